@@ -1,0 +1,78 @@
+-- sqlq_candidates(first_name, last_name, max_priority, INOUT after_priority, INOUT after_id, closed_keys, wanted,
+-- OUT ids): a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a range of names.
+-- Reads past jobs that have one of closed_keys (a list in hex), and moves the two `after` values to the last job.
+-- May give fewer than wanted, but null only when none is left.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_candidates;
+CREATE PROCEDURE sqlq_candidates(
+    p_first_name VARBINARY(256), p_last_name VARBINARY(256), p_max_priority INT, INOUT p_after_priority INT,
+    INOUT p_after_id BIGINT, p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_queue VARBINARY(255);
+    DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
+    DECLARE v_priority, v_share, v_count, v_certain_priority INT;
+    DECLARE v_id, v_certain_id BIGINT;
+    DECLARE v_rank INT DEFAULT 0;
+    DECLARE v_heads, v_part, v_taken LONGTEXT CHARSET utf8mb4;
+    DECLARE c_heads CURSOR FOR
+        SELECT UNHEX(head.queue), head.priority, head.id
+        FROM JSON_TABLE(CONCAT('[', v_heads, ']'), '$[*]' COLUMNS (
+            priority INT PATH '$[0]', id BIGINT PATH '$[1]', queue VARCHAR(510) CHARSET ascii PATH '$[2]')) head
+        ORDER BY head.priority, head.id LIMIT p_wanted;
+    DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
+
+    SET p_ids = NULL;
+    queues: LOOP
+        SET v_queue = NULL;
+        SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+        WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, id LIMIT 1;
+        IF v_queue IS NULL THEN
+            LEAVE queues;
+        END IF;
+        SELECT COUNT(*) INTO v_count FROM sqlq_pauses WHERE queue = v_queue;
+        IF v_count = 0 AND (p_closed_keys IS NOT NULL OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
+            SET v_priority = p_after_priority, v_id = p_after_id;
+            CALL sqlq_read_queue(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, 1, v_count, v_part);
+            SET v_count = 1 - v_count;
+        END IF;
+        IF v_count = 0 AND v_priority <= p_max_priority THEN
+            SET v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
+        END IF;
+        IF v_queue = p_last_name THEN
+            LEAVE queues;
+        END IF;
+        SET v_from = CONCAT(v_queue, x'00');
+    END LOOP;
+
+    IF v_heads IS NOT NULL THEN
+        OPEN c_heads;
+        heads: LOOP
+            SET v_id = NULL, v_rank = v_rank + 1;
+            FETCH c_heads INTO v_queue, v_priority, v_id;
+            IF v_id IS NULL OR (v_priority, v_id) > (v_certain_priority, v_certain_id) THEN
+                LEAVE heads;
+            END IF;
+            -- Reading a whole batch from every queue would cost batch x queues. The n-th best gives 1/n of one.
+            SET v_share = LEAST(p_wanted, p_wanted DIV v_rank + 1), v_id = v_id - 1;
+            CALL sqlq_read_queue(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, v_share, v_count, v_part);
+            IF v_count > 0 THEN
+                SET v_taken = CONCAT_WS(',', v_taken, v_part);
+            END IF;
+            -- The merge is certain only up to the first job that ends a share: more of its queue may follow.
+            IF v_count = v_share AND ((v_priority, v_id) > (v_certain_priority, v_certain_id)) IS NOT TRUE THEN
+                SET v_certain_priority = v_priority, v_certain_id = v_id;
+            END IF;
+        END LOOP;
+        CLOSE c_heads;
+    END IF;
+
+    IF v_taken IS NOT NULL THEN
+        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY priority, id), ']'), MAX(priority) INTO p_ids, p_after_priority
+        FROM (
+            SELECT priority, id
+            FROM JSON_TABLE(CONCAT('[', v_taken, ']'), '$[*]' COLUMNS (priority INT PATH '$[0]', id BIGINT PATH '$[1]')) taken
+            WHERE ((priority, id) > (v_certain_priority, v_certain_id)) IS NOT TRUE
+            ORDER BY priority, id LIMIT p_wanted) best;
+        SET p_after_id = JSON_EXTRACT(p_ids, CONCAT('$[', JSON_LENGTH(p_ids) - 1, ']'));
+    END IF;
+END;

@@ -1,0 +1,84 @@
+-- sqlq_check_options(INOUT options): leaves the enqueue options that are set, as an object, or refuses
+-- the call and names the bad one.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_check_options;
+CREATE PROCEDURE sqlq_check_options(INOUT p_options LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_names, v_name, v_text LONGTEXT CHARSET utf8mb4;
+    DECLARE v_type, v_expected VARCHAR(100) CHARSET utf8mb4;
+    DECLARE v_exact_name LONGBLOB;
+    DECLARE v_number DOUBLE;
+    DECLARE v_moment DATETIME(6);
+    DECLARE v_index INT DEFAULT 0;
+
+    CALL sqlq_check_json(p_options, 'options', 65536, 16);
+    IF LOCATE('\\u0000', REPLACE(p_options, '\\\\', '')) > 0 THEN
+        CALL sqlq_refuse('options must not contain a NUL character');
+    ELSEIF JSON_TYPE(p_options) = 'ARRAY' AND JSON_LENGTH(p_options) > 0 THEN
+        CALL sqlq_refuse('options must be a JSON object');
+    END IF;
+    SET v_names = JSON_KEYS(p_options);
+
+    WHILE v_index < JSON_LENGTH(v_names) DO
+        SET v_name = JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))),
+            v_exact_name = v_name, v_index = v_index + 1, v_expected = NULL, v_text = NULL;
+        IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
+                            'limit_key', 'rate_key', 'max_attempts', 'max_run_time', 'meta') THEN
+            SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
+        END IF;
+        IF v_text IS NULL THEN
+            CALL sqlq_refuse(CONCAT('unknown option "', LEFT(v_name, 60), '"'));
+        END IF;
+        SET v_type = JSON_TYPE(v_text), v_number = NULL;
+        IF v_type = 'STRING' THEN
+            SET v_text = JSON_UNQUOTE(v_text);
+        ELSEIF v_text REGEXP '^-?[0-9]{1,30}([.][0-9]+)?([eE][+-]?[0-9]{1,2})?$' THEN
+            SET v_number = v_text;
+        END IF;
+
+        IF v_type = 'NULL' THEN
+            SET p_options = JSON_REMOVE(p_options, CONCAT('$.', v_name));
+        ELSEIF v_exact_name = 'queue' THEN
+            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND 255 THEN
+                SET v_expected = 'text of 1 to 255 bytes';
+            END IF;
+        ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key') THEN
+            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND 512 THEN
+                SET v_expected = 'text of 1 to 512 bytes';
+            END IF;
+        ELSEIF v_exact_name = 'priority' THEN
+            IF (v_type = 'INTEGER' AND v_number BETWEEN -2147483648 AND 2147483647) IS NOT TRUE THEN
+                SET v_expected = 'an integer from -2147483648 to 2147483647';
+            END IF;
+        ELSEIF v_exact_name IN ('concurrency_limit', 'max_attempts') THEN
+            IF (v_type = 'INTEGER' AND v_number BETWEEN 1 AND 2147483647) IS NOT TRUE THEN
+                SET v_expected = 'an integer from 1 to 2147483647';
+            END IF;
+        ELSEIF v_exact_name = 'wait' THEN
+            IF (ABS(v_number) <= 1e9) IS NOT TRUE THEN
+                SET v_expected = 'a number of seconds, up to 1000000000';
+            END IF;
+        ELSEIF v_exact_name = 'max_run_time' THEN
+            IF (v_number BETWEEN 0.001 AND 1e9) IS NOT TRUE THEN
+                SET v_expected = 'a number of seconds from 0.001 to 1000000000';
+            END IF;
+        ELSEIF v_exact_name = 'run_at' THEN
+            CALL sqlq_read_time(v_text, v_moment);
+            IF v_moment IS NULL THEN
+                SET v_expected = 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
+            END IF;
+        ELSEIF v_type <> 'OBJECT' OR LENGTH(v_text) > 8192 THEN
+            SET v_expected = 'a JSON object of at most 8192 bytes';
+        END IF;
+        IF v_expected IS NOT NULL THEN
+            CALL sqlq_refuse(CONCAT('option "', v_name, '" must be ', v_expected));
+        END IF;
+    END WHILE;
+
+    IF JSON_CONTAINS_PATH(p_options, 'all', '$.wait', '$.run_at') THEN
+        CALL sqlq_refuse('give option "wait" or option "run_at", not both');
+    ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_limit')
+            AND NOT JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_key') THEN
+        CALL sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+    END IF;
+END;

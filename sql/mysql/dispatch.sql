@@ -1,0 +1,26 @@
+-- CALL sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
+-- earliest first. Returns one row: dispatched.
+-- Locks: tries the jobs.
+DROP PROCEDURE IF EXISTS sqlq_dispatch;
+CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_batch INT DEFAULT LEAST(p_batch_size, 10000);
+    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_count INT;
+    DECLARE v_own BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
+        SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_batch) due;
+    SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
+    FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    WHERE j.due_at <= v_now FOR UPDATE SKIP LOCKED;
+    UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    SET j.state = 'ready', j.due_at = NULL, j.waits_on = NULL;
+    CALL sqlq_end(v_own, TRUE);
+    SELECT v_count AS dispatched;
+END;

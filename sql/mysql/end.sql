@@ -1,0 +1,17 @@
+-- sqlq_end(own, keep): keeps or undoes the work since sqlq_begin. Never commits the caller's transaction.
+-- Locks: releases all of them, when the transaction is its own.
+DROP PROCEDURE IF EXISTS sqlq_end;
+CREATE PROCEDURE sqlq_end(p_own BOOLEAN, p_keep BOOLEAN)
+SQL SECURITY INVOKER BEGIN
+    DECLARE CONTINUE HANDLER FOR 1305 BEGIN END;  -- a deadlock has already undone everything
+    IF p_own AND p_keep THEN
+        COMMIT AND NO CHAIN NO RELEASE;
+    ELSEIF p_own THEN
+        ROLLBACK AND NO CHAIN NO RELEASE;
+    ELSEIF NOT p_own THEN
+        IF NOT p_keep THEN
+            ROLLBACK TO SAVEPOINT sqlq_call;
+        END IF;
+        RELEASE SAVEPOINT sqlq_call;
+    END IF;
+END;

@@ -1,0 +1,21 @@
+-- CALL sqlq_enqueue_all(batches): enqueues many jobs in the caller's transaction, all or none.
+-- batches is a JSON array of {"task", "options", "args"}, where args lists each job's arguments as JSON text.
+-- Returns one row: ids, a JSON array in the same order.
+-- Locks: as sqlq_insert_jobs.
+-- Never dropped, because its grants would go with it. It waits out a reload of the routines behind it.
+CREATE PROCEDURE IF NOT EXISTS sqlq_enqueue_all(p_batches LONGTEXT CHARSET utf8mb4)
+SQL SECURITY DEFINER BEGIN
+    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_tries INT DEFAULT 0;
+    DECLARE CONTINUE HANDLER FOR 1305 BEGIN
+        SET v_tries = v_tries + 1;
+        IF v_tries > 100 THEN
+            RESIGNAL;
+        END IF;
+        DO SLEEP(0.05);
+    END;
+    WHILE v_ids IS NULL DO
+        CALL sqlq_insert_batches(p_batches, v_ids);
+    END WHILE;
+    SELECT v_ids AS ids;
+END;

@@ -1,0 +1,28 @@
+-- sqlq_forget_process(process_id, crashed, OUT released): the body of sqlq_deregister, which sqlq_prune shares.
+-- Locks: waits for the process's row, then its jobs in id order.
+DROP PROCEDURE IF EXISTS sqlq_forget_process;
+CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, OUT p_released INT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_job_id BIGINT;
+    DECLARE c_jobs CURSOR FOR
+        SELECT id, COUNT(*) OVER () FROM sqlq_job_rows FORCE INDEX (to_claim)
+        WHERE state = 'claimed' AND process_id = p_process_id ORDER BY id;
+    DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
+
+    DELETE FROM sqlq_processes WHERE id = p_process_id;
+    DELETE FROM sqlq_process_queues WHERE process_id = p_process_id;
+    SET p_released = 0;
+    OPEN c_jobs;
+    jobs: LOOP
+        SET v_job_id = NULL;
+        FETCH c_jobs INTO v_job_id, p_released;
+        IF v_job_id IS NULL THEN
+            LEAVE jobs;
+        END IF;
+        CALL sqlq_settle(
+            p_process_id, v_job_id,
+            CASE WHEN NOT p_crashed THEN 'interrupted' WHEN p_released = 1 THEN 'crashed alone' ELSE 'crashed' END,
+            NULL, NULL, NULL, NULL);
+    END LOOP;
+    CLOSE c_jobs;
+END;

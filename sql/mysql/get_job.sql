@@ -1,0 +1,20 @@
+-- CALL sqlq_get_job(job_id): the job, if it is kept, with times as seconds since 1970.
+-- For a ready job that no worker will claim, waits_on is 'paused queue' or 'worker'.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_get_job;
+CREATE PROCEDURE sqlq_get_job(p_job_id BIGINT)
+SQL SECURITY INVOKER BEGIN
+    SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.created_at) / 1e6 AS created_at,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.run_at) / 1e6 AS run_at,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.started_at) / 1e6 AS started_at,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.finished_at) / 1e6 AS finished_at, j.held_by,
+           CASE WHEN j.state <> 'ready' THEN j.waits_on
+                WHEN CAST(j.queue AS BINARY) IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
+                WHEN NOT EXISTS (
+                    SELECT 1 FROM sqlq_serves s
+                    WHERE CAST(j.queue AS BINARY) BETWEEN s.first_name AND s.last_name
+                      AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+           END AS waits_on
+    FROM sqlq_jobs j WHERE j.id = p_job_id;
+END;

@@ -1,0 +1,63 @@
+-- CALL sqlq_publish(declarations): stores {"tasks": [...], "queues": [...], "settings": {...}}, each part optional.
+-- Tasks are replaced by name and never deleted, since two releases overlap in a deploy.
+-- Every gate with waiters is looked at again, as its limit may have risen.
+-- Locks: the settings row, which orders publishers, then the rows written. Readers never wait for them.
+DROP PROCEDURE IF EXISTS sqlq_publish;
+CREATE PROCEDURE sqlq_publish(p_declarations LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_own BOOLEAN;
+    DECLARE v_locked INT;
+    DECLARE v_gate VARBINARY(520) DEFAULT 'empty worker';
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    SELECT id INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
+    -- Booleans are read as text: MySQL gives 'true' and MariaDB '1' or 'true', by version.
+    REPLACE INTO sqlq_settings
+    SELECT 1, COALESCE(default_queue_name, 'default'), COALESCE(default_priority, 0), COALESCE(max_attempts, 25),
+           COALESCE(destroy_failed_jobs IN ('true', '1'), FALSE), COALESCE(preserve_finished_jobs IN ('true', '1'), TRUE),
+           default_concurrency_control_period
+    FROM JSON_TABLE(p_declarations, '$.settings' COLUMNS (
+        default_queue_name TEXT CHARSET utf8mb4 PATH '$.default_queue_name',
+        default_priority INT PATH '$.default_priority',
+        max_attempts INT PATH '$.max_attempts',
+        destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
+        preserve_finished_jobs VARCHAR(5) PATH '$.preserve_finished_jobs',
+        default_concurrency_control_period DOUBLE PATH '$.default_concurrency_control_period')) given;
+
+    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.queues') THEN
+        DELETE FROM sqlq_queues WHERE name IS NOT NULL;
+        INSERT INTO sqlq_queues SELECT * FROM JSON_TABLE(p_declarations, '$.queues[*]' COLUMNS (
+            name TEXT CHARSET utf8mb4 PATH '$.name', priority INT PATH '$.priority')) given;
+    END IF;
+
+    REPLACE INTO sqlq_tasks
+    SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
+           unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
+           limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
+    FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
+        name TEXT CHARSET utf8mb4 PATH '$.name',
+        queue TEXT CHARSET utf8mb4 PATH '$.queue',
+        priority INT PATH '$.priority',
+        wait DOUBLE PATH '$.wait',
+        run_at DOUBLE PATH '$.run_at_epoch',
+        unique_key TEXT CHARSET utf8mb4 PATH '$.unique_key',
+        max_attempts INT PATH '$.max_attempts',
+        destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
+        rerun_interrupted VARCHAR(5) PATH '$.rerun_interrupted',
+        limit_to INT PATH '$.limit_to',
+        limit_key TEXT CHARSET utf8mb4 PATH '$.limit_key',
+        limit_duration DOUBLE PATH '$.limit_duration',
+        rate_to INT PATH '$.rate_to',
+        rate_per DOUBLE PATH '$.rate_per',
+        rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key')) given;
+
+    gates: LOOP
+        SELECT MIN(waits_on) INTO v_gate FROM sqlq_job_rows WHERE waits_on > v_gate;
+        IF v_gate IS NULL THEN
+            LEAVE gates;
+        END IF;
+        INSERT INTO sqlq_slots (gate, expires_at) VALUES (v_gate, '1970-01-01');
+    END LOOP;
+    CALL sqlq_end(v_own, TRUE);
+END;

@@ -1,0 +1,13 @@
+-- sqlq_read_ids(INOUT ids): sorts a JSON array of integers and drops repeats, or refuses it. Call it inside sqlq_begin.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_read_ids;
+CREATE PROCEDURE sqlq_read_ids(INOUT p_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    IF (JSON_VALID(p_ids) AND p_ids REGEXP '^\\s*\\[[0-9,\\s]*\\]\\s*$') IS NOT TRUE THEN
+        CALL sqlq_refuse('ids must be a JSON array of positive integers');
+    ELSEIF JSON_LENGTH(p_ids) > 10000 THEN
+        CALL sqlq_refuse('give at most 10000 ids in a call');
+    END IF;
+    SELECT CONCAT('[', COALESCE(GROUP_CONCAT(DISTINCT given.id ORDER BY given.id), ''), ']') INTO p_ids
+    FROM JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
+END;

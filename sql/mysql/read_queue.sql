@@ -1,0 +1,27 @@
+-- sqlq_read_queue(queue, max_priority, INOUT priority, INOUT id, closed_keys, wanted, OUT count, OUT jobs):
+-- one queue's next ready jobs after (priority, id), as a list of [priority, id]. Moves that position to the last.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_read_queue;
+CREATE PROCEDURE sqlq_read_queue(
+    p_queue VARBINARY(255), p_max_priority INT, INOUT p_priority INT, INOUT p_id BIGINT,
+    p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_count INT, OUT p_jobs LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    IF p_closed_keys IS NULL THEN  -- a statement of its own, so that it reads the index alone
+        SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
+        INTO p_count, p_jobs, p_priority FROM (
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
+              AND (priority > p_priority OR (priority = p_priority AND id > p_id))
+            ORDER BY priority, id LIMIT p_wanted) next_jobs;
+    ELSE
+        SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
+        INTO p_count, p_jobs, p_priority FROM (
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
+              AND (priority > p_priority OR (priority = p_priority AND id > p_id))
+              AND (FIND_IN_SET(HEX(concurrency_key), p_closed_keys) OR FIND_IN_SET(HEX(limit_key), p_closed_keys)
+                   OR FIND_IN_SET(HEX(rate_key), p_closed_keys)) IS NOT TRUE
+            ORDER BY priority, id LIMIT p_wanted) next_jobs;
+    END IF;
+    SET p_id = TRIM(TRAILING ']' FROM SUBSTRING_INDEX(p_jobs, ',', -1));
+END;

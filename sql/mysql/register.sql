@@ -1,0 +1,49 @@
+-- CALL sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
+-- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
+-- heartbeat_interval, alive_threshold; all optional.
+-- Locks: the new rows.
+DROP PROCEDURE IF EXISTS sqlq_register;
+CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_queues LONGTEXT CHARSET utf8mb4 DEFAULT COALESCE(JSON_EXTRACT(p_details, '$.queues'), '["*"]');
+    DECLARE v_own, v_known, v_works BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    IF JSON_TYPE(v_queues) <> 'ARRAY' THEN
+        CALL sqlq_refuse('"queues" must be a JSON array of names');
+    END IF;
+    CALL sqlq_begin(v_own);
+    SELECT COUNT(*) INTO v_known FROM sqlq_processes WHERE id = p_process_id;
+    IF NOT v_known THEN
+        INSERT INTO sqlq_processes (
+            id, kind, hostname, pid, pid_scope, supervisor_id, threads, min_priority, max_priority,
+            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
+        SELECT p_process_id, COALESCE(kind, 'worker'), hostname, pid, pid_scope, supervisor_id, threads,
+               COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
+               COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now
+        FROM JSON_TABLE(COALESCE(p_details, '{}'), '$' COLUMNS (
+            kind TEXT CHARSET utf8mb4 PATH '$.kind',
+            hostname TEXT CHARSET utf8mb4 PATH '$.hostname',
+            pid INT PATH '$.pid',
+            pid_scope TEXT CHARSET utf8mb4 PATH '$.pid_scope',
+            supervisor_id BIGINT PATH '$.supervisor_id',
+            threads INT PATH '$.threads',
+            min_priority INT PATH '$.min_priority',
+            max_priority INT PATH '$.max_priority',
+            heartbeat_interval DOUBLE PATH '$.heartbeat_interval',
+            alive_threshold DOUBLE PATH '$.alive_threshold')) given;
+        SELECT kind = 'worker' INTO v_works FROM sqlq_processes WHERE id = p_process_id;
+    END IF;
+    IF v_works THEN
+        INSERT INTO sqlq_process_queues
+        SELECT p_process_id, position, name,
+               IF(RIGHT(name, 1) = '*', LEFT(name, LENGTH(name) - 1), name),
+               IF(RIGHT(name, 1) = '*', CONCAT(LEFT(name, LENGTH(name) - 1), x'FF'), name)  -- no UTF-8 byte is higher
+        FROM (
+            SELECT position, CAST(pattern AS BINARY) AS name
+            FROM JSON_TABLE(v_queues, '$[*]' COLUMNS (position FOR ORDINALITY, pattern TEXT CHARSET utf8mb4 PATH '$')) given
+        ) patterns;
+    END IF;
+    CALL sqlq_end(v_own, TRUE);
+END;

@@ -1,0 +1,13 @@
+-- sqlq_release(job_id): marks the job's concurrency slots as expired. sqlq_sweep then frees them and promotes
+-- waiters under the gate's lock, in this call or, if the gate is busy, in the next call of any worker.
+-- Locks: waits for the slots, by primary key only. Only a sweep can hold them.
+DROP PROCEDURE IF EXISTS sqlq_release;
+CREATE PROCEDURE sqlq_release(p_job_id BIGINT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_ids TEXT CHARSET utf8mb4;
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM sqlq_slots FORCE INDEX (to_release)
+    WHERE job_id = p_job_id AND LEFT(gate, 6) = 'limit:';
+    UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id
+    SET s.expires_at = '1970-01-01';
+END;

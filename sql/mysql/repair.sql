@@ -1,0 +1,63 @@
+-- CALL sqlq_repair(): mends what normal work cannot: slots and unique keys of jobs deleted by hand, and waiters
+-- behind a promoted job that no worker's priority range covers. Returns one row: promoted.
+-- Locks: tries slots, unique keys, gates and waiters. Never waits.
+DROP PROCEDURE IF EXISTS sqlq_repair;
+CREATE PROCEDURE sqlq_repair()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_task VARBINARY(255);
+    DECLARE v_key VARBINARY(512);
+    DECLARE v_gate VARBINARY(520) DEFAULT 'empty worker';
+    DECLARE v_job_id BIGINT;
+    DECLARE v_own, v_locked, v_in_use BOOLEAN;
+    DECLARE v_count, v_promoted INT DEFAULT 0;
+    DECLARE c_dangling CURSOR FOR
+        SELECT k.task, k.unique_key, k.job_id FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id
+        WHERE j.unique_key IS NULL;
+    DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
+        SELECT s.id FROM sqlq_slots s LEFT JOIN sqlq_job_rows j ON j.id = s.job_id
+        WHERE s.job_id IS NOT NULL AND LEFT(s.gate, 6) = 'limit:' AND j.holds_slot IS NOT TRUE LIMIT 10000) orphans;
+    SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_ids
+    FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE SKIP LOCKED;
+    UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id
+    SET s.expires_at = '1970-01-01';
+
+    OPEN c_dangling;
+    dangling: LOOP
+        SET v_task = NULL;
+        FETCH c_dangling INTO v_task, v_key, v_job_id;
+        IF v_task IS NULL THEN
+            LEAVE dangling;
+        END IF;
+        CALL sqlq_lock_unique_key(v_task, v_key, v_job_id, v_locked);
+        IF v_locked THEN
+            CALL sqlq_free_unique_key(v_task, v_key, v_job_id);
+        END IF;
+    END LOOP;
+    CLOSE c_dangling;
+
+    gates: LOOP
+        SELECT MIN(waits_on) INTO v_gate FROM sqlq_job_rows WHERE waits_on > v_gate;
+        IF v_gate IS NULL THEN
+            LEAVE gates;
+        END IF;
+        -- A gate with slots in use promotes by itself when they end.
+        SELECT COUNT(*) > 0 INTO v_in_use FROM sqlq_slots WHERE gate = v_gate;
+        IF NOT v_in_use THEN
+            CALL sqlq_lock_gate(v_gate, v_locked);
+            IF v_locked THEN
+                CALL sqlq_promote(v_gate, TRUE, v_count);
+                SET v_promoted = v_promoted + v_count;
+            END IF;
+        END IF;
+    END LOOP;
+    CALL sqlq_sweep();
+    CALL sqlq_end(v_own, TRUE);
+    SELECT v_promoted AS promoted;
+END;

@@ -1,0 +1,7 @@
+-- CALL sqlq_resume(queue): lets workers claim from the queue again. Safe to repeat.
+-- Locks: the queue's row in sqlq_pauses, which workers only read.
+DROP PROCEDURE IF EXISTS sqlq_resume;
+CREATE PROCEDURE sqlq_resume(p_queue LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DELETE FROM sqlq_pauses WHERE queue = CAST(p_queue AS BINARY);
+END;

@@ -1,0 +1,144 @@
+-- The tables of a fresh install, and the public view sqlq_jobs. Safe to repeat, as DDL here is not transactional.
+-- Locks: none on existing objects. Names and keys are bytes: the two servers share no exact text collation.
+
+CREATE TABLE IF NOT EXISTS sqlq_job_rows (
+    id                BIGINT AUTO_INCREMENT PRIMARY KEY,
+    state             ENUM('scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled') NOT NULL,
+    queue             VARBINARY(255) NOT NULL,
+    task              VARBINARY(255) NOT NULL,
+    priority          INT NOT NULL,
+    attempts          INT NOT NULL DEFAULT 0,
+    crashes           INT NOT NULL DEFAULT 0,
+    lone_crashes      SMALLINT NOT NULL DEFAULT 0,     -- crashes with no other job to blame
+    needs_keys        BOOLEAN NOT NULL DEFAULT FALSE,  -- claimed only to have its keys computed
+    holds_slot        BOOLEAN NOT NULL DEFAULT FALSE,
+    cancel_requested  BOOLEAN NOT NULL DEFAULT FALSE,
+    process_id        BIGINT,                          -- set exactly while claimed
+    producer          BIGINT UNSIGNED,                 -- the connection of a bulk insert, to read its ids back
+    created_at        DATETIME(6) NOT NULL,
+    run_at            DATETIME(6) NOT NULL,
+    started_at        DATETIME(6),
+    finished_at       DATETIME(6),
+    succeeded_at      DATETIME(6),                     -- finished_at of a success
+    due_at            DATETIME(6),                     -- set while sqlq_dispatch must make it ready
+    unknown_since     DATETIME(6),
+    max_attempts      INT,
+    max_run_time      DOUBLE,
+    concurrency_limit INT,
+    concurrency_key   VARBINARY(512),
+    limit_key         VARBINARY(512),
+    rate_key          VARBINARY(512),
+    unique_key        VARBINARY(512),                  -- set while the job owns it
+    waits_on          VARBINARY(520),                  -- a gate, or 'empty worker' for a crash suspect
+    args              MEDIUMTEXT NOT NULL,
+    meta              TEXT,
+    result            MEDIUMTEXT,
+    error             TEXT,
+    KEY to_claim (state, queue, priority, id),
+    KEY to_dispatch (due_at),
+    KEY to_promote (waits_on, queue, priority, id),
+    KEY to_clear (succeeded_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- Apart from the jobs: with a unique index there, one open duplicate would block unrelated work.
+CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
+    task       VARBINARY(255),
+    unique_key VARBINARY(512),
+    job_id     BIGINT,
+    producer   BIGINT UNSIGNED NOT NULL,  -- the connection that last asked for it
+    requests   BIGINT NOT NULL DEFAULT 1,
+    PRIMARY KEY (task, unique_key)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
+-- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
+CREATE TABLE IF NOT EXISTS sqlq_slots (
+    id         BIGINT AUTO_INCREMENT PRIMARY KEY,
+    job_id     BIGINT,
+    expires_at DATETIME(6),
+    gate       VARBINARY(520) NOT NULL,
+    KEY to_count (gate, job_id),
+    KEY to_release (job_id),
+    KEY to_sweep (expires_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key deadlocks.
+CREATE TABLE IF NOT EXISTS sqlq_gate_locks (id INT PRIMARY KEY) ENGINE = InnoDB;
+INSERT IGNORE INTO sqlq_gate_locks
+SELECT numbered.position - 1
+FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', 4095), ']'), '$[*]' COLUMNS (position FOR ORDINALITY)) numbered;
+
+CREATE TABLE IF NOT EXISTS sqlq_processes (
+    id                 BIGINT PRIMARY KEY,
+    kind               VARCHAR(40) NOT NULL,
+    hostname           VARCHAR(255),
+    pid                INT,
+    pid_scope          VARCHAR(400),          -- equal for processes that can see each other's pids
+    supervisor_id      BIGINT,
+    threads            INT,
+    min_priority       INT NOT NULL,
+    max_priority       INT NOT NULL,
+    heartbeat_interval DOUBLE NOT NULL,
+    alive_threshold    DOUBLE NOT NULL,
+    started_at         DATETIME(6) NOT NULL,
+    heartbeat_at       DATETIME(6) NOT NULL,
+    steady_since       DATETIME(6) NOT NULL,  -- start of the current unbroken run of heartbeats
+    seq                BIGINT NOT NULL DEFAULT 0,
+    claims             MEDIUMTEXT,            -- what call seq returned; cheaper than one more index on jobs
+    suspect_id         BIGINT                 -- the job that this worker runs alone
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- A worker's queue patterns in order, each as the range of names that it matches.
+CREATE TABLE IF NOT EXISTS sqlq_process_queues (
+    process_id BIGINT,
+    position   INT,
+    pattern    VARBINARY(256) NOT NULL,
+    first_name VARBINARY(256) NOT NULL,
+    last_name  VARBINARY(256) NOT NULL,
+    PRIMARY KEY (process_id, position)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS sqlq_pauses (queue VARBINARY(255) PRIMARY KEY) ENGINE = InnoDB;
+
+-- The next three tables hold what sqlq_publish was last given.
+CREATE TABLE IF NOT EXISTS sqlq_queues (
+    name     VARBINARY(255) PRIMARY KEY,
+    priority INT
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS sqlq_tasks (
+    name                VARBINARY(255) PRIMARY KEY,
+    queue               VARBINARY(255),
+    priority            INT,
+    wait                DOUBLE,
+    run_at              DATETIME(6),
+    unique_key          VARBINARY(512),
+    max_attempts        INT,
+    destroy_failed_jobs BOOLEAN,
+    rerun_interrupted   BOOLEAN,
+    limit_to            INT,
+    limit_key           VARBINARY(512),  -- null when the key depends on the arguments
+    limit_duration      DOUBLE,
+    rate_to             INT,
+    rate_per            DOUBLE,
+    rate_key            VARBINARY(512)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS sqlq_settings (
+    id                                 INT PRIMARY KEY CHECK (id = 1),
+    default_queue_name                 VARBINARY(255) NOT NULL DEFAULT 'default',
+    default_priority                   INT NOT NULL DEFAULT 0,
+    max_attempts                       INT NOT NULL DEFAULT 25,
+    destroy_failed_jobs                BOOLEAN NOT NULL DEFAULT FALSE,
+    preserve_finished_jobs             BOOLEAN NOT NULL DEFAULT TRUE,
+    default_concurrency_control_period DOUBLE
+) ENGINE = InnoDB;
+INSERT IGNORE INTO sqlq_settings (id) VALUES (1);
+
+CREATE OR REPLACE VIEW sqlq_jobs AS
+SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
+       CONVERT(j.queue USING utf8mb4) COLLATE utf8mb4_bin AS queue, j.state, j.priority, j.attempts, j.crashes,
+       j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
+       (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
+       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on
+FROM sqlq_job_rows j;

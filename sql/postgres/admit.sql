@@ -1,0 +1,25 @@
+-- sqlq_admit(process, rank, job_id): starts a locked job if its unique key and its gates allow.
+-- Returns the verdict: 'started', 'full' with the gate, or 'busy' with the gate if one was the cause.
+-- Locks: tries the job's unique key, then as sqlq_acquire.
+CREATE OR REPLACE FUNCTION sqlq_admit(
+    p_process sqlq_processes, p_rank integer, p_job_id bigint, OUT verdict text, OUT gate text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_task text;
+    v_unique_key text;
+    v_holds_slot boolean;
+BEGIN
+    SELECT task, unique_key INTO v_task, v_unique_key FROM sqlq_job_rows WHERE id = p_job_id;
+    IF v_unique_key IS NOT NULL AND NOT sqlq_lock_unique_key(v_task, v_unique_key, p_job_id) THEN
+        verdict := 'busy';
+        RETURN;
+    END IF;
+    SELECT * INTO verdict, gate, v_holds_slot FROM sqlq_acquire(p_job_id);
+    IF verdict = 'acquired' THEN
+        verdict := 'started';
+        IF v_unique_key IS NOT NULL THEN
+            DELETE FROM sqlq_unique_keys WHERE task = v_task AND unique_key = v_unique_key AND job_id = p_job_id;
+        END IF;
+        PERFORM sqlq_start(p_process, p_rank, ARRAY[p_job_id], false, v_holds_slot);
+    END IF;
+END $$;

@@ -1,0 +1,50 @@
+-- sqlq_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted):
+-- the ids of the next ready jobs, by priority and id, across the unpaused queues in a range of names.
+-- Reads past jobs that have one of closed_keys. May return fewer than wanted, but none only when none is left.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_candidates(
+    p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
+    p_closed_keys text[], p_wanted integer)
+RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE names AS (
+        (SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+         WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
+         ORDER BY j.queue, j.priority, j.id LIMIT 1)
+        UNION ALL
+        SELECT next.* FROM names, LATERAL (
+            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
+            ORDER BY j.queue, j.priority, j.id LIMIT 1) next
+    ), open_names AS (
+        SELECT * FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+    ), heads AS (
+        SELECT * FROM open_names n
+        WHERE (n.priority, n.id) > (p_after_priority, p_after_id) AND n.priority <= p_max_priority
+          AND p_closed_keys = '{}'
+        UNION ALL
+        SELECT head.* FROM open_names n, LATERAL (
+            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
+              AND (j.priority, j.id) > (p_after_priority, p_after_id)
+              AND NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys
+            ORDER BY j.priority, j.id LIMIT 1) head
+        WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_closed_keys <> '{}'
+    ), shares AS (
+        -- Reading a whole batch from every queue would cost batch x queues. The n-th best gives 1/n of one.
+        SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
+        FROM (SELECT * FROM heads ORDER BY priority, id LIMIT p_wanted) best
+    ), taken AS MATERIALIZED (
+        SELECT job.id, job.priority, job.position = s.share AND s.share < p_wanted AS ends_share
+        FROM shares s, LATERAL (
+            SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.id ROWS CURRENT ROW) AS position
+            FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
+              AND (j.priority, j.id) >= (s.priority, s.id)
+              AND (p_closed_keys = '{}' OR NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys)
+            ORDER BY j.priority, j.id LIMIT s.share) job
+    )
+    -- The merge is certain only up to the first job that ends a share: more of its queue may follow.
+    SELECT t.id, t.priority FROM taken t
+    WHERE ((t.priority, t.id) > (SELECT priority, id FROM taken WHERE ends_share ORDER BY priority, id LIMIT 1)) IS NOT TRUE
+    ORDER BY t.priority, t.id LIMIT p_wanted
+$$;

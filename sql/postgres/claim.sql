@@ -1,0 +1,97 @@
+-- sqlq_claim(process, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
+-- The first idle may be of any kind; reading ahead ends at the first job that must start at once.
+-- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
+-- Locks: tries jobs, unique keys and gates. Never waits.
+CREATE OR REPLACE FUNCTION sqlq_claim(p_process sqlq_processes, p_idle integer, p_ahead integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_special_tasks constant text[] := ARRAY(
+        SELECT name FROM sqlq_tasks WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted);
+    v_wanted integer := p_idle + p_ahead;
+    v_taken integer := 0;
+    v_parked integer := 0;
+    v_passed integer;
+    v_closed_keys text[] := '{}';
+    v_pattern record;
+    v_job record;
+    v_ids bigint[];
+    v_plain bigint[];
+    v_unkeyed bigint[];
+    v_waiters bigint[];
+    v_waits_on text[];
+    v_after_priority integer;
+    v_after_id bigint;
+    v_refused_kind text;
+    v_gate text;
+    v_verdict text;
+BEGIN
+    FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
+        v_after_priority := p_process.min_priority;
+        v_after_id := 0;
+        v_passed := 0;
+        FOR v_round IN 1..32 LOOP
+            EXIT WHEN v_taken >= v_wanted;
+            -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
+            SELECT array_agg(c.id ORDER BY c.priority, c.id), max(c.priority) INTO v_ids, v_after_priority
+            FROM sqlq_candidates(v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority,
+                                 v_after_id, v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500)) c;
+            EXIT WHEN v_ids IS NULL;
+            v_after_id := v_ids[cardinality(v_ids)];
+            v_passed := v_passed + cardinality(v_ids) + v_taken;
+            v_plain := '{}';
+            v_unkeyed := '{}';
+            v_waiters := '{}';
+            v_waits_on := '{}';
+
+            FOR v_job IN
+                SELECT j.id,
+                       CASE WHEN j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
+                                 OR octet_length(j.args) > 32768 OR j.task = ANY (v_special_tasks)
+                       THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
+                       END AS special_kind,
+                       j.task = ANY (v_special_tasks) AND EXISTS (
+                           SELECT FROM sqlq_gates(j.id) g WHERE g.gate IS NULL) AS needs_keys,
+                       j.crashes = 0 AND octet_length(j.args) <= 32768 AS harmless
+                FROM sqlq_job_rows j
+                WHERE j.id = ANY (v_ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
+                ORDER BY j.priority, j.id FOR UPDATE SKIP LOCKED
+            LOOP
+                IF v_job.special_kind IS NULL THEN
+                    v_plain := v_plain || v_job.id;
+                    v_taken := v_taken + 1;
+                ELSIF v_job.needs_keys AND (v_job.harmless OR v_taken < p_idle) THEN
+                    v_unkeyed := v_unkeyed || v_job.id;
+                    v_taken := v_taken + 1;
+                ELSIF v_taken >= p_idle THEN
+                    v_wanted := v_taken;
+                ELSE
+                    IF v_job.special_kind IS DISTINCT FROM v_refused_kind THEN  -- else the last verdict stands
+                        SELECT * INTO v_verdict, v_gate FROM sqlq_admit(p_process, v_pattern.position, v_job.id);
+                        v_refused_kind := CASE WHEN v_gate IS NOT NULL THEN v_job.special_kind END;
+                    END IF;
+                    IF v_verdict = 'started' THEN
+                        v_taken := v_taken + 1;
+                    ELSIF v_verdict = 'full' AND v_parked < 1000 THEN
+                        v_waiters := v_waiters || v_job.id;
+                        v_waits_on := v_waits_on || v_gate;
+                        v_parked := v_parked + 1;
+                    ELSIF substr(v_gate, strpos(v_gate, ':') + 1) <> ALL (v_closed_keys) AND v_gate IS NOT NULL THEN
+                        v_closed_keys := v_closed_keys || substr(v_gate, strpos(v_gate, ':') + 1);
+                    END IF;
+                END IF;
+                EXIT WHEN v_taken >= v_wanted;
+            END LOOP;
+
+            v_passed := v_passed - v_taken;
+            IF v_plain <> '{}' THEN
+                PERFORM sqlq_start(p_process, v_pattern.position, v_plain, false, false);
+            END IF;
+            IF v_unkeyed <> '{}' THEN
+                PERFORM sqlq_start(p_process, v_pattern.position, v_unkeyed, true, false);
+            END IF;
+            IF v_waiters <> '{}' THEN
+                PERFORM sqlq_park(v_waiters, v_waits_on);
+            END IF;
+        END LOOP;
+    END LOOP;
+END $$;

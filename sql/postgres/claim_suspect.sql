@@ -1,0 +1,26 @@
+-- sqlq_claim_suspect(process): claims a crash suspect for a worker that holds no job, and returns its id.
+-- The worker is given nothing more until that job ends, so the next crash has one culprit.
+-- Locks: tries the job, then as sqlq_admit.
+CREATE OR REPLACE FUNCTION sqlq_claim_suspect(p_process sqlq_processes) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_id constant bigint := sqlq_next_suspect(p_process.id);
+    v_verdict text;
+    v_gate text;
+BEGIN
+    IF v_id IS NULL THEN
+        RETURN NULL;
+    END IF;
+    PERFORM FROM sqlq_job_rows  -- coalesce keeps the plan on the primary key
+    WHERE id = v_id AND coalesce(waits_on, '') = 'empty worker' FOR UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = sqlq_now() WHERE id = v_id;
+    IF EXISTS (SELECT FROM sqlq_gates(v_id) WHERE gate IS NULL) THEN
+        PERFORM sqlq_start(p_process, 0, ARRAY[v_id], true, false);
+        RETURN v_id;
+    END IF;
+    SELECT * INTO v_verdict, v_gate FROM sqlq_admit(p_process, 0, v_id);
+    RETURN CASE v_verdict WHEN 'started' THEN v_id END;
+END $$;

@@ -1,0 +1,16 @@
+-- sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded
+-- at least older_than seconds ago. Returns one row: cleared.
+-- Locks: tries the rows.
+CREATE OR REPLACE FUNCTION sqlq_clear_finished(older_than double precision, batch_size integer, OUT cleared integer)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+AS $$
+DECLARE
+    v_cutoff constant timestamptz := sqlq_now() - make_interval(secs => older_than);
+BEGIN
+    DELETE FROM sqlq_finished_rows WHERE id = ANY (ARRAY(
+        SELECT id FROM sqlq_finished_rows WHERE finished_at <= v_cutoff
+        ORDER BY finished_at LIMIT least(batch_size, 10000) FOR UPDATE SKIP LOCKED));
+    GET DIAGNOSTICS cleared = ROW_COUNT;
+END $$;

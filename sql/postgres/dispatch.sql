@@ -1,0 +1,20 @@
+-- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
+-- earliest first. Returns one row: dispatched.
+-- Locks: tries the jobs.
+CREATE OR REPLACE FUNCTION sqlq_dispatch(batch_size integer, OUT dispatched integer)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+BEGIN
+    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, waits_on = NULL
+    WHERE id = ANY (ARRAY(
+        SELECT id FROM sqlq_job_rows WHERE due_at <= v_now
+        ORDER BY due_at, id LIMIT least(batch_size, 10000) FOR UPDATE SKIP LOCKED));
+    GET DIAGNOSTICS dispatched = ROW_COUNT;
+    IF dispatched > 0 THEN
+        PERFORM sqlq_wake();
+    END IF;
+END $$;

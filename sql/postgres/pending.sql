@@ -1,0 +1,21 @@
+-- sqlq_pending(supervisor_id): whether any job that the supervisor's workers serve is due, waiting at a gate
+-- or running. Returns one row: pending.
+-- Locks: none. One statement, so a job can't slip between two states unseen.
+CREATE OR REPLACE FUNCTION sqlq_pending(supervisor_id bigint, OUT pending boolean)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+BEGIN
+    pending := EXISTS (
+        SELECT FROM sqlq_processes p JOIN sqlq_process_queues q ON q.process_id = p.id, (
+            SELECT queue, priority, process_id FROM sqlq_job_rows WHERE state = 'claimed'
+            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE state = 'ready'
+            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE waits_on IS NOT NULL
+            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE due_at <= v_now) j
+        WHERE p.supervisor_id = sqlq_pending.supervisor_id
+          AND j.queue BETWEEN q.first_name AND q.last_name AND j.priority BETWEEN p.min_priority AND p.max_priority
+          AND (j.process_id IS NOT NULL OR j.queue NOT IN (SELECT queue FROM sqlq_pauses)));
+END $$;

@@ -1,0 +1,32 @@
+-- sqlq_repair(): mends what normal work cannot: slots and unique keys of jobs deleted by hand, and waiters
+-- behind a promoted job that no worker's priority range covers. Returns one row: promoted.
+-- Locks: tries slots, unique keys, gates and waiters. Never waits.
+CREATE OR REPLACE FUNCTION sqlq_repair(OUT promoted integer)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+AS $$
+DECLARE
+    v_gate text;
+BEGIN
+    UPDATE sqlq_slots SET expires_at = 'epoch' WHERE id = ANY (ARRAY(
+        SELECT s.id FROM sqlq_slots s
+        WHERE s.job_id IS NOT NULL AND left(s.gate, 6) = 'limit:'
+          AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot)
+        FOR UPDATE SKIP LOCKED));
+    DELETE FROM sqlq_unique_keys WHERE (task, unique_key) IN (
+        SELECT k.task, k.unique_key FROM sqlq_unique_keys k
+        WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL)
+        FOR UPDATE SKIP LOCKED);
+
+    promoted := 0;
+    FOR v_gate IN
+        -- A gate with slots in use promotes by itself when they end.
+        SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.gate = w.gate)
+    LOOP
+        IF sqlq_lock_gate(v_gate) THEN
+            promoted := promoted + sqlq_promote(v_gate, true);
+        END IF;
+    END LOOP;
+    PERFORM sqlq_sweep();
+END $$;

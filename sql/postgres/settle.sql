@@ -1,0 +1,96 @@
+-- sqlq_settle(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
+-- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
+-- Locks: waits for the job and its slots; tries its unique key.
+CREATE OR REPLACE FUNCTION sqlq_settle(
+    p_process_id bigint, p_job_id bigint, p_outcome text, p_error text DEFAULT NULL,
+    p_wait double precision DEFAULT NULL, p_limit_key text DEFAULT NULL, p_rate_key text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+    v_crashed constant boolean := p_outcome IN ('crashed', 'crashed alone');
+    v_job record;
+    v_state text := 'ready';
+    v_wait double precision;
+    v_waits_on text;
+BEGIN
+    SELECT j.task, j.attempts, j.crashes, j.lone_crashes, j.holds_slot, j.needs_keys, j.cancel_requested, j.unique_key,
+           date_part('epoch', v_now - coalesce(j.unknown_since, v_now)) AS unknown_for,
+           coalesce(j.max_attempts, t.max_attempts, s.max_attempts) AS max_attempts,
+           coalesce(t.destroy_failed_jobs, s.destroy_failed_jobs) AS destroy_if_failed,
+           t.rerun_interrupted
+    INTO v_job
+    FROM sqlq_job_rows j JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
+    WHERE j.id = p_job_id AND j.process_id = p_process_id
+    FOR UPDATE OF j;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    IF v_job.holds_slot THEN
+        PERFORM sqlq_release(ARRAY[p_job_id]);
+    END IF;
+
+    IF v_job.cancel_requested THEN
+        v_state := 'cancelled';
+    ELSIF p_outcome = 'discarded' THEN
+        v_state := 'deleted';
+    ELSIF p_outcome = 'failed' OR (p_outcome = 'errored' AND v_job.attempts >= v_job.max_attempts)
+            OR (p_outcome = 'unknown' AND v_job.unknown_for >= 3600) THEN
+        v_state := 'failed';
+    ELSIF p_outcome = 'errored' THEN
+        v_wait := coalesce(p_wait, 5 + v_job.attempts::float8 ^ 4);
+    ELSIF p_outcome = 'snoozed' THEN
+        v_wait := p_wait;
+    ELSIF p_outcome = 'unknown' THEN
+        v_wait := least(5 + v_job.unknown_for, 60);
+    ELSIF (v_crashed OR p_outcome = 'interrupted') AND NOT v_job.rerun_interrupted AND NOT v_job.needs_keys THEN
+        v_state := 'failed';
+        p_error := 'Interrupted: its process ended, and the task does not allow a rerun';
+    ELSIF p_outcome = 'crashed alone' AND v_job.lone_crashes >= 2 THEN
+        v_state := 'failed';
+        p_error := 'Crashed: its process died 3 times while running no other job';
+    ELSIF v_crashed AND v_job.crashes >= 1 THEN
+        v_wait := 60;  -- after that any worker may take it, so busy workers cannot starve it
+        v_waits_on := 'empty worker';
+    END IF;
+    IF v_wait > 0 THEN
+        v_state := 'scheduled';
+    ELSIF v_state = 'failed' AND v_job.destroy_if_failed THEN
+        v_state := 'deleted';
+    END IF;
+
+    -- A job claimed only for its keys still owns its unique key, and cannot end while a producer relies on it.
+    IF v_job.unique_key IS NOT NULL AND v_state IN ('failed', 'cancelled', 'deleted') THEN
+        IF sqlq_lock_unique_key(v_job.task, v_job.unique_key, p_job_id) THEN
+            DELETE FROM sqlq_unique_keys WHERE task = v_job.task AND unique_key = v_job.unique_key AND job_id = p_job_id;
+            v_job.unique_key := NULL;
+        ELSE
+            v_state := 'ready';
+            p_outcome := 'released';
+        END IF;
+    END IF;
+
+    IF v_state = 'deleted' THEN
+        DELETE FROM sqlq_job_rows WHERE id = p_job_id;
+        RETURN;
+    END IF;
+    v_wait := CASE WHEN v_wait < 0 THEN 0 WHEN v_wait > 1e9 THEN 1e9 ELSE v_wait END;
+    UPDATE sqlq_job_rows
+    SET state = v_state, waits_on = v_waits_on, unique_key = v_job.unique_key,
+        process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = false, needs_keys = false,
+        attempts = attempts - (p_outcome NOT IN ('errored', 'failed'))::integer,
+        crashes = crashes + v_crashed::integer,
+        lone_crashes = lone_crashes + (p_outcome = 'crashed alone')::integer,
+        run_at = coalesce(v_now + make_interval(secs => v_wait), run_at),
+        due_at = CASE v_state WHEN 'scheduled' THEN v_now + make_interval(secs => v_wait) END,
+        started_at = CASE WHEN attempts > 1 OR p_outcome NOT IN ('released', 'unknown', 'keyed') THEN started_at END,
+        finished_at = CASE WHEN v_state IN ('failed', 'cancelled') THEN v_now END,
+        unknown_since = CASE p_outcome WHEN 'unknown' THEN coalesce(unknown_since, v_now)
+                                       WHEN 'released' THEN unknown_since END,
+        error = coalesce(left(p_error, 16000), error),
+        limit_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_limit_key, 512), limit_key) ELSE limit_key END,
+        rate_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_rate_key, 512), rate_key) ELSE rate_key END
+    WHERE id = p_job_id;
+    IF v_state = 'ready' THEN
+        PERFORM sqlq_wake();
+    END IF;
+END $$;

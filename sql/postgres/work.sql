@@ -1,0 +1,53 @@
+-- sqlq_work(process_id, seq, outcomes, idle, ahead): records a JSON array of outcomes, then claims up to
+-- idle jobs to start now and up to ahead more to start shortly. Returns the claims in running order.
+-- seq must rise with each call. A repeated seq changes nothing and returns the same claims;
+-- an older one, or a pruned process, is refused.
+-- Locks: waits for the process's row and its own jobs. Everything else is only tried.
+CREATE OR REPLACE FUNCTION sqlq_work(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer)
+RETURNS TABLE (
+    id bigint, task text, queue text, args text, meta text, attempt integer,
+    run_at double precision, needs_keys boolean, holds_slot boolean)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+-- A queue's statistics are always stale, so the planner is left only the plans that follow the batch.
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off
+AS $$
+DECLARE
+    v_process sqlq_processes;
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        PERFORM sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
+    ELSIF (seq > 0 AND idle BETWEEN 0 AND 10000 AND ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
+        PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
+    END IF;
+    SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
+    IF NOT FOUND THEN
+        PERFORM sqlq_refuse('stale worker: the process is not registered');
+    ELSIF seq < v_process.seq THEN
+        PERFORM sqlq_refuse('stale worker: a later call has been made');
+    ELSIF seq > v_process.seq THEN
+        v_process.seq := seq;
+        IF outcomes <> '[]' THEN
+            PERFORM sqlq_finish(process_id, outcomes);
+        END IF;
+        PERFORM sqlq_sweep();
+        IF v_process.suspect_id IS NOT NULL THEN
+            SELECT j.id INTO v_process.suspect_id FROM sqlq_job_rows j
+            WHERE j.id = v_process.suspect_id AND j.process_id = v_process.id;
+        END IF;
+        IF v_process.suspect_id IS NULL AND idle > 0 THEN
+            v_process.suspect_id := sqlq_claim_suspect(v_process);
+        END IF;
+        IF v_process.suspect_id IS NULL AND idle + ahead > 0 THEN
+            PERFORM sqlq_claim(v_process, idle, ahead);
+        END IF;
+        UPDATE sqlq_processes p SET seq = v_process.seq, suspect_id = v_process.suspect_id, heartbeat_at = sqlq_now()
+        WHERE p.id = v_process.id;
+    END IF;
+
+    RETURN QUERY
+    SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot
+    FROM sqlq_job_rows j
+    WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq
+    ORDER BY j.claim_rank, j.priority, j.id;
+END $$;

@@ -1,0 +1,18 @@
+-- sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded
+-- at least older_than seconds ago. Replies with their number.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_clear_finished;
+CREATE VIEW sqlq_clear_finished (older_than, batch_size) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_clear_finished_call INSTEAD OF INSERT ON sqlq_clear_finished
+BEGIN
+    DELETE FROM sqlq_job_rows WHERE id IN (
+        SELECT id FROM sqlq_job_rows
+        WHERE state = 'finished' AND finished_at <= (SELECT now FROM sqlq_clock) - NEW.older_than
+        ORDER BY finished_at LIMIT min(NEW.batch_size, 10000));
+    UPDATE sqlq_scratch SET reply = changes();
+END;
+
+-- statement: write
+INSERT INTO sqlq_clear_finished VALUES (:older_than, :batch_size);
+-- statement: reply
+SELECT value AS cleared FROM sqlq_reply;

@@ -1,0 +1,31 @@
+-- sqlq_finish(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
+-- Successes are written in one statement; sqlq_settle takes the others one by one.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_finish;
+CREATE VIEW sqlq_finish (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_finish_call INSTEAD OF INSERT ON sqlq_finish
+WHEN NEW.outcomes <> '[]'
+BEGIN
+    SELECT RAISE(ABORT, 'sqlq: outcomes must be a JSON array')
+    WHERE iif(json_valid(NEW.outcomes), json_type(NEW.outcomes) <> 'array', 1);
+    INSERT INTO sqlq_settle
+    SELECT NEW.process_id, value ->> 'id',
+           iif(value ->> 'outcome' IN ('errored', 'failed', 'discarded', 'snoozed', 'released', 'unknown', 'keyed'),
+               value ->> 'outcome', RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"')),
+           value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key'
+    FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
+
+    -- What the process still holds of these has succeeded.
+    INSERT INTO sqlq_release
+    SELECT j.id FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
+    WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND +j.process_id = NEW.process_id AND j.holds_slot;
+    DELETE FROM sqlq_job_rows
+    WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
+      AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND +process_id = NEW.process_id;
+    UPDATE sqlq_job_rows
+    SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
+        claim_rank = NULL, holds_slot = 0, unique_key = NULL,
+        result = o.value ->> 'result', error = substr(o.value ->> 'error', 1, 16000)
+    FROM json_each(NEW.outcomes) o
+    WHERE sqlq_job_rows.id = o.value ->> 'id' AND +process_id = NEW.process_id;  -- + keeps the plan on the rowid
+END;

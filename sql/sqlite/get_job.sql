@@ -1,0 +1,15 @@
+-- get_job(job_id): the job, if it is kept, with times as seconds since 1970.
+-- For a ready job that no worker will claim, waits_on is 'paused queue' or 'worker'.
+-- Locks: none.
+
+-- statement: read
+SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
+       j.created_at, j.run_at, j.started_at, j.finished_at, (SELECT held_by FROM sqlq_jobs WHERE id = j.id) AS held_by,
+       CASE WHEN j.state <> 'ready' THEN j.waits_on
+            WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
+            WHEN NOT EXISTS (
+                SELECT 1 FROM sqlq_serves s
+                WHERE j.queue BETWEEN s.first_name AND s.last_name
+                  AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+       END AS waits_on
+FROM sqlq_job_rows j WHERE j.id = :job_id;

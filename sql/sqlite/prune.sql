@@ -1,0 +1,25 @@
+-- sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's
+-- own heartbeats must be unbroken for as long, or an outage would end with every healthy process pruned.
+-- Replies with a JSON array of [id, kind, hostname, pid, released].
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_prune;
+CREATE VIEW sqlq_prune (process_id) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_prune_call INSTEAD OF INSERT ON sqlq_prune
+BEGIN
+    UPDATE sqlq_scratch SET candidates = (
+        SELECT json_group_array(json_array(dead.id, dead.kind, dead.hostname, dead.pid, (
+                   SELECT count(*) FROM sqlq_job_rows j WHERE j.process_id = dead.id)))
+        FROM sqlq_processes dead, sqlq_processes caller, sqlq_clock
+        WHERE caller.id = NEW.process_id AND dead.id <> caller.id
+          AND max(dead.heartbeat_at, caller.steady_since) < now - dead.alive_threshold
+          AND caller.heartbeat_at >= now - caller.heartbeat_interval);
+    INSERT INTO sqlq_deregister SELECT value ->> 0, 1 FROM sqlq_scratch, json_each(candidates);
+    UPDATE sqlq_scratch SET reply = candidates;
+END;
+
+-- statement: write
+INSERT INTO sqlq_prune VALUES (:process_id);
+-- statement: reply
+SELECT dead.value ->> 0 AS id, dead.value ->> 1 AS kind, dead.value ->> 2 AS hostname, dead.value ->> 3 AS pid,
+       dead.value ->> 4 AS released
+FROM sqlq_reply, json_each(sqlq_reply.value) dead;

@@ -1,0 +1,13 @@
+-- sqlq_read_ids(ids): refuses the call unless it is given a JSON array of integers.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_read_ids;
+CREATE VIEW sqlq_read_ids (ids) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_read_ids_call INSTEAD OF INSERT ON sqlq_read_ids
+BEGIN
+    SELECT CASE
+        WHEN iif(json_valid(NEW.ids), json_type(NEW.ids) <> 'array' OR EXISTS (
+                SELECT 1 FROM json_each(NEW.ids) WHERE type <> 'integer' OR value < 0), 1)
+            THEN RAISE(ABORT, 'sqlq: ids must be a JSON array of positive integers')
+        WHEN json_array_length(NEW.ids) > 10000 THEN RAISE(ABORT, 'sqlq: give at most 10000 ids in a call')
+    END;
+END;

@@ -1,0 +1,21 @@
+-- sqlq_repair(): mends what normal work cannot: slots of jobs deleted by hand, and waiters behind a promoted job
+-- that no worker's priority range covers. Replies with the number promoted.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_repair;
+CREATE VIEW sqlq_repair (unused) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_repair_call INSTEAD OF INSERT ON sqlq_repair
+BEGIN
+    UPDATE sqlq_slots SET expires_at = 0
+    WHERE job_id IS NOT NULL AND substr(gate, 1, 6) = 'limit:'
+      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = job_id AND j.holds_slot);
+    UPDATE sqlq_scratch SET reply = 0;
+    -- A gate with slots in use promotes by itself when they end.
+    INSERT INTO sqlq_promote
+    SELECT w.gate, 1 FROM sqlq_waited_gates w WHERE NOT EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.gate = w.gate);
+    INSERT INTO sqlq_sweep VALUES ((SELECT now FROM sqlq_clock));
+END;
+
+-- statement: write
+INSERT INTO sqlq_repair DEFAULT VALUES;
+-- statement: reply
+SELECT value AS promoted FROM sqlq_reply;

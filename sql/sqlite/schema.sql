@@ -1,0 +1,155 @@
+-- The tables of a fresh install, and the public views sqlq_jobs and sqlq_reply. Times are seconds since 1970.
+-- Locks: the write lock. With one writer at a time, this dialect needs no locks of its own.
+
+CREATE TABLE sqlq_job_rows (
+    id                INTEGER PRIMARY KEY AUTOINCREMENT,  -- so that a cleared job's id is never given again
+    state             TEXT NOT NULL,
+    queue             TEXT NOT NULL,
+    task              TEXT NOT NULL,
+    priority          INTEGER NOT NULL,
+    attempts          INTEGER NOT NULL DEFAULT 0,
+    crashes           INTEGER NOT NULL DEFAULT 0,
+    lone_crashes      INTEGER NOT NULL DEFAULT 0,  -- crashes with no other job to blame
+    needs_keys        INTEGER NOT NULL DEFAULT 0,  -- claimed only to have its keys computed
+    holds_slot        INTEGER NOT NULL DEFAULT 0,
+    cancel_requested  INTEGER NOT NULL DEFAULT 0,
+    process_id        INTEGER,                     -- set exactly while claimed
+    claim_seq         INTEGER,                     -- the sqlq_work call that claimed it
+    claim_rank        INTEGER,                     -- position of the queue pattern that matched
+    created_at        REAL NOT NULL,
+    run_at            REAL NOT NULL,
+    started_at        REAL,
+    finished_at       REAL,
+    due_at            REAL,                        -- set while sqlq_dispatch must make it ready
+    unknown_since     REAL,
+    max_attempts      INTEGER,
+    max_run_time      REAL,
+    concurrency_limit INTEGER,
+    concurrency_key   TEXT,
+    limit_key         TEXT,
+    rate_key          TEXT,
+    unique_key        TEXT,                        -- set while the job owns it
+    waits_on          TEXT,                        -- a gate, or 'empty worker' for a crash suspect
+    meta              TEXT,
+    args              TEXT NOT NULL,
+    result            TEXT,
+    error             TEXT
+);
+CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE process_id IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'finished';
+CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
+
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
+-- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
+CREATE TABLE sqlq_slots (
+    id         INTEGER PRIMARY KEY,
+    job_id     INTEGER,
+    expires_at REAL,
+    gate       TEXT NOT NULL
+);
+CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate, job_id);
+CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
+CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE sqlq_processes (
+    id                 INTEGER PRIMARY KEY,
+    kind               TEXT NOT NULL,
+    hostname           TEXT,
+    pid                INTEGER,
+    pid_scope          TEXT,           -- equal for processes that can see each other's pids
+    supervisor_id      INTEGER,
+    threads            INTEGER,
+    min_priority       INTEGER NOT NULL,
+    max_priority       INTEGER NOT NULL,
+    heartbeat_interval REAL NOT NULL,
+    alive_threshold    REAL NOT NULL,
+    started_at         REAL NOT NULL,
+    heartbeat_at       REAL NOT NULL,
+    steady_since       REAL NOT NULL,  -- start of the current unbroken run of heartbeats
+    seq                INTEGER NOT NULL DEFAULT 0,
+    suspect_id         INTEGER         -- the job that this worker runs alone
+);
+
+-- A worker's queue patterns in order, each as the range of names that it matches.
+CREATE TABLE sqlq_process_queues (
+    process_id INTEGER,
+    position   INTEGER,
+    pattern    TEXT NOT NULL,
+    first_name TEXT NOT NULL,
+    last_name  TEXT NOT NULL,
+    PRIMARY KEY (process_id, position)
+) WITHOUT ROWID;
+
+CREATE TABLE sqlq_pauses (queue TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- The next three tables hold what sqlq_publish was last given.
+CREATE TABLE sqlq_queues (
+    name     TEXT PRIMARY KEY,
+    priority INTEGER
+) WITHOUT ROWID;
+
+CREATE TABLE sqlq_tasks (
+    name                TEXT PRIMARY KEY,
+    queue               TEXT,
+    priority            INTEGER,
+    wait                REAL,
+    run_at              REAL,
+    unique_key          TEXT,
+    max_attempts        INTEGER,
+    destroy_failed_jobs INTEGER,
+    rerun_interrupted   INTEGER,
+    limit_to            INTEGER,
+    limit_key           TEXT,  -- null when the key depends on the arguments
+    limit_duration      REAL,
+    rate_to             INTEGER,
+    rate_per            REAL,
+    rate_key            TEXT
+) WITHOUT ROWID;
+
+CREATE TABLE sqlq_settings (
+    id                                 INTEGER PRIMARY KEY CHECK (id = 1),
+    default_queue_name                 TEXT NOT NULL DEFAULT 'default',
+    default_priority                   INTEGER NOT NULL DEFAULT 0,
+    max_attempts                       INTEGER NOT NULL DEFAULT 25,
+    destroy_failed_jobs                INTEGER NOT NULL DEFAULT 0,
+    preserve_finished_jobs             INTEGER NOT NULL DEFAULT 1,
+    default_concurrency_control_period REAL
+);
+INSERT INTO sqlq_settings (id) VALUES (1);
+
+-- Triggers have no variables and return nothing, so one row stands in for both.
+CREATE TABLE sqlq_scratch (
+    id             INTEGER PRIMARY KEY CHECK (id = 1),
+    reply,
+    moment         REAL,     -- from sqlq_read_time
+    batch_ids      TEXT,     -- gathered by sqlq_enqueue_all
+    -- The rest belongs to sqlq_claim.
+    wanted         INTEGER,
+    taken          INTEGER,
+    parked         INTEGER,
+    passed         INTEGER,
+    after_priority INTEGER,
+    after_id       INTEGER,  -- null once the pattern has no more jobs
+    candidates     TEXT,
+    closed_keys    TEXT,
+    refused_kind   TEXT,
+    refused_at     TEXT
+);
+INSERT INTO sqlq_scratch (id) VALUES (1);
+
+-- What the last write returned. Read it in the same transaction.
+CREATE VIEW sqlq_reply AS SELECT reply AS value FROM sqlq_scratch;
+
+CREATE VIEW sqlq_jobs AS
+SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
+       strftime('%Y-%m-%d %H:%M:%f', j.created_at, 'unixepoch') AS created_at,
+       strftime('%Y-%m-%d %H:%M:%f', j.run_at, 'unixepoch') AS run_at,
+       strftime('%Y-%m-%d %H:%M:%f', j.started_at, 'unixepoch') AS started_at,
+       strftime('%Y-%m-%d %H:%M:%f', j.finished_at, 'unixepoch') AS finished_at, j.process_id,
+       (SELECT coalesce(p.hostname || ':' || p.pid, p.hostname, p.pid, '') FROM sqlq_processes p WHERE p.id = j.process_id)
+           AS held_by,
+       j.waits_on
+FROM sqlq_job_rows j;

@@ -1,0 +1,10 @@
+-- The view sqlq_waited_gates: every gate that has waiters, found by skipping through the index.
+-- Locks: none.
+DROP VIEW IF EXISTS sqlq_waited_gates;
+CREATE VIEW sqlq_waited_gates AS
+WITH RECURSIVE found (gate) AS (
+    SELECT min(waits_on) FROM sqlq_job_rows WHERE waits_on > 'empty worker'
+    UNION ALL
+    SELECT (SELECT min(waits_on) FROM sqlq_job_rows WHERE waits_on > gate) FROM found WHERE gate IS NOT NULL
+)
+SELECT gate FROM found WHERE gate IS NOT NULL;

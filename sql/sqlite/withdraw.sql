@@ -1,0 +1,14 @@
+-- sqlq_withdraw(job_ids): prepares jobs for cancelling or discarding. Has their gates promote again,
+-- since one of them may have been next in line.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_withdraw;
+CREATE VIEW sqlq_withdraw (job_ids) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_withdraw_call INSTEAD OF INSERT ON sqlq_withdraw
+BEGIN
+    INSERT INTO sqlq_read_ids VALUES (NEW.job_ids);
+    INSERT INTO sqlq_slots (gate, expires_at)
+    SELECT DISTINCT gate.value, 0
+    FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_gates g ON g.id = given.value
+    CROSS JOIN json_each(json_array(g.own_gate, g.limit_gate, g.rate_gate)) gate
+    WHERE (g.state = 'ready' OR g.waits_on IS NOT NULL) AND gate.value IS NOT NULL;
+END;
