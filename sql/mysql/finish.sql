@@ -37,7 +37,8 @@ SQL SECURITY INVOKER BEGIN
             IF v_unique_key IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves one
                 CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
             END IF;
-        ELSEIF v_outcome IN ('errored', 'failed', 'discarded', 'snoozed', 'released', 'unknown', 'keyed') THEN
+        ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
+                             'released', 'interrupted', 'unknown', 'keyed') THEN
             CALL sqlq_settle(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
         ELSE
             CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');

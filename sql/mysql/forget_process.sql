@@ -1,7 +1,7 @@
--- sqlq_forget_process(process_id, crashed, OUT released): the body of sqlq_deregister, which sqlq_prune shares.
+-- sqlq_forget_process(process_id, crashed, running, OUT released): the body of sqlq_deregister, which sqlq_prune shares.
 -- Locks: waits for the process's row, then its jobs in id order.
 DROP PROCEDURE IF EXISTS sqlq_forget_process;
-CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, OUT p_released INT)
+CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_running LONGTEXT CHARSET utf8mb4, OUT p_released INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_job_id BIGINT;
     DECLARE c_jobs CURSOR FOR
@@ -21,7 +21,8 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         CALL sqlq_settle(
             p_process_id, v_job_id,
-            CASE WHEN NOT p_crashed THEN 'interrupted' WHEN p_released = 1 THEN 'crashed alone' ELSE 'crashed' END,
+            CASE WHEN NOT p_crashed OR NOT JSON_CONTAINS(p_running, CONCAT(v_job_id)) THEN 'interrupted'
+                 WHEN COALESCE(JSON_LENGTH(p_running), p_released) = 1 THEN 'crashed alone' ELSE 'crashed' END,
             NULL, NULL, NULL, NULL);
     END LOOP;
     CLOSE c_jobs;

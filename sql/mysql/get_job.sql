@@ -15,6 +15,6 @@ SQL SECURITY INVOKER BEGIN
                     SELECT 1 FROM sqlq_serves s
                     WHERE CAST(j.queue AS BINARY) BETWEEN s.first_name AND s.last_name
                       AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
-           END AS waits_on
+           END AS waits_on, j.errors
     FROM sqlq_jobs j WHERE j.id = p_job_id;
 END;

@@ -31,7 +31,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT JSON_ARRAY(id, kind, hostname, pid) INTO v_entry FROM sqlq_processes
         WHERE id = v_id AND heartbeat_at = v_seen_at FOR UPDATE SKIP LOCKED;
         IF v_entry IS NOT NULL THEN
-            CALL sqlq_forget_process(v_id, TRUE, v_released);
+            CALL sqlq_forget_process(v_id, TRUE, NULL, v_released);
             SET v_entry = JSON_ARRAY_APPEND(v_entry, '$', v_released);
             SET v_pruned = CONCAT_WS(',', v_pruned, v_entry);
         END IF;

@@ -34,7 +34,7 @@ SQL SECURITY INVOKER BEGIN
     REPLACE INTO sqlq_tasks
     SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
            unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
-           limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
+           wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
     FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
         name TEXT CHARSET utf8mb4 PATH '$.name',
         queue TEXT CHARSET utf8mb4 PATH '$.queue',
@@ -45,6 +45,7 @@ SQL SECURITY INVOKER BEGIN
         max_attempts INT PATH '$.max_attempts',
         destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
         rerun_interrupted VARCHAR(5) PATH '$.rerun_interrupted',
+        wants_reports VARCHAR(5) PATH '$.wants_reports',
         limit_to INT PATH '$.limit_to',
         limit_key TEXT CHARSET utf8mb4 PATH '$.limit_key',
         limit_duration DOUBLE PATH '$.limit_duration',

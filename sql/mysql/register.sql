@@ -1,6 +1,6 @@
 -- CALL sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold; all optional.
+-- heartbeat_interval, alive_threshold, schedules; all optional. Kind 'inline' is a worker inside a test's transaction.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_register;
 CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
@@ -17,10 +17,10 @@ SQL SECURITY INVOKER BEGIN
     SELECT COUNT(*) INTO v_known FROM sqlq_processes WHERE id = p_process_id;
     IF NOT v_known THEN
         INSERT INTO sqlq_processes (
-            id, kind, hostname, pid, pid_scope, supervisor_id, threads, min_priority, max_priority,
+            id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
             heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
         SELECT p_process_id, COALESCE(kind, 'worker'), hostname, pid, pid_scope, supervisor_id, threads,
-               COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
+               JSON_EXTRACT(p_details, '$.schedules'), COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
                COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now
         FROM JSON_TABLE(COALESCE(p_details, '{}'), '$' COLUMNS (
             kind TEXT CHARSET utf8mb4 PATH '$.kind',
@@ -33,7 +33,7 @@ SQL SECURITY INVOKER BEGIN
             max_priority INT PATH '$.max_priority',
             heartbeat_interval DOUBLE PATH '$.heartbeat_interval',
             alive_threshold DOUBLE PATH '$.alive_threshold')) given;
-        SELECT kind = 'worker' INTO v_works FROM sqlq_processes WHERE id = p_process_id;
+        SELECT kind IN ('worker', 'inline') INTO v_works FROM sqlq_processes WHERE id = p_process_id;
     END IF;
     IF v_works THEN
         INSERT INTO sqlq_process_queues

@@ -34,6 +34,7 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     meta              TEXT,
     result            MEDIUMTEXT,
     error             TEXT,
+    errors            MEDIUMTEXT,                      -- a JSON array: the last 25 failed attempts
     KEY to_claim (state, queue, priority, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -76,6 +77,7 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     pid_scope          VARCHAR(400),          -- equal for processes that can see each other's pids
     supervisor_id      BIGINT,
     threads            INT,
+    schedules          MEDIUMTEXT,            -- the names of a scheduler's configured schedules
     min_priority       INT NOT NULL,
     max_priority       INT NOT NULL,
     heartbeat_interval DOUBLE NOT NULL,
@@ -116,6 +118,7 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     max_attempts        INT,
     destroy_failed_jobs BOOLEAN,
     rerun_interrupted   BOOLEAN,
+    wants_reports       BOOLEAN,         -- has hooks that must hear of crashes
     limit_to            INT,
     limit_key           VARBINARY(512),  -- null when the key depends on the arguments
     limit_duration      DOUBLE,
@@ -135,10 +138,24 @@ CREATE TABLE IF NOT EXISTS sqlq_settings (
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_settings (id) VALUES (1);
 
+-- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
+CREATE TABLE IF NOT EXISTS sqlq_schedules (
+    name        VARBINARY(255) PRIMARY KEY,
+    `stored`    BOOLEAN NOT NULL,      -- added at run time, not configured
+    schedule    VARBINARY(255) NOT NULL,
+    task        VARBINARY(255) NOT NULL,
+    args        MEDIUMTEXT,
+    options     MEDIUMTEXT,
+    catch_up    DOUBLE,                -- how late a missed tick may still run; null for no bound
+    cursor_at   DATETIME(6) NOT NULL,  -- ticks up to here are done with
+    last_run_at DATETIME(6),
+    last_job_id BIGINT
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 CREATE OR REPLACE VIEW sqlq_jobs AS
 SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
        CONVERT(j.queue USING utf8mb4) COLLATE utf8mb4_bin AS queue, j.state, j.priority, j.attempts, j.crashes,
        j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
        (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
-       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on
+       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors
 FROM sqlq_job_rows j;

@@ -8,11 +8,12 @@ CREATE PROCEDURE sqlq_settle(
 SQL SECURITY INVOKER body: BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_crashed BOOLEAN DEFAULT p_outcome IN ('crashed', 'crashed alone');
+    DECLARE v_retriable BOOLEAN DEFAULT p_outcome IN ('errored', 'timed out');
     DECLARE v_state VARCHAR(10) DEFAULT 'ready';
     DECLARE v_task VARBINARY(255);
     DECLARE v_unique_key, v_waits_on VARBINARY(512);
     DECLARE v_attempts, v_max_attempts, v_crashes, v_lone_crashes INT;
-    DECLARE v_holds_slot, v_needs_keys, v_cancel_requested, v_destroy_if_failed, v_rerun, v_key_free BOOLEAN;
+    DECLARE v_holds_slot, v_needs_keys, v_cancel_requested, v_destroy_if_failed, v_rerun, v_reports, v_key_free BOOLEAN;
     DECLARE v_wait, v_unknown_for DOUBLE;
     DECLARE v_due_at DATETIME(6);
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
@@ -26,8 +27,8 @@ SQL SECURITY INVOKER body: BEGIN
         LEAVE body;
     END IF;
     SELECT COALESCE(v_max_attempts, t.max_attempts, s.max_attempts),
-           COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs), t.rerun_interrupted
-    INTO v_max_attempts, v_destroy_if_failed, v_rerun
+           COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs), t.rerun_interrupted, t.wants_reports
+    INTO v_max_attempts, v_destroy_if_failed, v_rerun, v_reports
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
     IF v_holds_slot THEN
         CALL sqlq_release(p_job_id);
@@ -37,10 +38,10 @@ SQL SECURITY INVOKER body: BEGIN
         SET v_state = 'cancelled';
     ELSEIF p_outcome = 'discarded' THEN
         SET v_state = 'deleted';
-    ELSEIF p_outcome = 'failed' OR (p_outcome = 'errored' AND v_attempts >= v_max_attempts)
+    ELSEIF p_outcome = 'failed' OR (v_retriable AND v_attempts >= v_max_attempts)
             OR (p_outcome = 'unknown' AND v_unknown_for >= 3600) THEN
         SET v_state = 'failed';
-    ELSEIF p_outcome = 'errored' THEN
+    ELSEIF v_retriable THEN
         SET v_wait = COALESCE(p_wait, 5 + POWER(v_attempts, 4));
     ELSEIF p_outcome = 'snoozed' THEN
         SET v_wait = p_wait;
@@ -53,6 +54,13 @@ SQL SECURITY INVOKER body: BEGIN
     ELSEIF v_crashed AND v_crashes >= 1 THEN
         -- After the wait any worker may take it, so busy workers cannot starve it.
         SET v_wait = 60, v_waits_on = 'empty worker';
+    END IF;
+    IF v_crashed THEN
+        SET p_error = COALESCE(p_error, 'Crashed: its process died');
+    END IF;
+    IF v_reports AND NOT v_needs_keys AND p_error IS NOT NULL
+            AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
+        CALL sqlq_report(p_job_id, p_error, v_state = 'failed');
     END IF;
     IF v_wait > 0 THEN
         SET v_state = 'scheduled';
@@ -79,7 +87,7 @@ SQL SECURITY INVOKER body: BEGIN
     UPDATE sqlq_job_rows
     SET state = v_state, waits_on = v_waits_on, unique_key = v_unique_key,
         process_id = NULL, holds_slot = FALSE, needs_keys = FALSE,
-        attempts = v_attempts - (p_outcome NOT IN ('errored', 'failed')),
+        attempts = v_attempts - (NOT v_retriable AND p_outcome <> 'failed'),
         crashes = v_crashes + v_crashed,
         lone_crashes = v_lone_crashes + (p_outcome = 'crashed alone'),
         run_at = COALESCE(v_due_at, run_at),
@@ -89,6 +97,10 @@ SQL SECURITY INVOKER body: BEGIN
         unknown_since = CASE p_outcome WHEN 'unknown' THEN COALESCE(unknown_since, v_now)
                                        WHEN 'released' THEN unknown_since END,
         error = COALESCE(LEFT(p_error, 16000), error),
+        errors = IF(p_error IS NULL OR p_outcome = 'unknown', errors, JSON_REMOVE(
+            JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(
+                'attempt', v_attempts, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6, 'error', LEFT(p_error, 4000))),
+            IF(JSON_LENGTH(errors) >= 25, '$[0]', '$[99]'))),
         limit_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_limit_key AS BINARY), limit_key), limit_key),
         rate_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_rate_key AS BINARY), rate_key), rate_key)
     WHERE id = p_job_id;

@@ -9,8 +9,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
     DECLARE v_min_priority, v_max_priority INT;
     DECLARE v_claims LONGTEXT CHARSET utf8mb4;
-    DECLARE v_isolation VARCHAR(20);
-    DECLARE v_own BOOLEAN;
+    DECLARE v_own, v_inline BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
@@ -18,18 +17,14 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
     END IF;
     CALL sqlq_begin(v_own);
-    IF NOT v_own THEN
-        -- Each server knows the variable under one name, and reads only its own kind of comment.
-        SET v_isolation = /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */;
-        IF v_isolation <> 'READ-COMMITTED' THEN
-            CALL sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
-        END IF;
-    END IF;
-    SELECT seq, claims, suspect_id, min_priority, max_priority
-    INTO v_seq, v_claims, v_suspect_id, v_min_priority, v_max_priority
+    SELECT seq, claims, suspect_id, min_priority, max_priority, kind = 'inline'
+    INTO v_seq, v_claims, v_suspect_id, v_min_priority, v_max_priority, v_inline
     FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
     IF v_seq IS NULL THEN
         CALL sqlq_refuse('stale worker: the process is not registered');
+    -- Each server knows the variable under one name, and reads only its own kind of comment.
+    ELSEIF NOT v_own AND NOT v_inline AND /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'READ-COMMITTED' THEN
+        CALL sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
     ELSEIF p_seq < v_seq THEN
         CALL sqlq_refuse('stale worker: a later call has been made');
     ELSEIF p_seq > v_seq THEN
@@ -55,7 +50,8 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_end(v_own, TRUE);
 
     SELECT j.id, CONVERT(j.task USING utf8mb4) AS task, CONVERT(j.queue USING utf8mb4) AS queue, j.args, j.meta,
-           j.attempts AS attempt, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.run_at) / 1e6 AS run_at, j.needs_keys, j.holds_slot
+           j.attempts AS attempt, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.run_at) / 1e6 AS run_at, j.needs_keys, j.holds_slot,
+           j.max_attempts, j.max_run_time
     FROM JSON_TABLE(v_claims, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     WHERE j.process_id = p_process_id

@@ -6,7 +6,6 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     RETURN (sqlq_insert_jobs(task, ARRAY[args], options))[1];
 END $$;
-REVOKE ALL ON FUNCTION sqlq_add_job(text, text, text) FROM PUBLIC;
 
 -- The json and jsonb forms run as the caller, so one grant on the text form covers them.
 DO $$

@@ -1,14 +1,16 @@
--- sqlq_deregister(process_id, crashed): forgets a process whose jobs no longer run, and returns those
--- jobs to their queues, charged no attempt. With crashed, each is charged a crash. Safe to repeat.
+-- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
+-- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
+-- are charged a crash. Safe to repeat.
 -- Returns one row: released, the number of jobs.
 -- Locks: waits for the process's row, then its jobs in id order.
-CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, OUT released integer)
+CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
 SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
 AS $$
 DECLARE
     v_ids bigint[];
+    v_running bigint[];
 BEGIN
     DELETE FROM sqlq_processes WHERE id = process_id;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
@@ -17,9 +19,11 @@ BEGIN
         WHERE j.state = 'claimed' AND j.process_id = sqlq_deregister.process_id
         ORDER BY j.id + 0 FOR UPDATE);  -- + 0 keeps the plan off the primary key
     released := cardinality(v_ids);
+    v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
     PERFORM sqlq_settle(
         process_id, job_id,
-        CASE WHEN NOT crashed THEN 'interrupted' WHEN released = 1 THEN 'crashed alone' ELSE 'crashed' END)
+        CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
+             WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)
     FROM unnest(v_ids) job_id;
     PERFORM sqlq_wake();
 END $$;

@@ -6,4 +6,3 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     id := (sqlq_insert_jobs(task, ARRAY[args], options))[1];
 END $$;
-REVOKE ALL ON PROCEDURE sqlq_enqueue(text, text, text, bigint) FROM PUBLIC;

@@ -35,4 +35,3 @@ BEGIN
     END LOOP;
     ids := to_json(v_ids);
 END $$;
-REVOKE ALL ON FUNCTION sqlq_enqueue_all(text) FROM PUBLIC;

@@ -26,7 +26,8 @@ BEGIN
           AND process_id = p_process_id
         ORDER BY id FOR UPDATE;
         PERFORM CASE
-            WHEN o ->> 'outcome' IN ('errored', 'failed', 'discarded', 'snoozed', 'released', 'unknown', 'keyed')
+            WHEN o ->> 'outcome' IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
+                                     'released', 'interrupted', 'unknown', 'keyed')
             THEN sqlq_settle(p_process_id, (o ->> 'id')::bigint, o ->> 'outcome', o ->> 'error',
                              (o ->> 'wait')::float8, o ->> 'limit_key', o ->> 'rate_key')
             ELSE sqlq_refuse('each outcome needs an "id" and a known "outcome"') END
@@ -39,7 +40,7 @@ BEGIN
         ), kept AS (
             INSERT INTO sqlq_finished_rows
             SELECT id, created_at, run_at, started_at, v_now, priority, attempts, crashes, queue, task, args, meta,
-                   v_details -> id::text ->> 'result', left(v_details -> id::text ->> 'error', 16000)
+                   v_details -> id::text ->> 'result', left(v_details -> id::text ->> 'error', 16000), errors
             FROM done WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
         )
         SELECT array_agg(id) FILTER (WHERE holds_slot), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)

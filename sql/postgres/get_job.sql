@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION sqlq_get_job(job_id bigint)
 RETURNS TABLE (
     id bigint, task text, queue text, state text, priority integer, attempts integer, crashes integer,
     args text, meta text, result text, error text, created_at double precision, run_at double precision,
-    started_at double precision, finished_at double precision, held_by text, waits_on text)
+    started_at double precision, finished_at double precision, held_by text, waits_on text, errors text)
 LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
            date_part('epoch', j.created_at), date_part('epoch', j.run_at), date_part('epoch', j.started_at),
@@ -13,6 +13,6 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
            CASE WHEN j.state <> 'ready' THEN j.waits_on
                 WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
                 WHEN NOT EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority)) THEN 'worker'
-           END
+           END, j.errors
     FROM sqlq_jobs j WHERE j.id = job_id
 $$;

@@ -17,7 +17,7 @@ BEGIN
         ORDER BY dead.id
         FOR UPDATE OF dead SKIP LOCKED
     LOOP
-        released := sqlq_deregister(id, true);
+        released := sqlq_deregister(id, true, NULL);
         RETURN NEXT;
     END LOOP;
 END $$;

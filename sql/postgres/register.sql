@@ -1,6 +1,6 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold; all optional.
+-- heartbeat_interval, alive_threshold, schedules; all optional. Kind 'inline' is a worker inside a test's transaction.
 -- Locks: the new rows.
 CREATE OR REPLACE FUNCTION sqlq_register(process_id bigint, details jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -13,15 +13,15 @@ BEGIN
         PERFORM sqlq_refuse('"queues" must be a JSON array of names');
     END IF;
     INSERT INTO sqlq_processes (
-        id, kind, hostname, pid, pid_scope, supervisor_id, threads, min_priority, max_priority,
+        id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
         heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
     VALUES (
         process_id, v_kind, v_given.hostname, v_given.pid, v_given.pid_scope, v_given.supervisor_id, v_given.threads,
-        coalesce(v_given.min_priority, -2147483648), coalesce(v_given.max_priority, 2147483647),
+        v_given.schedules, coalesce(v_given.min_priority, -2147483648), coalesce(v_given.max_priority, 2147483647),
         coalesce(v_given.heartbeat_interval, 60), coalesce(v_given.alive_threshold, 300), v_now, v_now, v_now)
     ON CONFLICT DO NOTHING;
 
-    IF FOUND AND v_kind = 'worker' THEN
+    IF FOUND AND v_kind IN ('worker', 'inline') THEN
         INSERT INTO sqlq_process_queues
         SELECT sqlq_register.process_id, position, pattern,
                CASE WHEN right(pattern, 1) = '*' THEN left(pattern, -1) ELSE pattern END,

@@ -33,7 +33,8 @@ CREATE TABLE sqlq_job_rows (
     waits_on          text COLLATE "C",                -- a gate, or 'empty worker' for a crash suspect
     args              text NOT NULL,
     meta              text,
-    error             text
+    error             text,
+    errors            text                             -- a JSON array: the last 25 failed attempts
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -46,6 +47,7 @@ CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, id) WHERE sta
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, id) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE state = 'claimed';
+CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state, id) WHERE state IN ('failed', 'cancelled');
 
 -- Jobs that succeeded. Apart from the rest, so that vacuuming the queue never reads history.
 CREATE TABLE sqlq_finished_rows (
@@ -62,7 +64,8 @@ CREATE TABLE sqlq_finished_rows (
     args        text NOT NULL,
     meta        text,
     result      text,
-    error       text
+    error       text,
+    errors      text
 );
 CREATE INDEX sqlq_finished_to_clear ON sqlq_finished_rows (finished_at);
 
@@ -102,6 +105,7 @@ CREATE TABLE sqlq_processes (
     pid_scope          text,                  -- equal for processes that can see each other's pids
     supervisor_id      bigint,
     threads            integer,
+    schedules          jsonb,                 -- the names of a scheduler's configured schedules
     min_priority       integer NOT NULL,
     max_priority       integer NOT NULL,
     heartbeat_interval double precision NOT NULL,
@@ -141,6 +145,7 @@ CREATE TABLE sqlq_tasks (
     max_attempts        integer,
     destroy_failed_jobs boolean,
     rerun_interrupted   boolean,
+    wants_reports       boolean,           -- has hooks that must hear of crashes
     limit_to            integer,
     limit_key           text COLLATE "C",  -- null when the key depends on the arguments
     limit_duration      double precision,
@@ -160,6 +165,20 @@ CREATE TABLE sqlq_settings (
 );
 INSERT INTO sqlq_settings (id) VALUES (1);
 
+-- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
+CREATE TABLE sqlq_schedules (
+    name        text COLLATE "C" PRIMARY KEY,
+    stored      boolean NOT NULL,      -- added at run time, not configured
+    schedule    text NOT NULL,
+    task        text COLLATE "C" NOT NULL,
+    args        text,
+    options     text,
+    catch_up    double precision,      -- how late a missed tick may still run; null for no bound
+    cursor_at   timestamptz NOT NULL,  -- ticks up to here are done with
+    last_run_at timestamptz,
+    last_job_id bigint
+);
+
 -- 1 while a worker sleeps. A sequence, because reading and setting one takes no lock.
 CREATE SEQUENCE sqlq_sleeping MINVALUE 0 START 0;
 
@@ -167,9 +186,9 @@ CREATE VIEW sqlq_jobs AS
 SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta,
        NULL::text AS result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
        (SELECT concat_ws(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
-       j.waits_on
+       j.waits_on, j.errors
 FROM sqlq_job_rows j
 UNION ALL
 SELECT id, task, queue, 'finished', priority, attempts, crashes, args, meta,
-       result, error, created_at, run_at, started_at, finished_at, NULL, NULL, NULL
+       result, error, created_at, run_at, started_at, finished_at, NULL, NULL, NULL, errors
 FROM sqlq_finished_rows;

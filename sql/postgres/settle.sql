@@ -8,6 +8,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     v_crashed constant boolean := p_outcome IN ('crashed', 'crashed alone');
+    v_retriable constant boolean := p_outcome IN ('errored', 'timed out');
     v_job record;
     v_state text := 'ready';
     v_wait double precision;
@@ -17,7 +18,7 @@ BEGIN
            date_part('epoch', v_now - coalesce(j.unknown_since, v_now)) AS unknown_for,
            coalesce(j.max_attempts, t.max_attempts, s.max_attempts) AS max_attempts,
            coalesce(t.destroy_failed_jobs, s.destroy_failed_jobs) AS destroy_if_failed,
-           t.rerun_interrupted
+           t.rerun_interrupted, t.wants_reports
     INTO v_job
     FROM sqlq_job_rows j JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
     WHERE j.id = p_job_id AND j.process_id = p_process_id
@@ -33,10 +34,10 @@ BEGIN
         v_state := 'cancelled';
     ELSIF p_outcome = 'discarded' THEN
         v_state := 'deleted';
-    ELSIF p_outcome = 'failed' OR (p_outcome = 'errored' AND v_job.attempts >= v_job.max_attempts)
+    ELSIF p_outcome = 'failed' OR (v_retriable AND v_job.attempts >= v_job.max_attempts)
             OR (p_outcome = 'unknown' AND v_job.unknown_for >= 3600) THEN
         v_state := 'failed';
-    ELSIF p_outcome = 'errored' THEN
+    ELSIF v_retriable THEN
         v_wait := coalesce(p_wait, 5 + v_job.attempts::float8 ^ 4);
     ELSIF p_outcome = 'snoozed' THEN
         v_wait := p_wait;
@@ -51,6 +52,13 @@ BEGIN
     ELSIF v_crashed AND v_job.crashes >= 1 THEN
         v_wait := 60;  -- after that any worker may take it, so busy workers cannot starve it
         v_waits_on := 'empty worker';
+    END IF;
+    IF v_crashed THEN
+        p_error := coalesce(p_error, 'Crashed: its process died');
+    END IF;
+    IF v_job.wants_reports AND NOT v_job.needs_keys AND p_error IS NOT NULL
+            AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
+        PERFORM sqlq_report(p_job_id, p_error, v_state = 'failed');
     END IF;
     IF v_wait > 0 THEN
         v_state := 'scheduled';
@@ -77,7 +85,7 @@ BEGIN
     UPDATE sqlq_job_rows
     SET state = v_state, waits_on = v_waits_on, unique_key = v_job.unique_key,
         process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = false, needs_keys = false,
-        attempts = attempts - (p_outcome NOT IN ('errored', 'failed'))::integer,
+        attempts = attempts - (NOT v_retriable AND p_outcome <> 'failed')::integer,
         crashes = crashes + v_crashed::integer,
         lone_crashes = lone_crashes + (p_outcome = 'crashed alone')::integer,
         run_at = coalesce(v_now + make_interval(secs => v_wait), run_at),
@@ -87,6 +95,9 @@ BEGIN
         unknown_since = CASE p_outcome WHEN 'unknown' THEN coalesce(unknown_since, v_now)
                                        WHEN 'released' THEN unknown_since END,
         error = coalesce(left(p_error, 16000), error),
+        errors = CASE WHEN p_error IS NULL OR p_outcome = 'unknown' THEN errors ELSE (
+            (coalesce(errors, '[]')::jsonb || jsonb_build_object(
+                'attempt', attempts, 'at', date_part('epoch', v_now), 'error', left(p_error, 4000))) - -26)::text END,
         limit_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_limit_key, 512), limit_key) ELSE limit_key END,
         rate_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_rate_key, 512), rate_key) ELSE rate_key END
     WHERE id = p_job_id;

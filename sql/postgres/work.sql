@@ -6,7 +6,7 @@
 CREATE OR REPLACE FUNCTION sqlq_work(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer)
 RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
-    run_at double precision, needs_keys boolean, holds_slot boolean)
+    run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 -- A queue's statistics are always stale, so the planner is left only the plans that follow the batch.
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -15,14 +15,14 @@ AS $$
 DECLARE
     v_process sqlq_processes;
 BEGIN
-    IF current_setting('transaction_isolation') <> 'read committed' THEN
-        PERFORM sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
-    ELSIF (seq > 0 AND idle BETWEEN 0 AND 10000 AND ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
+    IF (seq > 0 AND idle BETWEEN 0 AND 10000 AND ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
         PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
     END IF;
     SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
     IF NOT FOUND THEN
         PERFORM sqlq_refuse('stale worker: the process is not registered');
+    ELSIF current_setting('transaction_isolation') <> 'read committed' AND v_process.kind <> 'inline' THEN
+        PERFORM sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
     ELSIF seq < v_process.seq THEN
         PERFORM sqlq_refuse('stale worker: a later call has been made');
     ELSIF seq > v_process.seq THEN
@@ -46,7 +46,8 @@ BEGIN
     END IF;
 
     RETURN QUERY
-    SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot
+    SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot,
+           j.max_attempts, j.max_run_time
     FROM sqlq_job_rows j
     WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq
     ORDER BY j.claim_rank, j.priority, j.id;

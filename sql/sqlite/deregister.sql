@@ -1,21 +1,25 @@
--- sqlq_deregister(process_id, crashed): forgets a process whose jobs no longer run, and returns those
--- jobs to their queues, charged no attempt. With crashed, each is charged a crash. Safe to repeat.
+-- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
+-- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
+-- are charged a crash. Safe to repeat.
 -- Replies with the number of jobs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_deregister;
-CREATE VIEW sqlq_deregister (process_id, crashed) AS SELECT NULL, NULL WHERE 0;
+CREATE VIEW sqlq_deregister (process_id, crashed, running) AS SELECT NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_deregister_call INSTEAD OF INSERT ON sqlq_deregister
 BEGIN
+    INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_processes WHERE id = NEW.process_id;
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
     INSERT INTO sqlq_settle (process_id, job_id, outcome)
     SELECT NEW.process_id, j.id,
-           CASE WHEN NOT NEW.crashed THEN 'interrupted' WHEN s.reply = 1 THEN 'crashed alone' ELSE 'crashed' END
+           CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
+                THEN 'interrupted'
+                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;
 END;
 
 -- statement: write
-INSERT INTO sqlq_deregister VALUES (:process_id, :crashed);
+INSERT INTO sqlq_deregister VALUES (:process_id, :crashed, :running);
 -- statement: reply
 SELECT value AS released FROM sqlq_reply;

@@ -10,7 +10,8 @@ BEGIN
     WHERE iif(json_valid(NEW.outcomes), json_type(NEW.outcomes) <> 'array', 1);
     INSERT INTO sqlq_settle
     SELECT NEW.process_id, value ->> 'id',
-           iif(value ->> 'outcome' IN ('errored', 'failed', 'discarded', 'snoozed', 'released', 'unknown', 'keyed'),
+           iif(value ->> 'outcome' IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
+                                       'released', 'interrupted', 'unknown', 'keyed'),
                value ->> 'outcome', RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"')),
            value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key'
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';

@@ -11,5 +11,5 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
                 SELECT 1 FROM sqlq_serves s
                 WHERE j.queue BETWEEN s.first_name AND s.last_name
                   AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
-       END AS waits_on
+       END AS waits_on, j.errors
 FROM sqlq_job_rows j WHERE j.id = :job_id;

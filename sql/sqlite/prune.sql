@@ -13,7 +13,7 @@ BEGIN
         WHERE caller.id = NEW.process_id AND dead.id <> caller.id
           AND max(dead.heartbeat_at, caller.steady_since) < now - dead.alive_threshold
           AND caller.heartbeat_at >= now - caller.heartbeat_interval);
-    INSERT INTO sqlq_deregister SELECT value ->> 0, 1 FROM sqlq_scratch, json_each(candidates);
+    INSERT INTO sqlq_deregister SELECT value ->> 0, 1, NULL FROM sqlq_scratch, json_each(candidates);
     UPDATE sqlq_scratch SET reply = candidates;
 END;
 

@@ -18,8 +18,8 @@ BEGIN
     REPLACE INTO sqlq_tasks
     SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
            value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
-           value ->> 'rerun_interrupted', value ->> 'limit_to', value ->> 'limit_key', value ->> 'limit_duration',
-           value ->> 'rate_to', value ->> 'rate_per', value ->> 'rate_key'
+           value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
+           value ->> 'limit_duration', value ->> 'rate_to', value ->> 'rate_per', value ->> 'rate_key'
     FROM json_each(NEW.declarations, '$.tasks');
 
     INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 0 FROM sqlq_waited_gates;

@@ -1,6 +1,6 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold; all optional.
+-- heartbeat_interval, alive_threshold, schedules; all optional. Kind 'inline' is a worker inside a test's transaction.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_register;
 CREATE VIEW sqlq_register (process_id, details) AS SELECT NULL, NULL WHERE 0;
@@ -9,10 +9,10 @@ WHEN NOT EXISTS (SELECT 1 FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: "queues" must be a JSON array of names') WHERE json_type(NEW.details, '$.queues') <> 'array';
     INSERT INTO sqlq_processes (
-        id, kind, hostname, pid, pid_scope, supervisor_id, threads, min_priority, max_priority,
+        id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
         heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
     SELECT NEW.process_id, coalesce(NEW.details ->> 'kind', 'worker'), NEW.details ->> 'hostname', NEW.details ->> 'pid',
-           NEW.details ->> 'pid_scope', NEW.details ->> 'supervisor_id', NEW.details ->> 'threads',
+           NEW.details ->> 'pid_scope', NEW.details ->> 'supervisor_id', NEW.details ->> 'threads', NEW.details ->> 'schedules',
            coalesce(NEW.details ->> 'min_priority', -2147483648), coalesce(NEW.details ->> 'max_priority', 2147483647),
            coalesce(NEW.details ->> 'heartbeat_interval', 60), coalesce(NEW.details ->> 'alive_threshold', 300),
            now, now, now
@@ -24,7 +24,7 @@ BEGIN
            iif(substr(value, -1) = '*',
                substr(value, 1, length(value) - 1) || replace(hex(zeroblob(32)), '0', char(1114111)), value)
     FROM json_each(coalesce(NEW.details ->> 'queues', '["*"]'))
-    WHERE coalesce(NEW.details ->> 'kind', 'worker') = 'worker';
+    WHERE coalesce(NEW.details ->> 'kind', 'worker') IN ('worker', 'inline');
 END;
 
 -- statement: write

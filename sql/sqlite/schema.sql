@@ -33,13 +33,15 @@ CREATE TABLE sqlq_job_rows (
     meta              TEXT,
     args              TEXT NOT NULL,
     result            TEXT,
-    error             TEXT
+    error             TEXT,
+    errors            TEXT                         -- a JSON array: the last 25 failed attempts
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE process_id IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'finished';
+CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
 
 -- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
@@ -62,6 +64,7 @@ CREATE TABLE sqlq_processes (
     pid_scope          TEXT,           -- equal for processes that can see each other's pids
     supervisor_id      INTEGER,
     threads            INTEGER,
+    schedules          TEXT,           -- the names of a scheduler's configured schedules
     min_priority       INTEGER NOT NULL,
     max_priority       INTEGER NOT NULL,
     heartbeat_interval REAL NOT NULL,
@@ -101,6 +104,7 @@ CREATE TABLE sqlq_tasks (
     max_attempts        INTEGER,
     destroy_failed_jobs INTEGER,
     rerun_interrupted   INTEGER,
+    wants_reports       INTEGER,  -- has hooks that must hear of crashes
     limit_to            INTEGER,
     limit_key           TEXT,  -- null when the key depends on the arguments
     limit_duration      REAL,
@@ -119,6 +123,20 @@ CREATE TABLE sqlq_settings (
     default_concurrency_control_period REAL
 );
 INSERT INTO sqlq_settings (id) VALUES (1);
+
+-- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
+CREATE TABLE sqlq_schedules (
+    name        TEXT PRIMARY KEY,
+    stored      INTEGER NOT NULL,  -- added at run time, not configured
+    schedule    TEXT NOT NULL,
+    task        TEXT NOT NULL,
+    args        TEXT,
+    options     TEXT,
+    catch_up    REAL,              -- how late a missed tick may still run; null for no bound
+    cursor_at   REAL NOT NULL,     -- ticks up to here are done with
+    last_run_at REAL,
+    last_job_id INTEGER
+);
 
 -- Triggers have no variables and return nothing, so one row stands in for both.
 CREATE TABLE sqlq_scratch (
@@ -151,5 +169,5 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
        strftime('%Y-%m-%d %H:%M:%f', j.finished_at, 'unixepoch') AS finished_at, j.process_id,
        (SELECT coalesce(p.hostname || ':' || p.pid, p.hostname, p.pid, '') FROM sqlq_processes p WHERE p.id = j.process_id)
            AS held_by,
-       j.waits_on
+       j.waits_on, j.errors
 FROM sqlq_job_rows j;

@@ -35,5 +35,6 @@ END;
 INSERT INTO sqlq_work VALUES (:process_id, :seq, :outcomes, :idle, :ahead);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
-SELECT json_group_array(json_array(id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot)) FROM (
-    SELECT * FROM sqlq_job_rows WHERE process_id = :process_id AND claim_seq = :seq ORDER BY claim_rank, priority, id);
+SELECT json_group_array(json_array(
+    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, max_attempts, max_run_time))
+FROM (SELECT * FROM sqlq_job_rows WHERE process_id = :process_id AND claim_seq = :seq ORDER BY claim_rank, priority, id);

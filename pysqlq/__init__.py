@@ -1,0 +1,56 @@
+"""A background job queue that lives in PostgreSQL, MySQL/MariaDB or SQLite."""
+
+from pysqlq.client import Client
+from pysqlq.errors import (
+    ArgumentError,
+    ConfigError,
+    DatabaseError,
+    EnqueueError,
+    EnqueueUncertain,
+    JobCancelled,
+    JobCrashed,
+    JobFailed,
+    JobInterrupted,
+    JobNotFound,
+    JobStopped,
+    JobTimeout,
+    PysqlqError,
+    RecordGone,
+    ScheduleError,
+    SchemaError,
+    Snooze,
+)
+from pysqlq.records import Job
+from pysqlq.tasks.context import RunningJob, current_job
+from pysqlq.tasks.limits import Limit, Rate
+from pysqlq.tasks.pending import JobHandle, PendingJob
+from pysqlq.tasks.task import Task
+
+__all__ = [
+    "ArgumentError",
+    "Client",
+    "ConfigError",
+    "DatabaseError",
+    "EnqueueError",
+    "EnqueueUncertain",
+    "Job",
+    "JobCancelled",
+    "JobCrashed",
+    "JobFailed",
+    "JobHandle",
+    "JobInterrupted",
+    "JobNotFound",
+    "JobStopped",
+    "JobTimeout",
+    "Limit",
+    "PendingJob",
+    "PysqlqError",
+    "Rate",
+    "RecordGone",
+    "RunningJob",
+    "ScheduleError",
+    "SchemaError",
+    "Snooze",
+    "Task",
+    "current_job",
+]

@@ -1,0 +1,98 @@
+"""pysqlq init, migrate and check."""
+
+import os
+from pathlib import Path
+
+import click
+
+from pysqlq.cli.shared import common_options, database_flag, export, find_client
+from pysqlq.codec import to_json
+from pysqlq.db.migrate import check_schema, install_script
+from pysqlq.db.url import parse_url
+from pysqlq.errors import PysqlqError
+from pysqlq.runtime import health
+from pysqlq.tasks.recurring import load_recurring
+
+_STARTER_SETTINGS = """\
+app = {app}
+database = {database}
+
+[[workers]]
+queues = "*"
+threads = 3
+processes = 1
+
+# [recurring.greeting]
+# task = "hello"
+# args = ["again"]
+# schedule = "every day at 9am"
+"""
+_STARTER_APP = '''\
+from pysqlq import Client
+
+client = Client()
+
+
+@client.task
+def hello(name: str) -> str:
+    print(f"Hello, {name}!", flush=True)
+    return name
+'''
+
+
+@click.command()
+@common_options
+def init() -> None:
+    """Write a starter configuration, on SQLite."""
+    path = Path(os.environ.get("PYSQLQ_CONFIG") or "pysqlq.toml")
+    app = os.environ.get("PYSQLQ_APP")
+    database = database_flag() or "sqlite:///jobs.db"
+    if parse_url(database).password:
+        raise PysqlqError("a URL with a password belongs in PYSQLQ_DATABASE_URL, not in a file")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(_STARTER_SETTINGS.format(app=to_json(app or "jobs:client"), database=to_json(database)))
+    except OSError as error:
+        raise PysqlqError(f"{path} was not written: {error.strerror}") from None
+    if app or Path("jobs.py").exists() or Path("jobs").exists():
+        click.echo(f"Wrote {path}. Check its app setting, then run: pysqlq supervise")
+        return
+    Path("jobs.py").write_text(_STARTER_APP, encoding="utf-8")
+    click.echo(f"Wrote {path} and jobs.py. Try:\n  pysqlq enqueue hello '[\"world\"]'\n  pysqlq supervise")
+
+
+@click.command()
+@common_options
+@click.option("--print", "print_script", is_flag=True, help="Print a fresh install for psql, mysql or sqlite3 instead.")
+def migrate(print_script: bool) -> None:
+    """Install or upgrade the queue's schema, and publish the app's tasks."""
+    if print_script:
+        click.echo(install_script(parse_url(find_client().settings.database).dialect), nl=False)
+        return
+    client = find_client(with_app=True)
+    changed = client.migrate()
+    click.echo(f"The schema in the {client.pool.url} {'is now' if changed else 'was already'} up to date.")
+    if client.settings.app:
+        client.publish()
+        click.echo(f"Published {len(client.registry.tasks)} tasks.")
+
+
+@click.command()
+@common_options
+@click.option("--local", is_flag=True, help="Only check that the supervisor started in this folder is healthy.")
+@click.option(
+    "--recurring-schedule-file", metavar="FILE", expose_value=False, callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE")
+)
+def check(local: bool) -> None:
+    """Validate the configuration, the app and the database."""
+    if local:
+        if problems := health.local_problems():
+            raise PysqlqError("; ".join(problems))
+        click.echo("The supervisor and its children are running.")
+        return
+    client = find_client(with_app=True)
+    schedules, _ = load_recurring(client, client.registry)
+    with client.pool.connection() as connection:
+        check_schema(connection)
+    tasks = f"{len(client.registry.tasks)} tasks" if client.settings.app else "no app"
+    click.echo(f"All is well: {tasks}, {len(schedules)} recurring, and the {client.pool.url} is ready.")

@@ -1,0 +1,92 @@
+"""What all commands share: their four options, finding the client, and output."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+import click
+
+from pysqlq.client import Client
+from pysqlq.config import load_settings
+from pysqlq.errors import ConfigError, PysqlqError
+from pysqlq.records import iso
+from pysqlq.runtime.app import import_all, load_app
+from pysqlq.runtime.logs import printable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PysqlqError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"some text is not valid {error.encoding}") from error
+
+
+def export(variable: str) -> Callable[[click.Context, click.Parameter, str | None], None]:
+    """A flag becomes its environment variable, so that the application and child processes see it too."""
+
+    def callback(ctx: click.Context, _parameter: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            os.environ[variable] = ctx.meta[variable] = value
+
+    return callback
+
+
+def common_options(command: F) -> F:
+    for names, metavar, variable, text in (
+        (["--env"], "NAME", "PYSQLQ_ENV", "The section of the configuration that overrides the rest."),
+        (["-c", "--config"], "FILE", "PYSQLQ_CONFIG", "The configuration file, by default pysqlq.toml."),
+        (["--app"], "MODULE:ATTR", "PYSQLQ_APP", "The application's Client, or a function that returns it."),
+        (["--database"], "URL", "PYSQLQ_DATABASE_URL", "The database."),
+    ):
+        option = click.option(*names, metavar=metavar, expose_value=False, callback=export(variable), help=f"{text} [{variable}]")
+        command = option(command)
+    return command
+
+
+def database_flag() -> str | None:
+    """The URL if it came as a flag, to this command or to the one that started it: then it beats the app's own."""
+    passed_on = os.environ.get("PYSQLQ_DATABASE_URL") if os.environ.get("PYSQLQ_DATABASE_IS_FLAG") else None
+    flag: str | None = click.get_current_context().meta.get("PYSQLQ_DATABASE_URL", passed_on)
+    return flag
+
+
+def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
+    """The application's client if one is named. A command that needs only the database skips it, given --database."""
+    app = os.environ.get("PYSQLQ_APP") or load_settings({}, supervising=True).app
+    flag = database_flag()
+    if flag == "":
+        raise ConfigError("--database is empty")
+    client = load_app(app) if app and (with_app or not flag) else Client()
+    given = {**client.settings_in_code, "app": app, **({"database": flag} if flag else {}), **overrides}
+    client.adopt(load_settings(given, supervising=True))
+    if with_app:
+        import_all(client.settings.imports)
+    return client
+
+
+def echo_json(value: Any) -> None:
+    def plain(item: Any) -> Any:
+        return item.isoformat() if isinstance(item, datetime) else dataclasses.asdict(item)
+
+    click.echo(json.dumps(value, indent=2, default=plain))
+
+
+def shown(value: object) -> str:
+    return "-" if value is None else iso(value) if isinstance(value, datetime) else printable(str(value))
+
+
+def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [list(header), *([shown(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

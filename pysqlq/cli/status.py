@@ -1,0 +1,89 @@
+"""pysqlq status, and pysqlq queues."""
+
+import dataclasses
+
+import click
+
+from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
+from pysqlq.records import STATES, Status, duration
+from pysqlq.runtime.logs import printable
+
+
+@click.command()
+@common_options
+@json_option
+def status(as_json: bool) -> None:
+    """Show queues, processes, and what jobs are waiting for."""
+    found = find_client().status()
+    if as_json:
+        echo_json(dataclasses.asdict(found) | {"unserved": found.unserved})
+        return
+    _echo_queues(found)
+    click.echo()
+    if found.processes:
+        echo_table(
+            ["PROCESS", "HOST", "PID", "QUEUES", "THREADS", "CLAIMED", "HEARTBEAT"],
+            (
+                (p.kind, p.hostname, p.pid, ",".join(p.queues) or None, p.threads, p.claimed, f"{duration(p.silent_for)} ago")
+                for p in found.processes
+            ),
+        )
+    else:
+        click.echo("No process is running.")
+    notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20]]
+    notes += [f'No worker serves queue "{name}".' for name in found.unserved]
+    if notes:
+        click.echo("\n" + "\n".join(map(printable, notes)))
+
+
+def _echo_queues(found: Status) -> None:
+    if not found.queues:
+        click.echo("There are no jobs.")
+        return
+    echo_table(
+        ["QUEUE", *map(str.upper, STATES), "OLDEST WAIT"],
+        (
+            (
+                queue.name + (" (paused)" if queue.paused else ""),
+                *queue.counts.values(),
+                None if queue.oldest_wait is None else duration(queue.oldest_wait),
+            )
+            for queue in found.queues
+        ),
+    )
+
+
+@click.group()
+@common_options
+def queues() -> None:
+    """List, pause or resume queues."""
+
+
+@queues.command("list")
+@common_options
+@json_option
+def list_queues(as_json: bool) -> None:
+    """Count each queue's jobs by state."""
+    found = find_client().status()
+    if as_json:
+        echo_json(found.queues)
+    else:
+        _echo_queues(found)
+
+
+@queues.command()
+@common_options
+@click.argument("name")
+def pause(name: str) -> None:
+    """Stop workers claiming from a queue. Its running jobs go on, and it still takes new ones."""
+    find_client().pause(name)
+    click.echo(printable(f'Paused "{name}".'))
+
+
+@queues.command()
+@common_options
+@click.argument("name")
+def resume(name: str) -> None:
+    """Let workers claim from a queue again."""
+    find_client().resume(name)
+    click.echo(printable(f'Resumed "{name}".'))

@@ -1,0 +1,152 @@
+"""pysqlq supervise."""
+
+import dataclasses
+import os
+import shlex
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pysqlq.cli.shared import F, common_options, database_flag, export, find_client
+from pysqlq.config import Settings, WorkerSettings, values
+from pysqlq.config.settings import check_fields
+from pysqlq.errors import ConfigError, import_extra
+from pysqlq.runtime import pidfile as pidfiles
+from pysqlq.runtime.child import exit_now
+from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.supervisor import Mode, Supervisor
+
+_WORKER_FLAGS = ("queues", "threads", "processes", "min_priority", "max_priority", "max_jobs", "max_memory")
+
+
+class _Pools(click.ParamType):
+    name = "pool"
+    envvar_list_splitter = " "
+
+
+def _option(*names: str, **details: Any) -> Any:
+    variable = "PYSQLQ_" + next(name for name in names if name.startswith("--"))[2:].upper().replace("-", "_")
+    return click.option(*names, envvar=variable, **details)
+
+
+def supervise_options(command: F) -> F:
+    for option in reversed(
+        [
+            click.option(
+                "--queues",
+                "--queue",
+                "queues",
+                multiple=True,
+                envvar=["PYSQLQ_QUEUES", "PYSQLQ_QUEUE"],
+                metavar="A,B*",
+                help="The queues to work on, in order. A final * matches any ending.",
+            ),
+            _option("--threads", type=int, help="Threads in each worker."),
+            _option("-n", "--processes", type=int, help="Worker processes."),
+            _option("--pool", multiple=True, type=_Pools(), metavar="A,B:N", help="N workers for these queues."),
+            _option("--min-priority", type=int, help="Run no job with a lower number."),
+            _option("--max-priority", type=int, help="Run no job with a higher number."),
+            _option("--max-jobs", type=int, help="Replace a worker after this many jobs."),
+            _option("--max-memory", type=int, metavar="MB", help="Replace a worker that has grown to this size."),
+            _option("--exit-on-complete", is_flag=True, help="Exit once no job is due, blocked or running."),
+            click.option(
+                "--recurring-schedule-file",
+                metavar="FILE",
+                expose_value=False,
+                callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE"),
+                help="A file of recurring tasks.",
+            ),
+            _option("--skip-recurring", is_flag=True, help="Run no scheduler."),
+            _option("--pidfile", metavar="FILE", help="Write the pid here, and refuse to start twice."),
+            _option("--single-process", is_flag=True, help="Use threads in place of child processes."),
+            click.option(
+                "--log-level",
+                type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+                envvar="PYSQLQ_LOG_LEVEL",
+                expose_value=False,
+                callback=export("PYSQLQ_LOG_LEVEL"),
+            ),
+        ]
+    ):
+        command = option(command)
+    return common_options(command)
+
+
+@click.command(epilog="Each option can also be set as PYSQLQ_ and its name, such as PYSQLQ_THREADS.")
+@supervise_options
+@_option("--reload", is_flag=True, help="Restart when a source or configuration file changes.")
+def supervise(reload: bool, **flags: Any) -> None:
+    """Run workers, dispatchers and the scheduler."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):  # until children exist there is nothing to wait for
+        signal.signal(number, lambda *_: exit_now(0))
+    if reload:
+        _run_with_reload(flags)
+        return
+    client = find_client(with_app=True, **({"supervisor_pidfile": flags["pidfile"]} if flags["pidfile"] else {}))
+    settings = dataclasses.replace(client.settings, workers=_workers(client.settings, flags))
+    if not settings.app and (settings.workers_to_run or settings.recurring):
+        raise ConfigError("no app is set: name your Client with --app module:attr, in PYSQLQ_APP, or in pysqlq.toml")
+    client.adopt(settings)
+    configure_logging("supervisor")
+    supervisor = Supervisor(client, Mode(flags["exit_on_complete"], flags["skip_recurring"], flags["single_process"]))
+    with ExitStack() as held:
+        if settings.supervisor_pidfile:
+            held.enter_context(pidfiles.holding(Path(settings.supervisor_pidfile).absolute()))
+        supervisor.run()
+    exit_now(0)
+
+
+def _workers(settings: Settings, flags: dict[str, Any]) -> tuple[WorkerSettings, ...]:
+    """--pool and --queues replace the configured workers. The other flags change each of them."""
+    given = {name: flags[name] for name in _WORKER_FLAGS if flags[name] not in (None, ())}
+    if "queues" in given:
+        given["queues"] = ",".join(given["queues"])
+    if flags["pool"] and given.keys() & {"queues", "processes"}:
+        raise ConfigError("--pool gives its own queues and processes, so it does not go with --queues or -n")
+    changes = values.checked("the flags", lambda fields: check_fields(WorkerSettings, fields), given)
+    workers = settings.workers_to_run
+    template = workers[0] if len(workers) == 1 else WorkerSettings()
+    if flags["pool"]:
+        workers = tuple(dataclasses.replace(template, **_pool(pool)) for pool in flags["pool"])
+    elif "queues" in changes or (changes and not workers):
+        workers = (template,)
+    return tuple(dataclasses.replace(worker, **changes) for worker in workers)
+
+
+def _pool(text: str) -> dict[str, Any]:
+    queues, _, count = text.rpartition(":")
+    if not count.isdecimal() or ":" not in text:
+        queues, count = text, "1"
+    given = {"queues": queues or "*", "processes": int(count)}
+    pool: dict[str, Any] = values.checked(f"--pool {text}", lambda fields: check_fields(WorkerSettings, fields), given)
+    return pool
+
+
+def supervise_command(flags: dict[str, Any]) -> list[str]:
+    """The same run as a new process. The shared options have become environment variables, and go with it."""
+    command = [sys.executable, "-m", "pysqlq", "supervise"]
+    if database_flag():
+        os.environ["PYSQLQ_DATABASE_IS_FLAG"] = "1"  # a command line would show the password to other users
+    for name, value in flags.items():
+        for each in value if isinstance(value, tuple) else [value]:
+            if each is not None and each is not False:
+                command.append(f"--{name.replace('_', '-')}" + ("" if each is True else f"={each}"))
+    return command
+
+
+def _run_with_reload(flags: dict[str, Any]) -> None:
+    watchfiles = import_extra("watchfiles", "reload")
+    os.environ.pop("PYSQLQ_RELOAD", None)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    watchfiles.run_process(
+        os.getcwd(),
+        target=shlex.join(supervise_command(flags)),
+        target_type="command",
+        watch_filter=watchfiles.PythonFilter(extra_extensions=(".toml", ".yml", ".yaml")),
+        callback=lambda _changes: click.echo("Files changed; restarting.", err=True),
+        sigint_timeout=3600,  # the supervisor keeps to shutdown_timeout itself
+    )

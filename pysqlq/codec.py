@@ -1,0 +1,185 @@
+"""Arguments and results as JSON. Other types travel as {"$type": name, "value": ...}; nothing is ever imported."""
+
+import base64
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from pysqlq.errors import ArgumentError, ConfigError, RecordGone
+
+MAX_BYTES = 2 * 1024 * 1024
+MAX_DEPTH = 30
+_LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON
+
+to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
+_plain = json.JSONDecoder()
+
+
+def _dump_datetime(value: datetime) -> str:
+    zone = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
+    return f"{value.isoformat()}[{zone}]" if zone else value.isoformat()
+
+
+def _load_datetime(text: str) -> datetime:
+    stamp, _, zone = text.removesuffix("]").partition("[")
+    value = datetime.fromisoformat(stamp)
+    return value.astimezone(ZoneInfo(zone)) if zone else value
+
+
+_DUMPERS: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    datetime: ("datetime", _dump_datetime),
+    date: ("date", date.isoformat),
+    timedelta: ("timedelta", lambda value: [value.days, value.seconds, value.microseconds]),
+    Decimal: ("decimal", str),
+    UUID: ("uuid", str),
+    bytes: ("bytes", lambda value: base64.b64encode(value).decode()),
+    int: ("int", hex),
+    tuple: ("tuple", list),
+    dict: ("dict", lambda value: [list(item) for item in value.items()]),
+}
+_LOADERS: dict[str, Callable[[Any], Any]] = {
+    "datetime": _load_datetime,
+    "date": date.fromisoformat,
+    "timedelta": lambda parts: timedelta(*parts),
+    "decimal": Decimal,
+    "uuid": UUID,
+    "bytes": lambda text: base64.b64decode(text, validate=True),
+    "int": lambda text: int(text, 16),
+    "tuple": tuple,
+    "dict": dict,
+}
+
+
+class UnknownType(ArgumentError):
+    """A tag that this release has not registered. The next one may have."""
+
+
+@dataclass(frozen=True)
+class _Registered:
+    name: str
+    dump: Callable[[Any], Any]
+    load: Callable[[Any], Any]
+
+
+class Codec:
+    def __init__(self) -> None:
+        self._by_class: dict[type, _Registered] = {}
+        self._by_name: dict[str, _Registered] = {}
+        self._tagged = json.JSONDecoder(object_hook=self._untag)
+
+    def register(self, cls: type, name: str, dump: Callable[[Any], Any], load: Callable[[Any], Any]) -> None:
+        if name in _LOADERS or name in self._by_name:
+            raise ConfigError(f'two types are registered as "{name}"; give one of them name=')
+        self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load)
+
+    def encode_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+        """A JSON array or object where one will do, else the envelope that holds both."""
+        if not kwargs:
+            return self.encode(list(args))
+        if not args and not any(str(name).startswith("$") for name in kwargs):
+            return self.encode(dict(kwargs))
+        return self.encode({"$args": list(args), "$kwargs": dict(kwargs)})
+
+    def decode_call(self, text: str) -> tuple[Sequence[Any], dict[str, Any]]:
+        value = self.decode(text)
+        if type(value) is list:
+            return value, {}
+        if value is None:
+            return (), {}
+        if type(value) is not dict:
+            raise ArgumentError("the arguments must be a JSON object or array")
+        if "$args" not in value and "$kwargs" not in value:
+            return (), value
+        args, kwargs = value.pop("$args", []), value.pop("$kwargs", {})
+        if value or type(args) is not list or type(kwargs) is not dict:
+            raise ArgumentError('the envelope must hold only "$args", an array, and "$kwargs", an object')
+        return args, kwargs
+
+    def encode(self, value: Any) -> str:
+        text = to_json(self._tag(value, 1))
+        try:
+            size = len(text) if text.isascii() else len(text.encode())
+        except UnicodeEncodeError:
+            raise ArgumentError("text with a lone surrogate can't be stored; pass it as bytes") from None
+        if size > MAX_BYTES:
+            raise ArgumentError(f"the value is larger than {MAX_BYTES} bytes as JSON; pass a reference to it instead")
+        return text
+
+    def decode(self, text: str) -> Any:
+        try:
+            return (self._tagged if '"$type"' in text else _plain).decode(text)
+        except json.JSONDecodeError as error:
+            raise ArgumentError(f"the stored value is not valid JSON: {error}") from None
+
+    def key_text(self, value: Any) -> str:
+        """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
+        if isinstance(value, str):
+            return value
+        if isinstance(value, tuple | list):
+            return "/".join(map(self.key_text, value))
+        if registered := self._find(value):
+            return f"{registered.name}:{self.key_text(registered.dump(value))}"
+        if type(value) in (int, UUID, Decimal, date):
+            return str(value)
+        return json.dumps(self._tag(value, 1), sort_keys=True, separators=(",", ":"))
+
+    def _find(self, value: Any) -> _Registered | None:
+        # __class__ rather than type(), so that a lazy proxy counts as what it stands for.
+        return next((self._by_class[cls] for cls in value.__class__.__mro__ if cls in self._by_class), None)
+
+    def _tag(self, value: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise ArgumentError(f"the value is nested more than {MAX_DEPTH} levels deep")
+        kind = type(value)
+        if kind is str or kind is bool or value is None or (kind is int and abs(value) < _LARGEST_PLAIN_INT):
+            return value
+        if kind is list:
+            return [self._tag(item, depth + 1) for item in value]
+        if kind is float:
+            if not math.isfinite(value):
+                raise ArgumentError(f"{value} can't be stored: JSON has no NaN or infinity")
+            return value
+        if kind is dict:
+            for key in value:
+                if type(key) is not str:
+                    raise ArgumentError(f"dictionary keys must be str, not {type(key).__name__}")
+            if "$type" not in value:
+                return {key: self._tag(item, depth + 1) for key, item in value.items()}
+        if kind in _DUMPERS:
+            name, dump = _DUMPERS[kind]
+        elif registered := self._find(value):
+            name, dump = registered.name, registered.dump
+        else:
+            raise ArgumentError(f"a {kind.__qualname__} can't be stored; convert it, or see Client.register_type")
+        stored = dump(value)
+        if stored is None:
+            raise ArgumentError(f"this {name} has no id yet; save it first")
+        return {"$type": name, "value": self._tag(stored, depth + 1)}
+
+    def _untag(self, tagged: dict[str, Any]) -> Any:
+        if "$type" not in tagged:
+            return tagged
+        name = tagged["$type"]
+        if not isinstance(name, str) or tagged.keys() != {"$type", "value"}:
+            raise ArgumentError('a damaged type tag: it must hold only "$type", a name, and "value"')
+        value = tagged["value"]
+        if name in _LOADERS:
+            try:
+                return _LOADERS[name](value)
+            except Exception as error:
+                raise ArgumentError(f"a damaged type tag: {value!r:.100} is not a valid {name}") from error
+        if name not in self._by_name:
+            raise UnknownType(f'the type tag "{name:.100}" is not registered in this application')
+        try:
+            record = self._by_name[name].load(value)
+        except LookupError:
+            record = None
+        if record is None:
+            raise RecordGone(f"the {name} with id {value!r:.100} no longer exists")
+        return record

@@ -1,0 +1,93 @@
+"""Checks for single values. Each returns the value as stored, or raises ConfigError with the end of a sentence."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from os import PathLike, fspath
+from typing import Any
+
+from pysqlq.errors import ConfigError
+
+Check = Callable[[Any], Any]
+_UNITS = {"ms": 0.001, "s": 1, "second": 1, "m": 60, "minute": 60, "h": 3600, "hour": 3600, "d": 86400, "day": 86400}
+INT_MAX = 2**31 - 1
+
+
+def _expected(what: str, value: Any) -> ConfigError:
+    shown = f"{value!r:.60}" if isinstance(value, int | float | str) and "://" not in str(value) else type(value).__name__
+    return ConfigError(f"must be {what}, not {shown}")
+
+
+def text(value: Any) -> str:
+    if isinstance(value, PathLike):
+        value = fspath(value)
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise _expected("text", value)
+    return value
+
+
+def name(value: Any) -> str:
+    if len(text(value).encode(errors="replace")) > 255:
+        raise ConfigError("must be at most 255 bytes long")
+    return str(value)
+
+
+def flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise _expected("true or false", value)
+    return value
+
+
+def integer(low: int, high: int = INT_MAX) -> Check:
+    def check(value: Any) -> int:
+        if type(value) is not int or not low <= value <= high:
+            raise _expected(f"a whole number from {low} to {high}", value)
+        return value
+
+    return check
+
+
+priority = integer(-INT_MAX - 1)
+
+
+def seconds(low: float) -> Check:
+    def check(value: Any) -> float:
+        number = value.total_seconds() if isinstance(value, timedelta) else value
+        if isinstance(value, str) and (
+            match := re.fullmatch(r"(\d+(?:\.\d+)?)[ .]?(ms|s|m|h|d|second|minute|hour|day)s?", value)
+        ):
+            number = float(match[1]) * _UNITS[match[2]]
+        if type(number) not in (int, float) or not low <= number <= 1e9:
+            raise _expected(f'a number of seconds, at least {low:g}, or text such as "5 minutes"', value)
+        return float(number)
+
+    return check
+
+
+def optional(check: Check) -> Check:
+    return lambda value: None if value is None else check(value)
+
+
+def names(value: Any) -> tuple[str, ...]:
+    items = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not items:
+        raise _expected("a name or a list of names", value)
+    return tuple(map(name, items))
+
+
+def table(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise _expected("a table of names and values", value)
+    return dict(value)
+
+
+def catch_up(value: Any) -> float | None:
+    """true: any missed tick may run late. false: none. Else the bound in seconds."""
+    return None if value is True or value is None else 0.0 if value is False else float(seconds(0)(value))
+
+
+def checked(label: str, check: Check, value: Any) -> Any:
+    try:
+        return check(value)
+    except ConfigError as error:
+        raise type(error)(f"{label}{' ' if str(error).startswith('must') else ': '}{error}") from None

@@ -1,0 +1,1 @@
+"""Integrations. Each imports its framework; nothing else in pysqlq does."""

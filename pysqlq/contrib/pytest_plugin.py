@@ -1,0 +1,60 @@
+"""The pysqlq_queue fixture. pytest loads this module by itself."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pysqlq.client import Client
+from pysqlq.codec import to_json
+from pysqlq.config import load_settings
+from pysqlq.records import Job
+from pysqlq.runtime.app import load_app
+from pysqlq.tasks.task import Task
+
+
+@dataclasses.dataclass(frozen=True)
+class EnqueuedJob:
+    task: str
+    args: Sequence[Any]
+    kwargs: dict[str, Any]
+    queue: str
+    job: Job
+
+
+class ThrowawayQueue:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.work_off = client.work_off
+
+    def enqueued(self, task: Task[..., Any, Any] | str | None = None) -> list[EnqueuedJob]:
+        """The jobs that have not run yet, oldest first, with their arguments as the task would get them."""
+        name = task.name if isinstance(task, Task) else task
+        waiting = [job for job in self.client.jobs(task=name) if job.state in ("ready", "scheduled", "blocked")]
+        return [
+            EnqueuedJob(job.task, *self.client.codec.decode_call(to_json(job.args)), job.queue, job)
+            for job in (self.client.get(summary.id) for summary in waiting)
+        ]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("pysqlq_app", "module:attr of the Client for the pysqlq_queue fixture")
+
+
+@pytest.fixture
+def pysqlq_client(pytestconfig: pytest.Config) -> Client:
+    """The application's client. Override this fixture, or name the client in pysqlq_app or in pysqlq.toml."""
+    app = pytestconfig.getini("pysqlq_app") or load_settings({}).app
+    if not app:
+        pytest.fail("pysqlq_queue needs your Client: set pysqlq_app, or define a pysqlq_client fixture", pytrace=False)
+    return load_app(app)
+
+
+@pytest.fixture
+def pysqlq_queue(pysqlq_client: Client, tmp_path: Path) -> Iterator[ThrowawayQueue]:
+    """Points the client at an empty SQLite queue for one test."""
+    with pysqlq_client.overridden(f"sqlite:///{tmp_path / 'pysqlq.db'}", connection=None, delay_jobs=True) as client:
+        client.publish()
+        yield ThrowawayQueue(client)

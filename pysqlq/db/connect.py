@@ -1,0 +1,44 @@
+"""Opens our own connections, and wraps the application's."""
+
+import asyncio
+import importlib
+from typing import Any
+
+from pysqlq.db.link import Link, OwnConnection
+from pysqlq.db.url import Url
+from pysqlq.errors import ConfigError, import_extra
+
+# By the package that a connection's class comes from: the module whose `Borrowed` wraps it.
+_WRAPPERS = {
+    "sqlite3": "pysqlq.db.sqlite",
+    "psycopg": "pysqlq.db.postgres",
+    "pymysql": "pysqlq.db.mysql",
+    "sqlalchemy": "pysqlq.contrib.sqlalchemy",
+    "django": "pysqlq.contrib.django.link",
+}
+
+
+def connect(url: Url, timeout: float) -> OwnConnection:
+    connection: OwnConnection = import_extra(f"pysqlq.db.{url.dialect}", url.dialect).Connection(url, timeout)
+    return connection
+
+
+def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Link:
+    """loop: the running event loop, if the caller is a helper thread of it."""
+    if isinstance(connection, Link):
+        return connection
+    for cls in type(connection).__mro__:
+        package = cls.__module__.partition(".")[0]
+        if cls.__name__.startswith("Async") and (loop is None or package != "psycopg"):
+            raise ConfigError("an async connection needs the awaitable form: adelay, aenqueue or aenqueue_all")
+        if package in _WRAPPERS and "Cursor" not in cls.__name__:
+            module = importlib.import_module(_WRAPPERS[package])
+            link: Link = (
+                module.BorrowedAsync(connection, loop) if cls.__name__ == "AsyncConnection" else module.Borrowed(connection)
+            )
+            return link
+        if package in _WRAPPERS:
+            break
+    raise ConfigError(
+        f"connection= takes a psycopg, PyMySQL, sqlite3, SQLAlchemy or Django connection, not {type(connection).__name__}"
+    )

@@ -1,0 +1,96 @@
+"""A connection, ours or the application's, on which the queue's operations can be called by name."""
+
+import functools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pysqlq.db import scripts
+from pysqlq.errors import ConfigError, DatabaseError
+
+Rows = Sequence[Sequence[Any]]
+
+
+@functools.cache
+def _server_call(dialect: str, operation: str, names: tuple[str, ...]) -> str:
+    verb = "CALL" if dialect == "mysql" or operation == "enqueue" else "SELECT * FROM"
+    return f"{verb} sqlq_{operation}({', '.join(':' + name for name in names)})"
+
+
+class Link(ABC):
+    dialect: str
+
+    @abstractmethod
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+        """Runs a statement with :name parameters. Raises DatabaseError."""
+
+    @abstractmethod
+    def autocommits(self) -> bool:
+        """Whether a statement run now would be committed by itself."""
+
+    def ensure_transaction(self) -> None:  # noqa: B027
+        """Opens the transaction that the driver would open only at the first write."""
+
+    def on_commit(self, action: Callable[[], object]) -> None:
+        raise ConfigError(
+            "enqueue_after_transaction_commit needs a Django or SQLAlchemy connection: a bare one announces no commit"
+        )
+
+    def session_statement(self, name: str) -> str:
+        return scripts.statements(self.dialect, "session")[name]
+
+    def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
+        """Parameters are in the routine's order."""
+        if self.dialect != "sqlite":
+            return self.run(_server_call(self.dialect, operation, tuple(parameters)), parameters)
+        steps = scripts.statements("sqlite", operation)
+        if "reply" in steps and self.autocommits():
+            with self.atomic():  # or another writer's reply could replace ours
+                return self.call(operation, parameters)
+        if "write" in steps:
+            self.run(steps["write"], parameters)
+        if "packed" in steps:
+            rows: Rows = json.loads(self.run(steps["packed"], parameters)[0][0])
+            return rows
+        reading = steps.get("reply") or steps.get("read")
+        return self.run(reading, parameters) if reading else []
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """All or nothing. Never commits a transaction that the application opened."""
+        if self.autocommits():
+            opening, keep, undo = self.session_statement("begin"), "COMMIT", "ROLLBACK"
+        else:
+            self.ensure_transaction()
+            opening, keep, undo = (f"{verb} sqlq_many" for verb in ("SAVEPOINT", "RELEASE SAVEPOINT", "ROLLBACK TO"))
+        self.run(opening)
+        try:
+            yield
+            self.run(keep)
+        except BaseException:
+            with suppress(DatabaseError):  # the database may have undone it already
+                self.run(undo)
+            raise
+
+
+class OwnConnection(Link):
+    """A connection that pysqlq opened: it commits each call, and no call outlasts its deadline."""
+
+    @abstractmethod
+    def run_script(self, script: str) -> None: ...
+
+    @abstractmethod
+    def is_usable(self) -> bool:
+        """False if the server has closed it while it lay idle."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def listen(self) -> None:  # noqa: B027
+        """Asks for the wake-ups that `wait` reports."""
+
+    @abstractmethod
+    def wait(self, timeout: float, bell: int) -> None:
+        """Sleeps until the timeout, until the file descriptor is readable, or until there may be new jobs."""

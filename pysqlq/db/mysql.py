@@ -1,0 +1,104 @@
+"""MySQL and MariaDB, through PyMySQL."""
+
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import pymysql
+from pymysql.constants import CLIENT, SERVER_STATUS
+
+from pysqlq.db.failures import translate
+from pysqlq.db.link import Link, OwnConnection, Rows
+from pysqlq.db.scripts import with_percent_parameters
+from pysqlq.db.url import Url
+from pysqlq.db.waiting import readable
+from pysqlq.errors import ConfigError, Unreachable, suggest
+
+_TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
+_OPTIONS = ("ssl_mode", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "charset", "connect_timeout")
+
+
+class Borrowed(Link):
+    dialect = "mysql"
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+        return self._execute(with_percent_parameters(statement), parameters or {})
+
+    def _execute(self, text: str, parameters: Mapping[str, Any] | None) -> Rows:
+        try:
+            cursor = self.connection.cursor(pymysql.cursors.Cursor)
+            cursor.execute(text, parameters)
+            rows: Rows = cursor.fetchall()
+            while cursor.nextset():  # an error after the result would otherwise surface in the next call
+                pass
+        except pymysql.Error as error:
+            raise translate(error) from error
+        return rows
+
+    def autocommits(self) -> bool:
+        in_transaction = self.connection.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS
+        return bool(self.connection.get_autocommit() and not in_transaction)
+
+
+class Connection(Borrowed, OwnConnection):
+    def __init__(self, url: Url, timeout: float) -> None:
+        options = {name.replace("-", "_"): value for name, value in url.options.items()}
+        for name in options.keys() - set(_OPTIONS):
+            raise ConfigError(f'the database URL has an unknown option "{name:.40}"{suggest(name, _OPTIONS)}')
+        mode = options.get("ssl_mode", "VERIFY_IDENTITY" if "ssl_ca" in options else "PREFERRED").upper()
+        if mode == "PREFERRED" and "ssl_cert" in options:
+            mode = "REQUIRED"
+        try:
+            connection = pymysql.connect(
+                host=url.host,
+                port=url.port or 3306,
+                unix_socket=options.get("unix_socket"),
+                user=url.user,
+                password=(url.password or "").encode(),
+                database=url.database or None,
+                charset="utf8mb4",
+                autocommit=True,
+                connect_timeout=float(options.get("connect_timeout", min(timeout, 10))),
+                read_timeout=timeout,
+                write_timeout=timeout,
+                client_flag=CLIENT.MULTI_STATEMENTS,
+                ssl=_tls_context(mode, options),
+                ssl_disabled=mode == "DISABLED",
+            )
+        except (pymysql.Error, OSError, ValueError) as error:
+            raise Unreachable(f"can't connect to the {url}: {error.args[-1]}") from None
+        super().__init__(connection)
+
+    def run_script(self, script: str) -> None:
+        self._execute(script, None)
+
+    def is_usable(self) -> bool:
+        return bool(self.connection.open) and not readable(0, self.connection._sock.fileno())
+
+    def close(self) -> None:
+        with suppress(pymysql.Error):  # it refuses to close twice
+            self.connection.close()
+
+    def wait(self, timeout: float, bell: int) -> None:
+        readable(timeout, bell)
+
+
+def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None:
+    if mode not in _TLS_MODES:
+        raise ConfigError(f"ssl_mode in the database URL must be one of {', '.join(_TLS_MODES)}")
+    if mode in ("DISABLED", "PREFERRED"):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=options.get("ssl_ca"))
+        if "ssl_cert" in options:
+            context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"))
+    except OSError as error:
+        raise ConfigError(f"a TLS file named in the database URL can't be used: {error}") from None
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the certificates that MySQL makes for itself fail it
+    context.check_hostname = mode == "VERIFY_IDENTITY"
+    context.verify_mode = ssl.CERT_NONE if mode == "REQUIRED" else ssl.CERT_REQUIRED
+    return context

@@ -1,0 +1,82 @@
+"""Idle connections, kept for reuse. Safe across threads and fork."""
+
+import os
+import time
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from pysqlq.db.connect import connect
+from pysqlq.db.link import OwnConnection
+from pysqlq.db.url import Url
+from pysqlq.errors import Refused
+
+_MAX_IDLE_CONNECTIONS = 8
+# A firewall can drop an idle connection silently, and a failure on it would leave an enqueue in doubt.
+_MAX_IDLE_SECONDS = 30
+
+_pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
+
+
+class Pool:
+    def __init__(self, url: Url, timeout: float) -> None:
+        self.url = url
+        self._timeout = timeout
+        self._idle: deque[tuple[OwnConnection, float, int]] = deque()
+        _pools.add(self)
+        weakref.finalize(self, _close_all, self._idle)
+
+    @contextmanager
+    def connection(self) -> Iterator[OwnConnection]:
+        connection, pid = self._take(), os.getpid()
+        reusable = False
+        try:
+            yield connection
+            reusable = True
+        except Refused:
+            reusable = True
+            raise
+        finally:
+            if reusable and len(self._idle) < _MAX_IDLE_CONNECTIONS:
+                self._idle.append((connection, time.monotonic(), pid))
+            else:
+                connection.close()
+
+    def _take(self) -> OwnConnection:
+        with suppress(IndexError):
+            while True:
+                connection, since, pid = self._idle.pop()
+                if pid != os.getpid():
+                    _inherited.append(connection)
+                elif time.monotonic() - since < _MAX_IDLE_SECONDS and connection.is_usable():
+                    return connection
+                else:
+                    connection.close()
+        return connect(self.url, self._timeout)
+
+    def close(self) -> None:
+        _close_all(self._idle)
+
+
+# Connections that crossed a fork are never used or closed: either would disturb the parent's.
+_inherited: list[OwnConnection] = []
+
+
+def _close_all(idle: deque[tuple[OwnConnection, float, int]]) -> None:
+    with suppress(IndexError):
+        while True:
+            connection, _, pid = idle.pop()
+            if pid == os.getpid():
+                connection.close()
+            else:
+                _inherited.append(connection)
+
+
+def _close_before_fork() -> None:
+    # An open SQLite handle in a child believes that it holds the parent's file locks.
+    for pool in list(_pools):
+        pool.close()
+
+
+os.register_at_fork(before=_close_before_fork)

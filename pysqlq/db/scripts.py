@@ -1,0 +1,43 @@
+"""Reads the SQL files. Text before a file's first `-- statement: NAME` line is installed; the rest is run by name."""
+
+import functools
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the two folders inside the package; a checkout has them beside it.
+ROOT = _PACKAGE.parent if (_PACKAGE.parent / "sql" / "sqlite" / "work.sql").exists() else _PACKAGE
+_MARK = re.compile(r"^-- statement: (\w+)\n", re.MULTILINE)
+
+
+def _is_blank(text: str) -> bool:
+    return all(not line.strip() or line.startswith("--") for line in text.splitlines())
+
+
+def definition(path: Path) -> str | None:
+    text = _MARK.split(path.read_text(encoding="utf-8"))[0]
+    return None if _is_blank(text) else text.strip()
+
+
+@functools.cache
+def statements(dialect: str, file: str) -> dict[str, str]:
+    parts = _MARK.split((ROOT / "sql" / dialect / f"{file}.sql").read_text(encoding="utf-8"))
+    return {name: re.sub(r"\A(--.*\n)+", "", text).strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+@functools.cache
+def with_percent_parameters(statement: str) -> str:
+    """:name as %(name)s, the style of psycopg, PyMySQL and Django."""
+    return re.sub(r"(?<![:\w]):(\w+)", r"%(\1)s", statement.replace("%", "%%"))
+
+
+def split_sqlite(script: str) -> Iterator[str]:
+    """One statement at a time, because executescript would commit the open transaction."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if ";" in line and sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,95 @@
+"""SQLite, through the standard library."""
+
+import sqlite3
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pysqlq.db.failures import translate
+from pysqlq.db.link import Link, OwnConnection, Rows
+from pysqlq.db.migrate import install
+from pysqlq.db.scripts import split_sqlite
+from pysqlq.db.url import Url
+from pysqlq.db.waiting import readable
+from pysqlq.errors import DatabaseError, SchemaError, Unreachable
+
+_CHANGE_POLL = 0.012
+
+
+class SqliteLink(Link):
+    """What every SQLite link shares, whichever library carries its statements. `raw` is a sqlite3 connection."""
+
+    dialect = "sqlite"
+    raw: Any
+
+    def autocommits(self) -> bool:
+        mode = getattr(self.raw, "autocommit", -1)  # -1, or absent before Python 3.12: isolation_level decides
+        return not self.raw.in_transaction and (mode is True or (mode == -1 and self.raw.isolation_level is None))
+
+    def ensure_transaction(self) -> None:
+        if not self.raw.in_transaction:  # releasing a savepoint that opened it would commit
+            self.run(self.session_statement("begin"))
+
+    def run_script(self, script: str) -> None:
+        for statement in split_sqlite(script):
+            self.run(statement)
+
+    def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
+        try:
+            return super().call(operation, parameters)
+        except SchemaError:
+            with self.atomic():
+                install(self, self.run_script, only_if_new=True)
+            return super().call(operation, parameters)
+
+
+class Borrowed(SqliteLink):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.raw = connection
+
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+        try:
+            cursor = self.raw.cursor()
+            cursor.row_factory = None
+            rows: Rows = cursor.execute(statement, parameters or ()).fetchall()
+        except sqlite3.Error as error:
+            raise translate(error) from error
+        return rows
+
+
+class Connection(Borrowed, OwnConnection):
+    def __init__(self, url: Url, timeout: float) -> None:
+        try:
+            super().__init__(sqlite3.connect(url.database, timeout, isolation_level=None, check_same_thread=False))
+            # SQLite stores any bytes as text, and one bad job must not fail the read of its whole batch.
+            self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
+            self.run_script(self.session_statement("connect"))
+            self._use_wal(time.monotonic() + timeout)
+        except (sqlite3.Error, DatabaseError) as error:
+            raise Unreachable(f"can't open the {url}: {error}") from None
+        self._seen_version = None
+
+    def _use_wal(self, deadline: float) -> None:
+        while True:
+            try:
+                self.raw.execute(self.session_statement("use_wal")).fetchall()
+                return
+            except sqlite3.OperationalError as error:  # the busy timeout does not cover a change of journal mode
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def is_usable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self.raw.close()
+
+    def wait(self, timeout: float, bell: int) -> None:
+        deadline = time.monotonic() + timeout
+        statement = self.session_statement("data_version")
+        while not readable(min(deadline - time.monotonic(), _CHANGE_POLL), bell) and time.monotonic() < deadline:
+            version = self.run(statement)[0][0]
+            if version != self._seen_version:
+                self._seen_version = version
+                return

@@ -1,0 +1,117 @@
+"""Every exception that pysqlq raises, or that a job raises to pysqlq."""
+
+import difflib
+import importlib
+import math
+from collections.abc import Iterable
+from datetime import timedelta
+from types import ModuleType
+
+
+class PysqlqError(Exception):
+    """The base of all errors whose message is meant for the user."""
+
+
+class ConfigError(PysqlqError):
+    """A setting, URL, application or task declaration is wrong."""
+
+
+class ScheduleError(ConfigError):
+    """A schedule can't be read, or would never run."""
+
+
+class ArgumentError(PysqlqError):
+    """A value can't be stored, or stored arguments can't be read."""
+
+
+class RecordGone(ArgumentError):
+    """An argument was stored by its id, and its record no longer exists."""
+
+
+class EnqueueError(PysqlqError):
+    """The job was not enqueued."""
+
+
+class EnqueueUncertain(EnqueueError):
+    """The connection broke at a moment when the job may or may not have been committed."""
+
+
+class DatabaseError(PysqlqError):
+    """The database could not do what was asked."""
+
+
+class Refused(DatabaseError):
+    """The queue's SQL refused a call, and changed nothing."""
+
+
+class StaleWorker(Refused):
+    """The process was given up for dead, so its claims are no longer its own."""
+
+
+class SchemaError(DatabaseError):
+    """The queue's schema is missing, or is of another version."""
+
+
+class Deadlock(DatabaseError):
+    """The database undid the transaction to break a deadlock."""
+
+
+class Unreachable(DatabaseError):
+    """No connection could be made."""
+
+
+class ConnectionLost(DatabaseError):
+    """The connection broke or passed its deadline during a call."""
+
+
+class JobNotFound(PysqlqError, LookupError):
+    """No kept job has this id."""
+
+
+class JobFailed(PysqlqError):
+    """The job that was waited for failed or was cancelled."""
+
+
+class JobCrashed(PysqlqError):
+    """Given to hooks in place of an exception when a job's process died."""
+
+
+class JobStopped(BaseException):
+    """Unwinds a job that was asked to stop. Not an Exception, so that `except Exception` lets it through."""
+
+
+class JobTimeout(JobStopped):
+    """The job ran past max_run_time."""
+
+
+class JobCancelled(JobStopped):
+    """The job was cancelled while it ran."""
+
+
+class JobInterrupted(JobStopped):
+    """The worker is shutting down."""
+
+
+class Snooze(Exception):
+    """Raise it in a job to run the job again later, at no cost in attempts."""
+
+    def __init__(self, seconds: float | timedelta) -> None:
+        self.seconds = seconds.total_seconds() if isinstance(seconds, timedelta) else float(seconds)
+        if not math.isfinite(self.seconds):
+            raise ValueError(f"Snooze needs a finite number of seconds, not {seconds}")
+        super().__init__(self.seconds)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    nearest = difflib.get_close_matches(name[:100], list(known), n=1)
+    return f'; did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Imports a module that needs an optional dependency."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        missing = error.name or "a package"
+        raise ConfigError(f"{missing} is not installed; install it with: pip install 'pysqlq[{extra}]'") from error

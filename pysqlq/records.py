@@ -1,0 +1,172 @@
+"""The plain values that the database returns."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+STATES = ("scheduled", "ready", "blocked", "claimed", "finished", "failed", "cancelled")
+COMMAND_TASK = "pysqlq.command"
+REPORT_TASK = "pysqlq.report"
+
+
+def moment(epoch: float) -> datetime:
+    return datetime.fromtimestamp(epoch, UTC)
+
+
+def iso(when: datetime) -> str:
+    return when.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+class Claim(NamedTuple):
+    """A row of sqlq_work."""
+
+    id: int
+    task: str
+    queue: str
+    args: str
+    meta: str | None
+    attempt: int
+    run_at: float
+    needs_keys: bool
+    holds_slot: bool
+    max_attempts: int | None
+    max_run_time: float | None
+
+
+@dataclass(frozen=True)
+class AttemptError:
+    attempt: int
+    at: datetime
+    error: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """A kept job. args and result are as stored: JSON values, in which other types are still tagged."""
+
+    id: int
+    task: str
+    queue: str
+    state: str
+    priority: int
+    attempts: int
+    crashes: int
+    args: Any
+    meta: dict[str, Any]
+    result: Any
+    error: str | None
+    created_at: datetime
+    run_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    held_by: str | None
+    waits_on: str | None
+    errors: list[AttemptError]
+
+
+@dataclass(frozen=True)
+class JobSummary:
+    id: int
+    task: str
+    queue: str
+    state: str
+    priority: int
+    attempts: int
+    run_at: datetime
+
+
+@dataclass
+class QueueStatus:
+    name: str
+    served: bool
+    paused: bool = False
+    oldest_wait: float | None = None
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATES, 0))
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A limit's or rate's key, named 'limit:KEY' or 'rate:KEY'."""
+
+    name: str
+    waiters: int
+    used: int
+    holders: list[int]
+
+    @property
+    def explanation(self) -> str:
+        kind, _, key = self.name.partition(":")
+        holders = ", ".join(map(str, self.holders[:10])) + (" and others" if self.used > 10 else "")
+        if not self.holders:
+            return f'the {kind} "{key}" has room, and the next job in line has yet to take it'
+        if kind == "rate":
+            return f'the rate "{key}" is used up for now, by jobs {holders}'
+        return f'the limit "{key}" is held by job{"s" * (self.used > 1)} {holders}'
+
+
+@dataclass(frozen=True)
+class Process:
+    id: int
+    kind: str
+    hostname: str | None
+    pid: int | None
+    pid_scope: str | None
+    supervisor_id: int | None
+    threads: int | None
+    queues: list[str]
+    claimed: int
+    silent_for: float
+
+
+@dataclass(frozen=True)
+class Status:
+    queues: list[QueueStatus]
+    processes: list[Process]
+    gates: list[Gate]
+
+    @property
+    def unserved(self) -> list[str]:
+        """The queues that have waiting jobs and no worker."""
+        waiting = ("scheduled", "ready", "blocked")
+        return [queue.name for queue in self.queues if not queue.served and any(queue.counts[s] for s in waiting)]
+
+
+class ScheduleDefinition(NamedTuple):
+    """A recurring task as the database takes it: args and options are JSON text."""
+
+    name: str
+    schedule: str
+    task: str
+    args: str | None
+    options: str | None
+    catch_up: float | None
+
+
+@dataclass(frozen=True)
+class ScheduleRow:
+    definition: ScheduleDefinition
+    stored: bool
+    active: bool
+    cursor_at: float
+    last_run_at: float | None
+    last_job_id: int | None
+    now: float
+
+
+@dataclass(frozen=True)
+class RecurringTask:
+    name: str
+    schedule: str
+    task: str
+    stored: bool
+    last_run_at: datetime | None
+    last_job_id: int | None
+    next_run_at: datetime | None
+    problem: str | None

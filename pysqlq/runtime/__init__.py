@@ -1,0 +1,1 @@
+"""The processes: supervisor, workers, dispatchers and the scheduler."""

@@ -1,0 +1,101 @@
+"""Memory shared between a supervisor and one child.
+
+It tells the supervisor what a worker is running even when a job holds the GIL, or the worker is dead.
+"""
+
+import mmap
+import os
+import tempfile
+import time
+from typing import NamedTuple
+
+from pysqlq.errors import JobCancelled, JobInterrupted, JobStopped, JobTimeout
+
+_HEADER_CELLS = 16
+_SLOT_CELLS = 4
+_JOB, _DEADLINE, _HOLDS_SLOT, _CANCELLED_JOB = range(_SLOT_CELLS)
+
+
+class _Cell:
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def __get__(self, board: "Board", owner: type) -> float:
+        return board.cells[self._index]
+
+    def __set__(self, board: "Board", value: float) -> None:
+        board.cells[self._index] = value
+
+
+class Running(NamedTuple):
+    index_on_board: int
+    job_id: int
+    deadline: float
+    holds_slot: bool
+
+
+class Board:
+    """Every cell is a double with one writer. Times are time.monotonic(), which all processes share."""
+
+    booted = _Cell(0)  # the application is loaded, and its hooks have run
+    registered = _Cell(1)
+    retiring = _Cell(2)  # claims nothing more, and ends with its jobs; either side may set it
+    stopping = _Cell(3)
+    left_cleanly = _Cell(4)
+    pulse = _Cell(5)  # when a Python thread last got to run
+    loop_pulse = _Cell(6)  # when the event loop last did
+    contact = _Cell(7)  # when the last successful database call was sent
+    held = _Cell(8)  # claims whose outcomes the database does not have yet
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self.cells = memoryview(mmap.mmap(descriptor, 0)).cast("d")
+
+    @classmethod
+    def create(cls, slots: int) -> "Board":
+        if hasattr(os, "memfd_create"):
+            descriptor = os.memfd_create("pysqlq")
+        else:
+            with tempfile.TemporaryFile() as file:
+                descriptor = os.dup(file.fileno())
+        os.ftruncate(descriptor, 8 * (_HEADER_CELLS + _SLOT_CELLS * slots))
+        return cls(descriptor)
+
+    def running(self) -> list[Running]:
+        found = []
+        for index, job_id in enumerate(self.cells[_HEADER_CELLS::_SLOT_CELLS].tolist()):
+            if job_id:
+                first = _HEADER_CELLS + _SLOT_CELLS * index
+                job = Running(index, int(job_id), self.cells[first + _DEADLINE], bool(self.cells[first + _HOLDS_SLOT]))
+                if self.cells[first] == job_id:  # else the slot has moved on to another job
+                    found.append(job)
+        return found
+
+    def ask_to_cancel(self, job: Running) -> None:
+        self.cells[_HEADER_CELLS + _SLOT_CELLS * job.index_on_board + _CANCELLED_JOB] = job.job_id
+
+
+class Slot:
+    """One thread's, or one async job's, place on the board."""
+
+    def __init__(self, board: Board, index: int) -> None:
+        self._board = board
+        first = _HEADER_CELLS + _SLOT_CELLS * index
+        self._cells = board.cells[first : first + _SLOT_CELLS]
+
+    def enter(self, job_id: int, deadline: float, holds_slot: bool) -> None:
+        cells = self._cells
+        cells[_DEADLINE] = deadline
+        cells[_HOLDS_SLOT] = holds_slot
+        cells[_CANCELLED_JOB] = 0
+        cells[_JOB] = job_id
+
+    def leave(self) -> None:
+        self._cells[_JOB] = 0
+
+    def stop_reason(self) -> JobStopped | None:
+        if self._cells[_CANCELLED_JOB] == self._cells[_JOB]:
+            return JobCancelled("it was cancelled")
+        if time.monotonic() > self._cells[_DEADLINE]:
+            return JobTimeout("it ran past max_run_time")
+        return JobInterrupted("its worker is shutting down") if self._board.stopping else None

@@ -1,0 +1,121 @@
+"""The start of a supervisor's child: `python -m pysqlq.runtime.child`, with its assignment on standard input."""
+
+import ctypes
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from pysqlq.client import Client
+from pysqlq.config import DispatcherSettings, WorkerSettings
+from pysqlq.db.waiting import readable
+from pysqlq.errors import PysqlqError, StaleWorker
+from pysqlq.runtime.app import import_all, load_app
+from pysqlq.runtime.board import Board
+from pysqlq.runtime.dispatcher import Dispatcher
+from pysqlq.runtime.lifeline import GaveUp
+from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.role import Assignment, Role, kind_of
+from pysqlq.runtime.scheduler import Scheduler
+from pysqlq.runtime.worker import Worker
+
+log = logging.getLogger("pysqlq")
+
+_PR_SET_PDEATHSIG = 1
+
+
+def play(assignment: Assignment, board: Board, client: Client | None, on_ready: Callable[[Role], object]) -> int:
+    """Runs the assignment to its end, in a child or, under --single-process, in a thread. Returns an exit status."""
+    duty = assignment.duty
+    role: Role
+    if isinstance(duty, WorkerSettings):
+        assert client is not None
+        client.registry.fire("worker_start")
+        role = Worker(assignment, board, duty, client)
+    else:
+        role = Dispatcher(assignment, board, duty) if isinstance(duty, DispatcherSettings) else Scheduler(assignment, board, duty)
+    on_ready(role)
+    board.booted = 1
+    try:
+        with suppress(GaveUp):
+            if not board.stopping:
+                role.run()
+        board.left_cleanly = 1
+    except StaleWorker:
+        log.warning("this worker was given up for dead, and its jobs have gone to others; stopping")
+        board.left_cleanly = 1
+        return 1
+    except Exception as error:
+        (client or Client()).registry.report(f"the {kind_of(duty)} stopped on an error", error)
+        return 1
+    finally:
+        role.database.close()
+    if client and isinstance(duty, WorkerSettings):
+        client.registry.fire("worker_stop")
+    return 0
+
+
+def exit_now(status: int) -> NoReturn:
+    """Without waiting for threads, which may still be running jobs."""
+    logging.shutdown()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)
+
+
+def _follow_parent(pipe: int, board: Board) -> None:
+    while not readable(0.5, pipe):  # nothing more is written, so readable means that the supervisor is gone
+        board.pulse = time.monotonic()
+    os._exit(1)
+
+
+def _handle_signals(role: Role) -> None:
+    signal.set_wakeup_fd(role.bell.ringing_end, warn_on_full_buffer=False)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: role.stop())
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until it can claim, it has nothing to finish
+    signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # from a terminal it reaches the supervisor too, which acts on it
+    if sys.platform == "linux":  # the pipe is not enough for a job that holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    try:
+        assignment, descriptor, sys.path[:] = pickle.load(sys.stdin.buffer)
+    except EOFError:
+        exit_now(1)
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.set_inheritable(descriptor, False)
+    board = Board(descriptor)
+    threading.Thread(target=_follow_parent, args=(pipe, board), name="pysqlq-parent", daemon=True).start()
+
+    client = None
+    try:
+        if isinstance(assignment.duty, WorkerSettings):
+            client = load_app(assignment.settings.app)
+            client.adopt(assignment.settings)
+            import_all(assignment.settings.imports)
+        configure_logging(kind_of(assignment.duty))
+        status = play(assignment, board, client, _handle_signals)
+    except PysqlqError as error:
+        configure_logging(kind_of(assignment.duty))
+        log.error("%s", error)
+        status = 1
+    if board.held or status:
+        exit_now(status)
+    # No job is running, so the application's exit handlers may run; but its leftover threads must not hold us.
+    signal.signal(signal.SIGALRM, lambda *_: exit_now(0))
+    signal.alarm(2)
+    sys.exit(0)
+
+
+if __name__ == "__main__":
+    main()

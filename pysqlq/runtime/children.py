@@ -1,0 +1,115 @@
+"""A supervisor's handle on one child: a fresh interpreter or, under --single-process, a thread."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+
+from pysqlq.client import Client
+from pysqlq.config import WorkerSettings
+from pysqlq.runtime.board import Board
+from pysqlq.runtime.child import play
+from pysqlq.runtime.role import Assignment, Role, kind_of
+
+
+class Child(ABC):
+    pid: int
+    can_be_killed = True
+
+    def __init__(self, assignment: Assignment) -> None:
+        duty = assignment.duty
+        self.process_id = assignment.process_id
+        self.kind = kind_of(duty)
+        self.threads = duty.threads if isinstance(duty, WorkerSettings) else 0
+        self.board = Board.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
+        self.started_at = self.board.pulse = time.monotonic()
+        self.killed = False  # on purpose, so its jobs are not charged a crash
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pid}"
+
+    @abstractmethod
+    def exit_status(self) -> int | None:
+        """None while it lives."""
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def kill(self) -> bool:
+        """Whether it could be killed."""
+
+
+class ProcessChild(Child):
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__(assignment)
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
+                stdin=subprocess.PIPE,
+                pass_fds=[self.board.descriptor],
+                bufsize=0,
+            )
+        finally:
+            os.close(self.board.descriptor)
+        self.pid = self._process.pid
+        message = pickle.dumps((assignment, self.board.descriptor, sys.path))
+        # From a thread, as a long message would block until the child reads it.
+        threading.Thread(target=self._send, args=(memoryview(message),), daemon=True).start()
+
+    def _send(self, message: memoryview) -> None:
+        with suppress(OSError, ValueError):
+            while message and self._process.stdin:
+                message = message[self._process.stdin.write(message) :]
+
+    def exit_status(self) -> int | None:
+        status = self._process.poll()
+        if status is not None and self._process.stdin:
+            self._process.stdin.close()
+        return status
+
+    def stop(self) -> None:
+        self.board.stopping = 1
+        self._process.send_signal(signal.SIGTERM)
+
+    def kill(self) -> bool:
+        self.killed = True
+        self._process.kill()
+        return True
+
+
+class ThreadChild(Child):
+    can_be_killed = False
+
+    def __init__(self, assignment: Assignment, client: Client) -> None:
+        super().__init__(assignment)
+        os.close(self.board.descriptor)
+        self.pid = os.getpid()
+        self._role: Role | None = None
+        self._status = 1
+        self._thread = threading.Thread(target=self._play, args=(assignment, client), name=self.kind, daemon=True)
+        self._thread.start()
+
+    def _play(self, assignment: Assignment, client: Client) -> None:
+        self._status = play(assignment, self.board, client, lambda role: setattr(self, "_role", role))
+
+    def exit_status(self) -> int | None:
+        # While a job's thread runs, the job must not be given to another worker.
+        return None if self._thread.is_alive() or self.board.running() else self._status
+
+    def has_stopped_working(self) -> bool:
+        return not self._thread.is_alive() or not self.board.booted
+
+    def stop(self) -> None:
+        self.board.stopping = 1
+        if self._role:
+            self._role.stop()
+
+    def kill(self) -> bool:
+        self.stop()
+        return False

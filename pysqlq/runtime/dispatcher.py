@@ -1,0 +1,42 @@
+"""A dispatcher: makes due jobs ready, clears old ones, and repairs limits."""
+
+import logging
+import time
+
+from pysqlq.config import DispatcherSettings
+from pysqlq.runtime.board import Board
+from pysqlq.runtime.role import Assignment, Role
+from pysqlq.store import Store
+
+log = logging.getLogger("pysqlq")
+
+_CLEAR_BATCH = 1000
+
+
+class Dispatcher(Role):
+    def __init__(self, assignment: Assignment, board: Board, duty: DispatcherSettings) -> None:
+        super().__init__(assignment, board)
+        self._duty = duty
+        self._clear_at = self._repair_at = time.monotonic()
+
+    def run(self) -> None:
+        self.register()
+        while not self.board.stopping:
+            self.bell.wait(self.database.call(self._round))
+
+    def _round(self, store: Store) -> float:
+        """Returns how long to sleep."""
+        duty, now = self._duty, time.monotonic()
+        dispatched = store.dispatch(duty.batch_size)
+        if not self.settings.silence_polling:
+            log.info("polled: %d jobs were due", dispatched)
+        if now >= self._clear_at:
+            keep_for = self.settings.clear_finished_jobs_after
+            more = store.clear_finished(keep_for, _CLEAR_BATCH) == _CLEAR_BATCH
+            # A backlog is cleared in at most half of the time, which leaves the rest to the workers.
+            self._clear_at = now + (2 * (time.monotonic() - now) if more else min(max(keep_for / 10, 0.1), 10))
+        if duty.concurrency_maintenance and now >= self._repair_at:
+            if promoted := store.repair():
+                log.info("maintenance let %d waiting jobs try for a slot", promoted)
+            self._repair_at = now + duty.concurrency_maintenance_interval
+        return 0 if dispatched == duty.batch_size else min(duty.polling_interval, self._clear_at - time.monotonic())

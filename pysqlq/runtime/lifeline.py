@@ -1,0 +1,94 @@
+"""A long-lived connection that outlasts outages."""
+
+import logging
+import random
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from pysqlq.config import Settings
+from pysqlq.db.connect import connect
+from pysqlq.db.link import OwnConnection
+from pysqlq.db.url import parse_url
+from pysqlq.errors import ConnectionLost, DatabaseError, Refused
+from pysqlq.runtime.bell import Bell
+from pysqlq.store import Store
+
+T = TypeVar("T")
+log = logging.getLogger("pysqlq")
+
+
+class GaveUp(Exception):
+    """The process is ending, and the database has not come back."""
+
+
+class Lifeline:
+    def __init__(
+        self, settings: Settings, url: str | None, bell: Bell, give_up: Callable[[], bool], *, listens: bool = False
+    ) -> None:
+        self._url = parse_url(url)
+        self._timeout = settings.database_timeout
+        self._longest_pause = min(5.0, settings.heartbeat_interval)
+        self._bell = bell
+        self._give_up = give_up
+        self._listens = listens
+        self._connection: OwnConnection | None = None
+        self._down_since: float | None = None
+        self._next_try = 0.0
+        self.outages = 0
+
+    def call(self, action: Callable[[Store], T]) -> T:
+        """Repeats the action until it succeeds, so it must be safe to repeat."""
+        while True:
+            try:
+                result = action(Store(self._connect()))
+            except Refused:
+                raise
+            except DatabaseError as error:
+                self._failed(error)
+            else:
+                self._recovered()
+                return result
+            while not self._give_up() and time.monotonic() < self._next_try:
+                self._bell.wait(min(self._next_try - time.monotonic(), 0.1))
+            if self._give_up():
+                raise GaveUp
+
+    def wait(self, timeout: float) -> None:
+        """Sleeps until the timeout, the bell, or a hint of new jobs. A failure only costs the hint."""
+        if self._connection is None and time.monotonic() < self._next_try:
+            self._bell.wait(timeout)
+            return
+        try:
+            self._connect().wait(timeout, self._bell.descriptor)
+            self._recovered()
+        except DatabaseError as error:
+            self._failed(error)
+        self._bell.clear()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _connect(self) -> OwnConnection:
+        if self._connection is None:
+            self._connection = connect(self._url, self._timeout)
+            if self._listens:
+                self._connection.listen()
+        return self._connection
+
+    def _failed(self, error: DatabaseError) -> None:
+        self.close()
+        now = time.monotonic()
+        if self._down_since is None:
+            self._down_since = now
+            self.outages += 1
+            log.warning("%s%s; trying again", "" if isinstance(error, ConnectionLost) else "database trouble: ", error)
+        # Each pause is as long as the outage so far, so they double.
+        self._next_try = now + min(now - self._down_since + 0.02, self._longest_pause) * random.uniform(0.5, 1)
+
+    def _recovered(self) -> None:
+        if self._down_since is not None:
+            log.info("the database answers again, after %.1f s", time.monotonic() - self._down_since)
+            self._down_since = None

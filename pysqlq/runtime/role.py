@@ -1,0 +1,77 @@
+"""What every child of a supervisor has in common."""
+
+import os
+import socket
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
+from pysqlq.records import ScheduleDefinition
+from pysqlq.runtime.bell import Bell
+from pysqlq.runtime.board import Board
+from pysqlq.runtime.lifeline import Lifeline
+
+# A scheduler's duty is the list of its configured schedules.
+Duty = WorkerSettings | DispatcherSettings | list[ScheduleDefinition]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    process_id: int
+    supervisor_id: int
+    settings: Settings
+    duty: Duty
+
+
+def kind_of(duty: Duty) -> str:
+    return "worker" if isinstance(duty, WorkerSettings) else "scheduler" if isinstance(duty, list) else "dispatcher"
+
+
+def pid_scope() -> str | None:
+    """Equal for processes that share one table of pids. None where that can't be told."""
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()} {boot} {os.readlink('/proc/self/ns/pid')}"
+    return None
+
+
+def process_details(kind: str, settings: Settings) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "hostname": socket.gethostname(),
+        "pid": os.getpid(),
+        "pid_scope": pid_scope(),
+        "heartbeat_interval": settings.heartbeat_interval,
+        "alive_threshold": settings.process_alive_threshold,
+    }
+
+
+class Role(ABC):
+    def __init__(self, assignment: Assignment, board: Board, *, listens: bool = False) -> None:
+        self.assignment = assignment
+        self.process_id = assignment.process_id
+        self.settings = assignment.settings
+        self.board = board
+        self.bell = Bell()
+        self.database = Lifeline(self.settings, self.settings.database, self.bell, self.out_of_time, listens=listens)
+
+    @abstractmethod
+    def run(self) -> None:
+        """Works until asked to stop."""
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self.board.stopping = 1
+        self.bell.ring()
+
+    def out_of_time(self) -> bool:
+        return bool(self.board.stopping)
+
+    def register(self, **details: Any) -> None:
+        details |= process_details(kind_of(self.assignment.duty), self.settings)
+        details["supervisor_id"] = self.assignment.supervisor_id
+        self.database.call(lambda store: store.register(self.process_id, details))
+        self.board.registered = 1

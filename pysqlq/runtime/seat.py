@@ -1,0 +1,35 @@
+"""One place in a supervisor's line-up, kept filled through its children's deaths."""
+
+import time
+
+from pysqlq.runtime.children import Child
+from pysqlq.runtime.role import Duty, kind_of
+
+_LONGEST_PAUSE = 30.0
+
+
+class Seat:
+    def __init__(self, duty: Duty) -> None:
+        self.duty = duty
+        self.child: Child | None = None
+        self._failed_starts = 0
+        self._start_at = 0.0
+
+    def is_due(self) -> bool:
+        return self.child is None and time.monotonic() >= self._start_at
+
+    def vacate(self, *, failed: bool) -> float:
+        """Returns the pause before the next start, which doubles while starts keep failing."""
+        self.child = None
+        self._failed_starts = self._failed_starts + 1 if failed else 0
+        pause = min(0.25 * 2 ** min(self._failed_starts, 10), _LONGEST_PAUSE) if failed else 0.0
+        self._start_at = time.monotonic() + pause
+        return float(pause)
+
+    def problem(self, has_booted_before: bool) -> str | None:
+        """Why a liveness probe should fail. An ordinary replacement is no reason."""
+        if self.child and self.child.board.booted:
+            return None
+        if self._failed_starts:
+            return f"a {kind_of(self.duty)} has failed to start {self._failed_starts} times in a row"
+        return None if has_booted_before else f"a {kind_of(self.duty)} has not finished starting"

@@ -1,0 +1,198 @@
+"""The supervisor: starts children, replaces them, and stops them. It runs no jobs."""
+
+import logging
+import secrets
+import signal
+import threading
+import time
+from dataclasses import dataclass
+
+from pysqlq.client import Client
+from pysqlq.config import WorkerSettings
+from pysqlq.db.migrate import check_schema
+from pysqlq.errors import ConfigError, Refused
+from pysqlq.runtime.bell import Bell
+from pysqlq.runtime.children import Child, ProcessChild, ThreadChild
+from pysqlq.runtime.health import HealthFile
+from pysqlq.runtime.keeper import Departure, Keeper
+from pysqlq.runtime.role import Assignment, kind_of
+from pysqlq.runtime.seat import Seat
+from pysqlq.runtime.watchdog import Watchdog
+from pysqlq.runtime.worker import LAST_WORDS
+from pysqlq.tasks.recurring import load_recurring
+
+log = logging.getLogger("pysqlq")
+
+_STOP_HOOK_TIME = 2.0
+_GOODBYE_TIME = 3.0
+
+
+@dataclass(frozen=True)
+class Mode:
+    exit_on_complete: bool = False
+    skip_recurring: bool = False
+    single_process: bool = False
+
+
+def _new_process_id() -> int:
+    return secrets.randbelow(2**53 - 1) + 1  # exact in any language's JSON
+
+
+class Supervisor:
+    def __init__(self, client: Client, mode: Mode) -> None:
+        self._client = client
+        self._settings = settings = client.settings
+        self._mode = mode
+        self._id = _new_process_id()
+        self._bell = Bell()
+        self._keeper = Keeper(settings, self._id, client.registry.report)
+        self._watchdog = Watchdog(settings)
+        self._health = HealthFile()
+        self._children: list[Child] = []
+        self._seats = [Seat(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
+        self._seats += [Seat(duty) for duty in settings.dispatchers_to_run]
+        self._schedules = [] if mode.skip_recurring else load_recurring(client, client.registry)[0]
+        self._has_booted = False
+        self._stop_requested = self._quit_requested = False
+        # Often enough to kill slot holders in the last quarter of the threshold.
+        self._tick = min(0.2, settings.process_alive_threshold / 10)
+
+    def run(self) -> None:
+        """Call it in the main thread: Linux kills a child when the thread that started it ends."""
+        self._prepare_database()
+        self._client.registry.fire("start")
+        self._handle_signals()
+        log.info("started, on the %s", self._client.pool.url)
+        self._keeper.watch_for_schedules = not self._mode.skip_recurring
+        if self._mode.exit_on_complete:
+            self._keeper.watch_for_completion = self._all_workers_registered
+        self._keeper.start()
+        try:
+            while not (self._stop_requested or self._keeper.complete):
+                self._reap()
+                self._inspect()
+                self._fill_seats()
+                self._report_health()
+                self._bell.wait(self._tick)
+        finally:
+            self._shut_down()
+
+    def _prepare_database(self) -> None:
+        with self._client.pool.connection() as connection:
+            check_schema(connection)
+        if self._settings.app:
+            self._client.publish()
+        with self._client.store() as store:
+            for definition in self._schedules:
+                try:
+                    store.put_schedule(definition, stored=False)
+                except Refused as error:
+                    raise ConfigError(f'recurring task "{definition.name}": {error}') from None
+        self._client.close()
+
+    def _handle_signals(self) -> None:
+        def stop(number: int, _frame: object) -> None:
+            self._stop_requested = True
+            self._quit_requested |= number == signal.SIGQUIT
+
+        signal.set_wakeup_fd(self._bell.ringing_end, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # only to ring the bell
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, stop)
+
+    def _all_workers_registered(self) -> bool:
+        workers = [seat.child for seat in self._seats if isinstance(seat.duty, WorkerSettings)]
+        return all(child and child.board.registered and not child.board.retiring for child in workers)
+
+    def _fill_seats(self) -> None:
+        wants_scheduler = self._schedules or self._keeper.has_stored_schedules
+        if wants_scheduler and not any(seat.duty is self._schedules for seat in self._seats):
+            self._seats.append(Seat(self._schedules))
+            self._keeper.watch_for_schedules = False
+        for seat in self._seats:
+            if seat.child and seat.child.board.retiring:
+                seat.vacate(failed=False)
+            if seat.is_due() and not self._stop_requested:
+                assignment = Assignment(_new_process_id(), self._id, self._settings, seat.duty)
+                try:
+                    child = ThreadChild(assignment, self._client) if self._mode.single_process else ProcessChild(assignment)
+                except OSError as error:
+                    log.error("a %s can't be started: %s", kind_of(seat.duty), error)
+                    seat.vacate(failed=True)
+                    continue
+                seat.child = child
+                self._keeper.children = self._children = [*self._children, child]
+
+    def _reap(self) -> None:
+        for child in self._children:
+            status = child.exit_status()
+            if status is None:
+                continue
+            board = child.board
+            self._keeper.children = self._children = [other for other in self._children if other is not child]
+            crashed = not (child.killed or board.left_cleanly)
+            running = board.running()
+            timed_out = tuple(job.job_id for job in running if job.deadline < time.monotonic() and not crashed)
+            self._keeper.bury(Departure(child.process_id, crashed, [job.job_id for job in running] or None, timed_out))
+            for seat in self._seats:
+                if seat.child is child and not self._stop_requested:
+                    # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
+                    young = time.monotonic() - child.started_at < 5
+                    pause = seat.vacate(failed=not board.booted or (crashed and young and not board.held))
+                    if not board.retiring:
+                        ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
+                        log.warning("%s %s; starting another%s", child, ending, f" in {pause:g} s" if pause else "")
+
+    def _inspect(self) -> None:
+        self._watchdog.note_cancels(self._keeper.cancelled)
+        contact = self._keeper.contact  # before pruned, which the keeper writes first
+        for child in self._children:
+            if child.process_id in self._keeper.pruned and not child.killed:
+                if child.kill():
+                    log.warning("%s was given up for dead, and its jobs have gone to others; killed it", child)
+                else:
+                    child.board.retiring = 1
+            elif not child.board.booted and time.monotonic() > child.started_at + self._settings.start_timeout:
+                if not child.killed and child.can_be_killed:
+                    log.error("%s did not start within start_timeout; killing it", child)
+                    child.kill()
+            else:
+                self._watchdog.inspect(child, contact)
+
+    def _report_health(self) -> None:
+        problems = [problem for seat in self._seats if (problem := seat.problem(self._has_booted))]
+        self._has_booted |= not problems
+        self._health.update(problems)
+
+    def _shut_down(self) -> None:
+        self._stop_requested = True
+        timeout = self._settings.shutdown_timeout
+        log.info("stopping at once" if self._quit_requested else f"stopping; running jobs have {timeout:g} s to end")
+        kill_at = time.monotonic() + timeout + LAST_WORDS + _STOP_HOOK_TIME
+        for child in self._children:
+            child.stop()
+        while self._children and not self._quit_requested and time.monotonic() < kill_at:
+            self._bell.wait(0.02)
+            self._reap()
+            self._inspect()
+            self._health.update([])
+            for child in self._children:
+                if child.kind != "worker" and time.monotonic() > kill_at - timeout - _STOP_HOOK_TIME:
+                    child.kill()  # it is waiting on the database, and has nothing to finish
+            if all(isinstance(child, ThreadChild) and child.has_stopped_working() for child in self._children):
+                break
+        for child in self._children:
+            if not child.kill():  # its threads end with this process, in a moment
+                self._keeper.bury(Departure(child.process_id))
+        while any(child.can_be_killed for child in self._children):
+            self._bell.wait(0.02)
+            self._reap()
+        self._run_stop_hooks_and_leave()
+
+    def _run_stop_hooks_and_leave(self) -> None:
+        self._keeper.finish(_GOODBYE_TIME)
+        self._health.remove()
+        hooks = threading.Thread(target=self._client.registry.fire, args=("stop",), daemon=True)
+        hooks.start()
+        hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
+        log.info("stopped")

@@ -1,0 +1,54 @@
+"""Decides when a worker must be replaced or killed because of the jobs that it runs."""
+
+import logging
+import time
+
+from pysqlq.config import Settings
+from pysqlq.runtime.board import Running
+from pysqlq.runtime.children import Child
+
+log = logging.getLogger("pysqlq")
+
+_FROZEN_AFTER = 2.0
+# Of process_alive_threshold: early enough that slot holders are dead before anyone can prune them.
+_CUT_OFF_SHARE = 0.75
+
+
+class Watchdog:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._grace = max(settings.shutdown_timeout, 0.5)
+        self._cancelled_at: dict[int, float] = {}
+
+    def note_cancels(self, job_ids: set[int]) -> None:
+        self._cancelled_at = {job_id: self._cancelled_at.get(job_id, time.monotonic()) for job_id in job_ids}
+
+    def inspect(self, child: Child, supervisor_contact: float) -> None:
+        board, now = child.board, time.monotonic()
+        running = board.running()
+        if not running or child.killed:
+            return
+        for job in running:
+            if job.job_id in self._cancelled_at:
+                board.ask_to_cancel(job)
+
+        silence = now - max(supervisor_contact, board.contact)
+        if silence > _CUT_OFF_SHARE * self._settings.process_alive_threshold and any(job.holds_slot for job in running):
+            if child.kill():
+                log.warning("cut off from the database: killed %s, so that its slots can go to others", child)
+            return
+
+        stuck = [job for job in running if now > self._asked_to_stop_at(job) + self._grace]
+        if not stuck:
+            return
+        if not board.retiring:
+            log.warning("job %d was asked to stop and runs on; replacing %s", stuck[0].job_id, child)
+            board.retiring = 1
+            return
+        loop_frozen = now - board.loop_pulse > _FROZEN_AFTER
+        hopeless = sum(job in stuck or (loop_frozen and job.index_on_board >= child.threads) for job in running)
+        if (board.held <= hopeless or now - board.pulse > max(self._grace, _FROZEN_AFTER)) and child.can_be_killed:
+            child.kill()
+
+    def _asked_to_stop_at(self, job: Running) -> float:
+        return min(job.deadline, self._cancelled_at.get(job.job_id, job.deadline))

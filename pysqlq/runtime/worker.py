@@ -1,0 +1,205 @@
+"""A worker: the one thread that trades outcomes for claims with the database."""
+
+import logging
+import random
+import resource
+import sys
+import time
+from collections import deque
+
+from pysqlq.client import Client
+from pysqlq.config import WorkerSettings
+from pysqlq.runtime.board import Board
+from pysqlq.runtime.crew import Crew
+from pysqlq.runtime.lifeline import Lifeline
+from pysqlq.runtime.read_ahead import ReadAhead
+from pysqlq.runtime.role import Assignment, Role
+from pysqlq.tasks.execute import Executor
+from pysqlq.tasks.outcomes import outcome
+from pysqlq.tasks.recurring import load_recurring
+
+log = logging.getLogger("pysqlq")
+
+_HAND_BACK_AFTER = 0.1
+_MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
+_LOG_PERIOD = 5.0
+_LINES_PER_PERIOD = 50
+# After shutdown_timeout: for cancelled async jobs to unwind, and the last outcomes to be written.
+LAST_WORDS = 0.5
+
+
+class Worker(Role):
+    def __init__(self, assignment: Assignment, board: Board, duty: WorkerSettings, client: Client) -> None:
+        listen_url = assignment.settings.listen_url
+        super().__init__(assignment, board, listens=not listen_url)
+        self._hints = self.database
+        if listen_url:
+            self._hints = Lifeline(self.settings, listen_url, self.bell, self.out_of_time, listens=True)
+        self._duty = duty
+        self._executor = Executor(client.registry, self.settings, load_recurring(client, client.registry)[1])
+        self._crew = Crew(self._executor, duty, self.settings.max_run_time, board, self.bell)
+        self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
+        self._outcomes: deque[str] = deque()
+        self._seq = 0
+        self._held = 0  # claims that have no outcome yet
+        self._given = 0
+        self._arrivals: deque[tuple[float, int]] = deque()  # when each batch came, and _given after it
+        self._ended = 0
+        self._stop_by: float | None = None
+        self._hungry = True  # the last call was given all that it asked for
+        self._fruitless_pause = 0.0
+        self._log_period = (0.0, 0)
+
+    def out_of_time(self) -> bool:
+        if self.board.stopping and self._stop_by is None:
+            self._stop_by = time.monotonic() + self.settings.shutdown_timeout
+        return self._stop_by is not None and (not self.board.held or time.monotonic() > self._stop_by + LAST_WORDS)
+
+    def run(self) -> None:
+        duty = self._duty
+        self.register(
+            threads=duty.threads, queues=duty.queues, min_priority=duty.min_priority, max_priority=duty.max_priority
+        )
+        log.info("working on %s with %d threads", ", ".join(duty.queues), duty.threads)
+        try:
+            while self._step():
+                pass
+        finally:
+            self._crew.take_back()
+            self._crew.dismiss()
+            self._hints.close()
+        self._sum_up()
+
+    def _step(self) -> bool:
+        now = time.monotonic()
+        if now > self._log_period[0] + _LOG_PERIOD:
+            self._sum_up()
+        self._collect()
+        leaving = bool(self.board.stopping or self.board.retiring)
+        if leaving or self._buffer_is_stale(now):
+            self._hand_back()
+        idle, ahead = (0, 0) if leaving else self._room()
+
+        if self._outcomes or (self._hungry and idle + ahead > 0):
+            self._work(idle, ahead)
+        elif leaving:
+            return self._wait_for_last_jobs(now)
+        elif idle:
+            self._poll(idle, ahead)
+        else:
+            self._sleep(_HAND_BACK_AFTER / 4 if self._crew.unstarted() else 0.25, for_hints=False)
+        return True
+
+    def _collect(self) -> None:
+        done = self._crew.done
+        finished = [done.popleft() for _ in range(len(done))]
+        if not finished:
+            return
+        outcomes = [result for result, _ in finished if result]
+        durations = [seconds for _, seconds in finished if seconds is not None]
+        if durations:
+            self._read_ahead.ran(len(durations), sum(durations))
+        self._outcomes.extend(outcomes)
+        self._held -= len(outcomes)
+        self._ended += len(outcomes)
+        if self._duty.max_jobs or self._duty.max_memory:
+            self._retire_if_worn()
+
+    def _buffer_is_stale(self, now: float) -> bool:
+        started = self._given - self._crew.unstarted()
+        while self._arrivals and self._arrivals[0][1] <= started:
+            self._arrivals.popleft()
+        return bool(self._arrivals) and now - self._arrivals[0][0] > _HAND_BACK_AFTER
+
+    def _hand_back(self) -> None:
+        if claims := self._crew.take_back():
+            self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
+            self._held -= len(claims)
+            self._read_ahead.handed_back()
+
+    def _room(self) -> tuple[int, int]:
+        in_flight = self._crew.lane.in_flight()
+        spare = self._duty.threads - (self._held - in_flight)
+        idle, ahead = max(spare, 0), self._read_ahead.amount(max(-spare, 0))
+        most = idle + ahead
+        if in_flight:
+            most = min(most, self._crew.lane.room() - self._crew.unstarted())
+        if self._duty.max_jobs:
+            most = min(most, self._duty.max_jobs - self._ended - self._held)
+        return max(min(idle, most), 0), max(most - idle, 0)
+
+    def _work(self, idle: int, ahead: int) -> int:
+        outcomes, size = [], 0
+        if sum(map(len, self._outcomes)) < _MOST_OUTCOME_CHARACTERS:
+            outcomes = list(self._outcomes)
+            self._outcomes.clear()
+        while self._outcomes and size < _MOST_OUTCOME_CHARACTERS:
+            outcomes.append(self._outcomes.popleft())
+            size += len(outcomes[-1])
+        self._seq += 1
+        sent_at = time.monotonic()
+        claims = self.database.call(lambda store: store.work(self.process_id, self._seq, outcomes, idle, ahead))
+        self.board.contact = sent_at
+        self._held += len(claims)
+        self.board.held = self._held + len(self._outcomes)
+        self._hungry = len(claims) == idle + ahead
+        self._read_ahead.received(idle + ahead, len(claims))
+        if claims and (self.board.stopping or self.board.retiring):
+            self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
+            self._held -= len(claims)
+        elif claims:
+            self._given += len(claims)
+            self._arrivals.append((time.monotonic(), self._given))
+            self._crew.give(claims)
+        if claims or outcomes:
+            self._fruitless_pause = 0.0
+        return len(claims)
+
+    def _poll(self, idle: int, ahead: int) -> None:
+        """Only reads, unless there is something to claim."""
+        # Uneven, so that workers started together don't poll together.
+        interval = self._duty.polling_interval * random.uniform(0.6, 1)
+        wait = self.database.call(lambda store: store.peek(self.process_id))
+        if not self.settings.silence_polling:
+            log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
+        if wait != 0:
+            self._fruitless_pause = 0.0
+            self._sleep(interval if wait is None else min(wait, interval), for_hints=True)
+        elif not self._work(idle, ahead):
+            # The ready jobs are being claimed by others, or have just become waiters.
+            self._sleep(min(self._fruitless_pause, interval), for_hints=False)
+            self._fruitless_pause = min(self._fruitless_pause * 2 + 0.0005, 60)
+
+    def _sleep(self, timeout: float, *, for_hints: bool) -> None:
+        self._crew.ring_when_done = True
+        if not self._crew.done:
+            (self._hints if for_hints else self.bell).wait(timeout)
+        self._crew.ring_when_done = False
+
+    def _wait_for_last_jobs(self, now: float) -> bool:
+        if not self._held or self.out_of_time():
+            return False
+        if self._stop_by is not None and now >= self._stop_by:
+            self._crew.lane.cancel_all = True
+            if not self._crew.lane.in_flight():
+                return False
+        self._sleep(0.05, for_hints=False)
+        return True
+
+    def _retire_if_worn(self) -> None:
+        duty = self._duty
+        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        worn = (duty.max_jobs and self._ended >= duty.max_jobs) or (duty.max_memory and megabytes >= duty.max_memory)
+        if worn and not self.board.retiring:
+            log.info("making way for a fresh worker, after %d jobs and at %.0f MB", self._ended, megabytes)
+            self.board.retiring = 1
+
+    def _sum_up(self) -> None:
+        """A line for each job would cost more than a short job does."""
+        since, ended_before = self._log_period
+        now = time.monotonic()
+        jobs = self._ended - ended_before
+        if jobs > _LINES_PER_PERIOD:
+            log.info("ran %d jobs in %.1f s", jobs, now - since)
+        self._executor.log_allowance = _LINES_PER_PERIOD if jobs <= _LINES_PER_PERIOD else 0
+        self._log_period = (now, self._ended)

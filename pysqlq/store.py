@@ -1,0 +1,181 @@
+"""One method per SQL operation."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pysqlq.codec import to_json
+from pysqlq.db.link import Link, Rows
+from pysqlq.errors import Deadlock
+from pysqlq.records import (
+    AttemptError,
+    Claim,
+    Gate,
+    Job,
+    JobSummary,
+    Process,
+    QueueStatus,
+    ScheduleDefinition,
+    ScheduleRow,
+    moment,
+)
+
+_DEADLOCK_TRIES = 10
+
+
+class Store:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    def _call(self, operation: str, /, **parameters: Any) -> Rows:
+        # A deadlock undoes the whole transaction, so only a call that is one by itself can be repeated.
+        for _ in range(_DEADLOCK_TRIES - 1 if self.link.autocommits() else 0):
+            try:
+                return self.link.call(operation, parameters)
+            except Deadlock:
+                continue
+        return self.link.call(operation, parameters)
+
+    def _number(self, operation: str, /, **parameters: Any) -> int:
+        return int(self._call(operation, **parameters)[0][0])
+
+    def enqueue(self, task: str, args: str | None, options: str | None) -> int:
+        return self._number("enqueue", task=task, args=args, options=options)
+
+    def enqueue_all(self, batches: str) -> list[int]:
+        ids: list[int] = json.loads(self._call("enqueue_all", batches=batches)[0][0])
+        return ids
+
+    def publish(self, declarations: Mapping[str, Any]) -> None:
+        self._call("publish", declarations=to_json(declarations))
+
+    def register(self, process_id: int, details: Mapping[str, Any]) -> None:
+        given = {key: value for key, value in details.items() if value is not None}
+        self._call("register", process_id=process_id, details=to_json(given))
+
+    def heartbeat(self, process_ids: Iterable[int]) -> set[int]:
+        return {row[0] for row in self._call("heartbeat", process_ids=to_json(list(process_ids)))}
+
+    def deregister(self, process_id: int, *, crashed: bool = False, running: Sequence[int] | None = None) -> int:
+        listed = None if running is None else to_json(running)
+        return self._number("deregister", process_id=process_id, crashed=crashed, running=listed)
+
+    def prune(self, process_id: int) -> Rows:
+        return self._call("prune", process_id=process_id)
+
+    def work(self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int) -> list[Claim]:
+        """Each outcome is a JSON object, as text."""
+        listed = f"[{','.join(outcomes)}]"
+        rows = self._call("work", process_id=process_id, seq=seq, outcomes=listed, idle=idle, ahead=ahead)
+        return list(map(Claim._make, rows))
+
+    def peek(self, process_id: int) -> float | None:
+        wait = self._call("peek", process_id=process_id)[0][0]
+        return None if wait is None else float(wait)
+
+    def pending(self, supervisor_id: int) -> bool:
+        return bool(self._number("pending", supervisor_id=supervisor_id))
+
+    def list_cancelled(self, supervisor_id: int) -> set[int]:
+        return {row[0] for row in self._call("list_cancelled", supervisor_id=supervisor_id)}
+
+    def dispatch(self, batch_size: int) -> int:
+        return self._number("dispatch", batch_size=batch_size)
+
+    def clear_finished(self, older_than: float, batch_size: int) -> int:
+        return self._number("clear_finished", older_than=older_than, batch_size=batch_size)
+
+    def repair(self) -> int:
+        return self._number("repair")
+
+    def pause(self, queue: str) -> None:
+        self._call("pause", queue=queue)
+
+    def resume(self, queue: str) -> None:
+        self._call("resume", queue=queue)
+
+    def retry(self, ids: Sequence[int]) -> int:
+        return self._number("retry", ids=to_json(ids))
+
+    def cancel(self, ids: Sequence[int]) -> int:
+        return self._number("cancel", ids=to_json(ids))
+
+    def discard(self, ids: Sequence[int]) -> int:
+        return self._number("discard", ids=to_json(ids))
+
+    def run_now(self, ids: Sequence[int]) -> int:
+        return self._number("run_now", ids=to_json(ids))
+
+    def get_job(self, job_id: int) -> Job | None:
+        for row in self._call("get_job", job_id=job_id):
+            args, meta, result, error, created_at, run_at, started_at, finished_at, held_by, waits_on, errors = row[7:]
+            return Job(
+                *row[:7],  # type: ignore[misc, arg-type]
+                _stored_json(args),
+                _stored_json(meta) or {},
+                _stored_json(result),
+                error,
+                moment(created_at),
+                moment(run_at),
+                started_at and moment(started_at),
+                finished_at and moment(finished_at),
+                held_by,
+                waits_on,
+                [AttemptError(e["attempt"], moment(e["at"]), e["error"]) for e in json.loads(errors or "[]")],
+            )
+        return None
+
+    def list_jobs(
+        self, state: str | None, queue: str | None, task: str | None, after_id: int, page_size: int
+    ) -> list[JobSummary]:
+        rows = self._call("list_jobs", state=state, queue=queue, task=task, after_id=after_id, page_size=page_size)
+        return [JobSummary(row[0], row[1], row[2], row[3], row[4], row[5], moment(row[6])) for row in rows]
+
+    def list_queues(self) -> list[QueueStatus]:
+        queues: dict[str, QueueStatus] = {}
+        for name, state, jobs, oldest_wait, served in self._call("list_queues"):
+            queue = queues.setdefault(name, QueueStatus(name, bool(served)))
+            if state is None:
+                queue.paused = True
+            else:
+                queue.counts[state] = jobs
+            if oldest_wait is not None:
+                queue.oldest_wait = max(float(oldest_wait), 0)
+        return list(queues.values())
+
+    def list_gates(self, gate: str | None = None) -> list[Gate]:
+        return [Gate(row[0], row[1], row[2], json.loads(row[3])) for row in self._call("list_gates", gate=gate)]
+
+    def list_processes(self) -> list[Process]:
+        return [
+            Process(row[0], row[1], row[2], row[3], row[4], row[5], row[6], json.loads(row[7]), row[8], float(row[9]))
+            for row in self._call("list_processes")
+        ]
+
+    def put_schedule(self, definition: ScheduleDefinition, *, stored: bool) -> None:
+        self._call("put_schedule", **definition._asdict(), stored=stored)
+
+    def remove_schedule(self, name: str) -> bool:
+        return bool(self._number("remove_schedule", name=name))
+
+    def list_schedules(self) -> list[ScheduleRow]:
+        return [
+            ScheduleRow(ScheduleDefinition(row[0], *row[3:8]), bool(row[1]), bool(row[2]), *row[8:])
+            for row in self._call("list_schedules")
+        ]
+
+    def tick(self, process_id: int, definition: ScheduleDefinition, tick_at: int, *, stored: bool) -> int | None:
+        name, schedule, task, args, options, _ = definition
+        own = dict.fromkeys(("task", "args", "options")) if stored else {"task": task, "args": args, "options": options}
+        job_id: int | None = self._call(
+            "tick", process_id=process_id, name=name, tick_at=float(tick_at), schedule=schedule, **own
+        )[0][0]
+        return job_id
+
+
+def _stored_json(text: str | None) -> Any:
+    """A worker in another language may have stored text that Python can't read as JSON."""
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,1 @@
+"""Declaring tasks, their hooks, and running one job."""

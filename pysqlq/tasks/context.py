@@ -1,0 +1,98 @@
+"""The job that is running here, as its own code and its hooks see it."""
+
+import json
+from collections.abc import Sequence
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any, Protocol
+
+from pysqlq.codec import Codec
+from pysqlq.errors import JobStopped, PysqlqError
+from pysqlq.records import Claim, moment
+
+
+class StopSource(Protocol):
+    def stop_reason(self) -> JobStopped | None: ...
+
+
+class RunningJob:
+    __slots__ = ("_call", "_codec", "_stops", "claim", "error", "instance", "result")
+
+    def __init__(self, claim: Claim, codec: Codec, stops: StopSource | None) -> None:
+        self.claim = claim
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.instance: Any = None  # of a dataclass task
+        self._codec = codec
+        self._stops = stops
+        self._call: tuple[Sequence[Any], dict[str, Any]] | None = None
+
+    def __repr__(self) -> str:
+        return f"job {self.id} ({self.task})"
+
+    @property
+    def id(self) -> int:
+        return self.claim.id
+
+    @property
+    def task(self) -> str:
+        return self.claim.task
+
+    @property
+    def queue(self) -> str:
+        return self.claim.queue
+
+    @property
+    def attempt(self) -> int:
+        """1 on the first."""
+        return self.claim.attempt
+
+    @property
+    def run_at(self) -> datetime:
+        """When it was due: for a recurring task, the tick."""
+        return moment(self.claim.run_at)
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        meta: dict[str, Any] = json.loads(self.claim.meta or "{}")
+        return meta
+
+    def arguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
+        """Read on first use, so that records are loaded inside the `around` hooks."""
+        if self._call is None:
+            self._call = self._codec.decode_call(self.claim.args)
+        return self._call
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._call is not None
+
+    @property
+    def args(self) -> Sequence[Any]:
+        return self.arguments()[0]
+
+    @property
+    def kwargs(self) -> dict[str, Any]:
+        return self.arguments()[1]
+
+    def stop_reason(self) -> JobStopped | None:
+        return self._stops.stop_reason() if self._stops else None
+
+    @property
+    def stop_requested(self) -> bool:
+        """By max_run_time, a cancel or a shutdown."""
+        return self.stop_reason() is not None
+
+    def raise_if_stop_requested(self) -> None:
+        if reason := self.stop_reason():
+            raise reason
+
+
+running: ContextVar[RunningJob] = ContextVar("pysqlq_job")
+
+
+def current_job() -> RunningJob:
+    try:
+        return running.get()
+    except LookupError:
+        raise PysqlqError("current_job() was called outside a job") from None

@@ -1,0 +1,228 @@
+"""Runs one claimed job, with its hooks, and says how it went. What follows from that is for SQL to decide."""
+
+import asyncio
+import inspect
+import json
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
+from datetime import datetime, timedelta
+from typing import Any
+
+from pysqlq.codec import UnknownType
+from pysqlq.config import Settings
+from pysqlq.errors import (
+    ArgumentError,
+    JobCancelled,
+    JobCrashed,
+    JobInterrupted,
+    JobTimeout,
+    PysqlqError,
+    Snooze,
+    suggest,
+)
+from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim
+from pysqlq.tasks.context import RunningJob, StopSource, running
+from pysqlq.tasks.outcomes import UNSTORED_RESULT, describe, headline, outcome
+from pysqlq.tasks.registry import Registry
+from pysqlq.tasks.task import Definition
+
+log = logging.getLogger("pysqlq.jobs")
+
+
+class Executor:
+    def __init__(self, registry: Registry, settings: Settings, commands: Mapping[str, Definition]) -> None:
+        self._registry = registry
+        self._settings = settings
+        self._commands = commands
+        self._recently_keyed: deque[int] = deque(maxlen=64)
+        # How many more successes get a line of their own. The worker tops it up, and sums up the rest.
+        self.log_allowance = 0
+
+    def find(self, claim: Claim) -> Definition | None:
+        if claim.task == COMMAND_TASK:
+            return self._commands.get(claim.args)
+        return self._registry.tasks.get(claim.task)
+
+    def job(self, claim: Claim, stops: StopSource | None = None) -> RunningJob:
+        return RunningJob(claim, self._registry.codec, stops)
+
+    def run(self, job: RunningJob, task: Definition | None) -> str:
+        """Runs the job in this thread."""
+        if task is None:
+            return self._report(job) if job.task == REPORT_TASK else self._unknown(job, self._why_unknown(job))
+        if task.is_async and not job.claim.needs_keys:
+            return str(run_to_end(self.attempt(job, task)))
+        try:
+            self.attempt(job, task).send(None)  # it awaits nothing for a plain function, so it needs no event loop
+        except StopIteration as done:
+            return str(done.value)
+        raise AssertionError("a plain function was awaited")
+
+    async def attempt(self, job: RunningJob, task: Definition) -> str:
+        token = running.set(job)
+        try:
+            if not (self._registry.hooks.by_event or task.hooks.by_event):
+                return await self._perform(job, task, hooked=False)
+            return await self._perform_inside_hooks(job, task)
+        finally:
+            running.reset(token)
+
+    async def _perform_inside_hooks(self, job: RunningJob, task: Definition) -> str:
+        result = None
+        try:
+            with ExitStack() as contexts:
+                for around in self._registry.hooks_for("around", task):
+                    contexts.enter_context(around(job))
+                result = await self._perform(job, task, hooked=not job.claim.needs_keys)
+                if job.error and not isinstance(job.error, Snooze):
+                    raise job.error  # so that a transaction rolls back, or a span records it
+        except BaseException as error:
+            if job.error is None or result is None:
+                return self._ended_by(error, job, task)
+            if error is not job.error:
+                self._registry.report(f"an around hook of {job} raised an error", error)
+        return result or self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
+
+    async def _perform(self, job: RunningJob, task: Definition, *, hooked: bool) -> str:
+        claim = job.claim
+        started = time.monotonic()
+        try:
+            if task.is_async and not claim.needs_keys and '"$type"' in claim.args:
+                await asyncio.to_thread(job.arguments)  # loading a record blocks
+            args, kwargs = job.arguments()
+            task.check_arguments(args, kwargs)
+            if claim.needs_keys:
+                return self._keyed(job, task.keys(args, kwargs))
+            if hooked:
+                self._registry.fire("before", task, job)
+            job.result = task.function(*args, **kwargs)
+            if job.result is not None and inspect.isawaitable(job.result):
+                job.result = await job.result if task.is_async else run_to_end(job.result)
+        except BaseException as error:
+            result = self._ended_by(error, job, task)
+        else:
+            result = f'{{"id":{claim.id},"outcome":"finished"}}' if job.result is None else self._with_result(job)
+            if self.log_allowance > 0:
+                self.log_allowance -= 1
+                log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
+            if hooked:
+                self._registry.fire("success", task, job)
+        if hooked:
+            self._registry.fire("after", task, job)
+        return result
+
+    def _with_result(self, job: RunningJob) -> str:
+        try:
+            return outcome(job.id, "finished", result=self._registry.codec.encode(job.result))
+        except Exception as error:  # the work is done, and must not be done again
+            log.warning("%s: its result was not stored: %s", job, error)
+            return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000])
+
+    def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
+        if isinstance(error, asyncio.CancelledError) and (reason := job.stop_reason()):
+            error = reason.with_traceback(error.__traceback__)
+        job.error = error
+        if isinstance(error, Snooze):
+            return outcome(job.id, "snoozed", wait=error.seconds)
+        if isinstance(error, JobCancelled | JobInterrupted):
+            log.info("%s stopped: %s", job, error)
+            return outcome(job.id, "interrupted")
+        if isinstance(error, task.options.get("discard_on", ())):
+            log.warning("%s discarded: %s", job, headline(error))
+            self._registry.fire("error", task, job, error)
+            return outcome(job.id, "discarded")
+
+        unreadable = isinstance(error, ArgumentError) and not isinstance(error, UnknownType) and not job.is_loaded
+        hopeless = unreadable or not isinstance(error, task.options.get("retry_on", BaseException))
+        attempts = job.claim.max_attempts or task.options.get("max_attempts") or self._settings.max_attempts
+        last = hopeless or job.attempt >= attempts
+        text = describe(error)
+        log.error(
+            "%s %s: %s",
+            job,
+            "failed for good" if last else f"failed on attempt {job.attempt} of {attempts}",
+            headline(error),
+            exc_info=None if "... (cut)" in text else error,
+        )
+        self._registry.fire("error", task, job, error)
+        if last:
+            self._registry.fire("failure", task, job, error)
+        wait = None if hopeless else self._retry_wait(job, task, error)
+        return outcome(job.id, "failed" if hopeless else "errored", error=text, wait=wait)
+
+    def _retry_wait(self, job: RunningJob, task: Definition, error: BaseException) -> float | None:
+        rule: float | Callable[[int, BaseException], Any] | None = task.options.get("retry_in")
+        if not callable(rule):
+            return rule
+        try:
+            wait = rule(job.attempt, error)
+            if isinstance(wait, datetime):
+                return wait.timestamp() - time.time()
+            if wait is not None and not math.isfinite(wait := wait.total_seconds() if isinstance(wait, timedelta) else wait):
+                raise ValueError(f"retry_in gave {wait}")
+            return None if wait is None else float(wait)
+        except Exception as problem:
+            self._registry.report(f"retry_in of {job} raised an error, so the default wait applies", problem)
+            return None
+
+    def _keyed(self, job: RunningJob, keys: dict[str, str]) -> str:
+        if job.id in self._recently_keyed:  # its keys did not satisfy the database last time
+            self._recently_keyed.remove(job.id)
+            return self._unknown(job, "the task's limit or rate is from another release than this worker's")
+        self._recently_keyed.append(job.id)
+        return outcome(job.id, "keyed", **keys)
+
+    def _why_unknown(self, job: RunningJob) -> str:
+        if job.task == COMMAND_TASK:
+            return f"this worker has no recurring command {job.claim.args:.100}"
+        return f'this worker has no task named "{job.task}"{suggest(job.task, self._registry.tasks)}'
+
+    def _unknown(self, job: RunningJob, why: str) -> str:
+        log.warning("%s waits: %s", job, why)
+        job.error = PysqlqError(why)
+        return outcome(job.id, "unknown", error=f"Unknown task: {why}")
+
+    def _report(self, report: RunningJob) -> str:
+        """Runs the hooks of a job that crashed, or was killed, in another process."""
+        try:
+            facts = report.meta
+            meta = facts["meta"] if isinstance(facts["meta"], str | None) else json.dumps(facts["meta"])
+            job = self.job(report.claim._replace(id=facts["id"], task=facts["task"], attempt=facts["attempt"], meta=meta))
+            task = self._registry.tasks[job.task]
+            text = facts["error"]
+            error = JobTimeout(text) if "JobTimeout" in text else JobCrashed(text)
+        except Exception:
+            return self._unknown(report, "this worker does not have the task that the report is about")
+        try:
+            with ExitStack() as contexts:
+                contexts.callback(running.reset, running.set(job))
+                for around in self._registry.hooks_for("around", task):
+                    contexts.enter_context(around(job))
+                for event in ("error", "failure") if facts.get("failed") else ("error",):
+                    self._registry.fire(event, task, job, error)
+        except Exception as problem:
+            self._registry.report(f"an around hook of {job} raised an error", problem)
+        return outcome(report.id, "discarded")
+
+
+def run_to_end(awaitable: Awaitable[Any]) -> Any:
+    """On an event loop of its own, in another thread if this one already has a loop."""
+
+    async def wait() -> Any:
+        return await awaitable
+
+    main: Coroutine[Any, Any, Any] = wait()
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as helper:
+            return helper.submit(copy_context().run, asyncio.run, main).result()
+    return asyncio.run(main)

@@ -1,0 +1,59 @@
+"""Concurrency limits and rates as declared. The database enforces them; only their keys are computed here."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from pysqlq.config import values
+from pysqlq.config.values import checked
+from pysqlq.errors import ConfigError
+
+Key = str | Callable[..., Any] | None
+_MAX_KEY_BYTES = 512
+
+
+def _check_key(kind: str, key: Key, group: str | None) -> None:
+    if not (key is None or isinstance(key, str) or callable(key)):
+        raise ConfigError(f"a {kind}'s key must be the name of an argument, or a callable of the arguments")
+    checked(f"a {kind}'s group", values.optional(values.name), group)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """At most `to` jobs with one key run at once. After `duration` a slot lapses, even if its job still runs."""
+
+    to: int = 1
+    key: Key = None
+    group: str | None = None
+    duration: float | timedelta | None = None
+
+    def __post_init__(self) -> None:
+        checked("a Limit's size", values.integer(1), self.to)
+        _check_key("Limit", self.key, self.group)
+        duration = checked("a Limit's duration", values.optional(values.seconds(0.001)), self.duration)
+        object.__setattr__(self, "duration", duration)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """At most n jobs with one key start in any window of `per` seconds."""
+
+    n: int
+    per: float | timedelta = 1
+    key: Key = None
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        checked("a Rate's count", values.integer(1), self.n)
+        _check_key("Rate", self.key, self.group)
+        object.__setattr__(self, "per", checked("a Rate's per", values.seconds(0.001), self.per))
+
+
+def full_key(group: str, key: str) -> str:
+    """A key that the database could not hold is replaced by its digest."""
+    data = key.encode(errors="surrogatepass")
+    if len(group.encode()) + len(data) >= _MAX_KEY_BYTES or not key.isprintable():
+        key = hashlib.sha256(data).hexdigest()
+    return f"{group}/{key}"

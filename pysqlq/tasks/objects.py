@@ -1,0 +1,116 @@
+"""Objects as jobs: dataclasses with perform(), and classes or modules opened to client.delay()."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
+from typing import Any
+
+from pysqlq.errors import ConfigError, EnqueueError, suggest
+from pysqlq.tasks.context import current_job
+from pysqlq.tasks.hooks import EVENTS
+from pysqlq.tasks.options import PLACEMENT, TaskOptions
+from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
+from pysqlq.tasks.task import Definition, Task
+
+_PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time")
+
+
+class JobClass:
+    """A dataclass whose fields are a job's arguments. Its other attributes may give options and hooks."""
+
+    def __init__(self, producer: Producer, cls: type, name: str, options: Mapping[str, Any]) -> None:
+        if not dataclasses.is_dataclass(cls) or not callable(getattr(cls, "perform", None)):
+            raise ConfigError(f"{cls.__qualname__} needs perform(), and @dataclass below @client.task")
+        self._cls = cls
+        self._fields = [field.name for field in dataclasses.fields(cls) if field.init]
+        own = {
+            attribute: getattr(cls, attribute)
+            for attribute in (*TaskOptions.__optional_keys__ - {"name"}, *EVENTS)
+            if attribute not in {field.name for field in dataclasses.fields(cls)} and hasattr(cls, attribute)
+        }
+        hooks = {event: own.pop(event) for event in EVENTS if event in own}
+        self._computed = [o for o in _PER_JOB if inspect.isfunction(own.get(o)) or isinstance(own.get(o), property)]
+        if inspect.isfunction(retry_in := own.get("retry_in")):
+            own["retry_in"] = lambda attempt, error: retry_in(self._instance(current_job()), attempt, error)
+        fixed = {option: value for option, value in own.items() if option not in self._computed}
+        self.definition = Definition(producer, self._performer(), name, {**fixed, **options})
+        for event, method in hooks.items():
+            self.definition.hooks.add(event, functools.partial(self._call_hook, method))
+
+    def _performer(self) -> Callable[..., Any]:
+        def perform(*_args: Any, **_kwargs: Any) -> Any:
+            return self._instance(current_job()).perform()
+
+        async def perform_async(*_args: Any, **_kwargs: Any) -> Any:
+            return await perform()
+
+        performer: Any = perform_async if inspect.iscoroutinefunction(self._cls.perform) else perform  # type: ignore[attr-defined]
+        performer.__signature__ = inspect.signature(self._cls)
+        return performer  # type: ignore[no-any-return]
+
+    def _instance(self, job: Any) -> Any:
+        """One for the whole attempt, so that hooks and perform() can share state."""
+        if getattr(job, "instance", None) is None:
+            instance = self._cls(*job.args, **job.kwargs)
+            if isinstance(job, PendingJob):
+                return instance
+            job.instance = instance
+        return job.instance
+
+    def _call_hook(self, method: Callable[..., Any], job: Any, *rest: Any) -> None:
+        method(self._instance(job), job, *rest)
+
+    def job(self, instance: object, overrides: Mapping[str, Any]) -> PendingJob:
+        computed = {option: value() if callable(value := getattr(instance, option)) else value for option in self._computed}
+        return self.definition.job((), {name: getattr(instance, name) for name in self._fields}, computed | dict(overrides))
+
+
+def public_callables(target: type | ModuleType) -> Iterator[tuple[str, Callable[..., Any], bool]]:
+    """(name, function, whether it needs an instance) for each function that client.delay() may enqueue."""
+    for name in dir(target):
+        found = inspect.getattr_static(target, name, None)
+        if name.startswith("_") or inspect.isgeneratorfunction(found) or inspect.isasyncgenfunction(found):
+            continue
+        if isinstance(found, classmethod | staticmethod):
+            yield name, getattr(target, name), False
+        elif inspect.isfunction(found) and isinstance(target, type):
+            yield name, _by_receiver(name, found), True
+        elif inspect.isfunction(found) and found.__module__ == target.__name__:
+            yield name, found, False
+
+
+def _by_receiver(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Looks the method up on the loaded object, so that a subclass's override runs."""
+
+    def call(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(receiver, name)(*args, **kwargs)
+
+    async def call_async(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return await call(receiver, *args, **kwargs)
+
+    return functools.wraps(method)(call_async if inspect.iscoroutinefunction(method) else call)
+
+
+class DelayProxy:
+    """What client.delay(target) returns: calling one of the target's methods on it enqueues that call."""
+
+    def __init__(self, target: object, methods: Mapping[str, tuple[Definition, bool]], options: Mapping[str, Any]) -> None:
+        self.__target = target
+        self.__methods = methods
+        self.__options = options
+
+    def __getattr__(self, name: str) -> Callable[..., JobHandle[Any]]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if isinstance(inspect.getattr_static(self.__target, name, None), Task):
+            task: Task[..., Any, Any] = getattr(self.__target, name)
+            return task.using(**self.__options).delay
+        if name not in self.__methods:
+            raise EnqueueError(
+                f'"{name}" is not a public method of a class or module given to allow_delay{suggest(name, self.__methods)}'
+            )
+        definition, needs_instance = self.__methods[name]
+        receiver = (self.__target,) if needs_instance and not isinstance(self.__target, type) else ()
+        return Task[..., Any, Any](definition, receiver, **self.__options).delay

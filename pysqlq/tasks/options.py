@@ -1,0 +1,123 @@
+"""The options of a task and of one enqueue."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypedDict
+
+from pysqlq.codec import Codec
+from pysqlq.config import values
+from pysqlq.config.values import Check, checked
+from pysqlq.errors import ConfigError, EnqueueError, suggest
+from pysqlq.tasks.limits import Limit, Rate
+
+Seconds = float | timedelta
+ErrorTypes = type[BaseException] | tuple[type[BaseException], ...]
+
+
+class _CommonOptions(TypedDict, total=False):
+    queue: str | Callable[..., str | None] | None
+    priority: int | Callable[..., int | None] | None
+    wait: Seconds | Callable[..., Seconds | None] | None
+    run_at: datetime | str | Callable[..., datetime | None] | None
+    unique_key: object
+    max_attempts: int | None
+    max_run_time: Seconds | None
+
+
+class EnqueueOptions(_CommonOptions, total=False):
+    concurrency_key: object
+    concurrency_limit: int | None
+    meta: Mapping[str, Any] | None
+    connection: object
+
+
+class TaskOptions(_CommonOptions, total=False):
+    name: str
+    retry_in: Seconds | Callable[[int, Any], Seconds | datetime | None] | None
+    retry_on: ErrorTypes | None
+    discard_on: ErrorTypes | None
+    destroy_failed_jobs: bool | None
+    rerun_interrupted: bool
+    limit: Limit | None
+    rate: Rate | None
+    enqueue_after_transaction_commit: bool | None
+
+
+PLACEMENT = ("queue", "priority", "wait", "run_at", "unique_key")
+
+
+def _or_callable(check: Check) -> Check:
+    return lambda value: value if callable(value) else check(value)
+
+
+def _instance(cls: type, what: str) -> Check:
+    def check(value: Any) -> Any:
+        if not isinstance(value, cls) or (isinstance(value, datetime) and value.utcoffset() is None):
+            raise ConfigError(f"must be {what}")
+        return value
+
+    return check
+
+
+def _error_types(value: Any) -> tuple[type[BaseException], ...]:
+    types = tuple(value) if isinstance(value, tuple | list) else (value,)
+    if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in types):
+        raise ConfigError("must be an exception class, or a tuple of them")
+    return types
+
+
+def _aware_time(value: Any) -> Any:
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        moment = None
+    return _instance(datetime, "a datetime with a time zone")(moment)
+
+
+_TASK_CHECKS: dict[str, Check] = {
+    "name": values.name,
+    "queue": _or_callable(values.name),
+    "priority": _or_callable(values.priority),
+    "wait": _or_callable(values.seconds(0)),
+    "run_at": _or_callable(_aware_time),
+    "unique_key": _or_callable(lambda value: values.name(str(value) if type(value) is int else value)),
+    "max_attempts": values.integer(1),
+    "max_run_time": values.seconds(0.001),
+    "retry_in": _or_callable(values.seconds(0)),
+    "retry_on": _error_types,
+    "discard_on": _error_types,
+    "destroy_failed_jobs": values.flag,
+    "rerun_interrupted": values.flag,
+    "limit": _instance(Limit, "a Limit"),
+    "rate": _instance(Rate, "a Rate"),
+    "enqueue_after_transaction_commit": values.flag,
+}
+
+
+def check_task_options(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    for name in options.keys() - _TASK_CHECKS.keys():
+        raise ConfigError(f'task "{task}": unknown option "{name}"{suggest(name, _TASK_CHECKS)}')
+    given = {name: value for name, value in options.items() if value is not None}
+    if "wait" in given and "run_at" in given:
+        raise ConfigError(f'task "{task}": give wait or run_at, not both')
+    return {name: checked(f'task "{task}": {name}', _TASK_CHECKS[name], value) for name, value in given.items()}
+
+
+def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
+    """As JSON values. Whether they are valid is for the database to say."""
+    converted = {}
+    for name, value in options.items():
+        if name not in EnqueueOptions.__optional_keys__:
+            raise EnqueueError(f'unknown option "{name}"{suggest(name, EnqueueOptions.__optional_keys__)}')
+        if value is None or name == "connection":
+            continue
+        if name.endswith("_key"):
+            value = codec.key_text(value)
+        elif isinstance(value, timedelta):
+            value = value.total_seconds()
+        elif isinstance(value, datetime):
+            value = (value if value.utcoffset() is None else value.astimezone(UTC)).isoformat()
+        elif isinstance(value, Mapping):
+            value = dict(value)
+        converted[name] = value
+    return converted

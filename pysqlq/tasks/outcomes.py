@@ -1,0 +1,32 @@
+"""Outcomes as the JSON that sqlq_work takes."""
+
+import traceback
+from typing import Any
+
+from pysqlq.codec import to_json
+
+UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
+
+
+def outcome(job_id: int, kind: str, **details: Any) -> str:
+    given = {name: value for name, value in details.items() if value is not None}
+    if "error" in given:
+        given["error"] = given["error"].replace("\0", "\\x00").encode(errors="backslashreplace").decode()
+    return to_json({"id": job_id, "outcome": kind, **given})
+
+
+def headline(error: BaseException) -> str:
+    """The exception's class and the start of its message, on one line."""
+    cls = type(error)
+    name = cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
+    try:
+        message = " ".join(str(error)[:500].split())
+    except Exception:
+        message = "(its message can't be shown)"
+    return f"{name}: {message}" if message else name
+
+
+def describe(error: BaseException) -> str:
+    """The headline, then as much of the end of the traceback as the database keeps."""
+    trace = "".join(part if len(part) <= 4000 else f"{part[:4000]}... (cut)\n" for part in traceback.format_exception(error))
+    return f"{headline(error)}\n\n{trace[-14000:]}"

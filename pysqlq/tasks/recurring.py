@@ -1,0 +1,64 @@
+"""Configured recurring tasks, checked against the application."""
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from pysqlq.codec import to_json
+from pysqlq.config import RecurringEntry
+from pysqlq.errors import ConfigError, PysqlqError, suggest
+from pysqlq.records import COMMAND_TASK, ScheduleDefinition
+from pysqlq.schedule import Schedule
+from pysqlq.tasks.pending import PendingJob, Producer
+from pysqlq.tasks.registry import Registry
+from pysqlq.tasks.task import Definition
+
+COMMAND_QUEUE = "recurring"
+
+
+def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, time_zone: str) -> ScheduleDefinition:
+    """The zone is written into the schedule, so that every scheduler reads it alike."""
+    if not Schedule(schedule, time_zone).names_zone and time_zone != "UTC":
+        schedule = f"{schedule} {time_zone}"
+    options = {option: value for option, value in job.options.items() if option not in ("wait", "run_at")}
+    return ScheduleDefinition(name, schedule, job.task, job.encoded_args, to_json(options), catch_up)
+
+
+def load_recurring(producer: Producer, registry: Registry) -> tuple[list[ScheduleDefinition], dict[str, Definition]]:
+    """The schedules, and the commands by the arguments of their jobs. Raises ConfigError, naming the entry."""
+    definitions, commands = [], {}
+    for name, entry in producer.settings.recurring.items():
+        options = {"queue": entry.queue, "priority": entry.priority}
+        try:
+            if entry.command:
+                command = Definition(producer, _bind_command(entry), COMMAND_TASK, {"queue": COMMAND_QUEUE})
+                job = command.job([name], {}, options)
+                commands[job.encoded_args] = command
+            elif entry.task in registry.tasks:
+                job = registry.tasks[entry.task].job(entry.args, entry.kwargs, options)
+            else:
+                raise ConfigError(f'no task is named "{entry.task}"{suggest(entry.task or "", registry.tasks)}')
+            definitions.append(define(name, entry.schedule, job, entry.catch_up, producer.settings.time_zone))
+        except PysqlqError as error:
+            raise ConfigError(f'recurring task "{name}": {error}') from None
+    return definitions, commands
+
+
+def _bind_command(entry: RecurringEntry) -> Callable[[str], Any]:
+    """The job carries only the entry's name: what runs, and with what, comes from this configuration."""
+    try:
+        target = pkgutil.resolve_name(entry.command or "")
+        inspect.signature(target).bind(*entry.args, **entry.kwargs)
+    except Exception as error:
+        raise ConfigError(
+            f'its command must be a callable that takes these arguments, named as "module:function" ({error})'
+        ) from None
+    call = functools.partial(target, *entry.args, **entry.kwargs)
+
+    def command(_name: str) -> Any:
+        result = call()
+        return result if inspect.isawaitable(result) else None  # often another queue's handle, which can't be stored
+
+    return command

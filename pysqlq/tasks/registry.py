@@ -1,0 +1,75 @@
+"""Everything that an application has declared. Only what is here can run."""
+
+import logging
+from types import ModuleType
+from typing import Any
+
+from pysqlq.codec import Codec
+from pysqlq.config import Settings
+from pysqlq.errors import ConfigError
+from pysqlq.tasks.hooks import Hook, Hooks
+from pysqlq.tasks.objects import JobClass
+from pysqlq.tasks.task import Definition
+
+log = logging.getLogger("pysqlq")
+
+_PUBLISHED_SETTINGS = (
+    "default_queue_name",
+    "default_priority",
+    "max_attempts",
+    "destroy_failed_jobs",
+    "preserve_finished_jobs",
+    "default_concurrency_control_period",
+)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.codec = Codec()
+        self.hooks = Hooks()
+        self.tasks: dict[str, Definition] = {}
+        self.job_classes: dict[type, JobClass] = {}
+        self.opened: dict[type | ModuleType, dict[str, tuple[Definition, bool]]] = {}
+
+    def add(self, definition: Definition) -> Definition:
+        if definition.name.startswith("pysqlq."):
+            raise ConfigError(f'task "{definition.name}": names that start with "pysqlq." are reserved')
+        if other := self.tasks.get(definition.name):
+            modules = " and ".join(task.function.__module__ for task in (other, definition))
+            raise ConfigError(f'two tasks are named "{definition.name}" (in {modules}); give one of them name=')
+        self.tasks[definition.name] = definition
+        return definition
+
+    def hooks_for(self, event: str, task: Definition | None = None) -> list[Hook]:
+        return self.hooks.by_event.get(event, []) + (task.hooks.by_event.get(event, []) if task else [])
+
+    def fire(self, event: str, task: Definition | None = None, *arguments: Any) -> None:
+        """A hook that raises is reported, and changes nothing else."""
+        for hook in self.hooks_for(event, task):
+            try:
+                hook(*arguments)
+            except (Exception, SystemExit) as error:
+                self.report(f"the {event} hook {getattr(hook, '__qualname__', '')} raised an error", error)
+
+    def report(self, what: str, error: BaseException) -> None:
+        """For errors that belong to no job."""
+        log.error("%s", what, exc_info=error)
+        for hook in self.hooks_for("thread_error"):
+            try:
+                hook(error)
+            except Exception:
+                log.exception("the on_thread_error hook raised an error")
+
+    def declaration(self, task: Definition) -> dict[str, Any]:
+        return task.declaration() | {"wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))}
+
+    def declarations(self, settings: Settings) -> dict[str, Any]:
+        return {
+            "tasks": [self.declaration(task) for task in self.tasks.values()],
+            "queues": [
+                {"name": name, "priority": priority}
+                for name, priority in settings.queue_attributes.items()
+                if priority is not None
+            ],
+            "settings": {name: value for name in _PUBLISHED_SETTINGS if (value := getattr(settings, name)) is not None},
+        }

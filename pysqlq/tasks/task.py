@@ -1,0 +1,198 @@
+"""A declared task: callable like its function, and able to make jobs."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
+
+from pysqlq.errors import ArgumentError, ConfigError, EnqueueError, suggest
+from pysqlq.tasks.hooks import Event, H, Hooks
+from pysqlq.tasks.limits import Limit, Rate, full_key
+from pysqlq.tasks.options import PLACEMENT, EnqueueOptions, check_task_options, to_sql_options
+from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+R = TypeVar("R")
+# What a direct call returns: R, or a coroutine that gives R.
+Direct = TypeVar("Direct")
+
+
+class Definition:
+    """All that is known about a task, whatever its function's type."""
+
+    def __init__(self, producer: Producer, function: Callable[..., Any], name: str, options: Mapping[str, Any]) -> None:
+        self.producer = producer
+        self.function = function
+        self.options = check_task_options(name, {**options, "name": name})
+        self.name = name
+        self.hooks = Hooks()
+        self.is_async = inspect.iscoroutinefunction(function)
+        self.signature = inspect.signature(function)
+        self.limit: Limit | None = self.options.get("limit")
+        self.rate: Rate | None = self.options.get("rate")
+        self.max_run_time: float | None = self.options.get("max_run_time")
+        self.placement = {key: self.options[key] for key in PLACEMENT if key in self.options}
+        self._fitting_shapes: set[tuple[Any, ...]] = set()
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise ConfigError(f'task "{name}" is a generator, so calling it would run nothing')
+        parameters = self.signature.parameters
+        takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        for rule in (self.limit, self.rate):
+            if rule and isinstance(rule.key, str) and rule.key not in parameters and not takes_any_name:
+                raise ConfigError(f'task "{name}" has no argument "{rule.key}" to key by{suggest(rule.key, parameters)}')
+
+    def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        shape = (len(args), *kwargs)  # binding is slow, and only the shape decides
+        if shape not in self._fitting_shapes:
+            try:
+                self.signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise ArgumentError(f"the arguments don't fit {self.name}({', '.join(self.signature.parameters)}): {error}") from None
+            if len(self._fitting_shapes) < 100:
+                self._fitting_shapes.add(shape)
+
+    def keys(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, str]:
+        rules = {"limit_key": self.limit, "rate_key": self.rate}
+        return {option: self._key(rule, args, kwargs) for option, rule in rules.items() if rule}
+
+    def _key(self, rule: Limit | Rate, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+        group = rule.group or self.name
+        if rule.key is None:
+            return group
+        if isinstance(rule.key, str):
+            bound = self.signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            value = bound.arguments.get(rule.key, kwargs.get(rule.key))
+        else:
+            value = self._apply(rule.key, args, kwargs)
+        return full_key(group, self.producer.codec.key_text(value))
+
+    def _apply(self, compute: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Calls with defaults filled in, so that the answer is the same however the arguments were passed."""
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        if not inspect.isbuiltin(compute) and not inspect.isclass(compute):
+            wanted = inspect.signature(compute).parameters
+            named = [name for name, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+            if set(named) <= bound.arguments.keys() and all(p.kind is not p.VAR_POSITIONAL for p in wanted.values()):
+                rest = bound.arguments if any(p.kind is p.VAR_KEYWORD for p in wanted.values()) else ()
+                return compute(**{name: bound.arguments[name] for name in (*named, *rest)})
+        return compute(*bound.args, **bound.kwargs)
+
+    def job(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> PendingJob:
+        try:
+            self.check_arguments(args, kwargs)
+            encoded = self.producer.codec.encode_call(args, kwargs)
+            options = self._options(args, kwargs, overrides) if overrides or self.placement else {}
+            if self.limit or self.rate:
+                options |= self.keys(args, kwargs)
+        except ArgumentError as error:
+            raise EnqueueError(f"can't enqueue {self.name}: {error}") from None
+        self._add_client_defaults(options)
+        return PendingJob(self.name, args, kwargs, encoded, options, overrides.get("connection"))
+
+    def _merged(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        options = dict(self.placement)
+        if overrides.get("wait") is not None or overrides.get("run_at") is not None:
+            options.pop("wait", None)
+            options.pop("run_at", None)
+        return options | {name: value for name, value in overrides.items() if value is not None}
+
+    def _options(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+        options = self._merged(overrides)
+        for name, value in options.items():
+            if callable(value) and name != "connection":
+                options[name] = self._apply(value, args, kwargs)
+        return to_sql_options(options, self.producer.codec)
+
+    def fixed_options(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """The options for a job whose arguments are not at hand."""
+        options = to_sql_options({k: v for k, v in self._merged(overrides).items() if not callable(v)}, self.producer.codec)
+        self._add_client_defaults(options)
+        return options
+
+    def _add_client_defaults(self, options: dict[str, Any]) -> None:
+        """The database has these too, but only once a supervisor of this release has published them."""
+        settings = self.producer.settings
+        if settings.default_queue_name != "default":
+            options.setdefault("queue", settings.default_queue_name)
+        if settings.queue_attributes or settings.default_priority:
+            priority = settings.queue_attributes.get(options.get("queue", "default"))
+            if priority is not None or settings.default_priority:
+                options.setdefault("priority", settings.default_priority if priority is None else priority)
+
+    def declaration(self) -> dict[str, Any]:
+        """What sqlq_publish stores, so that jobs from any language follow the task's rules."""
+        names = (*PLACEMENT, "max_attempts", "destroy_failed_jobs", "rerun_interrupted")
+        declared = {name: value for name in names if not callable(value := self.options.get(name))}
+        if isinstance(run_at := declared.pop("run_at", None), datetime):
+            declared["run_at_epoch"] = run_at.timestamp()
+        if self.limit:
+            declared |= {"limit_to": self.limit.to, "limit_duration": self.limit.duration}
+        if self.rate:
+            declared |= {"rate_to": self.rate.n, "rate_per": self.rate.per}
+        for option, rule in (("limit_key", self.limit), ("rate_key", self.rate)):
+            if rule and rule.key is None:
+                declared[option] = rule.group or self.name
+        return {"name": self.name} | {name: value for name, value in declared.items() if value is not None}
+
+
+class Task(Generic[P, R, Direct]):
+    def __init__(self, definition: Definition, receiver: tuple[Any, ...] = (), /, **overrides: Any) -> None:
+        functools.update_wrapper(self, definition.function, updated=())
+        self.definition = definition
+        self.name = definition.name
+        self._receiver = receiver
+        self._overrides = overrides
+        if receiver:
+            self.__signature__ = inspect.signature(functools.partial(definition.function, *receiver))
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name}>"
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> Direct:
+        """Runs the function here and now."""
+        result: Direct = self.definition.function(*self._receiver, *args, **kwargs)
+        return result
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self: "Task[Concatenate[Any, Q], R, Direct]", instance: object, owner: type) -> "Task[Q, R, Direct]": ...
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None or self._receiver:
+            return self
+        return type(self)(self.definition, (instance,), **self._overrides)
+
+    def using(self, **options: Unpack[EnqueueOptions]) -> Self:
+        """The same task with other options for the jobs that it makes."""
+        return type(self)(self.definition, self._receiver, **{**self._overrides, **options})
+
+    def job(self, /, *args: P.args, **kwargs: P.kwargs) -> PendingJob:
+        """A job that is not yet enqueued, for Client.enqueue_all."""
+        return self.definition.job((*self._receiver, *args), kwargs, self._overrides)
+
+    def delay(self, /, *args: P.args, **kwargs: P.kwargs) -> JobHandle[R]:
+        return self.definition.producer.submit(self.job(*args, **kwargs))
+
+    async def adelay(self, /, *args: P.args, **kwargs: P.kwargs) -> JobHandle[R]:
+        return await self.definition.producer.asubmit(self.job(*args, **kwargs))
+
+    def without_delay(self, /, *args: P.args, **kwargs: P.kwargs) -> Direct:
+        return Task.__call__(self, *args, **kwargs)
+
+    def on(self, event: Event) -> Callable[[H], H]:
+        """Decorates a hook for this task's jobs."""
+        return self.definition.hooks.on(event)
+
+    def around(self, hook: H) -> H:
+        return self.definition.hooks.around(hook)
+
+
+class AlwaysDelayed(Task[P, R, Any]):
+    """Under handle_asynchronously: a plain call enqueues."""
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> JobHandle[R]:
+        return self.delay(*args, **kwargs)

@@ -1,0 +1,16 @@
+-- CALL sqlq_list_schedules(): every recurring task that has a cursor, with times as seconds since 1970.
+-- active: it is stored, or a registered scheduler has it configured.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_list_schedules;
+CREATE PROCEDURE sqlq_list_schedules()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    SELECT CONVERT(s.name USING utf8mb4) AS name, s.`stored`,
+           s.`stored` OR EXISTS (
+               SELECT 1 FROM sqlq_processes p WHERE JSON_CONTAINS(p.schedules, JSON_QUOTE(CONVERT(s.name USING utf8mb4)))) AS active,
+           CONVERT(s.schedule USING utf8mb4) AS schedule, CONVERT(s.task USING utf8mb4) AS task, s.args, s.options, s.catch_up,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.cursor_at) / 1e6 AS cursor_at,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.last_run_at) / 1e6 AS last_run_at, s.last_job_id,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6 AS now
+    FROM sqlq_schedules s ORDER BY s.name;
+END;

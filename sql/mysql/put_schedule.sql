@@ -1,0 +1,35 @@
+-- CALL sqlq_put_schedule(name, schedule, task, args, options, catch_up, stored): adds or replaces a recurring task.
+-- A new schedule, or a changed one, starts from now. A stored one must name a published task.
+-- Locks: waits for the schedule's row.
+DROP PROCEDURE IF EXISTS sqlq_put_schedule;
+CREATE PROCEDURE sqlq_put_schedule(
+    p_name LONGTEXT CHARSET utf8mb4, p_schedule LONGTEXT CHARSET utf8mb4, p_task LONGTEXT CHARSET utf8mb4,
+    p_args LONGTEXT CHARSET utf8mb4, p_options LONGTEXT CHARSET utf8mb4, p_catch_up DOUBLE, p_stored BOOLEAN)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_published, v_clashes BOOLEAN;
+
+    SELECT COUNT(*) INTO v_published FROM sqlq_tasks WHERE name = CAST(p_task AS BINARY);
+    SELECT COUNT(*) INTO v_clashes FROM sqlq_schedules s
+    WHERE s.name = CAST(p_name AS BINARY) AND s.`stored` <> p_stored
+      AND (s.`stored` OR EXISTS (SELECT 1 FROM sqlq_processes p WHERE JSON_CONTAINS(p.schedules, JSON_QUOTE(p_name))));
+    IF (LENGTH(p_name) BETWEEN 1 AND 255 AND LENGTH(p_schedule) BETWEEN 1 AND 255) IS NOT TRUE THEN
+        CALL sqlq_refuse('a recurring task needs a name and a schedule, each text of 1 to 255 bytes');
+    ELSEIF p_catch_up < 0 THEN
+        CALL sqlq_refuse('catch_up must be null, or zero or more seconds');
+    ELSEIF p_stored AND NOT v_published THEN
+        CALL sqlq_refuse('a stored schedule must name a task that supervise or migrate has published');
+    ELSEIF v_clashes THEN
+        CALL sqlq_refuse('a configured schedule and a stored one cannot share a name');
+    END IF;
+    CALL sqlq_check_json(p_args, 'arguments', 2097152, 30);
+    CALL sqlq_check_options(p_options);
+    IF JSON_CONTAINS_PATH(p_options, 'one', '$.wait', '$.run_at') THEN
+        CALL sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');
+    END IF;
+    INSERT INTO sqlq_schedules (name, `stored`, schedule, task, args, options, catch_up, cursor_at)
+    VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, v_now)
+    ON DUPLICATE KEY UPDATE  -- the cursor first, while the other columns are still the old ones
+        cursor_at = IF(schedule = CAST(p_schedule AS BINARY) AND `stored` = p_stored, cursor_at, GREATEST(cursor_at, v_now)),
+        `stored` = p_stored, schedule = p_schedule, task = p_task, args = p_args, options = p_options, catch_up = p_catch_up;
+END;

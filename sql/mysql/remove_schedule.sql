@@ -1,0 +1,8 @@
+-- CALL sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Returns one row: changed.
+-- Locks: waits for the schedule's row.
+DROP PROCEDURE IF EXISTS sqlq_remove_schedule;
+CREATE PROCEDURE sqlq_remove_schedule(p_name LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DELETE FROM sqlq_schedules WHERE name = CAST(p_name AS BINARY) AND `stored`;
+    SELECT ROW_COUNT() AS changed;
+END;
