@@ -104,7 +104,9 @@ def show(job_id: int, as_json: bool) -> None:
 
 
 def _add_change(operation: str, past: str, summary: str) -> None:
-    @jobs.command(operation.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all.")
+    @jobs.command(
+        operation.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all."
+    )
     @_filters
     @click.argument("ids", nargs=-1, type=int)
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")

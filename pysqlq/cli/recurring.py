@@ -34,7 +34,14 @@ def list_recurring(as_json: bool) -> None:
         echo_table(
             ["NAME", "SCHEDULE", "TASK", "SOURCE", "LAST RUN", "NEXT RUN"],
             (
-                (r.name, r.schedule, r.task, "stored" if r.stored else "configured", r.last_run_at, r.problem or r.next_run_at)
+                (
+                    r.name,
+                    r.schedule,
+                    r.task,
+                    "stored" if r.stored else "configured",
+                    r.last_run_at,
+                    r.problem or r.next_run_at,
+                )
                 for r in found
             ),
         )
@@ -63,5 +70,7 @@ def _epoch(text: str | None) -> float:
         if after and not after.tzinfo:
             raise ValueError
     except ValueError:
-        raise PysqlqError("--after must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z") from None
+        raise PysqlqError(
+            "--after must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z"
+        ) from None
     return after.timestamp() if after else time.time()

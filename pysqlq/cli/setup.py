@@ -27,7 +27,7 @@ processes = 1
 # args = ["again"]
 # schedule = "every day at 9am"
 """
-_STARTER_APP = '''\
+_STARTER_APP = """\
 from pysqlq import Client
 
 client = Client()
@@ -37,7 +37,7 @@ client = Client()
 def hello(name: str) -> str:
     print(f"Hello, {name}!", flush=True)
     return name
-'''
+"""
 
 
 @click.command()

@@ -48,7 +48,9 @@ def common_options(command: F) -> F:
         (["--app"], "MODULE:ATTR", "PYSQLQ_APP", "The application's Client, or a function that returns it."),
         (["--database"], "URL", "PYSQLQ_DATABASE_URL", "The database."),
     ):
-        option = click.option(*names, metavar=metavar, expose_value=False, callback=export(variable), help=f"{text} [{variable}]")
+        option = click.option(
+            *names, metavar=metavar, expose_value=False, callback=export(variable), help=f"{text} [{variable}]"
+        )
         command = option(command)
     return command
 

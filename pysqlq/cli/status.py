@@ -24,7 +24,15 @@ def status(as_json: bool) -> None:
         echo_table(
             ["PROCESS", "HOST", "PID", "QUEUES", "THREADS", "CLAIMED", "HEARTBEAT"],
             (
-                (p.kind, p.hostname, p.pid, ",".join(p.queues) or None, p.threads, p.claimed, f"{duration(p.silent_for)} ago")
+                (
+                    p.kind,
+                    p.hostname,
+                    p.pid,
+                    ",".join(p.queues) or None,
+                    p.threads,
+                    p.claimed,
+                    f"{duration(p.silent_for)} ago",
+                )
                 for p in found.processes
             ),
         )

@@ -63,7 +63,9 @@ class Declaring(Enqueueing):
     def _define(self, function: Any, options: Mapping[str, Any]) -> Definition:
         name = options.get("name") or getattr(function, "__qualname__", None)
         if not callable(function) or not name:
-            raise ConfigError(f"client.task decorates a function, and takes options by name; it was given {function!r:.60}")
+            raise ConfigError(
+                f"client.task decorates a function, and takes options by name; it was given {function!r:.60}"
+            )
         return self.registry.add(Definition(self, function, name, options))
 
     def register_type(

@@ -53,7 +53,9 @@ class Enqueueing(Base):
             return self.registry.tasks[task].job(positional, named, options)
         try:
             encoded = self.codec.encode_call(positional, named)
-            return PendingJob(task, positional, named, encoded, to_sql_options(options, self.codec), options.get("connection"))
+            return PendingJob(
+                task, positional, named, encoded, to_sql_options(options, self.codec), options.get("connection")
+            )
         except ArgumentError as error:
             raise EnqueueError(f"can't enqueue {task}: {error}") from None
 
@@ -147,7 +149,9 @@ class Enqueueing(Base):
     def _run_inline(self, pending: PendingJob) -> Any:
         executor = Executor(self.registry, self.settings, {})
         queue, meta = pending.options.get("queue", "default"), to_json(pending.options.get("meta", {}))
-        job = executor.job(Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None))
+        job = executor.job(
+            Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
+        )
         executor.run(job, executor.find(job.claim))
         if job.error:
             raise job.error

@@ -99,7 +99,9 @@ class Operating(Enqueueing):
         found = (job for each in states for job in self.jobs(state=each, queue=queue, task=task))
         return sorted({job.id for job in found if job.state in APPLIES_TO[operation]})
 
-    def _change(self, operation: Callable[[Store, Sequence[int]], int], ids: Iterable[int], selection: Selection) -> int:
+    def _change(
+        self, operation: Callable[[Store, Sequence[int]], int], ids: Iterable[int], selection: Selection
+    ) -> int:
         for name in selection.keys() - Selection.__optional_keys__:
             raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
         if ids and any(selection.get(name) for name in ("state", "queue", "task", "all")):

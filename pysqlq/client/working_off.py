@@ -61,7 +61,12 @@ class _Run:
                 self._store.work(self._process_id, self._seq + 1, [outcome], 0, 0)
                 self._seen.add(claim.id)
                 ran += not claim.needs_keys
-                if raise_errors and job.error and not isinstance(job.error, Snooze) and '"discarded"' not in outcome[:50]:
+                if (
+                    raise_errors
+                    and job.error
+                    and not isinstance(job.error, Snooze)
+                    and '"discarded"' not in outcome[:50]
+                ):
                     raise job.error
         return ran
 

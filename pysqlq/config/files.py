@@ -89,7 +89,9 @@ def _read_settings(path: Path) -> dict[str, Any]:
 def _is_section(name: str, value: Any) -> bool:
     if name in ("default", "development", "test", "staging", "production"):
         return value is None or isinstance(value, dict)
-    return isinstance(value, dict) and (value.keys() <= checks_of(Settings).keys() or not suggest(name, checks_of(Settings)))
+    return isinstance(value, dict) and (
+        value.keys() <= checks_of(Settings).keys() or not suggest(name, checks_of(Settings))
+    )
 
 
 def _read_recurring(path: Path) -> dict[str, RecurringEntry]:

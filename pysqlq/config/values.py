@@ -14,7 +14,9 @@ INT_MAX = 2**31 - 1
 
 
 def _expected(what: str, value: Any) -> ConfigError:
-    shown = f"{value!r:.60}" if isinstance(value, int | float | str) and "://" not in str(value) else type(value).__name__
+    shown = (
+        f"{value!r:.60}" if isinstance(value, int | float | str) and "://" not in str(value) else type(value).__name__
+    )
     return ConfigError(f"must be {what}, not {shown}")
 
 

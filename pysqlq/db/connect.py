@@ -34,7 +34,9 @@ def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Li
         if package in _WRAPPERS and "Cursor" not in cls.__name__:
             module = importlib.import_module(_WRAPPERS[package])
             link: Link = (
-                module.BorrowedAsync(connection, loop) if cls.__name__ == "AsyncConnection" else module.Borrowed(connection)
+                module.BorrowedAsync(connection, loop)
+                if cls.__name__ == "AsyncConnection"
+                else module.Borrowed(connection)
             )
             return link
         if package in _WRAPPERS:

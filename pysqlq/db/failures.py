@@ -32,4 +32,7 @@ def translate(error: Exception) -> DatabaseError:
 def _postgres_lost(error: Exception, state: str | None) -> bool:
     if state:
         return state.startswith(("08", "57P"))
-    return type(error).__module__.startswith("psycopg") and type(error).__name__ in ("OperationalError", "InterfaceError")
+    return type(error).__module__.startswith("psycopg") and type(error).__name__ in (
+        "OperationalError",
+        "InterfaceError",
+    )

@@ -23,7 +23,9 @@ class Url:
         if self.dialect == "sqlite":
             return f"SQLite file {self.database}"
         server = "PostgreSQL" if self.dialect == "postgres" else "MySQL"
-        return f'{server} database "{self.database}" at {self.host or "localhost"}{f":{self.port}" if self.port else ""}'
+        return (
+            f'{server} database "{self.database}" at {self.host or "localhost"}{f":{self.port}" if self.port else ""}'
+        )
 
 
 def parse_url(text: str | None) -> Url:
@@ -45,7 +47,8 @@ def parse_url(text: str | None) -> Url:
             dialect,
             database=unquote(parts.path.removeprefix("/")),
             # Not .hostname, which would lower the case of a socket's folder.
-            host=unquote(parts.netloc.rpartition("@")[2].removesuffix(f":{parts.port}").strip("[]:")) or None,
+            host=unquote(parts.netloc.rpartition("@")[2].removesuffix(f":{parts.port}").removesuffix(":").strip("[]"))
+            or None,
             port=parts.port,
             user=unquote(parts.username or "") or None,
             password=unquote(parts.password or "") or None,

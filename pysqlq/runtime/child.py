@@ -39,7 +39,11 @@ def play(assignment: Assignment, board: Board, client: Client | None, on_ready: 
         client.registry.fire("worker_start")
         role = Worker(assignment, board, duty, client)
     else:
-        role = Dispatcher(assignment, board, duty) if isinstance(duty, DispatcherSettings) else Scheduler(assignment, board, duty)
+        role = (
+            Dispatcher(assignment, board, duty)
+            if isinstance(duty, DispatcherSettings)
+            else Scheduler(assignment, board, duty)
+        )
     on_ready(role)
     board.booted = 1
     try:

@@ -66,5 +66,9 @@ def local_problems(only_pid: int | None = None) -> list[str]:
                 path.unlink(missing_ok=True)
     if not reports:
         return ["no supervisor that was started in this folder is running"]
-    silent = [f"supervisor {r['pid']} has stopped responding" for r in reports if abs(time.monotonic() - r["at"]) > _SILENT_AFTER]
+    silent = [
+        f"supervisor {r['pid']} has stopped responding"
+        for r in reports
+        if abs(time.monotonic() - r["at"]) > _SILENT_AFTER
+    ]
     return silent + [problem for report in reports for problem in report["problems"]]

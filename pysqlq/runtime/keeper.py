@@ -72,7 +72,9 @@ class Keeper:
         self.bury(Departure(self._process_id))
         self._thread.join(patience)
         if self._departures:
-            log.warning("the database was not told of this stop; any claimed jobs return to their queues when it is noticed")
+            log.warning(
+                "the database was not told of this stop; any claimed jobs return to their queues when it is noticed"
+            )
 
     def _out_of_time(self) -> bool:
         return self._finish_by is not None and time.monotonic() > self._finish_by

@@ -115,7 +115,9 @@ class Supervisor:
             if seat.is_due() and not self._stop_requested:
                 assignment = Assignment(_new_process_id(), self._id, self._settings, seat.duty)
                 try:
-                    child = ThreadChild(assignment, self._client) if self._mode.single_process else ProcessChild(assignment)
+                    child = (
+                        ThreadChild(assignment, self._client) if self._mode.single_process else ProcessChild(assignment)
+                    )
                 except OSError as error:
                     log.error("a %s can't be started: %s", kind_of(seat.duty), error)
                     seat.vacate(failed=True)

@@ -48,6 +48,8 @@ class _Sentence:
         elif words.take("every", "each"):
             self.repeats = True
             if not self._interval():
+                if (words.peek().isdigit() or words.peek() in CARDINALS) and words.peek(1) != "of":
+                    raise ScheduleError(f'"every {words.peek()}" needs a unit, such as minutes')
                 self._dates()
         elif words.take("at"):
             self._at()
@@ -69,7 +71,9 @@ class _Sentence:
             self._set_interval(1, UNITS[words.next()])
         elif words.take_all("half", "hour") or words.take_all("half", "an", "hour"):
             self._set_interval(30, "minute")
-        elif words.peek(1) in UNITS and (words.peek().isdigit() or words.peek() in CARDINALS or words.peek() == "other"):
+        elif words.peek(1) in UNITS and (
+            words.peek().isdigit() or words.peek() in CARDINALS or words.peek() == "other"
+        ):
             self._set_interval(2 if words.take("other") else words.number(), UNITS[words.next()])
         else:
             return False

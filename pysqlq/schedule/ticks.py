@@ -14,7 +14,9 @@ from pysqlq.schedule.english import english_to_cron
 
 MAX_LENGTH = 255
 _DAY = 86400
-_ZONE = re.compile(r"\s+(?:(?:in|on)\s+)?([A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d)$", re.ASCII)
+_ZONE = re.compile(
+    r"\s+(?:(?:in|on)\s+)?([A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d)$", re.ASCII
+)
 
 
 def find_zone(name: str) -> tzinfo:

@@ -164,7 +164,9 @@ class Executor:
             wait = rule(job.attempt, error)
             if isinstance(wait, datetime):
                 return wait.timestamp() - time.time()
-            if wait is not None and not math.isfinite(wait := wait.total_seconds() if isinstance(wait, timedelta) else wait):
+            if wait is not None and not math.isfinite(
+                wait := wait.total_seconds() if isinstance(wait, timedelta) else wait
+            ):
                 raise ValueError(f"retry_in gave {wait}")
             return None if wait is None else float(wait)
         except Exception as problem:
@@ -193,7 +195,9 @@ class Executor:
         try:
             facts = report.meta
             meta = facts["meta"] if isinstance(facts["meta"], str | None) else json.dumps(facts["meta"])
-            job = self.job(report.claim._replace(id=facts["id"], task=facts["task"], attempt=facts["attempt"], meta=meta))
+            job = self.job(
+                report.claim._replace(id=facts["id"], task=facts["task"], attempt=facts["attempt"], meta=meta)
+            )
             task = self._registry.tasks[job.task]
             text = facts["error"]
             error = JobTimeout(text) if "JobTimeout" in text else JobCrashed(text)

@@ -63,8 +63,12 @@ class JobClass:
         method(self._instance(job), job, *rest)
 
     def job(self, instance: object, overrides: Mapping[str, Any]) -> PendingJob:
-        computed = {option: value() if callable(value := getattr(instance, option)) else value for option in self._computed}
-        return self.definition.job((), {name: getattr(instance, name) for name in self._fields}, computed | dict(overrides))
+        computed = {
+            option: value() if callable(value := getattr(instance, option)) else value for option in self._computed
+        }
+        return self.definition.job(
+            (), {name: getattr(instance, name) for name in self._fields}, computed | dict(overrides)
+        )
 
 
 def public_callables(target: type | ModuleType) -> Iterator[tuple[str, Callable[..., Any], bool]]:
@@ -96,7 +100,9 @@ def _by_receiver(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 class DelayProxy:
     """What client.delay(target) returns: calling one of the target's methods on it enqueues that call."""
 
-    def __init__(self, target: object, methods: Mapping[str, tuple[Definition, bool]], options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, target: object, methods: Mapping[str, tuple[Definition, bool]], options: Mapping[str, Any]
+    ) -> None:
         self.__target = target
         self.__methods = methods
         self.__options = options

@@ -28,5 +28,7 @@ def headline(error: BaseException) -> str:
 
 def describe(error: BaseException) -> str:
     """The headline, then as much of the end of the traceback as the database keeps."""
-    trace = "".join(part if len(part) <= 4000 else f"{part[:4000]}... (cut)\n" for part in traceback.format_exception(error))
+    trace = "".join(
+        part if len(part) <= 4000 else f"{part[:4000]}... (cut)\n" for part in traceback.format_exception(error)
+    )
     return f"{headline(error)}\n\n{trace[-14000:]}"

@@ -61,7 +61,9 @@ class Registry:
                 log.exception("the on_thread_error hook raised an error")
 
     def declaration(self, task: Definition) -> dict[str, Any]:
-        return task.declaration() | {"wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))}
+        return task.declaration() | {
+            "wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))
+        }
 
     def declarations(self, settings: Settings) -> dict[str, Any]:
         return {

@@ -41,7 +41,9 @@ class Definition:
         takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         for rule in (self.limit, self.rate):
             if rule and isinstance(rule.key, str) and rule.key not in parameters and not takes_any_name:
-                raise ConfigError(f'task "{name}" has no argument "{rule.key}" to key by{suggest(rule.key, parameters)}')
+                raise ConfigError(
+                    f'task "{name}" has no argument "{rule.key}" to key by{suggest(rule.key, parameters)}'
+                )
 
     def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         shape = (len(args), *kwargs)  # binding is slow, and only the shape decides
@@ -49,7 +51,9 @@ class Definition:
             try:
                 self.signature.bind(*args, **kwargs)
             except TypeError as error:
-                raise ArgumentError(f"the arguments don't fit {self.name}({', '.join(self.signature.parameters)}): {error}") from None
+                raise ArgumentError(
+                    f"the arguments don't fit {self.name}({', '.join(self.signature.parameters)}): {error}"
+                ) from None
             if len(self._fitting_shapes) < 100:
                 self._fitting_shapes.add(shape)
 
@@ -109,7 +113,9 @@ class Definition:
 
     def fixed_options(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The options for a job whose arguments are not at hand."""
-        options = to_sql_options({k: v for k, v in self._merged(overrides).items() if not callable(v)}, self.producer.codec)
+        options = to_sql_options(
+            {k: v for k, v in self._merged(overrides).items() if not callable(v)}, self.producer.codec
+        )
         self._add_client_defaults(options)
         return options
 
@@ -160,7 +166,9 @@ class Task(Generic[P, R, Direct]):
     @overload
     def __get__(self, instance: None, owner: type) -> Self: ...
     @overload
-    def __get__(self: "Task[Concatenate[Any, Q], R, Direct]", instance: object, owner: type) -> "Task[Q, R, Direct]": ...
+    def __get__(
+        self: "Task[Concatenate[Any, Q], R, Direct]", instance: object, owner: type
+    ) -> "Task[Q, R, Direct]": ...
     def __get__(self, instance: object, owner: type) -> Any:
         if instance is None or self._receiver:
             return self

@@ -41,6 +41,7 @@ SQL SECURITY INVOKER BEGIN
                 LEAVE rounds;
             END IF;
             SET v_round = v_round + 1, v_passed = v_passed + JSON_LENGTH(v_ids) + v_taken, v_unkeyed = NULL;
+            -- Beside JSON_TABLE, MySQL needs FOR UPDATE OF; MariaDB lacks it, and skips the comment.
             SELECT COUNT(*), GROUP_CONCAT(j.id ORDER BY j.priority, j.id),
                    MAX(j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL OR LENGTH(j.args) > 32768
                        OR j.task IN (SELECT name FROM sqlq_tasks
@@ -48,7 +49,7 @@ SQL SECURITY INVOKER BEGIN
             INTO v_count, v_plain, v_special
             FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-            WHERE j.state = 'ready' FOR UPDATE SKIP LOCKED;
+            WHERE j.state = 'ready' FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
 
             IF v_special OR v_count > v_wanted - v_taken THEN
                 SET v_ids = CONCAT('[', v_plain, ']'), v_plain = NULL;

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
         WHERE succeeded_at <= v_cutoff ORDER BY succeeded_at LIMIT v_batch) old_jobs;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE SKIP LOCKED;
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
     DELETE j FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
     CALL sqlq_end(v_own, TRUE);

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    WHERE j.due_at <= v_now FOR UPDATE SKIP LOCKED;
+    WHERE j.due_at <= v_now FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
     UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     SET j.state = 'ready', j.due_at = NULL, j.waits_on = NULL;

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     INTO v_free, v_unbroken
     FROM JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_processes p FORCE INDEX (PRIMARY) ON p.id = given.id
-    FOR UPDATE SKIP LOCKED;
+    FOR UPDATE /*!80000 OF p */ SKIP LOCKED;
     UPDATE JSON_TABLE(v_free, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_processes p FORCE INDEX (PRIMARY) ON p.id = given.id
     SET p.heartbeat_at = v_now, p.steady_since = IF(FIND_IN_SET(p.id, v_unbroken), p.steady_since, v_now);

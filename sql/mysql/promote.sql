@@ -33,7 +33,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_changed, v_ids
             FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-            WHERE j.waits_on = p_gate FOR UPDATE SKIP LOCKED;
+            WHERE j.waits_on = p_gate FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
             UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'ready', j.waits_on = NULL;

@@ -23,7 +23,7 @@ SQL SECURITY INVOKER BEGIN
         WHERE s.job_id IS NOT NULL AND LEFT(s.gate, 6) = 'limit:' AND j.holds_slot IS NOT TRUE LIMIT 10000) orphans;
     SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE SKIP LOCKED;
+    STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE /*!80000 OF s */ SKIP LOCKED;
     UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id
     SET s.expires_at = '1970-01-01';

@@ -98,8 +98,8 @@ SQL SECURITY INVOKER body: BEGIN
                                        WHEN 'released' THEN unknown_since END,
         error = COALESCE(LEFT(p_error, 16000), error),
         errors = IF(p_error IS NULL OR p_outcome = 'unknown', errors, JSON_REMOVE(
-            JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(
-                'attempt', v_attempts, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6, 'error', LEFT(p_error, 4000))),
+            JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(  -- + 0, or MariaDB quotes the number
+                'attempt', v_attempts + 0, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6, 'error', LEFT(p_error, 4000))),
             IF(JSON_LENGTH(errors) >= 25, '$[0]', '$[99]'))),
         limit_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_limit_key AS BINARY), limit_key), limit_key),
         rate_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_rate_key AS BINARY), rate_key), rate_key)

@@ -28,7 +28,7 @@ SQL SECURITY INVOKER BEGIN
             IF v_locked THEN
                 SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_ids
                 FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-                STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE SKIP LOCKED;
+                STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE /*!80000 OF s */ SKIP LOCKED;
                 DELETE s FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
                 STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id;
                 CALL sqlq_promote(v_gate, FALSE, v_promoted);

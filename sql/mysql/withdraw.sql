@@ -37,7 +37,7 @@ SQL SECURITY INVOKER BEGIN
             LEAVE passes;
         END IF;
         SELECT COUNT(j.state) INTO v_locked FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE;
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
     END LOOP;
 
     OPEN c_gates;

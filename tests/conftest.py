@@ -1,0 +1,127 @@
+import os
+import secrets
+
+import pytest
+
+from pysqlq import Client
+from pysqlq.db.migrate import migrate
+from tests.support.database import Database
+from tests.support.servers import NotInstalled, find_server
+from tests.support.site import Site
+
+pytest_plugins = ["pytester"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--databases", default="sqlite,postgres,mariadb", help="any of sqlite, postgres, mariadb, mysql")
+    parser.addoption("--model-examples", type=int, default=60, help="runs of the stateful test on each database")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(*dialects): the situation exists on these dialects alone")
+
+
+def pytest_generate_tests(metafunc):
+    if "kind" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("only")
+        kinds = metafunc.config.getoption("databases").split(",")
+        metafunc.parametrize("kind", [k for k in kinds if not only or k.replace("mariadb", "mysql") in only.args])
+
+
+def missing(reason):
+    """Skips loudly, except in CI."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"MISSING: {reason}")
+
+
+def pytest_runtest_setup(item):
+    for name in [name for name in os.environ if name.startswith("PYSQLQ_") and not name.startswith("PYSQLQ_TEST_")]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except NotInstalled as error:
+        missing(error)
+
+
+class Databases:
+    def __init__(self, folder):
+        self._folder = folder
+        self._servers = {}
+        self._created = []
+        self.migrated = {}
+
+    def server(self, kind):
+        if kind != "sqlite" and kind not in self._servers:
+            try:
+                self._servers[kind] = find_server(kind)
+            except NotInstalled as error:
+                missing(error)
+        return self._servers.get(kind)
+
+    def create(self, kind):
+        name = f"sqlq_test_{secrets.token_hex(4)}"
+        if kind == "sqlite":
+            return f"sqlite:///{self._folder / name}.db"
+        url = self.server(kind).create_database(name)
+        self._created.append((kind, name))
+        return url
+
+    def remove(self):
+        for kind, name in self._created:
+            self._servers[kind].drop_database(name)
+        for server in self._servers.values():
+            server.remove()
+
+
+@pytest.fixture(scope="session")
+def databases(tmp_path_factory):
+    found = Databases(tmp_path_factory.mktemp("sqlite"))
+    yield found
+    found.remove()
+
+
+@pytest.fixture
+def blank_db(kind, databases):
+    """A new database with no schema."""
+    database = Database(kind, databases.create(kind), databases.server(kind))
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def db(kind, databases):
+    """An empty queue."""
+    is_new = kind not in databases.migrated or kind == "sqlite"
+    url = databases.create(kind) if is_new else databases.migrated[kind]
+    database = Database(kind, url, databases.server(kind))
+    if is_new:
+        migrate(database.link)
+        databases.migrated[kind] = url
+    database.empty()
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def client(db):
+    made = Client(db.url)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def site(db, tmp_path):
+    made = Site(tmp_path, db.url)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def local_site(tmp_path):
+    """On SQLite alone, for behaviour in which the database plays no part."""
+    made = Site(tmp_path, f"sqlite:///{tmp_path}/jobs.db")
+    yield made
+    made.close()

@@ -1,0 +1,188 @@
+import itertools
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pysqlq import ScheduleError
+from pysqlq.records import iso, moment
+from pysqlq.schedule import Schedule
+
+A_WEDNESDAY = "2028-06-14T15:41:07Z"
+
+
+def ticks(text, after=A_WEDNESDAY, count=3, zone="UTC"):
+    following = Schedule(text, zone).following(datetime.fromisoformat(after).timestamp())
+    return [iso(moment(tick)).removeprefix("2028-").removesuffix(":00Z") for tick in itertools.islice(following, count)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("*/15 * * * *", "06-14T15:45 06-14T16:00 06-14T16:15"),
+        ("50/5 * * * *", "06-14T15:50 06-14T15:55 06-14T16:50"),
+        ("5 40 15 * * *", "06-15T15:40:05Z 06-16T15:40:05Z 06-17T15:40:05Z"),
+        ("0 23-1 * * *", "06-14T23:00 06-15T00:00 06-15T01:00"),
+        ("0 6 * * FRI-mon", "06-16T06:00 06-17T06:00 06-18T06:00"),
+        ("0 6 * * 6-7", "06-17T06:00 06-18T06:00 06-24T06:00"),
+        ("0 6 20 * 4", "06-15T06:00 06-20T06:00 06-22T06:00"),
+        ("0 6 15,L * *", "06-15T06:00 06-30T06:00 07-15T06:00"),
+        ("0 6 31 * *", "07-31T06:00 08-31T06:00 10-31T06:00"),
+        ("0 6 * * tue#1,sun#last", "06-25T06:00 07-04T06:00 07-30T06:00"),
+        ("0 6 * 2 tue#5", "2056-02-29T06:00 2084-02-29T06:00 2124-02-29T06:00"),
+        ("0 6 1 sep-oct *", "09-01T06:00 10-01T06:00 2029-09-01T06:00"),
+        ("0 6 * * * asia/kathmandu", "06-15T00:15 06-16T00:15 06-17T00:15"),
+        ("0 6 * * * -03:30", "06-15T09:30 06-16T09:30 06-17T09:30"),
+        ("@weekly Asia/Tokyo", "06-17T15:00 06-24T15:00 07-01T15:00"),
+        ("every day at 9:15 and 17:30", "06-14T17:30 06-15T09:15 06-15T17:30"),
+    ],
+)
+def test_ticks(text, expected):
+    assert ticks(text) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("english", "cron"),
+    [
+        ("every 15s", "*/15 * * * * *"),
+        ("every thirty seconds", "*/30 * * * * *"),
+        ("every 120 secs", "*/2 * * * *"),
+        ("every five mins", "*/5 * * * *"),
+        ("every half hour", "*/30 * * * *"),
+        ("every minute at second 20", "20 * * * * *"),
+        ("every 60 minutes", "0 * * * *"),
+        ("hourly at :05 and :35", "5,35 * * * *"),
+        ("every hour on the hour", "0 * * * *"),
+        ("every other hour", "0 */2 * * *"),
+        ("every 8h at minute 5", "5 */8 * * *"),
+        ("every twenty-four hours", "0 0 * * *"),
+        ("every hour from 9am to 5pm on weekdays", "0 9-17 * * 1-5"),
+        ("every 20 minutes between 09:00 and 11:00", "*/20 9-10 * * *"),
+        ("daily at 3 p.m.", "0 15 * * *"),
+        ("EVERY DAY AT 12:05AM", "5 0 * * *"),
+        ("every day at twelve noon", "0 12 * * *"),
+        ("every day at five thirty pm", "30 17 * * *"),
+        ("every day at 6am, noon and 6pm", "0 6,12,18 * * *"),
+        ("every day at 01:02:03", "3 2 1 * * *"),
+        ("at 8pm every weekend", "0 20 * * 6,0"),
+        ("every mon, wed and thurs at 7", "0 7 * * 1,3,4"),
+        ("every Friday through Monday", "0 0 * * 5,6,0,1"),
+        ("every tue-thu at noon in Europe/Rome", "0 12 * * 2-4 Europe/Rome"),
+        ("every week on wednesday at 2am", "0 2 * * 3"),
+        ("every 7 days", "0 0 * * 0"),
+        ("every 3 months", "0 0 1 1,4,7,10 *"),
+        ("every month on days 2, 12 and 22", "0 0 2,12,22 * *"),
+        ("every month on the twenty-first", "0 0 21 * *"),
+        ("every month on the last day at 11pm", "0 23 L * *"),
+        ("every last day of the month", "0 0 L * *"),
+        ("every second tuesday of the month at 9am", "0 9 * * 2#2"),
+        ("on the last friday of every month", "0 0 * * 5#last"),
+        ("every year on march 3rd at 8am", "0 8 3 3 *"),
+        ("every january and july", "0 0 1 1,7 *"),
+        ("every day in december at 6am", "0 6 * 12 *"),
+    ],
+)
+def test_english_means_its_cron(english, cron):
+    assert ticks(english, count=30) == ticks(cron, count=30)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "every 90 minutes",
+        "every 7 hours",
+        "every 45 seconds",
+        "every 2 days",
+        "every 2 weeks",
+        "every 5 months",
+        "every 0 minutes",
+        "every other monday",
+        "every second monday",
+        "every 2nd day",
+        "every 5",
+        "every 15th minute",
+        "*/90 * * * *",
+        "every hour at 9am",
+        "every day at minute 5",
+        "every day at 5 and 7pm",
+        "every day at 13pm",
+        "every day at 9:5",
+        "every day at 9am sharp",
+        "every month on monday",
+        "every year on february 30",
+        "at 9am",
+        "every",
+        "",
+        "* * * *",
+        "* * * * * * *",
+        "0 0 31 4,6 *",
+        "0 0 * * 8",
+        "0 0 * * mon#6",
+        "@reboot",
+        "0 0 * * * Europe/Pariss",
+        "٣ * * * *",
+        "every day " * 100,
+    ],
+    ids=lambda text: text[:30],
+)
+def test_s4_what_cannot_be_kept_exactly_is_refused(text):
+    with pytest.raises(ScheduleError):
+        Schedule(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "after", "expected"),
+    [
+        ("15,45 2 * * *", "2028-03-25T12:00Z", "03-26T01:00 03-27T00:15 03-27T00:45"),
+        ("30 2 * * *", "2028-10-28T12:00Z", "10-29T00:30 10-30T01:30 10-31T01:30"),
+        ("30 2 * * *", "2028-10-29T01:10Z", "10-30T01:30 10-31T01:30 11-01T01:30"),
+        ("30 * * * *", "2028-10-29T00:00Z", "10-29T00:30 10-29T01:30 10-29T02:30"),
+        ("30 * * * *", "2028-03-26T00:00Z", "03-26T00:30 03-26T01:30 03-26T02:30"),
+        ("30 2 26 3 *", "2028-01-01T00:00Z", "03-26T01:00 2029-03-26T00:30 2030-03-26T01:30"),
+    ],
+)
+def test_changing_clocks(text, after, expected):
+    assert ticks(text, after, zone="Europe/Paris") == expected.split()
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "America/Santiago", "Africa/Casablanca"])
+@pytest.mark.parametrize("time", ["0 0", "30 1", "15 2", "30 23"])
+def test_a_daily_task_runs_once_on_every_day_of_a_year(zone, time):
+    following = Schedule(f"{time} * * * {zone}").following(datetime.fromisoformat(A_WEDNESDAY).timestamp())
+    days = [datetime.fromtimestamp(tick, ZoneInfo(zone)).toordinal() for tick in itertools.islice(following, 366)]
+    assert days == list(range(days[0], days[0] + 366))
+
+
+def test_the_latest_tick_is_found_without_visiting_the_others():
+    assert Schedule("every second").latest(0, 1_900_000_000.5) == 1_900_000_000
+    assert Schedule("every hour").latest(3600, 7199) is None
+    assert Schedule("every hour").latest(3599, 7200) == 7200
+
+
+FRAGMENTS = (
+    "every at on in the of and to from , : - / * # @daily L last day days month week year hour minute second other "
+    "0 1 5 12 15 29 31 60 99999 1st 2nd five twenty noon am pm mon friday weekday feb UTC Europe/Paris */5 1-5 2#5"
+).split()
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=1500)
+@given(
+    st.text(max_size=30)
+    | st.builds(
+        lambda start, words, glue: start + glue.join(words),
+        st.sampled_from(["", "every ", "every day ", "every month on ", "0 0 ", "0 0 * "]),
+        st.lists(st.sampled_from(FRAGMENTS), max_size=5),
+        st.sampled_from([" ", " ", ""]),
+    )
+)
+def test_any_text_gives_a_schedule_or_a_clean_refusal(text):
+    try:
+        schedule = Schedule(text)
+    except ScheduleError as error:
+        assert "schedule" in str(error)
+    else:
+        first, second = itertools.islice(schedule.following(1_900_000_000), 2)
+        assert 1_900_000_000 < first < second
+        assert schedule.latest(1_900_000_000, second - 1) == first

@@ -1,0 +1,80 @@
+"""A call's cost follows its batch, not the table. Measured in rows read, or in SQLite's own steps."""
+
+import pytest
+
+from pysqlq.db.migrate import migrate
+
+BACKLOG = 30_000
+BATCH = 50
+
+
+def effort(db, action):
+    if db.dialect == "sqlite":
+        steps = []
+        db.link.raw.set_progress_handler(lambda: steps.append(1), 10)
+        action()
+        db.link.raw.set_progress_handler(None, 0)
+        return len(steps)
+    if db.dialect == "mysql":
+
+        def reads():
+            return sum(int(value) for _, value in db.query("SHOW SESSION STATUS LIKE 'Handler_read%'"))
+    else:
+
+        def reads():
+            return db.query(
+                "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'sqlq%'"
+            )[0][0]
+
+    with db.link.atomic():
+        before = reads()
+        action()
+        return reads() - before
+
+
+def one_round(db, worker):
+    db.enqueue_many(2 * BATCH)
+    db.enqueue_many(2, concurrency_key="free", priority=-1)
+
+    def action():
+        claims = worker.claim(3, BATCH - 3)
+        assert len(claims) == BATCH
+        while claims:
+            claims = [
+                claim.id for claim in worker.work([{"id": each, "outcome": "finished"} for each in claims], 3, BATCH)
+            ]
+        db.store.peek(worker.id)
+        db.store.dispatch(100)
+        db.store.clear_finished(86400, 100)
+
+    return effort(db, action)
+
+
+@pytest.mark.timeout(900)
+def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db):
+    db = blank_db
+    migrate(db.link)
+    db.link.run_script(
+        {
+            "postgres": "ALTER TABLE sqlq_job_rows SET (autovacuum_enabled = off); ANALYZE sqlq_job_rows, sqlq_finished_rows",
+            "mysql": "ALTER TABLE sqlq_job_rows STATS_AUTO_RECALC = 0; ANALYZE TABLE sqlq_job_rows;"
+            "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+            "sqlite": "ANALYZE;",
+        }[db.dialect]
+    )
+    worker = db.worker()
+    when_empty = one_round(db, worker)
+
+    db.enqueue_many(BACKLOG)
+    while claims := worker.claim(5000):
+        worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
+    db.enqueue_many(3000, concurrency_key="full")
+    for _ in range(3):
+        worker.claim(2)
+    db.enqueue_many(BACKLOG, wait=86400)
+    db.store.pause("a paused one")
+    db.enqueue_many(BACKLOG, queue="a paused one", priority=-5)
+    assert db.counts()["blocked"] == 2999
+
+    one_round(db, worker)  # PostgreSQL's first scan steps over the dead rows, and marks them
+    assert one_round(db, worker) < 1.5 * float(when_empty)

@@ -1,0 +1,102 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pysqlq.db.connect import borrow
+from pysqlq.store import Store
+
+UNIQUE = '{"unique_key": "k"}'
+
+
+def test_a_duplicate_gets_the_waiting_jobs_id(db):
+    first = db.enqueue(args=[1], unique_key="k", wait=60)
+    assert db.enqueue(args=[2], unique_key="k") == first
+    assert (db.job(first).args, db.state(first)) == ([1], "scheduled")
+    assert (
+        len({first, db.enqueue("other", unique_key="k"), db.enqueue(unique_key="K"), db.enqueue(unique_key="k ")}) == 4
+    )
+
+
+def test_a_blocked_job_keeps_its_key(db):
+    db.enqueue(concurrency_key="c")
+    blocked = db.enqueue(concurrency_key="c", unique_key="k")
+    db.worker().claim()
+    assert db.enqueue(unique_key="k") == blocked
+
+
+@pytest.mark.parametrize("operation", ["cancel", "discard"])
+def test_withdrawing_a_job_frees_its_key(db, operation):
+    first = db.enqueue(unique_key="k")
+    getattr(db.store, operation)([first])
+    second = db.enqueue(unique_key="k")
+    db.store.retry([first])
+    assert first != second == db.enqueue(unique_key="k")
+
+
+@pytest.mark.parametrize("ending", ["errored", "crash"])
+def test_l9_a_twin_and_its_returning_original_both_live(db, ending):
+    first, worker = db.enqueue(unique_key="k"), db.worker()
+    worker.claim()
+    twin = db.enqueue(unique_key="k")
+    worker.crash() if ending == "crash" else worker.report(first, "errored", wait=0)
+    assert db.enqueue(unique_key="k") == twin
+    assert db.worker().claim() == [first, twin]
+
+
+@pytest.mark.parametrize("waiters", [1, 3])
+def test_l10_a_rolled_back_owner_leaves_exactly_one_job(db, waiters):
+    first = db.application_connection()
+    Store(borrow(first)).enqueue("task", None, UNIQUE)
+
+    def enqueue_and_commit(connection):
+        job_id = Store(borrow(connection)).enqueue("task", None, UNIQUE)
+        connection.commit()
+        return job_id
+
+    with ThreadPoolExecutor() as threads:
+        waiting = [threads.submit(enqueue_and_commit, db.application_connection()) for _ in range(waiters)]
+        if db.dialect != "sqlite":  # whose waits can't be seen
+            db.wait_for_a_lock_wait()
+        first.rollback()
+    assert [(job_id,) for job_id in {each.result() for each in waiting}] == db.query("SELECT id FROM sqlq_jobs")
+
+
+def test_l10_twenty_callers_at_once_get_one_id(db):
+    links = [borrow(db.application_connection(autocommit=True)) for _ in range(20)]
+    together = threading.Barrier(20)
+
+    def enqueue(link):
+        together.wait()
+        return link.call("enqueue", {"task": "task", "args": None, "options": UNIQUE})[0][0]
+
+    with ThreadPoolExecutor(20) as threads:
+        ids = set(threads.map(enqueue, links))
+    assert [(job_id,) for job_id in ids] == db.query("SELECT id FROM sqlq_jobs")
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_a_job_that_absorbed_a_duplicate_waits_for_that_commit(db):
+    absorbing, other = db.enqueue(unique_key="k"), db.enqueue(unique_key="l")
+    connection, worker = db.application_connection(), db.worker()
+    assert Store(borrow(connection)).enqueue("task", None, UNIQUE) == absorbing
+    neighbour = db.enqueue(unique_key="j")
+    assert worker.claim() == [other, neighbour]
+    connection.commit()
+    assert worker.claim() == [absorbing]
+
+
+@pytest.mark.only("mysql")
+def test_an_old_snapshot_still_finds_the_current_owner(db):
+    connection = db.application_connection()
+    connection.cursor().execute("SELECT count(*) FROM sqlq_jobs")
+    owner = db.enqueue(unique_key="k")
+    assert Store(borrow(connection)).enqueue("task", None, UNIQUE) == owner
+
+
+def test_repair_frees_the_key_of_a_job_deleted_by_hand(db):
+    deleted, kept = db.enqueue(unique_key="k"), db.enqueue(unique_key="l")
+    db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=deleted)
+    db.store.repair()
+    assert db.state(db.enqueue(unique_key="k")) == "ready"
+    assert db.enqueue(unique_key="l") == kept

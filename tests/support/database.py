@@ -1,0 +1,166 @@
+"""A test's view of one real database."""
+
+import itertools
+import json
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import psycopg
+import pymysql
+
+from pysqlq.db import scripts
+from pysqlq.db.connect import connect
+from pysqlq.db.url import parse_url
+from pysqlq.store import Store
+
+START = 1_800_000_000  # 2027-01-15T08:00:00Z
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return result
+
+
+class Database:
+    def __init__(self, kind, url, server=None):
+        self.kind = kind
+        self.url = url
+        self.server = server
+        self.dialect = parse_url(url).dialect
+        self.name = parse_url(url).database
+        self.now = None
+        self._opened = []
+        self._process_ids = itertools.count(1)
+        self.link = self.connect()
+        self.store = Store(self.link)
+
+    def connect(self):
+        self._opened.append(connect(parse_url(self.url), 120))
+        return self._opened[-1]
+
+    def application_connection(self, *, autocommit=False):
+        """The driver's own, at its defaults."""
+        url = parse_url(self.url)
+        if self.dialect == "sqlite":
+            opened = sqlite3.connect(
+                url.database, 60, isolation_level=None if autocommit else "", check_same_thread=False
+            )
+        elif self.dialect == "postgres":
+            opened = psycopg.connect(self.url, autocommit=autocommit)
+        else:
+            opened = pymysql.connect(
+                host=url.host,
+                port=url.port,
+                user=url.user,
+                password=url.password,
+                database=url.database,
+                autocommit=autocommit,
+            )
+        self._opened.append(opened)
+        return opened
+
+    def close(self):
+        for connection in self._opened[1:]:
+            with suppress(pymysql.Error):
+                connection.close()
+        if self.now is not None and self.dialect != "mysql":
+            self.link.run_script(scripts.definition(scripts.ROOT / "sql" / self.dialect / "now.sql"))
+        self.link.close()
+
+    def empty(self):
+        tables = ["job_rows", "slots", "processes", "process_queues", "pauses", "queues", "tasks", "schedules"]
+        tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
+        self.link.run_script(
+            "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
+        )
+        self.store.publish({"settings": {}})
+
+    def query(self, statement, **parameters):
+        return [tuple(row) for row in self.link.run(statement, parameters)]
+
+    def set_clock(self, epoch=START):
+        """Stops the database's clock. On MySQL, for this connection only."""
+        self.now = epoch
+        self.link.run_script(
+            {
+                "postgres": "CREATE OR REPLACE FUNCTION sqlq_now() RETURNS timestamptz LANGUAGE sql VOLATILE "
+                f"AS 'SELECT to_timestamp({epoch})'",
+                "mysql": f"SET timestamp = {epoch}",
+                "sqlite": f"DROP VIEW sqlq_clock;\nCREATE VIEW sqlq_clock AS SELECT {float(epoch)} AS now;",
+            }[self.dialect]
+        )
+
+    def advance(self, seconds):
+        self.set_clock(self.now + seconds)
+
+    def enqueue(self, task="task", args=None, **options):
+        return self.store.enqueue(
+            task, None if args is None else json.dumps(args), json.dumps(options) if options else None
+        )
+
+    def enqueue_many(self, count, task="task", **options):
+        sizes = [min(count - done, 10000) for done in range(0, count, 10000)]
+        batches = ([{"task": task, "args": ["[]"] * size, "options": options}] for size in sizes)
+        return [job_id for batch in batches for job_id in self.store.enqueue_all(json.dumps(batch))]
+
+    def declare(self, name="task", **rules):
+        self.store.publish({"tasks": [{"name": name, **rules}]})
+
+    def worker(self, *, own_connection=False, **details):
+        return SqlWorker(Store(self.connect()) if own_connection else self.store, next(self._process_ids), details)
+
+    def job(self, job_id):
+        return self.store.get_job(job_id)
+
+    def state(self, job_id):
+        job = self.job(job_id)
+        return job and job.state
+
+    def counts(self):
+        return dict(self.query("SELECT state, count(*) FROM sqlq_jobs GROUP BY state"))
+
+    def wait_for(self, job_id, state):
+        return wait_until(lambda: (job := self.job(job_id)).state == state and job)
+
+    def is_writable(self):
+        """On SQLite: whether no other connection holds the write lock."""
+        with closing(sqlite3.connect(self.name, 0)) as probe, suppress(sqlite3.OperationalError):
+            return bool(probe.execute("BEGIN IMMEDIATE"))
+        return False
+
+    def wait_for_a_lock_wait(self):
+        """Until some connection to this database waits for another's lock."""
+        waiting = {
+            "postgres": "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+            "mysql": "SELECT 1 FROM information_schema.processlist WHERE id <> CONNECTION_ID() "
+            "AND (info LIKE 'INSERT INTO sqlq_unique%' OR info LIKE 'DELETE FROM sqlq_unique%')",
+        }
+        wait_until(lambda: self.query(waiting[self.dialect]))
+
+
+class SqlWorker:
+    """A worker that is nothing but the SQL calls."""
+
+    def __init__(self, store, process_id, details):
+        self.store = store
+        self.id = process_id
+        self.seq = 0
+        store.register(process_id, details)
+
+    def work(self, outcomes=(), idle=0, ahead=0):
+        self.seq += 1
+        return self.store.work(self.id, self.seq, [json.dumps(each) for each in outcomes], idle, ahead)
+
+    def claim(self, idle=100, ahead=0):
+        return [claim.id for claim in self.work((), idle, ahead)]
+
+    def report(self, job_id, outcome="finished", *, idle=0, **details):
+        """Returns the ids of the jobs claimed in the same call."""
+        return [claim.id for claim in self.work([{"id": job_id, "outcome": outcome, **details}], idle)]
+
+    def crash(self, running=None):
+        return self.store.deregister(self.id, crashed=True, running=running)

@@ -1,0 +1,208 @@
+"""Throwaway database servers on loopback, with their default, durable settings."""
+
+import os
+import pwd
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+from pysqlq import DatabaseError
+from pysqlq.db.connect import connect
+from pysqlq.db.url import parse_url
+
+
+class NotInstalled(Exception):
+    pass
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def program(name, package):
+    folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), os.environ["PATH"], "/usr/sbin"]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    if not found:
+        raise NotInstalled(f"{name} is not installed; on Debian: apt-get install {package}")
+    return found
+
+
+def unprivileged():
+    """Popen arguments for programs that refuse to run as root."""
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+
+
+def server_folder():
+    folder = Path(tempfile.mkdtemp(prefix="pysqlq-test-"))
+    if owner := unprivileged():
+        os.chown(folder, owner["user"], owner["group"])
+    return folder
+
+
+class Server:
+    """Reached through the URL of a user who may create databases and users."""
+
+    def __init__(self, kind, admin_url):
+        self.kind = kind
+        self.admin_url = admin_url
+
+    def admin(self, *statements, database=None):
+        connection = connect(parse_url(self.url(database) if database else self.admin_url), 120)
+        try:
+            for statement in statements:
+                connection.run_script(statement)
+        finally:
+            connection.close()
+
+    def url(self, database, user=None):
+        parts = urlsplit(self.admin_url)
+        netloc = f"{user}:secret-word@{parts.netloc.rpartition('@')[2]}" if user else parts.netloc
+        return parts._replace(netloc=netloc, path=f"/{database}").geturl()
+
+    def create_user(self, name):
+        if self.kind == "postgres":
+            self.admin(f"CREATE USER {name} PASSWORD 'secret-word'")
+        else:
+            self.admin(f"CREATE USER {name} IDENTIFIED BY 'secret-word'")
+
+    def create_database(self, name):
+        """Owned by an ordinary user of the same name, as on a hosted database."""
+        self.create_user(name)
+        if self.kind == "postgres":
+            self.admin(f"CREATE DATABASE {name} OWNER {name}")
+        else:
+            self.admin(f"CREATE DATABASE {name}", f"GRANT ALL ON {name}.* TO {name}")
+        return self.url(name, name)
+
+    def drop_database(self, name):
+        self.admin(f"DROP DATABASE {name}{' WITH (FORCE)' * (self.kind == 'postgres')}", f"DROP USER {name}")
+
+    def remove(self):
+        pass
+
+
+class OwnServer(Server):
+    def __init__(self, kind, *options, address="127.0.0.1"):
+        self.port = free_port()
+        scheme = "postgresql://postgres" if kind == "postgres" else "mysql://root"
+        super().__init__(kind, f"{scheme}@127.0.0.1:{self.port}/{'postgres' if kind == 'postgres' else 'mysql'}")
+        self.folder = server_folder()
+        self._user = {} if kind == "mysql" else unprivileged()
+        try:
+            install, self._command = getattr(self, f"_{kind}")(self.folder / "data", address)
+        except NotInstalled:
+            shutil.rmtree(self.folder)
+            raise
+        self._command += options
+        subprocess.run(install, check=True, capture_output=True, cwd=self.folder, **self._user)
+        if kind == "postgres":
+            with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
+                rules.write("host all all samenet scram-sha-256\n")
+        self.start()
+
+    def _postgres(self, data, address):
+        install = [
+            program("initdb", "postgresql"),
+            "-N",
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            data,
+        ]
+        listen = ",".join({"127.0.0.1", address})
+        return install, [
+            program("postgres", "postgresql"),
+            "-D",
+            data,
+            "-p",
+            str(self.port),
+            "-h",
+            listen,
+            "-k",
+            self.folder,
+        ]
+
+    def _innodb_options(self, data, address):
+        listen = ",".join({"127.0.0.1", address})
+        return [
+            f"--datadir={data}",
+            f"--port={self.port}",
+            f"--bind-address={listen}",
+            f"--socket={self.folder}/socket",
+        ]
+
+    def _mariadb(self, data, address):
+        install = [
+            program("mariadb-install-db", "mariadb-server"),
+            "--no-defaults",
+            f"--datadir={data}",
+            "--skip-test-db",
+        ]
+        server = [program("mariadbd", "mariadb-server"), "--no-defaults", *self._innodb_options(data, address)]
+        return [*install, "--auth-root-authentication-method=normal"], server
+
+    def _mysql(self, data, address):
+        if "PYSQLQ_TEST_MYSQLD" not in os.environ:
+            raise NotInstalled("set PYSQLQ_TEST_MYSQLD to the command of Oracle's mysqld; .ci/install-mysql prints one")
+        mysqld = [
+            *shlex.split(os.environ["PYSQLQ_TEST_MYSQLD"]),
+            "--no-defaults",
+            f"--user={pwd.getpwuid(os.getuid())[0]}",
+        ]
+        mysqld += [
+            "--innodb-use-native-aio=0",
+            "--performance-schema=0",
+        ]  # an emulator has neither the calls nor the time
+        return [*mysqld, "--initialize-insecure", f"--datadir={data}"], [
+            *mysqld,
+            "--mysqlx=0",
+            *self._innodb_options(data, address),
+        ]
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                self._command, stdout=log, stderr=log, cwd=self.folder, start_new_session=True, **self._user
+            )
+        while True:
+            try:
+                return self.admin()
+            except DatabaseError:
+                assert self._process.poll() is None, (self.folder / "log").read_text()
+                time.sleep(0.05)
+
+    def crash(self):
+        self._process.send_signal(signal.SIGSTOP)  # so that it starts no child meanwhile
+        family = psutil.Process(self._process.pid).children(recursive=True)
+        if self.kind == "postgres":  # its immediate mode skips the checkpoint, as a crash does, but frees shared memory
+            self._process.send_signal(signal.SIGQUIT)
+            self._process.send_signal(signal.SIGCONT)
+        else:
+            self._process.kill()
+        self._process.wait()
+        psutil.wait_procs(family, timeout=10)
+
+    def remove(self):
+        if self._process.poll() is None:
+            self.crash()
+        shutil.rmtree(self.folder)
+
+
+def find_server(kind):
+    url = os.environ.get(f"PYSQLQ_TEST_{kind.upper()}_URL")
+    return Server(kind, url) if url else OwnServer(kind)
