@@ -1,5 +1,6 @@
 """One method per SQL operation."""
 
+import dataclasses
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -108,21 +109,15 @@ class Store:
 
     def get_job(self, job_id: int) -> Job | None:
         for row in self._call("get_job", job_id=job_id):
-            args, meta, result, error, created_at, run_at, started_at, finished_at, held_by, waits_on, errors = row[7:]
-            return Job(
-                *row[:7],  # type: ignore[misc, arg-type]
-                _stored_json(args),
-                _stored_json(meta) or {},
-                _stored_json(result),
-                error,
-                moment(created_at),
-                moment(run_at),
-                started_at and moment(started_at),
-                finished_at and moment(finished_at),
-                held_by,
-                waits_on,
-                [AttemptError(e["attempt"], moment(e["at"]), e["error"]) for e in json.loads(errors or "[]")],
-            )
+            job = dict(zip((field.name for field in dataclasses.fields(Job)), row, strict=True))
+            for name in ("args", "result"):
+                job[name] = _stored_json(job[name])
+            for name in ("created_at", "run_at", "started_at", "finished_at"):
+                job[name] = job[name] and moment(job[name])
+            job["meta"] = _stored_json(job["meta"]) or {}
+            errors = json.loads(job["errors"] or "[]")
+            job["errors"] = [AttemptError(each["attempt"], moment(each["at"]), each["error"]) for each in errors]
+            return Job(**job)
         return None
 
     def list_jobs(

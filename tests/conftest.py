@@ -1,11 +1,12 @@
 import os
 import secrets
+from contextlib import ExitStack, closing
 
 import pytest
 
 from pysqlq import Client
 from pysqlq.db.migrate import migrate
-from tests.support.database import Database
+from tests.support.database import Database, private_queue
 from tests.support.servers import NotInstalled, find_server
 from tests.support.site import Site
 
@@ -25,7 +26,8 @@ def pytest_generate_tests(metafunc):
     if "kind" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("only")
         kinds = metafunc.config.getoption("databases").split(",")
-        metafunc.parametrize("kind", [k for k in kinds if not only or k.replace("mariadb", "mysql") in only.args])
+        wanted = [kind for kind in kinds if not only or {kind, kind.replace("mariadb", "mysql")} & set(only.args)]
+        metafunc.parametrize("kind", wanted)
 
 
 def missing(reason):
@@ -125,3 +127,21 @@ def local_site(tmp_path):
     made = Site(tmp_path, f"sqlite:///{tmp_path}/jobs.db")
     yield made
     made.close()
+
+
+@pytest.fixture
+def private_db(kind, tmp_path):
+    """Makes a queue on a server that the test may crash or configure."""
+    with ExitStack() as cleanup:
+        yield lambda *options, **details: cleanup.enter_context(private_queue(kind, tmp_path, *options, **details))
+
+
+@pytest.fixture
+def site_on(tmp_path):
+    with ExitStack() as cleanup:
+        yield lambda url: cleanup.enter_context(closing(Site(tmp_path, url)))
+
+
+def pytest_collection_modifyitems(items):
+    """A test that applies to none of the chosen databases is left out, so that every skip means something."""
+    items[:] = [item for item in items if "NOTSET" not in item.name]

@@ -1,4 +1,4 @@
--- What is installed: the part 'schema' with its version number, and each routine file with its checksum.
+-- What is installed: the schema's version number, each routine file's checksum, and the release that loaded them.
 -- Locks: the write lock.
 CREATE TABLE IF NOT EXISTS sqlq_ledger (
     part    TEXT PRIMARY KEY,

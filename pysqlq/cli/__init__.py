@@ -4,10 +4,11 @@ import click
 
 from pysqlq.cli import background, jobs, recurring, setup, status, supervise
 from pysqlq.cli.shared import Commands, common_options
+from pysqlq.version import __version__
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="pysqlq")
+@click.version_option(__version__, prog_name="pysqlq")
 @common_options
 def main() -> None:
     """A background job queue in PostgreSQL, MySQL/MariaDB or SQLite."""

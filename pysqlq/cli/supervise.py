@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,12 @@ from pysqlq.runtime.supervisor import Mode, Supervisor
 _WORKER_FLAGS = ("queues", "threads", "processes", "min_priority", "max_priority", "max_jobs", "max_memory")
 
 
-class _Pools(click.ParamType):
+class _Pools(click.types.StringParamType):
     name = "pool"
     envvar_list_splitter = " "
 
 
-def _option(*names: str, **details: Any) -> Any:
+def _option(*names: str, **details: Any) -> Callable[[F], F]:
     variable = "PYSQLQ_" + next(name for name in names if name.startswith("--"))[2:].upper().replace("-", "_")
     return click.option(*names, envvar=variable, **details)
 

@@ -19,7 +19,7 @@ Opened = TypeVar("Opened", bound=type | ModuleType)
 
 class TaskDecorator(Protocol):
     @overload
-    def __call__(self, target: type[R], /) -> type[R]: ...  # type: ignore[overload-overlap]
+    def __call__(self, target: type[R], /) -> type[R]: ...
     @overload
     def __call__(self, target: Callable[P, Coroutine[Any, Any, R]], /) -> Task[P, R, Coroutine[Any, Any, R]]: ...  # type: ignore[overload-overlap]
     @overload
@@ -28,7 +28,7 @@ class TaskDecorator(Protocol):
 
 class Declaring(Enqueueing):
     @overload
-    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...  # type: ignore[overload-overlap]
+    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...
     @overload
     def task(  # type: ignore[overload-overlap]
         self, target: Callable[P, Coroutine[Any, Any, R]], /, **options: Unpack[TaskOptions]
@@ -63,9 +63,7 @@ class Declaring(Enqueueing):
     def _define(self, function: Any, options: Mapping[str, Any]) -> Definition:
         name = options.get("name") or getattr(function, "__qualname__", None)
         if not callable(function) or not name:
-            raise ConfigError(
-                f"client.task decorates a function, and takes options by name; it was given {function!r:.60}"
-            )
+            raise ConfigError(f"client.task decorates a function, and takes options by name, not {function!r:.60}")
         return self.registry.add(Definition(self, function, name, options))
 
     def register_type(
@@ -76,7 +74,7 @@ class Declaring(Enqueueing):
         dump: Callable[[R], Any] = lambda record: record.id,  # type: ignore[attr-defined]
         name: str | None = None,
     ) -> None:
-        """Lets instances be arguments. `dump` gives what is stored; `load` gives a fresh object, or None if it is gone."""
+        """Lets instances be arguments. `dump` gives what is stored; `load` a fresh object, or None if it is gone."""
         self.codec.register(cls, name or cls.__qualname__, dump, load)
 
     def allow_delay(self, target: Opened, /, **options: Unpack[TaskOptions]) -> Opened:

@@ -42,5 +42,5 @@ def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Li
         if package in _WRAPPERS:
             break
     raise ConfigError(
-        f"connection= takes a psycopg, PyMySQL, sqlite3, SQLAlchemy or Django connection, not {type(connection).__name__}"
+        f"connection= takes a psycopg, PyMySQL, sqlite3, SQLAlchemy or Django one, not {type(connection).__name__}"
     )

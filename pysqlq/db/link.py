@@ -88,7 +88,7 @@ class OwnConnection(Link):
     @abstractmethod
     def close(self) -> None: ...
 
-    def listen(self) -> None:  # noqa: B027
+    def listen(self) -> None:
         """Asks for the wake-ups that `wait` reports."""
 
     @abstractmethod

@@ -7,6 +7,7 @@ from pathlib import Path
 from pysqlq.db import scripts
 from pysqlq.db.link import Link, OwnConnection
 from pysqlq.errors import SchemaError
+from pysqlq.version import __version__
 
 
 def _steps(dialect: str) -> list[Path]:
@@ -30,7 +31,16 @@ def _pending(dialect: str, ledger: Mapping[str, str]) -> Iterator[tuple[str, str
         _refuse_newer(int(ledger["schema"]), len(steps))
         for number in range(int(ledger["schema"]), len(steps)):
             yield "schema", str(number + 1), scripts.definition(steps[number]) or ""
-    yield from (routine for routine in _routines(dialect) if ledger.get(routine[0]) != routine[1])
+    # In a rolling deploy the older release works with the newer one's routines, and must not put its own back.
+    if _release(ledger.get("release", "0")) <= _release(__version__):
+        changed = [routine for routine in _routines(dialect) if ledger.get(routine[0]) != routine[1]]
+        yield from changed
+        if changed:
+            yield "release", __version__, ""
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
 
 
 def _refuse_newer(installed: int, known: int) -> None:
@@ -58,7 +68,8 @@ def install(link: Link, run_script: Callable[[str], None], *, only_if_new: bool 
     ledger = _read_ledger(link)
     parts = [] if ledger and only_if_new else list(_pending(link.dialect, ledger))
     for part, version, script in parts:
-        run_script(script)
+        if script:
+            run_script(script)
         link.run(link.session_statement("write_ledger"), {"part": part, "version": version})
     return len(parts)
 
@@ -82,7 +93,7 @@ def check_schema(connection: OwnConnection) -> None:
         migrate(connection)
         return
     if any(_pending(connection.dialect, ledger)):
-        raise SchemaError("the queue's schema in this database is from another release of pysqlq; run: pysqlq migrate")
+        raise SchemaError("the queue's schema in this database is older than this pysqlq; run: pysqlq migrate")
 
 
 def install_script(dialect: str) -> str:
@@ -93,5 +104,5 @@ def install_script(dialect: str) -> str:
         parts += [script, session["write_ledger"].replace(":part", f"'{part}'").replace(":version", f"'{version}'")]
     parts.append(session["migrate_end"])
     if dialect == "mysql":
-        return "DELIMITER //\n" + "".join(f"{part.removesuffix(';')}\n//\n" for part in parts) + "DELIMITER ;\n"
+        return "DELIMITER //\n" + "".join(f"{part.removesuffix(';')}\n//\n" for part in parts if part) + "DELIMITER ;\n"
     return "\n\n".join([session["use_wal"], *parts] if dialect == "sqlite" else parts) + "\n"

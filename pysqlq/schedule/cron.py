@@ -91,7 +91,7 @@ def _values(field: str, what: str, low: int, high: int, names: dict[str, int] | 
     def number(word: str) -> int:
         value = int(word) if word.isdigit() else (names or {}).get(word)
         if value is None or not low <= value <= high:
-            raise ScheduleError(f'"{word}" is not a {what} from {low} to {high}')
+            raise ScheduleError(f'"{word}" is not a valid {what} ({low} to {high})')
         return value
 
     last = 6 if what == "weekday" else high  # 7 is only another name for Sunday

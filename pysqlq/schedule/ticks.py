@@ -1,4 +1,4 @@
-"""When a schedule ticks. croniter finds the dates; time zones are applied here, as it fires twice in a repeated hour."""
+"""When a schedule ticks. croniter finds the dates; zones are applied here, as it fires twice in a repeated hour."""
 
 import bisect
 import functools

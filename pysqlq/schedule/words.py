@@ -31,9 +31,9 @@ UNITS = {
     for spelling in (unit, f"{unit}s", *short.split())
 }
 _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
-_COMPOUND = re.compile(
-    rf"\b({'|'.join(_TENS)})(?:[- ](?=(?:{'|'.join(f'{_ONES} {_FIRSTS}'.replace('second ', '').split())})\b)|-(?=second\b))"
-)
+# "twenty five" and "twenty-first" become one word. "thirty second" does not: that is a count and a unit.
+_ENDINGS = "|".join(word for word in f"{_ONES} {_FIRSTS}".split() if word != "second")
+_COMPOUND = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](?=(?:{_ENDINGS})\b)|-(?=second\b))")
 _CLAUSE_WORDS = ("at", "on", "in", "every", "each", "from", "between")
 
 # Hour, minute, second, and "am", "pm", "fixed" (needs neither) or None.
@@ -43,7 +43,7 @@ Clock = tuple[int, int, int, str | None]
 class Words:
     def __init__(self, text: str) -> None:
         text = _COMPOUND.sub(r"\1", re.sub(r"([ap])\.m\.?", r"\1m", text))
-        self._words = re.findall(r"\d+(?:st|nd|rd|th)\b|\d+|[a-z']+|\S", text, re.ASCII)
+        self._words: list[str] = re.findall(r"\d+(?:st|nd|rd|th)\b|\d+|[a-z']+|\S", text, re.ASCII)
 
     def peek(self, ahead: int = 0) -> str:
         return self._words[ahead] if ahead < len(self._words) else ""

@@ -115,7 +115,7 @@ class DelayProxy:
             return task.using(**self.__options).delay
         if name not in self.__methods:
             raise EnqueueError(
-                f'"{name}" is not a public method of a class or module given to allow_delay{suggest(name, self.__methods)}'
+                f'"{name}" is not a public function of anything given to allow_delay{suggest(name, self.__methods)}'
             )
         definition, needs_instance = self.__methods[name]
         receiver = (self.__target,) if needs_instance and not isinstance(self.__target, type) else ()

@@ -1,8 +1,8 @@
 -- sqlq_begin(OUT own): makes what follows atomic. Joins the caller's transaction under a savepoint or,
 -- under autocommit, opens its own at READ COMMITTED. sqlq_end closes either.
 -- Locks: none.
-DROP PROCEDURE IF EXISTS sqlq_begin;
-CREATE PROCEDURE sqlq_begin(OUT p_own BOOLEAN)
+-- Never dropped: a caller that missed it would leave a transaction open.
+CREATE PROCEDURE IF NOT EXISTS sqlq_begin(OUT p_own BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     -- MySQL has no @@in_transaction, but outside one a savepoint is forgotten at once.
     DECLARE CONTINUE HANDLER FOR 1305 SET p_own = TRUE;

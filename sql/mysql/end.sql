@@ -1,7 +1,7 @@
 -- sqlq_end(own, keep): keeps or undoes the work since sqlq_begin. Never commits the caller's transaction.
 -- Locks: releases all of them, when the transaction is its own.
-DROP PROCEDURE IF EXISTS sqlq_end;
-CREATE PROCEDURE sqlq_end(p_own BOOLEAN, p_keep BOOLEAN)
+-- Never dropped: a caller that missed it would leave a transaction open.
+CREATE PROCEDURE IF NOT EXISTS sqlq_end(p_own BOOLEAN, p_keep BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE CONTINUE HANDLER FOR 1305 BEGIN END;  -- a deadlock has already undone everything
     IF p_own AND p_keep THEN

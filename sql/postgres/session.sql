@@ -22,6 +22,7 @@ DO $$ BEGIN
     PERFORM pg_advisory_xact_lock(hashtext('sqlq migrate'));
     -- Routines record this path, so that a caller's temporary tables can't stand in for the queue's.
     PERFORM set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
+    PERFORM set_config('sqlq.routines_before', ARRAY(SELECT oid FROM pg_proc WHERE starts_with(proname, 'sqlq_'))::text, true);
 END $$;
 -- statement: read_ledger
 SELECT part, version FROM sqlq_ledger;
@@ -36,7 +37,7 @@ BEGIN
     FOR v_routine IN
         SELECT oid FROM pg_proc
         WHERE pronamespace = quote_ident(current_schema())::regnamespace AND starts_with(proname, 'sqlq_')
-          AND proacl IS NULL AND (proname <> 'sqlq_add_job' OR prosecdef)
+          AND oid <> ALL (current_setting('sqlq.routines_before')::oid[]) AND (proname <> 'sqlq_add_job' OR prosecdef)
     LOOP
         EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', v_routine);
     END LOOP;

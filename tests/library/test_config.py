@@ -37,7 +37,8 @@ def test_which_processes_run(load, text, workers, dispatchers):
 
 
 def test_an_environments_section_overrides(load):
-    text = 'max_attempts = 2\nshutdown_timeout = "2 minutes"\n[production]\nmax_attempts = 9\n[[production.workers]]\nthreads = 8'
+    text = 'max_attempts = 2\nshutdown_timeout = "2 minutes"\n'
+    text += "[production]\nmax_attempts = 9\n[[production.workers]]\nthreads = 8"
     assert load(text).max_attempts == 2
     settings = load(text, PYSQLQ_ENV="production")
     assert (settings.max_attempts, settings.shutdown_timeout, settings.workers[0].threads) == (9, 120, 8)

@@ -6,7 +6,9 @@ from tests.support.database import wait_until
 
 HOOKS = """
 for event in ("error", "failure"):
-    client.on(event)(lambda job, error, event=event: note(event, id=job.id, cause=type(error).__name__, args=list(job.args)))
+    @client.on(event)
+    def hook(job, error, event=event):
+        note(event, id=job.id, cause=type(error).__name__, args=list(job.args))
 """
 UNYIELDING = [("spin", []), ("hold_the_gil", [3600]), ("block_the_loop", [])]
 

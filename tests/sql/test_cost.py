@@ -56,7 +56,7 @@ def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db):
     migrate(db.link)
     db.link.run_script(
         {
-            "postgres": "ALTER TABLE sqlq_job_rows SET (autovacuum_enabled = off); ANALYZE sqlq_job_rows, sqlq_finished_rows",
+            "postgres": "ALTER TABLE sqlq_job_rows SET (autovacuum_enabled = off); ANALYZE",
             "mysql": "ALTER TABLE sqlq_job_rows STATS_AUTO_RECALC = 0; ANALYZE TABLE sqlq_job_rows;"
             "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
             "sqlite": "ANALYZE;",

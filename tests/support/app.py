@@ -133,10 +133,8 @@ def snooze_once():
     return current_job().attempt
 
 
-if size := int(os.environ.get("APP_LIMIT", "1")):
-    limit = Limit(size, key="key")
-else:
-    limit = None
+size = int(os.environ.get("APP_LIMIT", "1"))
+limit = Limit(size, key="key") if size else None
 
 client.task(hold.definition.function, name="hold_once", rerun_interrupted=False)
 client.task(nap.definition.function, name="limited_nap", limit=limit, max_attempts=1)

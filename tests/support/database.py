@@ -4,15 +4,17 @@ import itertools
 import json
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psycopg
 import pymysql
 
 from pysqlq.db import scripts
 from pysqlq.db.connect import connect
+from pysqlq.db.migrate import migrate
 from pysqlq.db.url import parse_url
 from pysqlq.store import Store
+from tests.support.servers import OwnServer
 
 START = 1_800_000_000  # 2027-01-15T08:00:00Z
 
@@ -35,6 +37,9 @@ class Database:
         self.now = None
         self._opened = []
         self._process_ids = itertools.count(1)
+        self.reconnect()
+
+    def reconnect(self):
         self.link = self.connect()
         self.store = Store(self.link)
 
@@ -64,9 +69,10 @@ class Database:
         return opened
 
     def close(self):
-        for connection in self._opened[1:]:
-            with suppress(pymysql.Error):
-                connection.close()
+        for connection in self._opened:
+            if connection is not self.link:
+                with suppress(pymysql.Error):
+                    connection.close()
         if self.now is not None and self.dialect != "mysql":
             self.link.run_script(scripts.definition(scripts.ROOT / "sql" / self.dialect / "now.sql"))
         self.link.close()
@@ -135,11 +141,24 @@ class Database:
     def wait_for_a_lock_wait(self):
         """Until some connection to this database waits for another's lock."""
         waiting = {
-            "postgres": "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+            "postgres": "SELECT 1 FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock'",
             "mysql": "SELECT 1 FROM information_schema.processlist WHERE id <> CONNECTION_ID() "
             "AND (info LIKE 'INSERT INTO sqlq_unique%' OR info LIKE 'DELETE FROM sqlq_unique%')",
         }
         wait_until(lambda: self.query(waiting[self.dialect]))
+
+
+@contextmanager
+def private_queue(kind, folder, *options, **details):
+    server = None if kind == "sqlite" else OwnServer(kind, *options, **details)
+    try:
+        url = server.create_database("queue") if server else f"sqlite:///{folder}/queue.db"
+        with closing(Database(kind, url, server)) as database:
+            migrate(database.link)
+            yield database
+    finally:
+        if server:
+            server.remove()
 
 
 class SqlWorker:

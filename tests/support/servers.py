@@ -153,7 +153,12 @@ class OwnServer(Server):
             f"--datadir={data}",
             "--skip-test-db",
         ]
-        server = [program("mariadbd", "mariadb-server"), "--no-defaults", *self._innodb_options(data, address)]
+        server = [
+            program("mariadbd", "mariadb-server"),
+            "--no-defaults",
+            "--skip-name-resolve",
+            *self._innodb_options(data, address),
+        ]
         return [*install, "--auth-root-authentication-method=normal"], server
 
     def _mysql(self, data, address):

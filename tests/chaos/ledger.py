@@ -1,0 +1,120 @@
+"""Checks a chaos run from the jobs' own ledger, the producer's own table, and the list of faults."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from tests.chaos.app import LIMIT
+
+TICK = 0  # the token of recurring jobs
+
+
+class Line(NamedTuple):
+    event: str
+    job: int
+    attempt: int
+    token: int
+    key: str
+    pid: int
+    at: float
+
+
+class Fault(NamedTuple):
+    name: str
+    at: float
+    victims: set[int]  # the workers whose jobs it may make run again
+
+
+class Row(NamedTuple):
+    id: int
+    task: str
+    args: str
+    state: str
+    attempts: int
+    crashes: int
+    run_at: object
+
+
+def read_ledger(path):
+    kinds = (str, int, int, int, str, int, float)
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [Line(*(kind(field) for kind, field in zip(kinds, line.split(), strict=True))) for line in lines]
+
+
+@dataclass
+class Evidence:
+    lines: list[Line]
+    committed: dict[int, int]  # token: job id
+    rows: list[Row]
+    faults: list[Fault]
+
+    def problems(self):
+        checks = (
+            self.lost,
+            self.ran_after_rollback,
+            self.wrong_outcomes,
+            self.over_limit,
+            self.unexplained_reruns,
+            self.doubled_ticks,
+        )
+        return {check.__name__: found for check in checks if (found := list(check()))}
+
+    def lost(self):
+        """A job whose process was killed under it three times ends failed, which is an outcome and no loss."""
+        ended = {line.job for line in self.lines if line.event == "end"}
+        finished = {row.id for row in self.rows if row.state == "finished"}
+        return set(self.committed.values()) - (ended & finished) - self.given_up()
+
+    def given_up(self):
+        killed_under = Counter(earlier.job for earlier, _ in self.reruns())
+        return {row.id for row in self.rows if row.state == "failed" and row.crashes >= 3 and killed_under[row.id] >= 2}
+
+    def ran_after_rollback(self):
+        return {line.token for line in self.lines} - self.committed.keys() - {TICK}
+
+    def wrong_outcomes(self):
+        yield from (job_id for job_id, rows in Counter(row.id for row in self.rows).items() if rows > 1)
+        yield from (row for row in self.rows if row.state == "finished" and row.attempts != 1 + (row.task == "flaky"))
+
+    def over_limit(self):
+        """A run counts until it ends or, failing that, until its process last wrote, or was suspended."""
+        last_seen = {line.pid: line.at for line in sorted(self.lines, key=lambda line: line.at)}
+        ends = {(line.job, line.pid): line.at for line in self.lines if line.event == "end"}
+        changes = defaultdict(list)
+        for line in self.lines:
+            if line.event == "start" and line.key != "-":
+                end = ends.get((line.job, line.pid), last_seen[line.pid])
+                for fault in self.faults:
+                    if fault.name == "suspend" and line.pid in fault.victims and fault.at < end:
+                        end = fault.at
+                if line.at < end:
+                    changes[line.key] += [(line.at, 1), (end, -1)]
+        for key, steps in changes.items():
+            running = 0
+            for at, step in sorted(steps):
+                running += step
+                if running > LIMIT:
+                    yield key, at
+
+    def reruns(self):
+        starts = defaultdict(list)
+        for line in self.lines:
+            if line.event == "start":
+                starts[line.job, line.attempt].append(line)
+        return [pair for lines in starts.values() for pair in pairwise(lines)]
+
+    def unexplained_reruns(self):
+        for earlier, later in self.reruns():
+            struck = any(
+                f.at <= later.at and {earlier.pid, later.pid if f.name == "suspend" else 0} & f.victims
+                for f in self.faults
+            )
+            if earlier.pid == later.pid or not struck:
+                yield earlier, later
+
+    def ticks(self):
+        return [row.run_at for row in self.rows if row.args == f"[{TICK}]"]
+
+    def doubled_ticks(self):
+        return [tick for tick, jobs in Counter(self.ticks()).items() if jobs > 1]

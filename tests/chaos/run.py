@@ -1,0 +1,182 @@
+"""A seeded run of mixed jobs on three supervisors, under random faults."""
+
+import random
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import psutil
+import psycopg
+import pymysql
+
+from pysqlq import EnqueueError
+from tests.chaos import app
+from tests.chaos.ledger import TICK, Evidence, Fault, Row, read_ledger
+from tests.support.proxy import Proxy
+from tests.support.site import Site
+
+THRESHOLD = 4
+PER_TRANSACTION = 50
+PROCESS_FAULTS = ["kill worker"] * 4 + [
+    "kill dispatcher",
+    "kill scheduler",
+    "kill supervisor",
+    "term",
+    "quit",
+    "suspend",
+]
+SERVER_FAULTS = ["drop connections"] * 3 + ["stall", "crash database"]
+
+
+class Chaos:
+    def __init__(self, db, folder, seed):
+        self.db = db
+        self.seed = seed
+        self.chance = random.Random(seed)
+        self.site = Site(folder, db.url)
+        self.site.write("app.py", Path(app.__file__).read_text())
+        self.site.configure(
+            process_heartbeat_interval=0.4,
+            process_alive_threshold=THRESHOLD,
+            database_timeout=1.5,
+            shutdown_timeout=0.1,
+            workers=[{"threads": 5}],
+            recurring={"tick": {"task": "plain", "args": [TICK], "schedule": "every second"}},
+        )
+        self.faults = []
+        self.progress = 0.0
+        self.proxies = []
+        self.supervisors = {}
+
+    def run(self, jobs, faults, patience=120):
+        self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint)")
+        with ExitStack() as cleanup:
+            threads = cleanup.enter_context(ThreadPoolExecutor())
+            cleanup.callback(setattr, self, "progress", 1.0)
+            cleanup.callback(self.site.close)
+            if self.db.server:
+                self.proxies = [cleanup.enter_context(closing(Proxy(self.db.url))) for _ in range(3)]
+            for index in range(3):
+                self.start(index).ready()
+            producing = threads.submit(self.produce, jobs)
+            for number in range(1, faults + 1):
+                self.progress = number / faults
+                time.sleep(self.chance.uniform(0.2, 1.0))
+                self.strike(self.chance.choice(PROCESS_FAULTS + (SERVER_FAULTS if self.db.server else ["hold lock"])))
+            producing.result()
+            self.settle(patience)
+        columns = ", ".join(Row._fields)
+        rows = [Row(*row) for row in self.db.query(f"SELECT {columns} FROM sqlq_jobs")]
+        committed = dict(self.db.query("SELECT token, job_id FROM orders"))
+        return Evidence(read_ledger(self.site.folder / "ledger"), committed, rows, self.faults)
+
+    def start(self, index):
+        self.supervisors[index] = self.site.supervise(
+            *(["--database", self.proxies[index].url] if self.proxies else [])
+        )
+        return self.supervisors[index]
+
+    def revive(self):
+        for index, supervisor in self.supervisors.items():
+            if supervisor.process.poll() is not None:
+                self.start(index)
+
+    def settle(self, patience):
+        deadline = time.monotonic() + patience
+        unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state NOT IN ('finished', 'failed') AND args <> '[{TICK}]' LIMIT 1"
+        while self.db.query(unfinished) and time.monotonic() < deadline:
+            self.revive()
+            time.sleep(0.2)
+
+    def produce(self, jobs):
+        """Keeps pace with the faults. What counts as committed is read from the table afterwards."""
+        chance, token, job_ids, connection = random.Random(self.seed), TICK, set(), None
+        while len(job_ids) < jobs:
+            while len(job_ids) > self.progress * jobs:
+                time.sleep(0.01)
+            tokens = range(token + 1, token + 1 + PER_TRANSACTION)
+            token += PER_TRANSACTION
+            batch, keep = [mixed_job(each, chance) for each in tokens], chance.random() > 0.1
+            try:
+                connection = connection or self.db.application_connection()
+                ids = app.client.enqueue_all(batch, connection=connection)
+                connection.cursor().execute(
+                    f"INSERT INTO orders VALUES {str(list(zip(tokens, ids, strict=True)))[1:-1]}"
+                )
+                connection.commit() if keep else connection.rollback()
+                job_ids.update(ids if keep else ())
+            except (EnqueueError, psycopg.Error, pymysql.Error, sqlite3.Error):
+                with suppress(Exception):
+                    connection.close()
+                connection = None
+            time.sleep(0.01)
+
+    def workers(self, indexes):
+        with suppress(psutil.Error):
+            return {child.pid for index in indexes for child in self.supervisors[index].children("worker")}
+        return set()
+
+    def strike(self, name):
+        self.revive()
+        index = self.chance.randrange(3)
+        supervisor = self.supervisors[index]
+        # On SQLite, a process that is suspended in a write holds up all the others.
+        widespread = name in ("crash database", "hold lock") or (name == "suspend" and not self.db.server)
+        reach = (
+            []
+            if name in ("drop connections", "kill dispatcher", "kill scheduler")
+            else range(3)
+            if widespread
+            else [index]
+        )
+        fault = Fault(name, time.monotonic(), self.workers([index] if name == "suspend" else reach))
+        self.faults.append(fault)
+        length = self.chance.choice([1, THRESHOLD + 1.5])
+        if name == "kill supervisor":
+            supervisor.stop(signal.SIGKILL)
+        elif name.startswith("kill"):
+            with suppress(psutil.Error):
+                for child in supervisor.children(name.split()[1]):
+                    child.kill()
+        elif name in ("term", "quit"):
+            supervisor.stop(signal.SIGTERM if name == "term" else signal.SIGQUIT)
+        elif name == "drop connections":
+            self.proxies[index].drop_all()
+        elif name == "hold lock":
+            with self.db.link.atomic():
+                time.sleep(length)
+        else:
+            before = self.workers(reach)
+            self.interrupt(name, index, length)
+            self.faults.append(Fault("aftermath", fault.at, before | self.workers(reach)))
+
+    def interrupt(self, name, index, length):
+        if name == "suspend":
+            self.supervisors[index].signal_tree(signal.SIGSTOP)
+            time.sleep(length)
+            self.supervisors[index].signal_tree(signal.SIGCONT)
+        elif name == "stall":
+            self.proxies[index].stall()
+            time.sleep(length)
+            self.proxies[index].resume()
+        else:
+            self.db.server.crash()
+            time.sleep(length)
+            self.db.server.start()
+            self.db.reconnect()
+
+
+def mixed_job(token, chance):
+    roll = chance.random()
+    if roll < 0.1:
+        return app.limited.job(token, chance.choice(["hot", f"cold{chance.randrange(50)}"]))
+    if roll < 0.15:
+        return app.flaky.job(token)
+    if roll < 0.25:
+        return app.plain.using(wait=round(chance.uniform(0.1, 3), 3)).job(token)
+    if roll < 0.3:
+        return app.plain.using(unique_key=chance.randrange(200)).job(token)
+    return app.plain.job(token)
