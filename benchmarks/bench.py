@@ -1,0 +1,49 @@
+"""What every measurement stands on: a fresh database, a folder, and a count of commits."""
+
+import secrets
+import struct
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tests.support.database import Database
+from tests.support.servers import find_server
+
+
+class Bench:
+    def __init__(self):
+        self._servers = {}
+
+    def close(self):
+        for server in self._servers.values():
+            server.remove()
+
+    @contextmanager
+    def fresh(self, kind):
+        name = f"bench_{secrets.token_hex(4)}"
+        if kind != "sqlite" and kind not in self._servers:
+            self._servers[kind] = find_server(kind)
+        server = self._servers.get(kind)
+        with tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder:
+            url = server.create_database(name) if server else f"sqlite:///{folder}/queue.db"
+            if kind == "mariadb":
+                server.admin(f"GRANT PROCESS ON *.* TO {name}", "SET GLOBAL innodb_monitor_enable = 'trx_rw_commits'")
+            try:
+                with closing(Database(kind, url, server)) as db:
+                    yield db, Path(folder)
+            finally:
+                if server:
+                    server.drop_database(name)
+
+
+def commits(db):
+    """Transactions that wrote, so far."""
+    if db.dialect == "postgres":
+        return db.query("SELECT txid_snapshot_xmax(txid_current_snapshot())")[0][0]
+    if db.dialect == "mysql":
+        return db.query("SELECT count FROM information_schema.innodb_metrics WHERE name = 'trx_rw_commits'")[0][0]
+    db.query("SELECT 1 FROM sqlite_schema LIMIT 1")  # keeps the WAL index, whose header counts commits, in being
+    # Read by another process: closing a file here would drop this one's SQLite locks on it.
+    header = subprocess.run(["head", "-c", "12", f"{db.name}-shm"], capture_output=True, check=True).stdout
+    return struct.unpack("=8xI", header)[0]

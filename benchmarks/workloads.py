@@ -1,0 +1,159 @@
+"""pysqlq alone, under work that is more like the real thing."""
+
+import subprocess
+import sys
+import time
+import tracemalloc
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks import app
+from benchmarks.bench import commits
+from tests.support.site import Site
+
+
+@contextmanager
+def deployed(db, folder):
+    with closing(Site(folder, db.url)) as site, app.client.overridden(db.url):
+        site.write("app.py", Path(app.__file__).read_text())
+        site.write("pysqlq.toml", 'app = "app:client"')
+        site.run("migrate")
+        yield site
+        for supervisor in site.supervisors:
+            assert "Traceback" not in supervisor.log, supervisor.log
+            supervisor.stop()
+        site.supervisors.clear()
+
+
+def drain(db, site, jobs, *flags, workers=1):
+    """Jobs a second from the first start to the last outcome, and commits a job."""
+    ids = app.client.enqueue_all(jobs)
+    db.store.pause("default")
+    supervisor = site.supervise(*flags, "--queues", "*").ready(workers)
+    before = commits(db)
+    db.store.resume("default")
+    (supervisor_id,) = (process.id for process in db.store.list_processes() if process.kind == "supervisor")
+    while db.state(ids[-1]) != "finished" or db.store.pending(supervisor_id):
+        time.sleep(0.1)
+    used = commits(db) - before
+    supervisor.stop()
+    mine = f"FROM sqlq_jobs WHERE id >= {ids[0]} AND state = 'finished'"
+    assert db.query(f"SELECT count(*), sum(attempts), sum(crashes) {mine}") == [(len(ids), len(ids), 0)]
+    first, last = (db.job(db.query(f"SELECT id {mine} ORDER BY {order} LIMIT 1")[0][0]) for order in ("started_at", "finished_at DESC"))
+    return len(ids) / (last.finished_at - first.started_at).total_seconds(), used / len(ids)
+
+
+def short_jobs(db, site):
+    rate, per_job = drain(db, site, (app.ten_milliseconds.job() for _ in range(50_000)), "-n", 4, "--threads", 25, workers=4)
+    return {"10 ms jobs on 4 x 25 threads, % of ideal": rate / 100, "10 ms jobs, commits/job": per_job}
+
+
+def many_keys(db, site):
+    found = {}
+    for threads in (3, 25):
+        rate, per_job = drain(db, site, (app.limited.job(n % 1000) for n in range(10_000)), "--threads", threads)
+        found |= {f"1,000 keys on {threads} threads, jobs/s": rate, f"1,000 keys on {threads} threads, commits/job": per_job}
+    return found
+
+
+def one_key(db, site):
+    rate, per_job = drain(db, site, (app.limited.job(0) for _ in range(3000)))
+    return {"one key at limit 1, jobs/s": rate, "one key at limit 1, commits/job": per_job}
+
+
+def behind_a_full_key(db, site):
+    app.client.enqueue_all(app.limited.job(0) for _ in range(100_000))
+    unrelated = app.nothing.delay().id
+    worker = db.worker()
+    started = time.perf_counter()
+    assert unrelated in worker.claim(3)
+    return {"claim behind 100,000 on one key, ms": 1000 * (time.perf_counter() - started)}
+
+
+def big_tables(db, site, each=1_000_000):
+    def spread():
+        return (app.nothing.using(queue=f"q{n // 100}").job(n) for n in range(100_000))
+
+    def in_one():
+        return (app.nothing.job(n) for n in range(100_000))
+
+    empty = drain(db, site, in_one())[0]
+    worker = db.worker()
+    for _ in range(each // 10_000):
+        db.enqueue_many(10_000, "nothing")
+        worker.work([{"id": job_id, "outcome": "finished"} for job_id in worker.claim(10_000)])
+    db.store.deregister(worker.id)
+    db.store.pause("paused")
+    db.enqueue_many(each, "nothing", queue="paused")
+    for number in range(1000):
+        db.enqueue_many(each // 1000, "nothing", queue=f"q{number}", wait=86400)
+    if db.dialect == "postgres":
+        db.query("VACUUM ANALYZE")
+    started = time.perf_counter()
+    site.run("status")
+    status_seconds = time.perf_counter() - started
+    interleaved = (app.nothing.using(queue=f"q{n % 1000}").job(n) for n in range(100_000))
+    return {
+        "3 million kept jobs, status, s": status_seconds,
+        "3 million kept jobs, % of empty drain": 100 * drain(db, site, in_one())[0] / empty,
+        "and 1,000 queues in turn, % of empty drain": 100 * drain(db, site, spread())[0] / empty,
+        "and 1,000 queues interleaved, % of empty drain": 100 * drain(db, site, interleaved)[0] / empty,
+    }
+
+
+PRODUCER = """
+import sys, time, app
+app.nothing.delay(0)
+time.sleep(float(sys.argv[1]) - time.time())
+done, end = 0, time.time() + 4
+while time.time() < end:
+    done += bool(app.nothing.delay(0))
+print(done / 4)
+"""
+
+
+def wake_ups(db, site):
+    """A sleeping worker on another queue asks to be woken again and again, which is the worst case for producers."""
+
+    def rate():
+        command = [sys.executable, "-c", PRODUCER, str(time.time() + 6)]
+        producers = [subprocess.Popen(command, cwd=site.folder, env=site.environment, stdout=subprocess.PIPE) for _ in range(16)]
+        return sum(float(producer.communicate()[0]) for producer in producers)
+
+    alone = rate()
+    site.supervise("--queues", "other").ready()
+    return {"16 producers, jobs/s": alone, "16 producers, % lost to wake-ups": 100 * (1 - rate() / alone)}
+
+
+def idle(db, site):
+    supervisor = site.supervise().ready()
+    time.sleep(2)
+    tree = [psutil.Process(supervisor.pid), *supervisor.children()]
+    before = sum(sum(process.cpu_times()[:2]) for process in tree)
+    time.sleep(20)
+    return {
+        "idle, % of a core": 5 * (sum(sum(process.cpu_times()[:2]) for process in tree) - before),
+        "idle, MB (sum of RSS)": sum(process.memory_info().rss for process in tree) / 1e6,
+        "idle, MB (sum of PSS)": sum(process.memory_full_info().pss for process in tree) / 1e6,
+    }
+
+
+def bulk_memory(db, site):
+    tracemalloc.start()
+    ids = app.client.enqueue_all(app.nothing.job(n) for n in range(1_000_000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return {"enqueue_all of a million, peak MB": peak / 1e6, "of which the ids, MB": (sys.getsizeof(ids) + 28 * len(ids)) / 1e6}
+
+
+def measurements():
+    def run(workload, db, folder):
+        with deployed(db, folder) as site:
+            return workload(db, site)
+
+    everywhere = (short_jobs, many_keys, one_key, behind_a_full_key, idle, big_tables)
+    for workload in (*everywhere, wake_ups, bulk_memory):
+        for kind in ("postgres", "sqlite", "mariadb") if workload in everywhere else ("postgres",):
+            yield workload.__name__, kind, "pysqlq", lambda db, folder, w=workload: run(w, db, folder)
