@@ -22,7 +22,9 @@ arguments = parser.parse_args()
 results = defaultdict(list)
 with closing(Bench()) as bench:
     for _ in range(arguments.rounds):
-        for name, kind, contender, measure in (each for suite in arguments.suites for each in SUITES[suite].measurements()):
+        for name, kind, contender, measure in (
+            each for suite in arguments.suites for each in SUITES[suite].measurements()
+        ):
             if re.search(arguments.only, f"{name} {kind} {contender}"):
                 with bench.fresh(kind) as (db, folder):
                     for label, value in measure(db, folder).items():

@@ -1,5 +1,6 @@
 """What every measurement stands on: a fresh database, a folder, and a count of commits."""
 
+import os
 import secrets
 import struct
 import subprocess
@@ -29,6 +30,9 @@ class Bench:
             url = server.create_database(name) if server else f"sqlite:///{folder}/queue.db"
             if kind == "mariadb":
                 server.admin(f"GRANT PROCESS ON *.* TO {name}", "SET GLOBAL innodb_monitor_enable = 'trx_rw_commits'")
+            if kind == "postgres":
+                server.admin("CHECKPOINT")
+            os.sync()  # or the last measurement's writes would slow this one's commits
             try:
                 with closing(Database(kind, url, server)) as db:
                     yield db, Path(folder)

@@ -34,9 +34,19 @@ ALL = [
     Contender("PgQueuer", "postgres", "with_pgqueuer.py", 100_000, "SELECT 1 FROM pgqueuer LIMIT 1", EVERYTHING),
     Contender("graphile-worker", "postgres", "with_graphile.js", 200_000, "SELECT 1 FROM graphile_worker.jobs LIMIT 1"),
     Contender(
-        "Procrastinate", "postgres", "with_procrastinate.py", 3000, "SELECT 1 FROM procrastinate_jobs WHERE status <> 'succeeded'"
+        "Procrastinate",
+        "postgres",
+        "with_procrastinate.py",
+        3000,
+        "SELECT 1 FROM procrastinate_jobs WHERE status <> 'succeeded'",
     ),
-    Contender("steady-queue", "postgres", "with_steady_queue.py", 1000, "SELECT 1 FROM steady_queue_job WHERE finished_at IS NULL"),
+    Contender(
+        "steady-queue",
+        "postgres",
+        "with_steady_queue.py",
+        1000,
+        "SELECT 1 FROM steady_queue_job WHERE finished_at IS NULL",
+    ),
     Contender("pysqlq", "sqlite", "with_pysqlq.py", 200_000, OURS.format("process_id IS NOT NULL"), EVERYTHING),
     Contender("Huey", "sqlite", "with_huey.py", 10_000, "SELECT 1 FROM task LIMIT 1", EVERYTHING),
     Contender("pysqlq", "mariadb", "with_pysqlq.py", 100_000, OURS.format("state = 'claimed'"), EVERYTHING),
@@ -47,14 +57,22 @@ ALL = [
 class Trial:
     def __init__(self, contender, db, folder, jobs):
         self._folder = folder
-        interpreter = "node" if contender.script.endswith(".js") else sys.executable if contender.name == "pysqlq" else PEER_PYTHON
+        interpreter = (
+            "node"
+            if contender.script.endswith(".js")
+            else sys.executable
+            if contender.name == "pysqlq"
+            else PEER_PYTHON
+        )
         self._command = [interpreter, str(CONTENDERS / contender.script)]
         self._environment = os.environ | {"BENCH_URL": db.url, "BENCH_JOBS": str(jobs), "PYTHONPATH": str(CONTENDERS)}
         self.do("install")
 
     def do(self, action):
         """Returns the seconds that it took."""
-        done = subprocess.run([*self._command, action], cwd=self._folder, env=self._environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [*self._command, action], cwd=self._folder, env=self._environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return float(done.stdout.split()[-1])
 
@@ -109,4 +127,9 @@ def measurements():
     for measure in (drain, single, pickup):
         for contender in ALL:
             if measure.__name__ in contender.measures:
-                yield measure.__name__, contender.kind, contender.name, lambda db, folder, m=measure, c=contender: m(c, db, folder)
+                yield (
+                    measure.__name__,
+                    contender.kind,
+                    contender.name,
+                    lambda db, folder, m=measure, c=contender: m(c, db, folder),
+                )

@@ -29,7 +29,9 @@ def soak(db, folder, old_snapshot):
                     sent.append(app.client.enqueue_all(app.nothing.job(n) for n in range(100))[-1])
                     count += 100
             if minute in (1, 2, 5, MINUTES):
-                ((size,),) = db.query("SELECT pg_total_relation_size('sqlq_job_rows') + pg_total_relation_size('sqlq_finished_rows')")
+                ((size,),) = db.query(
+                    "SELECT pg_total_relation_size('sqlq_job_rows') + pg_total_relation_size('sqlq_finished_rows')"
+                )
                 label = f"soak{', old snapshot' * old_snapshot}, minute {minute}"
                 found |= {f"{label}, jobs/s": count / 60, f"{label}, tables MB": size / 1e6}
                 found[f"{label}, worker MB"] = worker.memory_info().rss / 1e6

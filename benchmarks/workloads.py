@@ -1,9 +1,13 @@
 """pysqlq alone, under work that is more like the real thing."""
 
+import statistics
 import subprocess
 import sys
+import threading
 import time
+import timeit
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,6 +15,8 @@ import psutil
 
 from benchmarks import app
 from benchmarks.bench import commits
+from pysqlq.records import STATES
+from pysqlq.web import create_app
 from tests.support.site import Site
 
 
@@ -41,12 +47,17 @@ def drain(db, site, jobs, *flags, workers=1):
     supervisor.stop()
     mine = f"FROM sqlq_jobs WHERE id >= {ids[0]} AND state = 'finished'"
     assert db.query(f"SELECT count(*), sum(attempts), sum(crashes) {mine}") == [(len(ids), len(ids), 0)]
-    first, last = (db.job(db.query(f"SELECT id {mine} ORDER BY {order} LIMIT 1")[0][0]) for order in ("started_at", "finished_at DESC"))
+    first, last = (
+        db.job(db.query(f"SELECT id {mine} ORDER BY {order} LIMIT 1")[0][0])
+        for order in ("started_at", "finished_at DESC")
+    )
     return len(ids) / (last.finished_at - first.started_at).total_seconds(), used / len(ids)
 
 
 def short_jobs(db, site):
-    rate, per_job = drain(db, site, (app.ten_milliseconds.job() for _ in range(50_000)), "-n", 4, "--threads", 25, workers=4)
+    rate, per_job = drain(
+        db, site, (app.ten_milliseconds.job() for _ in range(50_000)), "-n", 4, "--threads", 25, workers=4
+    )
     return {"10 ms jobs on 4 x 25 threads, % of ideal": rate / 100, "10 ms jobs, commits/job": per_job}
 
 
@@ -54,7 +65,10 @@ def many_keys(db, site):
     found = {}
     for threads in (3, 25):
         rate, per_job = drain(db, site, (app.limited.job(n % 1000) for n in range(10_000)), "--threads", threads)
-        found |= {f"1,000 keys on {threads} threads, jobs/s": rate, f"1,000 keys on {threads} threads, commits/job": per_job}
+        found |= {
+            f"1,000 keys on {threads} threads, jobs/s": rate,
+            f"1,000 keys on {threads} threads, commits/job": per_job,
+        }
     return found
 
 
@@ -70,6 +84,28 @@ def behind_a_full_key(db, site):
     started = time.perf_counter()
     assert unrelated in worker.claim(3)
     return {"claim behind 100,000 on one key, ms": 1000 * (time.perf_counter() - started)}
+
+
+def load(dashboard, page):
+    assert dashboard.get(page).status_code == 200
+
+
+def watching(dashboard, action):
+    """Does the action while a browser's worth of requests goes to the overview."""
+    over = threading.Event()
+
+    def watch():
+        load(dashboard, "/")
+        while not over.wait(5):
+            load(dashboard, "/")
+
+    with ThreadPoolExecutor() as threads:
+        watcher = threads.submit(watch)
+        try:
+            return action()
+        finally:
+            over.set()
+            watcher.result()
 
 
 def big_tables(db, site, each=1_000_000):
@@ -94,10 +130,29 @@ def big_tables(db, site, each=1_000_000):
     started = time.perf_counter()
     site.run("status")
     status_seconds = time.perf_counter() - started
+    dashboard = create_app(app.client, authorize=lambda request: True).test_client()
+    pages = ["/", "/?span=day", "/metrics", "/failures", "/processes", "/recurring", "/limits", "/jobs/1", "/jobs"]
+    pages += [f"/jobs?state={state}" for state in STATES] + [
+        "/jobs?task=none",
+        "/jobs?queue=q7",
+        "/jobs?state=ready&queue=none",
+    ]
+    seconds = {
+        page: statistics.median(timeit.repeat(lambda p=page: load(dashboard, p), number=1, repeat=3)) for page in pages
+    }
+    print(
+        "  slowest pages:",
+        sorted(((round(s, 2), page) for page, s in seconds.items()), reverse=True)[:6],
+        file=sys.stderr,
+    )
     interleaved = (app.nothing.using(queue=f"q{n % 1000}").job(n) for n in range(100_000))
     return {
         "3 million kept jobs, status, s": status_seconds,
+        "3 million kept jobs, slowest dashboard page, s": max(seconds.values()),
         "3 million kept jobs, % of empty drain": 100 * drain(db, site, in_one())[0] / empty,
+        "and the dashboard open, % of empty drain": 100
+        * watching(dashboard, lambda: drain(db, site, in_one()))[0]
+        / empty,
         "and 1,000 queues in turn, % of empty drain": 100 * drain(db, site, spread())[0] / empty,
         "and 1,000 queues interleaved, % of empty drain": 100 * drain(db, site, interleaved)[0] / empty,
     }
@@ -119,7 +174,9 @@ def wake_ups(db, site):
 
     def rate():
         command = [sys.executable, "-c", PRODUCER, str(time.time() + 6)]
-        producers = [subprocess.Popen(command, cwd=site.folder, env=site.environment, stdout=subprocess.PIPE) for _ in range(16)]
+        producers = [
+            subprocess.Popen(command, cwd=site.folder, env=site.environment, stdout=subprocess.PIPE) for _ in range(16)
+        ]
         return sum(float(producer.communicate()[0]) for producer in producers)
 
     alone = rate()
@@ -145,7 +202,10 @@ def bulk_memory(db, site):
     ids = app.client.enqueue_all(app.nothing.job(n) for n in range(1_000_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return {"enqueue_all of a million, peak MB": peak / 1e6, "of which the ids, MB": (sys.getsizeof(ids) + 28 * len(ids)) / 1e6}
+    return {
+        "enqueue_all of a million, peak MB": peak / 1e6,
+        "of which the ids, MB": (sys.getsizeof(ids) + 28 * len(ids)) / 1e6,
+    }
 
 
 def measurements():

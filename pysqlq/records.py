@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 STATES = ("scheduled", "ready", "blocked", "claimed", "finished", "failed", "cancelled")
+MAX_ID = 2**63 - 1
 COMMAND_TASK = "pysqlq.command"
 REPORT_TASK = "pysqlq.report"
 
@@ -128,6 +129,7 @@ class Process:
 @dataclass(frozen=True)
 class Status:
     queues: list[QueueStatus]
+    capped: list[str]  # the states whose counts are lower bounds
     processes: list[Process]
     gates: list[Gate]
 
@@ -136,6 +138,24 @@ class Status:
         """The queues that have waiting jobs and no worker."""
         waiting = ("scheduled", "ready", "blocked")
         return [queue.name for queue in self.queues if not queue.served and any(queue.counts[s] for s in waiting)]
+
+
+class FailureGroup(NamedTuple):
+    task: str
+    kind: str | None
+    jobs: int
+    last_id: int
+    last_error: str | None
+
+
+class Sample(NamedTuple):
+    """Totals of outcomes since the queue was installed."""
+
+    taken_at: int
+    finished: int
+    retried: int
+    failed: int
+    oldest_wait: float | None
 
 
 class ScheduleDefinition(NamedTuple):

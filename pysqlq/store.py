@@ -9,13 +9,16 @@ from pysqlq.codec import to_json
 from pysqlq.db.link import Link, Rows
 from pysqlq.errors import Deadlock
 from pysqlq.records import (
+    MAX_ID,
     AttemptError,
     Claim,
+    FailureGroup,
     Gate,
     Job,
     JobSummary,
     Process,
     QueueStatus,
+    Sample,
     ScheduleDefinition,
     ScheduleRow,
     moment,
@@ -121,22 +124,44 @@ class Store:
         return None
 
     def list_jobs(
-        self, state: str | None, queue: str | None, task: str | None, after_id: int, page_size: int
+        self,
+        page_size: int,
+        *,
+        state: str | None = None,
+        queue: str | None = None,
+        task: str | None = None,
+        low_id: int = 0,
+        high_id: int = MAX_ID,
+        newest_first: bool = False,
     ) -> list[JobSummary]:
-        rows = self._call("list_jobs", state=state, queue=queue, task=task, after_id=after_id, page_size=page_size)
+        where = {"state": state, "queue": queue, "task": task, "low_id": low_id, "high_id": high_id}
+        rows = self._call("list_jobs", **where, newest_first=newest_first, page_size=page_size)
         return [JobSummary(row[0], row[1], row[2], row[3], row[4], row[5], moment(row[6])) for row in rows]
 
-    def list_queues(self) -> list[QueueStatus]:
+    def list_queues(self, cap: int) -> tuple[list[QueueStatus], list[str]]:
+        """The queues, and the states that have more jobs than were counted."""
         queues: dict[str, QueueStatus] = {}
-        for name, state, jobs, oldest_wait, served in self._call("list_queues"):
+        capped_states = set()
+        for name, state, jobs, capped, oldest_wait, served in self._call("list_queues", cap=cap):
             queue = queues.setdefault(name, QueueStatus(name, bool(served)))
             if state is None:
                 queue.paused = True
             else:
-                queue.counts[state] = jobs
+                queue.counts[state] += jobs
+            if capped:
+                capped_states.add(state)
             if oldest_wait is not None:
                 queue.oldest_wait = max(float(oldest_wait), 0)
-        return list(queues.values())
+        return list(queues.values()), sorted(capped_states)
+
+    def list_failures(self, cap: int) -> list[FailureGroup]:
+        return [FailureGroup(*row) for row in self._call("list_failures", cap=cap)]
+
+    def sample(self, oldest_wait: float) -> None:
+        self._call("sample", oldest_wait=oldest_wait)
+
+    def list_samples(self, since: int) -> list[Sample]:
+        return [Sample(*row) for row in self._call("list_samples", since=since)]
 
     def list_gates(self, gate: str | None = None) -> list[Gate]:
         return [Gate(row[0], row[1], row[2], json.loads(row[3])) for row in self._call("list_gates", gate=gate)]

@@ -3,7 +3,9 @@ from huey import SqliteHuey
 from huey.contrib.sql_huey import SqlHuey
 
 on_sqlite = probe.URL.startswith("sqlite")
-huey = SqliteHuey(filename=probe.URL.removeprefix("sqlite:///"), fsync=True) if on_sqlite else SqlHuey(database=probe.URL)
+huey = (
+    SqliteHuey(filename=probe.URL.removeprefix("sqlite:///"), fsync=True) if on_sqlite else SqlHuey(database=probe.URL)
+)
 
 
 @huey.task(name="job")

@@ -7,7 +7,13 @@ from django.core.management import call_command
 from django.tasks import task
 
 url = urlsplit(probe.URL)
-database = {"NAME": url.path[1:], "USER": url.username, "PASSWORD": url.password, "HOST": url.hostname, "PORT": url.port}
+database = {
+    "NAME": url.path[1:],
+    "USER": url.username,
+    "PASSWORD": url.password,
+    "HOST": url.hostname,
+    "PORT": url.port,
+}
 settings.configure(
     INSTALLED_APPS=["steady_queue"],
     DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", "CONN_MAX_AGE": None, **database}},

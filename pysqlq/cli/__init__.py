@@ -2,7 +2,7 @@
 
 import click
 
-from pysqlq.cli import background, jobs, recurring, setup, status, supervise
+from pysqlq.cli import background, jobs, recurring, setup, status, supervise, web
 from pysqlq.cli.shared import Commands, common_options
 from pysqlq.version import __version__
 
@@ -27,5 +27,6 @@ for _command in (
     status.status,
     status.queues,
     recurring.recurring,
+    web.web,
 ):
     main.add_command(_command)

@@ -11,10 +11,11 @@ from pysqlq.runtime.logs import printable
 
 @click.command()
 @common_options
+@click.option("--exact", is_flag=True, help="Count every job, however long it takes.")
 @json_option
-def status(as_json: bool) -> None:
+def status(exact: bool, as_json: bool) -> None:
     """Show queues, processes, and what jobs are waiting for."""
-    found = find_client().status()
+    found = find_client().status(exact=exact)
     if as_json:
         echo_json(dataclasses.asdict(found) | {"unserved": found.unserved})
         return
@@ -38,7 +39,7 @@ def status(as_json: bool) -> None:
         )
     else:
         click.echo("No process is running.")
-    notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20]]
+    notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
     if notes:
         click.echo("\n" + "\n".join(map(printable, notes)))
@@ -53,12 +54,14 @@ def _echo_queues(found: Status) -> None:
         (
             (
                 queue.name + (" (paused)" if queue.paused else ""),
-                *queue.counts.values(),
+                *(f"{jobs}+" if state in found.capped else jobs for state, jobs in queue.counts.items()),
                 None if queue.oldest_wait is None else duration(queue.oldest_wait),
             )
             for queue in found.queues
         ),
     )
+    if found.capped:
+        click.echo("Counts with + stopped early, and some queues may be missing: `status --exact` counts everything.")
 
 
 @click.group()

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -80,10 +81,13 @@ def supervise_options(command: F) -> F:
 @click.command(epilog="Each option can also be set as PYSQLQ_ and its name, such as PYSQLQ_THREADS.")
 @supervise_options
 @_option("--reload", is_flag=True, help="Restart when a source or configuration file changes.")
-def supervise(reload: bool, **flags: Any) -> None:
+@click.option("--stop-with-stdin", is_flag=True, hidden=True)
+def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     """Run workers, dispatchers and the scheduler."""
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):  # until children exist there is nothing to wait for
         signal.signal(number, lambda *_: exit_now(0))
+    if stop_with_stdin:  # how a web server that started it is followed, even through kill -9
+        threading.Thread(target=_stop_at_end_of_input, daemon=True).start()
     if reload:
         _run_with_reload(flags)
         return
@@ -99,6 +103,11 @@ def supervise(reload: bool, **flags: Any) -> None:
             held.enter_context(pidfiles.holding(Path(settings.supervisor_pidfile).absolute()))
         supervisor.run()
     exit_now(0)
+
+
+def _stop_at_end_of_input() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _workers(settings: Settings, flags: dict[str, Any]) -> tuple[WorkerSettings, ...]:

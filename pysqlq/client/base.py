@@ -1,12 +1,13 @@
 """A client's settings and connections."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 from pysqlq.codec import Codec
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.settings import check_fields
+from pysqlq.db.link import Link
 from pysqlq.db.pool import Pool
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError
@@ -73,11 +74,14 @@ class Base:
             pool = self._pool = Pool(parse_url(self.settings.database), self.settings.database_timeout)
         return pool
 
+    def own_link(self) -> AbstractContextManager[Link]:
+        return self.pool.connection()
+
     @contextmanager
     def store(self) -> Iterator[Store]:
         """The SQL operations, on one of the client's own connections."""
-        with self.pool.connection() as connection:
-            yield Store(connection)
+        with self.own_link() as link:
+            yield Store(link)
 
     def close(self) -> None:
         """Closes idle connections. The client can still be used."""

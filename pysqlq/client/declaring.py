@@ -19,18 +19,18 @@ Opened = TypeVar("Opened", bound=type | ModuleType)
 
 class TaskDecorator(Protocol):
     @overload
-    def __call__(self, target: type[R], /) -> type[R]: ...
+    def __call__(self, target: type[R], /) -> type[R]: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, target: Callable[P, Coroutine[Any, Any, R]], /) -> Task[P, R, Coroutine[Any, Any, R]]: ...  # type: ignore[overload-overlap]
+    def __call__(self, target: Callable[P, Coroutine[Any, Any, R]], /) -> Task[P, R, Coroutine[Any, Any, R]]: ...
     @overload
     def __call__(self, target: Callable[P, R], /) -> Task[P, R, R]: ...
 
 
 class Declaring(Enqueueing):
     @overload
-    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...
+    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...  # type: ignore[overload-overlap]
     @overload
-    def task(  # type: ignore[overload-overlap]
+    def task(
         self, target: Callable[P, Coroutine[Any, Any, R]], /, **options: Unpack[TaskOptions]
     ) -> Task[P, R, Coroutine[Any, Any, R]]: ...
     @overload

@@ -170,7 +170,7 @@ class Enqueueing(Base):
     def _write(self, link: Link | None, write: Callable[[Store], T]) -> T:
         commits_itself = link is None or link.autocommits()
         try:
-            with nullcontext(link) if link else self.pool.connection() as used:
+            with nullcontext(link) if link else self.own_link() as used:
                 return write(Store(used))
         except DatabaseError as error:
             if isinstance(error, ConnectionLost) and commits_itself:

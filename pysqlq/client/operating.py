@@ -12,15 +12,26 @@ from pysqlq.config.values import checked
 from pysqlq.db.connect import connect
 from pysqlq.db.migrate import migrate
 from pysqlq.errors import JobNotFound, PysqlqError, ScheduleError, suggest
-from pysqlq.records import COMMAND_TASK, STATES, Gate, Job, JobSummary, RecurringTask, ScheduleRow, Status, moment
+from pysqlq.records import (
+    COMMAND_TASK,
+    MAX_ID,
+    STATES,
+    Gate,
+    Job,
+    JobSummary,
+    RecurringTask,
+    ScheduleRow,
+    Status,
+    moment,
+)
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
 from pysqlq.tasks.options import EnqueueOptions
 from pysqlq.tasks.pending import JobHandle
 from pysqlq.tasks.recurring import define
 
+COUNT_CAP = 50_000
 _BATCH = 1000
-_MAX_ID = 2**63 - 1
 _MIGRATE_TIMEOUT = 3600
 # The states in which each operation does anything, so that a bulk change reads no other jobs.
 APPLIES_TO = {
@@ -55,7 +66,7 @@ class Operating(Enqueueing):
 
     def get(self, job_id: int) -> Job:
         with self.store() as store:
-            job = store.get_job(job_id) if 0 < job_id <= _MAX_ID else None
+            job = store.get_job(job_id) if 0 < job_id <= MAX_ID else None
         if job is None:
             raise JobNotFound(f"there is no job {job_id}")
         return job
@@ -68,7 +79,7 @@ class Operating(Enqueueing):
             raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
         while True:
             with self.store() as store:
-                page = store.list_jobs(state, queue, task, min(after_id, _MAX_ID), _BATCH)
+                page = store.list_jobs(_BATCH, state=state, queue=queue, task=task, low_id=min(after_id + 1, MAX_ID))
             yield from page
             if len(page) < _BATCH:
                 return
@@ -106,7 +117,7 @@ class Operating(Enqueueing):
             raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
         if ids and any(selection.get(name) for name in ("state", "queue", "task", "all")):
             raise PysqlqError("give ids or a filter, not both")
-        remaining = (job_id for job_id in ids or self.select(operation.__name__, selection) if 0 < job_id <= _MAX_ID)
+        remaining = (job_id for job_id in ids or self.select(operation.__name__, selection) if 0 < job_id <= MAX_ID)
         changed = 0
         while batch := list(itertools.islice(remaining, _BATCH)):
             with self.store() as store:
@@ -123,9 +134,11 @@ class Operating(Enqueueing):
         with self.store() as store:
             store.resume(checked("the queue name", values.name, queue))
 
-    def status(self) -> Status:
+    def status(self, *, exact: bool = False) -> Status:
+        """Ready and claimed jobs are all counted. Unless exact, counting the other states stops at COUNT_CAP."""
         with self.store() as store:
-            return Status(store.list_queues(), store.list_processes(), store.list_gates())
+            queues, capped = store.list_queues(values.INT_MAX if exact else COUNT_CAP)
+            return Status(queues, capped, store.list_processes(), store.list_gates())
 
     def gate(self, name: str) -> Gate | None:
         """The limit or rate that a job's waits_on names, with the jobs that hold it."""

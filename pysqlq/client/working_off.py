@@ -4,6 +4,7 @@ import secrets
 from contextlib import nullcontext, suppress
 
 from pysqlq.client.enqueueing import Enqueueing
+from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, Snooze
 from pysqlq.store import Store
 from pysqlq.tasks.execute import Executor
@@ -28,7 +29,7 @@ class WorkingOff(Enqueueing):
         """
         executor = Executor(self.registry, self.settings, load_recurring(self, self.registry)[1])
         process_id = secrets.randbits(53)
-        link = self._link(connection)
+        link = self._link_for_work_off(connection)
         with nullcontext(Store(link)) if link else self.store() as store:
             store.publish(self.registry.declarations(self.settings))
             store.register(process_id, {"kind": "inline", "queues": [queues] if isinstance(queues, str) else queues})
@@ -37,6 +38,9 @@ class WorkingOff(Enqueueing):
             finally:
                 with suppress(DatabaseError):  # a job may have broken the test's transaction
                     store.deregister(process_id)
+
+    def _link_for_work_off(self, connection: object) -> Link | None:
+        return self._link(connection)
 
 
 class _Run:
@@ -74,7 +78,7 @@ class _Run:
         if self._store.dispatch(_BATCH):
             return True
         after_id = 0
-        while self._future and (page := self._store.list_jobs("scheduled", None, None, after_id, _BATCH)):
+        while self._future and (page := self._store.list_jobs(_BATCH, state="scheduled", low_id=after_id + 1)):
             after_id = page[-1].id
             for job in sorted(page, key=lambda job: job.run_at):
                 if job.id not in self._seen:

@@ -8,10 +8,10 @@ from pysqlq.db.link import Link, OwnConnection
 from pysqlq.db.url import Url
 from pysqlq.errors import ConfigError, import_extra
 
-# By the package that a connection's class comes from: the module whose `Borrowed` wraps it.
+# By the package that a connection's class comes from: the module whose `borrow` wraps it.
 _WRAPPERS = {
     "sqlite3": "pysqlq.db.sqlite",
-    "psycopg": "pysqlq.db.postgres",
+    "psycopg": "pysqlq.db.postgres_borrowed",
     "pymysql": "pysqlq.db.mysql",
     "sqlalchemy": "pysqlq.contrib.sqlalchemy",
     "django": "pysqlq.contrib.django.link",
@@ -29,18 +29,15 @@ def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Li
         return connection
     for cls in type(connection).__mro__:
         package = cls.__module__.partition(".")[0]
-        if cls.__name__.startswith("Async") and (loop is None or package != "psycopg"):
+        is_async = package in _WRAPPERS and cls.__name__.lower().startswith("async")
+        if is_async and (loop is None or package != "psycopg"):
             raise ConfigError("an async connection needs the awaitable form: adelay, aenqueue or aenqueue_all")
-        if package in _WRAPPERS and "Cursor" not in cls.__name__:
-            module = importlib.import_module(_WRAPPERS[package])
-            link: Link = (
-                module.BorrowedAsync(connection, loop)
-                if cls.__name__ == "AsyncConnection"
-                else module.Borrowed(connection)
-            )
-            return link
         if package in _WRAPPERS:
-            break
+            if "Cursor" in cls.__name__:
+                break
+            module = importlib.import_module(_WRAPPERS[package])
+            link: Link = module.BorrowedAsync(connection, loop) if is_async else module.borrow(connection)
+            return link
     raise ConfigError(
         f"connection= takes a psycopg, PyMySQL, sqlite3, SQLAlchemy or Django one, not {type(connection).__name__}"
     )

@@ -6,6 +6,7 @@ from pysqlq.errors import ConnectionLost, DatabaseError, Deadlock, Refused, Sche
 
 _MYSQL_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 2055, 4031}
 _MYSQL_MISSING = {1146, 1305}
+_LIBPQ_FAILURES = ("OperationalError", "InterfaceError")
 _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
 
@@ -13,26 +14,23 @@ def translate(error: Exception) -> DatabaseError:
     """Takes the driver's own exception, not a framework's wrapper, whose text quotes the arguments."""
     number = error.args[0] if error.args and isinstance(error.args[0], int) else None
     message = str(error.args[-1] if number is not None else error).strip()
-    line = message.splitlines()[0] if message else type(error).__name__
     state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
+    if not state and type(error).__module__.startswith("psycopg") and type(error).__name__ in _LIBPQ_FAILURES:
+        state = "08006"
+    return classify(message or type(error).__name__, state=state, number=number)
 
+
+def classify(message: str, *, state: str | None, number: int | None = None) -> DatabaseError:
+    """state is a SQLSTATE, and number one of MySQL's error numbers."""
+    line = message.strip().partition("\n")[0]
     if refusal := re.search(r"sqlq: (.*?)'?$", line):
         return (StaleWorker if refusal[1].startswith("stale worker") else Refused)(refusal[1])
     if "sqlq_" in line and (state in _POSTGRES_MISSING or number in _MYSQL_MISSING or line.startswith("no such table")):
         return SchemaError("the queue's schema is missing or out of date in this database; run: pysqlq migrate")
     if state in ("40P01", "40001") or number == 1213:
         return Deadlock(line)
-    if number in _MYSQL_LOST or (number is None and _postgres_lost(error, state)):
+    if number in _MYSQL_LOST or (number is None and (state or "").startswith(("08", "57P"))):
         return ConnectionLost(f"the connection to the database was lost: {line}")
     if number == 1153:
         return DatabaseError("the call is larger than the server's max_allowed_packet; set that to 16M or more")
     return DatabaseError(line)
-
-
-def _postgres_lost(error: Exception, state: str | None) -> bool:
-    if state:
-        return state.startswith(("08", "57P"))
-    return type(error).__module__.startswith("psycopg") and type(error).__name__ in (
-        "OperationalError",
-        "InterfaceError",
-    )

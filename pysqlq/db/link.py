@@ -3,8 +3,8 @@
 import functools
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from pysqlq.db import scripts
@@ -48,7 +48,8 @@ class Link(ABC):
         steps = scripts.statements("sqlite", operation)
         if "reply" in steps and self.autocommits():
             with self.atomic():  # or another writer's reply could replace ours
-                return self.call(operation, parameters)
+                self.run(steps["write"], parameters)
+                return self.run(steps["reply"])
         if "write" in steps:
             self.run(steps["write"], parameters)
         if "packed" in steps:
@@ -57,26 +58,40 @@ class Link(ABC):
         reading = steps.get("reply") or steps.get("read")
         return self.run(reading, parameters) if reading else []
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def atomic(self) -> AbstractContextManager[None]:
         """All or nothing. Never commits a transaction that the application opened."""
-        if self.autocommits():
-            opening, keep, undo = self.session_statement("begin"), "COMMIT", "ROLLBACK"
+        return Atomic(self)
+
+
+class Atomic:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._keep, self._undo = "COMMIT", "ROLLBACK"
+
+    def __enter__(self) -> None:
+        if self._link.autocommits():
+            self._link.run(self._link.session_statement("begin"))
         else:
-            self.ensure_transaction()
-            opening, keep, undo = (f"{verb} sqlq_many" for verb in ("SAVEPOINT", "RELEASE SAVEPOINT", "ROLLBACK TO"))
-        self.run(opening)
+            self._link.ensure_transaction()
+            self._link.run("SAVEPOINT sqlq_many")
+            self._keep, self._undo = "RELEASE SAVEPOINT sqlq_many", "ROLLBACK TO sqlq_many"
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        kept = False
         try:
-            yield
-            self.run(keep)
-        except BaseException:
-            with suppress(DatabaseError):  # the database may have undone it already
-                self.run(undo)
-            raise
+            if error_type is None:
+                self._link.run(self._keep)
+                kept = True
+        finally:
+            if not kept:
+                with suppress(DatabaseError):  # the database may have undone it already
+                    self._link.run(self._undo)
 
 
 class OwnConnection(Link):
     """A connection that pysqlq opened: it commits each call, and no call outlasts its deadline."""
+
+    gives_hints = False
 
     @abstractmethod
     def run_script(self, script: str) -> None: ...
@@ -92,5 +107,5 @@ class OwnConnection(Link):
         """Asks for the wake-ups that `wait` reports."""
 
     @abstractmethod
-    def wait(self, timeout: float, bell: int) -> None:
-        """Sleeps until the timeout, until the file descriptor is readable, or until there may be new jobs."""
+    def wait(self, timeout: float, bell: int) -> bool:
+        """Sleeps until the timeout, until the descriptor is readable, or (True) until there may be new jobs."""

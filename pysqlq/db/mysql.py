@@ -83,8 +83,9 @@ class Connection(Borrowed, OwnConnection):
         with suppress(pymysql.Error):  # it refuses to close twice
             self.connection.close()
 
-    def wait(self, timeout: float, bell: int) -> None:
+    def wait(self, timeout: float, bell: int) -> bool:
         readable(timeout, bell)
+        return False
 
 
 def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None:
@@ -102,3 +103,7 @@ def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None
     context.check_hostname = mode == "VERIFY_IDENTITY"
     context.verify_mode = ssl.CERT_NONE if mode == "REQUIRED" else ssl.CERT_REQUIRED
     return context
+
+
+def borrow(connection: Any) -> Link:
+    return Borrowed(connection)

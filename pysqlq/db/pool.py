@@ -4,8 +4,7 @@ import os
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from pysqlq.db.connect import connect
 from pysqlq.db.link import OwnConnection
@@ -27,36 +26,43 @@ class Pool:
         _pools.add(self)
         weakref.finalize(self, _close_all, self._idle)
 
-    @contextmanager
-    def connection(self) -> Iterator[OwnConnection]:
-        connection, pid = self._take(), os.getpid()
-        reusable = False
-        try:
-            yield connection
-            reusable = True
-        except Refused:
-            reusable = True
-            raise
-        finally:
-            if reusable and len(self._idle) < _MAX_IDLE_CONNECTIONS:
-                self._idle.append((connection, time.monotonic(), pid))
-            else:
-                connection.close()
+    def connection(self) -> "Loan":
+        return Loan(self._take(), self._idle)
 
     def _take(self) -> OwnConnection:
-        with suppress(IndexError):
-            while True:
+        while True:
+            try:
                 connection, since, pid = self._idle.pop()
-                if pid != os.getpid():
-                    _inherited.append(connection)
-                elif time.monotonic() - since < _MAX_IDLE_SECONDS and connection.is_usable():
-                    return connection
-                else:
-                    connection.close()
+            except IndexError:
+                break
+            if pid != os.getpid():
+                _inherited.append(connection)
+            elif time.monotonic() - since < _MAX_IDLE_SECONDS and connection.is_usable():
+                return connection
+            else:
+                connection.close()
         return connect(self.url, self._timeout)
 
     def close(self) -> None:
         _close_all(self._idle)
+
+
+class Loan:
+    """Gives the connection back at the end of a `with` block, unless an error may have left it in a bad state."""
+
+    def __init__(self, connection: OwnConnection, idle: deque[tuple[OwnConnection, float, int]]) -> None:
+        self._connection = connection
+        self._idle = idle
+        self._pid = os.getpid()
+
+    def __enter__(self) -> OwnConnection:
+        return self._connection
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if (error is None or isinstance(error, Refused)) and len(self._idle) < _MAX_IDLE_CONNECTIONS:
+            self._idle.append((self._connection, time.monotonic(), self._pid))
+        else:
+            self._connection.close()
 
 
 # Connections that crossed a fork are never used or closed: either would disturb the parent's.

@@ -1,68 +1,26 @@
-"""PostgreSQL, through psycopg."""
+"""PostgreSQL, through psycopg's libpq layer: its cursors have no deadline, and cost as much as a short call."""
 
-import asyncio
 import math
+import select
 import time
 from collections.abc import Mapping
 from typing import Any
 
 import psycopg
-from psycopg.pq import TransactionStatus
-from psycopg.rows import tuple_row
+from psycopg.adapt import Transformer
+from psycopg.pq import DiagnosticField, ExecStatus, TransactionStatus
 
-from pysqlq.db.failures import translate
-from pysqlq.db.link import Link, OwnConnection, Rows
-from pysqlq.db.scripts import with_percent_parameters
+from pysqlq.db.failures import classify, translate
+from pysqlq.db.link import OwnConnection, Rows
+from pysqlq.db.scripts import with_numbered_parameters
 from pysqlq.db.url import Url
-from pysqlq.db.waiting import Deadline, readable
-from pysqlq.errors import ConfigError, ConnectionLost, Unreachable, suggest
+from pysqlq.db.waiting import readable
+from pysqlq.errors import ConfigError, ConnectionLost, Refused, Unreachable, suggest
 
 
-class Borrowed(Link):
+class Connection(OwnConnection):
     dialect = "postgres"
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self.connection = connection
-        # Our own cursor, as the application may have set other row and cursor factories.
-        self._cursor = psycopg.Cursor(connection, row_factory=tuple_row)
-
-    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
-        try:
-            # Never prepared: behind a pooler the next call may reach another backend.
-            self._cursor.execute(with_percent_parameters(statement), parameters or {}, prepare=False)
-            return self._cursor.fetchall() if self._cursor.rownumber is not None else []
-        except psycopg.Error as error:
-            raise translate(error) from error
-
-    def autocommits(self) -> bool:
-        return self.connection.autocommit and self.connection.pgconn.transaction_status == TransactionStatus.IDLE
-
-
-class BorrowedAsync(Link):
-    """Used from a helper thread, while the connection's event loop runs each statement."""
-
-    dialect = "postgres"
-
-    def __init__(self, connection: psycopg.AsyncConnection[Any], loop: asyncio.AbstractEventLoop) -> None:
-        self._connection = connection
-        self._loop = loop
-
-    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
-        async def execute() -> Rows:
-            cursor = psycopg.AsyncCursor(self._connection, row_factory=tuple_row)
-            await cursor.execute(with_percent_parameters(statement), parameters or {}, prepare=False)
-            return await cursor.fetchall() if cursor.rownumber is not None else []
-
-        try:
-            return asyncio.run_coroutine_threadsafe(execute(), self._loop).result()
-        except psycopg.Error as error:
-            raise translate(error) from error
-
-    def autocommits(self) -> bool:
-        return self._connection.autocommit and self._connection.pgconn.transaction_status == TransactionStatus.IDLE
-
-
-class Connection(Borrowed, OwnConnection):
     def __init__(self, url: Url, timeout: float) -> None:
         known = [option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()]
         for name in url.options.keys() - set(known):
@@ -76,25 +34,73 @@ class Connection(Borrowed, OwnConnection):
             "client_encoding": "UTF8",
         }
         try:
-            super().__init__(psycopg.connect(autocommit=True, prepare_threshold=None, **options))
+            self.connection = psycopg.connect(autocommit=True, **options)
         except psycopg.Error as error:
             raise Unreachable(f"can't connect to the {url}: {str(error).splitlines()[0]}") from None
+        self._libpq = self.connection.pgconn
+        self._loader = Transformer(self.connection)
         self._timeout = timeout
-        self._deadline = Deadline(self.connection.fileno())
-        self._notified = False
+        self._prepared: dict[bytes, bytes] = {}
         backend, self._reads_committed = self.run(self.session_statement("describe"))[0]
+        # Behind a pooler, prepared statements and wake-ups would belong to whichever backend was at hand.
         self._direct = backend == self.connection.info.backend_pid
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
-        self._deadline.expires = time.monotonic() + self._timeout
         try:
-            return super().run(statement, parameters)
-        except ConnectionLost:
-            if self._deadline.passed:
-                raise ConnectionLost(f"the database did not answer within {self._timeout:g} s") from None
-            raise
-        finally:
-            self._deadline.expires = None
+            if not parameters:
+                self._libpq.send_query(statement.encode())
+                return self._answer()
+            text, names = with_numbered_parameters(statement)
+            values = [None if (value := parameters[name]) is None else str(value).encode() for name in names]
+            if any(value and b"\0" in value for value in values):  # libpq would end the text there
+                raise Refused("text must not contain a NUL character")
+            if self._direct:
+                self._libpq.send_query_prepared(self._prepare(text), values)
+            else:
+                self._libpq.send_query_params(text, values)
+            return self._answer()
+        except psycopg.Error as error:
+            raise translate(error) from error
+
+    def _prepare(self, text: bytes) -> bytes:
+        if text not in self._prepared:
+            name = b"sqlq_%d" % len(self._prepared)
+            self._libpq.send_prepare(name, text)
+            self._answer()
+            self._prepared[text] = name
+        return self._prepared[text]
+
+    def _answer(self) -> Rows:
+        deadline = time.monotonic() + self._timeout
+        while self._libpq.flush():
+            self._await_socket(select.POLLIN | select.POLLOUT, deadline)
+        last = None
+        while True:
+            while self._libpq.is_busy():
+                self._await_socket(select.POLLIN, deadline)
+            result = self._libpq.get_result()
+            if result is None:
+                break
+            last = result  # an error ends a script, so it is always the last
+        if last is not None and last.status == ExecStatus.FATAL_ERROR:
+            message = last.error_field(DiagnosticField.MESSAGE_PRIMARY) or last.error_message
+            state = last.error_field(DiagnosticField.SQLSTATE) or b"08006"  # libpq's own errors have none
+            raise classify(message.decode(errors="replace"), state=state.decode())
+        if last is None or not last.ntuples:
+            return []
+        self._loader.set_pgresult(last)
+        return self._loader.load_rows(0, last.ntuples, tuple)
+
+    def _await_socket(self, events: int, deadline: float) -> None:
+        poller = select.poll()
+        poller.register(self._libpq.socket, events)
+        if not poller.poll(max(deadline - time.monotonic(), 0) * 1000):
+            self.close()
+            raise ConnectionLost(f"the database did not answer within {self._timeout:g} s")
+        self._libpq.consume_input()
+
+    def autocommits(self) -> bool:
+        return self._libpq.transaction_status == TransactionStatus.IDLE
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         if self._reads_committed or not self.autocommits():
@@ -103,30 +109,28 @@ class Connection(Borrowed, OwnConnection):
             return super().call(operation, parameters)
 
     def run_script(self, script: str) -> None:
-        try:
-            self._cursor.execute(script)
-        except psycopg.Error as error:
-            raise translate(error) from error
+        self.run(script)
 
     def is_usable(self) -> bool:
-        return not self.connection.closed and not readable(0, self.connection.fileno())
+        return not self.connection.closed and not readable(0, self._libpq.socket)
 
     def close(self) -> None:
-        self._deadline.close()
         self.connection.close()
 
     def listen(self) -> None:
-        if self._direct:  # through a pooler, the wake-ups would go to other clients
-            self.connection.add_notify_handler(lambda _: setattr(self, "_notified", True))
+        if self._direct:
             self.run(self.session_statement("listen"))
+            self.gives_hints = True
 
-    def wait(self, timeout: float, bell: int) -> None:
+    def wait(self, timeout: float, bell: int) -> bool:
         try:
-            socket = self.connection.fileno()
-            if socket in readable(0 if self._notified else timeout, bell, socket):
-                self.connection.pgconn.consume_input()
-                while self.connection.pgconn.notifies():
-                    pass
+            if self._take_notifications():  # they came during a call
+                return True
+            if self._libpq.socket in readable(timeout, bell, self._libpq.socket):
+                self._libpq.consume_input()
+            return self._take_notifications()
         except psycopg.Error as error:
             raise translate(error) from error
-        self._notified = False
+
+    def _take_notifications(self) -> bool:
+        return bool(list(iter(self._libpq.notifies, None)))

@@ -9,6 +9,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the two folders inside the package; a checkout has them beside it.
 ROOT = _PACKAGE.parent if (_PACKAGE.parent / "sql" / "sqlite" / "work.sql").exists() else _PACKAGE
+_PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 _MARK = re.compile(r"^-- statement: (\w+)\n", re.MULTILINE)
 
 
@@ -30,7 +31,14 @@ def statements(dialect: str, file: str) -> dict[str, str]:
 @functools.cache
 def with_percent_parameters(statement: str) -> str:
     """:name as %(name)s, the style of psycopg, PyMySQL and Django."""
-    return re.sub(r"(?<![:\w]):(\w+)", r"%(\1)s", statement.replace("%", "%%"))
+    return _PARAMETER.sub(r"%(\1)s", statement.replace("%", "%%"))
+
+
+@functools.cache
+def with_numbered_parameters(statement: str) -> tuple[bytes, list[str]]:
+    """:name as $1, the style of libpq; and the names in that order."""
+    names = list(dict.fromkeys(_PARAMETER.findall(statement)))
+    return _PARAMETER.sub(lambda match: f"${names.index(match[1]) + 1}", statement).encode(), names
 
 
 def split_sqlite(script: str) -> Iterator[str]:

@@ -13,7 +13,8 @@ from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 
-_CHANGE_POLL = 0.012
+_SHORTEST_POLL = 0.001
+_LONGEST_POLL = 0.016
 
 
 class SqliteLink(Link):
@@ -58,6 +59,8 @@ class Borrowed(SqliteLink):
 
 
 class Connection(Borrowed, OwnConnection):
+    gives_hints = True
+
     def __init__(self, url: Url, timeout: float) -> None:
         try:
             super().__init__(sqlite3.connect(url.database, timeout, isolation_level=None, check_same_thread=False))
@@ -68,6 +71,7 @@ class Connection(Borrowed, OwnConnection):
         except (sqlite3.Error, DatabaseError) as error:
             raise Unreachable(f"can't open the {url}: {error}") from None
         self._seen_version = None
+        self._changed_at = 0.0
 
     def _use_wal(self, deadline: float) -> None:
         while True:
@@ -85,11 +89,20 @@ class Connection(Borrowed, OwnConnection):
     def close(self) -> None:
         self.raw.close()
 
-    def wait(self, timeout: float, bell: int) -> None:
+    def wait(self, timeout: float, bell: int) -> bool:
         deadline = time.monotonic() + timeout
         statement = self.session_statement("data_version")
-        while not readable(min(deadline - time.monotonic(), _CHANGE_POLL), bell) and time.monotonic() < deadline:
+        while (now := time.monotonic()) < deadline:
+            # Writes come in bursts, so the file is looked at sooner after the last one.
+            pause = min(max((now - self._changed_at) / 30, _SHORTEST_POLL), _LONGEST_POLL)
+            if readable(min(deadline - now, pause), bell):
+                break
             version = self.run(statement)[0][0]
             if version != self._seen_version:
-                self._seen_version = version
-                return
+                self._seen_version, self._changed_at = version, now
+                return True
+        return False
+
+
+def borrow(connection: sqlite3.Connection) -> Link:
+    return Borrowed(connection)

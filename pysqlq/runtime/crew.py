@@ -30,7 +30,7 @@ class Crew:
         self.lane = AsyncLane(self, board, range(duty.threads, duty.threads + duty.async_jobs))
         # (outcome, seconds of a thread's time). Starting an async job gives the second alone, its end the first.
         self.done: deque[tuple[str | None, float | None]] = deque()
-        self.ring_when_done = False
+        self.ring_at = 0  # ring the bell when this many are done
         for index in range(duty.threads):
             name = f"pysqlq-job-{index + 1}"
             threading.Thread(target=self._serve, args=(Slot(board, index),), name=name, daemon=True).start()
@@ -55,8 +55,8 @@ class Crew:
 
     def report(self, result: str | None, seconds: float | None) -> None:
         self.done.append((result, seconds))
-        if self.ring_when_done:
-            self.ring_when_done = False
+        if self.ring_at and len(self.done) >= self.ring_at:
+            self.ring_at = 0
             self._bell.ring()
 
     def _serve(self, slot: Slot) -> None:

@@ -1,4 +1,4 @@
-"""A dispatcher: makes due jobs ready, clears old ones, and repairs limits."""
+"""A dispatcher: makes due jobs ready, clears old ones, repairs limits, and notes the totals for charts."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ class Dispatcher(Role):
     def __init__(self, assignment: Assignment, board: Board, duty: DispatcherSettings) -> None:
         super().__init__(assignment, board)
         self._duty = duty
-        self._clear_at = self._repair_at = time.monotonic()
+        self._clear_at = self._repair_at = self._sample_at = time.monotonic()
 
     def run(self) -> None:
         self.register()
@@ -39,4 +39,7 @@ class Dispatcher(Role):
             if promoted := store.repair():
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
             self._repair_at = now + duty.concurrency_maintenance_interval
+        if now >= self._sample_at:
+            store.sample(max((q.oldest_wait or 0.0 for q in store.list_queues(0)[0] if not q.paused), default=0.0))
+            self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60  # early in the database's minute
         return 0 if dispatched == duty.batch_size else min(duty.polling_interval, self._clear_at - time.monotonic())

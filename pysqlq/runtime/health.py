@@ -15,7 +15,7 @@ _REFRESH = 2.0
 _SILENT_AFTER = 15.0
 
 
-def _folder() -> Path:
+def private_folder() -> Path:
     folder = Path(tempfile.gettempdir()) / f"pysqlq-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     if folder.lstat().st_uid != os.getuid():
@@ -23,14 +23,14 @@ def _folder() -> Path:
     return folder
 
 
-def _prefix() -> str:
+def site_name() -> str:
     """Supervisors are found by the folder that they were started in."""
     return hashlib.sha256(os.fsencode(os.getcwd())).hexdigest()[:16]
 
 
 class HealthFile:
     def __init__(self) -> None:
-        self._name = f"{_prefix()}-{os.getpid()}.json"
+        self._name = f"{site_name()}-{os.getpid()}.json"
         self._written: tuple[float, list[str] | None] = (0.0, None)
         self._warned = False
 
@@ -40,9 +40,9 @@ class HealthFile:
             return
         self._written = (now, problems)
         try:
-            draft = _folder() / f"{self._name}.new"
+            draft = private_folder() / f"{self._name}.new"
             draft.write_text(json.dumps({"pid": os.getpid(), "at": now, "problems": problems}))
-            draft.replace(_folder() / self._name)
+            draft.replace(private_folder() / self._name)
         except OSError as error:
             if not self._warned:
                 log.warning("`check --local` won't work, as the health file can't be written: %s", error)
@@ -50,14 +50,14 @@ class HealthFile:
 
     def remove(self) -> None:
         with suppress(OSError):
-            (_folder() / self._name).unlink()
+            (private_folder() / self._name).unlink()
 
 
 def local_problems(only_pid: int | None = None) -> list[str]:
     """Empty if a supervisor started in this folder runs, and all is well with every such one."""
     reports = []
     with suppress(OSError):
-        for path in _folder().glob(f"{_prefix()}-{only_pid or '*'}.json"):
+        for path in private_folder().glob(f"{site_name()}-{only_pid or '*'}.json"):
             try:
                 report = json.loads(path.read_text())
                 os.kill(report["pid"], 0)

@@ -35,7 +35,6 @@ class Lifeline:
         self._connection: OwnConnection | None = None
         self._down_since: float | None = None
         self._next_try = 0.0
-        self.outages = 0
 
     def call(self, action: Callable[[Store], T]) -> T:
         """Repeats the action until it succeeds, so it must be safe to repeat."""
@@ -54,17 +53,23 @@ class Lifeline:
             if self._give_up():
                 raise GaveUp
 
-    def wait(self, timeout: float) -> None:
-        """Sleeps until the timeout, the bell, or a hint of new jobs. A failure only costs the hint."""
+    @property
+    def gives_hints(self) -> bool:
+        return self._connection is not None and self._connection.gives_hints
+
+    def wait(self, timeout: float) -> bool:
+        """Sleeps until the timeout, the bell, or a hint of new jobs, and says if it was a hint."""
+        hinted = False
         if self._connection is None and time.monotonic() < self._next_try:
             self._bell.wait(timeout)
-            return
+            return False
         try:
-            self._connect().wait(timeout, self._bell.descriptor)
+            hinted = self._connect().wait(timeout, self._bell.descriptor)
             self._recovered()
         except DatabaseError as error:
             self._failed(error)
         self._bell.clear()
+        return hinted
 
     def close(self) -> None:
         if self._connection:
@@ -83,7 +88,6 @@ class Lifeline:
         now = time.monotonic()
         if self._down_since is None:
             self._down_since = now
-            self.outages += 1
             log.warning("%s%s; trying again", "" if isinstance(error, ConnectionLost) else "database trouble: ", error)
         # Each pause is as long as the outage so far, so they double.
         self._next_try = now + min(now - self._down_since + 0.02, self._longest_pause) * random.uniform(0.5, 1)

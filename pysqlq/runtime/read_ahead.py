@@ -1,18 +1,25 @@
 """How many jobs a worker claims beyond its idle threads."""
 
+import math
+
+from pysqlq.records import Claim
+
 _HORIZON = 0.02
-_MOST_PER_CALL = 500
-_MOST_BUFFERED = 1000
+_LONGEST_CALL = 0.03
+_MOST_PER_CALL = 2000
+_MOST_BUFFERED = 4000
+_MOST_CHARACTERS_PER_CALL = 4_000_000
 
 
 class ReadAhead:
-    """Enough for the next 20 ms at recent speeds, or the number that the user fixed."""
+    """Enough at recent speeds for the next 20 ms and the call that brings more, or the number that the user fixed."""
 
     def __init__(self, threads: int, fixed: int | None) -> None:
         self._threads = threads
         self._fixed = fixed
         self._jobs = 0.0
         self._seconds = 0.0
+        self._call_seconds = 0.0
         self._stalled = False
         # Asking for far more than was last given would have the database look at jobs that it can't hand out.
         self._ceiling = threads
@@ -22,18 +29,31 @@ class ReadAhead:
         self._seconds = self._seconds * 0.7 + seconds
         self._stalled = False
 
-    def received(self, wanted: int, claims: int) -> None:
+    def received(self, wanted: int, claims: list[Claim], call_seconds: float) -> None:
+        self._call_seconds = 0.7 * self._call_seconds + 0.3 * min(call_seconds, _LONGEST_CALL)
         if wanted:
-            self._ceiling = max(2 * claims + self._threads, self._ceiling if claims == wanted else 0)
+            self._ceiling = max(2 * len(claims) + self._threads, self._ceiling if len(claims) == wanted else 0)
+        if claims:
+            characters = sum([len(claim.args) for claim in claims])
+            self._ceiling = min(self._ceiling, _MOST_CHARACTERS_PER_CALL * len(claims) // (characters or 1))
 
     def handed_back(self) -> None:
         self._jobs = self._seconds = 0.0
         self._stalled = True
+
+    def time_for(self, jobs: int) -> float:
+        """How long that many jobs would take, one after another."""
+        return jobs * self._seconds / self._jobs if self._jobs else math.inf
+
+    def is_stocked(self, buffered: int) -> bool:
+        """Whether that many jobs keep the threads busy for most of the horizon."""
+        return _HORIZON / 2 < self.time_for(buffered) / self._threads < math.inf
 
     def amount(self, buffered: int) -> int:
         if self._stalled:
             return 0
         if self._fixed is not None:
             return max(self._fixed - buffered, 0)
-        target = min(self._threads * _HORIZON * self._jobs / (self._seconds or 1e-9), _MOST_BUFFERED)
+        horizon = _HORIZON + self._call_seconds
+        target = min(self._threads * horizon * self._jobs / (self._seconds or 1e-9), _MOST_BUFFERED)
         return max(min(int(target) - buffered, self._ceiling, _MOST_PER_CALL), 0)

@@ -21,6 +21,9 @@ from pysqlq.tasks.recurring import load_recurring
 log = logging.getLogger("pysqlq")
 
 _HAND_BACK_AFTER = 0.1
+_LINGER = 0.001
+_LINGER_WHEN_STOCKED = 0.008
+_LONGEST_DEAFNESS = 0.02
 _MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
@@ -48,6 +51,8 @@ class Worker(Role):
         self._stop_by: float | None = None
         self._hungry = True  # the last call was given all that it asked for
         self._fruitless_pause = 0.0
+        self._hinted = False
+        self._claimed_at = 0.0
         self._log_period = (0.0, 0)
 
     def out_of_time(self) -> bool:
@@ -87,7 +92,7 @@ class Worker(Role):
         elif idle:
             self._poll(idle, ahead)
         else:
-            self._sleep(_HAND_BACK_AFTER / 4 if self._crew.unstarted() else 0.25, for_hints=False)
+            self._sleep(_HAND_BACK_AFTER / 4 if self._crew.unstarted() else 0.25)
         return True
 
     def _collect(self) -> None:
@@ -143,7 +148,7 @@ class Worker(Role):
         self._held += len(claims)
         self.board.held = self._held + len(self._outcomes)
         self._hungry = len(claims) == idle + ahead
-        self._read_ahead.received(idle + ahead, len(claims))
+        self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
         if claims and (self.board.stopping or self.board.retiring):
             self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
             self._held -= len(claims)
@@ -151,30 +156,51 @@ class Worker(Role):
             self._given += len(claims)
             self._arrivals.append((time.monotonic(), self._given))
             self._crew.give(claims)
+            self._claimed_at = time.monotonic()
+            self._linger()
         if claims or outcomes:
+            self._hinted = False
             self._fruitless_pause = 0.0
         return len(claims)
+
+    def _linger(self) -> None:
+        """Lets outcomes gather for a moment, where that leaves no thread without work."""
+        if not self._hungry and self._read_ahead.time_for(self._held) < _LINGER:  # they end sooner than a call would
+            self._sleep(_LINGER, until_done=self._held)
+        elif (spare := self._held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
+            self._sleep(_LINGER_WHEN_STOCKED, until_done=spare // 3 + 1)
 
     def _poll(self, idle: int, ahead: int) -> None:
         """Only reads, unless there is something to claim."""
         # Uneven, so that workers started together don't poll together.
         interval = self._duty.polling_interval * random.uniform(0.6, 1)
+        if not self._hints.gives_hints:  # jobs come in bursts, so look sooner after the last one
+            interval = min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
         wait = self.database.call(lambda store: store.peek(self.process_id))
         if not self.settings.silence_polling:
             log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
-        if wait != 0:
+        if wait == 0:
+            if not self._work(idle, ahead):  # the ready jobs are being claimed by others, or have just become waiters
+                self._back_off(interval)
+            return
+        if wait is not None:
+            interval = min(wait, interval)
+        if self._hinted:  # in vain: a flood of jobs for other workers must not keep this one spinning
+            self._back_off(min(interval, _LONGEST_DEAFNESS))
+        else:
             self._fruitless_pause = 0.0
-            self._sleep(interval if wait is None else min(wait, interval), for_hints=True)
-        elif not self._work(idle, ahead):
-            # The ready jobs are being claimed by others, or have just become waiters.
-            self._sleep(min(self._fruitless_pause, interval), for_hints=False)
-            self._fruitless_pause = min(self._fruitless_pause * 2 + 0.0005, 60)
+        self._hinted = self._sleep(interval, for_hints=True)
 
-    def _sleep(self, timeout: float, *, for_hints: bool) -> None:
-        self._crew.ring_when_done = True
-        if not self._crew.done:
-            (self._hints if for_hints else self.bell).wait(timeout)
-        self._crew.ring_when_done = False
+    def _back_off(self, longest: float) -> None:
+        self._sleep(min(self._fruitless_pause, longest))
+        self._fruitless_pause = min(self._fruitless_pause * 2 + 0.0005, 60)
+
+    def _sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
+        """Returns whether the database hinted at new jobs."""
+        self._crew.ring_at = until_done
+        hinted = len(self._crew.done) < until_done and (self._hints if for_hints else self.bell).wait(timeout)
+        self._crew.ring_at = 0
+        return bool(hinted)
 
     def _wait_for_last_jobs(self, now: float) -> bool:
         if not self._held or self.out_of_time():
@@ -183,7 +209,7 @@ class Worker(Role):
             self._crew.lane.cancel_all = True
             if not self._crew.lane.in_flight():
                 return False
-        self._sleep(0.05, for_hints=False)
+        self._sleep(0.05)
         return True
 
     def _retire_if_worn(self) -> None:

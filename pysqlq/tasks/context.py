@@ -22,7 +22,7 @@ class RunningJob:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
-        self.instance: Any = None  # of a dataclass task
+        self.instance: Any = None  # what a dataclass task, or an integration, keeps for the attempt
         self._codec = codec
         self._stops = stops
         self._call: tuple[Sequence[Any], dict[str, Any]] | None = None

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from contextvars import copy_context
 from datetime import datetime, timedelta
 from typing import Any
@@ -76,9 +76,13 @@ class Executor:
     async def _perform_inside_hooks(self, job: RunningJob, task: Definition) -> str:
         result = None
         try:
-            with ExitStack() as contexts:
+            async with AsyncExitStack() as contexts:
                 for around in self._registry.hooks_for("around", task):
-                    contexts.enter_context(around(job))
+                    context = around(job)
+                    if task.is_async and not job.claim.needs_keys and hasattr(context, "__aenter__"):
+                        await contexts.enter_async_context(context)
+                    else:
+                        contexts.enter_context(context)
                 result = await self._perform(job, task, hooked=not job.claim.needs_keys)
                 if job.error and not isinstance(job.error, Snooze):
                     raise job.error  # so that a transaction rolls back, or a span records it

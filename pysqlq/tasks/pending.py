@@ -50,6 +50,10 @@ class JobHandle(Generic[R]):
         return f"<JobHandle {self._id}>"
 
     @property
+    def has_id(self) -> bool:
+        return self._id is not None
+
+    @property
     def id(self) -> int:
         if self._id is None:
             raise PysqlqError("this job has no id yet: it is enqueued when the transaction commits")

@@ -10,8 +10,7 @@ SQL SECURITY INVOKER BEGIN
     SAVEPOINT sqlq_call;
     RELEASE SAVEPOINT sqlq_call;
     IF p_own THEN
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        START TRANSACTION;
+        CALL sqlq_transaction('start');
     ELSE
         SAVEPOINT sqlq_call;
     END IF;

@@ -8,11 +8,12 @@ CREATE PROCEDURE sqlq_candidates(
     p_first_name VARBINARY(256), p_last_name VARBINARY(256), p_max_priority INT, INOUT p_after_priority INT,
     INOUT p_after_id BIGINT, p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_queue VARBINARY(255);
+    DECLARE v_queue, v_last_open VARBINARY(255);
+    DECLARE v_skipped BOOLEAN;
     DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
-    DECLARE v_priority, v_share, v_count, v_certain_priority INT;
-    DECLARE v_id, v_certain_id BIGINT;
-    DECLARE v_rank INT DEFAULT 0;
+    DECLARE v_priority, v_share, v_count, v_head_priority, v_certain_priority INT;
+    DECLARE v_id, v_head_id, v_certain_id BIGINT;
+    DECLARE v_rank, v_open_queues INT DEFAULT 0;
     DECLARE v_heads, v_part, v_taken LONGTEXT CHARSET utf8mb4;
     DECLARE c_heads CURSOR FOR
         SELECT UNHEX(head.queue), head.priority, head.id
@@ -24,18 +25,19 @@ SQL SECURITY INVOKER BEGIN
     SET p_ids = NULL;
     queues: LOOP
         SET v_queue = NULL;
-        SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+        SELECT queue, priority, id, EXISTS (SELECT 1 FROM sqlq_pauses p WHERE p.queue = j.queue)
+        INTO v_queue, v_priority, v_id, v_skipped FROM sqlq_job_rows j FORCE INDEX (to_claim)
         WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, id LIMIT 1;
         IF v_queue IS NULL THEN
             LEAVE queues;
         END IF;
-        SELECT COUNT(*) INTO v_count FROM sqlq_pauses WHERE queue = v_queue;
-        IF v_count = 0 AND (p_closed_keys IS NOT NULL OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
+        IF NOT v_skipped AND (p_closed_keys IS NOT NULL OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
             SET v_priority = p_after_priority, v_id = p_after_id;
             CALL sqlq_read_queue(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, 1, v_count, v_part);
-            SET v_count = 1 - v_count;
+            SET v_skipped = v_count = 0;
         END IF;
-        IF v_count = 0 AND v_priority <= p_max_priority THEN
+        IF NOT v_skipped AND v_priority <= p_max_priority THEN
+            SET v_open_queues = v_open_queues + 1, v_last_open = v_queue, v_head_priority = v_priority, v_head_id = v_id;
             SET v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
         END IF;
         IF v_queue = p_last_name THEN
@@ -44,7 +46,11 @@ SQL SECURITY INVOKER BEGIN
         SET v_from = CONCAT(v_queue, x'00');
     END LOOP;
 
-    IF v_heads IS NOT NULL THEN
+    IF v_open_queues = 1 THEN  -- nothing to merge
+        SET p_after_priority = v_head_priority, p_after_id = v_head_id - 1;
+        CALL sqlq_read_queue(v_last_open, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted, v_count, v_part);
+        SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]');
+    ELSEIF v_open_queues > 1 THEN
         OPEN c_heads;
         heads: LOOP
             SET v_id = NULL, v_rank = v_rank + 1;

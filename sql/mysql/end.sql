@@ -4,10 +4,8 @@
 CREATE PROCEDURE IF NOT EXISTS sqlq_end(p_own BOOLEAN, p_keep BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE CONTINUE HANDLER FOR 1305 BEGIN END;  -- a deadlock has already undone everything
-    IF p_own AND p_keep THEN
-        COMMIT AND NO CHAIN NO RELEASE;
-    ELSEIF p_own THEN
-        ROLLBACK AND NO CHAIN NO RELEASE;
+    IF p_own THEN
+        CALL sqlq_transaction(IF(p_keep, 'commit', 'rollback'));
     ELSEIF NOT p_own THEN
         IF NOT p_keep THEN
             ROLLBACK TO SAVEPOINT sqlq_call;

@@ -1,8 +1,8 @@
--- sqlq_finish(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
+-- sqlq_finish(process_id, outcomes, OUT successes): records the outcomes of jobs that the process holds and ignores the rest.
 -- Successes are written in one statement; sqlq_settle takes the others one by one.
 -- Locks: waits for the jobs, by primary key only, and for their slots.
 DROP PROCEDURE IF EXISTS sqlq_finish;
-CREATE PROCEDURE sqlq_finish(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4)
+CREATE PROCEDURE sqlq_finish(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_successes INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_preserve, v_more BOOLEAN;
@@ -26,28 +26,41 @@ SQL SECURITY INVOKER BEGIN
     IF CASE WHEN JSON_VALID(p_outcomes) THEN JSON_TYPE(p_outcomes) <> 'ARRAY' ELSE TRUE END THEN
         CALL sqlq_refuse('outcomes must be a JSON array');
     END IF;
-    OPEN c_unusual;
-    outcomes: LOOP
-        SET v_more = FALSE;
-        FETCH c_unusual INTO v_more, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_task, v_unique_key;
-        IF NOT v_more THEN
-            LEAVE outcomes;
-        ELSEIF v_outcome = 'finished' THEN
-            CALL sqlq_release(v_id);
-            IF v_unique_key IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves one
-                CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
+    -- A long text column sends a temporary table to disk, so the usual call gets by without any.
+    SELECT COUNT(*) > 0 INTO v_more
+    FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
+    LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    WHERE NOT given.outcome <=> 'finished' OR j.holds_slot OR j.unique_key IS NOT NULL;
+    IF v_more THEN
+        OPEN c_unusual;
+        outcomes: LOOP
+            SET v_more = FALSE;
+            FETCH c_unusual INTO v_more, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_task, v_unique_key;
+            IF NOT v_more THEN
+                LEAVE outcomes;
+            ELSEIF v_outcome = 'finished' THEN
+                CALL sqlq_release(v_id);
+                IF v_unique_key IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves one
+                    CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
+                END IF;
+            ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
+                                 'released', 'interrupted', 'unknown', 'keyed') THEN
+                CALL sqlq_settle(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
+            ELSE
+                CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');
             END IF;
-        ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
-                             'released', 'interrupted', 'unknown', 'keyed') THEN
-            CALL sqlq_settle(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
-        ELSE
-            CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');
-        END IF;
-    END LOOP;
-    CLOSE c_unusual;
+        END LOOP;
+        CLOSE c_unusual;
+    END IF;
 
     SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
-    IF v_preserve THEN
+    IF v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error') THEN
+        UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
+            j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
+        WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
+    ELSEIF v_preserve THEN
         UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
             id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome',
             result LONGTEXT CHARSET utf8mb4 PATH '$.result', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given
@@ -60,4 +73,5 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
     END IF;
+    SET p_successes = ROW_COUNT();
 END;

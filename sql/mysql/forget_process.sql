@@ -1,15 +1,16 @@
 -- sqlq_forget_process(process_id, crashed, running, OUT released): the body of sqlq_deregister, which sqlq_prune shares.
--- Locks: waits for the process's row, then its jobs in id order.
+-- Locks: waits for the process's row, then its jobs in id order, then the row of totals.
 DROP PROCEDURE IF EXISTS sqlq_forget_process;
 CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_running LONGTEXT CHARSET utf8mb4, OUT p_released INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_job_id BIGINT;
+    DECLARE v_counted BOOLEAN;
     DECLARE c_jobs CURSOR FOR
         SELECT id, COUNT(*) OVER () FROM sqlq_job_rows FORCE INDEX (to_claim)
         WHERE state = 'claimed' AND process_id = p_process_id ORDER BY id;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    DELETE FROM sqlq_processes WHERE id = p_process_id;
+    SELECT kind = 'worker' INTO v_counted FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues WHERE process_id = p_process_id;
     SET p_released = 0;
     OPEN c_jobs;
@@ -26,4 +27,10 @@ SQL SECURITY INVOKER BEGIN
             NULL, NULL, NULL, NULL);
     END LOOP;
     CLOSE c_jobs;
+    IF v_counted THEN
+        UPDATE sqlq_processes p STRAIGHT_JOIN sqlq_samples s ON s.taken_at = 0
+        SET s.finished = s.finished + p.finished, s.retried = s.retried + p.retried, s.failed = s.failed + p.failed
+        WHERE p.id = p_process_id;
+    END IF;
+    DELETE FROM sqlq_processes WHERE id = p_process_id;
 END;

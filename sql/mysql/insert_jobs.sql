@@ -28,11 +28,11 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('the task name must be text of 1 to 255 bytes');
     END IF;
     SET v_task = p_task;
-    IF p_args_list IS NULL THEN
-        CALL sqlq_check_json(p_args, 'arguments', 2097152, 30);
-    ELSE
+    IF p_args_list IS NOT NULL THEN
         CALL sqlq_check_args_list(p_args_list);
         SET v_count = JSON_LENGTH(p_args_list), p_args = JSON_UNQUOTE(JSON_EXTRACT(p_args_list, '$[0]'));
+    ELSEIF (LENGTH(p_args) < 60 AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args)) IS NOT TRUE THEN
+        CALL sqlq_check_json(p_args, 'arguments', 2097152, 30);  -- a call is dear, and so short a text can't be too deep
     END IF;
     IF p_options IS NOT NULL THEN
         CALL sqlq_check_options(p_options);

@@ -1,18 +1,20 @@
--- CALL sqlq_list_gates(gate): that gate or, given null, the 100 with the most waiters. Each row has the number of
--- waiters and of slots in use, and a JSON array of up to 40 jobs that hold them.
+-- CALL sqlq_list_gates(gate): that gate or, given null, up to 100 in use, those with the most waiters first. Each row
+-- has the number of waiters and of slots in use, and a JSON array of up to 40 jobs that hold them.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_gates;
 CREATE PROCEDURE sqlq_list_gates(p_gate TEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    SELECT CONVERT(w.waits_on USING utf8mb4) AS gate, w.waiters,
-           (SELECT COUNT(s.job_id) FROM sqlq_slots s WHERE s.gate = w.waits_on) AS used,
-           (SELECT CONCAT('[', COALESCE(GROUP_CONCAT(s.job_id ORDER BY s.job_id), ''), ']')
-            FROM (SELECT gate, job_id, ROW_NUMBER() OVER (PARTITION BY gate ORDER BY job_id) AS position
-                  FROM sqlq_slots WHERE job_id IS NOT NULL) s
-            WHERE s.gate = w.waits_on AND s.position <= 40) AS holders
+    DECLARE v_first VARBINARY(520) DEFAULT COALESCE(p_gate, 'l');
+    DECLARE v_last VARBINARY(520) DEFAULT COALESCE(p_gate, 's');
+    SELECT CONVERT(name USING utf8mb4) AS gate, MAX(waiting) AS waiters, MAX(taken) AS used,
+           CONCAT('[', COALESCE(MAX(holding), ''), ']') AS holders
     FROM (
-        SELECT waits_on, COUNT(*) AS waiters FROM sqlq_job_rows FORCE INDEX (to_promote)
-        WHERE waits_on > 'empty worker' AND (p_gate IS NULL OR waits_on = CAST(p_gate AS BINARY))
-        GROUP BY waits_on ORDER BY waiters DESC, waits_on LIMIT 100) w
-    ORDER BY w.waiters DESC, w.waits_on;
+        SELECT waits_on AS name, COUNT(*) AS waiting, 0 AS taken, NULL AS holding FROM sqlq_job_rows FORCE INDEX (to_promote)
+        WHERE waits_on BETWEEN v_first AND v_last GROUP BY waits_on
+        UNION ALL
+        SELECT gate, 0, COUNT(*), GROUP_CONCAT(IF(position <= 40, job_id, NULL) ORDER BY job_id) FROM (
+            SELECT gate, job_id, ROW_NUMBER() OVER (PARTITION BY gate ORDER BY job_id) AS position FROM sqlq_slots
+            WHERE gate BETWEEN v_first AND v_last AND job_id IS NOT NULL) numbered
+        GROUP BY gate) parts
+    GROUP BY name ORDER BY waiters DESC, name LIMIT 100;
 END;

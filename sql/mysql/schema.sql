@@ -85,6 +85,9 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     started_at         DATETIME(6) NOT NULL,
     heartbeat_at       DATETIME(6) NOT NULL,
     steady_since       DATETIME(6) NOT NULL,  -- start of the current unbroken run of heartbeats
+    finished           BIGINT NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    retried            BIGINT NOT NULL DEFAULT 0,
+    failed             BIGINT NOT NULL DEFAULT 0,
     seq                BIGINT NOT NULL DEFAULT 0,
     claims             MEDIUMTEXT,            -- what call seq returned; cheaper than one more index on jobs
     suspect_id         BIGINT                 -- the job that this worker runs alone
@@ -137,6 +140,16 @@ CREATE TABLE IF NOT EXISTS sqlq_settings (
     default_concurrency_control_period DOUBLE
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_settings (id) VALUES (1);
+
+-- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+CREATE TABLE IF NOT EXISTS sqlq_samples (
+    taken_at    BIGINT PRIMARY KEY,  -- seconds since 1970
+    finished    BIGINT NOT NULL DEFAULT 0,
+    retried     BIGINT NOT NULL DEFAULT 0,
+    failed      BIGINT NOT NULL DEFAULT 0,
+    oldest_wait DOUBLE
+) ENGINE = InnoDB;
+INSERT IGNORE INTO sqlq_samples (taken_at) VALUES (0);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE IF NOT EXISTS sqlq_schedules (

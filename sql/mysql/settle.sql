@@ -62,6 +62,10 @@ SQL SECURITY INVOKER body: BEGIN
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
         CALL sqlq_report(p_job_id, p_error, v_state = 'failed');
     END IF;
+    IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
+        UPDATE sqlq_processes SET failed = failed + (v_state = 'failed'), retried = retried + (v_state = 'ready')
+        WHERE id = p_process_id;
+    END IF;
     IF v_wait > 0 THEN
         SET v_state = 'scheduled';
     ELSEIF v_state = 'failed' AND v_destroy_if_failed THEN

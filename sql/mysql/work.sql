@@ -8,6 +8,7 @@ CREATE PROCEDURE sqlq_work(p_process_id BIGINT, p_seq BIGINT, p_outcomes LONGTEX
 SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
     DECLARE v_min_priority, v_max_priority INT;
+    DECLARE v_successes INT DEFAULT 0;
     DECLARE v_claims LONGTEXT CHARSET utf8mb4;
     DECLARE v_own, v_inline BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
@@ -30,7 +31,7 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF p_seq > v_seq THEN
         SET v_claims = NULL;
         IF p_outcomes <> '[]' THEN
-            CALL sqlq_finish(p_process_id, p_outcomes);
+            CALL sqlq_finish(p_process_id, p_outcomes, v_successes);
         END IF;
         CALL sqlq_sweep();
         IF v_suspect_id IS NOT NULL THEN
@@ -44,7 +45,8 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_claim(p_process_id, v_min_priority, v_max_priority, p_idle, p_ahead, v_claims);
         END IF;
         UPDATE sqlq_processes
-        SET seq = p_seq, claims = v_claims, suspect_id = v_suspect_id, heartbeat_at = UTC_TIMESTAMP(6)
+        SET seq = p_seq, claims = v_claims, suspect_id = v_suspect_id, finished = finished + v_successes,
+            heartbeat_at = UTC_TIMESTAMP(6)
         WHERE id = p_process_id;
     END IF;
     CALL sqlq_end(v_own, TRUE);

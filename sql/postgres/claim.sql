@@ -5,8 +5,9 @@
 CREATE OR REPLACE FUNCTION sqlq_claim(p_process sqlq_processes, p_idle integer, p_ahead integer) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_special_tasks constant text[] := ARRAY(
-        SELECT name FROM sqlq_tasks WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted);
+    v_special_tasks text[];
+    v_keyed_limits text[];
+    v_keyed_rates text[];
     v_wanted integer := p_idle + p_ahead;
     v_taken integer := 0;
     v_parked integer := 0;
@@ -25,6 +26,11 @@ DECLARE
     v_gate text;
     v_verdict text;
 BEGIN
+    SELECT array_agg(name), array_agg(name) FILTER (WHERE limit_to IS NOT NULL AND limit_key IS NULL),
+           array_agg(name) FILTER (WHERE rate_to IS NOT NULL AND rate_key IS NULL)
+    INTO v_special_tasks, v_keyed_limits, v_keyed_rates
+    FROM sqlq_tasks WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted;
+
     FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
         v_after_priority := p_process.min_priority;
         v_after_id := 0;
@@ -49,8 +55,8 @@ BEGIN
                                  OR octet_length(j.args) > 32768 OR j.task = ANY (v_special_tasks)
                        THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
                        END AS special_kind,
-                       j.task = ANY (v_special_tasks) AND EXISTS (
-                           SELECT FROM sqlq_gates(j.id) g WHERE g.gate IS NULL) AS needs_keys,
+                       (j.limit_key IS NULL AND j.task = ANY (v_keyed_limits))
+                           OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
                        j.crashes = 0 AND octet_length(j.args) <= 32768 AS harmless
                 FROM sqlq_job_rows j
                 WHERE j.id = ANY (v_ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key

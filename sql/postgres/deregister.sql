@@ -2,7 +2,7 @@
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
 -- are charged a crash. Safe to repeat.
 -- Returns one row: released, the number of jobs.
--- Locks: waits for the process's row, then its jobs in id order.
+-- Locks: waits for the process's row, then its jobs in id order, then the row of totals.
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -12,7 +12,7 @@ DECLARE
     v_ids bigint[];
     v_running bigint[];
 BEGIN
-    DELETE FROM sqlq_processes WHERE id = process_id;
+    PERFORM FROM sqlq_processes WHERE id = process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
     v_ids := ARRAY(
         SELECT j.id FROM sqlq_job_rows j
@@ -25,5 +25,9 @@ BEGIN
         CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
              WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)
     FROM unnest(v_ids) job_id;
+    WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
+    UPDATE sqlq_samples s
+    SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed
+    FROM gone WHERE s.taken_at = 0 AND gone.kind = 'worker';
     PERFORM sqlq_wake();
 END $$;

@@ -1,10 +1,11 @@
 -- sqlq_finish(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes move to history in one statement; sqlq_settle takes the others one by one.
+-- Successes move to history in one statement; sqlq_settle takes the others one by one. Returns the successes.
 -- Locks: waits for the jobs, in id order as a cancel does, and for their slots.
-CREATE OR REPLACE FUNCTION sqlq_finish(p_process_id bigint, p_outcomes jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION sqlq_finish(p_process_id bigint, p_outcomes jsonb) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_count integer := 0;
     v_finished bigint[];
     v_details jsonb;
     v_others jsonb[];
@@ -43,8 +44,8 @@ BEGIN
                    v_details -> id::text ->> 'result', left(v_details -> id::text ->> 'error', 16000), errors
             FROM done WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
         )
-        SELECT array_agg(id) FILTER (WHERE holds_slot), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)
-        INTO v_holders, v_key_owners FROM done;
+        SELECT count(*), array_agg(id) FILTER (WHERE holds_slot), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)
+        INTO v_count, v_holders, v_key_owners FROM done;
 
         IF v_holders IS NOT NULL THEN
             PERFORM sqlq_release(v_holders);
@@ -53,4 +54,5 @@ BEGIN
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
         END IF;
     END IF;
+    RETURN v_count;
 END $$;

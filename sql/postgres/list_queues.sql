@@ -1,17 +1,26 @@
--- sqlq_list_queues(): a row for each queue and state that has jobs, and one with a null state for each pause.
+-- sqlq_list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
 -- oldest_wait is the seconds since the oldest ready job fell due. served is whether a registered worker lists the queue.
+-- Ready and claimed jobs are all counted. Of each other kind about cap are, and capped says that there may be more.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_list_queues()
-RETURNS TABLE (queue text, state text, jobs bigint, oldest_wait double precision, served boolean)
-LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
-    SELECT c.queue, c.state, c.jobs,
-           CASE c.state WHEN 'ready' THEN (
-               SELECT date_part('epoch', sqlq_now() - greatest(run_at, created_at)) FROM sqlq_job_rows WHERE id = c.first_id)
-           END,
+CREATE OR REPLACE FUNCTION sqlq_list_queues(cap integer)
+RETURNS TABLE (queue text, state text, jobs bigint, capped boolean, oldest_wait double precision, served boolean)
+LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+    SELECT c.queue, c.state, c.jobs, c.capped,
+           (SELECT date_part('epoch', sqlq_now() - greatest(run_at, created_at)) FROM sqlq_job_rows WHERE id = c.first_id),
            EXISTS (SELECT FROM sqlq_process_queues q WHERE c.queue BETWEEN q.first_name AND q.last_name)
     FROM (
-        SELECT queue, state, count(*) AS jobs, min(id) AS first_id FROM sqlq_job_rows GROUP BY queue, state
-        UNION ALL SELECT queue, 'finished', count(*), NULL FROM sqlq_finished_rows GROUP BY queue
-        UNION ALL SELECT queue, NULL, 0, NULL FROM sqlq_pauses) c
+        SELECT queue, 'ready' AS state, count(*) AS jobs, false AS capped, min(id) AS first_id
+        FROM sqlq_job_rows WHERE state = 'ready' GROUP BY queue
+        UNION ALL SELECT queue, 'claimed', count(*), false, NULL FROM sqlq_job_rows WHERE state = 'claimed' GROUP BY queue
+        UNION ALL
+        SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY kind) >= cap, NULL FROM (
+            (SELECT 1 AS kind, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT cap)
+            UNION ALL (SELECT 2, queue, state FROM sqlq_job_rows WHERE waits_on LIKE 'limit:%' LIMIT cap)
+            UNION ALL (SELECT 3, queue, state FROM sqlq_job_rows WHERE waits_on LIKE 'rate:%' LIMIT cap)
+            UNION ALL (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT cap)
+            UNION ALL (SELECT 5, queue, state FROM sqlq_job_rows WHERE state = 'cancelled' ORDER BY id DESC LIMIT cap)
+            UNION ALL (SELECT 6, queue, 'finished' FROM sqlq_finished_rows ORDER BY finished_at DESC LIMIT cap)) seen
+        GROUP BY kind, queue, state
+        UNION ALL SELECT queue, NULL, 0, false, NULL FROM sqlq_pauses) c
     ORDER BY c.queue
 $$;

@@ -113,6 +113,9 @@ CREATE TABLE sqlq_processes (
     started_at         timestamptz NOT NULL,
     heartbeat_at       timestamptz NOT NULL,
     steady_since       timestamptz NOT NULL,  -- start of the current unbroken run of heartbeats
+    finished           bigint NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    retried            bigint NOT NULL DEFAULT 0,
+    failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,
     suspect_id         bigint                 -- the job that this worker runs alone
 ) WITH (fillfactor = 20, vacuum_truncate = off);
@@ -164,6 +167,16 @@ CREATE TABLE sqlq_settings (
     default_concurrency_control_period double precision
 );
 INSERT INTO sqlq_settings (id) VALUES (1);
+
+-- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+CREATE TABLE sqlq_samples (
+    taken_at    bigint PRIMARY KEY,  -- seconds since 1970
+    finished    bigint NOT NULL DEFAULT 0,
+    retried     bigint NOT NULL DEFAULT 0,
+    failed      bigint NOT NULL DEFAULT 0,
+    oldest_wait double precision
+);
+INSERT INTO sqlq_samples (taken_at) VALUES (0);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

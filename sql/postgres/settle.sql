@@ -60,6 +60,11 @@ BEGIN
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
         PERFORM sqlq_report(p_job_id, p_error, v_state = 'failed');
     END IF;
+    IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
+        UPDATE sqlq_processes
+        SET failed = failed + (v_state = 'failed')::integer, retried = retried + (v_state = 'ready')::integer
+        WHERE id = p_process_id;
+    END IF;
     IF v_wait > 0 THEN
         v_state := 'scheduled';
     ELSIF v_state = 'failed' AND v_job.destroy_if_failed THEN

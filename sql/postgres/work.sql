@@ -28,7 +28,7 @@ BEGIN
     ELSIF seq > v_process.seq THEN
         v_process.seq := seq;
         IF outcomes <> '[]' THEN
-            PERFORM sqlq_finish(process_id, outcomes);
+            v_process.finished := v_process.finished + sqlq_finish(process_id, outcomes);
         END IF;
         PERFORM sqlq_sweep();
         IF v_process.suspect_id IS NOT NULL THEN
@@ -41,7 +41,8 @@ BEGIN
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 THEN
             PERFORM sqlq_claim(v_process, idle, ahead);
         END IF;
-        UPDATE sqlq_processes p SET seq = v_process.seq, suspect_id = v_process.suspect_id, heartbeat_at = sqlq_now()
+        UPDATE sqlq_processes p
+        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now()
         WHERE p.id = v_process.id;
     END IF;
 

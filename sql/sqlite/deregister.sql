@@ -8,7 +8,6 @@ CREATE VIEW sqlq_deregister (process_id, crashed, running) AS SELECT NULL, NULL,
 CREATE TRIGGER sqlq_deregister_call INSTEAD OF INSERT ON sqlq_deregister
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
-    DELETE FROM sqlq_processes WHERE id = NEW.process_id;
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
     INSERT INTO sqlq_settle (process_id, job_id, outcome)
@@ -17,6 +16,11 @@ BEGIN
                 THEN 'interrupted'
                 WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;
+    UPDATE sqlq_samples
+    SET finished = sqlq_samples.finished + p.finished, retried = sqlq_samples.retried + p.retried,
+        failed = sqlq_samples.failed + p.failed
+    FROM sqlq_processes p WHERE taken_at = 0 AND p.id = NEW.process_id AND p.kind = 'worker';
+    DELETE FROM sqlq_processes WHERE id = NEW.process_id;
 END;
 
 -- statement: write

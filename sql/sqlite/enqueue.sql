@@ -6,6 +6,7 @@ CREATE VIEW sqlq_enqueue (task, args, options) AS SELECT NULL, NULL, NULL WHERE 
 CREATE TRIGGER sqlq_enqueue_call INSTEAD OF INSERT ON sqlq_enqueue
 BEGIN
     -- Joining with '' makes plain text of blobs, numbers and the results of json_object().
+    INSERT INTO sqlq_check_json VALUES (NEW.args || '', 'arguments', 2097152, 30);
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task || '', json_array(NEW.args || ''), NEW.options || '');
 END;
 

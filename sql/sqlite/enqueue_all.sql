@@ -27,6 +27,7 @@ BEGIN
         WHEN max(type <> 'text') THEN RAISE(ABORT, 'sqlq: each element of "args" must be a string that holds JSON')
         WHEN count(*) > 10000 THEN RAISE(ABORT, 'sqlq: a batch holds at most 10000 jobs')
     END FROM json_each(NEW.args_list);
+    INSERT INTO sqlq_check_json SELECT value, 'arguments', 2097152, 30 FROM json_each(NEW.args_list);
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.args_list, NEW.options);
     -- With one writer, a batch's ids are consecutive, or all those of the job that has its unique key.
     UPDATE sqlq_scratch SET batch_ids = batch_ids || coalesce((

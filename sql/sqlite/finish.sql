@@ -23,10 +23,12 @@ BEGIN
     DELETE FROM sqlq_job_rows
     WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
       AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND +process_id = NEW.process_id;
+    UPDATE sqlq_processes SET finished = finished + changes() WHERE id = NEW.process_id;
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
         claim_rank = NULL, holds_slot = 0, unique_key = NULL,
         result = o.value ->> 'result', error = substr(o.value ->> 'error', 1, 16000)
     FROM json_each(NEW.outcomes) o
     WHERE sqlq_job_rows.id = o.value ->> 'id' AND +process_id = NEW.process_id;  -- + keeps the plan on the rowid
+    UPDATE sqlq_processes SET finished = finished + changes() WHERE id = NEW.process_id;
 END;

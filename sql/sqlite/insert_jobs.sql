@@ -1,5 +1,6 @@
--- sqlq_insert_jobs(task, args_list, options): validates, applies the published defaults, and adds one job for each
--- JSON text in args_list. Replies with the id of the last. Every way of enqueueing ends here.
+-- sqlq_insert_jobs(task, args_list, options): validates the task and options, applies the published defaults, and adds
+-- one job for each JSON text in args_list, which the caller has checked.
+-- Replies with the id of the last. Every way of enqueueing ends here.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_insert_jobs;
 CREATE VIEW sqlq_insert_jobs (task, args_list, options) AS SELECT NULL, NULL, NULL WHERE 0;
@@ -7,7 +8,6 @@ CREATE TRIGGER sqlq_insert_jobs_call INSTEAD OF INSERT ON sqlq_insert_jobs
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: the task name must be text of 1 to 255 bytes')
     WHERE NEW.task IS NULL OR length(CAST(NEW.task AS BLOB)) NOT BETWEEN 1 AND 255;
-    INSERT INTO sqlq_check_json SELECT value, 'arguments', 2097152, 30 FROM json_each(NEW.args_list);
     INSERT INTO sqlq_check_options VALUES (NEW.options);
 
     INSERT INTO sqlq_insert_rows

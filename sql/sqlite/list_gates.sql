@@ -1,12 +1,16 @@
--- list_gates(gate): that gate or, given null, the 100 with the most waiters. Each row has the number of
--- waiters and of slots in use, and a JSON array of up to 40 jobs that hold them.
+-- list_gates(gate): that gate or, given null, up to 100 in use, those with the most waiters first. Each row has
+-- the number of waiters and of slots in use, and a JSON array of up to 40 jobs that hold them.
 -- Locks: none.
 
 -- statement: read
-SELECT w.waits_on AS gate, w.waiters, (SELECT count(job_id) FROM sqlq_slots WHERE gate = w.waits_on) AS used,
-       (SELECT json_group_array(job_id) FROM (
-            SELECT job_id FROM sqlq_slots WHERE gate = w.waits_on AND job_id IS NOT NULL ORDER BY job_id LIMIT 40)) AS holders
+SELECT name AS gate, waiters, used, (
+           SELECT json_group_array(job_id) FROM (
+               SELECT job_id FROM sqlq_slots WHERE gate = name AND job_id IS NOT NULL ORDER BY job_id LIMIT 40)) AS holders
 FROM (
-    SELECT waits_on, count(*) AS waiters FROM sqlq_job_rows
-    WHERE waits_on > 'empty worker' AND (:gate IS NULL OR waits_on = :gate)
-    GROUP BY waits_on ORDER BY 2 DESC, 1 LIMIT 100) w;
+    SELECT name, sum(waiting) AS waiters, sum(taken) AS used FROM (
+        SELECT waits_on AS name, count(*) AS waiting, 0 AS taken FROM sqlq_job_rows
+        WHERE waits_on BETWEEN coalesce(:gate, 'l') AND coalesce(:gate, 's') GROUP BY waits_on
+        UNION ALL
+        SELECT gate, 0, count(*) FROM sqlq_slots
+        WHERE gate BETWEEN coalesce(:gate, 'l') AND coalesce(:gate, 's') AND job_id IS NOT NULL GROUP BY gate)
+    GROUP BY name ORDER BY 2 DESC, 1 LIMIT 100);

@@ -72,6 +72,9 @@ CREATE TABLE sqlq_processes (
     started_at         REAL NOT NULL,
     heartbeat_at       REAL NOT NULL,
     steady_since       REAL NOT NULL,  -- start of the current unbroken run of heartbeats
+    finished           INTEGER NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    retried            INTEGER NOT NULL DEFAULT 0,
+    failed             INTEGER NOT NULL DEFAULT 0,
     seq                INTEGER NOT NULL DEFAULT 0,
     suspect_id         INTEGER         -- the job that this worker runs alone
 );
@@ -123,6 +126,16 @@ CREATE TABLE sqlq_settings (
     default_concurrency_control_period REAL
 );
 INSERT INTO sqlq_settings (id) VALUES (1);
+
+-- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+CREATE TABLE sqlq_samples (
+    taken_at    INTEGER PRIMARY KEY,  -- seconds since 1970
+    finished    INTEGER NOT NULL DEFAULT 0,
+    retried     INTEGER NOT NULL DEFAULT 0,
+    failed      INTEGER NOT NULL DEFAULT 0,
+    oldest_wait REAL
+);
+INSERT INTO sqlq_samples (taken_at) VALUES (0);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

@@ -47,6 +47,9 @@ DROP VIEW IF EXISTS sqlq_end_claim;
 CREATE VIEW sqlq_end_claim (job_id, outcome, now, wants_report, destroy_if_failed, ending, wait, waits_on, error) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_end_claim_call INSTEAD OF INSERT ON sqlq_end_claim
 BEGIN
+    UPDATE sqlq_processes SET failed = failed + (NEW.ending IS 'failed'), retried = retried + (NEW.ending IS NULL)
+    WHERE (NEW.ending = 'failed' OR NEW.outcome IN ('errored', 'timed out'))
+      AND id = (SELECT process_id FROM sqlq_job_rows WHERE id = NEW.job_id);
     INSERT INTO sqlq_report
     SELECT NEW.job_id, NEW.error, NEW.ending IS 'failed' WHERE NEW.wants_report AND NEW.error IS NOT NULL;
     DELETE FROM sqlq_job_rows

@@ -66,7 +66,7 @@ def test_a_rate_holds_across_workers(site, db):
     site.configure(workers=[{"processes": 2, "threads": 10, "polling_interval": 3600}])
     db.store.enqueue_all(json.dumps([{"task": "rated_nap", "args": ["[0]"] * 45}]))
     site.drain()
-    starts = sorted(db.job(job.id).started_at for job in db.store.list_jobs("finished", None, None, 0, 99))
+    starts = sorted(db.job(job.id).started_at for job in db.store.list_jobs(99, state="finished"))
     assert len(starts) == 45
     assert min((later - earlier).total_seconds() for earlier, later in zip(starts, starts[10:], strict=False)) >= 0.5
 

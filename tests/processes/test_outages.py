@@ -67,9 +67,9 @@ def test_p7_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
 @on_servers
 @pytest.mark.parametrize(("when", "kept"), [("before", {}), ("after", {"ready": 1})])
 def test_a_producer_is_told_when_its_enqueue_is_in_doubt(db, proxy, when, kept):
-    proxy.drop_at(b"sqlq_enqueue", when)
+    proxy.drop_at(b"doubtful", when)
     with pytest.raises(EnqueueUncertain, match="may or may not"):
-        Client(proxy.url).enqueue("task")
+        Client(proxy.url).enqueue("doubtful")
     assert db.counts() == kept
 
 

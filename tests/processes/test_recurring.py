@@ -40,7 +40,7 @@ def test_s2_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
     }
     db.query(f"UPDATE sqlq_schedules SET cursor_at = {five_years_ago[db.dialect]}")
     site.supervise().wait_for_log('"yearly": skipped')
-    assert [job.run_at.year for job in db.store.list_jobs(None, None, None, 0, 9)] == [time.gmtime().tm_year] * catch_up
+    assert [job.run_at.year for job in db.store.list_jobs(9)] == [time.gmtime().tm_year] * catch_up
 
 
 def test_s3_a_rolling_deploy_edits_renames_and_removes(site):

@@ -76,7 +76,8 @@ def test_a_worker_needs_no_right_to_change_the_schema(blank_db, user, site_on):
 def test_nobody_else_can_call_a_routine(blank_db, user):
     with pytest.raises(EnqueueError, match="permission denied"):
         Client(user("nobody")).enqueue("task")
-    open_to_all = "SELECT DISTINCT proname FROM pg_proc WHERE proname LIKE 'sqlq%' AND has_function_privilege('public', oid, 'execute')"
+    open_to_all = "SELECT DISTINCT proname FROM pg_proc WHERE proname LIKE 'sqlq%' "
+    open_to_all += "AND has_function_privilege('public', oid, 'execute')"
     assert blank_db.query(open_to_all) == [("sqlq_add_job",)]  # its json forms, which only call the guarded one
 
 

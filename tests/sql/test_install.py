@@ -73,7 +73,7 @@ def jobs_in_every_state(db):
 
 
 def snapshot(db):
-    return [db.job(job.id) for job in db.store.list_jobs(None, None, None, 0, 7)]
+    return [db.job(job.id) for job in db.store.list_jobs(7)]
 
 
 def test_every_dialect_has_every_operation_and_each_file_states_its_locks():
@@ -159,7 +159,8 @@ import os, sys, pysqlq.db.migrate as m
 from pysqlq import Client
 pending = m._pending
 def dying(*arguments):
-    return [(part, version, Fatal() if n == 20 else text) for n, (part, version, text) in enumerate(pending(*arguments))]
+    parts = list(pending(*arguments))
+    return [*parts[:20], ("part", "version", Fatal()), *parts[20:]]
 class Fatal:
     def __bool__(self): os.kill(os.getpid(), 9)
 m._pending = dying

@@ -16,7 +16,7 @@ def test_a_key_admits_its_limit_and_promotes_by_priority(db):
     other = db.enqueue(concurrency_key="K")
     assert worker.claim() == [other]
     assert (db.state(low), db.job(low).attempts, db.job(low).waits_on) == ("blocked", 0, "limit:k")
-    (gate,) = db.store.list_gates()
+    gate, _ = db.store.list_gates()
     assert (gate.name, gate.waiters, gate.holders) == ("limit:k", 2, holders)
     assert db.store.peek(worker.id) is None
     assert worker.report(holders[0], idle=9) == [high]

@@ -83,6 +83,8 @@ class Database:
         self.link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
+        self.query("DELETE FROM sqlq_samples")
+        self.query("INSERT INTO sqlq_samples (taken_at) VALUES (0)")
         self.store.publish({"settings": {}})
 
     def query(self, statement, **parameters):

@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.core.signals import setting_changed
+from django.db.models.signals import post_migrate
+
+from pysqlq.contrib.django.backend import discover
+from pysqlq.contrib.django.queue import client
+
+
+class PysqlqConfig(AppConfig):
+    name = "pysqlq.contrib.django"
+    label = "pysqlq"
+
+    def ready(self) -> None:
+        client.read_django_settings()
+        post_migrate.connect(_install, sender=self)
+        setting_changed.connect(_follow_setting)
+
+
+def _install(using: str, **_: Any) -> None:
+    """After every migrate, not as a migration: routines are reloaded whenever a release changes them."""
+    if using == client.alias:
+        client.migrate()
+        discover()
+        client.publish()
+
+
+def _follow_setting(setting: str, **_: Any) -> None:
+    if setting == "PYSQLQ":
+        client.read_django_settings()

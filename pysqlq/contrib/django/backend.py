@@ -1,0 +1,96 @@
+"""The backend for django.tasks."""
+
+import sys
+from datetime import UTC
+from typing import Any
+
+import django
+from django.apps import apps
+from django.conf import settings
+from django.db import transaction
+from django.tasks import Task, TaskResultStatus, task_backends
+from django.tasks.backends.base import BaseTaskBackend
+from django.tasks.exceptions import TaskResultDoesNotExist
+from django.tasks.signals import task_enqueued
+from django.utils.module_loading import autodiscover_modules
+
+from pysqlq.client import Client
+from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.results import new_result, stored_result, update
+from pysqlq.contrib.django.running import DjangoTask
+from pysqlq.errors import ConfigError, JobNotFound
+from pysqlq.runtime.app import import_all
+from pysqlq.tasks.pending import InlineHandle
+
+_known: dict[str, DjangoTask] = {}
+
+
+class Backend(BaseTaskBackend):
+    supports_defer = True
+    supports_async_task = True
+    supports_get_result = True
+    supports_priority = True
+
+    def validate_task(self, task: Any) -> None:
+        """Django calls this as each task is defined, which is how a worker comes to know it."""
+        super().validate_task(task)
+        self.learn(task)
+
+    def learn(self, task: Any) -> None:
+        if task.module_path not in _known:
+            _known[task.module_path] = DjangoTask(task, self)
+
+    def enqueue(self, task: Any, args: Any, kwargs: Any) -> Any:
+        if not apps.is_installed("pysqlq.contrib.django"):
+            raise ConfigError('add "pysqlq.contrib.django" to INSTALLED_APPS')
+        self.validate_task(task)
+        known = _known[task.module_path]
+        # Django runs a higher priority first. Where neither side gives one, the queue's own applies.
+        priority = -int(task.priority) if task.priority or known.task.priority else None
+        options: dict[str, Any] = {"queue": task.queue_name, "priority": priority}
+        if task.run_after:
+            run_after = task.run_after.astimezone(UTC)
+            options |= {"run_at": run_after, "meta": {"run_after": run_after.isoformat()}}
+        result = new_result(task, "", args, kwargs, self.alias)
+        job = known.declared.using(**options).delay(*result.args, **result.kwargs)
+
+        def announce() -> None:
+            task_enqueued.send(type(self), task_result=update(result, id=str(job.id)))
+
+        if isinstance(job, InlineHandle):  # under delay_jobs=False
+            return update(result, status=TaskResultStatus.SUCCESSFUL, _return_value=job.wait(), id=str(job.id))
+        if job.has_id:
+            announce()
+        else:
+            transaction.on_commit(announce, using=client.alias)
+        return result
+
+    def get_result(self, result_id: str) -> Any:
+        try:
+            job = client.get(int(result_id))
+        except (ValueError, JobNotFound):
+            raise TaskResultDoesNotExist(result_id) from None
+        if job.task not in _known:
+            discover()
+        if job.task not in _known:
+            raise TaskResultDoesNotExist(result_id)
+        return stored_result(_known[job.task].task, job, self.alias)
+
+
+def discover() -> None:
+    """Imports each app's tasks.py, and learns the tasks of other backends too, for .using(backend=...)."""
+    autodiscover_modules("tasks")
+    import_all(client.settings.imports)
+    ours = [alias for alias, entry in settings.TASKS.items() if entry["BACKEND"].startswith("pysqlq.")]
+    modules = [*client.settings.imports, *(f"{app.name}.tasks" for app in apps.get_app_configs())]
+    for found in (value for name in modules if name in sys.modules for value in vars(sys.modules[name]).values()):
+        if ours and issubclass(type(found), Task) and isinstance(backend := task_backends[ours[0]], Backend):
+            backend.learn(found)
+
+
+def worker_client() -> Client:
+    """The app of a Django project: --app pysqlq.contrib.django:worker_client."""
+    if not apps.ready:
+        django.setup()
+    discover()
+    return client

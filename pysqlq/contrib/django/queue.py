@@ -1,0 +1,135 @@
+"""The project's one client, which follows Django's settings and connections."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
+from typing import Any, TypeVar
+
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
+from django.apps import apps
+from django.conf import settings as django_settings
+from django.db import DEFAULT_DB_ALIAS, Error, connections
+from django.db.models import Model
+
+from pysqlq.client import Client
+from pysqlq.config import Settings
+from pysqlq.contrib.django.link import DjangoLink, database_url
+from pysqlq.db.link import Link
+from pysqlq.db.migrate import install
+from pysqlq.db.scripts import split_sqlite
+from pysqlq.tasks.pending import PendingJob
+
+T = TypeVar("T")
+
+
+class DjangoClient(Client):
+    alias = DEFAULT_DB_ALIAS
+    _url: str | None = None  # of Django's database, while the queue is in it
+    _database_name: object = None
+
+    def read_django_settings(self) -> None:
+        given = dict(getattr(django_settings, "PYSQLQ", {}))
+        self.alias = given.pop("using", DEFAULT_DB_ALIAS)
+        connection = connections[self.alias]
+        self._database_name = connection.settings_dict["NAME"]
+        self._url = None if given.get("database") else database_url(connection)
+        if self._url and connection.vendor == "sqlite":
+            # Beside a worker, a transaction that reads before it writes would otherwise fail with "locked".
+            connection.settings_dict["OPTIONS"].setdefault("transaction_mode", "IMMEDIATE")
+        self.settings_in_code = {}
+        self.configure(self._url, connection=lambda: connections[self.alias], **given)
+
+    @property
+    def settings(self) -> Settings:
+        if self._url and self._database_name != (name := connections[self.alias].settings_dict["NAME"]):
+            following = self.settings_in_code["database"] == self._url  # a test run has swapped the database
+            self._database_name, self._url = name, database_url(connections[self.alias])
+            if following:
+                self.configure(self._url)
+        return super().settings
+
+    def _in_djangos_database(self) -> bool:
+        return self.settings.database == self._url
+
+    def own_link(self) -> AbstractContextManager[Link]:
+        if not self._in_djangos_database():
+            return super().own_link()
+        connection = connections[self.alias]
+        if connection.errors_occurred and not connection.in_atomic_block:
+            connection.close_if_unusable_or_obsolete()
+        return nullcontext(DjangoLink(connection))
+
+    def migrate(self) -> int:
+        connection: Any = connections[self.alias]
+        if not (self._in_djangos_database() and connection.vendor == "sqlite"):
+            return super().migrate()
+        link = DjangoLink(connection)  # a test's database is in memory, where no other connection can reach it
+
+        def run_script(script: str) -> None:
+            for statement in split_sqlite(script):
+                link.run(statement)
+
+        with link.atomic():
+            return install(link, run_script)
+
+    def _waits_for_commit(self, job: PendingJob) -> bool:
+        return not self._in_djangos_database() or super()._waits_for_commit(job)
+
+    def _link_for_work_off(self, connection: object) -> Link | None:
+        return self._link(connection) if connection is not None else None
+
+    async def _off_the_loop(self, connection: Any, action: Callable[[object], T]) -> T:
+        if connection is not None:
+            return await super()._off_the_loop(connection, action)
+        return await sync_to_async(action)(None)  # on the thread that has this request's connection
+
+
+def close_stale_connections() -> None:
+    for connection in connections.all(initialized_only=True):
+        if not connection.in_atomic_block:  # a test's transaction
+            with suppress(Error):  # it is let go of anyway, and a job that succeeded must not fail over it
+                connection.close_if_unusable_or_obsolete()
+
+
+def _load_model(reference: list[Any]) -> Model | None:
+    if threading.current_thread().name.startswith("asyncio"):  # a helper thread, which no job's hooks look after
+        close_stale_connections()
+    label, key = reference
+    found: Model | None = apps.get_model(label)._base_manager.filter(pk=key).first()
+    return found
+
+
+def _dump_model(record: Model) -> list[Any] | None:
+    return None if record.pk is None else [record._meta.label_lower, record.pk]
+
+
+@contextmanager
+def _as_a_request() -> Iterator[None]:
+    close_stale_connections()
+    try:
+        yield
+    finally:
+        close_stale_connections()
+
+
+@asynccontextmanager
+async def _as_an_async_request() -> AsyncIterator[None]:
+    async with ThreadSensitiveContext():
+        try:
+            yield
+        finally:
+            await sync_to_async(connections.close_all)()
+
+
+def _with_fresh_connections(_job: object) -> object:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return _as_a_request()
+    return _as_an_async_request()
+
+
+client = DjangoClient()
+client.register_type(Model, name="model", load=_load_model, dump=_dump_model)
+client.around(_with_fresh_connections)

@@ -1,0 +1,80 @@
+"""A job as Django's TaskResult."""
+
+import dataclasses
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.tasks import TaskResult, TaskResultStatus
+from django.tasks.base import TaskError
+from django.utils import timezone
+
+from pysqlq.codec import to_json
+from pysqlq.contrib.django.queue import client
+from pysqlq.records import Job
+
+_STATUSES = {
+    "claimed": TaskResultStatus.RUNNING,
+    "finished": TaskResultStatus.SUCCESSFUL,
+    "failed": TaskResultStatus.FAILED,
+    "cancelled": TaskResultStatus.FAILED,
+}
+# Django counts attempts by their workers' ids, which the queue does not keep once an attempt has ended.
+WORKER = "pysqlq"
+
+
+def new_result(task: Any, job_id: str, args: Any, kwargs: Any, alias: str) -> Any:
+    return TaskResult(
+        task=task,
+        id=job_id,
+        status=TaskResultStatus.READY,
+        enqueued_at=timezone.now(),
+        started_at=None,
+        finished_at=None,
+        last_attempted_at=None,
+        args=list(args),
+        kwargs=kwargs,
+        backend=alias,
+        errors=[],
+        worker_ids=[],
+    )
+
+
+def update(result: Any, **fields: Any) -> Any:
+    for name, value in fields.items():  # it is frozen, and Django's own backends change it this way
+        object.__setattr__(result, name, value)
+    return result
+
+
+def task_error(text: str) -> TaskError:
+    name = text.partition("\n")[0].partition(":")[0]
+    if name in ("Crashed", "Interrupted", "Unknown task"):
+        return TaskError(exception_class_path="pysqlq.errors.JobCrashed", traceback=text)
+    traceback = text.partition("\n\n")[2] or text
+    return TaskError(exception_class_path=name if "." in name else f"builtins.{name}", traceback=traceback)
+
+
+def _local(when: datetime | None) -> datetime | None:
+    return when if when is None or settings.USE_TZ else timezone.make_naive(when)
+
+
+def stored_result(task: Any, job: Job, alias: str) -> Any:
+    run_after = _local(datetime.fromisoformat(job.meta["run_after"])) if "run_after" in job.meta else None
+    enqueued_as = dataclasses.replace(task, backend=alias)
+    update(enqueued_as, priority=-job.priority, queue_name=job.queue, run_after=run_after)
+    errors = [each.error for each in job.errors]
+    if job.error and job.state != "finished":  # the last one is also kept uncut
+        errors = [*errors[: -1 if errors and job.error.startswith(errors[-1]) else None], job.error]
+    if job.state == "cancelled":
+        errors.append("pysqlq.errors.JobCancelled: it was cancelled")
+    return update(
+        new_result(enqueued_as, str(job.id), *client.codec.decode_call(to_json(job.args)), alias),
+        status=_STATUSES.get(job.state, TaskResultStatus.READY),
+        enqueued_at=_local(job.created_at),
+        started_at=_local(job.started_at),
+        last_attempted_at=_local(job.started_at),
+        finished_at=_local(job.finished_at),
+        errors=[task_error(text) for text in errors],
+        worker_ids=[WORKER] * job.attempts,
+        _return_value=client.codec.decode(to_json(job.result)),
+    )

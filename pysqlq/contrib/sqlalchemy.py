@@ -1,0 +1,94 @@
+"""Lets connection= take a SQLAlchemy Connection or Session. Their async forms arrive here through run_sync."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, event, text
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session, SessionTransaction, scoped_session
+from sqlalchemy.util import await_only
+
+from pysqlq.db.failures import translate
+from pysqlq.db.link import Link, Rows
+from pysqlq.db.sqlite import SqliteLink
+from pysqlq.errors import ConfigError
+
+_DIALECTS = {"postgresql": "postgres", "mariadb": "mysql"}
+_WAITING = "pysqlq: waiting for commit"
+_text = functools.cache(text)
+
+
+class _ServerLink(Link):
+    def __init__(self, connection: Connection, session: Session | None) -> None:
+        self._connection = connection
+        self._session = session
+        self._began = False  # by hand, under AUTOCOMMIT, which SQLAlchemy doesn't notice
+        self.dialect = _DIALECTS.get(connection.dialect.name, connection.dialect.name)
+        self.raw = connection.connection.driver_connection
+
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+        if statement in (self.session_statement("begin"), "COMMIT", "ROLLBACK"):
+            self._began = statement not in ("COMMIT", "ROLLBACK")
+        try:
+            if parameters:
+                result = self._connection.execute(_text(statement), dict(parameters))
+            else:
+                result = self._connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else []
+        except SQLAlchemyError as error:
+            cause = getattr(error, "orig", None) or error
+            raise translate(cause) from cause
+
+    def autocommits(self) -> bool:
+        driver = self._connection.connection.dbapi_connection
+        return not self._began and driver is not None and self._connection.dialect.detect_autocommit_setting(driver)
+
+    def on_commit(self, action: Callable[[], object]) -> None:
+        session = self._session
+        if session is None:
+            raise ConfigError(
+                "enqueue_after_transaction_commit needs a Session: a Connection has no after-commit event"
+            )
+        if _WAITING not in session.info:
+            session.info[_WAITING] = []
+            event.listen(session, "after_commit", _run_waiting)
+            event.listen(session, "after_soft_rollback", _forget_rolled_back)
+            event.listen(session, "after_transaction_end", _forget_at_close)
+        step = (lambda: await_only(asyncio.to_thread(action))) if self._connection.dialect.is_async else action
+        session.info[_WAITING].append((session.get_nested_transaction() or session.get_transaction(), step))
+
+
+class _SqliteLink(SqliteLink, _ServerLink):
+    pass
+
+
+def borrow(source: object) -> Link:
+    source = source() if isinstance(source, scoped_session) else source
+    if not isinstance(source, Session | Connection):
+        raise ConfigError(f"connection= takes a SQLAlchemy Session or Connection, not {type(source).__name__}")
+    connection, session = (source.connection(), source) if isinstance(source, Session) else (source, None)
+    return (_SqliteLink if connection.dialect.name == "sqlite" else _ServerLink)(connection, session)
+
+
+def _run_waiting(session: Session) -> None:
+    if not session.in_nested_transaction():  # the event also fires when a savepoint is released
+        waiting, session.info[_WAITING] = session.info[_WAITING], []
+        for _, action in waiting:
+            action()
+
+
+def _forget_rolled_back(session: Session, undone: SessionTransaction) -> None:
+    def survives(transaction: SessionTransaction | None) -> bool:
+        return transaction is None or (transaction is not undone and survives(transaction.parent))
+
+    # A failed flush rolls back an inner marker, and with it the savepoint or transaction around that.
+    while undone.parent is not None and not undone.nested:
+        undone = undone.parent
+    session.info[_WAITING] = [entry for entry in session.info[_WAITING] if survives(entry[0])]
+
+
+def _forget_at_close(session: Session, ended: SessionTransaction) -> None:
+    if ended.parent is None:
+        session.info[_WAITING] = []

@@ -1,0 +1,70 @@
+"""Puts the dashboard together."""
+
+import json
+import logging
+import time
+from datetime import datetime
+from typing import Any
+
+from flask import Flask, render_template
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from pysqlq.client import Client
+from pysqlq.client.operating import APPLIES_TO
+from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
+from pysqlq.records import STATES, duration
+from pysqlq.runtime.logs import printable
+from pysqlq.web import changes, guards, metrics, pages
+
+log = logging.getLogger("pysqlq")
+
+
+def create_app(client: Client, *, authorize: guards.Authorize | None = None, read_only: bool = False) -> Flask:
+    """authorize is given each request, and returns True to allow it, or else False or a response of its own."""
+    app = Flask(__name__)
+    app.extensions["pysqlq"] = client
+    app.config["MAX_CONTENT_LENGTH"] = 65536
+    guards.install(app, authorize, read_only)
+    for blueprint in (pages.blueprint, changes.blueprint, metrics.blueprint):
+        app.register_blueprint(blueprint)
+    app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(PysqlqError, _failure)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(STATES=STATES, APPLIES_TO=APPLIES_TO, ACTIONS=changes.ACTIONS, read_only=read_only)
+    app.jinja_env.filters.update(
+        duration=duration, relative=_relative, number="{:,}".format, text=_text, block=_block, pretty=_pretty
+    )
+    return app
+
+
+def _refusal(error: HTTPException) -> ResponseReturnValue:
+    return render_template("error.html", title=error.name, message=error.description), error.code or 500
+
+
+def _failure(error: PysqlqError) -> ResponseReturnValue:
+    if isinstance(error, JobNotFound):
+        message = f"{error}. It may have been discarded, or cleared after it finished."
+        return render_template("error.html", title="No such job", message=message), 404
+    if isinstance(error, DatabaseError) and not isinstance(error, Refused):
+        log.warning("%s", error)
+        return render_template("error.html", title="The database is not available", message=str(error)), 503
+    return render_template("error.html", title="That can't be done", message=str(error)), 400
+
+
+def _relative(when: datetime) -> str:
+    ahead = when.timestamp() - time.time()
+    return f"in {duration(ahead)}" if ahead > 0.5 else f"{duration(-ahead)} ago"
+
+
+def _text(value: object) -> str:
+    return printable(str(value))
+
+
+def _block(value: str) -> str:
+    shown = printable(value[:100_000], "\n")
+    return shown if len(value) <= 100_000 else f"{shown}\n... and {len(value) - 100_000:,} more characters"
+
+
+def _pretty(value: Any) -> str:
+    return _block(json.dumps(value, indent=2, ensure_ascii=False))

@@ -1,0 +1,93 @@
+"""Who may see and change what, and the headers that keep browsers to that."""
+
+import hmac
+import ipaddress
+import secrets
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from flask import Flask, Request, Response, abort, g, request
+from werkzeug.wrappers import Response as AnyResponse
+
+Authorize = Callable[[Request], bool | AnyResponse]
+
+_COOKIE = "pysqlq_token"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def _plain(text: str, status: int, **headers: str) -> Response:
+    return Response(f"{text}\n", status, headers, mimetype="text/plain")
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def loopback_only(request: Request) -> bool | AnyResponse:
+    """Another site can point its own name at 127.0.0.1, but its pages then send that name as Host."""
+    host = request.headers.get("Host", "")
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return (is_loopback(name.lower()) and is_loopback(request.remote_addr)) or _plain(
+        "Without a password, the dashboard answers only as localhost.", 403
+    )
+
+
+def password_required(password: str) -> Authorize:
+    """HTTP basic authentication with any user name, or the password as a bearer token."""
+
+    def authorize(request: Request) -> bool | AnyResponse:
+        given = request.authorization and (request.authorization.token or request.authorization.get("password"))
+        return _same(given or "", password) or _plain(
+            "A password is needed.", 401, **{"WWW-Authenticate": 'Basic realm="pysqlq", charset="UTF-8"'}
+        )
+
+    return authorize
+
+
+def _same(one: str, other: str) -> bool:
+    return hmac.compare_digest(one.encode(errors="replace"), other.encode(errors="replace"))
+
+
+def _comes_from_our_page() -> bool:
+    """The token alone is not enough: cookies are shared by every port of a host."""
+    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+    same_origin = site == "same-origin" if site else origin is None or urlsplit(origin).netloc == request.host
+    cookie = request.cookies.get(_COOKIE)
+    return same_origin and bool(cookie) and _same(cookie or "", request.form.get("token", ""))
+
+
+def install(app: Flask, authorize: Authorize | None, read_only: bool) -> None:
+    @app.before_request
+    def guard() -> AnyResponse | None:
+        if authorize is None:
+            return _plain("Nothing is served until create_app() is given an authorize callback.", 403)
+        verdict = authorize(request)
+        if verdict is not True:  # not merely truthy: a coroutine or a forgotten call must let nobody in
+            return verdict if isinstance(verdict, AnyResponse) else _plain("You may not see this.", 403)
+        g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
+        if any("\0" in value for value in request.values.values()):
+            abort(400, "Text can't contain a NUL character.")
+        if request.method not in ("GET", "HEAD"):
+            if read_only:
+                abort(403, "This dashboard is read-only.")
+            if not _comes_from_our_page():
+                abort(403, "That request did not come from this dashboard. Reload the page and try again.")
+        return None
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        if request.endpoint != "static":
+            response.headers["Cache-Control"] = "no-store"
+        if "token" in g and not request.cookies.get(_COOKIE) and response.mimetype == "text/html":
+            path = request.script_root or "/"
+            response.set_cookie(_COOKIE, g.token, path=path, httponly=True, samesite="Lax", secure=request.is_secure)
+        return response

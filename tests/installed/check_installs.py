@@ -1,0 +1,63 @@
+"""Installs the project outside the checkout, and uses it. Run by name, as it downloads packages."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+pytestmark = pytest.mark.timeout(900)
+
+
+def run(*command, folder, status=0):
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def install(folder, requirement):
+    run(sys.executable, "-m", "venv", "venv", folder=folder)
+    run("venv/bin/pip", "install", requirement, folder=folder)
+    return folder / "venv/bin/pysqlq"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, PROJECT, folder=folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def pysqlq(request, wheel, tmp_path_factory):
+    source = wheel.as_uri() if request.param == "wheel" else f"git+{PROJECT.as_uri()}"
+    return install(tmp_path_factory.mktemp(request.param), f"pysqlq[postgres,mysql] @ {source}")
+
+
+def test_an_install_migrates_and_runs_a_job(pysqlq, blank_db, tmp_path):
+    run(pysqlq, "init", folder=tmp_path)
+    for arguments in (["migrate"], ["enqueue", "hello", '["world"]'], ["supervise", "--exit-on-complete"]):
+        output = run(pysqlq, *arguments, "--database", blank_db.url, folder=tmp_path)
+    assert "Hello, world!" in output
+    assert blank_db.counts() == {"finished": 1}
+
+
+def test_the_wheel_carries_its_types_and_pages(wheel):
+    wanted = {"pysqlq/py.typed", "pysqlq/web/templates/base.html", "pysqlq/web/static/style.css"}
+    assert wanted <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_a_missing_extra_gives_its_install_command(wheel, tmp_path):
+    bare = install(tmp_path, wheel)
+    (tmp_path / "queue.yml").write_text("workers: []")
+    for extra, arguments in {
+        "postgres": ["status", "--database", "postgresql://127.0.0.1:1/db"],
+        "mysql": ["status", "--database", "mysql://127.0.0.1:1/db"],
+        "yaml": ["status", "-c", "queue.yml"],
+        "web": ["web"],
+        "reload": ["supervise", "--reload"],
+    }.items():
+        (line,) = run(bare, *arguments, folder=tmp_path, status=1).splitlines()
+        assert f"pip install 'pysqlq[{extra}]'" in line

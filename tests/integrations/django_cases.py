@@ -1,0 +1,167 @@
+"""Run by test_django.py, inside a copy of the example project."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.tasks import TaskResultStatus, default_task_backend, signals, task
+from django.tasks.exceptions import TaskResultDoesNotExist
+from django.utils import timezone
+
+from pysqlq import Limit, RecordGone
+from pysqlq.contrib.django import client, rules
+
+pytestmark = pytest.mark.django_db
+
+ran = []
+
+
+@task
+def record(label):
+    ran.append(label)
+    return 1 / len(label), label
+
+
+@task(takes_context=True)
+@rules(max_attempts=3, retry_in=0, limit=Limit(key="until"))
+def stubborn(context, until):
+    if context.attempt < until:
+        raise KeyError(context.attempt)
+    return [error.exception_class_path for error in context.task_result.errors]
+
+
+@task
+async def count_users():
+    return await User.objects.acount()
+
+
+@task(backend="old")
+def legacy():
+    return "done"
+
+
+@client.task
+def greet(user):
+    return user.username
+
+
+def test_a_result_goes_from_ready_to_successful():
+    result = record.enqueue("ab")
+    assert (result.status, result.attempts, result.backend) == (TaskResultStatus.READY, 0, "default")
+    client.work_off()
+    result.refresh()
+    assert (result.status, result.return_value, result.attempts) == (TaskResultStatus.SUCCESSFUL, [0.5, "ab"], 1)
+    assert result.enqueued_at <= result.started_at <= result.finished_at
+    assert record.get_result(result.id).args == ["ab"]
+    for missing in ("0", "nonsense"):
+        with pytest.raises(TaskResultDoesNotExist):
+            default_task_backend.get_result(missing)
+
+
+def test_a_higher_priority_runs_first_and_run_after_waits():
+    ran.clear()
+    later = timezone.now() + timedelta(hours=1)
+    deferred = record.using(run_after=later, priority=100).enqueue("deferred")
+    for priority in (-5, 50, 0):
+        record.using(priority=priority).enqueue(str(priority))
+    client.work_off()
+    assert ran == ["50", "0", "-5"]
+    found = record.get_result(deferred.id)
+    assert (found.status, found.task.run_after, found.task.priority) == (TaskResultStatus.READY, later, 100)
+
+
+def test_a_task_fails_at_its_first_error():
+    result = record.enqueue("")
+    client.work_off(raise_errors=False)
+    result.refresh()
+    (error,) = result.errors
+    assert (result.status, error.exception_class) == (TaskResultStatus.FAILED, ZeroDivisionError)
+    assert error.traceback.startswith("Traceback") and "in record" in error.traceback
+
+
+def test_rules_give_retries_with_an_error_for_each_attempt():
+    succeeding, failing = stubborn.enqueue(3), stubborn.enqueue(9)
+    client.work_off(raise_errors=False)
+    for result in (succeeding, failing):
+        result.refresh()
+    assert succeeding.return_value == ["builtins.KeyError"] * 2
+    assert (failing.status, failing.attempts, len(failing.errors)) == (TaskResultStatus.FAILED, 3, 3)
+
+
+def test_async_tasks_and_aenqueue():
+    User.objects.create(username="ada")
+    result = async_to_sync(count_users.aenqueue)()
+    client.work_off()
+    assert async_to_sync(count_users.aget_result)(result.id).return_value == 1
+
+
+def test_signals():
+    seen = []
+
+    def receiver(task_result, **_):
+        seen.append((task_result.status.name, len(task_result.errors)))
+
+    for signal in (signals.task_enqueued, signals.task_started, signals.task_finished):
+        signal.connect(receiver)
+    for label in ("a", ""):
+        record.enqueue(label)
+        client.work_off(raise_errors=False)
+    assert seen == [("READY", 0), ("RUNNING", 0), ("SUCCESSFUL", 0), ("READY", 0), ("RUNNING", 0), ("FAILED", 1)]
+
+
+def test_enqueue_joins_atomic():
+    with suppress(KeyError), transaction.atomic():
+        record.enqueue("undone")
+        client.enqueue_all(client.job("other") for _ in range(4500))
+        raise KeyError
+    assert list(client.jobs()) == []
+
+
+def test_models_are_arguments_of_pysqlqs_own_tasks():
+    user = User.objects.create(username="ada")
+    job = async_to_sync(greet.adelay)(user)
+    User.objects.update(username="grace")
+    client.work_off()
+    assert job.wait() == "grace"
+    greet.delay(user)
+    user.delete()
+    with pytest.raises(RecordGone, match=r"auth\.user"):
+        client.work_off()
+
+
+def test_a_task_moves_over_from_another_backend():
+    assert legacy.enqueue().return_value == "done"
+    result = legacy.using(backend="default").enqueue()
+    assert client.work_off() == 1
+    result.refresh()
+    assert result.return_value == "done"
+
+
+def test_a_queue_in_its_own_database_waits_for_the_commit(settings, tmp_path, django_capture_on_commit_callbacks):
+    settings.PYSQLQ = {"database": f"sqlite:///{tmp_path}/queue.db"}
+    with django_capture_on_commit_callbacks(execute=True):
+        result = record.enqueue("kept")
+        with suppress(KeyError), transaction.atomic():
+            record.enqueue("undone")
+            raise KeyError
+        assert list(client.jobs()) == []
+    assert [job.id for job in client.jobs()] == [int(result.id)]
+    assert client.work_off() == 1
+
+
+def test_jobs_can_run_inline(settings):
+    settings.PYSQLQ = {"delay_jobs": False}
+    assert record.enqueue("ab").return_value == [0.5, "ab"]
+
+
+@pytest.fixture
+def pysqlq_client():
+    return client
+
+
+def test_the_fixture_works_here_too(pysqlq_queue):
+    record.enqueue("a")
+    assert [job.args for job in pysqlq_queue.enqueued()] == [["a"]]

@@ -1,0 +1,77 @@
+"""Django runs in processes of its own: the example through manage.py, and django_cases under pytest-django."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from pysqlq.db.url import parse_url
+
+pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
+
+ENGINES = {"postgres": "postgresql", "mysql": "mysql", "sqlite": "sqlite3"}
+
+
+@pytest.fixture
+def project(blank_db, example):
+    site, url = example("django_shop"), parse_url(blank_db.url)
+    database = {"ENGINE": f"django.db.backends.{ENGINES[url.dialect]}", "NAME": url.database}
+    if url.host:
+        database |= {"USER": url.user, "PASSWORD": url.password, "HOST": url.host, "PORT": url.port}
+        database["TEST"] = {"NAME": url.database}  # the user may not create another
+    with (site.folder / "settings.py").open("a") as settings:
+        settings.write(f"import pymysql\npymysql.install_as_MySQLdb()\nDATABASES = {{'default': {database!r}}}\n")
+    return site
+
+
+def manage(site, *arguments):
+    process = site.launch([sys.executable, "manage.py", *arguments])
+    assert process.wait() == 0, process.log
+    return process.log
+
+
+def test_the_example_runs_through_manage_py(blank_db, project):
+    manage(project, "migrate")
+    manage(project, "sign_up", "ada")
+    assert "mail" in manage(project, "pysqlq", "status")
+    log = manage(project, "pysqlq", "supervise", "--exit-on-complete")
+    assert "Welcome, ada" in log and "Built a profile for ada" in log and "working on mail, *" in log
+    assert blank_db.counts() == {"finished": 2}
+    manage(project, "migrate", "auth", "0007")  # on SQLite this rebuilds tables, and checks every view and trigger
+    assert "supervise" in manage(project, "pysqlq", "--help")
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_a_connection_that_a_job_broke_does_not_reach_the_next(blank_db, project):
+    with (project.folder / "shop" / "tasks.py").open("a") as tasks:
+        tasks.write(
+            """
+from django.db import connection
+
+@client.task
+def sever():
+    connection.ensure_connection()
+    connection.connection.close()
+
+@client.task
+async def count(user):
+    return await User.objects.filter(pk=user.pk).acount()
+"""
+        )
+    manage(project, "migrate")
+    blank_db.enqueue("sever", queue="mail", priority=-99)
+    manage(project, "sign_up", "ada")
+    counted = blank_db.enqueue("count", [{"$type": "model", "value": ["auth.user", 1]}])
+    manage(project, "pysqlq", "supervise", "--exit-on-complete", "--threads", "1")
+    assert (blank_db.counts(), blank_db.job(counted).result) == ({"finished": 4}, 1)
+
+
+def test_the_cases_pass_under_pytest_django(project):
+    shutil.copy(Path(__file__).with_name("django_cases.py"), project.folder / "test_cases.py")
+    with (project.folder / "settings.py").open("a") as settings:
+        settings.write("TASKS['old'] = {'BACKEND': 'django.tasks.backends.immediate.ImmediateBackend'}\n")
+    run = project.launch(
+        [sys.executable, "-m", "pytest", "-q", "--ds", "settings", "--reuse-db", "-p", "no:cacheprovider"]
+    )
+    assert run.wait() == 0 and "12 passed" in run.log, run.log

@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+HOSTILE = '<img src=x onerror="document.title=1337">&"\'/'
+
+
+@pytest.fixture
+def jobs(db):
+    """A queue with something on every page, all of it named to break out of HTML."""
+    worker = db.worker(hostname=HOSTILE, pid=7, queues=[HOSTILE], threads=3)
+    named = {"task": HOSTILE, "queue": HOSTILE, "args": {HOSTILE: HOSTILE}, "meta": {"m": HOSTILE}}
+    ids = {state: db.enqueue(**named) for state in ("finished", "failed")}
+    ids |= {state: db.enqueue(**named, concurrency_key=HOSTILE) for state in ("claimed", "blocked")}
+    worker.claim()
+    worker.report(ids["finished"], result=json.dumps(HOSTILE))
+    worker.report(ids["failed"], "errored", error=f"FirstError: {HOSTILE}\n\nfirst trace", wait=0, idle=1)
+    worker.report(ids["failed"], "failed", error=f"LastError: {HOSTILE}\n\nlast trace {HOSTILE}")
+    ids |= {"scheduled": db.enqueue(**named, wait=999), "ready": db.enqueue("lonely", queue="unserved")}
+    db.declare(HOSTILE)
+    definition = {
+        "name": HOSTILE,
+        "schedule": "@daily",
+        "task": HOSTILE,
+        "args": "[5]",
+        "options": None,
+        "catch_up": None,
+    }
+    db.link.call("add_schedule", definition)
+    return ids
