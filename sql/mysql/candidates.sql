@@ -8,11 +8,11 @@ CREATE PROCEDURE sqlq_candidates(
     p_first_name VARBINARY(256), p_last_name VARBINARY(256), p_max_priority INT, INOUT p_after_priority INT,
     INOUT p_after_id BIGINT, p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_queue, v_last_open VARBINARY(255);
+    DECLARE v_queue, v_best_queue VARBINARY(255);
     DECLARE v_skipped BOOLEAN;
     DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
-    DECLARE v_priority, v_share, v_count, v_head_priority, v_certain_priority INT;
-    DECLARE v_id, v_head_id, v_certain_id BIGINT;
+    DECLARE v_priority, v_share, v_count, v_best_priority, v_certain_priority INT;
+    DECLARE v_id, v_best_id, v_certain_id BIGINT;
     DECLARE v_rank, v_open_queues INT DEFAULT 0;
     DECLARE v_heads, v_part, v_taken LONGTEXT CHARSET utf8mb4;
     DECLARE c_heads CURSOR FOR
@@ -37,7 +37,10 @@ SQL SECURITY INVOKER BEGIN
             SET v_skipped = v_count = 0;
         END IF;
         IF NOT v_skipped AND v_priority <= p_max_priority THEN
-            SET v_open_queues = v_open_queues + 1, v_last_open = v_queue, v_head_priority = v_priority, v_head_id = v_id;
+            SET v_open_queues = v_open_queues + 1;
+            IF ((v_priority, v_id) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
+                SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = v_id;
+            END IF;
             SET v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
         END IF;
         IF v_queue = p_last_name THEN
@@ -47,9 +50,17 @@ SQL SECURITY INVOKER BEGIN
     END LOOP;
 
     IF v_open_queues = 1 THEN  -- nothing to merge
-        SET p_after_priority = v_head_priority, p_after_id = v_head_id - 1;
-        CALL sqlq_read_queue(v_last_open, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted, v_count, v_part);
+        SET p_after_priority = v_best_priority, p_after_id = v_best_id - 1;
+        CALL sqlq_read_queue(v_best_queue, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted, v_count, v_part);
         SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]');
+    ELSEIF v_open_queues > 8 AND p_after_id = 0 AND p_closed_keys IS NULL THEN
+        -- With many queues, the ids that follow the best job's are the cheapest place to look. First round only.
+        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']'), v_best_priority, COALESCE(MAX(id), 0)
+        INTO p_ids, p_after_priority, p_after_id FROM (
+            SELECT id FROM sqlq_job_rows j FORCE INDEX (PRIMARY)
+            WHERE id BETWEEN v_best_id AND v_best_id + 2 * p_wanted AND state = 'ready' AND priority = v_best_priority
+              AND queue BETWEEN p_first_name AND p_last_name AND NOT EXISTS (SELECT 1 FROM sqlq_pauses p WHERE p.queue = j.queue)
+            ORDER BY id LIMIT p_wanted) run;
     ELSEIF v_open_queues > 1 THEN
         OPEN c_heads;
         heads: LOOP

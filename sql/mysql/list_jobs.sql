@@ -11,31 +11,40 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_low_id BIGINT DEFAULT p_low_id;
     DECLARE v_high_id BIGINT DEFAULT p_high_id;
     DECLARE v_by_index BOOLEAN DEFAULT p_state IS NOT NULL AND p_task IS NULL;
+    DECLARE v_matches BIGINT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
 
     IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT cuts silently
         SET SESSION group_concat_max_len = 1048576;
     END IF;
-    -- The index by state is not in id order, so it must be read whole. The nearest rows often fill the page sooner.
-    IF v_by_index AND p_newest_first THEN
-        SET v_low_id = GREATEST(p_low_id, p_high_id - 20000);
-    ELSEIF v_by_index THEN
-        SET v_high_id = p_low_id + LEAST(p_high_id - p_low_id, 20000);
-    END IF;
-    IF p_newest_first THEN
-        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-            SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-            WHERE id BETWEEN v_low_id AND v_high_id AND (p_state IS NULL OR state = p_state)
-              AND (v_queue IS NULL OR queue = v_queue) AND (v_task IS NULL OR task = v_task)
-            ORDER BY id DESC LIMIT p_page_size) found;
-    ELSE
-        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-            SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-            WHERE id BETWEEN v_low_id AND v_high_id AND (p_state IS NULL OR state = p_state)
-              AND (v_queue IS NULL OR queue = v_queue) AND (v_task IS NULL OR task = v_task)
-            ORDER BY id LIMIT p_page_size) found;
-    END IF;
-    IF v_by_index AND COALESCE(JSON_LENGTH(v_ids), 0) < p_page_size THEN
+    -- The index by state is not in id order, and sorting all of it is slow. So first come the rows nearest to
+    -- where the page starts, then those nearest to the first match.
+    looks: LOOP
+        IF v_by_index AND p_newest_first THEN
+            SET v_low_id = GREATEST(p_low_id, v_high_id - 5000);
+        ELSEIF v_by_index THEN
+            SET v_high_id = v_low_id + LEAST(p_high_id - v_low_id, 5000);
+        END IF;
+        IF p_newest_first THEN
+            SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
+                SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
+                WHERE id BETWEEN v_low_id AND v_high_id AND (p_state IS NULL OR state = p_state)
+                  AND (v_queue IS NULL OR queue = v_queue) AND (v_task IS NULL OR task = v_task)
+                ORDER BY id DESC LIMIT p_page_size) found;
+        ELSE
+            SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
+                SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
+                WHERE id BETWEEN v_low_id AND v_high_id AND (p_state IS NULL OR state = p_state)
+                  AND (v_queue IS NULL OR queue = v_queue) AND (v_task IS NULL OR task = v_task)
+                ORDER BY id LIMIT p_page_size) found;
+        END IF;
+        IF NOT v_by_index OR v_matches IS NOT NULL OR JSON_LENGTH(v_ids) = p_page_size THEN
+            LEAVE looks;
+        END IF;
+        SELECT COUNT(*), MIN(id), MAX(id) INTO v_matches, v_low_id, v_high_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+        WHERE state = p_state AND (v_queue IS NULL OR queue = v_queue) AND id BETWEEN p_low_id AND p_high_id;
+    END LOOP;
+    IF v_by_index AND v_matches > 0 AND COALESCE(JSON_LENGTH(v_ids), 0) < p_page_size THEN
         SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
             SELECT id FROM sqlq_job_rows FORCE INDEX (to_claim)
             WHERE state = p_state AND (v_queue IS NULL OR queue = v_queue) AND id BETWEEN p_low_id AND p_high_id

@@ -15,12 +15,15 @@ def test_order_is_queue_then_priority_then_age(db):
 
 
 @pytest.mark.parametrize("batch", [1, 7, 60])
-def test_a_wildcard_merges_queues_by_priority(db, batch):
+@pytest.mark.parametrize("queues", ["aaaaabbcdefg", "abcdefghijklmnopqrst"])
+def test_a_wildcard_merges_queues_by_priority(db, batch, queues):
+    db.store.pause("paused")
     chance = random.Random(batch)
     jobs = []
     for _ in range(60):
         priority = chance.choice([0, 0, 0, 1, -1])
-        jobs.append((priority, db.enqueue(queue=chance.choice("aaaaabbcdefg"), priority=priority)))
+        jobs.append((priority, db.enqueue(queue=chance.choice(queues), priority=priority)))
+        db.enqueue_many(chance.choice([0, 0, 3]), queue="paused")
     worker = db.worker()
     claimed = [job_id for _ in range(0, 60, batch) for job_id in worker.claim(1, batch - 1)]
     assert claimed == [job_id for _, job_id in sorted(jobs)]

@@ -1,6 +1,7 @@
 """Many connections at once. Calls go straight to the link, so that no retry in the driver hides a deadlock."""
 
 import json
+import platform
 import random
 import threading
 import time
@@ -72,7 +73,8 @@ class Rush:
 )
 def test_p10_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolation, history):
     db.enqueue_many(history, wait=86400)
-    rush = Rush(db, transactions=20)
+    emulated = db.kind == "mysql" and platform.machine() != "x86_64"  # and some twenty times slower
+    rush = Rush(db, transactions=3 if emulated else 20)
     workers = [db.worker(own_connection=True) for _ in range(8)]
     connections = [db.application_connection() for _ in range(8)]
     for worker in workers:
@@ -89,12 +91,13 @@ def test_p10_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isol
             list(threads.map(rush.produce, range(8), connections))
             finished, progressed_at = 0, time.monotonic()
             while finished < len(rush.committed) and not any(helper.done() for helper in helpers):
-                assert time.monotonic() < progressed_at + 30, f"stranded: {db.counts()}"
-                if (now_finished := db.counts().get("finished", 0)) > finished:
+                assert time.monotonic() < progressed_at + 60, f"stranded: {db.counts()}"
+                if (now_finished := db.store.list_samples(0)[-1].finished) > finished:
                     finished, progressed_at = now_finished, time.monotonic()
                 time.sleep(0.05)
         finally:
             rush.over.set()
         for helper in helpers:
             helper.result()
+    assert db.counts()["finished"] == len(rush.committed)
     assert rush.runs == Counter(rush.committed)

@@ -77,3 +77,10 @@ def test_pages_run_either_way_under_any_filter(db):
     assert page(9, queue="q", low_id=early[1]) == page(9, state="ready", queue="q") == early[1:]
     assert page(9, state="finished", task="a") == early[:1]
     assert page(9, queue="Q") == page(9, state="blocked") == []
+
+    held = db.enqueue_many(5, queue="q", concurrency_key="k", concurrency_limit=2)
+    db.store.cancel(late)
+    for job_id in worker.claim()[:2]:
+        worker.report(job_id, "failed")
+    for state, ids in {"failed": early[1:], "cancelled": late, "claimed": held[:2], "blocked": held[2:]}.items():
+        assert (page(2, state=state), page(2, state=state, newest_first=True)) == (ids[:2], ids[:-3:-1])
