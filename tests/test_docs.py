@@ -1,0 +1,53 @@
+"""The docs stay true: their examples run, their links lead somewhere, and every setting is in them."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from pysqlq.config import DispatcherSettings, RecurringEntry, Settings, WorkerSettings, load_settings
+from pysqlq.config.settings import checks_of
+from pysqlq.schedule import Schedule
+
+PROJECT = Path(__file__).parents[1]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md"])
+def test_the_python_examples_run(local_site, page):
+    local_site.write("page.py", "\n".join([*blocks(page, "python"), "client.work_off(future=True)"]))
+    run = local_site.launch([sys.executable, "page.py"])
+    assert run.wait() == 0, run.log
+
+
+@pytest.mark.parametrize("page", ["docs/configuration.md", "docs/recurring.md"])
+def test_the_configuration_examples_load(tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    Path("pysqlq.toml").write_text(*blocks(page, "toml"))
+    assert load_settings({}) != Settings()
+
+
+def test_the_example_schedules_tick():
+    table = (PROJECT / "docs/recurring.md").read_text().partition("| form |")[2].partition("\n\n")[0]
+    assert [text for text in re.findall("`(.+?)`", table) if Schedule(text).after(0) > 0][20:]
+
+
+def test_every_setting_is_documented():
+    text = "".join((PROJECT / "docs" / page).read_text() for page in ("configuration.md", "recurring.md"))
+    names = [name for cls in (Settings, WorkerSettings, DispatcherSettings, RecurringEntry) for name in checks_of(cls)]
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
