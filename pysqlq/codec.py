@@ -56,6 +56,21 @@ _LOADERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def split_call(value: Any) -> tuple[Sequence[Any], dict[str, Any]]:
+    if type(value) is list:
+        return value, {}
+    if value is None:
+        return (), {}
+    if type(value) is not dict:
+        raise ArgumentError("the arguments must be a JSON object or array")
+    if "$args" not in value and "$kwargs" not in value:
+        return (), value
+    args, kwargs = value.pop("$args", []), value.pop("$kwargs", {})
+    if value or type(args) is not list or type(kwargs) is not dict:
+        raise ArgumentError('the envelope must hold only "$args", an array, and "$kwargs", an object')
+    return args, kwargs
+
+
 class UnknownType(ArgumentError):
     """A tag that this release has not registered. The next one may have."""
 
@@ -87,19 +102,7 @@ class Codec:
         return self.encode({"$args": list(args), "$kwargs": dict(kwargs)})
 
     def decode_call(self, text: str) -> tuple[Sequence[Any], dict[str, Any]]:
-        value = self.decode(text)
-        if type(value) is list:
-            return value, {}
-        if value is None:
-            return (), {}
-        if type(value) is not dict:
-            raise ArgumentError("the arguments must be a JSON object or array")
-        if "$args" not in value and "$kwargs" not in value:
-            return (), value
-        args, kwargs = value.pop("$args", []), value.pop("$kwargs", {})
-        if value or type(args) is not list or type(kwargs) is not dict:
-            raise ArgumentError('the envelope must hold only "$args", an array, and "$kwargs", an object')
-        return args, kwargs
+        return split_call(self.decode(text))
 
     def encode(self, value: Any) -> str:
         text = to_json(self._tag(value, 1))

@@ -7,7 +7,7 @@ from fastapi import FastAPI, HTTPException
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import async_sessionmaker, create_async_engine
 
-from pysqlq import Client
+from pysqlq import Client, JobNotFound
 from pysqlq.contrib.asgi import lifespan
 
 URL = os.environ.get("DATABASE_URL", "sqlite+aiosqlite:///app.db")
@@ -35,7 +35,10 @@ async def order(item: str):
 
 @app.get("/jobs/{job_id}")
 def job_state(job_id: int):
-    job = client.get(job_id)
+    try:
+        job = client.get(job_id)
+    except JobNotFound:
+        raise HTTPException(404) from None
     return {"state": job.state, "result": job.result}
 
 

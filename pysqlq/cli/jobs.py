@@ -10,8 +10,8 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, shown
 from pysqlq.client.operating import APPLIES_TO, Selection
-from pysqlq.codec import to_json
-from pysqlq.errors import PysqlqError, suggest
+from pysqlq.codec import split_call, to_json
+from pysqlq.errors import ArgumentError, PysqlqError, suggest
 from pysqlq.records import STATES
 from pysqlq.runtime.logs import printable
 
@@ -40,7 +40,12 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
         to_json(options)
     except ValueError as error:
         raise PysqlqError(f"--meta must be JSON, and numbers must be finite: {error}") from None
+    try:
+        args, kwargs = split_call(json.loads(args_json or "[]"))
+    except (ArgumentError, ValueError, RecursionError):
+        raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
     if declared := client.registry.tasks.get(task):  # its options apply even before they have been published
+        declared.check_arguments(args, kwargs)
         options = declared.fixed_options(options)
     elif client.registry.tasks:
         click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, client.registry.tasks)}'), err=True)

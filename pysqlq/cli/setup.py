@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pysqlq.cli.shared import common_options, database_flag, export, find_client
+from pysqlq.client import Client
 from pysqlq.codec import to_json
 from pysqlq.db.migrate import check_schema, install_script
 from pysqlq.db.url import parse_url
@@ -16,6 +17,7 @@ from pysqlq.tasks.recurring import load_recurring
 _STARTER_SETTINGS = """\
 app = {app}
 database = {database}
+# Other general settings go here, above the first table.
 
 [[workers]]
 queues = "*"
@@ -40,10 +42,15 @@ def hello(name: str) -> str:
 """
 
 
+def _tasks(client: Client) -> str:
+    count = len(client.registry.tasks)
+    return f"{count} task{'s' * (count != 1)}"
+
+
 @click.command()
 @common_options
 def init() -> None:
-    """Write a starter configuration, on SQLite."""
+    """Write a starter configuration, on SQLite unless given --database."""
     path = Path(os.environ.get("PYSQLQ_CONFIG") or "pysqlq.toml")
     app = os.environ.get("PYSQLQ_APP")
     database = database_flag() or "sqlite:///jobs.db"
@@ -58,7 +65,8 @@ def init() -> None:
         click.echo(f"Wrote {path}. Check its app setting, then run: pysqlq supervise")
         return
     Path("jobs.py").write_text(_STARTER_APP, encoding="utf-8")
-    click.echo(f"Wrote {path} and jobs.py. Try:\n  pysqlq enqueue hello '[\"world\"]'\n  pysqlq supervise")
+    first = "" if database.startswith("sqlite") else "\n  pysqlq migrate"
+    click.echo(f"Wrote {path} and jobs.py. Try:{first}\n  pysqlq enqueue hello '[\"world\"]'\n  pysqlq supervise")
 
 
 @click.command()
@@ -74,7 +82,7 @@ def migrate(print_script: bool) -> None:
     click.echo(f"The schema in the {client.pool.url} {'is now' if changed else 'was already'} up to date.")
     if client.settings.app:
         client.publish()
-        click.echo(f"Published {len(client.registry.tasks)} tasks.")
+        click.echo(f"Published {_tasks(client)}.")
 
 
 @click.command()
@@ -94,5 +102,5 @@ def check(local: bool) -> None:
     schedules, _ = load_recurring(client, client.registry)
     with client.pool.connection() as connection:
         check_schema(connection)
-    tasks = f"{len(client.registry.tasks)} tasks" if client.settings.app else "no app"
+    tasks = _tasks(client) if client.settings.app else "no app"
     click.echo(f"All is well: {tasks}, {len(schedules)} recurring, and the {client.pool.url} is ready.")

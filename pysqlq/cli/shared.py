@@ -68,7 +68,10 @@ def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
     flag = database_flag()
     if flag == "":
         raise ConfigError("--database is empty")
-    client = load_app(app) if app and (with_app or not flag) else Client()
+    try:
+        client = load_app(app) if app and (with_app or not flag) else Client()
+    except ConfigError as error:
+        raise ConfigError(f"{error}{'' if with_app else '; with --database URL, this command needs no app'}") from None
     given = {**client.settings_in_code, "app": app, **({"database": flag} if flag else {}), **overrides}
     client.adopt(load_settings(given, supervising=True))
     if with_app:

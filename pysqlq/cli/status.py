@@ -5,6 +5,7 @@ import dataclasses
 import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
+from pysqlq.errors import suggest
 from pysqlq.records import STATES, Status, duration
 from pysqlq.runtime.logs import printable
 
@@ -87,8 +88,12 @@ def list_queues(as_json: bool) -> None:
 @click.argument("name")
 def pause(name: str) -> None:
     """Stop workers claiming from a queue. Its running jobs go on, and it still takes new ones."""
-    find_client().pause(name)
-    click.echo(printable(f'Paused "{name}".'))
+    client = find_client()
+    known = [queue.name for queue in client.status().queues]
+    client.pause(name)
+    click.echo(
+        printable(f'Paused "{name}"' + ("." if name in known else f", which has no jobs{suggest(name, known) or '.'}"))
+    )
 
 
 @queues.command()

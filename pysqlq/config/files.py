@@ -1,6 +1,7 @@
 """Finds and reads configuration files."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -39,12 +40,18 @@ def _find(variable: str, *defaults: Path) -> Path | None:
     return next((path for path in defaults if path.exists()), None)
 
 
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yml", ".yaml")
+
+
 def _parse(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if "\0" in text:
             raise ConfigError("it has NUL characters, as UTF-16 does; save it as UTF-8")
-        return table(solid_queue.parse_yaml(text) if path.suffix in (".yml", ".yaml") else tomllib.loads(text))
+        if space := re.search(r"(?m)^[^#'\"\n]*\xa0", text):
+            raise ConfigError(f"line {text.count(chr(10), 0, space.end()) + 1} has a no-break space; type a plain one")
+        return table(solid_queue.parse_yaml(text) if _is_yaml(path) else tomllib.loads(text))
     except OSError as error:
         raise ConfigError(f"it can't be read: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -74,7 +81,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
     found = check_fields(Settings, document)
     for key, value in sections.get(_environment(sections), {}).items():
         found[key] = {**found.get(key, {}), **value} if isinstance(value, dict) else value
-    if sections and not found and path.suffix != ".toml" and not os.environ.get("PYSQLQ_ENV"):
+    if sections and not found and _is_yaml(path) and not os.environ.get("PYSQLQ_ENV"):
         raise ConfigError(f"it has no section for development; choose one of {', '.join(sections)} with --env")
 
     folder = path.absolute().parent
@@ -103,7 +110,7 @@ def _read_recurring(path: Path) -> dict[str, RecurringEntry]:
         if value is None or (isinstance(value, dict) and not value.keys() & entry_keys)
     }
     entries = {**document, **sections.get("recurring", {}), **sections.get(_environment(sections), {})}
-    if path.suffix != ".toml":
+    if _is_yaml(path):
         entries = {name: solid_queue.translate_entry(entry) for name, entry in entries.items()}
     found: dict[str, RecurringEntry] = check_fields(Settings, {"recurring": entries})["recurring"]
     return found

@@ -26,6 +26,8 @@ def check_fields(cls: Any, given: Any) -> dict[str, Any]:
     checks = checks_of(cls)
     for key in values.table(given):
         if key not in checks:
+            if key in checks_of(Settings):
+                raise ConfigError(f'"{key}" is a general setting: put it above the first table')
             raise ConfigError(f'unknown key "{key:.60}"{suggest(key, checks)}')
     return {key: checked(key, checks[key], value) for key, value in given.items()}
 

@@ -17,7 +17,7 @@ def _expected(what: str, value: Any) -> ConfigError:
     shown = (
         f"{value!r:.60}" if isinstance(value, int | float | str) and "://" not in str(value) else type(value).__name__
     )
-    return ConfigError(f"must be {what}, not {shown}")
+    return ConfigError(f"must be {what}, not {'empty' if value is None else shown}")
 
 
 def text(value: Any) -> str:

@@ -27,10 +27,12 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
         return (StaleWorker if refusal[1].startswith("stale worker") else Refused)(refusal[1])
     if "sqlq_" in line and (state in _POSTGRES_MISSING or number in _MYSQL_MISSING or line.startswith("no such table")):
         return SchemaError("the queue's schema is missing or out of date in this database; run: pysqlq migrate")
-    if state in ("40P01", "40001") or number == 1213:
+    if state in ("40P01", "40001") or number in (1020, 1213):
         return Deadlock(line)
     if number in _MYSQL_LOST or (number is None and (state or "").startswith(("08", "57P"))):
         return ConnectionLost(f"the connection to the database was lost: {line}")
+    if number == 1046:
+        return DatabaseError("the URL names no database: end it with /NAME")
     if number == 1153:
         return DatabaseError("the call is larger than the server's max_allowed_packet; set that to 16M or more")
     return DatabaseError(line)

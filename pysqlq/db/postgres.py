@@ -44,6 +44,9 @@ class Connection(OwnConnection):
         backend, self._reads_committed = self.run(self.session_statement("describe"))[0]
         # Behind a pooler, prepared statements and wake-ups would belong to whichever backend was at hand.
         self._direct = backend == self.connection.info.backend_pid
+        if self._direct and not self._reads_committed:
+            self.run(self.session_statement("read_committed"))
+            self._reads_committed = True
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
         try:
@@ -106,6 +109,7 @@ class Connection(OwnConnection):
         if self._reads_committed or not self.autocommits():
             return super().call(operation, parameters)
         with self.atomic():
+            self.run(self.session_statement("limit_idling"))
             return super().call(operation, parameters)
 
     def run_script(self, script: str) -> None:

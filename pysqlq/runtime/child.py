@@ -18,6 +18,7 @@ from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError, StaleWorker
 from pysqlq.runtime.app import import_all, load_app
 from pysqlq.runtime.board import Board
+from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.dispatcher import Dispatcher
 from pysqlq.runtime.lifeline import GaveUp
 from pysqlq.runtime.logs import configure_logging
@@ -84,6 +85,14 @@ def _handle_signals(role: Role) -> None:
     signal.set_wakeup_fd(role.bell.ringing_end, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: role.stop())
+    os.register_at_fork(after_in_child=_forget_signals)
+
+
+def _forget_signals() -> None:
+    """In a process that a job forks, TERM must end that process, not stop the worker through the shared board."""
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def main() -> NoReturn:
@@ -113,6 +122,8 @@ def main() -> NoReturn:
         configure_logging(kind_of(assignment.duty))
         log.error("%s", error)
         status = 1
+    if board.running():
+        kill_descendants(os.getpid())
     if board.held or status:
         exit_now(status)
     # No job is running, so the application's exit handlers may run; but its leftover threads must not hold us.

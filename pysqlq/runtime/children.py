@@ -14,6 +14,7 @@ from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
 from pysqlq.runtime.board import Board
 from pysqlq.runtime.child import play
+from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.role import Assignment, Role, kind_of
 
 
@@ -79,6 +80,9 @@ class ProcessChild(Child):
 
     def kill(self) -> bool:
         self.killed = True
+        if self.board.running() and self._process.poll() is None:
+            self._process.send_signal(signal.SIGSTOP)  # so that it neither starts more, nor reports their deaths
+            kill_descendants(self.pid)
         self._process.kill()
         return True
 

@@ -67,7 +67,8 @@ class Crew:
             allowed = claim.max_run_time or (task and task.max_run_time) or self._max_run_time
             result = None
             if task and task.is_async and not claim.needs_keys:
-                self.lane.launch(executor, claim, task, allowed)
+                if not self.lane.launch(executor, claim, task, allowed):
+                    result = outcome(claim.id, "released")
             else:
                 slot.enter(claim.id, started + allowed, claim.holds_slot)
                 try:
@@ -101,14 +102,19 @@ class AsyncLane:
     def in_flight(self) -> int:
         return self._size - self._free.qsize()
 
-    def launch(self, executor: Executor, claim: Claim, task: Definition, allowed: float) -> None:
-        slot = self._free.get()
+    def launch(self, executor: Executor, claim: Claim, task: Definition, allowed: float) -> bool:
+        """False if the lane is full."""
+        try:
+            slot = self._free.get_nowait()
+        except Empty:
+            return False
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=self._run_loop, args=(self._loop,), name="pysqlq-async", daemon=True).start()
         slot.enter(claim.id, time.monotonic() + allowed, claim.holds_slot)
         self._loop.call_soon_threadsafe(self._begin, executor, executor.job(claim, slot), task, slot)
+        return True
 
     @staticmethod
     def _run_loop(loop: asyncio.AbstractEventLoop) -> None:

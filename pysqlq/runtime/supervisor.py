@@ -184,17 +184,18 @@ class Supervisor:
             if all(isinstance(child, ThreadChild) and child.has_stopped_working() for child in self._children):
                 break
         for child in self._children:
-            if not child.kill():  # its threads end with this process, in a moment
-                self._keeper.bury(Departure(child.process_id))
+            child.kill()
         while any(child.can_be_killed for child in self._children):
             self._bell.wait(0.02)
             self._reap()
         self._run_stop_hooks_and_leave()
 
     def _run_stop_hooks_and_leave(self) -> None:
-        self._keeper.finish(_GOODBYE_TIME)
         self._health.remove()
         hooks = threading.Thread(target=self._client.registry.fire, args=("stop",), daemon=True)
         hooks.start()
         hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
+        for child in self._children:  # threads, whose jobs end with this process, in a moment
+            self._keeper.bury(Departure(child.process_id))
+        self._keeper.finish(_GOODBYE_TIME)
         log.info("stopped")

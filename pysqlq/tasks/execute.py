@@ -28,7 +28,7 @@ from pysqlq.errors import (
 )
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim
 from pysqlq.tasks.context import RunningJob, StopSource, running
-from pysqlq.tasks.outcomes import UNSTORED_RESULT, describe, headline, outcome
+from pysqlq.tasks.outcomes import CUT, UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
 
@@ -134,7 +134,7 @@ class Executor:
         job.error = error
         if isinstance(error, Snooze):
             return outcome(job.id, "snoozed", wait=error.seconds)
-        if isinstance(error, JobCancelled | JobInterrupted):
+        if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
             log.info("%s stopped: %s", job, error)
             return outcome(job.id, "interrupted")
         if isinstance(error, task.options.get("discard_on", ())):
@@ -152,7 +152,7 @@ class Executor:
             job,
             "failed for good" if last else f"failed on attempt {job.attempt} of {attempts}",
             headline(error),
-            exc_info=None if "... (cut)" in text else error,
+            exc_info=None if CUT in text else error,
         )
         self._registry.fire("error", task, job, error)
         if last:

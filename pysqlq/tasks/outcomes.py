@@ -5,6 +5,7 @@ from typing import Any
 
 from pysqlq.codec import to_json
 
+CUT = "... (cut)"
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
 
 
@@ -28,7 +29,9 @@ def headline(error: BaseException) -> str:
 
 def describe(error: BaseException) -> str:
     """The headline, then as much of the end of the traceback as the database keeps."""
-    trace = "".join(
-        part if len(part) <= 4000 else f"{part[:4000]}... (cut)\n" for part in traceback.format_exception(error)
-    )
+    try:
+        parts = traceback.format_exception(error)
+    except Exception:  # such as a SyntaxError with odd fields
+        parts = traceback.format_tb(error.__traceback__)
+    trace = "".join(part if len(part) <= 4000 else f"{part[:4000]}{CUT}\n" for part in parts)
     return f"{headline(error)}\n\n{trace[-14000:]}"

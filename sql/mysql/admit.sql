@@ -6,6 +6,7 @@ CREATE PROCEDURE sqlq_admit(p_process_id BIGINT, p_job_id BIGINT, OUT p_verdict 
 SQL SECURITY INVOKER BEGIN
     DECLARE v_task VARBINARY(255);
     DECLARE v_unique_key VARBINARY(512);
+    DECLARE v_own_gate, v_limit_gate, v_rate_gate VARBINARY(520);
     DECLARE v_key_free, v_holds_slot BOOLEAN DEFAULT TRUE;
 
     SET p_verdict = 'busy', p_gate = NULL;
@@ -15,6 +16,11 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_key_free THEN
         CALL sqlq_acquire(p_job_id, p_verdict, p_gate, v_holds_slot);
+    ELSE  -- it may have been promoted, and its gates must not stand empty while that producer's transaction is open
+        SELECT own_gate, limit_gate, rate_gate INTO v_own_gate, v_limit_gate, v_rate_gate FROM sqlq_gates WHERE id = p_job_id;
+        INSERT INTO sqlq_slots (gate, expires_at)
+        SELECT gate, '1970-01-01' FROM (SELECT v_own_gate AS gate UNION SELECT v_limit_gate UNION SELECT v_rate_gate) gates
+        WHERE gate IS NOT NULL;
     END IF;
     IF p_verdict = 'acquired' THEN
         SET p_verdict = 'started';

@@ -16,6 +16,8 @@ SQL SECURITY INVOKER BEGIN
         DO GET_LOCK(v_turn, 20);
     END IF;
     -- A real change makes the latest row visible to an older snapshot, with no gap lock.
+    -- From 11.6.2 MariaDB would, by default, undo the caller's transaction over that.
+    /*M!110602 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_unique_keys (task, unique_key, producer) VALUES (p_task, p_key, CONNECTION_ID())
     ON DUPLICATE KEY UPDATE requests = requests + 1, producer = CONNECTION_ID();
     DO RELEASE_LOCK(v_turn);

@@ -11,6 +11,9 @@ DECLARE
 BEGIN
     SELECT task, unique_key INTO v_task, v_unique_key FROM sqlq_job_rows WHERE id = p_job_id;
     IF v_unique_key IS NOT NULL AND NOT sqlq_lock_unique_key(v_task, v_unique_key, p_job_id) THEN
+        -- It may have been promoted, and its gates must not stand empty while that producer's transaction is open.
+        INSERT INTO sqlq_slots (gate, expires_at)
+        SELECT g.gate, 'epoch' FROM sqlq_gates(p_job_id) g WHERE EXISTS (SELECT FROM sqlq_job_rows WHERE waits_on = g.gate);
         verdict := 'busy';
         RETURN;
     END IF;

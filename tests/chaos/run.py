@@ -142,6 +142,9 @@ class Chaos:
                 for child in supervisor.children(name.split()[1]):
                     child.kill()
         elif name in ("term", "quit"):
+            supervisor.wait_for_log(
+                "started"
+            )  # until then it may ignore QUIT, as all do that a shell put in the background
             supervisor.stop(signal.SIGTERM if name == "term" else signal.SIGQUIT)
         elif name == "drop connections":
             self.proxies[index].drop_all()

@@ -74,6 +74,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load):
         ("[recurring.a]\ntask = 't'\nschedule = 'often'", "\"a\": schedule: the schedule 'often'"),
         ("[recurring.a]\nschedule = '@daily'", "either a task or a command"),
         ("a = ", "not valid TOML"),
+        ("\nmax_attempts =\xa02", "line 2 has a no-break space"),
         ("a = 1".encode("utf-16"), "save it as UTF-8"),
     ],
 )

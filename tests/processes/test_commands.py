@@ -36,7 +36,8 @@ def test_enqueue_takes_the_options_as_flags(site, db):
         "scheduled",
         {"a": 1},
     )
-    assert site.error("enqueue", "add", "[1,") == "Error: arguments are not valid JSON"
+    assert site.error("enqueue", "add", "[1,").startswith("Error: the arguments must be a valid JSON array")
+    assert "don't fit add(a, b)" in site.error("enqueue", "add", "[1]")
     assert 'did you mean "add"' in site.run("enqueue", "ad").stderr
 
 

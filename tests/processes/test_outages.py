@@ -129,9 +129,14 @@ def test_p9_everything_works_through_pgbouncer(site, db, pgbouncer, direct_liste
 
 
 @pytest.mark.only("postgres")
-def test_a_stricter_default_isolation_is_no_obstacle(site, db):
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_stricter_default_isolation_is_no_obstacle(site, db, pgbouncer, pooled):
     job_id = db.enqueue("limited_nap")
-    site.drain("--database", f"{db.url}?options=-cdefault_transaction_isolation%3Dserializable")
+    db.query("ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'serializable'")
+    try:
+        site.drain("--database", pgbouncer if pooled else db.url)
+    finally:
+        db.query("ALTER ROLE CURRENT_USER RESET ALL")
     assert db.state(job_id) == "finished"
 
 

@@ -167,3 +167,24 @@ if child:
     subprocess.run([sys.executable, "-c", script], cwd=site.folder, env=site.environment, check=True)
     assert db.counts() == {"ready": 102}
     assert db.dialect != "sqlite" or db.query("PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.parametrize("how", ["unformattable", "unasked stop"])
+def test_an_odd_exception_is_an_ordinary_failure(site, db, how):
+    job_id = db.enqueue("misbehave", [how])
+    site.drain()
+    assert (db.state(job_id), len(site.events("try"))) == ("failed", 1)
+
+
+def test_a_job_can_terminate_a_process_that_it_forked(site, db):
+    job_id = db.enqueue("terminate_a_fork")
+    assert site.drain().log.count("working on") == 1
+    assert db.state(job_id) == "finished"
+
+
+def test_async_jobs_that_do_not_fit_go_back_to_the_queue(site, db):
+    site.configure(workers=[{"threads": 5, "async_jobs": 2}])
+    db.enqueue_many(9, "hold_async")
+    site.supervise()
+    site.wait_for_events("start", 2)
+    wait_until(lambda: db.counts() == {"claimed": 2, "ready": 7})

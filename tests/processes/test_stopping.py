@@ -2,6 +2,7 @@
 
 import signal
 
+import psutil
 import pytest
 
 from tests.support.database import wait_until
@@ -128,3 +129,13 @@ def test_process_hooks_run_in_order_and_may_raise(local_site):
     assert [event["event"] for event in local_site.events()] == [
         e for name in names for e in (name, "ZeroDivisionError")
     ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGQUIT])
+def test_a_stopped_job_does_not_live_on_in_a_program_that_it_started(local_site, number):
+    local_site.configure(shutdown_timeout=0)
+    local_site.run("enqueue", "run_a_program")
+    supervisor = local_site.supervise()
+    program = psutil.Process(local_site.wait_for_events("start")[0]["program"])
+    supervisor.stop(number)
+    wait_until(lambda: not is_alive(program), 10)

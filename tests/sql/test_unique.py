@@ -100,3 +100,12 @@ def test_repair_frees_the_key_of_a_job_deleted_by_hand(db):
     db.store.repair()
     assert db.state(db.enqueue(unique_key="k")) == "ready"
     assert db.enqueue(unique_key="l") == kept
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_a_promoted_job_that_waits_for_a_producer_leaves_no_gate_idle(db):
+    holder, _absorbing = db.enqueue(concurrency_key="c"), db.enqueue(concurrency_key="c", unique_key="k")
+    behind, worker = db.enqueue(concurrency_key="c"), db.worker()
+    worker.claim()
+    Store(borrow(db.application_connection())).enqueue("task", None, UNIQUE)
+    assert worker.report(holder, idle=1) + worker.claim() == [behind]

@@ -3,12 +3,15 @@
 import asyncio
 import ctypes
 import json
+import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import time
+from pathlib import Path
 
-from pysqlq import Client, Limit, Rate, Snooze, current_job
+from pysqlq import Client, JobCancelled, Limit, Rate, Snooze, current_job
 
 client = Client()
 
@@ -118,6 +121,10 @@ def misbehave(how):
     note_job("try")
     if how == "exit":
         sys.exit(3)
+    if how == "unformattable":
+        raise SyntaxError("odd", ("file", 1, 1, b"bytes"))
+    if how == "unasked stop":
+        raise JobCancelled
     if how == "object":
         return object()
     if how == "huge result":
@@ -144,6 +151,23 @@ client.task(nap.definition.function, name="rated_nap", rate=Rate(10, per=0.5))
 @client.task(limit=limit)
 def limited_hold(latch="go", key="one"):
     hold(latch)
+
+
+@client.task
+def terminate_a_fork():
+    note_job("start")
+    process = multiprocessing.get_context("fork").Process(target=lambda: (note("forked"), time.sleep(3600)))
+    process.start()
+    while "forked" not in Path("events").read_text():
+        time.sleep(0.005)
+    process.terminate()
+    process.join()
+
+
+@client.task
+def run_a_program():
+    with subprocess.Popen(["sleep", "3600"]) as program:
+        note_job("start", program=program.pid)
 
 
 def chore(label):

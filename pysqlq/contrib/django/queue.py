@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.apps import apps
 from django.conf import settings as django_settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, Error, connections
 from django.db.models import Model
 
@@ -18,6 +19,7 @@ from pysqlq.contrib.django.link import DjangoLink, database_url
 from pysqlq.db.link import Link
 from pysqlq.db.migrate import install
 from pysqlq.db.scripts import split_sqlite
+from pysqlq.errors import ConfigError
 from pysqlq.tasks.pending import PendingJob
 
 T = TypeVar("T")
@@ -38,7 +40,10 @@ class DjangoClient(Client):
             # Beside a worker, a transaction that reads before it writes would otherwise fail with "locked".
             connection.settings_dict["OPTIONS"].setdefault("transaction_mode", "IMMEDIATE")
         self.settings_in_code = {}
-        self.configure(self._url, connection=lambda: connections[self.alias], **given)
+        try:
+            self.configure(self._url, connection=lambda: connections[self.alias], **given)
+        except ConfigError as error:
+            raise ImproperlyConfigured(f"settings.PYSQLQ: {error}") from None
 
     @property
     def settings(self) -> Settings:

@@ -15,3 +15,4 @@ class Command(BaseCommand):
         user = User.objects.create(username=name)
         welcome.enqueue(user.pk)
         build_profile.delay(user)
+        self.stdout.write(f"Created {name}, and enqueued two jobs.")

@@ -27,5 +27,7 @@ class Command(BaseCommand):
         self._run(arguments, standalone=False)
 
     def _run(self, arguments: list[str], *, standalone: bool) -> None:
+        if arguments[:1] == ["init"]:
+            sys.exit("Error: a Django project needs no init: its settings go in PYSQLQ, in settings.py")
         os.environ["PYSQLQ_APP"] = "pysqlq.contrib.django:worker_client"
         main.main(arguments, prog_name="manage.py pysqlq", standalone_mode=standalone)
