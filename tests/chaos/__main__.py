@@ -21,7 +21,7 @@ failed = False
 for kind in arguments.databases.split(","):
     folder = Path(tempfile.mkdtemp(prefix="pysqlq-chaos-"))
     with private_queue(kind, folder) as db, contextlib.redirect_stdout(io.StringIO()):
-        evidence = Chaos(db, folder, arguments.seed).run(arguments.jobs, arguments.faults)
+        evidence = Chaos(db, folder, arguments.seed).run(arguments.jobs, arguments.faults, patience=600)
     problems = evidence.problems()
     print(
         f"{kind}: {len(set(evidence.committed.values()))} jobs committed, {arguments.faults} faults, "

@@ -141,6 +141,7 @@ class OwnServer(Server):
         listen = ",".join({"127.0.0.1", address})
         return [
             f"--datadir={data}",
+            f"--tmpdir={self.folder}",  # a server that starts deletes the temporary tables that it finds there
             f"--port={self.port}",
             f"--bind-address={listen}",
             f"--socket={self.folder}/socket",
@@ -159,7 +160,7 @@ class OwnServer(Server):
             "--skip-name-resolve",
             *self._innodb_options(data, address),
         ]
-        return [*install, "--auth-root-authentication-method=normal"], server
+        return [*install, f"--tmpdir={self.folder}", "--auth-root-authentication-method=normal"], server
 
     def _mysql(self, data, address):
         if "PYSQLQ_TEST_MYSQLD" not in os.environ:
@@ -173,7 +174,7 @@ class OwnServer(Server):
             "--innodb-use-native-aio=0",
             "--performance-schema=0",
         ]  # an emulator has neither the calls nor the time
-        return [*mysqld, "--initialize-insecure", f"--datadir={data}"], [
+        return [*mysqld, "--initialize-insecure", f"--tmpdir={self.folder}", f"--datadir={data}"], [
             *mysqld,
             "--mysqlx=0",
             *self._innodb_options(data, address),
