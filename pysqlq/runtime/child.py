@@ -29,6 +29,7 @@ from pysqlq.runtime.worker import Worker
 log = logging.getLogger("pysqlq")
 
 _PR_SET_PDEATHSIG = 1
+TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
 def play(assignment: Assignment, board: Board, client: Client | None, on_ready: Callable[[Role], object]) -> int:
@@ -98,6 +99,7 @@ def _forget_signals() -> None:
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until it can claim, it has nothing to finish
     signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # from a terminal it reaches the supervisor too, which acts on it
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, TERMINAL_SIGNALS)
     if sys.platform == "linux":  # the pipe is not enough for a job that holds the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     try:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
 from pysqlq.runtime.board import Board
-from pysqlq.runtime.child import play
+from pysqlq.runtime.child import TERMINAL_SIGNALS, play
 from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.role import Assignment, Role, kind_of
 
@@ -49,6 +49,8 @@ class Child(ABC):
 class ProcessChild(Child):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__(assignment)
+        # The child inherits the mask, so a Ctrl-C during its imports waits until it can end without a traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, TERMINAL_SIGNALS)
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
@@ -57,6 +59,7 @@ class ProcessChild(Child):
                 bufsize=0,
             )
         finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             os.close(self.board.descriptor)
         self.pid = self._process.pid
         message = pickle.dumps((assignment, self.board.descriptor, sys.path))

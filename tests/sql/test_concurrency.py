@@ -67,7 +67,6 @@ class Rush:
             store.dispatch(20)
 
 
-@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     ("isolation", "history"), [("REPEATABLE READ", 0), ("READ COMMITTED", 0), ("REPEATABLE READ", 20000)]
 )

@@ -1,7 +1,5 @@
 """A call's cost follows its batch, not the table. Measured in rows read, or in SQLite's own steps."""
 
-import pytest
-
 from pysqlq.db.migrate import migrate
 
 BACKLOG = 30_000
@@ -50,7 +48,6 @@ def one_round(db, worker):
     return effort(db, action)
 
 
-@pytest.mark.timeout(900)
 def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db):
     db = blank_db
     migrate(db.link)

@@ -113,7 +113,6 @@ def use_next_release(monkeypatch, folder, dialect, *, new_column):
     monkeypatch.setattr("pysqlq.db.migrate.__version__", "999.0")
 
 
-@pytest.mark.timeout(900)
 def test_an_upgrade_equals_a_fresh_install_and_keeps_jobs_and_workers(
     blank_db, databases, site_on, tmp_path, monkeypatch
 ):
@@ -168,7 +167,6 @@ Client(sys.argv[1]).migrate()
 """
 
 
-@pytest.mark.timeout(900)
 def test_p13_migrations_overlap_and_die_while_producers_and_workers_run(blank_db, site_on):
     db = blank_db
     migrate(db.link)

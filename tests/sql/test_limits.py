@@ -110,7 +110,6 @@ def test_l6_parallelism_follows_each_publish(db):
         assert len(worker.claim(1)) == 1
 
 
-@pytest.mark.timeout(900)
 def test_l7_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
     holder, *_ = db.enqueue_many(100_000, **KEY)
     unrelated = db.enqueue()

@@ -1,6 +1,5 @@
 """Drives each dialect with the same random operations as one reference model."""
 
-import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -105,7 +104,6 @@ class QueueMachine(RuleBasedStateMachine):
         assert found == {job.id: (job.state, job.attempts, job.crashes, job.holder) for job in self.model.jobs.values()}
 
 
-@pytest.mark.timeout(900)
 def test_the_dialect_agrees_with_the_model(db, pytestconfig):
     run_state_machine_as_test(
         seed(2027)(lambda: QueueMachine(db)),
