@@ -32,7 +32,7 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def pysqlq(request, wheel, tmp_path_factory):
-    source = wheel.as_uri() if request.param == "wheel" else f"git+{PROJECT.as_uri()}"
+    source = wheel.as_uri() if request.param == "wheel" else f"git+file://localhost{PROJECT}"
     return install(tmp_path_factory.mktemp(request.param), f"pysqlq[postgres,mysql] @ {source}")
 
 

@@ -27,7 +27,9 @@ CATALOG = {
         "SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname LIKE 'sqlq%'",
     ],
     "mysql": [
-        "SELECT table_name, column_name, column_type, column_default FROM information_schema.columns "
+        # A view's columns have no defaults, though MySQL makes some up when it looks at the view again.
+        "SELECT table_name, column_name, column_type, IF(table_name IN ("
+        "SELECT table_name FROM information_schema.views), NULL, column_default) FROM information_schema.columns "
         "WHERE table_schema = DATABASE()",
         "SELECT table_name, index_name, column_name FROM information_schema.statistics WHERE table_schema = DATABASE()",
         "SELECT routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = DATABASE()",
