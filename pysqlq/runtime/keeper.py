@@ -51,7 +51,7 @@ class Keeper:
         # Set by the supervisor.
         self.children: list[Child] = []
         self.watch_for_schedules = False
-        self.watch_for_completion: Callable[[], bool] = lambda: False
+        self.workers_to_complete: Callable[[], set[int] | None] = lambda: None
         # Read by it.
         self.contact = time.monotonic()  # when the last successful heartbeat was sent
         self.pruned: set[int] = set()
@@ -108,8 +108,9 @@ class Keeper:
         if self.watch_for_schedules and self._is_due("schedules"):
             self.has_stored_schedules = any(row.stored for row in store.list_schedules())
             self._due["schedules"] = now + _SCHEDULE_POLL
-        if self._finish_by is None and self.watch_for_completion():
-            self.complete = not store.pending(self._process_id) and self.watch_for_completion()
+        if self._finish_by is None and (workers := self.workers_to_complete()) is not None:
+            # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
+            self.complete = not store.pending(self._process_id) and store.heartbeat(workers) == workers
             return min(0.1, self._due["heartbeat"] - now)
         return 0 if self._finish_by else min(self._due["heartbeat"], self._due["cancels"]) - time.monotonic()
 

@@ -64,7 +64,11 @@ class Lifeline:
             self._bell.wait(timeout)
             return False
         try:
-            hinted = self._connect().wait(timeout, self._bell.descriptor)
+            if self._connection is None:
+                self._connect()
+                hinted = True  # one may have been sent while nothing listened
+            else:
+                hinted = self._connection.wait(timeout, self._bell.descriptor)
             self._recovered()
         except DatabaseError as error:
             self._failed(error)

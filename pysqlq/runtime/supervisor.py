@@ -65,7 +65,7 @@ class Supervisor:
         log.info("started, on the %s", self._client.pool.url)
         self._keeper.watch_for_schedules = not self._mode.skip_recurring
         if self._mode.exit_on_complete:
-            self._keeper.watch_for_completion = self._all_workers_registered
+            self._keeper.workers_to_complete = self._full_crew
         self._keeper.start()
         try:
             while not (self._stop_requested or self._keeper.complete):
@@ -100,9 +100,13 @@ class Supervisor:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, stop)
 
-    def _all_workers_registered(self) -> bool:
+    def _full_crew(self) -> set[int] | None:
+        """The workers' ids, once every seat has a worker at work."""
         workers = [seat.child for seat in self._seats if isinstance(seat.duty, WorkerSettings)]
-        return all(child and child.board.registered and not child.board.retiring for child in workers)
+        at_work = {
+            child.process_id for child in workers if child and child.board.registered and not child.board.retiring
+        }
+        return at_work if len(at_work) == len(workers) else None
 
     def _fill_seats(self) -> None:
         wants_scheduler = self._schedules or self._keeper.has_stored_schedules

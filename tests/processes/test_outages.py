@@ -93,6 +93,19 @@ def test_p8_a_stalled_connection_meets_its_deadline_and_term_still_works(site, d
     assert supervisor.stop() == 0
 
 
+@pytest.mark.only("postgres")
+def test_a_job_that_comes_while_the_listener_connects_is_noticed(site, db, proxy):
+    site.configure(listen_url=proxy.url, workers=[{"polling_interval": 3600}])
+    proxy.stall()
+    first = db.enqueue("nothing")
+    site.supervise()
+    db.wait_for(first, "finished")
+    wait_until(lambda: db.query("SELECT pg_sequence_last_value('sqlq_sleeping')") == [(1,)])
+    second = db.enqueue("nothing")
+    proxy.resume()
+    db.wait_for(second, "finished")
+
+
 @pytest.fixture
 def pgbouncer(db):
     command, port, folder = program("pgbouncer", "pgbouncer"), free_port(), server_folder()

@@ -139,3 +139,14 @@ def test_a_stopped_job_does_not_live_on_in_a_program_that_it_started(local_site,
     program = psutil.Process(local_site.wait_for_events("start")[0]["program"])
     supervisor.stop(number)
     wait_until(lambda: not is_alive(program), 10)
+
+
+def test_exit_on_complete_waits_for_the_jobs_of_a_forgotten_worker(site, db):
+    site.configure(process_heartbeat_interval=1)
+    job_id = db.enqueue("hold")
+    supervisor = site.supervise("--exit-on-complete")
+    site.wait_for_events("start")
+    db.store.deregister(*db.query("SELECT process_id FROM sqlq_jobs")[0])
+    supervisor.ready(2)
+    site.release()
+    assert (supervisor.wait(), db.state(job_id)) == (0, "finished")
