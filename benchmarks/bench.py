@@ -1,5 +1,6 @@
 """What every measurement stands on: a fresh database, a folder, and a count of commits."""
 
+import compileall
 import os
 import secrets
 import struct
@@ -8,6 +9,7 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pysqlq
 from tests.support.database import Database
 from tests.support.servers import find_server
 
@@ -15,6 +17,7 @@ from tests.support.servers import find_server
 class Bench:
     def __init__(self):
         self._servers = {}
+        compileall.compile_dir(Path(pysqlq.__file__).parent, quiet=1)  # as pip does; compiling at import costs memory
 
     def close(self):
         for server in self._servers.values():

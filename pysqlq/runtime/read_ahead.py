@@ -33,7 +33,9 @@ class ReadAhead:
         self._call_seconds = 0.7 * self._call_seconds + 0.3 * min(call_seconds, _LONGEST_CALL)
         if wanted:
             self._ceiling = max(2 * len(claims) + self._threads, self._ceiling if len(claims) == wanted else 0)
-        if claims:
+        if claims and claims[-1].holds_slot:  # more such jobs probably follow, and none can be read ahead
+            self._ceiling = 1
+        elif claims:
             characters = sum([len(claim.args) for claim in claims])
             self._ceiling = min(self._ceiling, _MOST_CHARACTERS_PER_CALL * len(claims) // (characters or 1))
 

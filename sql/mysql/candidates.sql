@@ -9,7 +9,7 @@ CREATE PROCEDURE sqlq_candidates(
     INOUT p_after_id BIGINT, p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_queue, v_best_queue VARBINARY(255);
-    DECLARE v_skipped BOOLEAN;
+    DECLARE v_skipped, v_best_only BOOLEAN DEFAULT FALSE;
     DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
     DECLARE v_priority, v_share, v_count, v_best_priority, v_certain_priority INT;
     DECLARE v_id, v_best_id, v_certain_id BIGINT;
@@ -23,37 +23,34 @@ SQL SECURITY INVOKER BEGIN
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
     SET p_ids = NULL;
-    queues: LOOP
+    queues: WHILE v_from <= p_last_name DO
         SET v_queue = NULL;
-        SELECT queue, priority, id, EXISTS (SELECT 1 FROM sqlq_pauses p WHERE p.queue = j.queue)
-        INTO v_queue, v_priority, v_id, v_skipped FROM sqlq_job_rows j FORCE INDEX (to_claim)
+        SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_claim)
         WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, id LIMIT 1;
-        IF v_queue IS NULL THEN
-            LEAVE queues;
+        SET v_from = CONCAT(v_queue, x'00');
+        IF v_queue IS NULL OR (v_best_only AND (v_priority, v_id) > (v_best_priority, v_best_id)) THEN
+            ITERATE queues;
         END IF;
+        SELECT COUNT(*) INTO v_skipped FROM sqlq_pauses WHERE queue = v_queue;
         IF NOT v_skipped AND (p_closed_keys IS NOT NULL OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
             SET v_priority = p_after_priority, v_id = p_after_id;
             CALL sqlq_read_queue(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, 1, v_count, v_part);
             SET v_skipped = v_count = 0;
         END IF;
         IF NOT v_skipped AND v_priority <= p_max_priority THEN
-            SET v_open_queues = v_open_queues + 1;
             IF ((v_priority, v_id) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
                 SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = v_id;
             END IF;
-            SET v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
+            SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0 AND p_closed_keys IS NULL,
+                v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
         END IF;
-        IF v_queue = p_last_name THEN
-            LEAVE queues;
-        END IF;
-        SET v_from = CONCAT(v_queue, x'00');
-    END LOOP;
+    END WHILE;
 
     IF v_open_queues = 1 THEN  -- nothing to merge
         SET p_after_priority = v_best_priority, p_after_id = v_best_id - 1;
         CALL sqlq_read_queue(v_best_queue, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted, v_count, v_part);
         SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]');
-    ELSEIF v_open_queues > 8 AND p_after_id = 0 AND p_closed_keys IS NULL THEN
+    ELSEIF v_best_only THEN
         -- With many queues, the ids that follow the best job's are the cheapest place to look. First round only.
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']'), v_best_priority, COALESCE(MAX(id), 0)
         INTO p_ids, p_after_priority, p_after_id FROM (

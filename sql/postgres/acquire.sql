@@ -1,34 +1,36 @@
 -- sqlq_acquire(job_id): takes a slot at every gate of a locked job, or at none.
 -- Returns the verdict: 'acquired', or 'full' or 'busy' with the gate that stopped it.
 -- Locks: tries each gate.
-CREATE OR REPLACE FUNCTION sqlq_acquire(p_job_id bigint, OUT verdict text, OUT refused_at text, OUT holds_slot boolean)
+CREATE OR REPLACE FUNCTION sqlq_acquire(p_job_id bigint) RETURNS sqlq_admission
 LANGUAGE plpgsql AS $$
 DECLARE
     v_gates text[];
     v_capacities integer[];
     v_lasts double precision[];
+    v_holds_slot boolean := false;
 BEGIN
-    SELECT coalesce(array_agg(gate), '{}'), array_agg(capacity), array_agg(lasts),
-           coalesce(bool_or(gate LIKE 'limit:%'), false)
-    INTO v_gates, v_capacities, v_lasts, holds_slot
-    FROM (SELECT * FROM sqlq_gates(p_job_id) ORDER BY turn) in_order;
+    SELECT coalesce(array_agg(gate), '{}'), array_agg(capacity), array_agg(lasts)
+    INTO v_gates, v_capacities, v_lasts FROM sqlq_gates(p_job_id);
 
-    FOR v_index IN 1..cardinality(v_gates) LOOP
-        refused_at := v_gates[v_index];
-        IF NOT sqlq_lock_gate(refused_at) THEN  -- also when a publish has just declared a new key
-            verdict := 'busy';
-            RETURN;
-        ELSIF (SELECT count(job_id) FROM sqlq_slots WHERE gate = refused_at) >= v_capacities[v_index] THEN
-            verdict := 'full';
+    FOR v_turn IN 1..cardinality(v_gates) LOOP
+        IF NOT sqlq_lock_gate(v_gates[v_turn]) THEN  -- also when a publish has just declared a new key
+            RETURN ('busy', v_gates[v_turn], false)::sqlq_admission;
+        ELSIF (SELECT count(job_id) FROM sqlq_slots WHERE gate = v_gates[v_turn]) >= v_capacities[v_turn] THEN
             IF cardinality(v_gates) > 1 THEN
-                PERFORM sqlq_pass_turn(p_job_id, array_remove(v_gates, refused_at));
+                PERFORM sqlq_pass_turn(p_job_id, array_remove(v_gates, v_gates[v_turn]));
             END IF;
-            RETURN;
+            RETURN ('full', v_gates[v_turn], false)::sqlq_admission;
         END IF;
     END LOOP;
 
-    INSERT INTO sqlq_slots (job_id, gate, expires_at)
-    SELECT p_job_id, gate, sqlq_now() + make_interval(secs => lasts) FROM unnest(v_gates, v_lasts) taken (gate, lasts);
-    verdict := 'acquired';
-    refused_at := NULL;
+    FOR v_turn IN 1..cardinality(v_gates) LOOP
+        IF v_gates[v_turn] = v_gates[v_turn + 1] THEN  -- one slot serves both
+            v_lasts[v_turn + 1] := least(v_lasts[v_turn], v_lasts[v_turn + 1]);
+        ELSE
+            INSERT INTO sqlq_slots (job_id, gate, expires_at)
+            VALUES (p_job_id, v_gates[v_turn], sqlq_now() + make_interval(secs => v_lasts[v_turn]));
+            v_holds_slot := v_holds_slot OR starts_with(v_gates[v_turn], 'limit:');
+        END IF;
+    END LOOP;
+    RETURN ('acquired', NULL, v_holds_slot)::sqlq_admission;
 END $$;

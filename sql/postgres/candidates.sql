@@ -1,61 +1,52 @@
--- sqlq_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted):
--- the ids of the next ready jobs, by priority and id, across the unpaused queues in a range of names.
--- Reads past jobs that have one of closed_keys. May return fewer than wanted, but none only when none is left.
+-- sqlq_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted, floor_id):
+-- the ids of the next ready jobs, by priority and id, across the unpaused queues in a range of names, and the last
+-- one's priority. Reads past jobs that have one of closed_keys. If the jobs from floor_id up are enough, it looks at no
+-- others (see sqlq_floor). May give fewer than wanted while more may follow, but null only when none is left.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_candidates(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
-    p_closed_keys text[], p_wanted integer)
-RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
-    WITH RECURSIVE names AS (
-        (SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
-         WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
-         ORDER BY j.queue, j.priority, j.id LIMIT 1)
-        UNION ALL
-        SELECT next.* FROM names, LATERAL (
-            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
-            ORDER BY j.queue, j.priority, j.id LIMIT 1) next
-    ), open_names AS (
-        SELECT * FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
-    ), heads AS (
-        SELECT * FROM open_names n
-        WHERE (n.priority, n.id) > (p_after_priority, p_after_id) AND n.priority <= p_max_priority
-          AND p_closed_keys = '{}'
-        UNION ALL
-        SELECT head.* FROM open_names n, LATERAL (
-            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
-              AND (j.priority, j.id) > (p_after_priority, p_after_id)
-              AND NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys
-            ORDER BY j.priority, j.id LIMIT 1) head
-        WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_closed_keys <> '{}'
-    ), run AS MATERIALIZED (
-        -- With many queues, the ids that follow the best job's are the cheapest place to look. First round only.
-        SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
-            SELECT j.id, j.priority FROM sqlq_job_rows j
-            WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted  -- || keeps the plan on the primary key
-              AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
-              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
-            ORDER BY j.id LIMIT p_wanted) j
-        WHERE p_after_id = 0 AND p_closed_keys = '{}' AND (SELECT count(*) FROM heads) > 8
-    ), shares AS (
-        -- Reading a whole batch from every queue would cost batch x queues. The n-th best gives 1/n of one.
-        SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
-        FROM (SELECT * FROM heads ORDER BY priority, id LIMIT p_wanted) best WHERE NOT EXISTS (SELECT FROM run)
-    ), taken AS MATERIALIZED (
-        SELECT job.id, job.priority, job.position = s.share AND s.share < p_wanted AS ends_share
-        FROM shares s, LATERAL (
-            SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.id ROWS CURRENT ROW) AS position
-            FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
-              AND (j.priority, j.id) >= (s.priority, s.id)
-              AND (p_closed_keys = '{}' OR NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys)
-            ORDER BY j.priority, j.id LIMIT s.share) job
-    )
-    -- The merge is certain only up to the first job that ends a share: more of its queue may follow.
-    SELECT * FROM run
-    UNION ALL
-    SELECT t.id, t.priority FROM taken t
-    WHERE ((t.priority, t.id) > (SELECT priority, id FROM taken WHERE ends_share ORDER BY priority, id LIMIT 1)) IS NOT TRUE
-    ORDER BY 2, 1 LIMIT p_wanted
-$$;
+    p_closed_keys text[], p_wanted integer, p_floor_id bigint,
+    OUT ids bigint[], OUT last_priority integer, OUT more_may_follow boolean)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_head record;
+BEGIN
+    IF p_floor_id IS NOT NULL THEN
+        SELECT array_agg(id), max(priority) INTO ids, last_priority FROM (
+            SELECT id, priority FROM sqlq_job_rows
+            WHERE id >= p_floor_id AND state || '' = 'ready'  -- || keeps the plan on the primary key
+              AND queue BETWEEN p_first_name AND p_last_name AND queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+              AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
+              AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
+            ORDER BY priority, id LIMIT p_wanted) best;
+        IF cardinality(ids) = p_wanted THEN
+            more_may_follow := true;
+            RETURN;
+        END IF;
+        ids := NULL;
+    END IF;
+
+    SELECT j.queue, j.priority, j.id, (
+        SELECT queue FROM sqlq_job_rows WHERE state = 'ready' AND queue > j.queue AND queue <= p_last_name
+        ORDER BY queue LIMIT 1) AS next_queue
+    INTO v_head FROM sqlq_job_rows j
+    WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
+    ORDER BY j.queue, j.priority, j.id LIMIT 1;
+
+    IF v_head.next_queue IS NOT NULL THEN
+        SELECT array_agg(id), max(priority), true INTO ids, last_priority, more_may_follow
+        FROM sqlq_merge_queues(p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted);
+    ELSIF FOUND THEN  -- starting the merge's plan would cost more than a small batch does
+        IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN  -- so dead rows are crossed only once
+            p_after_priority := v_head.priority;
+            p_after_id := v_head.id - 1;
+        END IF;
+        SELECT array_agg(id), max(priority) INTO ids, last_priority FROM (
+            SELECT id, priority FROM sqlq_job_rows
+            WHERE state = 'ready' AND queue = v_head.queue AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = v_head.queue)
+              AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
+              AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
+            ORDER BY priority, id LIMIT p_wanted) best;
+        more_may_follow := cardinality(ids) = p_wanted;
+    END IF;
+END $$;

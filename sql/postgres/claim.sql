@@ -15,16 +15,17 @@ DECLARE
     v_closed_keys text[] := '{}';
     v_pattern record;
     v_job record;
-    v_ids bigint[];
+    v_window record;
     v_plain bigint[];
+    v_holders bigint[];
     v_unkeyed bigint[];
     v_waiters bigint[];
     v_waits_on text[];
     v_after_priority integer;
     v_after_id bigint;
     v_refused_kind text;
-    v_gate text;
-    v_verdict text;
+    v_admission sqlq_admission;
+    v_key text;
 BEGIN
     SELECT array_agg(name), array_agg(name) FILTER (WHERE limit_to IS NOT NULL AND limit_key IS NULL),
            array_agg(name) FILTER (WHERE rate_to IS NOT NULL AND rate_key IS NULL)
@@ -38,19 +39,21 @@ BEGIN
         FOR v_round IN 1..32 LOOP
             EXIT WHEN v_taken >= v_wanted;
             -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
-            SELECT array_agg(c.id ORDER BY c.priority, c.id), max(c.priority) INTO v_ids, v_after_priority
-            FROM sqlq_candidates(v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority,
-                                 v_after_id, v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500)) c;
-            EXIT WHEN v_ids IS NULL;
-            v_after_id := v_ids[cardinality(v_ids)];
-            v_passed := v_passed + cardinality(v_ids) + v_taken;
+            v_window := sqlq_candidates(
+                v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
+                v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500), p_process.floor_id);
+            EXIT WHEN v_window.ids IS NULL;
+            v_after_priority := v_window.last_priority;
+            v_after_id := v_window.ids[cardinality(v_window.ids)];
+            v_passed := v_passed + cardinality(v_window.ids) + v_taken;
             v_plain := '{}';
+            v_holders := '{}';
             v_unkeyed := '{}';
             v_waiters := '{}';
             v_waits_on := '{}';
 
             FOR v_job IN
-                SELECT j.id,
+                SELECT j.id, j.task, j.unique_key,
                        CASE WHEN j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
                                  OR octet_length(j.args) > 32768 OR j.task = ANY (v_special_tasks)
                        THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
@@ -59,7 +62,7 @@ BEGIN
                            OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
                        j.crashes = 0 AND octet_length(j.args) <= 32768 AS harmless
                 FROM sqlq_job_rows j
-                WHERE j.id = ANY (v_ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
+                WHERE j.id = ANY (v_window.ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
                 ORDER BY j.priority, j.id FOR UPDATE SKIP LOCKED
             LOOP
                 IF v_job.special_kind IS NULL THEN
@@ -72,17 +75,23 @@ BEGIN
                     v_wanted := v_taken;
                 ELSE
                     IF v_job.special_kind IS DISTINCT FROM v_refused_kind THEN  -- else the last verdict stands
-                        SELECT * INTO v_verdict, v_gate FROM sqlq_admit(p_process, v_pattern.position, v_job.id);
-                        v_refused_kind := CASE WHEN v_gate IS NOT NULL THEN v_job.special_kind END;
+                        v_admission := sqlq_admit(v_job.id, v_job.task, v_job.unique_key);
+                        v_key := substr(v_admission.gate, strpos(v_admission.gate, ':') + 1);
+                        v_refused_kind := CASE WHEN v_key IS NOT NULL THEN v_job.special_kind END;
                     END IF;
-                    IF v_verdict = 'started' THEN
+                    IF v_admission.verdict = 'acquired' THEN
+                        IF v_admission.holds_slot THEN
+                            v_holders := v_holders || v_job.id;
+                        ELSE
+                            v_plain := v_plain || v_job.id;
+                        END IF;
                         v_taken := v_taken + 1;
-                    ELSIF v_verdict = 'full' AND v_parked < 1000 THEN
+                    ELSIF v_admission.verdict = 'full' AND v_parked < 1000 THEN
                         v_waiters := v_waiters || v_job.id;
-                        v_waits_on := v_waits_on || v_gate;
+                        v_waits_on := v_waits_on || v_admission.gate;
                         v_parked := v_parked + 1;
-                    ELSIF substr(v_gate, strpos(v_gate, ':') + 1) <> ALL (v_closed_keys) AND v_gate IS NOT NULL THEN
-                        v_closed_keys := v_closed_keys || substr(v_gate, strpos(v_gate, ':') + 1);
+                    ELSIF v_key <> ALL (v_closed_keys) AND v_key IS NOT NULL THEN
+                        v_closed_keys := v_closed_keys || v_key;
                     END IF;
                 END IF;
                 EXIT WHEN v_taken >= v_wanted;
@@ -92,12 +101,16 @@ BEGIN
             IF v_plain <> '{}' THEN
                 PERFORM sqlq_start(p_process, v_pattern.position, v_plain, false, false);
             END IF;
+            IF v_holders <> '{}' THEN
+                PERFORM sqlq_start(p_process, v_pattern.position, v_holders, false, true);
+            END IF;
             IF v_unkeyed <> '{}' THEN
                 PERFORM sqlq_start(p_process, v_pattern.position, v_unkeyed, true, false);
             END IF;
             IF v_waiters <> '{}' THEN
                 PERFORM sqlq_park(v_waiters, v_waits_on);
             END IF;
+            EXIT WHEN NOT v_window.more_may_follow;
         END LOOP;
     END LOOP;
 END $$;

@@ -5,13 +5,13 @@ CREATE OR REPLACE FUNCTION sqlq_claim_suspect(p_process sqlq_processes) RETURNS 
 LANGUAGE plpgsql AS $$
 DECLARE
     v_id constant bigint := sqlq_next_suspect(p_process.id);
-    v_verdict text;
-    v_gate text;
+    v_job record;
+    v_admission sqlq_admission;
 BEGIN
     IF v_id IS NULL THEN
         RETURN NULL;
     END IF;
-    PERFORM FROM sqlq_job_rows  -- coalesce keeps the plan on the primary key
+    SELECT task, unique_key INTO v_job FROM sqlq_job_rows  -- coalesce keeps the plan on the primary key
     WHERE id = v_id AND coalesce(waits_on, '') = 'empty worker' FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN NULL;
@@ -21,6 +21,10 @@ BEGIN
         PERFORM sqlq_start(p_process, 0, ARRAY[v_id], true, false);
         RETURN v_id;
     END IF;
-    SELECT * INTO v_verdict, v_gate FROM sqlq_admit(p_process, 0, v_id);
-    RETURN CASE v_verdict WHEN 'started' THEN v_id END;
+    v_admission := sqlq_admit(v_id, v_job.task, v_job.unique_key);
+    IF v_admission.verdict <> 'acquired' THEN
+        RETURN NULL;
+    END IF;
+    PERFORM sqlq_start(p_process, 0, ARRAY[v_id], false, v_admission.holds_slot);
+    RETURN v_id;
 END $$;

@@ -3,5 +3,5 @@
 CREATE OR REPLACE FUNCTION sqlq_list_cancelled(supervisor_id bigint) RETURNS TABLE (id bigint)
 LANGUAGE sql STABLE SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $$
     SELECT j.id FROM sqlq_processes p JOIN sqlq_job_rows j ON j.process_id = p.id
-    WHERE p.supervisor_id = $1 AND j.state = 'claimed' AND j.cancel_requested
+    WHERE p.supervisor_id = $1 AND j.cancel_requested
 $$;

@@ -10,8 +10,8 @@ BEGIN
     FOR v_look IN 1..2 LOOP  -- twice, as a job may arrive just before the mark is set
         IF EXISTS (
             SELECT FROM sqlq_processes p JOIN sqlq_process_queues q ON q.process_id = p.id,
-                        sqlq_candidates(q.first_name, q.last_name, p.max_priority, p.min_priority, 0, '{}', 1)
-            WHERE p.id = sqlq_peek.process_id
+                        sqlq_candidates(q.first_name, q.last_name, p.max_priority, p.min_priority, 0, '{}', 1, NULL) c
+            WHERE p.id = sqlq_peek.process_id AND c.ids IS NOT NULL
         ) OR sqlq_next_suspect(process_id) IS NOT NULL THEN
             wait := 0;
             RETURN;

@@ -47,6 +47,7 @@ CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, id) WHERE sta
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, id) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE state = 'claimed';
+CREATE INDEX sqlq_jobs_to_stop ON sqlq_job_rows (process_id) WHERE cancel_requested;
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state, id) WHERE state IN ('failed', 'cancelled');
 
 -- Jobs that succeeded. Apart from the rest, so that vacuuming the queue never reads history.
@@ -93,6 +94,9 @@ CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
 
+-- What sqlq_acquire answers.
+CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean);
+
 -- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
 INSERT INTO sqlq_gate_locks SELECT generate_series(0, 4095);
@@ -117,7 +121,10 @@ CREATE TABLE sqlq_processes (
     retried            bigint NOT NULL DEFAULT 0,
     failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,
-    suspect_id         bigint                 -- the job that this worker runs alone
+    suspect_id         bigint,                -- the job that this worker runs alone
+    dead_entries       bigint NOT NULL DEFAULT 0,  -- for this and the next two, see sqlq_floor
+    floor_id           bigint,
+    floor_until        timestamptz
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

@@ -5,17 +5,19 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     v_gate text;
-    v_slot_ids bigint[];
+    v_gates text[];
+    v_ids bigint[];
 BEGIN
-    FOR v_gate, v_slot_ids IN
-        SELECT gate, array_agg(id)
-        FROM (SELECT gate, id FROM sqlq_slots WHERE expires_at <= v_now ORDER BY expires_at LIMIT 1000) expired
-        GROUP BY gate
-    LOOP
-        IF sqlq_lock_gate(v_gate) THEN
+    v_ids := ARRAY(
+        SELECT id FROM (SELECT id, gate FROM sqlq_slots WHERE expires_at <= v_now ORDER BY expires_at LIMIT 1000) expired
+        WHERE sqlq_lock_gate(gate));
+    IF v_ids <> '{}' THEN
+        WITH freed AS (
             DELETE FROM sqlq_slots
-            WHERE id = ANY (ARRAY(SELECT id FROM sqlq_slots WHERE id = ANY (v_slot_ids) FOR UPDATE SKIP LOCKED));
+            WHERE id = ANY (ARRAY(SELECT id FROM sqlq_slots WHERE id = ANY (v_ids) FOR UPDATE SKIP LOCKED)) RETURNING gate)
+        SELECT coalesce(array_agg(DISTINCT gate), '{}') INTO v_gates FROM freed;
+        FOREACH v_gate IN ARRAY v_gates LOOP
             PERFORM sqlq_promote(v_gate, false);
-        END IF;
-    END LOOP;
+        END LOOP;
+    END IF;
 END $$;

@@ -14,6 +14,7 @@ SET plan_cache_mode = force_generic_plan SET jit = off
 AS $$
 DECLARE
     v_process sqlq_processes;
+    v_dead_before bigint;
 BEGIN
     IF (seq > 0 AND idle BETWEEN 0 AND 10000 AND ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
         PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
@@ -39,10 +40,16 @@ BEGIN
             v_process.suspect_id := sqlq_claim_suspect(v_process);
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 THEN
+            IF sqlq_now() >= v_process.floor_until THEN
+                v_process.floor_id := NULL;
+            END IF;
+            v_dead_before := sqlq_dead_entries_read();
             PERFORM sqlq_claim(v_process, idle, ahead);
+            v_process := sqlq_floor(v_process, sqlq_dead_entries_read() - v_dead_before);
         END IF;
         UPDATE sqlq_processes p
-        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now()
+        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now(),
+            dead_entries = v_process.dead_entries, floor_id = v_process.floor_id, floor_until = v_process.floor_until
         WHERE p.id = v_process.id;
     END IF;
 

@@ -1,9 +1,11 @@
 """A call's cost follows its batch, not the table. Measured in rows read, or in SQLite's own steps."""
 
+import pytest
+
 from pysqlq.db.migrate import migrate
 
-BACKLOG = 30_000
 BATCH = 50
+SUPERVISOR = 99
 
 
 def effort(db, action):
@@ -48,8 +50,8 @@ def one_round(db, worker):
     return effort(db, action)
 
 
-def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db):
-    db = blank_db
+def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfig):
+    db, backlog = blank_db, pytestconfig.getoption("backlog")
     migrate(db.link)
     db.link.run_script(
         {
@@ -62,16 +64,54 @@ def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db):
     worker = db.worker()
     when_empty = one_round(db, worker)
 
-    db.enqueue_many(BACKLOG)
+    db.enqueue_many(backlog)
     while claims := worker.claim(5000):
         worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
     db.enqueue_many(3000, concurrency_key="full")
     for _ in range(3):
         worker.claim(2)
-    db.enqueue_many(BACKLOG, wait=86400)
+    db.enqueue_many(backlog, wait=86400)
     db.store.pause("a paused one")
-    db.enqueue_many(BACKLOG, queue="a paused one", priority=-5)
+    db.enqueue_many(backlog, queue="a paused one", priority=-5)
     assert db.counts()["blocked"] == 2999
 
     one_round(db, worker)  # PostgreSQL's first scan steps over the dead rows, and marks them
     assert one_round(db, worker) < 1.5 * float(when_empty)
+
+
+@pytest.fixture
+def worker_beside_old_snapshot(blank_db):
+    """It has run 60,000 jobs that vacuum can't remove, and has just claimed twice. 500 more jobs are ready."""
+    db = blank_db
+    migrate(db.link)
+    db.set_clock()
+    db.enqueue("late", wait=1)
+    db.connect().run_script("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    worker = db.worker(supervisor_id=SUPERVISOR)
+    db.enqueue_many(60_000)
+    while claims := worker.claim(10_000):
+        worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
+    db.enqueue_many(502)
+    worker.claim(1)
+    worker.claim(1)
+    return worker
+
+
+@pytest.mark.only("postgres")
+def test_a_busy_worker_starts_past_the_dead_rows_of_an_old_snapshot(blank_db, worker_beside_old_snapshot):
+    db, worker = blank_db, worker_beside_old_snapshot
+    db.store.pause("paused")
+    db.enqueue(queue="paused", priority=-2)
+    urgent = db.enqueue(queue="other", priority=-1)
+    claims = []
+    assert effort(db, lambda: claims.extend(worker.claim(BATCH))) < 2000
+    assert (claims[0], len(claims)) == (urgent, BATCH)
+    assert effort(db, lambda: db.store.list_cancelled(SUPERVISOR)) < 2000
+
+
+@pytest.mark.only("postgres")
+@pytest.mark.parametrize(("seconds", "wanted"), [(1, 501), (2, 1)])
+def test_a_job_among_the_dead_rows_waits_only_briefly(blank_db, worker_beside_old_snapshot, seconds, wanted):
+    blank_db.advance(seconds)
+    blank_db.store.dispatch(1)
+    assert worker_beside_old_snapshot.work(idle=wanted)[0].task == "late"

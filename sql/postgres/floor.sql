@@ -1,0 +1,26 @@
+-- sqlq_floor(process, dead_entries): the process, with the floor for its next claim. Call it after a claim, with the
+-- number of dead index entries which that stepped over. An old snapshot keeps them from vacuum, so they can be millions.
+-- For 2 s the worker then looks first at the ids from its last claims up, and older jobs, such as retries, wait
+-- while those fill its batches.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_floor(p_process sqlq_processes, p_dead_entries bigint) RETURNS sqlq_processes
+LANGUAGE plpgsql AS $$
+DECLARE
+    -- Without an old snapshot, the first claim to meet dead entries marks them, and the next one sees none.
+    v_lasting constant boolean := least(p_dead_entries, p_process.dead_entries) >= 50000;
+BEGIN
+    IF p_process.floor_id IS NULL THEN
+        p_process.dead_entries := p_dead_entries;
+        IF NOT v_lasting THEN
+            RETURN p_process;
+        END IF;
+        p_process.floor_until := sqlq_now() + interval '2 s';
+    END IF;
+    SELECT min(id + 0) INTO p_process.floor_id FROM sqlq_job_rows  -- + 0 keeps the plan off the primary key
+    WHERE state = 'claimed' AND process_id = p_process.id AND claim_seq = p_process.seq;
+    -- Every job above the floor is read, so a long backlog would cost more than the dead entries do.
+    IF pg_sequence_last_value('sqlq_job_rows_id_seq') - p_process.floor_id > p_process.dead_entries THEN
+        p_process.floor_id := NULL;
+    END IF;
+    RETURN p_process;
+END $$;
