@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, export, find_client, json_option
+from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, schedule_file_option
 from pysqlq.config import load_settings
 from pysqlq.errors import PysqlqError
 from pysqlq.records import iso, moment
@@ -21,9 +21,7 @@ def recurring() -> None:
 
 @recurring.command("list")
 @common_options
-@click.option(
-    "--recurring-schedule-file", metavar="FILE", expose_value=False, callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE")
-)
+@schedule_file_option
 @json_option
 def list_recurring(as_json: bool) -> None:
     """Show each recurring task's last and next run."""

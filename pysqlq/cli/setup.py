@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pysqlq.cli.shared import common_options, database_flag, export, find_client
+from pysqlq.cli.shared import common_options, database_flag, find_client, schedule_file_option
 from pysqlq.client import Client
 from pysqlq.codec import to_json
 from pysqlq.db.migrate import check_schema, install_script
@@ -88,9 +88,7 @@ def migrate(print_script: bool) -> None:
 @click.command()
 @common_options
 @click.option("--local", is_flag=True, help="Only check that the supervisor started in this folder is healthy.")
-@click.option(
-    "--recurring-schedule-file", metavar="FILE", expose_value=False, callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE")
-)
+@schedule_file_option
 def check(local: bool) -> None:
     """Validate the configuration, the app and the database."""
     if local:

@@ -41,6 +41,15 @@ def export(variable: str) -> Callable[[click.Context, click.Parameter, str | Non
     return callback
 
 
+schedule_file_option = click.option(
+    "--recurring-schedule-file",
+    metavar="FILE",
+    expose_value=False,
+    callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE"),
+    help="A file of recurring tasks.",
+)
+
+
 def common_options(command: F) -> F:
     for names, metavar, variable, text in (
         (["--env"], "NAME", "PYSQLQ_ENV", "The section of the configuration that overrides the rest."),

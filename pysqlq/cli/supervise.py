@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from pysqlq.cli.shared import F, common_options, database_flag, export, find_client
+from pysqlq.cli.shared import F, common_options, database_flag, export, find_client, schedule_file_option
 from pysqlq.config import Settings, WorkerSettings, values
 from pysqlq.config.settings import check_fields
 from pysqlq.errors import ConfigError, import_extra
@@ -55,13 +55,7 @@ def supervise_options(command: F) -> F:
             _option("--max-jobs", type=int, help="Replace a worker after this many jobs."),
             _option("--max-memory", type=int, metavar="MB", help="Replace a worker that has grown to this size."),
             _option("--exit-on-complete", is_flag=True, help="Exit once no job is due, blocked or running."),
-            click.option(
-                "--recurring-schedule-file",
-                metavar="FILE",
-                expose_value=False,
-                callback=export("PYSQLQ_RECURRING_SCHEDULE_FILE"),
-                help="A file of recurring tasks.",
-            ),
+            schedule_file_option,
             _option("--skip-recurring", is_flag=True, help="Run no scheduler."),
             _option("--pidfile", metavar="FILE", help="Write the pid here, and refuse to start twice."),
             _option("--single-process", is_flag=True, help="Use threads in place of child processes."),
