@@ -60,8 +60,8 @@ class Lifeline:
     def wait(self, timeout: float) -> bool:
         """Sleeps until the timeout, the bell, or a hint of new jobs, and says if it was a hint."""
         hinted = False
-        if self._connection is None and time.monotonic() < self._next_try:
-            self._bell.wait(timeout)
+        if self._connection is None and (pause := self._next_try - time.monotonic()) > 0:
+            self._bell.wait(min(timeout, pause))
             return False
         try:
             if self._connection is None:

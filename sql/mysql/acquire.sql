@@ -1,9 +1,9 @@
--- sqlq_acquire(job_id, OUT verdict, OUT refused_at, OUT holds_slot): takes a slot at every gate of a locked job,
--- or at none. The verdict is 'acquired', or 'full' or 'busy' with the gate that stopped it.
+-- sqlq_acquire(job_id, OUT verdict, OUT refused_at, OUT holds_slot, OUT rate_slot_id): takes a slot at every gate of a
+-- locked job, or at none. The verdict is 'acquired', or 'full' or 'busy' with the gate that stopped it.
 -- Locks: tries each gate.
 DROP PROCEDURE IF EXISTS sqlq_acquire;
 CREATE PROCEDURE sqlq_acquire(
-    p_job_id BIGINT, OUT p_verdict VARCHAR(10), OUT p_refused_at VARBINARY(520), OUT p_holds_slot BOOLEAN)
+    p_job_id BIGINT, OUT p_verdict VARCHAR(10), OUT p_refused_at VARBINARY(520), OUT p_holds_slot BOOLEAN, OUT p_rate_slot_id BIGINT)
 SQL SECURITY INVOKER body: BEGIN
     DECLARE v_own_gate, v_limit_gate, v_rate_gate, v_gate VARBINARY(520);
     DECLARE v_own_capacity, v_limit_capacity, v_rate_capacity, v_used INT;
@@ -48,6 +48,7 @@ SQL SECURITY INVOKER body: BEGIN
         IF v_gate IS NOT NULL THEN
             INSERT INTO sqlq_slots (job_id, gate, expires_at) VALUES (p_job_id, v_gate, UTC_TIMESTAMP(6) + INTERVAL ROUND(
                 CASE v_turn WHEN 1 THEN v_own_lasts WHEN 2 THEN v_limit_lasts ELSE v_rate_lasts END * 1e6) MICROSECOND);
+            SET p_rate_slot_id = IF(v_turn = 3, LAST_INSERT_ID(), p_rate_slot_id);
         END IF;
         SET v_turn = v_turn - 1;
     END WHILE;

@@ -1,8 +1,9 @@
--- sqlq_admit(process_id, job_id, OUT verdict, OUT gate): starts a locked job if its unique key and its gates allow.
--- The verdict is 'started', 'full' with the gate, or 'busy' with the gate if one was the cause.
+-- sqlq_admit(process_id, job_id, OUT verdict, OUT gate, OUT rate_slot_id): starts a locked job if its unique key and its
+-- gates allow. The verdict is 'started', 'full' with the gate, or 'busy' with the gate if one was the cause.
 -- Locks: tries the job's unique key, then as sqlq_acquire.
 DROP PROCEDURE IF EXISTS sqlq_admit;
-CREATE PROCEDURE sqlq_admit(p_process_id BIGINT, p_job_id BIGINT, OUT p_verdict VARCHAR(10), OUT p_gate VARBINARY(520))
+CREATE PROCEDURE sqlq_admit(
+    p_process_id BIGINT, p_job_id BIGINT, OUT p_verdict VARCHAR(10), OUT p_gate VARBINARY(520), OUT p_rate_slot_id BIGINT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_task VARBINARY(255);
     DECLARE v_unique_key VARBINARY(512);
@@ -15,7 +16,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_lock_unique_key(v_task, v_unique_key, p_job_id, v_key_free);
     END IF;
     IF v_key_free THEN
-        CALL sqlq_acquire(p_job_id, p_verdict, p_gate, v_holds_slot);
+        CALL sqlq_acquire(p_job_id, p_verdict, p_gate, v_holds_slot, p_rate_slot_id);
     ELSE  -- it may have been promoted, and its gates must not stand empty while that producer's transaction is open
         SELECT own_gate, limit_gate, rate_gate INTO v_own_gate, v_limit_gate, v_rate_gate FROM sqlq_gates WHERE id = p_job_id;
         INSERT INTO sqlq_slots (gate, expires_at)

@@ -88,5 +88,7 @@ SQL SECURITY INVOKER BEGIN
             WHERE ((priority, id) > (v_certain_priority, v_certain_id)) IS NOT TRUE
             ORDER BY priority, id LIMIT p_wanted) best;
         SET p_after_id = JSON_EXTRACT(p_ids, CONCAT('$[', JSON_LENGTH(p_ids) - 1, ']'));
+    ELSEIF p_ids IS NULL AND v_open_queues > 1 THEN  -- others have just claimed the best jobs, but more may be left
+        SET p_ids = '[]';
     END IF;
 END;

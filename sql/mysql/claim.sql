@@ -7,12 +7,13 @@ DROP PROCEDURE IF EXISTS sqlq_claim;
 CREATE PROCEDURE sqlq_claim(
     p_process_id BIGINT, p_min_priority INT, p_max_priority INT, p_idle INT, p_ahead INT, OUT p_claims LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
+    DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_wanted INT DEFAULT p_idle + p_ahead;
     DECLARE v_taken, v_parked, v_position INT DEFAULT 0;
     DECLARE v_round, v_passed, v_after_priority, v_count INT;
-    DECLARE v_id, v_after_id BIGINT;
+    DECLARE v_id, v_after_id, v_rate_slot_id BIGINT;
     DECLARE v_first_name, v_last_name VARBINARY(256);
-    DECLARE v_ids, v_plain, v_unkeyed, v_closed_keys, v_claims LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_plain, v_unkeyed, v_closed_keys, v_rate_slots, v_claims LONGTEXT CHARSET utf8mb4;
     DECLARE v_kind, v_refused_kind VARBINARY(4200);
     DECLARE v_special, v_needs_keys, v_harmless BOOLEAN;
     DECLARE v_verdict VARCHAR(10);
@@ -68,8 +69,9 @@ SQL SECURITY INVOKER BEGIN
                         LEAVE jobs;
                     ELSE
                         IF NOT v_kind <=> v_refused_kind THEN  -- else the last verdict stands
-                            CALL sqlq_admit(p_process_id, v_id, v_verdict, v_gate);
-                            SET v_refused_kind = IF(v_gate IS NULL, NULL, v_kind);
+                            CALL sqlq_admit(p_process_id, v_id, v_verdict, v_gate, v_rate_slot_id);
+                            SET v_refused_kind = IF(v_gate IS NULL, NULL, v_kind),
+                                v_rate_slots = CONCAT_WS(',', NULLIF(v_rate_slots, ''), v_rate_slot_id);
                         END IF;
                         IF v_verdict = 'full' AND v_parked < 1000 THEN
                             CALL sqlq_park(v_id, v_gate);
@@ -98,5 +100,10 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         END WHILE;
     END WHILE;
+    IF v_rate_slots <> '' THEN  -- no job starts before this call ends, so no rate's window may
+        UPDATE JSON_TABLE(CONCAT('[', v_rate_slots, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id
+        SET s.expires_at = s.expires_at + INTERVAL TIMESTAMPDIFF(MICROSECOND, v_began_at, UTC_TIMESTAMP(6)) MICROSECOND;
+    END IF;
     SET p_claims = CONCAT('[', v_claims, ']');
 END;

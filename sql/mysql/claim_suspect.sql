@@ -5,6 +5,7 @@ DROP PROCEDURE IF EXISTS sqlq_claim_suspect;
 CREATE PROCEDURE sqlq_claim_suspect(p_process_id BIGINT, OUT p_job_id BIGINT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_needs_keys BOOLEAN;
+    DECLARE v_rate_slot_id BIGINT;
     DECLARE v_verdict VARCHAR(10);
     DECLARE v_gate VARBINARY(520);
 
@@ -20,7 +21,7 @@ SQL SECURITY INVOKER BEGIN
         IF v_needs_keys THEN
             CALL sqlq_start(p_process_id, CONCAT('[', p_job_id, ']'), TRUE, FALSE);
         ELSE
-            CALL sqlq_admit(p_process_id, p_job_id, v_verdict, v_gate);
+            CALL sqlq_admit(p_process_id, p_job_id, v_verdict, v_gate, v_rate_slot_id);
             SET p_job_id = IF(v_verdict = 'started', p_job_id, NULL);
         END IF;
     END IF;

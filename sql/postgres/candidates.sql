@@ -1,7 +1,7 @@
 -- sqlq_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted, floor_id):
 -- the ids of the next ready jobs, by priority and id, across the unpaused queues in a range of names, and the last
--- one's priority. Reads past jobs that have one of closed_keys. If the jobs from floor_id up are enough, it looks at no
--- others (see sqlq_floor). May give fewer than wanted while more may follow, but null only when none is left.
+-- one's priority. Reads past jobs that have one of closed_keys. May give fewer than wanted while more may follow, but
+-- null only when none is left. With a floor_id (see sqlq_floor), gives all that is wanted from that id up, or null.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_candidates(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
@@ -19,11 +19,9 @@ BEGIN
               AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
               AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
             ORDER BY priority, id LIMIT p_wanted) best;
-        IF cardinality(ids) = p_wanted THEN
-            more_may_follow := true;
-            RETURN;
-        END IF;
-        ids := NULL;
+        more_may_follow := true;
+        ids := CASE WHEN cardinality(ids) = p_wanted THEN ids END;
+        RETURN;
     END IF;
 
     SELECT j.queue, j.priority, j.id, (

@@ -5,6 +5,8 @@
 CREATE OR REPLACE FUNCTION sqlq_claim(p_process sqlq_processes, p_idle integer, p_ahead integer) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    v_began_at constant timestamptz := sqlq_now();
+    v_rate_slots bigint[];
     v_special_tasks text[];
     v_keyed_limits text[];
     v_keyed_rates text[];
@@ -23,6 +25,7 @@ DECLARE
     v_waits_on text[];
     v_after_priority integer;
     v_after_id bigint;
+    v_floor_id bigint;
     v_refused_kind text;
     v_admission sqlq_admission;
     v_key text;
@@ -35,13 +38,20 @@ BEGIN
     FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
         v_after_priority := p_process.min_priority;
         v_after_id := 0;
+        v_floor_id := p_process.floor_id;
         v_passed := 0;
         FOR v_round IN 1..32 LOOP
             EXIT WHEN v_taken >= v_wanted;
             -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
             v_window := sqlq_candidates(
                 v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
-                v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500), p_process.floor_id);
+                v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500), v_floor_id);
+            IF v_window.ids IS NULL AND v_floor_id IS NOT NULL THEN  -- too few up there, so start again among them all
+                v_floor_id := NULL;
+                v_after_priority := p_process.min_priority;
+                v_after_id := 0;
+                CONTINUE;
+            END IF;
             EXIT WHEN v_window.ids IS NULL;
             v_after_priority := v_window.last_priority;
             v_after_id := v_window.ids[cardinality(v_window.ids)];
@@ -80,6 +90,9 @@ BEGIN
                         v_refused_kind := CASE WHEN v_key IS NOT NULL THEN v_job.special_kind END;
                     END IF;
                     IF v_admission.verdict = 'acquired' THEN
+                        IF v_admission.rate_slot_id IS NOT NULL THEN
+                            v_rate_slots := v_rate_slots || v_admission.rate_slot_id;
+                        END IF;
                         IF v_admission.holds_slot THEN
                             v_holders := v_holders || v_job.id;
                         ELSE
@@ -113,4 +126,7 @@ BEGIN
             EXIT WHEN NOT v_window.more_may_follow;
         END LOOP;
     END LOOP;
+    IF v_rate_slots IS NOT NULL THEN  -- no job starts before this call ends, so no rate's window may
+        UPDATE sqlq_slots SET expires_at = expires_at + (sqlq_now() - v_began_at) WHERE id = ANY (v_rate_slots);
+    END IF;
 END $$;

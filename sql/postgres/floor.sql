@@ -18,9 +18,5 @@ BEGIN
     END IF;
     SELECT min(id + 0) INTO p_process.floor_id FROM sqlq_job_rows  -- + 0 keeps the plan off the primary key
     WHERE state = 'claimed' AND process_id = p_process.id AND claim_seq = p_process.seq;
-    -- Every job above the floor is read, so a long backlog would cost more than the dead entries do.
-    IF pg_sequence_last_value('sqlq_job_rows_id_seq') - p_process.floor_id > p_process.dead_entries THEN
-        p_process.floor_id := NULL;
-    END IF;
     RETURN p_process;
 END $$;

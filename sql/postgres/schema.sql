@@ -95,7 +95,7 @@ CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
 
 -- What sqlq_acquire answers.
-CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean);
+CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate_slot_id bigint);
 
 -- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);

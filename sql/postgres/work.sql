@@ -40,7 +40,9 @@ BEGIN
             v_process.suspect_id := sqlq_claim_suspect(v_process);
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 THEN
-            IF sqlq_now() >= v_process.floor_until THEN
+            -- Every job above the floor is read, so a long backlog there would cost more than the dead entries do.
+            IF v_process.floor_id IS NOT NULL AND (sqlq_now() >= v_process.floor_until
+                    OR pg_sequence_last_value('sqlq_job_rows_id_seq') - v_process.floor_id > v_process.dead_entries) THEN
                 v_process.floor_id := NULL;
             END IF;
             v_dead_before := sqlq_dead_entries_read();

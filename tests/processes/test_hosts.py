@@ -1,5 +1,6 @@
 """Supervisors in separate network namespaces, sharing one server."""
 
+import itertools
 import os
 import secrets
 import subprocess
@@ -13,13 +14,16 @@ from tests.support.proxy import through_port
 from tests.support.servers import NotInstalled, program
 from tests.support.site import is_alive
 
+RUNNER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+NETWORKS = itertools.count(8 * (RUNNER % 32))  # each parallel runner has its own
+
 
 class Host:
     def __init__(self):
         if os.geteuid() != 0:
             raise NotInstalled("network namespaces need root")
         self.name = f"sqlq{secrets.token_hex(3)}"
-        network = f"198.18.{secrets.randbelow(256)}"  # a range set aside for tests
+        network = f"198.18.{next(NETWORKS)}"  # a range set aside for tests
         self.gateway = f"{network}.1"
         self.prefix = [program("ip", "iproute2"), "netns", "exec", self.name]
         self.ip(f"netns add {self.name}")

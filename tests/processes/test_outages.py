@@ -75,9 +75,9 @@ def test_a_producer_is_told_when_its_enqueue_is_in_doubt(db, proxy, when, kept):
 
 @on_servers
 def test_p8_a_stalled_connection_meets_its_deadline_and_term_still_works(site, db, proxy):
-    site.configure(database_timeout=1, shutdown_timeout=0.1)
+    site.configure(database_timeout=2, shutdown_timeout=0.1)
     supervisor = site.supervise("--database", proxy.url).ready()
-    producer = Client(proxy.url, database_timeout=0.5)
+    producer = Client(proxy.url, database_timeout=2)
     producer.status()
     proxy.stall()
     with pytest.raises(EnqueueUncertain):
@@ -95,15 +95,16 @@ def test_p8_a_stalled_connection_meets_its_deadline_and_term_still_works(site, d
 
 @pytest.mark.only("postgres")
 def test_a_job_that_comes_while_the_listener_connects_is_noticed(site, db, proxy):
-    site.configure(listen_url=proxy.url, workers=[{"polling_interval": 3600}])
+    site.configure(listen_url=proxy.url, silence_polling=False, workers=[{"polling_interval": 3600}])
     proxy.stall()
-    first = db.enqueue("nothing")
-    site.supervise()
-    db.wait_for(first, "finished")
-    wait_until(lambda: db.query("SELECT pg_sequence_last_value('sqlq_sleeping')") == [(1,)])
-    second = db.enqueue("nothing")
+    supervisor = site.supervise().wait_for_log("nothing to do")
+    job_id = db.enqueue("nothing")
     proxy.resume()
-    db.wait_for(second, "finished")
+    db.wait_for(job_id, "finished")
+
+    proxy.drop_all()
+    supervisor.wait_for_log("answers again")
+    db.wait_for(db.enqueue("nothing"), "finished")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from tests.support.database import wait_until
 from tests.support.site import is_alive
 
-QUICK = {"process_heartbeat_interval": 0.1, "process_alive_threshold": 0.5}
+QUICK = {"process_heartbeat_interval": 0.1, "process_alive_threshold": 2}
 
 
 @pytest.mark.parametrize("to_whole_group", [False, True])

@@ -132,6 +132,18 @@ def test_l8_open_producers_hold_up_nobody(db):
     assert len(worker.claim()) == 3
 
 
+def test_a_slow_claim_does_not_shorten_a_rates_window(db):
+    db.declare(rate_to=1, rate_per=100, rate_key="r")
+    first, *_ = db.enqueue_many(500)
+    last = db.enqueue("unrated")
+    assert db.worker().claim(2) == [first, last]
+    ((window_end, last_start),) = db.query(
+        "SELECT s.expires_at, j.started_at FROM sqlq_slots s, sqlq_job_rows j WHERE j.id = :id", id=last
+    )
+    window = window_end - last_start
+    assert round(window if db.dialect == "sqlite" else window.total_seconds(), 4) >= 100.1
+
+
 def test_a_declared_limit_binds_jobs_enqueued_before_it_was_known(db):
     first, _ = db.enqueue_many(2)
     db.declare(limit_to=1, limit_key="g")
