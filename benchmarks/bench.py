@@ -23,25 +23,28 @@ class Bench:
         for server in self._servers.values():
             server.remove()
 
-    @contextmanager
     def fresh(self, kind):
-        name = f"bench_{secrets.token_hex(4)}"
         if kind != "sqlite" and kind not in self._servers:
             self._servers[kind] = find_server(kind)
-        server = self._servers.get(kind)
-        with tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder:
-            url = server.create_database(name) if server else f"sqlite:///{folder}/queue.db"
-            if kind == "mariadb":
-                server.admin(f"GRANT PROCESS ON *.* TO {name}", "SET GLOBAL innodb_monitor_enable = 'trx_rw_commits'")
-            if kind == "postgres":
-                server.admin("CHECKPOINT")
-            os.sync()  # or the last measurement's writes would slow this one's commits
-            try:
-                with closing(Database(kind, url, server)) as db:
-                    yield db, Path(folder)
-            finally:
-                if server:
-                    server.drop_database(name)
+        return fresh_database(kind, self._servers.get(kind))
+
+
+@contextmanager
+def fresh_database(kind, server):
+    name = f"bench_{secrets.token_hex(4)}"
+    with tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder:
+        url = server.create_database(name) if server else f"sqlite:///{folder}/queue.db"
+        if kind == "mariadb":
+            server.admin(f"GRANT PROCESS ON *.* TO {name}", "SET GLOBAL innodb_monitor_enable = 'trx_rw_commits'")
+        if kind == "postgres":
+            server.admin("CHECKPOINT")
+        os.sync()  # or the last measurement's writes would slow this one's commits
+        try:
+            with closing(Database(kind, url, server)) as db:
+                yield db, Path(folder)
+        finally:
+            if server:
+                server.drop_database(name)
 
 
 def commits(db):

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import app
-from benchmarks.bench import commits
+from benchmarks.bench import commits, fresh_database
 from pysqlq.records import STATES
 from pysqlq.web import create_app
 from tests.support.site import Site
@@ -109,13 +109,13 @@ def watching(dashboard, action):
 
 
 def big_tables(db, site, each=1_000_000):
-    def spread():
-        return (app.nothing.using(queue=f"q{n // 100}").job(n) for n in range(100_000))
+    def share_of_empty_rate(queue_of=lambda n: "default", around=lambda action: action()):
+        """The two drains are made back to back, as the machine's speed drifts."""
+        with fresh_database(db.kind, db.server) as (empty, folder), deployed(empty, folder) as empty_site:
+            empty_rate = drain(empty, empty_site, (app.nothing.job(n) for n in range(100_000)))[0]
+        jobs = (app.nothing.using(queue=queue_of(n)).job(n) for n in range(100_000))
+        return 100 * around(lambda: drain(db, site, jobs))[0] / empty_rate
 
-    def in_one():
-        return (app.nothing.job(n) for n in range(100_000))
-
-    empty = drain(db, site, in_one())[0]
     worker = db.worker()
     for _ in range(each // 10_000):
         db.enqueue_many(10_000, "nothing")
@@ -145,16 +145,15 @@ def big_tables(db, site, each=1_000_000):
         sorted(((round(s, 2), page) for page, s in seconds.items()), reverse=True)[:6],
         file=sys.stderr,
     )
-    interleaved = (app.nothing.using(queue=f"q{n % 1000}").job(n) for n in range(100_000))
     return {
         "3 million kept jobs, status, s": status_seconds,
         "3 million kept jobs, slowest dashboard page, s": max(seconds.values()),
-        "3 million kept jobs, % of empty drain": 100 * drain(db, site, in_one())[0] / empty,
-        "and the dashboard open, % of empty drain": 100
-        * watching(dashboard, lambda: drain(db, site, in_one()))[0]
-        / empty,
-        "and 1,000 queues in turn, % of empty drain": 100 * drain(db, site, spread())[0] / empty,
-        "and 1,000 queues interleaved, % of empty drain": 100 * drain(db, site, interleaved)[0] / empty,
+        "3 million kept jobs, % of empty drain": share_of_empty_rate(),
+        "and the dashboard open, % of empty drain": share_of_empty_rate(
+            around=lambda action: watching(dashboard, action)
+        ),
+        "and 1,000 queues in turn, % of empty drain": share_of_empty_rate(lambda n: f"q{n // 100}"),
+        "and 1,000 queues interleaved, % of empty drain": share_of_empty_rate(lambda n: f"q{n % 1000}"),
     }
 
 

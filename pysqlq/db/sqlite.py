@@ -14,7 +14,7 @@ from pysqlq.db.waiting import readable
 from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 
 _SHORTEST_POLL = 0.001
-_LONGEST_POLL = 0.016
+_LONGEST_POLL = 0.032
 
 
 class SqliteLink(Link):

@@ -2,8 +2,8 @@
 -- slot lasts (null: until the job ends). A null gate is a declared one whose key a worker has yet to compute.
 -- A job's own key can name its task's gate, which then comes twice.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_gates(p_job_id bigint)
-RETURNS TABLE (gate text, capacity integer, lasts double precision) LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION sqlq_gates(p_job_id bigint) RETURNS SETOF sqlq_gate
+LANGUAGE sql STABLE AS $$
     SELECT g.*
     FROM sqlq_job_rows j
     JOIN sqlq_settings s ON s.id = 1

@@ -94,7 +94,8 @@ CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
 
--- What sqlq_acquire answers.
+-- What sqlq_gates and sqlq_acquire answer.
+CREATE TYPE sqlq_gate AS (gate text, capacity integer, lasts double precision);
 CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate_slot_id bigint);
 
 -- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key races.

@@ -15,7 +15,10 @@ BEGIN
         WITH freed AS (
             DELETE FROM sqlq_slots
             WHERE id = ANY (ARRAY(SELECT id FROM sqlq_slots WHERE id = ANY (v_ids) FOR UPDATE SKIP LOCKED)) RETURNING gate)
-        SELECT coalesce(array_agg(DISTINCT gate), '{}') INTO v_gates FROM freed;
+        SELECT ARRAY(
+            SELECT DISTINCT gate FROM freed
+            WHERE (SELECT id FROM sqlq_job_rows WHERE waits_on = gate ORDER BY queue LIMIT 1) IS NOT NULL)
+        INTO v_gates;
         FOREACH v_gate IN ARRAY v_gates LOOP
             PERFORM sqlq_promote(v_gate, false);
         END LOOP;
