@@ -6,33 +6,20 @@ DROP VIEW IF EXISTS sqlq_candidates;
 CREATE VIEW sqlq_candidates (first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_candidates_call INSTEAD OF INSERT ON sqlq_candidates
 BEGIN
+    INSERT INTO sqlq_merge_queues
+    VALUES (NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id, NEW.closed_keys,
+            iif(NEW.wanted >= 100 AND NEW.closed_keys IS NULL, 1, NEW.wanted));
+    -- For a large batch, the ids that follow the best job's are the cheapest place to look.
     UPDATE sqlq_scratch SET candidates = (
-        WITH RECURSIVE names (queue) AS (
-            SELECT min(queue) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim
-            WHERE state = 'ready' AND queue >= NEW.first_name AND queue <= NEW.last_name
-            UNION ALL
-            SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
-                    WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= NEW.last_name)
-            FROM names WHERE queue IS NOT NULL
-        ), merged (priority, id, queue, is_job) AS (
-            -- The ORDER BY makes this a heap: each step takes the best job and adds the next one of its queue.
-            SELECT NEW.after_priority, NEW.after_id, queue, 0 FROM names
-            WHERE queue IS NOT NULL AND queue NOT IN (SELECT queue FROM sqlq_pauses)
-            UNION ALL
-            SELECT next.priority, next.id, next.queue, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
-                -- Two seeks, as one comparison of (priority, id) would seek on the priority alone.
-                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
-                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.id > m.id
-                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
-                                                    OR j.rate_key IN closed) IS NOT TRUE)
-                 ORDER BY j.id LIMIT 1),
-                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
-                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
-                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
-                                                    OR j.rate_key IN closed) IS NOT TRUE)
-                 ORDER BY j.priority, j.id LIMIT 1))
-            ORDER BY 1, 2
-        ), closed AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.closed_keys))
         SELECT json_group_array(id) FROM (
-            SELECT id FROM merged WHERE is_job AND priority <= NEW.max_priority LIMIT NEW.wanted));
+            SELECT id FROM sqlq_job_rows NOT INDEXED
+            WHERE id BETWEEN candidates ->> 0 AND (candidates ->> 0) + 2 * NEW.wanted AND state = 'ready'
+              AND priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> 0)
+              AND queue BETWEEN NEW.first_name AND NEW.last_name AND queue NOT IN (SELECT queue FROM sqlq_pauses)
+            ORDER BY id LIMIT NEW.wanted))
+    WHERE NEW.wanted >= 100 AND NEW.closed_keys IS NULL;
+    INSERT INTO sqlq_merge_queues
+    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id, NULL, NEW.wanted
+    FROM sqlq_scratch
+    WHERE NEW.wanted >= 100 AND NEW.closed_keys IS NULL AND json_array_length(candidates) BETWEEN 1 AND NEW.wanted - 1;
 END;

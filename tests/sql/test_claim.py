@@ -1,5 +1,6 @@
 """Which jobs a worker is given, and in what order."""
 
+import json
 import random
 
 import pytest
@@ -27,6 +28,21 @@ def test_a_wildcard_merges_queues_by_priority(db, batch, queues):
     worker = db.worker()
     claimed = [job_id for _ in range(0, 60, batch) for job_id in worker.claim(1, batch - 1)]
     assert claimed == [job_id for _, job_id in sorted(jobs)]
+
+
+def test_large_batches_from_many_queues_keep_the_order(db):
+    db.store.pause("q paused")
+    chance = random.Random(0)
+    queues = [*(f"q{n}" for n in range(20)), "q paused", "unserved"]
+    places = [{"queue": chance.choice(queues), "priority": chance.choice([0] * 8 + [-1, 1])} for _ in range(800)]
+    ids = db.store.enqueue_all(json.dumps([{"task": "task", "args": ["[]"], "options": each} for each in places]))
+    served = [
+        (each["priority"], job_id) for each, job_id in zip(places, ids, strict=True) if each["queue"] in queues[:20]
+    ]
+    worker = db.worker(queues=["q*"])
+    batches = list(iter(lambda: worker.claim(1, 119), []))
+    assert [job_id for batch in batches for job_id in batch] == [job_id for _, job_id in sorted(served)]
+    assert {len(batch) for batch in batches[:-1]} == {120}
 
 
 @pytest.mark.parametrize(

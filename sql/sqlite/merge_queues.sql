@@ -1,0 +1,37 @@
+-- sqlq_merge_queues(first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted): does as
+-- sqlq_candidates, by skipping through the queue names and merging their jobs.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_merge_queues;
+CREATE VIEW sqlq_merge_queues (first_name, last_name, max_priority, after_priority, after_id, closed_keys, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_merge_queues_call INSTEAD OF INSERT ON sqlq_merge_queues
+BEGIN
+    UPDATE sqlq_scratch SET candidates = (
+        WITH RECURSIVE names (queue) AS (
+            SELECT min(queue) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim
+            WHERE state = 'ready' AND queue >= NEW.first_name AND queue <= NEW.last_name
+            UNION ALL
+            SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                    WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= NEW.last_name)
+            FROM names WHERE queue IS NOT NULL
+        ), merged (priority, id, queue, is_job) AS (
+            -- The ORDER BY makes this a heap: each step takes the best job and adds the next one of its queue.
+            SELECT NEW.after_priority, NEW.after_id, queue, 0 FROM names
+            WHERE queue IS NOT NULL AND queue NOT IN (SELECT queue FROM sqlq_pauses)
+            UNION ALL
+            SELECT next.priority, next.id, next.queue, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
+                -- Two seeks, as one comparison of (priority, id) would seek on the priority alone.
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.id > m.id
+                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
+                                                    OR j.rate_key IN closed) IS NOT TRUE)
+                 ORDER BY j.id LIMIT 1),
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
+                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
+                                                    OR j.rate_key IN closed) IS NOT TRUE)
+                 ORDER BY j.priority, j.id LIMIT 1))
+            ORDER BY 1, 2
+        ), closed AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.closed_keys))
+        SELECT json_group_array(id) FROM (
+            SELECT id FROM merged WHERE is_job AND priority <= NEW.max_priority LIMIT NEW.wanted));
+END;
