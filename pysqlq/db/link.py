@@ -92,6 +92,7 @@ class OwnConnection(Link):
     """A connection that pysqlq opened: it commits each call, and no call outlasts its deadline."""
 
     gives_hints = False
+    hears_every_change = False
 
     @abstractmethod
     def run_script(self, script: str) -> None: ...

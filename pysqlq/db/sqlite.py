@@ -59,7 +59,7 @@ class Borrowed(SqliteLink):
 
 
 class Connection(Borrowed, OwnConnection):
-    gives_hints = True
+    gives_hints = hears_every_change = True
 
     def __init__(self, url: Url, timeout: float) -> None:
         try:

@@ -57,6 +57,10 @@ class Lifeline:
     def gives_hints(self) -> bool:
         return self._connection is not None and self._connection.gives_hints
 
+    @property
+    def hears_every_change(self) -> bool:
+        return self._connection is not None and self._connection.hears_every_change
+
     def wait(self, timeout: float) -> bool:
         """Sleeps until the timeout, the bell, or a hint of new jobs, and says if it was a hint."""
         hinted = False
