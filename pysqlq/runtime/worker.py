@@ -24,7 +24,6 @@ _HAND_BACK_AFTER = 0.1
 _LINGER = 0.001
 _LINGER_WHEN_STOCKED = 0.008
 _LONGEST_DEAFNESS = 0.02
-_SURE_POLL = 0.5
 _MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
@@ -178,7 +177,7 @@ class Worker(Role):
         if not self._hints.gives_hints:  # jobs come in bursts, so look sooner after the last one
             interval = min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
         elif self._hints.hears_every_change:  # waiting for a hint is itself a poll, and a cheaper one
-            interval = max(interval, _SURE_POLL)
+            interval = 5 * self._duty.polling_interval
         wait = self.database.call(lambda store: store.peek(self.process_id))
         if not self.settings.silence_polling:
             log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
