@@ -16,7 +16,7 @@ def _steps(dialect: str) -> list[Path]:
 
 
 def _routines(dialect: str) -> Iterator[tuple[str, str, str]]:
-    files = {path: scripts.definition(path) for path in sorted((scripts.ROOT / "sql" / dialect).glob("*.sql"))}
+    files = {path: scripts.definition(path) for path in sorted((scripts.ROOT / "sql" / dialect).rglob("*.sql"))}
     for path, text in files.items():
         if text and path.stem != "schema":
             yield path.name, hashlib.sha256(text.encode()).hexdigest()[:16], text

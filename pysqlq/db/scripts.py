@@ -8,7 +8,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the two folders inside the package; a checkout has them beside it.
-ROOT = _PACKAGE.parent if (_PACKAGE.parent / "sql" / "sqlite" / "work.sql").exists() else _PACKAGE
+ROOT = _PACKAGE.parent if (_PACKAGE.parent / "sql" / "sqlite" / "schema.sql").exists() else _PACKAGE
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 _MARK = re.compile(r"^-- statement: (\w+)\n", re.MULTILINE)
 
@@ -23,8 +23,14 @@ def definition(path: Path) -> str | None:
 
 
 @functools.cache
+def files(dialect: str) -> dict[str, Path]:
+    """A dialect's files by name. A name is used once, whatever its folder."""
+    return dict(sorted((path.stem, path) for path in (ROOT / "sql" / dialect).rglob("*.sql")))
+
+
+@functools.cache
 def statements(dialect: str, file: str) -> dict[str, str]:
-    parts = _MARK.split((ROOT / "sql" / dialect / f"{file}.sql").read_text(encoding="utf-8"))
+    parts = _MARK.split(files(dialect)[file].read_text(encoding="utf-8"))
     return {name: re.sub(r"\A(--.*\n)+", "", text).strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
 
 

@@ -1,4 +1,4 @@
--- The tables of a fresh install, and the public view sqlq_jobs. Safe to repeat, as DDL here is not transactional.
+-- The tables of a fresh install. Safe to repeat, as DDL here is not transactional.
 -- Locks: none on existing objects. Names and keys are bytes: the two servers share no exact text collation.
 
 CREATE TABLE IF NOT EXISTS sqlq_job_rows (
@@ -164,11 +164,3 @@ CREATE TABLE IF NOT EXISTS sqlq_schedules (
     last_run_at DATETIME(6),
     last_job_id BIGINT
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
-
-CREATE OR REPLACE VIEW sqlq_jobs AS
-SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
-       CONVERT(j.queue USING utf8mb4) COLLATE utf8mb4_bin AS queue, j.state, j.priority, j.attempts, j.crashes,
-       j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
-       (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
-       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors
-FROM sqlq_job_rows j;

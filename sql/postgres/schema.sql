@@ -1,4 +1,4 @@
--- The tables of a fresh install, and the public view sqlq_jobs.
+-- The tables of a fresh install.
 -- Locks: none on existing objects. Names and keys use the "C" collation, so they compare as bytes.
 
 -- Every job that has not succeeded.
@@ -202,14 +202,3 @@ CREATE TABLE sqlq_schedules (
 
 -- 1 while a worker sleeps. A sequence, because reading and setting one takes no lock.
 CREATE SEQUENCE sqlq_sleeping MINVALUE 0 START 0;
-
-CREATE VIEW sqlq_jobs AS
-SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta,
-       NULL::text AS result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
-       (SELECT concat_ws(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
-       j.waits_on, j.errors
-FROM sqlq_job_rows j
-UNION ALL
-SELECT id, task, queue, 'finished', priority, attempts, crashes, args, meta,
-       result, error, created_at, run_at, started_at, finished_at, NULL, NULL, NULL, errors
-FROM sqlq_finished_rows;

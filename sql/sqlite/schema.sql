@@ -1,4 +1,4 @@
--- The tables of a fresh install, and the public views sqlq_jobs and sqlq_reply. Times are seconds since 1970.
+-- The tables of a fresh install. Times are seconds since 1970.
 -- Locks: the write lock. With one writer at a time, this dialect needs no locks of its own.
 
 CREATE TABLE sqlq_job_rows (
@@ -170,17 +170,3 @@ CREATE TABLE sqlq_scratch (
     refused_at     TEXT
 );
 INSERT INTO sqlq_scratch (id) VALUES (1);
-
--- What the last write returned. Read it in the same transaction.
-CREATE VIEW sqlq_reply AS SELECT reply AS value FROM sqlq_scratch;
-
-CREATE VIEW sqlq_jobs AS
-SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
-       strftime('%Y-%m-%d %H:%M:%f', j.created_at, 'unixepoch') AS created_at,
-       strftime('%Y-%m-%d %H:%M:%f', j.run_at, 'unixepoch') AS run_at,
-       strftime('%Y-%m-%d %H:%M:%f', j.started_at, 'unixepoch') AS started_at,
-       strftime('%Y-%m-%d %H:%M:%f', j.finished_at, 'unixepoch') AS finished_at, j.process_id,
-       (SELECT coalesce(p.hostname || ':' || p.pid, p.hostname, p.pid, '') FROM sqlq_processes p WHERE p.id = j.process_id)
-           AS held_by,
-       j.waits_on, j.errors
-FROM sqlq_job_rows j;

@@ -20,7 +20,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
         ("tick", "NEW.tick_at > cursor_at", "NEW.tick_at >= cursor_at"),
         ("list_schedules", "s.cursor_at,", "s.cursor_at - 1 AS cursor_at,"),
     ):
-        text = scripts.definition(scripts.ROOT / "sql" / "sqlite" / f"{routine}.sql")
+        text = scripts.definition(scripts.files("sqlite")[routine])
         assert right in text
         db.link.run_script(text.replace(right, wrong))
     problems = Chaos(db, tmp_path, seed=3).run(jobs=2000, faults=2).problems()

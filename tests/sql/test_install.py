@@ -82,7 +82,7 @@ def test_every_dialect_has_every_operation_and_each_file_states_its_locks():
     called = set(re.findall(r'self\._(?:call|number)\(\s*"(\w+)"', (scripts.ROOT / "pysqlq/store.py").read_text()))
     assert "work" in called
     for dialect in CATALOG:
-        files = {path.stem: path.read_text() for path in (scripts.ROOT / "sql" / dialect).glob("*.sql")}
+        files = {name: path.read_text() for name, path in scripts.files(dialect).items()}
         assert called | {"acquire", "release", "promote", "add_job", "add_schedule"} <= files.keys()
         assert [name for name, text in files.items() if not re.match(r"(--.*\n)+-- Locks: ", text)] == []
 
@@ -101,7 +101,8 @@ def use_next_release(monkeypatch, folder, dialect, *, new_column):
     """This release's SQL, with one routine changed and perhaps one step added."""
     for part in ("sql", "migrations"):
         shutil.copytree(scripts.ROOT / part, folder / part)
-    routine, schema = folder / "sql" / dialect / "insert_jobs.sql", folder / "sql" / dialect / "schema.sql"
+    routine = folder / "sql" / dialect / "internal/enqueue/insert_jobs.sql"
+    schema = folder / "sql" / dialect / "schema.sql"
     routine.write_text(routine.read_text().replace("the task name must", "each task name must"))
     if new_column:
         step = len(list((folder / "migrations" / dialect).iterdir()))

@@ -74,7 +74,8 @@ class Database:
                 with suppress(pymysql.Error):
                     connection.close()
         if self.now is not None and self.dialect != "mysql":
-            self.link.run_script(scripts.definition(scripts.ROOT / "sql" / self.dialect / "now.sql"))
+            clock = "clock" if self.dialect == "sqlite" else "now"
+            self.link.run_script(scripts.definition(scripts.files(self.dialect)[clock]))
         self.link.close()
 
     def empty(self):

@@ -1,4 +1,4 @@
--- list_samples(since): the running totals of outcomes, as noted in the last `since` seconds, and last as they are now.
+-- The view sqlq_totals: the running totals of outcomes, now.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_totals;
 CREATE VIEW sqlq_totals AS
@@ -6,7 +6,3 @@ SELECT (SELECT CAST(now AS INTEGER) FROM sqlq_clock) AS taken_at,
        sum(finished) AS finished, sum(retried) AS retried, sum(failed) AS failed
 FROM (SELECT finished, retried, failed FROM sqlq_samples WHERE taken_at = 0
       UNION ALL SELECT finished, retried, failed FROM sqlq_processes WHERE kind = 'worker');
-
--- statement: read
-SELECT * FROM sqlq_samples WHERE taken_at > (SELECT now FROM sqlq_clock) - :since
-UNION ALL SELECT *, NULL FROM sqlq_totals;

@@ -1,0 +1,6 @@
+-- list_samples(since): the running totals of outcomes, as noted in the last `since` seconds, and last as they are now.
+-- Locks: none.
+
+-- statement: read
+SELECT * FROM sqlq_samples WHERE taken_at > (SELECT now FROM sqlq_clock) - :since
+UNION ALL SELECT *, NULL FROM sqlq_totals;
