@@ -3,7 +3,7 @@
 const { hostname } = require("os");
 const { setTimeout: sleep } = require("timers/promises");
 
-const SLOTS = 4;
+const CONCURRENCY = 4;
 const tasks = {
   sync: {
     // The same key as Limit(key="account") gives in Python: the group, a slash, then the value.
@@ -31,7 +31,7 @@ async function attempt(job) {
 async function main() {
   const database = await require("./database")();
   const id = require("crypto").randomInt(1, 2 ** 48);
-  const details = { hostname: hostname(), pid: process.pid, threads: SLOTS, queues: ["*"] };
+  const details = { hostname: hostname(), pid: process.pid, threads: CONCURRENCY, queues: ["*"] };
   await database.call("register", id, JSON.stringify(details));
   console.log("working");
 
@@ -40,7 +40,7 @@ async function main() {
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => (stopping = true));
 
   while (!stopping || running || outcomes.length) {
-    const idle = stopping ? 0 : SLOTS - running;
+    const idle = stopping ? 0 : CONCURRENCY - running;
     const due = idle && (await database.call("peek", id))[0].wait === 0;
     // A call to work counts as a heartbeat too.
     if (due || outcomes.length || Date.now() > beatAt) {

@@ -51,7 +51,7 @@ CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
     PRIMARY KEY (task, unique_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
 -- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE IF NOT EXISTS sqlq_slots (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,

@@ -77,7 +77,7 @@ CREATE TABLE sqlq_unique_keys (
     PRIMARY KEY (task, unique_key)
 );
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
 -- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE sqlq_slots (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -94,7 +94,7 @@ CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
 
--- What sqlq_gates and sqlq_acquire answer.
+-- What sqlq_job_gates and sqlq_acquire answer.
 CREATE TYPE sqlq_gate AS (gate text, capacity integer, lasts double precision);
 CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate_slot_id bigint);
 

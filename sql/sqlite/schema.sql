@@ -44,7 +44,7 @@ CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'fi
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_sweep
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
 -- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE sqlq_slots (
     id         INTEGER PRIMARY KEY,
@@ -153,20 +153,20 @@ CREATE TABLE sqlq_schedules (
 
 -- Triggers have no variables and return nothing, so one row stands in for both.
 CREATE TABLE sqlq_scratch (
-    id             INTEGER PRIMARY KEY CHECK (id = 1),
+    id                INTEGER PRIMARY KEY CHECK (id = 1),
     reply,
-    moment         REAL,     -- from sqlq_read_time
-    batch_ids      TEXT,     -- gathered by sqlq_enqueue_all
+    moment            REAL,     -- set by sqlq_read_time
+    added_ids         TEXT,     -- gathered by sqlq_enqueue_all
     -- The rest belongs to sqlq_claim.
-    wanted         INTEGER,
-    taken          INTEGER,
-    parked         INTEGER,
-    passed         INTEGER,
-    after_priority INTEGER,
-    after_id       INTEGER,  -- null once the pattern has no more jobs
-    candidates     TEXT,
-    closed_keys    TEXT,
-    refused_kind   TEXT,
-    refused_at     TEXT
+    wanted            INTEGER,
+    taken             INTEGER,
+    parked            INTEGER,
+    passed            INTEGER,
+    after_priority    INTEGER,
+    after_id          INTEGER,  -- null once the pattern has no more jobs
+    candidates        TEXT,
+    closed_keys       TEXT,
+    refused_signature TEXT,
+    refused_at        TEXT
 );
 INSERT INTO sqlq_scratch (id) VALUES (1);

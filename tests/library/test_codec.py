@@ -73,7 +73,7 @@ def _loop():
     ],
     ids=range(7),
 )
-def test_j3_what_cannot_come_back_equal_is_refused(value, message):
+def test_what_cannot_come_back_equal_is_refused(value, message):
     with pytest.raises(ArgumentError, match=message):
         Codec().encode([value])
 

@@ -123,7 +123,7 @@ def test_enqueue_all_is_all_or_nothing(db, client, send, through):
 
 
 @pytest.mark.parametrize("count", [1, 4500])
-def test_j1_a_job_shares_the_fate_of_the_applications_row(db, client, send, count):
+def test_a_job_shares_the_fate_of_the_applications_row(db, client, send, count):
     db.query("CREATE TABLE orders (id integer)")
     connection = db.application_connection()
     client.configure(connection=lambda: connection)

@@ -127,7 +127,7 @@ def test_english_means_its_cron(english, cron):
     ],
     ids=lambda text: text[:30],
 )
-def test_s4_what_cannot_be_kept_exactly_is_refused(text):
+def test_what_cannot_be_kept_exactly_is_refused(text):
     with pytest.raises(ScheduleError):
         Schedule(text)
 

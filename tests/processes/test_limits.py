@@ -8,7 +8,7 @@ from tests.support.database import wait_until
 QUICK = {"process_heartbeat_interval": 0.2, "process_alive_threshold": 3}
 
 
-def test_l4_one_at_a_time_without_a_wasted_attempt_or_a_poll(site, db):
+def test_one_at_a_time_without_a_wasted_attempt_or_a_poll(site, db):
     site.configure(workers=[{"threads": 10, "polling_interval": 3600}])
     db.store.enqueue_all(json.dumps([{"task": "limited_nap", "args": ['{"key": 7}', '[0.02, "7"]'] * 50}]))
     site.drain()
@@ -16,7 +16,7 @@ def test_l4_one_at_a_time_without_a_wasted_attempt_or_a_poll(site, db):
     assert site.most_at_once() == 1
 
 
-def test_l2_the_next_job_starts_when_the_holders_worker_is_killed(site, db):
+def test_the_next_job_starts_when_the_holders_worker_is_killed(site, db):
     site.configure(workers=[{"processes": 2}])
     db.enqueue("limited_hold")
     supervisor = site.supervise()
@@ -27,7 +27,7 @@ def test_l2_the_next_job_starts_when_the_holders_worker_is_killed(site, db):
     assert site.wait_for_events("start", 2)[1]["id"] == waiter
 
 
-def test_l3_a_suspended_and_pruned_holder_changes_nothing(site, db):
+def test_a_suspended_and_pruned_holder_changes_nothing(site, db):
     site.configure(**QUICK)
     holder = db.enqueue("limited_hold", ["first"])
     suspended = site.supervise()
@@ -53,7 +53,7 @@ def test_l3_a_suspended_and_pruned_holder_changes_nothing(site, db):
     assert spans == [(name, job_id) for job_id in rest for name in ("start", "end")]
 
 
-def test_l6_parallelism_follows_each_deploy(site, db):
+def test_parallelism_follows_each_deploy(site, db):
     db.enqueue_many(300, "limited_hold")
     for limit, running in (("1", 1), ("10", 10), ("0", 20)):
         supervisor = site.supervise("--threads", 20, APP_LIMIT=limit)

@@ -28,7 +28,7 @@ def runs(site):
 
 
 @on_servers
-def test_p6_work_resumes_after_a_crash_that_outlasts_the_threshold(private_db, site_on):
+def test_work_resumes_after_a_crash_that_outlasts_the_threshold(private_db, site_on):
     db = private_db()
     site = site_on(db.url)
     recurring = {"tick": {"task": "mark", "schedule": "every second"}}
@@ -54,7 +54,7 @@ def test_p6_work_resumes_after_a_crash_that_outlasts_the_threshold(private_db, s
 
 @on_servers
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_p7_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
+def test_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
     jobs = db.enqueue_many(30, "nap") + db.enqueue_many(5, "limited_nap")
     for _ in range(6):
         proxy.drop_at(b'finished\\"' if db.dialect == "mysql" else b'finished"', when)
@@ -74,7 +74,7 @@ def test_a_producer_is_told_when_its_enqueue_is_in_doubt(db, proxy, when, kept):
 
 
 @on_servers
-def test_p8_a_stalled_connection_meets_its_deadline_and_term_still_works(site, db, proxy):
+def test_a_stalled_connection_meets_its_deadline_and_term_still_works(site, db, proxy):
     site.configure(database_timeout=2, shutdown_timeout=0.1)
     supervisor = site.supervise("--database", proxy.url).ready()
     producer = Client(proxy.url, database_timeout=2)
@@ -127,7 +127,7 @@ def pgbouncer(db):
 
 @pytest.mark.only("postgres")
 @pytest.mark.parametrize("direct_listener", [False, True])
-def test_p9_everything_works_through_pgbouncer(site, db, pgbouncer, direct_listener):
+def test_everything_works_through_pgbouncer(site, db, pgbouncer, direct_listener):
     recurring = {"tick": {"task": "mark", "schedule": "every second"}}
     woken_only = {"listen_url": db.url, "workers": [{"polling_interval": 3600}]}
     site.configure(recurring=recurring, **(woken_only if direct_listener else {}))
@@ -155,7 +155,7 @@ def test_a_stricter_default_isolation_is_no_obstacle(site, db, pgbouncer, pooled
 
 
 @pytest.mark.only("sqlite")
-def test_p11_a_writer_that_outstays_the_busy_timeout(site, db):
+def test_a_writer_that_outstays_the_busy_timeout(site, db):
     site.configure(database_timeout=0.2)
     job_id = db.enqueue("hold")
     supervisor = site.supervise()
@@ -170,7 +170,7 @@ def test_p11_a_writer_that_outstays_the_busy_timeout(site, db):
 
 
 @pytest.mark.only("sqlite")
-def test_p11_a_file_that_cannot_grow(site, db):
+def test_a_file_that_cannot_grow(site, db):
     job_id = db.enqueue("hold")
     supervisor = site.supervise()
     site.wait_for_events("start")

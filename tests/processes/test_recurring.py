@@ -18,7 +18,7 @@ def listed(site, *flags):
     return {entry["name"]: entry for entry in json.loads(site.run("recurring", "list", "--json", *flags).stdout)}
 
 
-def test_s1_three_schedulers_enqueue_each_tick_once(site):
+def test_three_schedulers_enqueue_each_tick_once(site):
     site.configure(preserve_finished_jobs=False, recurring={"tick": every_second()})
     supervisors = [site.supervise() for _ in range(3)]
     wait_until(lambda: all(supervisor.children("scheduler") for supervisor in supervisors))
@@ -30,7 +30,7 @@ def test_s1_three_schedulers_enqueue_each_tick_once(site):
 
 
 @pytest.mark.parametrize("catch_up", [True, False])
-def test_s2_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
+def test_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
     site.configure(recurring={"yearly": {"task": "mark", "schedule": "every year", "catch_up": catch_up}})
     site.drain()
     five_years_ago = {
@@ -43,7 +43,7 @@ def test_s2_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
     assert [job.run_at.year for job in db.store.list_jobs(9)] == [time.gmtime().tm_year] * catch_up
 
 
-def test_s3_a_rolling_deploy_edits_renames_and_removes(site):
+def test_a_rolling_deploy_edits_renames_and_removes(site):
     site.configure("old.toml", recurring={"edited": every_second("before"), "removed": every_second("removed")})
     site.configure(recurring={"edited": every_second("after"), "renamed": every_second("renamed")})
     old = site.supervise("-c", "old.toml")

@@ -11,7 +11,7 @@ from pysqlq import PysqlqError
 from tests.support.database import wait_until
 
 
-def test_j2_values_arrive_equal_in_type_and_order(site, client):
+def test_values_arrive_equal_in_type_and_order(site, client):
     args = ["😀 ' \" \\ \0 %s", 10**29 + 1, 1.0, 1e22, {"z": 1, "a": 2}, "é" * 450_000, (b"\xff", Decimal("1.10"))]
     kwargs = {"z": datetime(2027, 1, 1, tzinfo=UTC), "a": None}
     jobs = [client.enqueue("echo", args), client.enqueue("echo", kwargs)]
@@ -19,7 +19,7 @@ def test_j2_values_arrive_equal_in_type_and_order(site, client):
     assert repr([job.wait() for job in jobs]) == repr([{"args": args, "kwargs": {}}, {"args": [], "kwargs": kwargs}])
 
 
-def test_j5_a_bad_job_from_sql_harms_only_itself(site, db):
+def test_a_bad_job_from_sql_harms_only_itself(site, db):
     misspelt, misfit = db.enqueue("ad", [1, 2]), db.enqueue("add", {"a": 1, "c": 2})
     damaged = db.enqueue("add", [{"$type": "date", "value": "soon"}, 1])
     good = db.enqueue("add", {"$args": [1], "$kwargs": {"b": 2}})
@@ -43,7 +43,7 @@ def test_bytes_that_are_not_text_harm_only_their_job(site, db):
     assert db.state(good) == "finished"
 
 
-def test_j6_any_error_is_stored_and_the_worker_lives(site, client):
+def test_any_error_is_stored_and_the_worker_lives(site, client):
     jobs = {
         how: client.enqueue("misbehave", [how]) for how in ("huge", "nul", "surrogate", "exit", "object", "huge result")
     }
@@ -69,7 +69,7 @@ def test_j6_any_error_is_stored_and_the_worker_lives(site, client):
 
 
 @pytest.mark.parametrize("warm_up", [0, 10_000])
-def test_j8_long_jobs_spread_over_workers_that_come_later(site, db, warm_up):
+def test_long_jobs_spread_over_workers_that_come_later(site, db, warm_up):
     db.enqueue_many(warm_up, "nothing")
     db.enqueue_many(4, "hold")
     site.supervise("--threads", 1)
@@ -152,7 +152,7 @@ def test_single_process_runs_everything_in_threads(site, db):
     assert (db.state(held), db.job(held).attempts, db.store.list_processes()) == ("ready", 0, [])
 
 
-def test_p12_both_sides_of_a_fork_enqueue(site, db):
+def test_both_sides_of_a_fork_enqueue(site, db):
     script = """
 import os
 from app import add

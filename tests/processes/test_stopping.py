@@ -50,7 +50,7 @@ def test_a_job_that_holds_the_gil_cannot_delay_a_stop(site, db):
 
 
 @pytest.mark.parametrize("victim", ["worker", "supervisor", "tree"])
-def test_p1_kill_9_leaves_no_orphan_and_loses_no_job(site, db, victim):
+def test_kill_9_leaves_no_orphan_and_loses_no_job(site, db, victim):
     jobs = [db.enqueue("hold"), db.enqueue("hold_the_gil", [2], priority=1)]
     supervisor = site.supervise()
     site.wait_for_events("start", 2)
@@ -66,7 +66,7 @@ def test_p1_kill_9_leaves_no_orphan_and_loses_no_job(site, db, victim):
     assert [db.wait_for(job_id, "finished").attempts for job_id in jobs] == [1, 1]
 
 
-def test_p2_a_job_that_kills_its_process_fails_alone(site, db):
+def test_a_job_that_kills_its_process_fails_alone(site, db):
     healthy = db.enqueue_many(25, "nap")
     killer = db.enqueue("crash")
     healthy += db.enqueue_many(25, "nap")
@@ -75,7 +75,7 @@ def test_p2_a_job_that_kills_its_process_fails_alone(site, db):
     assert "process died 3 times" in db.job(killer).error
 
 
-def test_p3_long_jobs_run_once_even_holding_the_gil_or_through_a_stop(site, db):
+def test_long_jobs_run_once_even_holding_the_gil_or_through_a_stop(site, db):
     site.configure(**QUICK, shutdown_timeout=600, workers=[{"threads": 1}])
     jobs = [db.enqueue("hold_the_gil", [5]), db.enqueue("nap", [5]), db.enqueue("nap", [5])]
     first = site.supervise("-n", 2)
@@ -97,7 +97,7 @@ def test_p3_long_jobs_run_once_even_holding_the_gil_or_through_a_stop(site, db):
         "if 'worker' in sys.argv: note('slow'); time.sleep(3600)",
     ],
 )
-def test_p4_term_during_start_up_exits_promptly_and_claims_nothing(site, db, slow_part):
+def test_term_during_start_up_exits_promptly_and_claims_nothing(site, db, slow_part):
     site.configure(shutdown_timeout=600)
     site.extend_app(slow_part)
     job_id = db.enqueue("nothing")
@@ -110,7 +110,7 @@ def test_p4_term_during_start_up_exits_promptly_and_claims_nothing(site, db, slo
 
 
 @pytest.mark.parametrize("trouble", ["os._exit(7)", "time.sleep(3600)"])
-def test_p5_a_child_that_cannot_start_backs_off_and_fails_the_probe(local_site, trouble):
+def test_a_child_that_cannot_start_backs_off_and_fails_the_probe(local_site, trouble):
     local_site.configure(start_timeout=3 if "sleep" in trouble else 60, dispatchers=[])
     local_site.extend_app(f"if 'worker' in sys.argv and not os.path.exists('latch-go'): {trouble}")
     assert "no supervisor" in local_site.error("check", "--local")

@@ -55,7 +55,7 @@ def test_large_batches_from_many_queues_keep_the_order(db):
         ("mail*", ["mail", "mail ", "mail_x", "mailbox", "mail_😀"]),
     ],
 )
-def test_j4_names_match_exactly(db, pattern, expected):
+def test_names_match_exactly(db, pattern, expected):
     for queue in ("Mail", "mail", "mail ", "mail_x", "mailbox", "mail_😀", "100%", "1000", "m*l"):
         db.enqueue(queue=queue)
     assert [claim.queue for claim in db.worker(queues=[pattern]).work(idle=20)] == expected
@@ -141,7 +141,7 @@ def test_pending_sees_only_what_a_supervisor_serves(db):
     first, second = db.enqueue_many(2, queue="a", concurrency_key="k")
     assert db.store.pending(77)
     assert worker.claim() == [first]
-    assert worker.report(first, idle=1) == [second]
+    assert worker.record(first, idle=1) == [second]
     assert db.store.pending(77)
-    worker.report(second)
+    worker.record(second)
     assert not db.store.pending(77)

@@ -70,7 +70,7 @@ class Rush:
 @pytest.mark.parametrize(
     ("isolation", "history"), [("REPEATABLE READ", 0), ("READ COMMITTED", 0), ("REPEATABLE READ", 20000)]
 )
-def test_p10_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolation, history):
+def test_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolation, history):
     db.enqueue_many(history, wait=86400)
     emulated = db.kind == "mysql" and platform.machine() != "x86_64"  # and some twenty times slower
     rush = Rush(db, transactions=3 if emulated else 20)

@@ -50,7 +50,7 @@ def one_round(db, worker):
     return effort(db, action)
 
 
-def test_p14_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfig):
+def test_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfig):
     db, backlog = blank_db, pytestconfig.getoption("backlog")
     migrate(db.link)
     db.link.run_script(

@@ -84,7 +84,7 @@ def test_a_bad_option_is_named(db, options, message):
     ],
     ids=lambda value: value[:12],
 )
-def test_j3_bad_arguments_are_refused(db, bulk, task, args, message):
+def test_bad_arguments_are_refused(db, bulk, task, args, message):
     if db.dialect == "mysql":
         db.query("SET sql_mode = ''")
     batches = json.dumps([{"task": "good", "args": ["[]"]}, {"task": task, "args": ["[1]", args]}])
@@ -102,7 +102,7 @@ def test_j3_bad_arguments_are_refused(db, bulk, task, args, message):
     ],
     ids=["deepest", "largest", "odd"],
 )
-def test_j2_arguments_reach_the_worker_byte_for_byte(db, args):
+def test_arguments_reach_the_worker_byte_for_byte(db, args):
     db.store.enqueue("task", args, None)
     db.store.enqueue_all(json.dumps([{"task": "task", "args": [args, args]}]))
     assert [claim.args for claim in db.worker().work(idle=5)] == [args] * 3
@@ -151,7 +151,7 @@ def test_publishing_keeps_the_tasks_of_another_release(db):
 
 
 @pytest.mark.parametrize("options", [None, '{"unique_key": "k"}'])
-def test_j1_enqueue_joins_the_callers_transaction(db, options):
+def test_enqueue_joins_the_callers_transaction(db, options):
     connection = db.application_connection()
     producer = Store(borrow(connection))
     producer.enqueue("task", None, options)
@@ -212,7 +212,7 @@ def test_add_job_takes_text_json_and_jsonb(db):
     assert db.counts() == {"ready": 30}
 
 
-def test_j7_ids_above_32_bits_and_time_zones_change_nothing(db):
+def test_ids_above_32_bits_and_time_zones_change_nothing(db):
     db.link.run_script(
         {
             "postgres": "SELECT setval('sqlq_job_rows_id_seq', 5000000000); SET timezone = 'Asia/Kolkata'",
@@ -228,5 +228,5 @@ def test_j7_ids_above_32_bits_and_time_zones_change_nothing(db):
     assert db.store.dispatch(10) == 1
     worker = db.worker()
     assert [(claim.id, claim.run_at) for claim in worker.work(idle=1)] == [(job_id, START + 10)]
-    worker.report(job_id)
+    worker.record(job_id)
     assert db.job(job_id).finished_at.timestamp() == START + 10

@@ -65,8 +65,8 @@ def jobs_in_every_state(db):
     worker = db.worker()
     finished, failed, _claimed, _blocked = *db.enqueue_many(2), *db.enqueue_many(2, concurrency_key="k")
     worker.claim()
-    worker.report(finished, result="[1]")
-    worker.report(failed, "failed", error="no")
+    worker.record(finished, result="[1]")
+    worker.record(failed, "failed", error="no")
     db.enqueue(wait=999, unique_key="u")
     db.store.cancel([db.enqueue()])
     db.enqueue(args=["😀"], queue="waiting")
@@ -83,7 +83,7 @@ def test_every_dialect_has_every_operation_and_each_file_states_its_locks():
     assert "work" in called
     for dialect in CATALOG:
         files = {name: path.read_text() for name, path in scripts.files(dialect).items()}
-        assert called | {"acquire", "release", "promote", "add_job", "add_schedule"} <= files.keys()
+        assert called | {"acquire", "expire_slots", "promote", "add_job", "add_schedule"} <= files.keys()
         assert [name for name, text in files.items() if not re.match(r"(--.*\n)+-- Locks: ", text)] == []
 
 
@@ -170,7 +170,7 @@ Client(sys.argv[1]).migrate()
 """
 
 
-def test_p13_migrations_overlap_and_die_while_producers_and_workers_run(blank_db, site_on):
+def test_migrations_overlap_and_die_while_producers_and_workers_run(blank_db, site_on):
     db = blank_db
     migrate(db.link)
     expected = catalog(db)

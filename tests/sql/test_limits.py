@@ -19,7 +19,7 @@ def test_a_key_admits_its_limit_and_promotes_by_priority(db):
     gate, _ = db.store.list_gates()
     assert (gate.name, gate.waiters, gate.holders) == ("limit:k", 2, holders)
     assert db.store.peek(worker.id) is None
-    assert worker.report(holders[0], idle=9) == [high]
+    assert worker.record(holders[0], idle=9) == [high]
     assert db.state(low) == "blocked"
 
 
@@ -31,31 +31,31 @@ def test_every_ending_frees_the_slot(db, outcome):
     if outcome == "cancel":
         db.store.cancel([holder])
         assert worker.claim() == []  # it still runs
-    assert worker.report(holder, outcome.replace("cancel", "interrupted"), wait=60, idle=9) == [waiter]
+    assert worker.record(holder, outcome.replace("cancel", "interrupted"), wait=60, idle=9) == [waiter]
 
 
 def test_a_retried_job_asks_for_a_slot_again(db):
     retried, other = db.enqueue_many(2, **KEY)
     worker = db.worker()
     worker.claim()
-    assert worker.report(retried, "errored", idle=1) == [other]
+    assert worker.record(retried, "errored", idle=1) == [other]
     db.store.run_now([retried])
     assert worker.claim() == []
-    assert worker.report(other, idle=1) == [retried]
+    assert worker.record(other, idle=1) == [retried]
 
 
 @pytest.mark.only("postgres", "mysql")
-def test_l1_a_job_committed_after_the_holder_ended_starts(db):
+def test_a_job_committed_after_the_holder_ended_starts(db):
     holder, worker, connection = db.enqueue(**KEY), db.worker(), db.application_connection()
     worker.claim()
     late = Store(borrow(connection)).enqueue("task", None, '{"concurrency_key": "k"}')
-    assert worker.report(holder, idle=1) == []
+    assert worker.record(holder, idle=1) == []
     connection.commit()
     assert db.store.peek(worker.id) == 0
     assert worker.claim() == [late]
 
 
-def test_l2_a_dead_holders_slot_is_free_at_once(db):
+def test_a_dead_holders_slot_is_free_at_once(db):
     holder, dead, living = db.enqueue(**KEY), db.worker(), db.worker()
     dead.claim()
     waiter = db.enqueue(**KEY, priority=-1)
@@ -63,39 +63,39 @@ def test_l2_a_dead_holders_slot_is_free_at_once(db):
     dead.crash()
     assert db.store.peek(living.id) == 0
     assert living.claim() == [waiter]
-    assert living.report(waiter, idle=1) == [holder]
+    assert living.record(waiter, idle=1) == [holder]
 
 
-def test_l5_a_future_job_holds_no_slot(db):
+def test_a_future_job_holds_no_slot(db):
     db.enqueue(**KEY, wait=86400)
     now = db.enqueue(**KEY)
     assert db.worker().claim() == [now]
 
 
 @pytest.mark.parametrize("obstacle", ["paused", "unserved"])
-def test_l5_a_waiter_that_cannot_run_strands_nobody(db, obstacle):
+def test_a_waiter_that_cannot_run_strands_nobody(db, obstacle):
     holder, _stuck, behind = db.enqueue(**KEY), db.enqueue(**KEY, queue="a"), db.enqueue(**KEY, queue="b")
     worker = db.worker()
     worker.claim()
-    worker.report(holder)
+    worker.record(holder)
     if obstacle == "paused":
         db.store.pause("a")
     assert db.worker(queues=["b" if obstacle == "unserved" else "*"]).claim() == [behind]
 
 
 @pytest.mark.parametrize("operation", ["discard", "cancel"])
-def test_l5_withdrawing_the_promoted_job_promotes_the_next(db, operation):
+def test_withdrawing_the_promoted_job_promotes_the_next(db, operation):
     holder, promoted, behind = db.enqueue_many(3, **KEY)
     worker = db.worker()
     worker.claim()
-    worker.report(holder)
+    worker.record(holder)
     assert [db.state(promoted), db.state(behind)] == ["ready", "blocked"]
     getattr(db.store, operation)([promoted])
     assert db.store.peek(worker.id) == 0
     assert worker.claim() == [behind]
 
 
-def test_l6_parallelism_follows_each_publish(db):
+def test_parallelism_follows_each_publish(db):
     db.declare(limit_to=1, limit_key="g")
     db.enqueue_many(10_000)
     worker = db.worker()
@@ -110,7 +110,7 @@ def test_l6_parallelism_follows_each_publish(db):
         assert len(worker.claim(1)) == 1
 
 
-def test_l7_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
+def test_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
     holder, *_ = db.enqueue_many(100_000, **KEY)
     unrelated = db.enqueue()
     assert db.worker().claim(3) == [holder, unrelated]
@@ -118,15 +118,15 @@ def test_l7_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
 
 
 @pytest.mark.only("postgres", "mysql")
-def test_l8_open_producers_hold_up_nobody(db):
+def test_open_producers_hold_up_nobody(db):
     worker, connections = db.worker(), [db.application_connection() for _ in range(3)]
     for keys in zip("abc", "cba", "bca", strict=True):
         for connection, key in zip(connections, keys, strict=True):
             Store(borrow(connection)).enqueue("task", None, f'{{"concurrency_key": "{key}"}}')
         first, second = db.enqueue_many(2, concurrency_key=keys[0])
         assert worker.claim() == [first]
-        assert worker.report(first, idle=9) == [second]
-        worker.report(second)
+        assert worker.record(first, idle=9) == [second]
+        worker.record(second)
     for connection in connections:
         connection.commit()
     assert len(worker.claim()) == 3
@@ -181,7 +181,7 @@ def test_a_slot_lapses_after_its_duration(db, source):
     assert db.store.peek(worker.id) == 30
     db.advance(30)
     assert worker.claim() == [second]
-    assert worker.report(slow, idle=1) == []  # it has no slot left to free
+    assert worker.record(slow, idle=1) == []  # it has no slot left to free
 
 
 def test_a_rate_binds_in_every_window(db):
@@ -189,7 +189,7 @@ def test_a_rate_binds_in_every_window(db):
     db.declare(rate_to=3, rate_per=10, rate_key="r")
     worker, early = db.worker(), db.enqueue()
     worker.claim()
-    worker.report(early)
+    worker.record(early)
     db.advance(6)
     backlog = db.enqueue_many(50)
     assert worker.claim() == backlog[:2]
@@ -212,11 +212,11 @@ def test_a_job_stopped_at_its_second_gate_passes_on_its_turn_at_the_first(db):
     own_holder, declared_holder = db.enqueue("other", **KEY), db.enqueue(limit_key="busy")
     both, behind = db.enqueue(**KEY, limit_key="busy"), db.enqueue(**KEY, limit_key="free")
     assert worker.claim() == [own_holder, declared_holder]
-    assert worker.report(own_holder, idle=1) == []
+    assert worker.record(own_holder, idle=1) == []
     assert db.store.peek(worker.id) == 0
     assert worker.claim() == [behind]
-    worker.report(behind)
-    assert worker.report(declared_holder, idle=1) == [both]
+    worker.record(behind)
+    assert worker.record(declared_holder, idle=1) == [both]
 
 
 def test_a_backlog_does_not_swing_between_a_limit_and_a_rate(db):
@@ -224,7 +224,7 @@ def test_a_backlog_does_not_swing_between_a_limit_and_a_rate(db):
     db.declare(limit_to=1, limit_key="g", rate_to=1, rate_per=10, rate_key="g")
     jobs, worker = db.enqueue_many(20), db.worker()
     assert worker.claim() == jobs[:1]
-    assert worker.report(jobs[0], idle=9) == worker.claim() == []
+    assert worker.record(jobs[0], idle=9) == worker.claim() == []
     assert db.counts() == {"finished": 1, "scheduled": 1, "blocked": 18}
     db.advance(11)
     assert worker.claim() == jobs[1:2]
@@ -246,7 +246,7 @@ def test_repair_reaches_past_a_waiter_outside_every_priority_range(db):
     holder, _outside, inside = (db.enqueue(**KEY, priority=priority) for priority in (0, 1, 5))
     everything = db.worker()
     everything.claim()
-    everything.report(holder)
+    everything.record(holder)
     ranged = db.worker(min_priority=5)
     assert ranged.claim() == []
     assert db.store.repair() == 1

@@ -32,7 +32,7 @@ def test_failures_are_grouped_by_task_and_kind(db):
     jobs, worker = [db.enqueue(task) for task, _ in errors], db.worker()
     worker.claim()
     for job_id, (_, error) in zip(jobs, errors, strict=True):
-        worker.report(job_id, "failed", error=error)
+        worker.record(job_id, "failed", error=error)
     assert db.store.list_failures(100) == [
         ("a", "KeyError", 2, jobs[1], "KeyError: 2"),
         ("b", "KeyError", 1, jobs[3], "KeyError: 3"),
@@ -49,7 +49,7 @@ def test_totals_outlive_jobs_and_processes(db, preserve):
     worker.claim()
     outcomes = ("finished", "finished", "errored", "failed", "snoozed")
     worker.work([{"id": job_id, "outcome": outcome} for job_id, outcome in zip(jobs, outcomes, strict=False)])
-    worker.report(jobs[0])  # no longer its own
+    worker.record(jobs[0])  # no longer its own
     db.store.sample(3.0)
     db.store.sample(4.0)
     db.advance(70)
@@ -66,7 +66,7 @@ def test_pages_run_either_way_under_any_filter(db):
     db.enqueue_many(21_000, "b", wait=99)
     late = db.enqueue_many(3, "a")
     worker = db.worker(queues=["q"])
-    worker.report(*worker.claim(1))
+    worker.record(*worker.claim(1))
 
     def page(size, **where):
         return [job.id for job in db.store.list_jobs(size, **where)]
@@ -81,6 +81,6 @@ def test_pages_run_either_way_under_any_filter(db):
     held = db.enqueue_many(5, queue="q", concurrency_key="k", concurrency_limit=2)
     db.store.cancel(late)
     for job_id in worker.claim()[:2]:
-        worker.report(job_id, "failed")
+        worker.record(job_id, "failed")
     for state, ids in {"failed": early[1:], "cancelled": late, "claimed": held[:2], "blocked": held[2:]}.items():
         assert (page(2, state=state), page(2, state=state, newest_first=True)) == (ids[:2], ids[:-3:-1])

@@ -50,17 +50,17 @@ class QueueMachine(RuleBasedStateMachine):
 
     @rule(index=WORKERS, outcomes=st.lists(OUTCOMES, max_size=3), idle=st.integers(0, 4), repeated=st.booleans())
     def work(self, index, outcomes, idle, repeated):
-        worker, reports = self.workers[index], []
+        worker, outcomes_sent = self.workers[index], []
         for job, outcome in zip(self.model.held_by(worker.id), outcomes, strict=False):
-            reports.append({"id": job.id, "outcome": outcome} | ({"wait": 4} if outcome == "snoozed" else {}))
+            outcomes_sent.append({"id": job.id, "outcome": outcome} | ({"wait": 4} if outcome == "snoozed" else {}))
             self.model.settle(job, outcome)
-        asleep = not reports and self.db.store.peek(worker.id) != 0
+        asleep = not outcomes_sent and self.db.store.peek(worker.id) != 0
         expected = self.model.claim(worker.id, PATTERNS[index], idle)
         assert not (asleep and expected)
-        assert [claim.id for claim in worker.work(reports, idle)] == expected
+        assert [claim.id for claim in worker.work(outcomes_sent, idle)] == expected
         if repeated:
             worker.seq -= 1
-            assert [claim.id for claim in worker.work(reports, idle)] == expected
+            assert [claim.id for claim in worker.work(outcomes_sent, idle)] == expected
 
     @rule(index=WORKERS, idle=st.integers(1, 6))
     def claim(self, index, idle):

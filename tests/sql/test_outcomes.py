@@ -15,7 +15,7 @@ def test_one_call_finishes_and_claims(db, worker):
     first, second = db.enqueue_many(2)
     assert worker.claim(1) == [first]
     assert (db.job(first).held_by, db.job(first).attempts) == ("box:42", 1)
-    assert worker.report(first, result='{"b": 1.0, "a": "\\u0000"}', idle=1) == [second]
+    assert worker.record(first, result='{"b": 1.0, "a": "\\u0000"}', idle=1) == [second]
     assert db.query("SELECT state, result, held_by FROM sqlq_jobs WHERE id = :id", id=first) == [
         ("finished", '{"b": 1.0, "a": "\\u0000"}', None)
     ]
@@ -24,9 +24,9 @@ def test_one_call_finishes_and_claims(db, worker):
 def test_a_repeated_call_changes_nothing_and_gives_the_same_claims(db, worker):
     failing, *rest = db.enqueue_many(5)
     worker.claim(1)
-    once = worker.report(failing, "errored", error="x", wait=0, idle=3)
+    once = worker.record(failing, "errored", error="x", wait=0, idle=3)
     worker.seq -= 1
-    assert worker.report(failing, "errored", error="x", wait=0, idle=3) == once == [failing, *rest[:2]]
+    assert worker.record(failing, "errored", error="x", wait=0, idle=3) == once == [failing, *rest[:2]]
     assert db.job(failing).attempts == 2
 
 
@@ -38,7 +38,7 @@ def test_an_older_call_and_a_pruned_process_are_refused(db, worker):
         db.store.work(worker.id, 1, [], 1, 0)
     worker.crash()
     with pytest.raises(StaleWorker):
-        worker.report(job_id)
+        worker.record(job_id)
     assert db.state(job_id) == "ready"
 
 
@@ -46,7 +46,7 @@ def test_an_older_call_and_a_pruned_process_are_refused(db, worker):
 def test_only_the_holder_settles_a_job(db, worker, outcome):
     job_id, _ = db.enqueue_many(2, concurrency_key="k")
     worker.claim()
-    assert db.worker().report(job_id, outcome, idle=1) == []
+    assert db.worker().record(job_id, outcome, idle=1) == []
     assert db.state(job_id) == "claimed"
 
 
@@ -62,13 +62,13 @@ def test_retries_wait_5_plus_n_to_the_4th_then_the_job_fails(db, worker):
     job_id = db.enqueue(max_attempts=4)
     for attempt, wait in ((1, 6), (2, 21), (3, 86)):
         assert [claim.attempt for claim in worker.work(idle=1)] == [attempt]
-        worker.report(job_id, "errored", error=f"error {attempt}")
+        worker.record(job_id, "errored", error=f"error {attempt}")
         db.advance(wait - 1)
         assert db.store.dispatch(9) == 0
         db.advance(1)
         assert db.store.dispatch(9) == 1
     worker.claim()
-    worker.report(job_id, "errored", error="é" * 20000)
+    worker.record(job_id, "errored", error="é" * 20000)
     job = db.job(job_id)
     assert (job.state, job.attempts, job.error, job.finished_at.timestamp()) == ("failed", 4, "é" * 16000, db.now)
     assert [(e.attempt, e.error[:7]) for e in job.errors] == [
@@ -80,7 +80,7 @@ def test_retries_wait_5_plus_n_to_the_4th_then_the_job_fails(db, worker):
 
     assert db.store.retry([job_id, job_id + 1]) == 1
     assert [claim.attempt for claim in worker.work(idle=1)] == [1]
-    worker.report(job_id)
+    worker.record(job_id)
     assert (db.job(job_id).error, len(db.job(job_id).errors)) == (None, 4)
 
 
@@ -89,7 +89,7 @@ def test_attempts_and_kept_errors_are_bounded(db, worker, declared, expected):
     db.declare(**declared)
     job_id = db.enqueue()
     worker.claim()
-    while worker.report(job_id, "errored", error="no", wait=0, idle=1):
+    while worker.record(job_id, "errored", error="no", wait=0, idle=1):
         pass
     job = db.job(job_id)
     assert (job.state, job.attempts) == ("failed", expected)
@@ -111,7 +111,7 @@ def test_attempts_and_kept_errors_are_bounded(db, worker, declared, expected):
 def test_each_outcome(db, worker, outcome, details, state, attempts):
     job_id = db.enqueue()
     worker.claim()
-    worker.report(job_id, outcome, **details)
+    worker.record(job_id, outcome, **details)
     assert (db.state(job_id), db.job(job_id).attempts) == (state, attempts)
 
 
@@ -131,7 +131,7 @@ def test_an_unknown_task_waits_uncharged_for_an_hour(db, worker):
         db.advance(wait)
         db.store.dispatch(1)
         assert worker.claim() == [job_id]
-        worker.report(job_id, "unknown", error="Unknown task")
+        worker.record(job_id, "unknown", error="Unknown task")
         assert (db.state(job_id), db.job(job_id).attempts, db.job(job_id).error) == (state, 0, "Unknown task")
 
 
@@ -140,7 +140,7 @@ def test_only_old_successes_are_cleared_in_batches(db, worker):
     worker.claim()
     worker.work([*({"id": job_id, "outcome": "finished"} for job_id in old), {"id": failed, "outcome": "failed"}])
     db.advance(100)
-    worker.report(recent)
+    worker.record(recent)
     assert [db.store.clear_finished(50, 2) for _ in range(3)] == [2, 1, 0]
     assert db.counts() == {"finished": 1, "failed": 1}
     assert db.enqueue() > recent
@@ -150,13 +150,13 @@ def test_cancel_keeps_the_record_and_discard_deletes_it(db):
     worker = db.worker(supervisor_id=7)
     running, succeeding, done = db.enqueue_many(3)
     worker.claim()
-    worker.report(done)
+    worker.record(done)
     waiting = [db.enqueue(), db.enqueue(wait=100)]
     assert db.store.discard([running]) == 0
     assert db.store.cancel([running, succeeding, done, *waiting]) == 4
     assert db.store.list_cancelled(7) == {running, succeeding}
-    worker.report(running, "errored", error="stopped")
-    worker.report(succeeding)
+    worker.record(running, "errored", error="stopped")
+    worker.record(succeeding)
     assert db.counts() == {"cancelled": 3, "finished": 2}
     assert db.store.retry([running]) == 1
     assert db.store.discard([running, done, *waiting]) == 4

@@ -78,7 +78,7 @@ def test_suspects_run_alone_and_only_the_culprit_fails(db):
     assert "3 times" in db.job(culprit).error
     worker = db.worker()
     assert worker.claim() == [neighbour]
-    assert worker.report(neighbour, idle=5) == [newcomer]
+    assert worker.record(neighbour, idle=5) == [newcomer]
 
 
 def test_busy_workers_cannot_starve_a_suspect(db):

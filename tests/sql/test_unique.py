@@ -35,17 +35,17 @@ def test_withdrawing_a_job_frees_its_key(db, operation):
 
 
 @pytest.mark.parametrize("ending", ["errored", "crash"])
-def test_l9_a_twin_and_its_returning_original_both_live(db, ending):
+def test_a_twin_and_its_returning_original_both_live(db, ending):
     first, worker = db.enqueue(unique_key="k"), db.worker()
     worker.claim()
     twin = db.enqueue(unique_key="k")
-    worker.crash() if ending == "crash" else worker.report(first, "errored", wait=0)
+    worker.crash() if ending == "crash" else worker.record(first, "errored", wait=0)
     assert db.enqueue(unique_key="k") == twin
     assert db.worker().claim() == [first, twin]
 
 
 @pytest.mark.parametrize("waiters", [1, 3])
-def test_l10_a_rolled_back_owner_leaves_exactly_one_job(db, waiters):
+def test_a_rolled_back_owner_leaves_exactly_one_job(db, waiters):
     first = db.application_connection()
     Store(borrow(first)).enqueue("task", None, UNIQUE)
 
@@ -62,7 +62,7 @@ def test_l10_a_rolled_back_owner_leaves_exactly_one_job(db, waiters):
     assert [(job_id,) for job_id in {each.result() for each in waiting}] == db.query("SELECT id FROM sqlq_jobs")
 
 
-def test_l10_twenty_callers_at_once_get_one_id(db):
+def test_twenty_callers_at_once_get_one_id(db):
     links = [borrow(db.application_connection(autocommit=True)) for _ in range(20)]
     together = threading.Barrier(20)
 
@@ -108,4 +108,4 @@ def test_a_promoted_job_that_waits_for_a_producer_leaves_no_gate_idle(db):
     behind, worker = db.enqueue(concurrency_key="c"), db.worker()
     worker.claim()
     Store(borrow(db.application_connection())).enqueue("task", None, UNIQUE)
-    assert worker.report(holder, idle=1) + worker.claim() == [behind]
+    assert worker.record(holder, idle=1) + worker.claim() == [behind]

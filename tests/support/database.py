@@ -180,7 +180,7 @@ class SqlWorker:
     def claim(self, idle=100, ahead=0):
         return [claim.id for claim in self.work((), idle, ahead)]
 
-    def report(self, job_id, outcome="finished", *, idle=0, **details):
+    def record(self, job_id, outcome="finished", *, idle=0, **details):
         """Returns the ids of the jobs claimed in the same call."""
         return [claim.id for claim in self.work([{"id": job_id, "outcome": outcome, **details}], idle)]
 

@@ -13,9 +13,9 @@ def jobs(db):
     ids = {state: db.enqueue(**named) for state in ("finished", "failed")}
     ids |= {state: db.enqueue(**named, concurrency_key=HOSTILE) for state in ("claimed", "blocked")}
     worker.claim()
-    worker.report(ids["finished"], result=json.dumps(HOSTILE))
-    worker.report(ids["failed"], "errored", error=f"FirstError: {HOSTILE}\n\nfirst trace", wait=0, idle=1)
-    worker.report(ids["failed"], "failed", error=f"LastError: {HOSTILE}\n\nlast trace {HOSTILE}")
+    worker.record(ids["finished"], result=json.dumps(HOSTILE))
+    worker.record(ids["failed"], "errored", error=f"FirstError: {HOSTILE}\n\nfirst trace", wait=0, idle=1)
+    worker.record(ids["failed"], "failed", error=f"LastError: {HOSTILE}\n\nlast trace {HOSTILE}")
     ids |= {"scheduled": db.enqueue(**named, wait=999), "ready": db.enqueue("lonely", queue="unserved")}
     db.declare(HOSTILE)
     definition = {

@@ -1,5 +1,5 @@
 -- CALL sqlq_enqueue_all(batches): enqueues many jobs in the caller's transaction, all or none.
--- batches is a JSON array of {"task", "options", "args"}, where args lists each job's arguments as JSON text.
+-- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
 -- Returns one row: ids, a JSON array in the same order.
 -- Locks: as sqlq_insert_jobs.
 -- Never dropped, because its grants would go with it. It waits out a reload of the routines behind it.

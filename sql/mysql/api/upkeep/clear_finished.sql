@@ -5,7 +5,7 @@ DROP PROCEDURE IF EXISTS sqlq_clear_finished;
 CREATE PROCEDURE sqlq_clear_finished(p_older_than DOUBLE, p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_cutoff DATETIME(6) DEFAULT UTC_TIMESTAMP(6) - INTERVAL ROUND(p_older_than * 1e6) MICROSECOND;
-    DECLARE v_batch INT DEFAULT LEAST(p_batch_size, 10000);
+    DECLARE v_wanted INT DEFAULT LEAST(p_batch_size, 10000);
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_clear)
-        WHERE succeeded_at <= v_cutoff ORDER BY succeeded_at LIMIT v_batch) old_jobs;
+        WHERE succeeded_at <= v_cutoff ORDER BY succeeded_at LIMIT v_wanted) old_jobs;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;

@@ -5,7 +5,7 @@ DROP PROCEDURE IF EXISTS sqlq_dispatch;
 CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_batch INT DEFAULT LEAST(p_batch_size, 10000);
+    DECLARE v_wanted INT DEFAULT LEAST(p_batch_size, 10000);
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
@@ -13,7 +13,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-        SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_batch) due;
+        SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id

@@ -57,7 +57,7 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         END IF;
     END LOOP;
-    CALL sqlq_sweep();
+    CALL sqlq_free_expired_slots();
     CALL sqlq_end(v_own, TRUE);
     SELECT v_promoted AS promoted;
 END;

@@ -31,9 +31,9 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF p_seq > v_seq THEN
         SET v_claims = NULL;
         IF p_outcomes <> '[]' THEN
-            CALL sqlq_finish(p_process_id, p_outcomes, v_successes);
+            CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);
         END IF;
-        CALL sqlq_sweep();
+        CALL sqlq_free_expired_slots();
         IF v_suspect_id IS NOT NULL THEN
             SELECT MAX(id) INTO v_suspect_id FROM sqlq_job_rows WHERE id = v_suspect_id AND process_id = p_process_id;
         END IF;

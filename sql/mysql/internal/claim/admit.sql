@@ -18,7 +18,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_key_free THEN
         CALL sqlq_acquire(p_job_id, p_verdict, p_gate, v_holds_slot, p_rate_slot_id);
     ELSE  -- it may have been promoted, and its gates must not stand empty while that producer's transaction is open
-        SELECT own_gate, limit_gate, rate_gate INTO v_own_gate, v_limit_gate, v_rate_gate FROM sqlq_gates WHERE id = p_job_id;
+        SELECT own_gate, limit_gate, rate_gate INTO v_own_gate, v_limit_gate, v_rate_gate FROM sqlq_job_gates WHERE id = p_job_id;
         INSERT INTO sqlq_slots (gate, expires_at)
         SELECT gate, '1970-01-01' FROM (SELECT v_own_gate AS gate UNION SELECT v_limit_gate UNION SELECT v_rate_gate) gates
         WHERE gate IS NOT NULL;
@@ -28,6 +28,6 @@ SQL SECURITY INVOKER BEGIN
         IF v_unique_key IS NOT NULL THEN
             CALL sqlq_free_unique_key(v_task, v_unique_key, p_job_id);
         END IF;
-        CALL sqlq_start(p_process_id, CONCAT('[', p_job_id, ']'), FALSE, v_holds_slot);
+        CALL sqlq_mark_claimed(p_process_id, CONCAT('[', p_job_id, ']'), FALSE, v_holds_slot);
     END IF;
 END;

@@ -1,6 +1,6 @@
 -- sqlq_claim(process_id, min_priority, max_priority, idle, ahead, OUT claims): claims ready jobs in the order of the
 -- worker's queue patterns, and gives their ids as a JSON array.
--- The first idle may be of any kind; reading ahead ends at the first job that must start at once.
+-- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: tries jobs, unique keys and gates. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_claim;
@@ -14,14 +14,14 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_id, v_after_id, v_rate_slot_id BIGINT;
     DECLARE v_first_name, v_last_name VARBINARY(256);
     DECLARE v_ids, v_plain, v_unkeyed, v_closed_keys, v_rate_slots, v_claims LONGTEXT CHARSET utf8mb4;
-    DECLARE v_kind, v_refused_kind VARBINARY(4200);
+    DECLARE v_signature, v_refused_signature VARBINARY(4200);
     DECLARE v_special, v_needs_keys, v_harmless BOOLEAN;
     DECLARE v_verdict VARCHAR(10);
     DECLARE v_gate VARBINARY(520);
     DECLARE c_locked CURSOR FOR
-        SELECT g.id, g.special, g.needs_keys, g.harmless, g.kind
+        SELECT g.id, g.special, g.needs_keys, g.harmless, g.signature
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_gates g ON g.id = given.id
+        STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
         ORDER BY given.position;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
@@ -57,7 +57,7 @@ SQL SECURITY INVOKER BEGIN
                 OPEN c_locked;
                 jobs: WHILE v_taken < v_wanted DO
                     SET v_id = NULL;
-                    FETCH c_locked INTO v_id, v_special, v_needs_keys, v_harmless, v_kind;
+                    FETCH c_locked INTO v_id, v_special, v_needs_keys, v_harmless, v_signature;
                     IF v_id IS NULL THEN
                         LEAVE jobs;
                     ELSEIF NOT v_special THEN
@@ -68,9 +68,9 @@ SQL SECURITY INVOKER BEGIN
                         SET v_wanted = v_taken;
                         LEAVE jobs;
                     ELSE
-                        IF NOT v_kind <=> v_refused_kind THEN  -- else the last verdict stands
+                        IF NOT v_signature <=> v_refused_signature THEN  -- else the last verdict stands
                             CALL sqlq_admit(p_process_id, v_id, v_verdict, v_gate, v_rate_slot_id);
-                            SET v_refused_kind = IF(v_gate IS NULL, NULL, v_kind),
+                            SET v_refused_signature = IF(v_gate IS NULL, NULL, v_signature),
                                 v_rate_slots = CONCAT_WS(',', NULLIF(v_rate_slots, ''), v_rate_slot_id);
                         END IF;
                         IF v_verdict = 'full' AND v_parked < 1000 THEN
@@ -93,10 +93,10 @@ SQL SECURITY INVOKER BEGIN
 
             SET v_passed = v_passed - v_taken;
             IF v_plain IS NOT NULL THEN
-                CALL sqlq_start(p_process_id, CONCAT('[', v_plain, ']'), FALSE, FALSE);
+                CALL sqlq_mark_claimed(p_process_id, CONCAT('[', v_plain, ']'), FALSE, FALSE);
             END IF;
             IF v_unkeyed IS NOT NULL THEN
-                CALL sqlq_start(p_process_id, CONCAT('[', v_unkeyed, ']'), TRUE, FALSE);
+                CALL sqlq_mark_claimed(p_process_id, CONCAT('[', v_unkeyed, ']'), TRUE, FALSE);
             END IF;
         END WHILE;
     END WHILE;

@@ -17,9 +17,9 @@ SQL SECURITY INVOKER BEGIN
     IF p_job_id IS NOT NULL THEN
         UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = UTC_TIMESTAMP(6)
         WHERE id = p_job_id;
-        SELECT needs_keys INTO v_needs_keys FROM sqlq_gates WHERE id = p_job_id;
+        SELECT needs_keys INTO v_needs_keys FROM sqlq_job_gates WHERE id = p_job_id;
         IF v_needs_keys THEN
-            CALL sqlq_start(p_process_id, CONCAT('[', p_job_id, ']'), TRUE, FALSE);
+            CALL sqlq_mark_claimed(p_process_id, CONCAT('[', p_job_id, ']'), TRUE, FALSE);
         ELSE
             CALL sqlq_admit(p_process_id, p_job_id, v_verdict, v_gate, v_rate_slot_id);
             SET p_job_id = IF(v_verdict = 'started', p_job_id, NULL);

@@ -4,11 +4,11 @@ DROP PROCEDURE IF EXISTS sqlq_insert_batches;
 CREATE PROCEDURE sqlq_insert_batches(p_batches LONGTEXT CHARSET utf8mb4, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_shape VARCHAR(100) DEFAULT 'batches must be a JSON array of objects with "task", "args" and optional "options"';
-    DECLARE v_batch, v_args_list, v_added, v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_group, v_args_list, v_added, v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_left INT;
     DECLARE v_own BOOLEAN;
-    DECLARE c_batches CURSOR FOR
-        SELECT given.batch FROM JSON_TABLE(p_batches, '$[*]' COLUMNS (batch JSON PATH '$')) given;
+    DECLARE c_groups CURSOR FOR
+        SELECT given.job_group FROM JSON_TABLE(p_batches, '$[*]' COLUMNS (job_group JSON PATH '$')) given;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     IF CASE WHEN JSON_VALID(p_batches) THEN JSON_TYPE(p_batches) <> 'ARRAY' ELSE TRUE END THEN
@@ -16,20 +16,20 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     CALL sqlq_begin(v_own);
     SET v_left = JSON_LENGTH(p_batches);
-    OPEN c_batches;
+    OPEN c_groups;
     WHILE v_left > 0 DO
-        FETCH c_batches INTO v_batch;
-        SET v_args_list = JSON_EXTRACT(v_batch, '$.args'), v_left = v_left - 1;
-        IF (JSON_TYPE(JSON_EXTRACT(v_batch, '$.task')) = 'STRING' AND JSON_TYPE(v_args_list) = 'ARRAY'
-                AND JSON_LENGTH(v_batch) = 2 + JSON_CONTAINS_PATH(v_batch, 'one', '$.options')) IS NOT TRUE THEN
+        FETCH c_groups INTO v_group;
+        SET v_args_list = JSON_EXTRACT(v_group, '$.args'), v_left = v_left - 1;
+        IF (JSON_TYPE(JSON_EXTRACT(v_group, '$.task')) = 'STRING' AND JSON_TYPE(v_args_list) = 'ARRAY'
+                AND JSON_LENGTH(v_group) = 2 + JSON_CONTAINS_PATH(v_group, 'one', '$.options')) IS NOT TRUE THEN
             CALL sqlq_refuse(v_shape);
         END IF;
         CALL sqlq_insert_jobs(
-            JSON_UNQUOTE(JSON_EXTRACT(v_batch, '$.task')), NULL, v_args_list, JSON_EXTRACT(v_batch, '$.options'), v_added);
+            JSON_UNQUOTE(JSON_EXTRACT(v_group, '$.task')), NULL, v_args_list, JSON_EXTRACT(v_group, '$.options'), v_added);
         SET v_ids = CONCAT_WS(',', v_ids, v_added);
         SET v_ids = NULLIF(v_ids, '');
     END WHILE;
-    CLOSE c_batches;
+    CLOSE c_groups;
     CALL sqlq_end(v_own, TRUE);
     SET p_ids = CONCAT('[', COALESCE(v_ids, ''), ']');
 END;

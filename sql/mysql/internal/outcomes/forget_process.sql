@@ -20,7 +20,7 @@ SQL SECURITY INVOKER BEGIN
         IF v_job_id IS NULL THEN
             LEAVE jobs;
         END IF;
-        CALL sqlq_settle(
+        CALL sqlq_settle_claim(
             p_process_id, v_job_id,
             CASE WHEN NOT p_crashed OR NOT JSON_CONTAINS(p_running, CONCAT(v_job_id)) THEN 'interrupted'
                  WHEN COALESCE(JSON_LENGTH(p_running), p_released) = 1 THEN 'crashed alone' ELSE 'crashed' END,

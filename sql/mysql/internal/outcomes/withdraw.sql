@@ -14,12 +14,12 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.unique_key IS NOT NULL AND j.process_id IS NULL;
     DECLARE c_gates CURSOR FOR
-        SELECT DISTINCT ELT(turns.turn, g.own_gate, g.limit_gate, g.rate_gate)
+        SELECT DISTINCT ELT(gates.position, g.own_gate, g.limit_gate, g.rate_gate)
         FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_gates g ON g.id = given.id
-        STRAIGHT_JOIN (SELECT 1 AS turn UNION ALL SELECT 2 UNION ALL SELECT 3) turns
+        STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
+        STRAIGHT_JOIN (SELECT 1 AS position UNION ALL SELECT 2 UNION ALL SELECT 3) gates
         WHERE (g.state = 'ready' OR g.waits_on IS NOT NULL)
-          AND ELT(turns.turn, g.own_gate, g.limit_gate, g.rate_gate) IS NOT NULL;
+          AND ELT(gates.position, g.own_gate, g.limit_gate, g.rate_gate) IS NOT NULL;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
     passes: LOOP  -- twice, for a job that a worker handed back before it was locked

@@ -7,7 +7,7 @@ CREATE PROCEDURE sqlq_promote(p_gate VARBINARY(520), p_flood BOOLEAN, OUT p_prom
 SQL SECURITY INVOKER BEGIN
     DECLARE v_queue VARBINARY(255) DEFAULT '';
     DECLARE v_best_id, v_free BIGINT;
-    DECLARE v_batch, v_found, v_changed INT;
+    DECLARE v_wanted, v_found, v_changed INT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_unfinished BOOLEAN DEFAULT FALSE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
@@ -24,12 +24,12 @@ SQL SECURITY INVOKER BEGIN
         SELECT LEAST(IF(own_gate = p_gate, own_capacity, 2147483647), IF(limit_gate = p_gate, limit_capacity, 2147483647),
                      IF(rate_gate = p_gate, rate_capacity, 2147483647))
                - (SELECT COUNT(job_id) FROM sqlq_slots FORCE INDEX (to_count) WHERE gate = p_gate)
-        INTO v_free FROM sqlq_gates WHERE id = v_best_id;
+        INTO v_free FROM sqlq_job_gates WHERE id = v_best_id;
         IF v_free > 0 THEN
-            SET v_batch = IF(p_flood, 10000, LEAST(v_free, 1000));
+            SET v_wanted = IF(p_flood, 10000, LEAST(v_free, 1000));
             SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id), ']') INTO v_found, v_ids FROM (
                 SELECT id FROM sqlq_job_rows FORCE INDEX (to_promote)
-                WHERE waits_on = p_gate AND queue = v_queue ORDER BY priority, id LIMIT v_batch) best;
+                WHERE waits_on = p_gate AND queue = v_queue ORDER BY priority, id LIMIT v_wanted) best;
             SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_changed, v_ids
             FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id

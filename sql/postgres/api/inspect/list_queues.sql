@@ -1,6 +1,6 @@
 -- sqlq_list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
 -- oldest_wait is the seconds since the oldest ready job fell due. served is whether a registered worker lists the queue.
--- Ready and claimed jobs are all counted. Of each other kind about cap are, and capped says that there may be more.
+-- Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_queues(cap integer)
 RETURNS TABLE (queue text, state text, jobs bigint, capped boolean, oldest_wait double precision, served boolean)
@@ -13,14 +13,14 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off
         FROM sqlq_job_rows WHERE state = 'ready' GROUP BY queue
         UNION ALL SELECT queue, 'claimed', count(*), false, NULL FROM sqlq_job_rows WHERE state = 'claimed' GROUP BY queue
         UNION ALL
-        SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY kind) >= cap, NULL FROM (
-            (SELECT 1 AS kind, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT cap)
+        SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY part) >= cap, NULL FROM (
+            (SELECT 1 AS part, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT cap)
             UNION ALL (SELECT 2, queue, state FROM sqlq_job_rows WHERE waits_on LIKE 'limit:%' LIMIT cap)
             UNION ALL (SELECT 3, queue, state FROM sqlq_job_rows WHERE waits_on LIKE 'rate:%' LIMIT cap)
             UNION ALL (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT cap)
             UNION ALL (SELECT 5, queue, state FROM sqlq_job_rows WHERE state = 'cancelled' ORDER BY id DESC LIMIT cap)
             UNION ALL (SELECT 6, queue, 'finished' FROM sqlq_finished_rows ORDER BY finished_at DESC LIMIT cap)) seen
-        GROUP BY kind, queue, state
+        GROUP BY part, queue, state
         UNION ALL SELECT queue, NULL, 0, false, NULL FROM sqlq_pauses) c
     ORDER BY c.queue
 $$;

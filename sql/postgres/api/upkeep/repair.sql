@@ -28,5 +28,5 @@ BEGIN
             promoted := promoted + sqlq_promote(v_gate, true);
         END IF;
     END LOOP;
-    PERFORM sqlq_sweep();
+    PERFORM sqlq_free_expired_slots();
 END $$;

@@ -20,7 +20,7 @@ BEGIN
         ORDER BY j.id + 0 FOR UPDATE);  -- + 0 keeps the plan off the primary key
     released := cardinality(v_ids);
     v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
-    PERFORM sqlq_settle(
+    PERFORM sqlq_settle_claim(
         process_id, job_id,
         CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
              WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)

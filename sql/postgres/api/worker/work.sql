@@ -29,9 +29,9 @@ BEGIN
     ELSIF seq > v_process.seq THEN
         v_process.seq := seq;
         IF outcomes <> '[]' THEN
-            v_process.finished := v_process.finished + sqlq_finish(process_id, outcomes);
+            v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
         END IF;
-        PERFORM sqlq_sweep();
+        PERFORM sqlq_free_expired_slots();
         IF v_process.suspect_id IS NOT NULL THEN
             SELECT j.id INTO v_process.suspect_id FROM sqlq_job_rows j
             WHERE j.id = v_process.suspect_id AND j.process_id = v_process.id;

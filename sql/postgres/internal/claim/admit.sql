@@ -9,7 +9,7 @@ BEGIN
     IF p_unique_key IS NOT NULL AND NOT sqlq_lock_unique_key(p_task, p_unique_key, p_job_id) THEN
         -- It may have been promoted, and its gates must not stand empty while that producer's transaction is open.
         INSERT INTO sqlq_slots (gate, expires_at)
-        SELECT g.gate, 'epoch' FROM sqlq_gates(p_job_id) g WHERE EXISTS (SELECT FROM sqlq_job_rows WHERE waits_on = g.gate);
+        SELECT g.gate, 'epoch' FROM sqlq_job_gates(p_job_id) g WHERE EXISTS (SELECT FROM sqlq_job_rows WHERE waits_on = g.gate);
         v_admission.verdict := 'busy';
         RETURN v_admission;
     END IF;

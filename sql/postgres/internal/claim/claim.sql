@@ -1,5 +1,5 @@
 -- sqlq_claim(process, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
--- The first idle may be of any kind; reading ahead ends at the first job that must start at once.
+-- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: tries jobs, unique keys and gates. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_claim(p_process sqlq_processes, p_idle integer, p_ahead integer) RETURNS void
@@ -26,7 +26,7 @@ DECLARE
     v_after_priority integer;
     v_after_id bigint;
     v_floor_id bigint;
-    v_refused_kind text;
+    v_refused_signature text;
     v_admission sqlq_admission;
     v_key text;
 BEGIN
@@ -67,7 +67,7 @@ BEGIN
                        CASE WHEN j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
                                  OR octet_length(j.args) > 32768 OR j.task = ANY (v_special_tasks)
                        THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
-                       END AS special_kind,
+                       END AS signature,
                        (j.limit_key IS NULL AND j.task = ANY (v_keyed_limits))
                            OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
                        j.crashes = 0 AND octet_length(j.args) <= 32768 AS harmless
@@ -75,7 +75,7 @@ BEGIN
                 WHERE j.id = ANY (v_window.ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
                 ORDER BY j.priority, j.id FOR UPDATE SKIP LOCKED
             LOOP
-                IF v_job.special_kind IS NULL THEN
+                IF v_job.signature IS NULL THEN
                     v_plain := v_plain || v_job.id;
                     v_taken := v_taken + 1;
                 ELSIF v_job.needs_keys AND (v_job.harmless OR v_taken < p_idle) THEN
@@ -84,10 +84,10 @@ BEGIN
                 ELSIF v_taken >= p_idle THEN
                     v_wanted := v_taken;
                 ELSE
-                    IF v_job.special_kind IS DISTINCT FROM v_refused_kind THEN  -- else the last verdict stands
+                    IF v_job.signature IS DISTINCT FROM v_refused_signature THEN  -- else the last verdict stands
                         v_admission := sqlq_admit(v_job.id, v_job.task, v_job.unique_key);
                         v_key := substr(v_admission.gate, strpos(v_admission.gate, ':') + 1);
-                        v_refused_kind := CASE WHEN v_key IS NOT NULL THEN v_job.special_kind END;
+                        v_refused_signature := CASE WHEN v_key IS NOT NULL THEN v_job.signature END;
                     END IF;
                     IF v_admission.verdict = 'acquired' THEN
                         IF v_admission.rate_slot_id IS NOT NULL THEN
@@ -112,13 +112,13 @@ BEGIN
 
             v_passed := v_passed - v_taken;
             IF v_plain <> '{}' THEN
-                PERFORM sqlq_start(p_process, v_pattern.position, v_plain, false, false);
+                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_plain, false, false);
             END IF;
             IF v_holders <> '{}' THEN
-                PERFORM sqlq_start(p_process, v_pattern.position, v_holders, false, true);
+                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_holders, false, true);
             END IF;
             IF v_unkeyed <> '{}' THEN
-                PERFORM sqlq_start(p_process, v_pattern.position, v_unkeyed, true, false);
+                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_unkeyed, true, false);
             END IF;
             IF v_waiters <> '{}' THEN
                 PERFORM sqlq_park(v_waiters, v_waits_on);

@@ -17,14 +17,14 @@ BEGIN
         RETURN NULL;
     END IF;
     UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = sqlq_now() WHERE id = v_id;
-    IF EXISTS (SELECT FROM sqlq_gates(v_id) WHERE gate IS NULL) THEN
-        PERFORM sqlq_start(p_process, 0, ARRAY[v_id], true, false);
+    IF EXISTS (SELECT FROM sqlq_job_gates(v_id) WHERE gate IS NULL) THEN
+        PERFORM sqlq_mark_claimed(p_process, 0, ARRAY[v_id], true, false);
         RETURN v_id;
     END IF;
     v_admission := sqlq_admit(v_id, v_job.task, v_job.unique_key);
     IF v_admission.verdict <> 'acquired' THEN
         RETURN NULL;
     END IF;
-    PERFORM sqlq_start(p_process, 0, ARRAY[v_id], false, v_admission.holds_slot);
+    PERFORM sqlq_mark_claimed(p_process, 0, ARRAY[v_id], false, v_admission.holds_slot);
     RETURN v_id;
 END $$;

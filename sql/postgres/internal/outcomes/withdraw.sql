@@ -11,7 +11,7 @@ BEGIN
         PERFORM FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND v_pass = 1 ORDER BY id FOR UPDATE;
     END LOOP;
     INSERT INTO sqlq_slots (gate, expires_at)
-    SELECT DISTINCT g.gate, timestamptz 'epoch' FROM sqlq_job_rows j, sqlq_gates(j.id) g
+    SELECT DISTINCT g.gate, timestamptz 'epoch' FROM sqlq_job_rows j, sqlq_job_gates(j.id) g
     WHERE j.id = ANY (p_job_ids) AND (j.state = 'ready' OR j.waits_on IS NOT NULL) AND g.gate IS NOT NULL;
     IF FOUND THEN
         PERFORM sqlq_wake();

@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION sqlq_acquire(p_job_id bigint) RETURNS sqlq_admission
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_gates sqlq_gate[] := ARRAY(SELECT g FROM sqlq_gates(p_job_id) g);
+    v_gates sqlq_gate[] := ARRAY(SELECT g FROM sqlq_job_gates(p_job_id) g);
     v_gate sqlq_gate;
     v_slot_id bigint;
     v_admission sqlq_admission := ('acquired', NULL, false, NULL);
@@ -14,7 +14,7 @@ BEGIN
             RETURN ('busy', v_gate.gate, false, NULL)::sqlq_admission;
         ELSIF (SELECT count(job_id) FROM sqlq_slots WHERE gate = v_gate.gate) >= v_gate.capacity THEN
             IF cardinality(v_gates) > 1 THEN
-                PERFORM sqlq_pass_turn(p_job_id, ARRAY(SELECT gate FROM unnest(v_gates) WHERE gate <> v_gate.gate));
+                PERFORM sqlq_promote_at_other_gates(p_job_id, ARRAY(SELECT gate FROM unnest(v_gates) WHERE gate <> v_gate.gate));
             END IF;
             RETURN ('full', v_gate.gate, false, NULL)::sqlq_admission;
         END IF;

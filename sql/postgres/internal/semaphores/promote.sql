@@ -18,7 +18,7 @@ BEGIN
         WHERE waits_on = p_gate AND queue > v_queue ORDER BY queue, priority, id LIMIT 1;
         EXIT WHEN NOT FOUND;
         -- A gate that no longer binds the waiter has no capacity, and lets everyone through.
-        v_free := coalesce((SELECT min(capacity) FROM sqlq_gates(v_best_id) WHERE gate = p_gate), 2147483647)
+        v_free := coalesce((SELECT min(capacity) FROM sqlq_job_gates(v_best_id) WHERE gate = p_gate), 2147483647)
                   - (SELECT count(job_id) FROM sqlq_slots WHERE gate = p_gate);
         CONTINUE WHEN v_free <= 0;
         v_ids := ARRAY(

@@ -1,5 +1,5 @@
 -- INSERT INTO sqlq_enqueue_all VALUES (batches): enqueues many jobs in the caller's transaction, all or none.
--- batches is a JSON array of {"task", "options", "args"}, where args lists each job's arguments as JSON text.
+-- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
 -- Replies with a JSON array of ids in the same order.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_enqueue_all;
@@ -8,20 +8,20 @@ CREATE TRIGGER sqlq_enqueue_all_call INSTEAD OF INSERT ON sqlq_enqueue_all
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: batches must be a JSON array of objects with "task", "args" and optional "options"')
     WHERE iif(json_valid(NEW.batches), json_type(NEW.batches) <> 'array' OR EXISTS (
-        SELECT 1 FROM json_each(NEW.batches) batch
-        WHERE iif(batch.type = 'object', (
+        SELECT 1 FROM json_each(NEW.batches) given
+        WHERE iif(given.type = 'object', (
             SELECT sum(CASE WHEN (key, type) IN (VALUES ('task', 'text'), ('args', 'array')) THEN 1
                             WHEN key = 'options' THEN 0 ELSE 3 END) IS NOT 2
-            FROM json_each(batch.value)), 1)), 1);
-    UPDATE sqlq_scratch SET batch_ids = '';
-    INSERT INTO sqlq_insert_batch
+            FROM json_each(given.value)), 1)), 1);
+    UPDATE sqlq_scratch SET added_ids = '';
+    INSERT INTO sqlq_insert_group
     SELECT value ->> 'task', value ->> 'args', value -> 'options' FROM json_each(NEW.batches);
-    UPDATE sqlq_scratch SET reply = '[' || substr(batch_ids, 2) || ']', batch_ids = NULL;
+    UPDATE sqlq_scratch SET reply = '[' || substr(added_ids, 2) || ']', added_ids = NULL;
 END;
 
-DROP VIEW IF EXISTS sqlq_insert_batch;
-CREATE VIEW sqlq_insert_batch (task, args_list, options) AS SELECT NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_insert_batch_call INSTEAD OF INSERT ON sqlq_insert_batch
+DROP VIEW IF EXISTS sqlq_insert_group;
+CREATE VIEW sqlq_insert_group (task, args_list, options) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_insert_group_call INSTEAD OF INSERT ON sqlq_insert_group
 BEGIN
     SELECT CASE
         WHEN max(type <> 'text') THEN RAISE(ABORT, 'sqlq: each element of "args" must be a string that holds JSON')
@@ -29,8 +29,8 @@ BEGIN
     END FROM json_each(NEW.args_list);
     INSERT INTO sqlq_check_json SELECT value, 'arguments', 2097152, 30 FROM json_each(NEW.args_list);
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.args_list, NEW.options);
-    -- With one writer, a batch's ids are consecutive, or all those of the job that has its unique key.
-    UPDATE sqlq_scratch SET batch_ids = batch_ids || coalesce((
+    -- With one writer, a group's ids are consecutive, or all those of the job that has its unique key.
+    UPDATE sqlq_scratch SET added_ids = added_ids || coalesce((
         SELECT ',' || group_concat(last.id - iif(last.unique_key IS NULL, size.jobs - 1 - key, 0))
         FROM sqlq_job_rows last, (SELECT count(*) AS jobs FROM json_each(NEW.args_list)) size, json_each(NEW.args_list)
         WHERE last.id = reply), '');

@@ -1,6 +1,6 @@
 -- list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
 -- oldest_wait is the seconds since the oldest ready job fell due. served is whether a registered worker lists the queue.
--- Ready and claimed jobs are all counted. Of each other kind about cap are, and capped says that there may be more.
+-- Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
 -- Locks: none.
 
 -- statement: read
@@ -14,14 +14,14 @@ FROM (
     SELECT queue, state, count(*), 0, NULL
     FROM sqlq_job_rows INDEXED BY sqlq_jobs_by_claim WHERE process_id IS NOT NULL GROUP BY queue
     UNION ALL
-    SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY kind) >= :cap, NULL FROM (
-        SELECT * FROM (SELECT 1 AS kind, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT :cap)
+    SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY part) >= :cap, NULL FROM (
+        SELECT * FROM (SELECT 1 AS part, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT :cap)
         UNION ALL SELECT * FROM (SELECT 2, queue, state FROM sqlq_job_rows WHERE waits_on > 'l' AND waits_on < 'm' LIMIT :cap)
         UNION ALL SELECT * FROM (SELECT 3, queue, state FROM sqlq_job_rows WHERE waits_on > 'r' AND waits_on < 's' LIMIT :cap)
         UNION ALL SELECT * FROM (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT :cap)
         UNION ALL SELECT * FROM (SELECT 5, queue, state FROM sqlq_job_rows WHERE state = 'cancelled' ORDER BY id DESC LIMIT :cap)
         UNION ALL SELECT * FROM (
             SELECT 6, queue, state FROM sqlq_job_rows WHERE state = 'finished' ORDER BY finished_at DESC LIMIT :cap))
-    GROUP BY kind, queue
+    GROUP BY part, queue
     UNION ALL SELECT queue, NULL, 0, 0, NULL FROM sqlq_pauses) c
 ORDER BY c.queue;

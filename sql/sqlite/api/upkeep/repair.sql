@@ -12,7 +12,7 @@ BEGIN
     -- A gate with slots in use promotes by itself when they end.
     INSERT INTO sqlq_promote
     SELECT w.gate, 1 FROM sqlq_waited_gates w WHERE NOT EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.gate = w.gate);
-    INSERT INTO sqlq_sweep VALUES ((SELECT now FROM sqlq_clock));
+    INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
 END;
 
 -- statement: write

@@ -10,7 +10,7 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
-    INSERT INTO sqlq_settle (process_id, job_id, outcome)
+    INSERT INTO sqlq_settle_claim (process_id, job_id, outcome)
     SELECT NEW.process_id, j.id,
            CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
                 THEN 'interrupted'

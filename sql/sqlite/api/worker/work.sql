@@ -21,8 +21,8 @@ CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead) AS SELECT NU
 CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
 WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
-    INSERT INTO sqlq_finish VALUES (NEW.process_id, NEW.outcomes);
-    INSERT INTO sqlq_sweep VALUES ((SELECT now FROM sqlq_clock));
+    INSERT INTO sqlq_record_outcomes VALUES (NEW.process_id, NEW.outcomes);
+    INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
     UPDATE sqlq_processes
     SET seq = NEW.seq, heartbeat_at = (SELECT now FROM sqlq_clock),
         suspect_id = (SELECT j.id FROM sqlq_job_rows j WHERE j.id = suspect_id AND j.process_id = NEW.process_id)

@@ -7,7 +7,7 @@ CREATE TRIGGER sqlq_admit_call INSTEAD OF INSERT ON sqlq_admit
 BEGIN
     INSERT INTO sqlq_acquire
     SELECT id, own_gate, own_capacity, own_lasts, limit_gate, limit_capacity, limit_lasts, rate_gate, rate_capacity, rate_lasts
-    FROM sqlq_gates WHERE id = NEW.job_id;
-    INSERT INTO sqlq_start
+    FROM sqlq_job_gates WHERE id = NEW.job_id;
+    INSERT INTO sqlq_mark_claimed
     SELECT NEW.process_id, NEW.seq, NEW.rank, json_array(NEW.job_id), 0 FROM sqlq_scratch WHERE refused_at IS NULL;
 END;

@@ -1,5 +1,5 @@
 -- sqlq_claim(process_id, seq, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
--- The first idle may be of any kind; reading ahead ends at the first job that must start at once.
+-- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: the write lock. Triggers have no loops: each loop here is an insert of many rows into a view.
 DROP VIEW IF EXISTS sqlq_claim;
@@ -7,7 +7,7 @@ CREATE VIEW sqlq_claim (process_id, seq, idle, ahead) AS SELECT NULL, NULL, NULL
 CREATE TRIGGER sqlq_claim_call INSTEAD OF INSERT ON sqlq_claim
 WHEN NEW.idle + NEW.ahead > 0 AND (SELECT suspect_id FROM sqlq_processes WHERE id = NEW.process_id) IS NULL
 BEGIN
-    UPDATE sqlq_scratch SET wanted = NEW.idle + NEW.ahead, taken = 0, parked = 0, closed_keys = NULL, refused_kind = NULL;
+    UPDATE sqlq_scratch SET wanted = NEW.idle + NEW.ahead, taken = 0, parked = 0, closed_keys = NULL, refused_signature = NULL;
     INSERT INTO sqlq_claim_pattern
     SELECT NEW.process_id, NEW.seq, NEW.idle, position, first_name, last_name, min_priority, max_priority
     FROM sqlq_serves WHERE process_id = NEW.process_id ORDER BY position;
@@ -41,26 +41,26 @@ BEGIN
         passed = passed + json_array_length(candidates) + taken,
         -- Whether the whole window can be started in one statement.
         reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
-            SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_gates g ON g.id = c.value WHERE g.special);
-    INSERT INTO sqlq_start SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
+            SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_gates g ON g.id = c.value WHERE g.special);
+    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
     INSERT INTO sqlq_claim_job
-    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.rank, g.id, g.special, g.needs_keys, g.harmless, g.kind
-    FROM sqlq_scratch s CROSS JOIN json_each(s.candidates) c CROSS JOIN sqlq_gates g ON g.id = c.value
+    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.rank, g.id, g.special, g.needs_keys, g.harmless, g.signature
+    FROM sqlq_scratch s CROSS JOIN json_each(s.candidates) c CROSS JOIN sqlq_job_gates g ON g.id = c.value
     WHERE NOT s.reply;
     UPDATE sqlq_scratch SET passed = passed - taken;
 END;
 
 DROP VIEW IF EXISTS sqlq_claim_job;
-CREATE VIEW sqlq_claim_job (process_id, seq, idle, rank, job_id, special, needs_keys, harmless, kind) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_claim_job (process_id, seq, idle, rank, job_id, special, needs_keys, harmless, signature) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_job_call INSTEAD OF INSERT ON sqlq_claim_job
 WHEN (SELECT taken < wanted FROM sqlq_scratch)
 BEGIN
     UPDATE sqlq_scratch SET reply = CASE
         WHEN NOT NEW.special OR NEW.needs_keys AND (NEW.harmless OR taken < NEW.idle) THEN 'start'
         WHEN taken >= NEW.idle THEN 'stop'
-        WHEN NEW.kind IS refused_kind THEN 'refused'  -- the last verdict stands
+        WHEN NEW.signature IS refused_signature THEN 'refused'  -- the last verdict stands
         ELSE 'ask' END;
-    INSERT INTO sqlq_start
+    INSERT INTO sqlq_mark_claimed
     SELECT NEW.process_id, NEW.seq, NEW.rank, json_array(NEW.job_id), NEW.needs_keys FROM sqlq_scratch WHERE reply = 'start';
     INSERT INTO sqlq_admit SELECT NEW.process_id, NEW.seq, NEW.rank, NEW.job_id FROM sqlq_scratch WHERE reply = 'ask';
     INSERT INTO sqlq_park
@@ -68,7 +68,7 @@ BEGIN
     WHERE reply IN ('ask', 'refused') AND refused_at IS NOT NULL AND parked < 1000;
     UPDATE sqlq_scratch SET wanted = taken WHERE reply = 'stop';
     UPDATE sqlq_scratch
-    SET refused_kind = iif(refused_at IS NULL, NULL, NEW.kind), parked = parked + (refused_at IS NOT NULL),
+    SET refused_signature = iif(refused_at IS NULL, NULL, NEW.signature), parked = parked + (refused_at IS NOT NULL),
         closed_keys = iif(refused_at IS NULL OR parked < 1000 OR (reply = 'refused' AND parked > 1000), closed_keys,
             json_insert(coalesce(closed_keys, '[]'), '$[#]', substr(refused_at, instr(refused_at, ':') + 1)))
     WHERE reply IN ('ask', 'refused');

@@ -11,11 +11,11 @@ BEGIN
     WHERE id = NEW.process_id;
     UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = (SELECT now FROM sqlq_clock)
     WHERE id = (SELECT suspect_id FROM sqlq_processes WHERE id = NEW.process_id);
-    INSERT INTO sqlq_start
-    SELECT NEW.process_id, NEW.seq, 0, json_array(g.id), 1 FROM sqlq_processes p JOIN sqlq_gates g ON g.id = p.suspect_id
+    INSERT INTO sqlq_mark_claimed
+    SELECT NEW.process_id, NEW.seq, 0, json_array(g.id), 1 FROM sqlq_processes p JOIN sqlq_job_gates g ON g.id = p.suspect_id
     WHERE p.id = NEW.process_id AND g.needs_keys;
     INSERT INTO sqlq_admit
-    SELECT NEW.process_id, NEW.seq, 0, g.id FROM sqlq_processes p JOIN sqlq_gates g ON g.id = p.suspect_id
+    SELECT NEW.process_id, NEW.seq, 0, g.id FROM sqlq_processes p JOIN sqlq_job_gates g ON g.id = p.suspect_id
     WHERE p.id = NEW.process_id AND NOT g.needs_keys;
     UPDATE sqlq_processes
     SET suspect_id = (SELECT j.id FROM sqlq_job_rows j WHERE j.id = suspect_id AND j.process_id = NEW.process_id)

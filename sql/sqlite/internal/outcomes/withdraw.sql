@@ -8,7 +8,7 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.job_ids);
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT DISTINCT gate.value, 0
-    FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_gates g ON g.id = given.value
+    FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value
     CROSS JOIN json_each(json_array(g.own_gate, g.limit_gate, g.rate_gate)) gate
     WHERE (g.state = 'ready' OR g.waits_on IS NOT NULL) AND gate.value IS NOT NULL;
 END;

@@ -1,4 +1,4 @@
--- sqlq_acquire(job_id, and its gates from sqlq_gates): takes a slot at every gate, or at none.
+-- sqlq_acquire(job_id, and its gates from sqlq_job_gates): takes a slot at every gate, or at none.
 -- Sets sqlq_scratch.refused_at to the full gate, or to null.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_acquire;
@@ -10,7 +10,7 @@ BEGIN
         WHEN (SELECT count(job_id) FROM sqlq_slots WHERE gate = NEW.limit_gate) >= NEW.limit_capacity THEN NEW.limit_gate
         WHEN (SELECT count(job_id) FROM sqlq_slots WHERE gate = NEW.rate_gate) >= NEW.rate_capacity THEN NEW.rate_gate
     END;
-    INSERT INTO sqlq_pass_turn
+    INSERT INTO sqlq_promote_at_other_gates
     SELECT NEW.job_id, value FROM sqlq_scratch, json_each(json_array(NEW.own_gate, NEW.limit_gate, NEW.rate_gate))
     WHERE value <> refused_at;
     INSERT INTO sqlq_slots (job_id, gate, expires_at)

@@ -20,7 +20,7 @@ BEGIN
             SELECT (SELECT min(j.queue) FROM sqlq_job_rows j WHERE j.waits_on = NEW.gate AND j.queue > names.queue)
             FROM names WHERE queue IS NOT NULL)
         SELECT queue FROM names) waited
-    CROSS JOIN sqlq_gates best ON best.id = (
+    CROSS JOIN sqlq_job_gates best ON best.id = (
         SELECT j.id FROM sqlq_job_rows j WHERE j.waits_on = NEW.gate AND j.queue = waited.queue
         ORDER BY j.priority, j.id LIMIT 1);
 END;

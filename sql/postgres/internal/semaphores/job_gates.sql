@@ -1,8 +1,8 @@
--- sqlq_gates(job_id): the gates that a job must pass in turn, each with its capacity and the seconds that a
+-- sqlq_job_gates(job_id): the gates that a job must pass in turn, each with its capacity and the seconds that a
 -- slot lasts (null: until the job ends). A null gate is a declared one whose key a worker has yet to compute.
 -- A job's own key can name its task's gate, which then comes twice.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_gates(p_job_id bigint) RETURNS SETOF sqlq_gate
+CREATE OR REPLACE FUNCTION sqlq_job_gates(p_job_id bigint) RETURNS SETOF sqlq_gate
 LANGUAGE sql STABLE AS $$
     SELECT g.*
     FROM sqlq_job_rows j

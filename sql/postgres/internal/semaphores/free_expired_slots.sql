@@ -1,6 +1,6 @@
--- sqlq_sweep(): frees up to 1,000 expired slots and promotes the waiters at their gates.
+-- sqlq_free_expired_slots(): frees up to 1,000 expired slots and promotes the waiters at their gates.
 -- Locks: tries each gate and its expired slots, then as sqlq_promote.
-CREATE OR REPLACE FUNCTION sqlq_sweep() RETURNS void
+CREATE OR REPLACE FUNCTION sqlq_free_expired_slots() RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();

@@ -1,8 +1,8 @@
--- sqlq_pass_turn(job_id, gates): a job stopped at one gate may have been promoted from these others.
+-- sqlq_promote_at_other_gates(job_id, gates): a job stopped at one gate may have been promoted from these others.
 -- Asks each to promote again, unless its next 1,000 waiters in that queue have this job's keys:
 -- they would only follow it, and the whole backlog would swing between two gates.
 -- Locks: the new rows.
-CREATE OR REPLACE FUNCTION sqlq_pass_turn(p_job_id bigint, p_gates text[]) RETURNS void
+CREATE OR REPLACE FUNCTION sqlq_promote_at_other_gates(p_job_id bigint, p_gates text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO sqlq_slots (gate, expires_at)

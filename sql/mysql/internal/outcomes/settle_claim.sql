@@ -1,8 +1,8 @@
--- sqlq_settle(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
 -- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
 -- Locks: waits for the job and its slots; tries its unique key.
-DROP PROCEDURE IF EXISTS sqlq_settle;
-CREATE PROCEDURE sqlq_settle(
+DROP PROCEDURE IF EXISTS sqlq_settle_claim;
+CREATE PROCEDURE sqlq_settle_claim(
     p_process_id BIGINT, p_job_id BIGINT, p_outcome VARBINARY(20), p_error LONGTEXT CHARSET utf8mb4, p_wait DOUBLE,
     p_limit_key TEXT CHARSET utf8mb4, p_rate_key TEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER body: BEGIN
@@ -31,7 +31,7 @@ SQL SECURITY INVOKER body: BEGIN
     INTO v_max_attempts, v_destroy_if_failed, v_rerun, v_reports
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
     IF v_holds_slot THEN
-        CALL sqlq_release(p_job_id);
+        CALL sqlq_expire_slots(p_job_id);
     END IF;
 
     IF v_cancel_requested THEN
@@ -60,7 +60,7 @@ SQL SECURITY INVOKER body: BEGIN
     END IF;
     IF v_reports AND NOT v_needs_keys AND p_error IS NOT NULL
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
-        CALL sqlq_report(p_job_id, p_error, v_state = 'failed');
+        CALL sqlq_enqueue_report(p_job_id, p_error, v_state = 'failed');
     END IF;
     IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
         UPDATE sqlq_processes SET failed = failed + (v_state = 'failed'), retried = retried + (v_state = 'ready')

@@ -1,9 +1,9 @@
--- The view sqlq_gates: for each job, the three gates that it may have to pass in turn (its own concurrency_key,
+-- The view sqlq_job_gates: for each job, the three gates that it may have to pass in turn (its own concurrency_key,
 -- its task's limit and its task's rate), each with its capacity and the seconds that a slot lasts.
--- needs_keys: a worker has yet to compute a declared key. Jobs of one kind meet the same verdict.
+-- needs_keys: a worker has yet to compute a declared key. Jobs with one signature get the same verdict.
 -- Locks: none.
-DROP VIEW IF EXISTS sqlq_gates;
-CREATE VIEW sqlq_gates AS
+DROP VIEW IF EXISTS sqlq_job_gates;
+CREATE VIEW sqlq_job_gates AS
 SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        'limit:' || j.concurrency_key AS own_gate,
        coalesce(j.concurrency_limit, 1) AS own_capacity,
@@ -20,5 +20,5 @@ SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        j.crashes = 0 AND length(CAST(j.args AS BLOB)) <= 32768 AS harmless,
        j.crashes > 0 OR length(CAST(j.args AS BLOB)) > 32768 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
            OR t.limit_to IS NOT NULL OR t.rate_to IS NOT NULL OR t.rerun_interrupted IS 0 AS special,
-       json_array(j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key) AS kind
+       json_array(j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key) AS signature
 FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task;

@@ -1,8 +1,8 @@
--- sqlq_release(job_id): marks the job's concurrency slots as expired. sqlq_sweep then frees them and promotes
+-- sqlq_expire_slots(job_id): marks the job's concurrency slots as expired. sqlq_free_expired_slots then frees them and promotes
 -- waiters under the gate's lock, in this call or, if the gate is busy, in the next call of any worker.
 -- Locks: waits for the slots, by primary key only. Only a sweep can hold them.
-DROP PROCEDURE IF EXISTS sqlq_release;
-CREATE PROCEDURE sqlq_release(p_job_id BIGINT)
+DROP PROCEDURE IF EXISTS sqlq_expire_slots;
+CREATE PROCEDURE sqlq_expire_slots(p_job_id BIGINT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids TEXT CHARSET utf8mb4;
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM sqlq_slots FORCE INDEX (to_release)

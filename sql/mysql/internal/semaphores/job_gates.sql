@@ -1,8 +1,8 @@
--- The view sqlq_gates: for each job, the three gates that it may have to pass in turn (its own concurrency_key,
+-- The view sqlq_job_gates: for each job, the three gates that it may have to pass in turn (its own concurrency_key,
 -- its task's limit and its task's rate), each with its capacity and the seconds that a slot lasts.
--- needs_keys: a worker has yet to compute a declared key. Jobs of one kind meet the same verdict.
+-- needs_keys: a worker has yet to compute a declared key. Jobs with one signature get the same verdict.
 -- Locks: none.
-CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_gates AS
+CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_job_gates AS
 SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        CONCAT('limit:', j.concurrency_key) AS own_gate,
        COALESCE(j.concurrency_limit, 1) AS own_capacity,
@@ -20,7 +20,7 @@ SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        j.crashes > 0 OR LENGTH(j.args) > 32768 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
            OR t.limit_to IS NOT NULL OR t.rate_to IS NOT NULL OR t.rerun_interrupted IS FALSE AS special,
        CONCAT_WS(',', HEX(j.task), HEX(j.queue), COALESCE(HEX(j.concurrency_key), ''), COALESCE(j.concurrency_limit, 0),
-                 COALESCE(HEX(j.limit_key), ''), COALESCE(HEX(j.rate_key), '')) AS kind
+                 COALESCE(HEX(j.limit_key), ''), COALESCE(HEX(j.rate_key), '')) AS signature
 FROM sqlq_job_rows j
 JOIN sqlq_settings s ON s.id = 1
 LEFT JOIN sqlq_tasks t ON t.name = j.task;

@@ -1,14 +1,14 @@
--- sqlq_finish(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes are written in one statement; sqlq_settle takes the others one by one.
+-- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
+-- Successes are written in one statement; sqlq_settle_claim takes the others one by one.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_finish;
-CREATE VIEW sqlq_finish (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_finish_call INSTEAD OF INSERT ON sqlq_finish
+DROP VIEW IF EXISTS sqlq_record_outcomes;
+CREATE VIEW sqlq_record_outcomes (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_record_outcomes_call INSTEAD OF INSERT ON sqlq_record_outcomes
 WHEN NEW.outcomes <> '[]'
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: outcomes must be a JSON array')
     WHERE iif(json_valid(NEW.outcomes), json_type(NEW.outcomes) <> 'array', 1);
-    INSERT INTO sqlq_settle
+    INSERT INTO sqlq_settle_claim
     SELECT NEW.process_id, value ->> 'id',
            iif(value ->> 'outcome' IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
                                        'released', 'interrupted', 'unknown', 'keyed'),
@@ -17,7 +17,7 @@ BEGIN
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
 
     -- What the process still holds of these has succeeded.
-    INSERT INTO sqlq_release
+    INSERT INTO sqlq_expire_slots
     SELECT j.id FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND +j.process_id = NEW.process_id AND j.holds_slot;
     DELETE FROM sqlq_job_rows

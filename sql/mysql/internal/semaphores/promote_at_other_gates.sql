@@ -1,20 +1,20 @@
--- sqlq_pass_turn(job_id, gate): a job stopped at one gate may have been promoted from this other one.
+-- sqlq_promote_at_other_gates(job_id, gate): a job stopped at one gate may have been promoted from this other one.
 -- Asks it to promote again, unless its next 1,000 waiters in that queue have this job's keys:
 -- they would only follow it, and the whole backlog would swing between two gates.
 -- Locks: the new row.
-DROP PROCEDURE IF EXISTS sqlq_pass_turn;
-CREATE PROCEDURE sqlq_pass_turn(p_job_id BIGINT, p_gate VARBINARY(520))
+DROP PROCEDURE IF EXISTS sqlq_promote_at_other_gates;
+CREATE PROCEDURE sqlq_promote_at_other_gates(p_job_id BIGINT, p_gate VARBINARY(520))
 SQL SECURITY INVOKER BEGIN
     DECLARE v_queue VARBINARY(255);
-    DECLARE v_kind VARBINARY(4200);
+    DECLARE v_signature VARBINARY(4200);
     DECLARE v_others INT;
     IF p_gate IS NOT NULL THEN
-        SELECT queue, kind INTO v_queue, v_kind FROM sqlq_gates WHERE id = p_job_id;
+        SELECT queue, signature INTO v_queue, v_signature FROM sqlq_job_gates WHERE id = p_job_id;
         SELECT COUNT(*) INTO v_others
         FROM (SELECT id FROM sqlq_job_rows FORCE INDEX (to_promote)
               WHERE waits_on = p_gate AND queue = v_queue ORDER BY priority, id LIMIT 1000) waiters
-        STRAIGHT_JOIN sqlq_gates g ON g.id = waiters.id
-        WHERE CAST(g.kind AS BINARY) <> v_kind;
+        STRAIGHT_JOIN sqlq_job_gates g ON g.id = waiters.id
+        WHERE CAST(g.signature AS BINARY) <> v_signature;
         IF v_others > 0 THEN
             INSERT INTO sqlq_slots (gate, expires_at) VALUES (p_gate, '1970-01-01');
         END IF;

@@ -1,16 +1,16 @@
--- sqlq_settle(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
 -- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_settle;
-CREATE VIEW sqlq_settle (process_id, job_id, outcome, error, wait, limit_key, rate_key) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_settle_call INSTEAD OF INSERT ON sqlq_settle
+DROP VIEW IF EXISTS sqlq_settle_claim;
+CREATE VIEW sqlq_settle_claim (process_id, job_id, outcome, error, wait, limit_key, rate_key) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_settle_claim_call INSTEAD OF INSERT ON sqlq_settle_claim
 WHEN NEW.process_id = (SELECT process_id FROM sqlq_job_rows WHERE id = NEW.job_id)
 BEGIN
-    INSERT INTO sqlq_release SELECT id FROM sqlq_job_rows WHERE id = NEW.job_id AND holds_slot;
+    INSERT INTO sqlq_expire_slots SELECT id FROM sqlq_job_rows WHERE id = NEW.job_id AND holds_slot;
     UPDATE sqlq_job_rows
     SET limit_key = coalesce(NEW.limit_key, limit_key), rate_key = coalesce(NEW.rate_key, rate_key)
     WHERE id = NEW.job_id AND NEW.outcome = 'keyed';
-    INSERT INTO sqlq_end_claim
+    INSERT INTO sqlq_apply_settlement
     SELECT NEW.job_id, NEW.outcome, now, wants_report, destroy_if_failed,
            CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'deleted') THEN step END,
            CASE WHEN step IN ('errored', 'timed out') THEN coalesce(NEW.wait, 5 + 1.0 * tries * tries * tries * tries)
@@ -43,14 +43,14 @@ BEGIN
 END;
 
 -- ending is null for a job that will run again.
-DROP VIEW IF EXISTS sqlq_end_claim;
-CREATE VIEW sqlq_end_claim (job_id, outcome, now, wants_report, destroy_if_failed, ending, wait, waits_on, error) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_end_claim_call INSTEAD OF INSERT ON sqlq_end_claim
+DROP VIEW IF EXISTS sqlq_apply_settlement;
+CREATE VIEW sqlq_apply_settlement (job_id, outcome, now, wants_report, destroy_if_failed, ending, wait, waits_on, error) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_apply_settlement_call INSTEAD OF INSERT ON sqlq_apply_settlement
 BEGIN
     UPDATE sqlq_processes SET failed = failed + (NEW.ending IS 'failed'), retried = retried + (NEW.ending IS NULL)
     WHERE (NEW.ending = 'failed' OR NEW.outcome IN ('errored', 'timed out'))
       AND id = (SELECT process_id FROM sqlq_job_rows WHERE id = NEW.job_id);
-    INSERT INTO sqlq_report
+    INSERT INTO sqlq_enqueue_report
     SELECT NEW.job_id, NEW.error, NEW.ending IS 'failed' WHERE NEW.wants_report AND NEW.error IS NOT NULL;
     DELETE FROM sqlq_job_rows
     WHERE id = NEW.job_id AND (NEW.ending = 'deleted' OR NEW.ending = 'failed' AND NEW.destroy_if_failed);

@@ -1,7 +1,7 @@
--- sqlq_settle(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
 -- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
 -- Locks: waits for the job and its slots; tries its unique key.
-CREATE OR REPLACE FUNCTION sqlq_settle(
+CREATE OR REPLACE FUNCTION sqlq_settle_claim(
     p_process_id bigint, p_job_id bigint, p_outcome text, p_error text DEFAULT NULL,
     p_wait double precision DEFAULT NULL, p_limit_key text DEFAULT NULL, p_rate_key text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -27,7 +27,7 @@ BEGIN
         RETURN;
     END IF;
     IF v_job.holds_slot THEN
-        PERFORM sqlq_release(ARRAY[p_job_id]);
+        PERFORM sqlq_expire_slots(ARRAY[p_job_id]);
     END IF;
 
     IF v_job.cancel_requested THEN
@@ -58,7 +58,7 @@ BEGIN
     END IF;
     IF v_job.wants_reports AND NOT v_job.needs_keys AND p_error IS NOT NULL
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
-        PERFORM sqlq_report(p_job_id, p_error, v_state = 'failed');
+        PERFORM sqlq_enqueue_report(p_job_id, p_error, v_state = 'failed');
     END IF;
     IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
         UPDATE sqlq_processes

@@ -1,7 +1,7 @@
--- sqlq_sweep(): frees up to 1,000 expired slots and promotes the waiters at their gates.
+-- sqlq_free_expired_slots(): frees up to 1,000 expired slots and promotes the waiters at their gates.
 -- Locks: tries each gate and its expired slots, then as sqlq_promote.
-DROP PROCEDURE IF EXISTS sqlq_sweep;
-CREATE PROCEDURE sqlq_sweep()
+DROP PROCEDURE IF EXISTS sqlq_free_expired_slots;
+CREATE PROCEDURE sqlq_free_expired_slots()
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_gate VARBINARY(520);

@@ -1,7 +1,7 @@
--- sqlq_start(process_id, job_ids, needs_keys, holds_slot): marks the locked jobs in a JSON array as claimed.
+-- sqlq_mark_claimed(process_id, job_ids, needs_keys, holds_slot): marks the locked jobs in a JSON array as claimed.
 -- Locks: none beyond the jobs, which the caller holds.
-DROP PROCEDURE IF EXISTS sqlq_start;
-CREATE PROCEDURE sqlq_start(p_process_id BIGINT, p_job_ids LONGTEXT CHARSET utf8mb4, p_needs_keys BOOLEAN, p_holds_slot BOOLEAN)
+DROP PROCEDURE IF EXISTS sqlq_mark_claimed;
+CREATE PROCEDURE sqlq_mark_claimed(p_process_id BIGINT, p_job_ids LONGTEXT CHARSET utf8mb4, p_needs_keys BOOLEAN, p_holds_slot BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id

@@ -1,8 +1,8 @@
--- sqlq_finish(process_id, outcomes, OUT successes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes are written in one statement; sqlq_settle takes the others one by one.
+-- sqlq_record_outcomes(process_id, outcomes, OUT successes): records the outcomes of jobs that the process holds and ignores the rest.
+-- Successes are written in one statement; sqlq_settle_claim takes the others one by one.
 -- Locks: waits for the jobs, by primary key only, and for their slots.
-DROP PROCEDURE IF EXISTS sqlq_finish;
-CREATE PROCEDURE sqlq_finish(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_successes INT)
+DROP PROCEDURE IF EXISTS sqlq_record_outcomes;
+CREATE PROCEDURE sqlq_record_outcomes(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_successes INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_preserve, v_more BOOLEAN;
@@ -39,13 +39,13 @@ SQL SECURITY INVOKER BEGIN
             IF NOT v_more THEN
                 LEAVE outcomes;
             ELSEIF v_outcome = 'finished' THEN
-                CALL sqlq_release(v_id);
+                CALL sqlq_expire_slots(v_id);
                 IF v_unique_key IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves one
                     CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
                 END IF;
             ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
                                  'released', 'interrupted', 'unknown', 'keyed') THEN
-                CALL sqlq_settle(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
+                CALL sqlq_settle_claim(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
             ELSE
                 CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');
             END IF;

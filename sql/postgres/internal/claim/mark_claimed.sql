@@ -1,6 +1,6 @@
--- sqlq_start(process, rank, job_ids, needs_keys, holds_slot): marks locked jobs as claimed by this call.
+-- sqlq_mark_claimed(process, rank, job_ids, needs_keys, holds_slot): marks locked jobs as claimed by this call.
 -- Locks: none beyond the jobs, which the caller holds.
-CREATE OR REPLACE FUNCTION sqlq_start(
+CREATE OR REPLACE FUNCTION sqlq_mark_claimed(
     p_process sqlq_processes, p_rank integer, p_job_ids bigint[], p_needs_keys boolean, p_holds_slot boolean)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE

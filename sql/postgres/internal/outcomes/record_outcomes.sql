@@ -1,7 +1,7 @@
--- sqlq_finish(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes move to history in one statement; sqlq_settle takes the others one by one. Returns the successes.
+-- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
+-- Successes move to history in one statement; sqlq_settle_claim takes the others one by one. Returns the successes.
 -- Locks: waits for the jobs, in id order as a cancel does, and for their slots.
-CREATE OR REPLACE FUNCTION sqlq_finish(p_process_id bigint, p_outcomes jsonb) RETURNS integer
+CREATE OR REPLACE FUNCTION sqlq_record_outcomes(p_process_id bigint, p_outcomes jsonb) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
@@ -29,7 +29,7 @@ BEGIN
         PERFORM CASE
             WHEN o ->> 'outcome' IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
                                      'released', 'interrupted', 'unknown', 'keyed')
-            THEN sqlq_settle(p_process_id, (o ->> 'id')::bigint, o ->> 'outcome', o ->> 'error',
+            THEN sqlq_settle_claim(p_process_id, (o ->> 'id')::bigint, o ->> 'outcome', o ->> 'error',
                              (o ->> 'wait')::float8, o ->> 'limit_key', o ->> 'rate_key')
             ELSE sqlq_refuse('each outcome needs an "id" and a known "outcome"') END
         FROM unnest(v_others) o;
@@ -48,7 +48,7 @@ BEGIN
         INTO v_count, v_holders, v_key_owners FROM done;
 
         IF v_holders IS NOT NULL THEN
-            PERFORM sqlq_release(v_holders);
+            PERFORM sqlq_expire_slots(v_holders);
         END IF;
         IF v_key_owners IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves these
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
