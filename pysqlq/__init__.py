@@ -20,8 +20,8 @@ from pysqlq.errors import (
     SchemaError,
     Snooze,
 )
+from pysqlq.execution.context import RunningJob, current_job
 from pysqlq.records import Job
-from pysqlq.tasks.context import RunningJob, current_job
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import Task

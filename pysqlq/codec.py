@@ -139,27 +139,27 @@ class Codec:
     def _tag(self, value: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
             raise ArgumentError(f"the value is nested more than {MAX_DEPTH} levels deep")
-        kind = type(value)
-        if kind is str or kind is bool or value is None or (kind is int and abs(value) < _LARGEST_PLAIN_INT):
+        cls = type(value)
+        if cls is str or cls is bool or value is None or (cls is int and abs(value) < _LARGEST_PLAIN_INT):
             return value
-        if kind is list:
+        if cls is list:
             return [self._tag(item, depth + 1) for item in value]
-        if kind is float:
+        if cls is float:
             if not math.isfinite(value):
                 raise ArgumentError(f"{value} can't be stored: JSON has no NaN or infinity")
             return value
-        if kind is dict:
+        if cls is dict:
             for key in value:
                 if type(key) is not str:
                     raise ArgumentError(f"dictionary keys must be str, not {type(key).__name__}")
             if "$type" not in value:
                 return {key: self._tag(item, depth + 1) for key, item in value.items()}
-        if kind in _DUMPERS:
-            name, dump = _DUMPERS[kind]
+        if cls in _DUMPERS:
+            name, dump = _DUMPERS[cls]
         elif registered := self._find(value):
             name, dump = registered.name, registered.dump
         else:
-            raise ArgumentError(f"a {kind.__qualname__} can't be stored; convert it, or see Client.register_type")
+            raise ArgumentError(f"a {cls.__qualname__} can't be stored; convert it, or see Client.register_type")
         stored = dump(value)
         if stored is None:
             raise ArgumentError(f"this {name} has no id yet; save it first")

@@ -13,7 +13,7 @@ from pysqlq.cli.shared import common_options, find_client
 from pysqlq.cli.supervise import supervise_command, supervise_options
 from pysqlq.config import Settings
 from pysqlq.errors import PysqlqError
-from pysqlq.runtime import health, pidfile
+from pysqlq.runtime.supervisor import health, pidfile
 
 _log_file_option = click.option(
     "--log-file", envvar="PYSQLQ_LOG_FILE", default="pysqlq.log", show_default=True, help="Where output is appended."

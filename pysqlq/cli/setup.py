@@ -11,7 +11,7 @@ from pysqlq.codec import to_json
 from pysqlq.db.migrate import check_schema, install_script
 from pysqlq.db.url import parse_url
 from pysqlq.errors import PysqlqError
-from pysqlq.runtime import health
+from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring
 
 _STARTER_SETTINGS = """\

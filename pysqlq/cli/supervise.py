@@ -17,10 +17,10 @@ from pysqlq.cli.shared import F, common_options, database_flag, export, find_cli
 from pysqlq.config import Settings, WorkerSettings, values
 from pysqlq.config.settings import check_fields
 from pysqlq.errors import ConfigError, import_extra
-from pysqlq.runtime import pidfile as pidfiles
 from pysqlq.runtime.child import exit_now
 from pysqlq.runtime.logs import configure_logging
-from pysqlq.runtime.supervisor import Mode, Supervisor
+from pysqlq.runtime.supervisor import pidfile as pidfiles
+from pysqlq.runtime.supervisor.supervisor import Mode, Supervisor
 
 _WORKER_FLAGS = ("queues", "threads", "processes", "min_priority", "max_priority", "max_jobs", "max_memory")
 

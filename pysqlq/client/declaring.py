@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, overload
 
 from pysqlq.client.enqueueing import Enqueueing
 from pysqlq.errors import ConfigError
+from pysqlq.execution.context import current_job
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.objects import DelayProxy, JobClass, public_callables
 from pysqlq.tasks.options import EnqueueOptions, TaskOptions
@@ -43,7 +44,7 @@ class Declaring(Enqueueing):
             return lambda decorated: self.task(decorated, **options)
         if not isinstance(target, type):
             return Task(self._define(target, options))
-        job_class = JobClass(self, target, options.get("name") or target.__qualname__, options)
+        job_class = JobClass(self, target, options.get("name") or target.__qualname__, options, current_job)
         self.registry.add(job_class.definition)
         self.registry.job_classes[target] = job_class
         return target

@@ -22,9 +22,10 @@ from pysqlq.errors import (
     JobNotFound,
     PysqlqError,
 )
+from pysqlq.execution.executor import Executor
+from pysqlq.execution.hooks import fire
 from pysqlq.records import Claim
 from pysqlq.store import Store
-from pysqlq.tasks.execute import Executor
 from pysqlq.tasks.options import EnqueueOptions, to_sql_options
 from pysqlq.tasks.pending import InlineHandle, JobHandle, PendingJob
 from pysqlq.tasks.task import Task
@@ -134,7 +135,7 @@ class Enqueueing(Base):
         """Runs the enqueue hooks, and says whether the job is to be stored rather than run now."""
         task = self.registry.tasks.get(job.task)
         if "enqueue" in self.registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
-            self.registry.fire("enqueue", task, job)
+            fire(self.registry, "enqueue", task, job)
         return bool(self._should_delay(job) if self._should_delay else self.settings.delay_jobs)
 
     def _delayed(self, jobs: Iterable[PendingJob], connection: object) -> Iterator[PendingJob]:

@@ -6,8 +6,8 @@ from contextlib import nullcontext, suppress
 from pysqlq.client.enqueueing import Enqueueing
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, Snooze
+from pysqlq.execution.executor import Executor
 from pysqlq.store import Store
-from pysqlq.tasks.execute import Executor
 from pysqlq.tasks.recurring import load_recurring
 
 _BATCH = 1000

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from pysqlq.runtime.health import private_folder, site_name
+from pysqlq.runtime.supervisor.health import private_folder, site_name
 
 log = logging.getLogger("pysqlq")
 

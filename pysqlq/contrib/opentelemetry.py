@@ -6,7 +6,7 @@ from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from pysqlq.client import Client
-from pysqlq.tasks.context import RunningJob
+from pysqlq.execution.context import RunningJob
 from pysqlq.tasks.pending import PendingJob
 
 

@@ -108,5 +108,5 @@ class OwnConnection(Link):
         """Asks for the wake-ups that `wait` reports."""
 
     @abstractmethod
-    def wait(self, timeout: float, bell: int) -> bool:
+    def wait(self, timeout: float, wake_up: int) -> bool:
         """Sleeps until the timeout, until the descriptor is readable, or (True) until there may be new jobs."""

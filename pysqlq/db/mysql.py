@@ -83,8 +83,8 @@ class Connection(Borrowed, OwnConnection):
         with suppress(pymysql.Error):  # it refuses to close twice
             self.connection.close()
 
-    def wait(self, timeout: float, bell: int) -> bool:
-        readable(timeout, bell)
+    def wait(self, timeout: float, wake_up: int) -> bool:
+        readable(timeout, wake_up)
         return False
 
 

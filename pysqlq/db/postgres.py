@@ -126,11 +126,11 @@ class Connection(OwnConnection):
             self.run(self.session_statement("listen"))
             self.gives_hints = True
 
-    def wait(self, timeout: float, bell: int) -> bool:
+    def wait(self, timeout: float, wake_up: int) -> bool:
         try:
             if self._take_notifications():  # they came during a call
                 return True
-            if self._libpq.socket in readable(timeout, bell, self._libpq.socket):
+            if self._libpq.socket in readable(timeout, wake_up, self._libpq.socket):
                 self._libpq.consume_input()
             return self._take_notifications()
         except psycopg.Error as error:

@@ -89,13 +89,13 @@ class Connection(Borrowed, OwnConnection):
     def close(self) -> None:
         self.raw.close()
 
-    def wait(self, timeout: float, bell: int) -> bool:
+    def wait(self, timeout: float, wake_up: int) -> bool:
         deadline = time.monotonic() + timeout
         statement = self.session_statement("data_version")
         while (now := time.monotonic()) < deadline:
             # Writes come in bursts, so the file is looked at sooner after the last one.
             pause = min(max((now - self._changed_at) / 30, _SHORTEST_POLL), _LONGEST_POLL)
-            if readable(min(deadline - now, pause), bell):
+            if readable(min(deadline - now, pause), wake_up):
                 break
             version = self.run(statement)[0][0]
             if version != self._seen_version:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from pysqlq.client import Client
 from pysqlq.errors import ConfigError
-from pysqlq.tasks.outcomes import headline
+from pysqlq.execution.outcomes import headline
 
 
 def load_app(spec: str) -> Client:

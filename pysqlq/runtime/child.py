@@ -16,15 +16,16 @@ from pysqlq.client import Client
 from pysqlq.config import DispatcherSettings, WorkerSettings
 from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError, StaleWorker
+from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
-from pysqlq.runtime.board import Board
 from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.dispatcher import Dispatcher
-from pysqlq.runtime.lifeline import GaveUp
 from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.reconnecting import GaveUp
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.scheduler import Scheduler
-from pysqlq.runtime.worker import Worker
+from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.worker.worker import Worker
 
 log = logging.getLogger("pysqlq")
 
@@ -32,38 +33,40 @@ _PR_SET_PDEATHSIG = 1
 TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
-def play(assignment: Assignment, board: Board, client: Client | None, on_ready: Callable[[Role], object]) -> int:
+def run_assignment(
+    assignment: Assignment, shared: SharedState, client: Client | None, on_ready: Callable[[Role], object]
+) -> int:
     """Runs the assignment to its end, in a child or, under --single-process, in a thread. Returns an exit status."""
     duty = assignment.duty
     role: Role
     if isinstance(duty, WorkerSettings):
         assert client is not None
-        client.registry.fire("worker_start")
-        role = Worker(assignment, board, duty, client)
+        fire(client.registry, "worker_start")
+        role = Worker(assignment, shared, duty, client)
     else:
         role = (
-            Dispatcher(assignment, board, duty)
+            Dispatcher(assignment, shared, duty)
             if isinstance(duty, DispatcherSettings)
-            else Scheduler(assignment, board, duty)
+            else Scheduler(assignment, shared, duty)
         )
     on_ready(role)
-    board.booted = 1
+    shared.booted = 1
     try:
         with suppress(GaveUp):
-            if not board.stopping:
+            if not shared.stopping:
                 role.run()
-        board.left_cleanly = 1
+        shared.left_cleanly = 1
     except StaleWorker:
         log.warning("this worker was given up for dead, and its jobs have gone to others; stopping")
-        board.left_cleanly = 1
+        shared.left_cleanly = 1
         return 1
     except Exception as error:
-        (client or Client()).registry.report(f"the {kind_of(duty)} stopped on an error", error)
+        log_thread_error((client or Client()).registry, f"the {kind_of(duty)} stopped on an error", error)
         return 1
     finally:
         role.database.close()
     if client and isinstance(duty, WorkerSettings):
-        client.registry.fire("worker_stop")
+        fire(client.registry, "worker_stop")
     return 0
 
 
@@ -76,21 +79,21 @@ def exit_now(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _follow_parent(pipe: int, board: Board) -> None:
+def _follow_parent(pipe: int, shared: SharedState) -> None:
     while not readable(0.5, pipe):  # nothing more is written, so readable means that the supervisor is gone
-        board.pulse = time.monotonic()
+        shared.pulse = time.monotonic()
     os._exit(1)
 
 
 def _handle_signals(role: Role) -> None:
-    signal.set_wakeup_fd(role.bell.ringing_end, warn_on_full_buffer=False)
+    signal.set_wakeup_fd(role.wake_up.sending_end, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: role.stop())
     os.register_at_fork(after_in_child=_forget_signals)
 
 
 def _forget_signals() -> None:
-    """In a process that a job forks, TERM must end that process, not stop the worker through the shared board."""
+    """In a process that a job forks, TERM must end that process, not stop the worker through the shared state."""
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
@@ -109,8 +112,8 @@ def main() -> NoReturn:
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.set_inheritable(descriptor, False)
-    board = Board(descriptor)
-    threading.Thread(target=_follow_parent, args=(pipe, board), name="pysqlq-parent", daemon=True).start()
+    shared = SharedState(descriptor)
+    threading.Thread(target=_follow_parent, args=(pipe, shared), name="pysqlq-parent", daemon=True).start()
 
     client = None
     try:
@@ -119,14 +122,14 @@ def main() -> NoReturn:
             client.adopt(assignment.settings)
             import_all(assignment.settings.imports)
         configure_logging(kind_of(assignment.duty))
-        status = play(assignment, board, client, _handle_signals)
+        status = run_assignment(assignment, shared, client, _handle_signals)
     except PysqlqError as error:
         configure_logging(kind_of(assignment.duty))
         log.error("%s", error)
         status = 1
-    if board.running():
+    if shared.running():
         kill_descendants(os.getpid())
-    if board.held or status:
+    if shared.held or status:
         exit_now(status)
     # No job is running, so the application's exit handlers may run; but its leftover threads must not hold us.
     signal.signal(signal.SIGALRM, lambda *_: exit_now(0))

@@ -4,8 +4,8 @@ import logging
 import time
 
 from pysqlq.config import DispatcherSettings
-from pysqlq.runtime.board import Board
 from pysqlq.runtime.role import Assignment, Role
+from pysqlq.runtime.shared_state import SharedState
 from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
@@ -14,15 +14,15 @@ _CLEAR_BATCH = 1000
 
 
 class Dispatcher(Role):
-    def __init__(self, assignment: Assignment, board: Board, duty: DispatcherSettings) -> None:
-        super().__init__(assignment, board)
+    def __init__(self, assignment: Assignment, shared: SharedState, duty: DispatcherSettings) -> None:
+        super().__init__(assignment, shared)
         self._duty = duty
         self._clear_at = self._repair_at = self._sample_at = time.monotonic()
 
     def run(self) -> None:
         self.register()
-        while not self.board.stopping:
-            self.bell.wait(self.database.call(self._round))
+        while not self.shared.stopping:
+            self.wake_up.wait(self.database.call(self._round))
 
     def _round(self, store: Store) -> float:
         """Returns how long to sleep."""

@@ -10,9 +10,9 @@ from typing import Any
 
 from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
 from pysqlq.records import ScheduleDefinition
-from pysqlq.runtime.bell import Bell
-from pysqlq.runtime.board import Board
-from pysqlq.runtime.lifeline import Lifeline
+from pysqlq.runtime.reconnecting import ReconnectingConnection
+from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.wake_up import WakeUp
 
 # A scheduler's duty is the list of its configured schedules.
 Duty = WorkerSettings | DispatcherSettings | list[ScheduleDefinition]
@@ -50,13 +50,15 @@ def process_details(kind: str, settings: Settings) -> dict[str, Any]:
 
 
 class Role(ABC):
-    def __init__(self, assignment: Assignment, board: Board, *, listens: bool = False) -> None:
+    def __init__(self, assignment: Assignment, shared: SharedState, *, listens: bool = False) -> None:
         self.assignment = assignment
         self.process_id = assignment.process_id
         self.settings = assignment.settings
-        self.board = board
-        self.bell = Bell()
-        self.database = Lifeline(self.settings, self.settings.database, self.bell, self.out_of_time, listens=listens)
+        self.shared = shared
+        self.wake_up = WakeUp()
+        self.database = ReconnectingConnection(
+            self.settings, self.settings.database, self.wake_up, self.out_of_time, listens=listens
+        )
 
     @abstractmethod
     def run(self) -> None:
@@ -64,14 +66,14 @@ class Role(ABC):
 
     def stop(self) -> None:
         """Safe in a signal handler."""
-        self.board.stopping = 1
-        self.bell.ring()
+        self.shared.stopping = 1
+        self.wake_up.send()
 
     def out_of_time(self) -> bool:
-        return bool(self.board.stopping)
+        return bool(self.shared.stopping)
 
     def register(self, **details: Any) -> None:
         details |= process_details(kind_of(self.assignment.duty), self.settings)
         details["supervisor_id"] = self.assignment.supervisor_id
         self.database.call(lambda store: store.register(self.process_id, details))
-        self.board.registered = 1
+        self.shared.registered = 1

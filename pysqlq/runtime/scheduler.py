@@ -7,20 +7,20 @@ import time
 
 from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError
 from pysqlq.records import ScheduleDefinition, ScheduleRow, iso, moment
-from pysqlq.runtime.board import Board
 from pysqlq.runtime.role import Assignment, Role
+from pysqlq.runtime.shared_state import SharedState
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
 
 _POLL = 1.0
-_HICCUP = 3.0  # a scheduler that was away for no longer than this still enqueues every tick
+_SHORT_ABSENCE = 3.0  # a scheduler that was away for no longer than this still enqueues every tick
 
 
 class Scheduler(Role):
-    def __init__(self, assignment: Assignment, board: Board, configured: list[ScheduleDefinition]) -> None:
-        super().__init__(assignment, board)
+    def __init__(self, assignment: Assignment, shared: SharedState, configured: list[ScheduleDefinition]) -> None:
+        super().__init__(assignment, shared)
         self._configured = {definition.name: definition for definition in configured}
         self._parse = functools.lru_cache(maxsize=10_000)(lambda text: Schedule(text, self.settings.time_zone))
         self._passed: dict[str, int] = {}  # the last tick that the database turned down
@@ -29,8 +29,8 @@ class Scheduler(Role):
 
     def run(self) -> None:
         self.register(schedules=list(self._configured))
-        while not self.board.stopping:
-            self.bell.wait(self.database.call(self._round))
+        while not self.shared.stopping:
+            self.wake_up.wait(self.database.call(self._round))
 
     def _round(self, store: Store) -> float:
         """Returns how long to sleep."""
@@ -63,7 +63,7 @@ class Scheduler(Role):
             return schedule.after(max(done, row.now))
         first = schedule.after(done)
         ticks = [latest]
-        if self._last_round and first >= row.now - _HICCUP:
+        if self._last_round and first >= row.now - _SHORT_ABSENCE:
             ticks = list(itertools.takewhile(latest.__ge__, schedule.following(done)))
         for tick in ticks:
             job_id = store.tick(self.process_id, definition, tick, stored=row.stored)
@@ -73,6 +73,6 @@ class Scheduler(Role):
                     log.warning('recurring task "%s": skipped the earlier ticks since %s', name, iso(moment(first)))
                 continue
             self._passed[name] = tick
-            if definition.catch_up is not None and row.now - tick > max(definition.catch_up, _HICCUP):
+            if definition.catch_up is not None and row.now - tick > max(definition.catch_up, _SHORT_ABSENCE):
                 log.warning('recurring task "%s": skipped the ticks since %s (see catch_up)', name, iso(moment(first)))
         return schedule.after(row.now)

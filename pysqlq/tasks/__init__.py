@@ -1,1 +1,1 @@
-"""Declaring tasks, their hooks, and running one job."""
+"""Declaring tasks, with their options and hooks, and making jobs of them."""

@@ -14,10 +14,10 @@ Key = str | Callable[..., Any] | None
 _MAX_KEY_BYTES = 512
 
 
-def _check_key(kind: str, key: Key, group: str | None) -> None:
+def _check_key(rule: str, key: Key, group: str | None) -> None:
     if not (key is None or isinstance(key, str) or callable(key)):
-        raise ConfigError(f"a {kind}'s key must be the name of an argument, or a callable of the arguments")
-    checked(f"a {kind}'s group", values.optional(values.name), group)
+        raise ConfigError(f"a {rule}'s key must be the name of an argument, or a callable of the arguments")
+    checked(f"a {rule}'s group", values.optional(values.name), group)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from types import ModuleType
 from typing import Any
 
 from pysqlq.errors import ConfigError, EnqueueError, suggest
-from pysqlq.tasks.context import current_job
 from pysqlq.tasks.hooks import EVENTS
 from pysqlq.tasks.options import PLACEMENT, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
@@ -20,10 +19,13 @@ _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time")
 class JobClass:
     """A dataclass whose fields are a job's arguments. Its other attributes may give options and hooks."""
 
-    def __init__(self, producer: Producer, cls: type, name: str, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, producer: Producer, cls: type, name: str, options: Mapping[str, Any], current_job: Callable[[], Any]
+    ) -> None:
         if not dataclasses.is_dataclass(cls) or not callable(getattr(cls, "perform", None)):
             raise ConfigError(f"{cls.__qualname__} needs perform(), and @dataclass below @client.task")
         self._cls = cls
+        self._current_job = current_job
         self._fields = [field.name for field in dataclasses.fields(cls) if field.init]
         own = {
             attribute: getattr(cls, attribute)
@@ -41,7 +43,7 @@ class JobClass:
 
     def _performer(self) -> Callable[..., Any]:
         def perform(*_args: Any, **_kwargs: Any) -> Any:
-            return self._instance(current_job()).perform()
+            return self._instance(self._current_job()).perform()
 
         async def perform_async(*_args: Any, **_kwargs: Any) -> Any:
             return await perform()

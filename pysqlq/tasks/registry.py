@@ -1,6 +1,5 @@
 """Everything that an application has declared. Only what is here can run."""
 
-import logging
 from types import ModuleType
 from typing import Any
 
@@ -10,8 +9,6 @@ from pysqlq.errors import ConfigError
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
 from pysqlq.tasks.task import Definition
-
-log = logging.getLogger("pysqlq")
 
 _PUBLISHED_SETTINGS = (
     "default_queue_name",
@@ -42,23 +39,6 @@ class Registry:
 
     def hooks_for(self, event: str, task: Definition | None = None) -> list[Hook]:
         return self.hooks.by_event.get(event, []) + (task.hooks.by_event.get(event, []) if task else [])
-
-    def fire(self, event: str, task: Definition | None = None, *arguments: Any) -> None:
-        """A hook that raises is reported, and changes nothing else."""
-        for hook in self.hooks_for(event, task):
-            try:
-                hook(*arguments)
-            except (Exception, SystemExit) as error:
-                self.report(f"the {event} hook {getattr(hook, '__qualname__', '')} raised an error", error)
-
-    def report(self, what: str, error: BaseException) -> None:
-        """For errors that belong to no job."""
-        log.error("%s", what, exc_info=error)
-        for hook in self.hooks_for("thread_error"):
-            try:
-                hook(error)
-            except Exception:
-                log.exception("the on_thread_error hook raised an error")
 
     def declaration(self, task: Definition) -> dict[str, Any]:
         return task.declaration() | {

@@ -27,7 +27,7 @@ class Bar(NamedTuple):
 
 
 class Chart(NamedTuple):
-    kind: str
+    style: str
     title: str
     headline: str
     top: str
@@ -48,7 +48,7 @@ def build(samples: list[Sample], span: Span) -> list[Chart]:
                 finished[position] += later.finished - earlier.finished
                 failed[position] += later.retried + later.failed - earlier.retried - earlier.failed
 
-    def chart(kind: str, title: str, headline: str, values: list[float], show: Callable[[float], str]) -> Chart:
+    def chart(style: str, title: str, headline: str, values: list[float], show: Callable[[float], str]) -> Chart:
         top = _round_up(max(values))
         bars = [
             Bar(
@@ -59,7 +59,7 @@ def build(samples: list[Sample], span: Span) -> list[Chart]:
             for position, value in enumerate(values)
             if value > 0
         ]
-        return Chart(kind, title, headline, show(top), span.start, count, bars)
+        return Chart(style, title, headline, show(top), span.start, count, bars)
 
     def jobs(value: float) -> str:
         return f"{value:,.0f} {span.per}"

@@ -14,9 +14,9 @@ from django.utils.json import normalize_json
 from pysqlq.contrib.django.queue import client
 from pysqlq.contrib.django.results import WORKER, new_result, stored_result, task_error, update
 from pysqlq.errors import ConfigError, JobNotFound
-from pysqlq.tasks.context import RunningJob, current_job
+from pysqlq.execution.context import RunningJob, current_job
+from pysqlq.execution.outcomes import describe
 from pysqlq.tasks.options import TaskOptions
-from pysqlq.tasks.outcomes import describe
 
 F = TypeVar("F", bound=Callable[..., Any])
 

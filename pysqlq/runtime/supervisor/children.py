@@ -12,10 +12,10 @@ from contextlib import suppress
 
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
-from pysqlq.runtime.board import Board
-from pysqlq.runtime.child import TERMINAL_SIGNALS, play
+from pysqlq.runtime.child import TERMINAL_SIGNALS, run_assignment
 from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.role import Assignment, Role, kind_of
+from pysqlq.runtime.shared_state import SharedState
 
 
 class Child(ABC):
@@ -27,8 +27,8 @@ class Child(ABC):
         self.process_id = assignment.process_id
         self.kind = kind_of(duty)
         self.threads = duty.threads if isinstance(duty, WorkerSettings) else 0
-        self.board = Board.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
-        self.started_at = self.board.pulse = time.monotonic()
+        self.shared = SharedState.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
+        self.started_at = self.shared.pulse = time.monotonic()
         self.killed = False  # on purpose, so its jobs are not charged a crash
 
     def __str__(self) -> str:
@@ -55,14 +55,14 @@ class ProcessChild(Child):
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
                 stdin=subprocess.PIPE,
-                pass_fds=[self.board.descriptor],
+                pass_fds=[self.shared.descriptor],
                 bufsize=0,
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            os.close(self.board.descriptor)
+            os.close(self.shared.descriptor)
         self.pid = self._process.pid
-        message = pickle.dumps((assignment, self.board.descriptor, sys.path))
+        message = pickle.dumps((assignment, self.shared.descriptor, sys.path))
         # From a thread, as a long message would block until the child reads it.
         threading.Thread(target=self._send, args=(memoryview(message),), daemon=True).start()
 
@@ -78,12 +78,12 @@ class ProcessChild(Child):
         return status
 
     def stop(self) -> None:
-        self.board.stopping = 1
+        self.shared.stopping = 1
         self._process.send_signal(signal.SIGTERM)
 
     def kill(self) -> bool:
         self.killed = True
-        if self.board.running() and self._process.poll() is None:
+        if self.shared.running() and self._process.poll() is None:
             self._process.send_signal(signal.SIGSTOP)  # so that it neither starts more, nor reports their deaths
             kill_descendants(self.pid)
         self._process.kill()
@@ -95,25 +95,25 @@ class ThreadChild(Child):
 
     def __init__(self, assignment: Assignment, client: Client) -> None:
         super().__init__(assignment)
-        os.close(self.board.descriptor)
+        os.close(self.shared.descriptor)
         self.pid = os.getpid()
         self._role: Role | None = None
         self._status = 1
-        self._thread = threading.Thread(target=self._play, args=(assignment, client), name=self.kind, daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(assignment, client), name=self.kind, daemon=True)
         self._thread.start()
 
-    def _play(self, assignment: Assignment, client: Client) -> None:
-        self._status = play(assignment, self.board, client, lambda role: setattr(self, "_role", role))
+    def _run(self, assignment: Assignment, client: Client) -> None:
+        self._status = run_assignment(assignment, self.shared, client, lambda role: setattr(self, "_role", role))
 
     def exit_status(self) -> int | None:
         # While a job's thread runs, the job must not be given to another worker.
-        return None if self._thread.is_alive() or self.board.running() else self._status
+        return None if self._thread.is_alive() or self.shared.running() else self._status
 
     def has_stopped_working(self) -> bool:
-        return not self._thread.is_alive() or not self.board.booted
+        return not self._thread.is_alive() or not self.shared.booted
 
     def stop(self) -> None:
-        self.board.stopping = 1
+        self.shared.stopping = 1
         if self._role:
             self._role.stop()
 

@@ -12,29 +12,29 @@ from typing import NamedTuple
 from pysqlq.errors import JobCancelled, JobInterrupted, JobStopped, JobTimeout
 
 _HEADER_CELLS = 16
-_SLOT_CELLS = 4
-_JOB, _DEADLINE, _HOLDS_SLOT, _CANCELLED_JOB = range(_SLOT_CELLS)
+_ENTRY_CELLS = 4
+_JOB, _DEADLINE, _HOLDS_SLOT, _CANCELLED_JOB = range(_ENTRY_CELLS)
 
 
 class _Cell:
     def __init__(self, index: int) -> None:
         self._index = index
 
-    def __get__(self, board: "Board", owner: type) -> float:
-        return board.cells[self._index]
+    def __get__(self, shared: "SharedState", owner: type) -> float:
+        return shared.cells[self._index]
 
-    def __set__(self, board: "Board", value: float) -> None:
-        board.cells[self._index] = value
+    def __set__(self, shared: "SharedState", value: float) -> None:
+        shared.cells[self._index] = value
 
 
 class Running(NamedTuple):
-    index_on_board: int
+    entry_index: int
     job_id: int
     deadline: float
     holds_slot: bool
 
 
-class Board:
+class SharedState:
     """Every cell is a double with one writer. Times are time.monotonic(), which all processes share."""
 
     booted = _Cell(0)  # the application is loaded, and its hooks have run
@@ -52,36 +52,36 @@ class Board:
         self.cells = memoryview(mmap.mmap(descriptor, 0)).cast("d")
 
     @classmethod
-    def create(cls, slots: int) -> "Board":
+    def create(cls, entries: int) -> "SharedState":
         if hasattr(os, "memfd_create"):
             descriptor = os.memfd_create("pysqlq")
         else:
             with tempfile.TemporaryFile() as file:
                 descriptor = os.dup(file.fileno())
-        os.ftruncate(descriptor, 8 * (_HEADER_CELLS + _SLOT_CELLS * slots))
+        os.ftruncate(descriptor, 8 * (_HEADER_CELLS + _ENTRY_CELLS * entries))
         return cls(descriptor)
 
     def running(self) -> list[Running]:
         found = []
-        for index, job_id in enumerate(self.cells[_HEADER_CELLS::_SLOT_CELLS].tolist()):
+        for index, job_id in enumerate(self.cells[_HEADER_CELLS::_ENTRY_CELLS].tolist()):
             if job_id:
-                first = _HEADER_CELLS + _SLOT_CELLS * index
+                first = _HEADER_CELLS + _ENTRY_CELLS * index
                 job = Running(index, int(job_id), self.cells[first + _DEADLINE], bool(self.cells[first + _HOLDS_SLOT]))
-                if self.cells[first] == job_id:  # else the slot has moved on to another job
+                if self.cells[first] == job_id:  # Otherwise the entry has moved on to another job.
                     found.append(job)
         return found
 
     def ask_to_cancel(self, job: Running) -> None:
-        self.cells[_HEADER_CELLS + _SLOT_CELLS * job.index_on_board + _CANCELLED_JOB] = job.job_id
+        self.cells[_HEADER_CELLS + _ENTRY_CELLS * job.entry_index + _CANCELLED_JOB] = job.job_id
 
 
-class Slot:
-    """One thread's, or one async job's, place on the board."""
+class JobEntry:
+    """One thread's, or one async job's, place in the shared state."""
 
-    def __init__(self, board: Board, index: int) -> None:
-        self._board = board
-        first = _HEADER_CELLS + _SLOT_CELLS * index
-        self._cells = board.cells[first : first + _SLOT_CELLS]
+    def __init__(self, shared: SharedState, index: int) -> None:
+        self._shared = shared
+        first = _HEADER_CELLS + _ENTRY_CELLS * index
+        self._cells = shared.cells[first : first + _ENTRY_CELLS]
 
     def enter(self, job_id: int, deadline: float, holds_slot: bool) -> None:
         cells = self._cells
@@ -98,4 +98,4 @@ class Slot:
             return JobCancelled("it was cancelled")
         if time.monotonic() > self._cells[_DEADLINE]:
             return JobTimeout("it ran past max_run_time")
-        return JobInterrupted("its worker is shutting down") if self._board.stopping else None
+        return JobInterrupted("its worker is shutting down") if self._shared.stopping else None

@@ -1,4 +1,4 @@
-"""A long-lived connection that outlasts outages."""
+"""A long-lived connection that reconnects, and repeats its calls, until an outage is over."""
 
 import logging
 import random
@@ -11,7 +11,7 @@ from pysqlq.db.connect import connect
 from pysqlq.db.link import OwnConnection
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConnectionLost, DatabaseError, Refused
-from pysqlq.runtime.bell import Bell
+from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
 
 T = TypeVar("T")
@@ -22,14 +22,20 @@ class GaveUp(Exception):
     """The process is ending, and the database has not come back."""
 
 
-class Lifeline:
+class ReconnectingConnection:
     def __init__(
-        self, settings: Settings, url: str | None, bell: Bell, give_up: Callable[[], bool], *, listens: bool = False
+        self,
+        settings: Settings,
+        url: str | None,
+        wake_up: WakeUp,
+        give_up: Callable[[], bool],
+        *,
+        listens: bool = False,
     ) -> None:
         self._url = parse_url(url)
         self._timeout = settings.database_timeout
         self._longest_pause = min(5.0, settings.heartbeat_interval)
-        self._bell = bell
+        self._wake_up = wake_up
         self._give_up = give_up
         self._listens = listens
         self._connection: OwnConnection | None = None
@@ -49,7 +55,7 @@ class Lifeline:
                 self._recovered()
                 return result
             while not self._give_up() and time.monotonic() < self._next_try:
-                self._bell.wait(min(self._next_try - time.monotonic(), 0.1))
+                self._wake_up.wait(min(self._next_try - time.monotonic(), 0.1))
             if self._give_up():
                 raise GaveUp
 
@@ -62,21 +68,21 @@ class Lifeline:
         return self._connection is not None and self._connection.hears_every_change
 
     def wait(self, timeout: float) -> bool:
-        """Sleeps until the timeout, the bell, or a hint of new jobs, and says if it was a hint."""
+        """Sleeps until the timeout, a wake-up, or a hint of new jobs, and says if it was a hint."""
         hinted = False
         if self._connection is None and (pause := self._next_try - time.monotonic()) > 0:
-            self._bell.wait(min(timeout, pause))
+            self._wake_up.wait(min(timeout, pause))
             return False
         try:
             if self._connection is None:
                 self._connect()
                 hinted = True  # one may have been sent while nothing listened
             else:
-                hinted = self._connection.wait(timeout, self._bell.descriptor)
+                hinted = self._connection.wait(timeout, self._wake_up.descriptor)
             self._recovered()
         except DatabaseError as error:
             self._failed(error)
-        self._bell.clear()
+        self._wake_up.clear()
         return hinted
 
     def close(self) -> None:

@@ -9,38 +9,40 @@ from collections import deque
 
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
-from pysqlq.runtime.board import Board
-from pysqlq.runtime.crew import Crew
-from pysqlq.runtime.lifeline import Lifeline
-from pysqlq.runtime.read_ahead import ReadAhead
+from pysqlq.execution.executor import Executor
+from pysqlq.execution.outcomes import outcome
+from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Assignment, Role
-from pysqlq.tasks.execute import Executor
-from pysqlq.tasks.outcomes import outcome
+from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.worker.job_threads import JobThreads
+from pysqlq.runtime.worker.read_ahead import ReadAhead
 from pysqlq.tasks.recurring import load_recurring
 
 log = logging.getLogger("pysqlq")
 
 _HAND_BACK_AFTER = 0.1
-_LINGER = 0.001
-_LINGER_WHEN_STOCKED = 0.008
-_LONGEST_DEAFNESS = 0.02
+_GATHER_TIME = 0.001
+_GATHER_TIME_WHEN_STOCKED = 0.008
+_LONGEST_PAUSE_AFTER_FALSE_HINT = 0.02
 _MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
 # After shutdown_timeout: for cancelled async jobs to unwind, and the last outcomes to be written.
-LAST_WORDS = 0.5
+WIND_DOWN_TIME = 0.5
 
 
 class Worker(Role):
-    def __init__(self, assignment: Assignment, board: Board, duty: WorkerSettings, client: Client) -> None:
+    def __init__(self, assignment: Assignment, shared: SharedState, duty: WorkerSettings, client: Client) -> None:
         listen_url = assignment.settings.listen_url
-        super().__init__(assignment, board, listens=not listen_url)
+        super().__init__(assignment, shared, listens=not listen_url)
         self._hints = self.database
         if listen_url:
-            self._hints = Lifeline(self.settings, listen_url, self.bell, self.out_of_time, listens=True)
+            self._hints = ReconnectingConnection(
+                self.settings, listen_url, self.wake_up, self.out_of_time, listens=True
+            )
         self._duty = duty
         self._executor = Executor(client.registry, self.settings, load_recurring(client, client.registry)[1])
-        self._crew = Crew(self._executor, duty, self.settings.max_run_time, board, self.bell)
+        self._threads = JobThreads(self._executor, duty, self.settings.max_run_time, shared, self.wake_up)
         self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
         self._outcomes: deque[str] = deque()
         self._seq = 0
@@ -49,16 +51,16 @@ class Worker(Role):
         self._arrivals: deque[tuple[float, int]] = deque()  # when each batch came, and _given after it
         self._ended = 0
         self._stop_by: float | None = None
-        self._hungry = True  # the last call was given all that it asked for
+        self._more_may_be_ready = True  # the last call was given all that it asked for
         self._fruitless_pause = 0.0
         self._hinted = False
         self._claimed_at = 0.0
         self._log_period = (0.0, 0)
 
     def out_of_time(self) -> bool:
-        if self.board.stopping and self._stop_by is None:
+        if self.shared.stopping and self._stop_by is None:
             self._stop_by = time.monotonic() + self.settings.shutdown_timeout
-        return self._stop_by is not None and (not self.board.held or time.monotonic() > self._stop_by + LAST_WORDS)
+        return self._stop_by is not None and (not self.shared.held or time.monotonic() > self._stop_by + WIND_DOWN_TIME)
 
     def run(self) -> None:
         duty = self._duty
@@ -70,8 +72,8 @@ class Worker(Role):
             while self._step():
                 pass
         finally:
-            self._crew.take_back()
-            self._crew.dismiss()
+            self._threads.take_back()
+            self._threads.stop()
             self._hints.close()
         self._sum_up()
 
@@ -80,23 +82,23 @@ class Worker(Role):
         if now > self._log_period[0] + _LOG_PERIOD:
             self._sum_up()
         self._collect()
-        leaving = bool(self.board.stopping or self.board.retiring)
+        leaving = bool(self.shared.stopping or self.shared.retiring)
         if leaving or self._buffer_is_stale(now):
             self._hand_back()
         idle, ahead = (0, 0) if leaving else self._room()
 
-        if self._outcomes or (self._hungry and idle + ahead > 0):
+        if self._outcomes or (self._more_may_be_ready and idle + ahead > 0):
             self._work(idle, ahead)
         elif leaving:
             return self._wait_for_last_jobs(now)
         elif idle:
             self._poll(idle, ahead)
         else:
-            self._sleep(_HAND_BACK_AFTER / 4 if self._crew.unstarted() else 0.25)
+            self._sleep(_HAND_BACK_AFTER / 4 if self._threads.unstarted() else 0.25)
         return True
 
     def _collect(self) -> None:
-        done = self._crew.done
+        done = self._threads.done
         finished = [done.popleft() for _ in range(len(done))]
         if not finished:
             return
@@ -108,27 +110,27 @@ class Worker(Role):
         self._held -= len(outcomes)
         self._ended += len(outcomes)
         if self._duty.max_jobs or self._duty.max_memory:
-            self._retire_if_worn()
+            self._retire_if_past_limits()
 
     def _buffer_is_stale(self, now: float) -> bool:
-        started = self._given - self._crew.unstarted()
+        started = self._given - self._threads.unstarted()
         while self._arrivals and self._arrivals[0][1] <= started:
             self._arrivals.popleft()
         return bool(self._arrivals) and now - self._arrivals[0][0] > _HAND_BACK_AFTER
 
     def _hand_back(self) -> None:
-        if claims := self._crew.take_back():
+        if claims := self._threads.take_back():
             self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
             self._held -= len(claims)
             self._read_ahead.handed_back()
 
     def _room(self) -> tuple[int, int]:
-        in_flight = self._crew.lane.in_flight()
+        in_flight = self._threads.async_jobs.in_flight()
         spare = self._duty.threads - (self._held - in_flight)
         idle, ahead = max(spare, 0), self._read_ahead.amount(max(-spare, 0))
         most = idle + ahead
         if in_flight:
-            most = min(most, self._crew.lane.room() - self._crew.unstarted())
+            most = min(most, self._threads.async_jobs.room() - self._threads.unstarted())
         if self._duty.max_jobs:
             most = min(most, self._duty.max_jobs - self._ended - self._held)
         return max(min(idle, most), 0), max(most - idle, 0)
@@ -144,31 +146,33 @@ class Worker(Role):
         self._seq += 1
         sent_at = time.monotonic()
         claims = self.database.call(lambda store: store.work(self.process_id, self._seq, outcomes, idle, ahead))
-        self.board.contact = sent_at
+        self.shared.contact = sent_at
         self._held += len(claims)
-        self.board.held = self._held + len(self._outcomes)
-        self._hungry = len(claims) == idle + ahead
+        self.shared.held = self._held + len(self._outcomes)
+        self._more_may_be_ready = len(claims) == idle + ahead
         self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
-        if claims and (self.board.stopping or self.board.retiring):
+        if claims and (self.shared.stopping or self.shared.retiring):
             self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
             self._held -= len(claims)
         elif claims:
             self._given += len(claims)
             self._arrivals.append((time.monotonic(), self._given))
-            self._crew.give(claims)
+            self._threads.give(claims)
             self._claimed_at = time.monotonic()
-            self._linger()
+            self._let_outcomes_gather()
         if claims or outcomes:
             self._hinted = False
             self._fruitless_pause = 0.0
         return len(claims)
 
-    def _linger(self) -> None:
+    def _let_outcomes_gather(self) -> None:
         """Lets outcomes gather for a moment, where that leaves no thread without work."""
-        if not self._hungry and self._read_ahead.time_for(self._held) < _LINGER:  # they end sooner than a call would
-            self._sleep(_LINGER, until_done=self._held)
+        if (
+            not self._more_may_be_ready and self._read_ahead.time_for(self._held) < _GATHER_TIME
+        ):  # they end sooner than a call would
+            self._sleep(_GATHER_TIME, until_done=self._held)
         elif (spare := self._held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
-            self._sleep(_LINGER_WHEN_STOCKED, until_done=spare // 3 + 1)
+            self._sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
 
     def _poll(self, idle: int, ahead: int) -> None:
         """Only reads, unless there is something to claim."""
@@ -188,7 +192,7 @@ class Worker(Role):
         if wait is not None:
             interval = min(wait, interval)
         if self._hinted:  # in vain: a flood of jobs for other workers must not keep this one spinning
-            self._back_off(min(interval, _LONGEST_DEAFNESS))
+            self._back_off(min(interval, _LONGEST_PAUSE_AFTER_FALSE_HINT))
         else:
             self._fruitless_pause = 0.0
         self._hinted = self._sleep(interval, for_hints=True)
@@ -199,28 +203,30 @@ class Worker(Role):
 
     def _sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
         """Returns whether the database hinted at new jobs."""
-        self._crew.ring_at = until_done
-        hinted = len(self._crew.done) < until_done and (self._hints if for_hints else self.bell).wait(timeout)
-        self._crew.ring_at = 0
+        self._threads.wake_worker_at = until_done
+        hinted = len(self._threads.done) < until_done and (self._hints if for_hints else self.wake_up).wait(timeout)
+        self._threads.wake_worker_at = 0
         return bool(hinted)
 
     def _wait_for_last_jobs(self, now: float) -> bool:
         if not self._held or self.out_of_time():
             return False
         if self._stop_by is not None and now >= self._stop_by:
-            self._crew.lane.cancel_all = True
-            if not self._crew.lane.in_flight():
+            self._threads.async_jobs.cancel_all = True
+            if not self._threads.async_jobs.in_flight():
                 return False
         self._sleep(0.05)
         return True
 
-    def _retire_if_worn(self) -> None:
+    def _retire_if_past_limits(self) -> None:
         duty = self._duty
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        worn = (duty.max_jobs and self._ended >= duty.max_jobs) or (duty.max_memory and megabytes >= duty.max_memory)
-        if worn and not self.board.retiring:
+        past_limits = (duty.max_jobs and self._ended >= duty.max_jobs) or (
+            duty.max_memory and megabytes >= duty.max_memory
+        )
+        if past_limits and not self.shared.retiring:
             log.info("making way for a fresh worker, after %d jobs and at %.0f MB", self._ended, megabytes)
-            self.board.retiring = 1
+            self.shared.retiring = 1
 
     def _sum_up(self) -> None:
         """A line for each job would cost more than a short job does."""

@@ -1,14 +1,14 @@
-"""One place in a supervisor's line-up, kept filled through its children's deaths."""
+"""When to start the next child for one duty: at once after an ordinary end, and ever later while starts fail."""
 
 import time
 
-from pysqlq.runtime.children import Child
 from pysqlq.runtime.role import Duty, kind_of
+from pysqlq.runtime.supervisor.children import Child
 
 _LONGEST_PAUSE = 30.0
 
 
-class Seat:
+class RestartPolicy:
     def __init__(self, duty: Duty) -> None:
         self.duty = duty
         self.child: Child | None = None
@@ -18,7 +18,7 @@ class Seat:
     def is_due(self) -> bool:
         return self.child is None and time.monotonic() >= self._start_at
 
-    def vacate(self, *, failed: bool) -> float:
+    def child_ended(self, *, failed: bool) -> float:
         """Returns the pause before the next start, which doubles while starts keep failing."""
         self.child = None
         self._failed_starts = self._failed_starts + 1 if failed else 0
@@ -28,7 +28,7 @@ class Seat:
 
     def problem(self, has_booted_before: bool) -> str | None:
         """Why a liveness probe should fail. An ordinary replacement is no reason."""
-        if self.child and self.child.board.booted:
+        if self.child and self.child.shared.booted:
             return None
         if self._failed_starts:
             return f"a {kind_of(self.duty)} has failed to start {self._failed_starts} times in a row"

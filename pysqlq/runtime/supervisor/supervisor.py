@@ -1,5 +1,6 @@
 """The supervisor: starts children, replaces them, and stops them. It runs no jobs."""
 
+import functools
 import logging
 import secrets
 import signal
@@ -11,20 +12,21 @@ from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
 from pysqlq.db.migrate import check_schema
 from pysqlq.errors import ConfigError, Refused
-from pysqlq.runtime.bell import Bell
-from pysqlq.runtime.children import Child, ProcessChild, ThreadChild
-from pysqlq.runtime.health import HealthFile
-from pysqlq.runtime.keeper import Departure, Keeper
+from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.role import Assignment, kind_of
-from pysqlq.runtime.seat import Seat
-from pysqlq.runtime.watchdog import Watchdog
-from pysqlq.runtime.worker import LAST_WORDS
+from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
+from pysqlq.runtime.supervisor.health import HealthFile
+from pysqlq.runtime.supervisor.heartbeats import EndedProcess, Heartbeats
+from pysqlq.runtime.supervisor.restart_policy import RestartPolicy
+from pysqlq.runtime.supervisor.watchdog import Watchdog
+from pysqlq.runtime.wake_up import WakeUp
+from pysqlq.runtime.worker.worker import WIND_DOWN_TIME
 from pysqlq.tasks.recurring import load_recurring
 
 log = logging.getLogger("pysqlq")
 
 _STOP_HOOK_TIME = 2.0
-_GOODBYE_TIME = 3.0
+_DEREGISTER_TIME = 3.0
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,17 @@ def _new_process_id() -> int:
 class Supervisor:
     def __init__(self, client: Client, mode: Mode) -> None:
         self._client = client
+        self._registry = client.registry
         self._settings = settings = client.settings
         self._mode = mode
         self._id = _new_process_id()
-        self._bell = Bell()
-        self._keeper = Keeper(settings, self._id, client.registry.report)
+        self._wake_up = WakeUp()
+        self._heartbeats = Heartbeats(settings, self._id, functools.partial(log_thread_error, self._registry))
         self._watchdog = Watchdog(settings)
         self._health = HealthFile()
         self._children: list[Child] = []
-        self._seats = [Seat(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
-        self._seats += [Seat(duty) for duty in settings.dispatchers_to_run]
+        self._policies = [RestartPolicy(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
+        self._policies += [RestartPolicy(duty) for duty in settings.dispatchers_to_run]
         self._schedules = [] if mode.skip_recurring else load_recurring(client, client.registry)[0]
         self._has_booted = False
         self._stop_requested = self._quit_requested = False
@@ -60,20 +63,20 @@ class Supervisor:
     def run(self) -> None:
         """Call it in the main thread: Linux kills a child when the thread that started it ends."""
         self._prepare_database()
-        self._client.registry.fire("start")
+        fire(self._registry, "start")
         self._handle_signals()
         log.info("started, on the %s", self._client.pool.url)
-        self._keeper.watch_for_schedules = not self._mode.skip_recurring
+        self._heartbeats.watch_for_schedules = not self._mode.skip_recurring
         if self._mode.exit_on_complete:
-            self._keeper.workers_to_complete = self._full_crew
-        self._keeper.start()
+            self._heartbeats.workers_to_complete = self._workers_at_work
+        self._heartbeats.start()
         try:
-            while not (self._stop_requested or self._keeper.complete):
+            while not (self._stop_requested or self._heartbeats.complete):
                 self._reap()
                 self._inspect()
-                self._fill_seats()
-                self._report_health()
-                self._bell.wait(self._tick)
+                self._start_missing_children()
+                self._write_health()
+                self._wake_up.wait(self._tick)
         finally:
             self._shut_down()
 
@@ -95,78 +98,80 @@ class Supervisor:
             self._stop_requested = True
             self._quit_requested |= number == signal.SIGQUIT
 
-        signal.set_wakeup_fd(self._bell.ringing_end, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)  # only to ring the bell
+        signal.set_wakeup_fd(self._wake_up.sending_end, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # A handler is needed only so that the loop is woken.
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, stop)
 
-    def _full_crew(self) -> set[int] | None:
-        """The workers' ids, once every seat has a worker at work."""
-        workers = [seat.child for seat in self._seats if isinstance(seat.duty, WorkerSettings)]
+    def _workers_at_work(self) -> set[int] | None:
+        """The workers' ids, once every configured worker is at work."""
+        workers = [policy.child for policy in self._policies if isinstance(policy.duty, WorkerSettings)]
         at_work = {
-            child.process_id for child in workers if child and child.board.registered and not child.board.retiring
+            child.process_id for child in workers if child and child.shared.registered and not child.shared.retiring
         }
         return at_work if len(at_work) == len(workers) else None
 
-    def _fill_seats(self) -> None:
-        wants_scheduler = self._schedules or self._keeper.has_stored_schedules
-        if wants_scheduler and not any(seat.duty is self._schedules for seat in self._seats):
-            self._seats.append(Seat(self._schedules))
-            self._keeper.watch_for_schedules = False
-        for seat in self._seats:
-            if seat.child and seat.child.board.retiring:
-                seat.vacate(failed=False)
-            if seat.is_due() and not self._stop_requested:
-                assignment = Assignment(_new_process_id(), self._id, self._settings, seat.duty)
+    def _start_missing_children(self) -> None:
+        wants_scheduler = self._schedules or self._heartbeats.has_stored_schedules
+        if wants_scheduler and not any(policy.duty is self._schedules for policy in self._policies):
+            self._policies.append(RestartPolicy(self._schedules))
+            self._heartbeats.watch_for_schedules = False
+        for policy in self._policies:
+            if policy.child and policy.child.shared.retiring:
+                policy.child_ended(failed=False)
+            if policy.is_due() and not self._stop_requested:
+                assignment = Assignment(_new_process_id(), self._id, self._settings, policy.duty)
                 try:
                     child = (
                         ThreadChild(assignment, self._client) if self._mode.single_process else ProcessChild(assignment)
                     )
                 except OSError as error:
-                    log.error("a %s can't be started: %s", kind_of(seat.duty), error)
-                    seat.vacate(failed=True)
+                    log.error("a %s can't be started: %s", kind_of(policy.duty), error)
+                    policy.child_ended(failed=True)
                     continue
-                seat.child = child
-                self._keeper.children = self._children = [*self._children, child]
+                policy.child = child
+                self._heartbeats.children = self._children = [*self._children, child]
 
     def _reap(self) -> None:
         for child in self._children:
             status = child.exit_status()
             if status is None:
                 continue
-            board = child.board
-            self._keeper.children = self._children = [other for other in self._children if other is not child]
-            crashed = not (child.killed or board.left_cleanly)
-            running = board.running()
+            shared = child.shared
+            self._heartbeats.children = self._children = [other for other in self._children if other is not child]
+            crashed = not (child.killed or shared.left_cleanly)
+            running = shared.running()
             timed_out = tuple(job.job_id for job in running if job.deadline < time.monotonic() and not crashed)
-            self._keeper.bury(Departure(child.process_id, crashed, [job.job_id for job in running] or None, timed_out))
-            for seat in self._seats:
-                if seat.child is child and not self._stop_requested:
+            self._heartbeats.deregister_soon(
+                EndedProcess(child.process_id, crashed, [job.job_id for job in running] or None, timed_out)
+            )
+            for policy in self._policies:
+                if policy.child is child and not self._stop_requested:
                     # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
                     young = time.monotonic() - child.started_at < 5
-                    pause = seat.vacate(failed=not board.booted or (crashed and young and not board.held))
-                    if not board.retiring:
+                    pause = policy.child_ended(failed=not shared.booted or (crashed and young and not shared.held))
+                    if not shared.retiring:
                         ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
                         log.warning("%s %s; starting another%s", child, ending, f" in {pause:g} s" if pause else "")
 
     def _inspect(self) -> None:
-        self._watchdog.note_cancels(self._keeper.cancelled)
-        contact = self._keeper.contact  # before pruned, which the keeper writes first
+        self._watchdog.note_cancels(self._heartbeats.cancelled)
+        contact = self._heartbeats.contact  # before pruned, which the other thread writes first
         for child in self._children:
-            if child.process_id in self._keeper.pruned and not child.killed:
+            if child.process_id in self._heartbeats.pruned and not child.killed:
                 if child.kill():
                     log.warning("%s was given up for dead, and its jobs have gone to others; killed it", child)
                 else:
-                    child.board.retiring = 1
-            elif not child.board.booted and time.monotonic() > child.started_at + self._settings.start_timeout:
+                    child.shared.retiring = 1
+            elif not child.shared.booted and time.monotonic() > child.started_at + self._settings.start_timeout:
                 if not child.killed and child.can_be_killed:
                     log.error("%s did not start within start_timeout; killing it", child)
                     child.kill()
             else:
                 self._watchdog.inspect(child, contact)
 
-    def _report_health(self) -> None:
-        problems = [problem for seat in self._seats if (problem := seat.problem(self._has_booted))]
+    def _write_health(self) -> None:
+        problems = [problem for policy in self._policies if (problem := policy.problem(self._has_booted))]
         self._has_booted |= not problems
         self._health.update(problems)
 
@@ -174,11 +179,11 @@ class Supervisor:
         self._stop_requested = True
         timeout = self._settings.shutdown_timeout
         log.info("stopping at once" if self._quit_requested else f"stopping; running jobs have {timeout:g} s to end")
-        kill_at = time.monotonic() + timeout + LAST_WORDS + _STOP_HOOK_TIME
+        kill_at = time.monotonic() + timeout + WIND_DOWN_TIME + _STOP_HOOK_TIME
         for child in self._children:
             child.stop()
         while self._children and not self._quit_requested and time.monotonic() < kill_at:
-            self._bell.wait(0.02)
+            self._wake_up.wait(0.02)
             self._reap()
             self._inspect()
             self._health.update([])
@@ -190,16 +195,16 @@ class Supervisor:
         for child in self._children:
             child.kill()
         while any(child.can_be_killed for child in self._children):
-            self._bell.wait(0.02)
+            self._wake_up.wait(0.02)
             self._reap()
         self._run_stop_hooks_and_leave()
 
     def _run_stop_hooks_and_leave(self) -> None:
         self._health.remove()
-        hooks = threading.Thread(target=self._client.registry.fire, args=("stop",), daemon=True)
+        hooks = threading.Thread(target=fire, args=(self._registry, "stop"), daemon=True)
         hooks.start()
         hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
         for child in self._children:  # threads, whose jobs end with this process, in a moment
-            self._keeper.bury(Departure(child.process_id))
-        self._keeper.finish(_GOODBYE_TIME)
+            self._heartbeats.deregister_soon(EndedProcess(child.process_id))
+        self._heartbeats.finish(_DEREGISTER_TIME)
         log.info("stopped")

@@ -4,8 +4,8 @@ import logging
 import time
 
 from pysqlq.config import Settings
-from pysqlq.runtime.board import Running
-from pysqlq.runtime.children import Child
+from pysqlq.runtime.shared_state import Running
+from pysqlq.runtime.supervisor.children import Child
 
 log = logging.getLogger("pysqlq")
 
@@ -24,15 +24,15 @@ class Watchdog:
         self._cancelled_at = {job_id: self._cancelled_at.get(job_id, time.monotonic()) for job_id in job_ids}
 
     def inspect(self, child: Child, supervisor_contact: float) -> None:
-        board, now = child.board, time.monotonic()
-        running = board.running()
+        shared, now = child.shared, time.monotonic()
+        running = shared.running()
         if not running or child.killed:
             return
         for job in running:
             if job.job_id in self._cancelled_at:
-                board.ask_to_cancel(job)
+                shared.ask_to_cancel(job)
 
-        silence = now - max(supervisor_contact, board.contact)
+        silence = now - max(supervisor_contact, shared.contact)
         if silence > _CUT_OFF_SHARE * self._settings.process_alive_threshold and any(job.holds_slot for job in running):
             if child.kill():
                 log.warning("cut off from the database: killed %s, so that its slots can go to others", child)
@@ -41,13 +41,13 @@ class Watchdog:
         stuck = [job for job in running if now > self._asked_to_stop_at(job) + self._grace]
         if not stuck:
             return
-        if not board.retiring:
+        if not shared.retiring:
             log.warning("job %d was asked to stop and runs on; replacing %s", stuck[0].job_id, child)
-            board.retiring = 1
+            shared.retiring = 1
             return
-        loop_frozen = now - board.loop_pulse > _FROZEN_AFTER
-        hopeless = sum(job in stuck or (loop_frozen and job.index_on_board >= child.threads) for job in running)
-        if (board.held <= hopeless or now - board.pulse > max(self._grace, _FROZEN_AFTER)) and child.can_be_killed:
+        loop_frozen = now - shared.loop_pulse > _FROZEN_AFTER
+        hopeless = sum(job in stuck or (loop_frozen and job.entry_index >= child.threads) for job in running)
+        if (shared.held <= hopeless or now - shared.pulse > max(self._grace, _FROZEN_AFTER)) and child.can_be_killed:
             child.kill()
 
     def _asked_to_stop_at(self, job: Running) -> float:

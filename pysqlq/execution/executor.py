@@ -26,9 +26,10 @@ from pysqlq.errors import (
     Snooze,
     suggest,
 )
+from pysqlq.execution.context import RunningJob, StopSource, running
+from pysqlq.execution.hooks import fire, log_thread_error
+from pysqlq.execution.outcomes import CUT, UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim
-from pysqlq.tasks.context import RunningJob, StopSource, running
-from pysqlq.tasks.outcomes import CUT, UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
 
@@ -90,7 +91,7 @@ class Executor:
             if job.error is None or result is None:
                 return self._ended_by(error, job, task)
             if error is not job.error:
-                self._registry.report(f"an around hook of {job} raised an error", error)
+                log_thread_error(self._registry, f"an around hook of {job} raised an error", error)
         return result or self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
 
     async def _perform(self, job: RunningJob, task: Definition, *, hooked: bool) -> str:
@@ -104,7 +105,7 @@ class Executor:
             if claim.needs_keys:
                 return self._keyed(job, task.keys(args, kwargs))
             if hooked:
-                self._registry.fire("before", task, job)
+                fire(self._registry, "before", task, job)
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):
                 job.result = await job.result if task.is_async else run_to_end(job.result)
@@ -116,9 +117,9 @@ class Executor:
                 self.log_allowance -= 1
                 log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
             if hooked:
-                self._registry.fire("success", task, job)
+                fire(self._registry, "success", task, job)
         if hooked:
-            self._registry.fire("after", task, job)
+            fire(self._registry, "after", task, job)
         return result
 
     def _with_result(self, job: RunningJob) -> str:
@@ -139,7 +140,7 @@ class Executor:
             return outcome(job.id, "interrupted")
         if isinstance(error, task.options.get("discard_on", ())):
             log.warning("%s discarded: %s", job, headline(error))
-            self._registry.fire("error", task, job, error)
+            fire(self._registry, "error", task, job, error)
             return outcome(job.id, "discarded")
 
         unreadable = isinstance(error, ArgumentError) and not isinstance(error, UnknownType) and not job.is_loaded
@@ -154,9 +155,9 @@ class Executor:
             headline(error),
             exc_info=None if CUT in text else error,
         )
-        self._registry.fire("error", task, job, error)
+        fire(self._registry, "error", task, job, error)
         if last:
-            self._registry.fire("failure", task, job, error)
+            fire(self._registry, "failure", task, job, error)
         wait = None if hopeless else self._retry_wait(job, task, error)
         return outcome(job.id, "failed" if hopeless else "errored", error=text, wait=wait)
 
@@ -174,7 +175,7 @@ class Executor:
                 raise ValueError(f"retry_in gave {wait}")
             return None if wait is None else float(wait)
         except Exception as problem:
-            self._registry.report(f"retry_in of {job} raised an error, so the default wait applies", problem)
+            log_thread_error(self._registry, f"retry_in of {job} raised an error, so the default wait applies", problem)
             return None
 
     def _keyed(self, job: RunningJob, keys: dict[str, str]) -> str:
@@ -213,9 +214,9 @@ class Executor:
                 for around in self._registry.hooks_for("around", task):
                     contexts.enter_context(around(job))
                 for event in ("error", "failure") if facts.get("failed") else ("error",):
-                    self._registry.fire(event, task, job, error)
+                    fire(self._registry, event, task, job, error)
         except Exception as problem:
-            self._registry.report(f"an around hook of {job} raised an error", problem)
+            log_thread_error(self._registry, f"an around hook of {job} raised an error", problem)
         return outcome(report.id, "discarded")
 
 

@@ -1,4 +1,7 @@
-"""The supervisor's database thread. It is apart so that an outage never delays a signal or a restart."""
+"""The supervisor's database thread: it sends heartbeats, and deregisters dead processes.
+
+It is a thread of its own so that an outage never delays a signal or a restart.
+"""
 
 import logging
 import os
@@ -12,12 +15,12 @@ from typing import NamedTuple
 
 from pysqlq.config import Settings
 from pysqlq.errors import Refused, StaleWorker
-from pysqlq.runtime.bell import Bell
-from pysqlq.runtime.children import Child
-from pysqlq.runtime.lifeline import GaveUp, Lifeline
+from pysqlq.execution.outcomes import outcome
+from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.role import pid_scope, process_details
+from pysqlq.runtime.supervisor.children import Child
+from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
-from pysqlq.tasks.outcomes import outcome
 
 log = logging.getLogger("pysqlq")
 
@@ -27,8 +30,8 @@ _SCHEDULE_POLL = 2.0
 _TIMEOUT_ERROR = "pysqlq.errors.JobTimeout: it ran past max_run_time and did not stop, so its process was killed"
 
 
-class Departure(NamedTuple):
-    """A child that is dead, and what it was doing."""
+class EndedProcess(NamedTuple):
+    """A process that has ended, and what it was doing."""
 
     process_id: int
     crashed: bool = False
@@ -36,18 +39,18 @@ class Departure(NamedTuple):
     timed_out: tuple[int, ...] = ()
 
 
-class Keeper:
-    def __init__(self, settings: Settings, process_id: int, report: Callable[[str, BaseException], None]) -> None:
+class Heartbeats:
+    def __init__(self, settings: Settings, process_id: int, on_error: Callable[[str, BaseException], None]) -> None:
         self._settings = settings
         self._process_id = process_id
-        self._report = report
-        self._bell = Bell()
-        self._departures: deque[Departure] = deque()
+        self._on_error = on_error
+        self._wake_up = WakeUp()
+        self._ended: deque[EndedProcess] = deque()
         self._due = dict.fromkeys(("heartbeat", "cancels", "schedules"), 0.0)
         self._finish_by: float | None = None
         self._registered = False
-        self._database = Lifeline(settings, settings.database, self._bell, self._out_of_time)
-        self._thread = threading.Thread(target=self._run, name="pysqlq-keeper", daemon=True)
+        self._database = ReconnectingConnection(settings, settings.database, self._wake_up, self._out_of_time)
+        self._thread = threading.Thread(target=self._run, name="pysqlq-heartbeats", daemon=True)
         # Set by the supervisor.
         self.children: list[Child] = []
         self.watch_for_schedules = False
@@ -62,16 +65,16 @@ class Keeper:
     def start(self) -> None:
         self._thread.start()
 
-    def bury(self, departure: Departure) -> None:
-        self._departures.append(departure)
-        self._bell.ring()
+    def deregister_soon(self, ended: EndedProcess) -> None:
+        self._ended.append(ended)
+        self._wake_up.send()
 
     def finish(self, patience: float) -> None:
         """Deregisters everything. If the database is away, other supervisors prune it all later."""
         self._finish_by = time.monotonic() + patience
-        self.bury(Departure(self._process_id))
+        self.deregister_soon(EndedProcess(self._process_id))
         self._thread.join(patience)
-        if self._departures:
+        if self._ended:
             log.warning(
                 "the database was not told of this stop; any claimed jobs return to their queues when it is noticed"
             )
@@ -81,11 +84,11 @@ class Keeper:
 
     def _run(self) -> None:
         with suppress(GaveUp):
-            while self._finish_by is None or self._departures:
+            while self._finish_by is None or self._ended:
                 try:
-                    self._bell.wait(self._database.call(self._round))
+                    self._wake_up.wait(self._database.call(self._round))
                 except Refused as error:
-                    self._report("the supervisor's upkeep was refused", error)
+                    self._on_error("the supervisor's upkeep was refused", error)
                     time.sleep(1)
         self._database.close()
 
@@ -98,11 +101,11 @@ class Keeper:
         if self._is_due("heartbeat"):
             self._beat(store)
             self._due["heartbeat"] = now + self._settings.heartbeat_interval
-        while self._departures:
-            self._settle(store, self._departures[0])
-            self._departures.popleft()
+        while self._ended:
+            self._deregister(store, self._ended[0])
+            self._ended.popleft()
         if self._is_due("cancels"):
-            busy = any(child.board.held for child in self.children)
+            busy = any(child.shared.held for child in self.children)
             self.cancelled = store.list_cancelled(self._process_id) if busy else set()
             self._due["cancels"] = now + _CANCEL_POLL
         if self.watch_for_schedules and self._is_due("schedules"):
@@ -116,7 +119,7 @@ class Keeper:
 
     def _beat(self, store: Store) -> None:
         sent_at = time.monotonic()
-        registered = {child.process_id for child in self.children if child.board.registered}
+        registered = {child.process_id for child in self.children if child.shared.registered}
         alive = store.heartbeat([self._process_id, *(child.process_id for child in self.children)])
         self.pruned = registered - alive
         self.contact = sent_at
@@ -127,19 +130,19 @@ class Keeper:
             self._registered = True
         for _, kind, hostname, pid, released in store.prune(self._process_id):
             log.warning("%s %s:%s stopped its heartbeats; %d of its jobs were released", kind, hostname, pid, released)
-        release_dead_neighbours(store, self._process_id)
+        _deregister_dead_on_this_host(store, self._process_id)
 
-    def _settle(self, store: Store, departure: Departure) -> None:
-        if departure.timed_out:
-            outcomes = [outcome(job_id, "timed out", error=_TIMEOUT_ERROR) for job_id in departure.timed_out]
+    def _deregister(self, store: Store, ended: EndedProcess) -> None:
+        if ended.timed_out:
+            outcomes = [outcome(job_id, "timed out", error=_TIMEOUT_ERROR) for job_id in ended.timed_out]
             with suppress(StaleWorker):
-                store.work(departure.process_id, _LAST_SEQ, outcomes, 0, 0)
-        released = store.deregister(departure.process_id, crashed=departure.crashed, running=departure.running)
+                store.work(ended.process_id, _LAST_SEQ, outcomes, 0, 0)
+        released = store.deregister(ended.process_id, crashed=ended.crashed, running=ended.running)
         if released:
             log.info("%d unfinished jobs were released", released)
 
 
-def release_dead_neighbours(store: Store, supervisor_id: int) -> None:
+def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:
     """On this host a death is plain to see, so nobody waits for missed heartbeats."""
     scope = pid_scope()
     for process in store.list_processes():

@@ -55,20 +55,20 @@ class HealthFile:
 
 def local_problems(only_pid: int | None = None) -> list[str]:
     """Empty if a supervisor started in this folder runs, and all is well with every such one."""
-    reports = []
+    statuses = []
     with suppress(OSError):
         for path in private_folder().glob(f"{site_name()}-{only_pid or '*'}.json"):
             try:
-                report = json.loads(path.read_text())
-                os.kill(report["pid"], 0)
-                reports.append(report)
+                status = json.loads(path.read_text())
+                os.kill(status["pid"], 0)
+                statuses.append(status)
             except (OSError, ValueError):
                 path.unlink(missing_ok=True)
-    if not reports:
+    if not statuses:
         return ["no supervisor that was started in this folder is running"]
     silent = [
-        f"supervisor {r['pid']} has stopped responding"
-        for r in reports
-        if abs(time.monotonic() - r["at"]) > _SILENT_AFTER
+        f"supervisor {status['pid']} has stopped responding"
+        for status in statuses
+        if abs(time.monotonic() - status["at"]) > _SILENT_AFTER
     ]
-    return silent + [problem for report in reports for problem in report["problems"]]
+    return silent + [problem for status in statuses for problem in status["problems"]]

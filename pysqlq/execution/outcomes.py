@@ -9,11 +9,11 @@ CUT = "... (cut)"
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
 
 
-def outcome(job_id: int, kind: str, **details: Any) -> str:
-    given = {name: value for name, value in details.items() if value is not None}
+def outcome(job_id: int, name: str, **details: Any) -> str:
+    given = {key: value for key, value in details.items() if value is not None}
     if "error" in given:
         given["error"] = given["error"].replace("\0", "\\x00").encode(errors="backslashreplace").decode()
-    return to_json({"id": job_id, "outcome": kind, **given})
+    return to_json({"id": job_id, "outcome": name, **given})
 
 
 def headline(error: BaseException) -> str:

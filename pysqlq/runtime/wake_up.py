@@ -1,4 +1,4 @@
-"""A wake-up that is safe to ring from any thread or from a signal handler."""
+"""A wake-up that is safe to send from any thread or from a signal handler."""
 
 import os
 import weakref
@@ -7,16 +7,16 @@ from contextlib import suppress
 from pysqlq.db.waiting import readable
 
 
-class Bell:
+class WakeUp:
     def __init__(self) -> None:
-        self.descriptor, self.ringing_end = os.pipe()
-        for end in (self.descriptor, self.ringing_end):
+        self.descriptor, self.sending_end = os.pipe()
+        for end in (self.descriptor, self.sending_end):
             os.set_blocking(end, False)
             weakref.finalize(self, os.close, end).atexit = False
 
-    def ring(self) -> None:
+    def send(self) -> None:
         with suppress(BlockingIOError):
-            os.write(self.ringing_end, b".")
+            os.write(self.sending_end, b".")
 
     def clear(self) -> None:
         with suppress(BlockingIOError):

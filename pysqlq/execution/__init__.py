@@ -1,0 +1,1 @@
+"""Running one job: its context, its hooks and its outcome."""

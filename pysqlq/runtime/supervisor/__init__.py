@@ -1,0 +1,1 @@
+"""The supervisor process, which starts, watches and stops the others."""
