@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pysqlq import Client
 from pysqlq.config import DispatcherSettings, RecurringEntry, Settings, WorkerSettings, load_settings
 from pysqlq.config.settings import checks_of
 from pysqlq.schedule import Schedule
@@ -41,6 +42,13 @@ def test_every_setting_is_documented():
     text = "".join((PROJECT / "docs" / page).read_text() for page in ("configuration.md", "recurring.md"))
     names = [name for cls in (Settings, WorkerSettings, DispatcherSettings, RecurringEntry) for name in checks_of(cls)]
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_every_public_name_of_a_client_is_documented():
+    text = "".join(page.read_text() for page in PAGES)
+    public = [name for name in dir(Client()) if not name.startswith("_")]
+    assert "enqueue" in public
+    assert [name for name in public if not re.search(rf"client\.{name}\b|`{name}[`(]", text)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

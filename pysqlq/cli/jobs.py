@@ -4,12 +4,13 @@ import dataclasses
 import itertools
 import json
 import sys
-from typing import Any
+from typing import Any, Unpack
 
 import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, shown
-from pysqlq.client.operating import APPLIES_TO, Selection
+from pysqlq.client import parts_of
+from pysqlq.client.managing import APPLIES_TO, Operation, Selection
 from pysqlq.codec import split_call, to_json
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
 from pysqlq.records import STATES
@@ -44,12 +45,13 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
         args, kwargs = split_call(json.loads(args_json or "[]"))
     except (ArgumentError, ValueError, RecursionError):
         raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
-    if declared := client.registry.tasks.get(task):  # its options apply even before they have been published
+    tasks = parts_of(client).registry.tasks
+    if declared := tasks.get(task):  # its options apply even before they have been published
         declared.check_arguments(args, kwargs)
         options = declared.fixed_options(options)
-    elif client.registry.tasks:
-        click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, client.registry.tasks)}'), err=True)
-    with client.store() as store:
+    elif tasks:
+        click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, tasks)}'), err=True)
+    with parts_of(client).connections.store() as store:
         click.echo(store.enqueue(task, args_json, to_json(options)))
 
 
@@ -93,7 +95,7 @@ def show(job_id: int, as_json: bool) -> None:
     """Show a job, its errors, and why it is waiting."""
     client = find_client()
     job = client.get(job_id)
-    gate = client.gate(job.waits_on) if job.waits_on else None
+    gate = parts_of(client).jobs.gate(job.waits_on) if job.waits_on else None
     facts = dataclasses.asdict(job) | {"waiting": client.why_waiting(job), "holders": gate.holders if gate else []}
     if as_json:
         echo_json(facts)
@@ -108,7 +110,7 @@ def show(job_id: int, as_json: bool) -> None:
         click.echo("error:       " + printable(job.error.rstrip(), "\n  "))
 
 
-def _add_change(operation: str, past: str, summary: str) -> None:
+def _add_change(operation: Operation, past: str, summary: str) -> None:
     @jobs.command(
         operation.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all."
     )
@@ -116,21 +118,21 @@ def _add_change(operation: str, past: str, summary: str) -> None:
     @click.argument("ids", nargs=-1, type=int)
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")
     @click.option("-y", "--yes", is_flag=True, help="Don't ask before deleting in bulk.")
-    def change(ids: tuple[int, ...], yes: bool, **filters: Any) -> None:
+    def change(ids: tuple[int, ...], yes: bool, **selection: Unpack[Selection]) -> None:
         client = find_client()
-        apply = getattr(client, operation)
+        manager = parts_of(client).jobs
         if ids:
             before = [client.get(job_id) for job_id in ids]
-            click.echo(f"{past} {apply(*ids, **filters)} of {len(set(ids))} jobs.")
+            click.echo(f"{past} {manager.change(operation, ids, selection)} of {len(set(ids))} jobs.")
             for job in before:
                 if job.state not in APPLIES_TO[operation]:
                     raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
             return
-        selected = client.select(operation, Selection(**filters))  # type: ignore[typeddict-item]
+        selected = manager.select(operation, selection)
         if selected and operation == "discard" and not yes:
             click.confirm(f"Delete {len(selected)} jobs for good? (--yes skips this question)", abort=True, err=True)
         with click.progressbar(length=len(selected), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-            changed = apply(*selected, progress=bar.update) if selected else 0
+            changed = manager.change(operation, selected, {}, bar.update) if selected else 0
         click.echo(f"{past} {changed} jobs.")
 
 

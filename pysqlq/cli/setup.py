@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pysqlq.cli.shared import common_options, database_flag, find_client, schedule_file_option
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.codec import to_json
 from pysqlq.db.migrate import check_schema, install_script
 from pysqlq.db.url import parse_url
@@ -43,7 +43,7 @@ def hello(name: str) -> str:
 
 
 def _tasks(client: Client) -> str:
-    count = len(client.registry.tasks)
+    count = len(parts_of(client).registry.tasks)
     return f"{count} task{'s' * (count != 1)}"
 
 
@@ -79,7 +79,8 @@ def migrate(print_script: bool) -> None:
         return
     client = find_client(with_app=True)
     changed = client.migrate()
-    click.echo(f"The schema in the {client.pool.url} {'is now' if changed else 'was already'} up to date.")
+    url = parts_of(client).connections.pool.url
+    click.echo(f"The schema in the {url} {'is now' if changed else 'was already'} up to date.")
     if client.settings.app:
         client.publish()
         click.echo(f"Published {_tasks(client)}.")
@@ -97,8 +98,10 @@ def check(local: bool) -> None:
         click.echo("The supervisor and its children are running.")
         return
     client = find_client(with_app=True)
-    schedules, _ = load_recurring(client, client.registry)
-    with client.pool.connection() as connection:
+    schedules, _ = load_recurring(parts_of(client).enqueuer, parts_of(client).registry)
+    with parts_of(client).connections.pool.connection() as connection:
         check_schema(connection)
     tasks = _tasks(client) if client.settings.app else "no app"
-    click.echo(f"All is well: {tasks}, {len(schedules)} recurring, and the {client.pool.url} is ready.")
+    click.echo(
+        f"All is well: {tasks}, {len(schedules)} recurring, and the {parts_of(client).connections.pool.url} is ready."
+    )

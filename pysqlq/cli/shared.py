@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.config import load_settings
 from pysqlq.errors import ConfigError, PysqlqError
 from pysqlq.records import iso
@@ -81,8 +81,13 @@ def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
         client = load_app(app) if app and (with_app or not flag) else Client()
     except ConfigError as error:
         raise ConfigError(f"{error}{'' if with_app else '; with --database URL, this command needs no app'}") from None
-    given = {**client.settings_in_code, "app": app, **({"database": flag} if flag else {}), **overrides}
-    client.adopt(load_settings(given, supervising=True))
+    given = {
+        **parts_of(client).connections.settings_in_code,
+        "app": app,
+        **({"database": flag} if flag else {}),
+        **overrides,
+    }
+    parts_of(client).connections.use_settings(load_settings(given, supervising=True))
     if with_app:
         import_all(client.settings.imports)
     return client

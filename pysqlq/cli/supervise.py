@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from pysqlq.cli.shared import F, common_options, database_flag, export, find_client, schedule_file_option
+from pysqlq.client import parts_of
 from pysqlq.config import Settings, WorkerSettings, values
 from pysqlq.config.settings import check_fields
 from pysqlq.errors import ConfigError, import_extra
@@ -89,7 +90,7 @@ def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     settings = dataclasses.replace(client.settings, workers=_workers(client.settings, flags))
     if not settings.app and (settings.workers_to_run or settings.recurring):
         raise ConfigError("no app is set: name your Client with --app module:attr, in PYSQLQ_APP, or in pysqlq.toml")
-    client.adopt(settings)
+    parts_of(client).connections.use_settings(settings)
     configure_logging("supervisor")
     supervisor = Supervisor(client, Mode(flags["exit_on_complete"], flags["skip_recurring"], flags["single_process"]))
     with ExitStack() as held:

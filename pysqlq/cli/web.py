@@ -6,6 +6,7 @@ import socket
 import click
 
 from pysqlq.cli.shared import common_options, find_client
+from pysqlq.client import parts_of
 from pysqlq.db.migrate import check_schema
 from pysqlq.errors import ConfigError, import_extra
 from pysqlq.runtime.logs import configure_logging
@@ -28,7 +29,7 @@ def web(host: str, port: int, read_only: bool) -> None:
     except OSError as error:
         raise ConfigError(f"can't listen on {host}, port {port}: {error.strerror}") from None
     client = find_client()
-    with client.pool.connection() as connection:
+    with parts_of(client).connections.pool.connection() as connection:
         check_schema(connection)
     configure_logging("web")
     authorize = dashboard.password_required(password) if password else dashboard.loopback_only

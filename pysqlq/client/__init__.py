@@ -1,9 +1,5 @@
-"""The application's one object: it declares tasks, enqueues jobs and manages them."""
+"""The application's one object, and the parts that do its work. Only `Client` is public."""
 
-from pysqlq.client.declaring import Declaring
-from pysqlq.client.operating import Operating
-from pysqlq.client.working_off import WorkingOff
+from pysqlq.client.client import Client, client_with, parts_of
 
-
-class Client(Declaring, Operating, WorkingOff):
-    """Connects on first use. Safe across threads and fork."""
+__all__ = ["Client", "client_with", "parts_of"]

@@ -1,16 +1,15 @@
 """Every way of enqueueing."""
 
-import asyncio
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from contextvars import ContextVar
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar
 
-from pysqlq.client.base import Base
+from pysqlq.client.connections import Connections
+from pysqlq.client.managing import JobManager
 from pysqlq.codec import to_json
-from pysqlq.db.connect import borrow
+from pysqlq.config import Settings
 from pysqlq.db.link import Link
 from pysqlq.errors import (
     ArgumentError,
@@ -18,9 +17,6 @@ from pysqlq.errors import (
     DatabaseError,
     EnqueueError,
     EnqueueUncertain,
-    JobFailed,
-    JobNotFound,
-    PysqlqError,
 )
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.hooks import fire
@@ -28,6 +24,7 @@ from pysqlq.records import Claim
 from pysqlq.store import Store
 from pysqlq.tasks.options import EnqueueOptions, to_sql_options
 from pysqlq.tasks.pending import InlineHandle, JobHandle, PendingJob
+from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Task
 
 T = TypeVar("T")
@@ -35,23 +32,34 @@ Arguments = Sequence[Any] | Mapping[str, Any] | None
 
 _CHUNK_JOBS = 2000
 _CHUNK_CHARACTERS = 500_000
-_calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("pysqlq_loop", default=None)
 
 
-class Enqueueing(Base):
-    def job(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> PendingJob:
-        """A job that is not yet enqueued: of a task, a task's name, or an instance of a dataclass task."""
+class Enqueuer:
+    def __init__(self, registry: Registry, connections: Connections, jobs: JobManager) -> None:
+        self._registry = registry
+        self._connections = connections
+        self.codec = registry.codec
+        self._jobs = jobs
+
+    @property
+    def settings(self) -> Settings:
+        return self._connections.settings
+
+    def wait(self, job_id: int, timeout: float | None = None) -> Any:
+        return self._jobs.wait(job_id, timeout)
+
+    def job(self, task: object, args: Arguments, options: EnqueueOptions) -> PendingJob:
         if not (args is None or isinstance(args, Mapping | list | tuple)):
             raise EnqueueError(f"args must be a dict (by name) or a list (by position), not {type(args).__name__}")
         positional, named = ((), args) if isinstance(args, Mapping) else (args or (), {})
         if isinstance(task, Task):
             return task.using(**options).job(*positional, **named)
-        if job_class := self.registry.job_classes.get(type(task)):
+        if job_class := self._registry.job_classes.get(type(task)):
             return job_class.job(task, options)
         if not isinstance(task, str):
             raise EnqueueError(f"{task!r:.80} is not a task, a task's name, or an instance of a dataclass task")
-        if task in self.registry.tasks:
-            return self.registry.tasks[task].job(positional, named, options)
+        if task in self._registry.tasks:
+            return self._registry.tasks[task].job(positional, named, options)
         try:
             encoded = self.codec.encode_call(positional, named)
             return PendingJob(
@@ -59,12 +67,6 @@ class Enqueueing(Base):
             )
         except ArgumentError as error:
             raise EnqueueError(f"can't enqueue {task}: {error}") from None
-
-    def enqueue(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> JobHandle[Any]:
-        return self.submit(self.job(task, args, **options))
-
-    async def aenqueue(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> JobHandle[Any]:
-        return await self.asubmit(self.job(task, args, **options))
 
     def submit(self, job: PendingJob) -> JobHandle[Any]:
         if not self._announce(job):
@@ -75,7 +77,7 @@ class Enqueueing(Base):
         def write(link: Link | None) -> None:
             handle.enqueued_as(self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options)))
 
-        link = self._link(job.connection)
+        link = self._connections.application_link(job.connection)
         if link and self._waits_for_commit(job):
             link.on_commit(lambda: write(None))
         else:
@@ -87,16 +89,15 @@ class Enqueueing(Base):
             job.connection = connection
             return self.submit(job)
 
-        return await self._off_the_loop(job.connection, submit)
+        return await self._connections.in_thread(job.connection, submit)
 
-    def enqueue_all(self, jobs: Iterable[object], *, connection: object = None) -> list[int]:
-        """Enqueues in one transaction, and returns the ids in order. Reads the jobs a few thousand at a time."""
+    def enqueue_all(self, jobs: Iterable[object], connection: object) -> list[int]:
         pending = (job if type(job) is PendingJob else self._whole_job(job) for job in jobs)
         first = next(pending, None)
         if first is None:
             return []
         connection = first.connection if connection is None else connection
-        link = self._link(connection)
+        link = self._connections.application_link(connection)
         chunks = _chunks(self._delayed(itertools.chain([first], pending), connection))
         if link and self._waits_for_commit(first):
             held = list(chunks)
@@ -104,39 +105,20 @@ class Enqueueing(Base):
             return []
         return self._write_chunks(link, chunks)
 
-    async def aenqueue_all(self, jobs: Iterable[object], *, connection: object = None) -> list[int]:
-        return await self._off_the_loop(connection, lambda given: self.enqueue_all(jobs, connection=given))
-
-    def wait(self, job_id: int, timeout: float | None = None) -> Any:
-        """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        started = time.monotonic()
-        while True:
-            with self.store() as store:
-                job = store.get_job(job_id)
-            if job is None:
-                raise JobNotFound(f"job {job_id} is not committed, or is no longer kept")
-            if job.state == "finished":
-                if job.error:
-                    raise PysqlqError(job.error)
-                return self.codec.decode(to_json(job.result))
-            if job.state in ("failed", "cancelled"):
-                raise JobFailed(f"job {job_id} ({job.task}) {job.state}{f': {job.error}' if job.error else ''}")
-            waited = time.monotonic() - started
-            if timeout is not None and waited >= timeout:
-                raise TimeoutError(f"job {job_id} ({job.task}) is still {job.state} after {timeout:g} s")
-            time.sleep(min(0.002 + waited / 5, 0.25))
+    async def aenqueue_all(self, jobs: Iterable[object], connection: object) -> list[int]:
+        return await self._connections.in_thread(connection, lambda given: self.enqueue_all(jobs, given))
 
     def _whole_job(self, job: object) -> PendingJob:
-        if type(job) not in self.registry.job_classes:
+        if type(job) not in self._registry.job_classes:
             raise EnqueueError(f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {job!r:.80}")
-        return self.job(job)
+        return self.job(job, None, {})
 
     def _announce(self, job: PendingJob) -> bool:
         """Runs the enqueue hooks, and says whether the job is to be stored rather than run now."""
-        task = self.registry.tasks.get(job.task)
-        if "enqueue" in self.registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
-            fire(self.registry, "enqueue", task, job)
-        return bool(self._should_delay(job) if self._should_delay else self.settings.delay_jobs)
+        task = self._registry.tasks.get(job.task)
+        if "enqueue" in self._registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
+            fire(self._registry, "enqueue", task, job)
+        return self._connections.delays(job)
 
     def _delayed(self, jobs: Iterable[PendingJob], connection: object) -> Iterator[PendingJob]:
         for job in jobs:
@@ -148,7 +130,7 @@ class Enqueueing(Base):
                 self._run_inline(job)
 
     def _run_inline(self, pending: PendingJob) -> Any:
-        executor = Executor(self.registry, self.settings, {})
+        executor = Executor(self._registry, self.settings, {})
         queue, meta = pending.options.get("queue", "default"), to_json(pending.options.get("meta", {}))
         job = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
@@ -158,20 +140,17 @@ class Enqueueing(Base):
             raise job.error
         return job.result
 
-    def _link(self, connection: object) -> Link | None:
-        if connection is None and self._current_connection:
-            connection = self._current_connection()
-        return None if connection is None else borrow(connection, _calling_loop.get())
-
     def _waits_for_commit(self, job: PendingJob) -> bool:
-        task = self.registry.tasks.get(job.task)
+        if self._connections.queue_is_elsewhere():
+            return True
+        task = self._registry.tasks.get(job.task)
         default = self.settings.enqueue_after_transaction_commit
         return bool(task.options.get("enqueue_after_transaction_commit", default) if task else default)
 
     def _write(self, link: Link | None, write: Callable[[Store], T]) -> T:
         commits_itself = link is None or link.autocommits()
         try:
-            with nullcontext(link) if link else self.own_link() as used:
+            with nullcontext(link) if link else self._connections.own_link() as used:
                 return write(Store(used))
         except DatabaseError as error:
             if isinstance(error, ConnectionLost) and commits_itself:
@@ -189,20 +168,6 @@ class Enqueueing(Base):
 
         return self._write(link, write) if opening else []
 
-    async def _off_the_loop(self, connection: Any, action: Callable[[object], T]) -> T:
-        if connection is None and self._current_connection:
-            connection = self._current_connection()
-        if hasattr(connection, "session_factory"):  # a SQLAlchemy scoped session stands for the current one
-            connection = connection()
-        if hasattr(connection, "run_sync"):  # SQLAlchemy's async classes
-            result: T = await connection.run_sync(action)
-            return result
-        token = _calling_loop.set(asyncio.get_running_loop())
-        try:
-            return await asyncio.to_thread(action, connection)
-        finally:
-            _calling_loop.reset(token)
-
 
 def _options_text(job: PendingJob) -> str | None:
     try:
@@ -216,18 +181,18 @@ def _options_text(job: PendingJob) -> str | None:
 
 
 def _chunks(jobs: Iterable[PendingJob]) -> Iterator[str]:
-    """Arguments for sqlq_enqueue_all. Neighbours with the same task and options share a batch."""
-    batches: list[dict[str, Any]] = []
+    """Arguments for sqlq_enqueue_all. Neighbours with the same task and options share a group."""
+    groups: list[dict[str, Any]] = []
     count = size = 0
     for job in jobs:
-        if not batches or job.task != batches[-1]["task"] or job.options != batches[-1]["options"]:
+        if not groups or job.task != groups[-1]["task"] or job.options != groups[-1]["options"]:
             size += len(_options_text(job) or "")
-            batches.append({"task": job.task, "options": job.options, "args": []})
-        batches[-1]["args"].append(job.encoded_args)
+            groups.append({"task": job.task, "options": job.options, "args": []})
+        groups[-1]["args"].append(job.encoded_args)
         count += 1
         size += len(job.encoded_args)
         if count >= _CHUNK_JOBS or size >= _CHUNK_CHARACTERS:
-            yield to_json(batches)
-            batches, count, size = [], 0, 0
-    if batches:
-        yield to_json(batches)
+            yield to_json(groups)
+            groups, count, size = [], 0, 0
+    if groups:
+        yield to_json(groups)

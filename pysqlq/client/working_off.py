@@ -3,44 +3,30 @@
 import secrets
 from contextlib import nullcontext, suppress
 
-from pysqlq.client.enqueueing import Enqueueing
-from pysqlq.db.link import Link
+from pysqlq.client.parts import Parts
 from pysqlq.errors import DatabaseError, Snooze
 from pysqlq.execution.executor import Executor
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
 
-_BATCH = 1000
+_PAGE_SIZE = 1000
 
 
-class WorkingOff(Enqueueing):
-    def work_off(
-        self,
-        limit: int | None = None,
-        *,
-        queues: str | list[str] = "*",
-        future: bool = False,
-        raise_errors: bool = True,
-        connection: object = None,
-    ) -> int:
-        """Runs due jobs, one at a time, until none is left. Returns how many ran.
-
-        With future, each scheduled job is run once too. A job's error is recorded, then raised.
-        """
-        executor = Executor(self.registry, self.settings, load_recurring(self, self.registry)[1])
-        process_id = secrets.randbits(53)
-        link = self._link_for_work_off(connection)
-        with nullcontext(Store(link)) if link else self.store() as store:
-            store.publish(self.registry.declarations(self.settings))
-            store.register(process_id, {"kind": "inline", "queues": [queues] if isinstance(queues, str) else queues})
-            try:
-                return _Run(store, executor, process_id, future).until_empty(limit, raise_errors)
-            finally:
-                with suppress(DatabaseError):  # a job may have broken the test's transaction
-                    store.deregister(process_id)
-
-    def _link_for_work_off(self, connection: object) -> Link | None:
-        return self._link(connection)
+def work_off(
+    parts: Parts, limit: int | None, queues: list[str], future: bool, raise_errors: bool, connection: object
+) -> int:
+    registry, connections = parts.registry, parts.connections
+    executor = Executor(registry, connections.settings, load_recurring(parts.enqueuer, registry)[1])
+    process_id = secrets.randbits(53)
+    link = connections.work_off_link(connection)
+    with nullcontext(Store(link)) if link else connections.store() as store:
+        store.publish(registry.declarations(connections.settings))
+        store.register(process_id, {"kind": "inline", "queues": queues})
+        try:
+            return _Run(store, executor, process_id, future).until_empty(limit, raise_errors)
+        finally:
+            with suppress(DatabaseError):  # A job may have broken the test's transaction.
+                store.deregister(process_id)
 
 
 class _Run:
@@ -75,10 +61,10 @@ class _Run:
         return ran
 
     def _find_more(self) -> bool:
-        if self._store.dispatch(_BATCH):
+        if self._store.dispatch(_PAGE_SIZE):
             return True
         after_id = 0
-        while self._future and (page := self._store.list_jobs(_BATCH, state="scheduled", low_id=after_id + 1)):
+        while self._future and (page := self._store.list_jobs(_PAGE_SIZE, state="scheduled", low_id=after_id + 1)):
             after_id = page[-1].id
             for job in sorted(page, key=lambda job: job.run_at):
                 if job.id not in self._seen:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.codec import to_json
 from pysqlq.config import load_settings
 from pysqlq.records import Job
@@ -34,7 +34,7 @@ class ThrowawayQueue:
         name = task.name if isinstance(task, Task) else task
         waiting = [job for job in self.client.jobs(task=name) if job.state in ("ready", "scheduled", "blocked")]
         return [
-            EnqueuedJob(job.task, *self.client.codec.decode_call(to_json(job.args)), job.queue, job)
+            EnqueuedJob(job.task, *parts_of(self.client).registry.codec.decode_call(to_json(job.args)), job.queue, job)
             for job in (self.client.get(summary.id) for summary in waiting)
         ]
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.config import DispatcherSettings, WorkerSettings
 from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError, StaleWorker
@@ -41,7 +41,7 @@ def run_assignment(
     role: Role
     if isinstance(duty, WorkerSettings):
         assert client is not None
-        fire(client.registry, "worker_start")
+        fire(parts_of(client).registry, "worker_start")
         role = Worker(assignment, shared, duty, client)
     else:
         role = (
@@ -61,12 +61,12 @@ def run_assignment(
         shared.left_cleanly = 1
         return 1
     except Exception as error:
-        log_thread_error((client or Client()).registry, f"the {kind_of(duty)} stopped on an error", error)
+        log_thread_error(parts_of(client or Client()).registry, f"the {kind_of(duty)} stopped on an error", error)
         return 1
     finally:
         role.database.close()
     if client and isinstance(duty, WorkerSettings):
-        fire(client.registry, "worker_stop")
+        fire(parts_of(client).registry, "worker_stop")
     return 0
 
 
@@ -119,7 +119,7 @@ def main() -> NoReturn:
     try:
         if isinstance(assignment.duty, WorkerSettings):
             client = load_app(assignment.settings.app)
-            client.adopt(assignment.settings)
+            parts_of(client).connections.use_settings(assignment.settings)
             import_all(assignment.settings.imports)
         configure_logging(kind_of(assignment.duty))
         status = run_assignment(assignment, shared, client, _handle_signals)

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pysqlq.client import Client
-from pysqlq.client.operating import APPLIES_TO
+from pysqlq.client.managing import APPLIES_TO
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
 from pysqlq.records import STATES, duration
 from pysqlq.runtime.logs import printable

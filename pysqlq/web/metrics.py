@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from pysqlq.records import STATES
-from pysqlq.web.pages import client
+from pysqlq.web.pages import client, open_store
 
 blueprint = Blueprint("metrics", __name__)
 
@@ -17,7 +17,7 @@ blueprint = Blueprint("metrics", __name__)
 class _QueueCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         status = client().status()
-        with client().store() as store:
+        with open_store() as store:
             totals = store.list_samples(0)[-1]
 
         jobs = GaugeMetricFamily("pysqlq_jobs", "Kept jobs.", labels=["queue", "state"])

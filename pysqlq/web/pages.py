@@ -1,10 +1,11 @@
 """The pages. They only read."""
 
 import time
+from contextlib import AbstractContextManager
 
 from flask import Blueprint, abort, current_app, render_template, request
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.records import MAX_ID, STATES, JobSummary
 from pysqlq.store import Store
 from pysqlq.web import charts
@@ -23,6 +24,10 @@ def client() -> Client:
     return found
 
 
+def open_store() -> AbstractContextManager[Store]:
+    return parts_of(client()).connections.store()
+
+
 def job_filter() -> dict[str, str]:
     given = {name: value for name in ("state", "queue", "task") if (value := request.values.get(name))}
     if given.get("state", "ready") not in STATES:
@@ -34,7 +39,7 @@ def job_filter() -> dict[str, str]:
 def overview() -> str:
     span = "day" if request.args.get("span") == "day" else "hour"
     status = client().status()
-    with client().store() as store:
+    with open_store() as store:
         samples = store.list_samples(charts.SPANS[span].seconds + 60)
     queues = sorted(
         status.queues, key=lambda queue: (not queue.paused, -queue.counts["ready"], -queue.counts["failed"])
@@ -53,7 +58,7 @@ def overview() -> str:
 def jobs() -> str:
     where = job_filter()
     before = request.args.get("before", type=int)
-    with client().store() as store:
+    with open_store() as store:
         found, resume_at = _search(store, where, MAX_ID if before is None else min(max(before - 1, 0), MAX_ID))
     more = len(found) > PAGE_SIZE
     return render_template(
@@ -92,7 +97,7 @@ def _search(store: Store, where: dict[str, str], high_id: int) -> tuple[list[Job
 @blueprint.get("/jobs/<int:job_id>")
 def job(job_id: int) -> str:
     found = client().get(job_id)
-    gate = client().gate(found.waits_on) if found.waits_on else None
+    gate = parts_of(client()).jobs.gate(found.waits_on) if found.waits_on else None
     return render_template(
         "job.html", job=found, gate=gate, why=gate.explanation if gate else client().why_waiting(found)
     )
@@ -100,7 +105,7 @@ def job(job_id: int) -> str:
 
 @blueprint.get("/failures")
 def failures() -> str:
-    with client().store() as store:
+    with open_store() as store:
         groups = store.list_failures(FAILURES_READ)
     capped = sum(group.jobs for group in groups) >= FAILURES_READ
     return render_template("failures.html", groups=groups[:200], read=FAILURES_READ if capped else None)
@@ -108,7 +113,7 @@ def failures() -> str:
 
 @blueprint.get("/processes")
 def processes() -> str:
-    with client().store() as store:
+    with open_store() as store:
         found, summaries = store.list_processes(), store.list_jobs(PAGE_SIZE, state="claimed")
         running = [job for summary in summaries if (job := store.get_job(summary.id)) and job.state == "claimed"]
     late_after = 1.5 * client().settings.heartbeat_interval
@@ -122,5 +127,5 @@ def recurring() -> str:
 
 @blueprint.get("/limits")
 def limits() -> str:
-    with client().store() as store:
+    with open_store() as store:
         return render_template("limits.html", gates=store.list_gates())

@@ -48,10 +48,10 @@ def test_an_environments_section_overrides(load):
 
 def test_code_beats_the_environment_which_beats_the_file(load, tmp_path, monkeypatch):
     load('database = "sqlite:///file.db"', "config/q.toml", PYSQLQ_CONFIG="config/q.toml")
-    assert Client().pool.url.database == str(tmp_path / "config" / "file.db")
+    assert parse_url(Client().settings.database).database == str(tmp_path / "config" / "file.db")
     monkeypatch.setenv("PYSQLQ_DATABASE_URL", "sqlite:///environment.db")
-    assert Client().pool.url.database == str(tmp_path / "environment.db")
-    assert Client().configure("sqlite:///code.db").pool.url.database == str(tmp_path / "code.db")
+    assert parse_url(Client().settings.database).database == str(tmp_path / "environment.db")
+    assert parse_url(Client().configure("sqlite:///code.db").settings.database).database == str(tmp_path / "code.db")
 
 
 def test_a_file_saved_on_windows_reads_like_a_clean_one(load):

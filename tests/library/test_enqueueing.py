@@ -10,6 +10,7 @@ import pytest
 from psycopg.rows import dict_row
 
 from pysqlq import Client, ConfigError, EnqueueError, JobFailed, JobNotFound, Limit, PysqlqError, Rate
+from pysqlq.client import parts_of
 from tests.support.database import wait_until
 
 
@@ -217,7 +218,7 @@ def test_bulk_operations_follow_their_filter(db, client):
     with pytest.raises(PysqlqError, match="say which jobs"):
         client.discard()
     steps = []
-    assert client.retry(task="a", progress=steps.append) == len(failed) == sum(steps)
+    assert parts_of(client).jobs.change("retry", (), {"task": "a"}, steps.append) == len(failed) == sum(steps)
     assert client.cancel(queue="default") == 1200
     assert client.discard(state="cancelled") == 1200
     assert [job.id for job in client.jobs()] == [other]

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from pysqlq import Client, EnqueueError, EnqueueUncertain
+from pysqlq.client import parts_of
 from tests.support.database import wait_until
 from tests.support.proxy import Proxy, through_port
 from tests.support.servers import free_port, program, server_folder, unprivileged
@@ -184,7 +185,7 @@ def test_a_file_that_cannot_grow(site, db):
     assert runs(site) == {job_id: 1}
 
     client = Client(db.url)
-    with client.pool.connection() as connection:
+    with parts_of(client).connections.pool.connection() as connection:
         connection.run("PRAGMA max_page_count = 1")  # no more than it has
     with pytest.raises(EnqueueError, match="disk is full"):
         client.enqueue("nothing", ["x" * 1_000_000])

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from pysqlq import Client, ConfigError, DatabaseError
+from pysqlq.client import parts_of
 from tests.support.servers import program, server_folder, unprivileged
 
 pytestmark = pytest.mark.only("postgres", "mysql")
@@ -39,7 +40,7 @@ def test_tls_options_are_honoured(kind, private_db, certificates):
     for options in (REQUIRE[db.dialect], verify.format(certificate)):
         client = Client(f"{db.url}?{options}")
         client.enqueue("task")
-        with client.pool.connection() as connection:
+        with parts_of(client).connections.pool.connection() as connection:
             assert connection.run(ENCRYPTED[db.dialect])[0][1]
     other_name = db.url.replace("127.0.0.1", "localhost")
     for url in (

@@ -1,12 +1,15 @@
 """The grants that docs/security.md gives are the ones tested here."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from pysqlq import Client, DatabaseError, EnqueueError
+from pysqlq.client import parts_of
 from pysqlq.db.migrate import migrate
+from tests.support.database import Database
 
 pytestmark = pytest.mark.only("postgres", "mysql")
 
@@ -53,7 +56,7 @@ def test_a_producer_can_enqueue_and_nothing_else_even_after_a_migration(blank_db
     ):
         with pytest.raises(DatabaseError, match="denied"):
             forbidden()
-    with pytest.raises(DatabaseError, match="denied"), client.pool.connection() as connection:
+    with pytest.raises(DatabaseError, match="denied"), parts_of(client).connections.pool.connection() as connection:
         connection.run("SELECT * FROM sqlq_jobs")
 
 
@@ -68,8 +71,11 @@ def test_a_worker_needs_no_right_to_change_the_schema(blank_db, user, site_on):
     site.run("jobs", "show", job_id)
     assert supervisor.stop() == 0
     assert "denied" not in supervisor.log
-    with pytest.raises(DatabaseError), Client(site.environment["PYSQLQ_DATABASE_URL"]).pool.connection() as connection:
-        connection.run("DROP TABLE sqlq_pauses")
+    with (
+        pytest.raises(DatabaseError),
+        closing(Database(blank_db.kind, site.environment["PYSQLQ_DATABASE_URL"])) as connection,
+    ):
+        connection.query("DROP TABLE sqlq_pauses")
 
 
 @pytest.mark.only("postgres")

@@ -68,7 +68,7 @@ def test_paging_reaches_every_match_once_even_when_a_search_stops_early(web, db,
 
 
 def test_capped_counts_are_marked(web, db, monkeypatch):
-    monkeypatch.setattr("pysqlq.client.operating.COUNT_CAP", 3)
+    monkeypatch.setattr("pysqlq.client.managing.COUNT_CAP", 3)
     db.enqueue_many(5, wait=99)
     assert "3+" in (page := web.get("/").text) and "lower bounds" in page
 

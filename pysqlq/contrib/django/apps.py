@@ -5,7 +5,7 @@ from django.core.signals import setting_changed
 from django.db.models.signals import post_migrate
 
 from pysqlq.contrib.django.backend import discover
-from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.queue import client, queue_connections
 
 
 class PysqlqConfig(AppConfig):
@@ -13,14 +13,14 @@ class PysqlqConfig(AppConfig):
     label = "pysqlq"
 
     def ready(self) -> None:
-        client.read_django_settings()
+        queue_connections.read_django_settings()
         post_migrate.connect(_install, sender=self)
         setting_changed.connect(_follow_setting)
 
 
 def _install(using: str, **_: Any) -> None:
     """After every migrate, not as a migration: routines are reloaded whenever a release changes them."""
-    if using == client.alias:
+    if using == queue_connections.alias:
         client.migrate()
         discover()
         client.publish()
@@ -28,4 +28,4 @@ def _install(using: str, **_: Any) -> None:
 
 def _follow_setting(setting: str, **_: Any) -> None:
     if setting == "PYSQLQ":
-        client.read_django_settings()
+        queue_connections.read_django_settings()

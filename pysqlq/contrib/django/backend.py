@@ -15,7 +15,7 @@ from django.tasks.signals import task_enqueued
 from django.utils.module_loading import autodiscover_modules
 
 from pysqlq.client import Client
-from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.queue import client, queue_connections
 from pysqlq.contrib.django.results import new_result, stored_result, update
 from pysqlq.contrib.django.running import DjangoTask
 from pysqlq.errors import ConfigError, JobNotFound
@@ -62,7 +62,7 @@ class Backend(BaseTaskBackend):
         if job.has_id:
             announce()
         else:
-            transaction.on_commit(announce, using=client.alias)
+            transaction.on_commit(announce, using=queue_connections.alias)
         return result
 
     def get_result(self, result_id: str) -> Any:

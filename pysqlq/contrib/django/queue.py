@@ -13,19 +13,19 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, Error, connections
 from django.db.models import Model
 
-from pysqlq.client import Client
+from pysqlq.client import client_with, parts_of
+from pysqlq.client.connections import Connections
 from pysqlq.config import Settings
 from pysqlq.contrib.django.link import DjangoLink, database_url
 from pysqlq.db.link import Link
 from pysqlq.db.migrate import install
 from pysqlq.db.scripts import split_sqlite
 from pysqlq.errors import ConfigError
-from pysqlq.tasks.pending import PendingJob
 
 T = TypeVar("T")
 
 
-class DjangoClient(Client):
+class DjangoConnections(Connections):
     alias = DEFAULT_DB_ALIAS
     _url: str | None = None  # of Django's database, while the queue is in it
     _database_name: object = None
@@ -54,11 +54,8 @@ class DjangoClient(Client):
                 self.configure(self._url)
         return super().settings
 
-    def _in_djangos_database(self) -> bool:
-        return self.settings.database == self._url
-
     def own_link(self) -> AbstractContextManager[Link]:
-        if not self._in_djangos_database():
+        if self.queue_is_elsewhere():
             return super().own_link()
         connection = connections[self.alias]
         if connection.errors_occurred and not connection.in_atomic_block:
@@ -67,7 +64,7 @@ class DjangoClient(Client):
 
     def migrate(self) -> int:
         connection: Any = connections[self.alias]
-        if not (self._in_djangos_database() and connection.vendor == "sqlite"):
+        if self.queue_is_elsewhere() or connection.vendor != "sqlite":
             return super().migrate()
         link = DjangoLink(connection)  # a test's database is in memory, where no other connection can reach it
 
@@ -78,15 +75,15 @@ class DjangoClient(Client):
         with link.atomic():
             return install(link, run_script)
 
-    def _waits_for_commit(self, job: PendingJob) -> bool:
-        return not self._in_djangos_database() or super()._waits_for_commit(job)
+    def queue_is_elsewhere(self) -> bool:
+        return self.settings.database != self._url
 
-    def _link_for_work_off(self, connection: object) -> Link | None:
-        return self._link(connection) if connection is not None else None
+    def work_off_link(self, connection: object) -> Link | None:
+        return self.application_link(connection) if connection is not None else None
 
-    async def _off_the_loop(self, connection: Any, action: Callable[[object], T]) -> T:
+    async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
         if connection is not None:
-            return await super()._off_the_loop(connection, action)
+            return await super().in_thread(connection, action)
         return await sync_to_async(action)(None)  # on the thread that has this request's connection
 
 
@@ -135,6 +132,8 @@ def _with_fresh_connections(_job: object) -> object:
     return _as_an_async_request()
 
 
-client = DjangoClient()
+queue_connections = DjangoConnections()
+client = client_with(queue_connections)
+codec = parts_of(client).registry.codec
 client.register_type(Model, name="model", load=_load_model, dump=_dump_model)
 client.around(_with_fresh_connections)

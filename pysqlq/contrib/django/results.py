@@ -10,7 +10,7 @@ from django.tasks.base import TaskError
 from django.utils import timezone
 
 from pysqlq.codec import to_json
-from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.queue import codec
 from pysqlq.records import Job
 
 _STATUSES = {
@@ -68,7 +68,7 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
     if job.state == "cancelled":
         errors.append("pysqlq.errors.JobCancelled: it was cancelled")
     return update(
-        new_result(enqueued_as, str(job.id), *client.codec.decode_call(to_json(job.args)), alias),
+        new_result(enqueued_as, str(job.id), *codec.decode_call(to_json(job.args)), alias),
         status=_STATUSES.get(job.state, TaskResultStatus.READY),
         enqueued_at=_local(job.created_at),
         started_at=_local(job.started_at),
@@ -76,5 +76,5 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
         finished_at=_local(job.finished_at),
         errors=[task_error(text) for text in errors],
         worker_ids=[WORKER] * job.attempts,
-        _return_value=client.codec.decode(to_json(job.result)),
+        _return_value=codec.decode(to_json(job.result)),
     )

@@ -11,7 +11,7 @@ from django.tasks.signals import task_finished, task_started
 from django.utils import timezone
 from django.utils.json import normalize_json
 
-from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.queue import client, queue_connections
 from pysqlq.contrib.django.results import WORKER, new_result, stored_result, task_error, update
 from pysqlq.errors import ConfigError, JobNotFound
 from pysqlq.execution.context import RunningJob, current_job
@@ -43,7 +43,7 @@ class DjangoTask:
             **getattr(task.func, "pysqlq_rules", {}),
         }
         # A Django task is not written to expect a retry, so it gets one only when the project asks.
-        if not options.keys() & {"retry_in", "retry_on"} and "max_attempts" not in client.settings_in_code:
+        if not options.keys() & {"retry_in", "retry_on"} and "max_attempts" not in queue_connections.settings_in_code:
             options.setdefault("max_attempts", 1)
 
         def run(*args: Any, **kwargs: Any) -> Any:

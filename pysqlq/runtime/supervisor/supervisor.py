@@ -8,7 +8,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.config import WorkerSettings
 from pysqlq.db.migrate import check_schema
 from pysqlq.errors import ConfigError, Refused
@@ -43,7 +43,8 @@ def _new_process_id() -> int:
 class Supervisor:
     def __init__(self, client: Client, mode: Mode) -> None:
         self._client = client
-        self._registry = client.registry
+        parts = parts_of(client)
+        self._registry, self._connections = parts.registry, parts.connections
         self._settings = settings = client.settings
         self._mode = mode
         self._id = _new_process_id()
@@ -54,7 +55,7 @@ class Supervisor:
         self._children: list[Child] = []
         self._policies = [RestartPolicy(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
         self._policies += [RestartPolicy(duty) for duty in settings.dispatchers_to_run]
-        self._schedules = [] if mode.skip_recurring else load_recurring(client, client.registry)[0]
+        self._schedules = [] if mode.skip_recurring else load_recurring(parts.enqueuer, parts.registry)[0]
         self._has_booted = False
         self._stop_requested = self._quit_requested = False
         # Often enough to kill slot holders in the last quarter of the threshold.
@@ -65,7 +66,7 @@ class Supervisor:
         self._prepare_database()
         fire(self._registry, "start")
         self._handle_signals()
-        log.info("started, on the %s", self._client.pool.url)
+        log.info("started, on the %s", self._connections.pool.url)
         self._heartbeats.watch_for_schedules = not self._mode.skip_recurring
         if self._mode.exit_on_complete:
             self._heartbeats.workers_to_complete = self._workers_at_work
@@ -81,11 +82,11 @@ class Supervisor:
             self._shut_down()
 
     def _prepare_database(self) -> None:
-        with self._client.pool.connection() as connection:
+        with self._connections.pool.connection() as connection:
             check_schema(connection)
         if self._settings.app:
             self._client.publish()
-        with self._client.store() as store:
+        with self._connections.store() as store:
             for definition in self._schedules:
                 try:
                     store.put_schedule(definition, stored=False)

@@ -7,7 +7,7 @@ import sys
 import time
 from collections import deque
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.config import WorkerSettings
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
@@ -41,7 +41,8 @@ class Worker(Role):
                 self.settings, listen_url, self.wake_up, self.out_of_time, listens=True
             )
         self._duty = duty
-        self._executor = Executor(client.registry, self.settings, load_recurring(client, client.registry)[1])
+        parts = parts_of(client)
+        self._executor = Executor(parts.registry, self.settings, load_recurring(parts.enqueuer, parts.registry)[1])
         self._threads = JobThreads(self._executor, duty, self.settings.max_run_time, shared, self.wake_up)
         self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
         self._outcomes: deque[str] = deque()

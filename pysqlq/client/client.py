@@ -1,0 +1,255 @@
+"""The public face of a client. Every name here is documented, and each method hands its work to one of the parts."""
+
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from types import ModuleType
+from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
+
+from pysqlq.client.connections import Connections
+from pysqlq.client.enqueueing import Arguments
+from pysqlq.client.managing import Selection
+from pysqlq.client.parts import Parts
+from pysqlq.client.working_off import work_off
+from pysqlq.config import Settings
+from pysqlq.records import Job, JobSummary, RecurringTask, Status
+from pysqlq.tasks.hooks import Event, H
+from pysqlq.tasks.options import EnqueueOptions, TaskOptions
+from pysqlq.tasks.pending import JobHandle, PendingJob
+from pysqlq.tasks.task import AlwaysDelayed, Task
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Opened = TypeVar("Opened", bound=type | ModuleType)
+
+
+class TaskDecorator(Protocol):
+    @overload
+    def __call__(self, target: type[R], /) -> type[R]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, target: Callable[P, Coroutine[Any, Any, R]], /) -> Task[P, R, Coroutine[Any, Any, R]]: ...
+    @overload
+    def __call__(self, target: Callable[P, R], /) -> Task[P, R, R]: ...
+
+
+class Client:
+    """Declares tasks, enqueues jobs and manages them. It connects on first use, and is safe across threads and fork."""
+
+    def __init__(self, url: str | None = None, **settings: Any) -> None:
+        self._parts = Parts(Connections())
+        self.configure(url, **settings)
+
+    def configure(self, url: str | None = None, **settings: Any) -> Self:
+        """Changes the URL or any setting, for applications that learn them after import."""
+        self._parts.connections.configure(url, **settings)
+        return self
+
+    @contextmanager
+    def overridden(self, url: str | None = None, **settings: Any) -> Iterator[Self]:
+        """Like configure, but undone at the end of the block."""
+        with self._parts.connections.restoring_settings():
+            yield self.configure(url, **settings)
+
+    @property
+    def settings(self) -> Settings:
+        """The settings in force, from the code, the environment and the file."""
+        return self._parts.connections.settings
+
+    def close(self) -> None:
+        """Closes idle connections. The client can still be used."""
+        self._parts.connections.close()
+
+    def migrate(self) -> int:
+        """Installs or upgrades the schema, and returns how many parts changed."""
+        return self._parts.connections.migrate()
+
+    def publish(self) -> None:
+        """Stores the tasks' rules and the settings in the database. `supervise` does this as it starts."""
+        with self._parts.connections.store() as store:
+            store.publish(self._parts.registry.declarations(self.settings))
+
+    @overload
+    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...  # type: ignore[overload-overlap]
+    @overload
+    def task(
+        self, target: Callable[P, Coroutine[Any, Any, R]], /, **options: Unpack[TaskOptions]
+    ) -> Task[P, R, Coroutine[Any, Any, R]]: ...
+    @overload
+    def task(self, target: Callable[P, R], /, **options: Unpack[TaskOptions]) -> Task[P, R, R]: ...
+    @overload
+    def task(self, /, **options: Unpack[TaskOptions]) -> TaskDecorator: ...
+    def task(self, target: Any = None, /, **options: Any) -> Any:
+        """Declares a function, a method, or a dataclass with perform(), as a task."""
+        if target is None:
+            return lambda decorated: self.task(decorated, **options)
+        if isinstance(target, type):
+            self._parts.declarer.job_class(target, options)
+            return target
+        return Task(self._parts.declarer.function(target, options))
+
+    @overload
+    def handle_asynchronously(self, target: Callable[P, R], /) -> AlwaysDelayed[P, R]: ...
+    @overload
+    def handle_asynchronously(
+        self, /, **options: Unpack[TaskOptions]
+    ) -> Callable[[Callable[P, R]], AlwaysDelayed[P, R]]: ...
+    def handle_asynchronously(self, target: Any = None, /, **options: Any) -> Any:
+        """Like task, but a plain call enqueues, and .without_delay() runs it here."""
+        if target is None:
+            return lambda decorated: self.handle_asynchronously(decorated, **options)
+        return AlwaysDelayed(self._parts.declarer.function(target, options))
+
+    def register_type(
+        self,
+        cls: type[R],
+        *,
+        load: Callable[[Any], R | None],
+        dump: Callable[[R], Any] = lambda record: record.id,  # type: ignore[attr-defined]
+        name: str | None = None,
+    ) -> None:
+        """Lets instances be arguments. `dump` gives what is stored; `load` a fresh object, or None if it is gone."""
+        self._parts.registry.codec.register(cls, name or cls.__qualname__, dump, load)
+
+    def allow_delay(self, target: Opened, /, **options: Unpack[TaskOptions]) -> Opened:
+        """Makes a task of each public function of a class or module, for client.delay()."""
+        self._parts.declarer.public_functions(target, options)
+        return target
+
+    def on(self, event: Event) -> Callable[[H], H]:
+        """Decorates a hook for every task's jobs."""
+        return self._parts.registry.hooks.on(event)
+
+    def around(self, hook: H) -> H:
+        """Decorates a generator, or a function that returns a context manager, to wrap every job."""
+        return self._parts.registry.hooks.around(hook)
+
+    def on_start(self, hook: H) -> H:
+        return self._parts.registry.hooks.add("start", hook)
+
+    def on_stop(self, hook: H) -> H:
+        return self._parts.registry.hooks.add("stop", hook)
+
+    def on_worker_start(self, hook: H) -> H:
+        return self._parts.registry.hooks.add("worker_start", hook)
+
+    def on_worker_stop(self, hook: H) -> H:
+        return self._parts.registry.hooks.add("worker_stop", hook)
+
+    def on_thread_error(self, hook: H) -> H:
+        """The hook is given each error that belongs to no job."""
+        return self._parts.registry.hooks.add("thread_error", hook)
+
+    def job(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> PendingJob:
+        """A job that is not yet enqueued: of a task, a task's name, or an instance of a dataclass task."""
+        return self._parts.enqueuer.job(task, args, options)
+
+    def enqueue(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> JobHandle[Any]:
+        return self._parts.enqueuer.submit(self.job(task, args, **options))
+
+    async def aenqueue(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> JobHandle[Any]:
+        return await self._parts.enqueuer.asubmit(self.job(task, args, **options))
+
+    def enqueue_all(self, jobs: Iterable[object], *, connection: object = None) -> list[int]:
+        """Enqueues in one transaction, and returns the ids in order. Reads the jobs a few thousand at a time."""
+        return self._parts.enqueuer.enqueue_all(jobs, connection)
+
+    async def aenqueue_all(self, jobs: Iterable[object], *, connection: object = None) -> list[int]:
+        return await self._parts.enqueuer.aenqueue_all(jobs, connection)
+
+    def delay(self, target: object, /, **options: Unpack[EnqueueOptions]) -> Any:
+        """client.delay(user).activate(now=True) enqueues that call."""
+        return self._parts.declarer.delay_proxy(target, options)
+
+    def get(self, job_id: int) -> Job:
+        return self._parts.jobs.get(job_id)
+
+    def wait(self, job_id: int, timeout: float | None = None) -> Any:
+        """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
+        return self._parts.jobs.wait(job_id, timeout)
+
+    def jobs(
+        self, *, state: str | None = None, queue: str | None = None, task: str | None = None, after_id: int = 0
+    ) -> Iterator[JobSummary]:
+        """The matching jobs in id order, read a page at a time."""
+        return self._parts.jobs.matching(state, queue, task, after_id)
+
+    def retry(self, *ids: int, **selection: Unpack[Selection]) -> int:
+        """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed."""
+        return self._parts.jobs.change("retry", ids, selection)
+
+    def cancel(self, *ids: int, **selection: Unpack[Selection]) -> int:
+        """Cancels waiting jobs, and asks running ones to stop. Their records stay."""
+        return self._parts.jobs.change("cancel", ids, selection)
+
+    def discard(self, *ids: int, **selection: Unpack[Selection]) -> int:
+        """Deletes jobs, except running ones."""
+        return self._parts.jobs.change("discard", ids, selection)
+
+    def run_now(self, *ids: int, **selection: Unpack[Selection]) -> int:
+        """Makes scheduled jobs ready without waiting for their time."""
+        return self._parts.jobs.change("run_now", ids, selection)
+
+    def pause(self, queue: str) -> None:
+        self._parts.jobs.pause(queue)
+
+    def resume(self, queue: str) -> None:
+        self._parts.jobs.resume(queue)
+
+    def status(self, *, exact: bool = False) -> Status:
+        """Ready and claimed jobs are all counted. Unless exact, counting the other states stops early."""
+        return self._parts.jobs.status(exact=exact)
+
+    def why_waiting(self, job: Job) -> str | None:
+        """Says in a sentence what keeps the job from running. Gives None if it is running or has ended."""
+        return self._parts.jobs.why_waiting(job)
+
+    def add_schedule(
+        self,
+        name: str,
+        schedule: str,
+        task: object,
+        args: Arguments = None,
+        *,
+        catch_up: bool | float | timedelta = True,
+        **options: Unpack[EnqueueOptions],
+    ) -> None:
+        """Stores a recurring task in the database, or replaces the stored one of that name."""
+        self._parts.schedules.add(name, schedule, self.job(task, args, **options), catch_up)
+
+    def remove_schedule(self, name: str) -> bool:
+        return self._parts.schedules.remove(name)
+
+    def schedules(self) -> list[RecurringTask]:
+        """The stored schedules, those of running schedulers, and those in this client's configuration."""
+        return self._parts.schedules.describe_all()
+
+    def run_schedule(self, name: str) -> JobHandle[Any]:
+        """Enqueues a recurring task once, now, leaving its schedule as it is."""
+        return JobHandle(self._parts.enqueuer, self._parts.schedules.enqueue_now(name))
+
+    def work_off(
+        self,
+        limit: int | None = None,
+        *,
+        queues: str | list[str] = "*",
+        future: bool = False,
+        raise_errors: bool = True,
+        connection: object = None,
+    ) -> int:
+        """Runs due jobs, one at a time, until none is left. Returns how many ran.
+
+        With future, each scheduled job is run once too. A job's error is recorded, then raised.
+        """
+        listed = [queues] if isinstance(queues, str) else queues
+        return work_off(self._parts, limit, listed, future, raise_errors, connection)
+
+
+def parts_of(client: Client) -> Parts:
+    """How the rest of pysqlq reaches what a client keeps from its users."""
+    return client._parts
+
+
+def client_with(connections: Connections) -> Client:
+    client = Client()
+    client._parts = Parts(connections)
+    return client

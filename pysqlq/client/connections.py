@@ -1,0 +1,127 @@
+"""A client's settings, and the connections that they lead to."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from pysqlq.config import Settings, load_settings
+from pysqlq.config.settings import check_fields
+from pysqlq.db.connect import borrow, connect
+from pysqlq.db.link import Link
+from pysqlq.db.migrate import migrate
+from pysqlq.db.pool import Pool
+from pysqlq.db.url import parse_url
+from pysqlq.errors import ConfigError
+from pysqlq.store import Store
+from pysqlq.tasks.pending import PendingJob
+
+T = TypeVar("T")
+
+_MIGRATE_TIMEOUT = 3600
+_calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("pysqlq_loop", default=None)
+
+
+class Connections:
+    """A framework that has connections of its own, as Django does, subclasses this."""
+
+    def __init__(self) -> None:
+        self.settings_in_code: dict[str, Any] = {}
+        self._settings: Settings | None = None
+        self._pool: Pool | None = None
+        self._current_connection: Callable[[], object] | None = None
+        self._should_delay: Callable[[PendingJob], bool] | None = None
+
+    def configure(self, url: str | None = None, /, **settings: Any) -> None:
+        if "connection" in settings:
+            self._current_connection = settings.pop("connection")
+            if self._current_connection is not None and not callable(self._current_connection):
+                raise ConfigError("connection= on a Client takes a callable that gives the current connection")
+        if "delay_jobs" in settings:
+            self._should_delay = settings["delay_jobs"] if callable(settings["delay_jobs"]) else None
+            settings["delay_jobs"] = True if self._should_delay else settings["delay_jobs"]
+        if url is not None:
+            settings["database"] = url
+        self.settings_in_code |= check_fields(Settings, settings)
+        self.use_settings(None)
+
+    def use_settings(self, settings: Settings | None) -> None:
+        """Takes settings that a command has resolved. Given None, it reads them again at the next use."""
+        self.close()
+        self._settings, self._pool = settings, None
+
+    @contextmanager
+    def restoring_settings(self) -> Iterator[None]:
+        saved = dict(self.settings_in_code), self._current_connection, self._should_delay, self._settings
+        try:
+            yield
+        finally:
+            self.settings_in_code, self._current_connection, self._should_delay, resolved = saved
+            self.use_settings(resolved)
+
+    @property
+    def settings(self) -> Settings:
+        settings = self._settings
+        if settings is None:
+            settings = self._settings = load_settings(self.settings_in_code)
+        return settings
+
+    def delays(self, job: PendingJob) -> bool:
+        """Whether the job is to be stored, rather than run at once."""
+        return bool(self._should_delay(job) if self._should_delay else self.settings.delay_jobs)
+
+    @property
+    def pool(self) -> Pool:
+        pool = self._pool
+        if pool is None:
+            pool = self._pool = Pool(parse_url(self.settings.database), self.settings.database_timeout)
+        return pool
+
+    def own_link(self) -> AbstractContextManager[Link]:
+        return self.pool.connection()
+
+    @contextmanager
+    def store(self) -> Iterator[Store]:
+        """The SQL operations, on one of the client's own connections."""
+        with self.own_link() as link:
+            yield Store(link)
+
+    def application_link(self, connection: object) -> Link | None:
+        """The connection that was given, or else the application's current one, if it has one."""
+        if connection is None and self._current_connection:
+            connection = self._current_connection()
+        return None if connection is None else borrow(connection, _calling_loop.get())
+
+    def work_off_link(self, connection: object) -> Link | None:
+        return self.application_link(connection)
+
+    def queue_is_elsewhere(self) -> bool:
+        """Whether the application's connections are known to lead to another database than the queue's."""
+        return False
+
+    async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
+        """Calls the action with the connection to use, in a way that does not block the event loop."""
+        if connection is None and self._current_connection:
+            connection = self._current_connection()
+        if hasattr(connection, "session_factory"):  # A SQLAlchemy scoped session stands for the current session.
+            connection = connection()
+        if hasattr(connection, "run_sync"):  # SQLAlchemy's async classes have this.
+            result: T = await connection.run_sync(action)
+            return result
+        token = _calling_loop.set(asyncio.get_running_loop())
+        try:
+            return await asyncio.to_thread(action, connection)
+        finally:
+            _calling_loop.reset(token)
+
+    def migrate(self) -> int:
+        connection = connect(self.pool.url, _MIGRATE_TIMEOUT)
+        try:
+            return migrate(connection)
+        finally:
+            connection.close()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()

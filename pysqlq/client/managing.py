@@ -1,0 +1,141 @@
+"""Looking at and changing jobs and queues."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, TypedDict
+
+from pysqlq.client.connections import Connections
+from pysqlq.codec import Codec, to_json
+from pysqlq.config import values
+from pysqlq.config.values import checked
+from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, suggest
+from pysqlq.records import MAX_ID, STATES, Gate, Job, JobSummary, Status
+
+Operation = Literal["retry", "cancel", "discard", "run_now"]
+
+COUNT_CAP = 50_000
+_PAGE_SIZE = 1000
+# The states in which each operation does anything, so that a bulk change reads no other jobs.
+APPLIES_TO = {
+    "retry": ("failed", "cancelled"),
+    "cancel": ("scheduled", "blocked", "ready", "claimed"),
+    "discard": tuple(state for state in STATES if state != "claimed"),
+    "run_now": ("scheduled",),
+}
+
+
+class Selection(TypedDict, total=False):
+    state: str | None
+    queue: str | None
+    task: str | None
+    all: bool
+
+
+class JobManager:
+    def __init__(self, connections: Connections, codec: Codec) -> None:
+        self._store = connections.store
+        self._codec = codec
+
+    def get(self, job_id: int) -> Job:
+        with self._store() as store:
+            job = store.get_job(job_id) if 0 < job_id <= MAX_ID else None
+        if job is None:
+            raise JobNotFound(f"there is no job {job_id}")
+        return job
+
+    def wait(self, job_id: int, timeout: float | None) -> Any:
+        started = time.monotonic()
+        while True:
+            with self._store() as store:
+                job = store.get_job(job_id)
+            if job is None:
+                raise JobNotFound(f"job {job_id} is not committed, or is no longer kept")
+            if job.state == "finished":
+                if job.error:
+                    raise PysqlqError(job.error)
+                return self._codec.decode(to_json(job.result))
+            if job.state in ("failed", "cancelled"):
+                raise JobFailed(f"job {job_id} ({job.task}) {job.state}{f': {job.error}' if job.error else ''}")
+            waited = time.monotonic() - started
+            if timeout is not None and waited >= timeout:
+                raise TimeoutError(f"job {job_id} ({job.task}) is still {job.state} after {timeout:g} s")
+            time.sleep(min(0.002 + waited / 5, 0.25))
+
+    def matching(
+        self, state: str | None, queue: str | None, task: str | None, after_id: int = 0
+    ) -> Iterator[JobSummary]:
+        if state is not None and state not in STATES:
+            raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
+        while True:
+            with self._store() as store:
+                page = store.list_jobs(
+                    _PAGE_SIZE, state=state, queue=queue, task=task, low_id=min(after_id + 1, MAX_ID)
+                )
+            yield from page
+            if len(page) < _PAGE_SIZE:
+                return
+            after_id = page[-1].id
+
+    def select(self, operation: Operation, selection: Selection) -> list[int]:
+        """The ids that a bulk operation would change now. Jobs that arrive while it runs are left alone."""
+        state, queue, task = selection.get("state"), selection.get("queue"), selection.get("task")
+        if state is None and queue is None and task is None and not selection.get("all"):
+            raise PysqlqError("say which jobs: give ids, a state, a queue, a task, or all")
+        states = [state] if state is not None else APPLIES_TO[operation]
+        found = (job for each in states for job in self.matching(each, queue, task))
+        return sorted({job.id for job in found if job.state in APPLIES_TO[operation]})
+
+    def change(
+        self,
+        operation: Operation,
+        ids: Iterable[int],
+        selection: Selection,
+        on_progress: Callable[[int], object] = lambda _count: None,
+    ) -> int:
+        for name in selection.keys() - Selection.__optional_keys__:
+            raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
+        if ids and any(selection.get(name) for name in ("state", "queue", "task", "all")):
+            raise PysqlqError("give ids or a filter, not both")
+        remaining = (job_id for job_id in ids or self.select(operation, selection) if 0 < job_id <= MAX_ID)
+        changed = 0
+        while page := list(itertools.islice(remaining, _PAGE_SIZE)):
+            with self._store() as store:
+                changed += getattr(store, operation)(page)
+            on_progress(len(page))
+        return changed
+
+    def pause(self, queue: str) -> None:
+        with self._store() as store:
+            store.pause(checked("the queue name", values.name, queue))
+
+    def resume(self, queue: str) -> None:
+        with self._store() as store:
+            store.resume(checked("the queue name", values.name, queue))
+
+    def status(self, *, exact: bool) -> Status:
+        """Ready and claimed jobs are all counted. Unless exact, counting the other states stops at COUNT_CAP."""
+        with self._store() as store:
+            queues, capped = store.list_queues(values.INT_MAX if exact else COUNT_CAP)
+            return Status(queues, capped, store.list_processes(), store.list_gates())
+
+    def gate(self, name: str) -> Gate | None:
+        """The limit or rate that a job's waits_on names, with the jobs that hold it."""
+        with self._store() as store:
+            return next(iter(store.list_gates(name)), None)
+
+    def why_waiting(self, job: Job) -> str | None:
+        if job.waits_on and (gate := self.gate(job.waits_on)):
+            return gate.explanation
+        reasons = {
+            "paused queue": f'its queue "{job.queue}" is paused',
+            "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
+            "empty worker": "its process died twice, so it waits up to a minute for a worker where it can run alone",
+        }
+        if job.waits_on in reasons:
+            return reasons[job.waits_on]
+        if job.state == "scheduled" and (job.error or "").startswith("Unknown task"):
+            return "no worker that claimed it knows its task; it fails after an hour of that"
+        if job.state == "scheduled":
+            return f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC"
+        return "it is in line for a worker" if job.state in ("ready", "blocked") else None

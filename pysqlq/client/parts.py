@@ -1,0 +1,18 @@
+"""What a client is made of. The commands, the processes and the integrations use these parts directly."""
+
+from pysqlq.client.connections import Connections
+from pysqlq.client.declaring import Declarer
+from pysqlq.client.enqueueing import Enqueuer
+from pysqlq.client.managing import JobManager
+from pysqlq.client.schedules import ScheduleManager
+from pysqlq.tasks.registry import Registry
+
+
+class Parts:
+    def __init__(self, connections: Connections) -> None:
+        self.connections = connections
+        self.registry = Registry()
+        self.jobs = JobManager(connections, self.registry.codec)
+        self.enqueuer = Enqueuer(self.registry, connections, self.jobs)
+        self.declarer = Declarer(self.registry, self.enqueuer)
+        self.schedules = ScheduleManager(self.registry, connections)
