@@ -11,6 +11,7 @@ from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.hooks import EVENTS
 from pysqlq.tasks.options import PLACEMENT, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
+from pysqlq.tasks.signatures import signature_of
 from pysqlq.tasks.task import Definition, Task
 
 _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time")
@@ -49,7 +50,7 @@ class JobClass:
             return await perform()
 
         performer: Any = perform_async if inspect.iscoroutinefunction(self._cls.perform) else perform  # type: ignore[attr-defined]
-        performer.__signature__ = inspect.signature(self._cls)
+        performer.__signature__ = signature_of(self._cls)
         return performer  # type: ignore[no-any-return]
 
     def _instance(self, job: Any) -> Any:

@@ -13,6 +13,7 @@ from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.schedule import Schedule
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.registry import Registry
+from pysqlq.tasks.signatures import signature_of
 from pysqlq.tasks.task import Definition
 
 COMMAND_QUEUE = "recurring"
@@ -50,7 +51,7 @@ def _bind_command(entry: RecurringEntry) -> Callable[[str], Any]:
     """The job carries only the entry's name: what runs, and with what, comes from this configuration."""
     try:
         target = pkgutil.resolve_name(entry.command or "")
-        inspect.signature(target).bind(*entry.args, **entry.kwargs)
+        signature_of(target).bind(*entry.args, **entry.kwargs)
     except Exception as error:
         raise ConfigError(
             f'its command must be a callable that takes these arguments, named as "module:function" ({error})'

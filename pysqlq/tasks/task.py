@@ -11,6 +11,7 @@ from pysqlq.tasks.hooks import Event, H, Hooks
 from pysqlq.tasks.limits import Limit, Rate, full_key
 from pysqlq.tasks.options import PLACEMENT, EnqueueOptions, check_task_options, to_sql_options
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
+from pysqlq.tasks.signatures import signature_of
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -29,7 +30,7 @@ class Definition:
         self.name = name
         self.hooks = Hooks()
         self.is_async = inspect.iscoroutinefunction(function)
-        self.signature = inspect.signature(function)
+        self.signature = signature_of(function)
         self.limit: Limit | None = self.options.get("limit")
         self.rate: Rate | None = self.options.get("rate")
         self.max_run_time: float | None = self.options.get("max_run_time")
@@ -78,7 +79,7 @@ class Definition:
         bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()
         if not inspect.isbuiltin(compute) and not inspect.isclass(compute):
-            wanted = inspect.signature(compute).parameters
+            wanted = signature_of(compute).parameters
             named = [name for name, p in wanted.items() if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
             if set(named) <= bound.arguments.keys() and all(p.kind is not p.VAR_POSITIONAL for p in wanted.values()):
                 rest = bound.arguments if any(p.kind is p.VAR_KEYWORD for p in wanted.values()) else ()
@@ -153,7 +154,7 @@ class Task(Generic[P, R, Direct]):
         self._receiver = receiver
         self._overrides = overrides
         if receiver:
-            self.__signature__ = inspect.signature(functools.partial(definition.function, *receiver))
+            self.__signature__ = signature_of(functools.partial(definition.function, *receiver))
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"

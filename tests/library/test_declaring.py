@@ -1,6 +1,7 @@
 """The kinds of task, and their rules, run through work_off()."""
 
 import functools
+import sys
 import types
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -193,3 +194,58 @@ def test_current_job(client):
     assert job.wait() == (job.id, "q", 1, {"a": 1}, when, False)
     with pytest.raises(PysqlqError, match="outside a job"):
         current_job()
+
+
+UNRESOLVED_ANNOTATIONS = """
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pysqlq import Client, Limit
+
+if TYPE_CHECKING:
+    from nowhere import Account
+
+def shard(account: Account) -> Account:
+    return f"shard {account}"
+
+def chore(account: Account): ...
+
+client = Client(recurring={"chore": {"command": "__main__:chore", "args": [1], "schedule": "every day"}})
+
+@client.task(queue=shard, limit=Limit(key=shard))
+def plain(account: Account) -> list[Account]:
+    return account
+
+@client.task
+@dataclass
+class Record:
+    account: Account
+
+    def perform(self) -> Account:
+        return self.account
+
+@client.allow_delay
+@dataclass
+class Device:
+    id: Account
+
+    @client.task
+    def method(self, account: Account):
+        return account
+
+    def opened(self, account: Account):
+        return account
+
+client.register_type(Device, load=Device)
+jobs = [plain.delay(1), client.enqueue(Record(2)), Device(7).method.delay(3), client.delay(Device(7)).opened(4)]
+client.work_off()
+assert [job.wait() for job in jobs] == [1, 2, 3, 4]
+"""
+
+
+def test_annotations_need_not_resolve_at_run_time(local_site):
+    # Before Python 3.14, it takes this import to put off evaluating them.
+    opening = "from __future__ import annotations" if sys.version_info < (3, 14) else ""
+    local_site.write("annotated.py", opening + UNRESOLVED_ANNOTATIONS)
+    run = local_site.launch([sys.executable, "annotated.py"])
+    assert run.wait() == 0, run.log

@@ -17,6 +17,7 @@ from pysqlq.errors import ConfigError, JobNotFound
 from pysqlq.execution.context import RunningJob, current_job
 from pysqlq.execution.outcomes import describe
 from pysqlq.tasks.options import TaskOptions
+from pysqlq.tasks.signatures import signature_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,7 +50,7 @@ class DjangoTask:
         def run(*args: Any, **kwargs: Any) -> Any:
             return self._run(args, kwargs)
 
-        signature = inspect.signature(task.func)
+        signature = signature_of(task.func)
         run.__dict__["__signature__"] = signature.replace(
             parameters=list(signature.parameters.values())[task.takes_context :]
         )
