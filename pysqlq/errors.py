@@ -44,16 +44,20 @@ class Refused(DatabaseError):
     """The queue's SQL refused a call, and changed nothing."""
 
 
-class StaleWorker(Refused):
-    """The process was given up for dead, so its claims are no longer its own."""
-
-
 class SchemaError(DatabaseError):
-    """The queue's schema is missing, or is of another version."""
+    """The queue's schema is missing, damaged or of another version, or it can't be changed now."""
 
 
 class Deadlock(DatabaseError):
     """The database undid the transaction to break a deadlock."""
+
+
+class Busy(DatabaseError):
+    """Another transaction held a lock for longer than the statement would wait."""
+
+
+class Unsupported(DatabaseError):
+    """PostgreSQL can't run the statement in this form."""
 
 
 class Unreachable(DatabaseError):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 STATES = ("scheduled", "ready", "blocked", "claimed", "finished", "failed", "cancelled")
 MAX_ID = 2**63 - 1
+DEFAULT_QUEUE = "default"
 COMMAND_TASK = "pysqlq.command"
 REPORT_TASK = "pysqlq.report"
 
@@ -70,6 +71,13 @@ class Job:
     held_by: str | None
     waits_on: str | None
     errors: list[AttemptError]
+
+
+class Wait(NamedTuple):
+    """A row of sqlq_get_wait."""
+
+    wait_kind: str
+    waits_on: str | None
 
 
 @dataclass(frozen=True)
@@ -142,7 +150,7 @@ class Status:
 
 class FailureGroup(NamedTuple):
     task: str
-    kind: str | None
+    error_class: str | None
     jobs: int
     last_id: int
     last_error: str | None

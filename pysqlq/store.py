@@ -21,6 +21,7 @@ from pysqlq.records import (
     Sample,
     ScheduleDefinition,
     ScheduleRow,
+    Wait,
     moment,
 )
 
@@ -39,6 +40,11 @@ class Store:
             except Deadlock:
                 continue
         return self.link.call(operation, parameters)
+
+    def _rows(self, operation: str, columns: int, /, **parameters: Any) -> Rows:
+        """The columns that this release knows. A later release's routines may return more after them."""
+        rows = self._call(operation, **parameters)
+        return [row[:columns] for row in rows] if rows and len(rows[0]) > columns else rows
 
     def _number(self, operation: str, /, **parameters: Any) -> int:
         return int(self._call(operation, **parameters)[0][0])
@@ -65,12 +71,14 @@ class Store:
         return self._number("deregister", process_id=process_id, crashed=crashed, running=listed)
 
     def prune(self, process_id: int) -> Rows:
-        return self._call("prune", process_id=process_id)
+        return self._rows("prune", 5, process_id=process_id)
 
     def work(self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int) -> list[Claim]:
         """Each outcome is a JSON object, as text."""
         listed = f"[{','.join(outcomes)}]"
-        rows = self._call("work", process_id=process_id, seq=seq, outcomes=listed, idle=idle, ahead=ahead)
+        rows = self._rows(
+            "work", len(Claim._fields), process_id=process_id, seq=seq, outcomes=listed, idle=idle, ahead=ahead
+        )
         return list(map(Claim._make, rows))
 
     def peek(self, process_id: int) -> float | None:
@@ -92,6 +100,12 @@ class Store:
     def repair(self) -> int:
         return self._number("repair")
 
+    def list_damage(self) -> dict[str, int]:
+        return {row[0]: row[1] for row in self._call("list_damage")}
+
+    def mend(self) -> None:
+        self._call("mend")
+
     def pause(self, queue: str) -> None:
         self._call("pause", queue=queue)
 
@@ -111,7 +125,7 @@ class Store:
         return self._number("run_now", ids=to_json(ids))
 
     def get_job(self, job_id: int) -> Job | None:
-        for row in self._call("get_job", job_id=job_id):
+        for row in self._rows("get_job", len(dataclasses.fields(Job)), job_id=job_id):
             job = dict(zip((field.name for field in dataclasses.fields(Job)), row, strict=True))
             for name in ("args", "result"):
                 job[name] = _stored_json(job[name])
@@ -122,6 +136,9 @@ class Store:
             job["errors"] = [AttemptError(each["attempt"], moment(each["at"]), each["error"]) for each in errors]
             return Job(**job)
         return None
+
+    def get_wait(self, job_id: int) -> Wait | None:
+        return next((Wait(*row) for row in self._rows("get_wait", 2, job_id=job_id)), None)
 
     def list_jobs(
         self,
@@ -142,7 +159,7 @@ class Store:
         """The queues, and the states that have more jobs than were counted."""
         queues: dict[str, QueueStatus] = {}
         capped_states = set()
-        for name, state, jobs, capped, oldest_wait, served in self._call("list_queues", cap=cap):
+        for name, state, jobs, capped, oldest_wait, served in self._rows("list_queues", 6, cap=cap):
             queue = queues.setdefault(name, QueueStatus(name, bool(served)))
             if state is None:
                 queue.paused = True
@@ -155,13 +172,13 @@ class Store:
         return list(queues.values()), sorted(capped_states)
 
     def list_failures(self, cap: int) -> list[FailureGroup]:
-        return [FailureGroup(*row) for row in self._call("list_failures", cap=cap)]
+        return [FailureGroup(*row) for row in self._rows("list_failures", len(FailureGroup._fields), cap=cap)]
 
     def sample(self, oldest_wait: float) -> None:
         self._call("sample", oldest_wait=oldest_wait)
 
     def list_samples(self, since: int) -> list[Sample]:
-        return [Sample(*row) for row in self._call("list_samples", since=since)]
+        return [Sample(*row) for row in self._rows("list_samples", len(Sample._fields), since=since)]
 
     def list_gates(self, gate: str | None = None) -> list[Gate]:
         return [Gate(row[0], row[1], row[2], json.loads(row[3])) for row in self._call("list_gates", gate=gate)]
@@ -181,7 +198,7 @@ class Store:
     def list_schedules(self) -> list[ScheduleRow]:
         return [
             ScheduleRow(ScheduleDefinition(row[0], *row[3:8]), bool(row[1]), bool(row[2]), *row[8:])
-            for row in self._call("list_schedules")
+            for row in self._rows("list_schedules", 12)
         ]
 
     def tick(self, process_id: int, definition: ScheduleDefinition, tick_at: int, *, stored: bool) -> int | None:

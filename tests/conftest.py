@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 import pytest
 
 from pysqlq import Client
-from pysqlq.db.migrate import migrate
 from tests.support.database import Database, private_queue
 from tests.support.servers import NotInstalled, find_server
 from tests.support.site import Site
@@ -101,7 +100,7 @@ def db(kind, databases):
     url = databases.create(kind) if is_new else databases.migrated[kind]
     database = Database(kind, url, databases.server(kind))
     if is_new:
-        migrate(database.link)
+        database.migrate()
         databases.migrated[kind] = url
     database.empty()
     yield database

@@ -1,4 +1,4 @@
--- What is installed: the schema's version number, each routine file's checksum, and the release that loaded them.
+-- What is installed: the versions of the schema, each routine's checksum, and the release that loaded the routines.
 -- Locks: the write lock.
 CREATE TABLE IF NOT EXISTS sqlq_ledger (
     part    TEXT PRIMARY KEY,

@@ -7,10 +7,13 @@ import click
 
 from pysqlq.cli.shared import common_options, database_flag, find_client, schedule_file_option
 from pysqlq.client import Client, parts_of
+from pysqlq.client.installing import check_install, migrate_and_mend
 from pysqlq.codec import to_json
-from pysqlq.db.migrate import check_schema, install_script
+from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
+from pysqlq.db.install.printing import printed_script
 from pysqlq.db.url import parse_url
 from pysqlq.errors import PysqlqError
+from pysqlq.runtime.logs import printable
 from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring
 
@@ -71,16 +74,28 @@ def init() -> None:
 
 @click.command()
 @common_options
-@click.option("--print", "print_script", is_flag=True, help="Print a fresh install for psql, mysql or sqlite3 instead.")
-def migrate(print_script: bool) -> None:
-    """Install or upgrade the queue's schema, and publish the app's tasks."""
+@click.option("--print", "print_script", is_flag=True, help="Print a script for psql, mysql or sqlite3 instead.")
+@click.option("--from", "from_version", type=int, metavar="N", help="Print the upgrade from version N of the schema.")
+@click.option(
+    "--timeout",
+    envvar="PYSQLQ_MIGRATE_TIMEOUT",
+    type=click.FloatRange(0),
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    metavar="SECONDS",
+    help="Give up once other transactions have held it up for this long.",
+)
+def migrate(print_script: bool, from_version: int | None, timeout: float) -> None:
+    """Install, upgrade or mend the queue's schema, and publish the app's tasks."""
     if print_script:
-        click.echo(install_script(parse_url(find_client().settings.database).dialect), nl=False)
+        click.echo(printed_script(parse_url(find_client().settings.database).dialect, from_version), nl=False)
         return
+    if from_version is not None:
+        raise PysqlqError("--from goes with --print; without it, migrate finds the version by itself")
     client = find_client(with_app=True)
-    changed = client.migrate()
-    url = parts_of(client).connections.pool.url
-    click.echo(f"The schema in the {url} {'is now' if changed else 'was already'} up to date.")
+    connections = parts_of(client).connections
+    changed = migrate_and_mend(connections, timeout, lambda text: click.echo(printable(text), err=True))
+    click.echo(f"The schema in the {connections.pool.url} {'is now' if changed else 'was already'} up to date.")
     if client.settings.app:
         client.publish()
         click.echo(f"Published {_tasks(client)}.")
@@ -98,10 +113,8 @@ def check(local: bool) -> None:
         click.echo("The supervisor and its children are running.")
         return
     client = find_client(with_app=True)
-    schedules, _ = load_recurring(parts_of(client).enqueuer, parts_of(client).registry)
-    with parts_of(client).connections.pool.connection() as connection:
-        check_schema(connection)
+    parts = parts_of(client)
+    schedules, _ = load_recurring(parts.enqueuer, parts.registry)
+    check_install(parts.connections)
     tasks = _tasks(client) if client.settings.app else "no app"
-    click.echo(
-        f"All is well: {tasks}, {len(schedules)} recurring, and the {parts_of(client).connections.pool.url} is ready."
-    )
+    click.echo(f"All is well: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")

@@ -7,7 +7,7 @@ import click
 
 from pysqlq.cli.shared import common_options, find_client
 from pysqlq.client import parts_of
-from pysqlq.db.migrate import check_schema
+from pysqlq.db.install.migrate import check_schema
 from pysqlq.errors import ConfigError, import_extra
 from pysqlq.runtime.logs import configure_logging
 

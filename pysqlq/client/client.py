@@ -1,5 +1,6 @@
 """The public face of a client. Every name here is documented, and each method hands its work to one of the parts."""
 
+import logging
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -8,10 +9,12 @@ from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing import Arguments
+from pysqlq.client.installing import migrate_and_mend
 from pysqlq.client.managing import Selection
 from pysqlq.client.parts import Parts
 from pysqlq.client.working_off import work_off
 from pysqlq.config import Settings
+from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.records import Job, JobSummary, RecurringTask, Status
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.options import EnqueueOptions, TaskOptions
@@ -59,9 +62,12 @@ class Client:
         """Closes idle connections. The client can still be used."""
         self._parts.connections.close()
 
-    def migrate(self) -> int:
-        """Installs or upgrades the schema, and returns how many parts changed."""
-        return self._parts.connections.migrate()
+    def migrate(self, *, timeout: float = DEFAULT_TIMEOUT) -> int:
+        """Installs, upgrades or mends the schema, and returns how many changes that took.
+
+        Raises SchemaError if another transaction holds it up for `timeout` seconds. It can then be run again.
+        """
+        return migrate_and_mend(self._parts.connections, timeout, logging.getLogger("pysqlq").warning)
 
     def publish(self) -> None:
         """Stores the tasks' rules and the settings in the database. `supervise` does this as it starts."""

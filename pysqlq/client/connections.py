@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.settings import check_fields
-from pysqlq.db.connect import borrow, connect
+from pysqlq.db.connect import borrow
+from pysqlq.db.install.migrate import migrate
 from pysqlq.db.link import Link
-from pysqlq.db.migrate import migrate
 from pysqlq.db.pool import Pool
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError
@@ -19,7 +19,6 @@ from pysqlq.tasks.pending import PendingJob
 
 T = TypeVar("T")
 
-_MIGRATE_TIMEOUT = 3600
 _calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("pysqlq_loop", default=None)
 
 
@@ -115,12 +114,8 @@ class Connections:
         finally:
             _calling_loop.reset(token)
 
-    def migrate(self) -> int:
-        connection = connect(self.pool.url, _MIGRATE_TIMEOUT)
-        try:
-            return migrate(connection)
-        finally:
-            connection.close()
+    def migrate(self, timeout: float, tell: Callable[[str], None]) -> int:
+        return migrate(self.pool.url, timeout, tell)
 
     def close(self) -> None:
         if self._pool:

@@ -20,7 +20,7 @@ from pysqlq.errors import (
 )
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.hooks import fire
-from pysqlq.records import Claim
+from pysqlq.records import DEFAULT_QUEUE, Claim
 from pysqlq.store import Store
 from pysqlq.tasks.options import EnqueueOptions, to_sql_options
 from pysqlq.tasks.pending import InlineHandle, JobHandle, PendingJob
@@ -131,7 +131,7 @@ class Enqueuer:
 
     def _run_inline(self, pending: PendingJob) -> Any:
         executor = Executor(self._registry, self.settings, {})
-        queue, meta = pending.options.get("queue", "default"), to_json(pending.options.get("meta", {}))
+        queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
         job = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
         )

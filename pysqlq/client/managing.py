@@ -125,17 +125,17 @@ class JobManager:
             return next(iter(store.list_gates(name)), None)
 
     def why_waiting(self, job: Job) -> str | None:
-        if job.waits_on and (gate := self.gate(job.waits_on)):
+        with self._store() as store:
+            wait = store.get_wait(job.id)
+        if wait is None:
+            return None
+        if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {
-            "paused queue": f'its queue "{job.queue}" is paused',
+            "suspect": "its process died twice, so it waits up to a minute for a worker where it can run alone",
+            "task": "no worker that claimed it knows its task; it fails after an hour of that",
+            "time": f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC",
+            "pause": f'its queue "{job.queue}" is paused',
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
-            "empty worker": "its process died twice, so it waits up to a minute for a worker where it can run alone",
         }
-        if job.waits_on in reasons:
-            return reasons[job.waits_on]
-        if job.state == "scheduled" and (job.error or "").startswith("Unknown task"):
-            return "no worker that claimed it knows its task; it fails after an hour of that"
-        if job.state == "scheduled":
-            return f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC"
-        return "it is in line for a worker" if job.state in ("ready", "blocked") else None
+        return reasons.get(wait.wait_kind, "it is in line for a worker")

@@ -1,10 +1,11 @@
 """Running jobs in this process, for tests."""
 
+import json
 import secrets
 from contextlib import nullcontext, suppress
 
 from pysqlq.client.parts import Parts
-from pysqlq.errors import DatabaseError, Snooze
+from pysqlq.errors import DatabaseError
 from pysqlq.execution.executor import Executor
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
@@ -51,12 +52,7 @@ class _Run:
                 self._store.work(self._process_id, self._seq + 1, [outcome], 0, 0)
                 self._seen.add(claim.id)
                 ran += not claim.needs_keys
-                if (
-                    raise_errors
-                    and job.error
-                    and not isinstance(job.error, Snooze)
-                    and '"discarded"' not in outcome[:50]
-                ):
+                if raise_errors and job.error and json.loads(outcome)["outcome"] not in ("snoozed", "discarded"):
                     raise job.error
         return ran
 

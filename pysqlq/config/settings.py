@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked, flag, integer, optional, seconds
 from pysqlq.errors import ConfigError, suggest
+from pysqlq.records import DEFAULT_QUEUE
 from pysqlq.schedule import Schedule
 from pysqlq.schedule.ticks import find_zone
 
@@ -139,7 +140,7 @@ class Settings:
     destroy_failed_jobs: bool = _setting(False, flag)
     preserve_finished_jobs: bool = _setting(True, flag)
     clear_finished_jobs_after: float = _setting(86400.0, seconds(0))
-    default_queue_name: str = _setting("default", values.name)
+    default_queue_name: str = _setting(DEFAULT_QUEUE, values.name)
     default_priority: int = _setting(0, values.priority)
     default_concurrency_control_period: float | None = _setting(None, optional(seconds(0.001)))
     time_zone: str = _setting("UTC", _time_zone)

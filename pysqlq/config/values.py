@@ -11,6 +11,8 @@ from pysqlq.errors import ConfigError
 Check = Callable[[Any], Any]
 _UNITS = {"ms": 0.001, "s": 1, "second": 1, "m": 60, "minute": 60, "h": 3600, "hour": 3600, "d": 86400, "day": 86400}
 INT_MAX = 2**31 - 1
+_MAX_NAME_BYTES = 255
+_MAX_SECONDS = 1e9
 
 
 def _expected(what: str, value: Any) -> ConfigError:
@@ -29,8 +31,8 @@ def text(value: Any) -> str:
 
 
 def name(value: Any) -> str:
-    if len(text(value).encode(errors="replace")) > 255:
-        raise ConfigError("must be at most 255 bytes long")
+    if len(text(value).encode(errors="replace")) > _MAX_NAME_BYTES:
+        raise ConfigError(f"must be at most {_MAX_NAME_BYTES} bytes long")
     return str(value)
 
 
@@ -59,7 +61,7 @@ def seconds(low: float) -> Check:
             match := re.fullmatch(r"(\d+(?:\.\d+)?)[ .]?(ms|s|m|h|d|second|minute|hour|day)s?", value)
         ):
             number = float(match[1]) * _UNITS[match[2]]
-        if type(number) not in (int, float) or not low <= number <= 1e9:
+        if type(number) not in (int, float) or not low <= number <= _MAX_SECONDS:
             raise _expected(f'a number of seconds, at least {low:g}, or text such as "5 minutes"', value)
         return float(number)
 

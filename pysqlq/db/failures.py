@@ -2,7 +2,7 @@
 
 import re
 
-from pysqlq.errors import ConnectionLost, DatabaseError, Deadlock, Refused, SchemaError, StaleWorker
+from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Deadlock, Refused, SchemaError, Unsupported
 
 _MYSQL_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 2055, 4031}
 _MYSQL_MISSING = {1146, 1305}
@@ -12,6 +12,8 @@ _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
 def translate(error: Exception) -> DatabaseError:
     """Takes the driver's own exception, not a framework's wrapper, whose text quotes the arguments."""
+    if (getattr(error, "sqlite_errorname", None) or "").startswith("SQLITE_BUSY"):
+        return Busy(str(error))
     number = error.args[0] if error.args and isinstance(error.args[0], int) else None
     message = str(error.args[-1] if number is not None else error).strip()
     state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
@@ -24,11 +26,16 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
     """state is a SQLSTATE, and number one of MySQL's error numbers."""
     line = message.strip().partition("\n")[0]
     if refusal := re.search(r"sqlq: (.*?)'?$", line):
-        return (StaleWorker if refusal[1].startswith("stale worker") else Refused)(refusal[1])
+        return Refused(refusal[1])
+    # SQLite has one code for most errors, so only its message tells this one.
     if "sqlq_" in line and (state in _POSTGRES_MISSING or number in _MYSQL_MISSING or line.startswith("no such table")):
         return SchemaError("the queue's schema is missing or out of date in this database; run: pysqlq migrate")
     if state in ("40P01", "40001") or number in (1020, 1213):
         return Deadlock(line)
+    if state == "55P03" or number == 1205:
+        return Busy(line)
+    if state == "0A000" and number is None:
+        return Unsupported(line)
     if number in _MYSQL_LOST or (number is None and (state or "").startswith(("08", "57P"))):
         return ConnectionLost(f"the connection to the database was lost: {line}")
     if number == 1046:

@@ -30,6 +30,11 @@ class Link(ABC):
     def autocommits(self) -> bool:
         """Whether a statement run now would be committed by itself."""
 
+    def run_script(self, script: str) -> None:
+        """Runs statements without parameters. This form is for SQLite, which takes them one at a time."""
+        for statement in scripts.split_sqlite(script):
+            self.run(statement)
+
     def ensure_transaction(self) -> None:  # noqa: B027
         """Opens the transaction that the driver would open only at the first write."""
 
@@ -93,9 +98,7 @@ class OwnConnection(Link):
 
     gives_hints = False
     hears_every_change = False
-
-    @abstractmethod
-    def run_script(self, script: str) -> None: ...
+    has_own_session = True  # Behind a pooler, a session's settings would pass to other clients.
 
     @abstractmethod
     def is_usable(self) -> bool:
@@ -103,6 +106,9 @@ class OwnConnection(Link):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def cancel(self) -> None:
+        """Stops the running statement on the server. Any thread may call it."""
 
     def listen(self) -> None:
         """Asks for the wake-ups that `wait` reports."""

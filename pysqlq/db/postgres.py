@@ -1,9 +1,12 @@
 """PostgreSQL, through psycopg's libpq layer: its cursors have no deadline, and cost as much as a short call."""
 
+import itertools
 import math
 import select
+import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -15,7 +18,9 @@ from pysqlq.db.link import OwnConnection, Rows
 from pysqlq.db.scripts import with_numbered_parameters
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
-from pysqlq.errors import ConfigError, ConnectionLost, Refused, Unreachable, suggest
+from pysqlq.errors import ConfigError, ConnectionLost, Refused, Unreachable, Unsupported, suggest
+
+_CANCEL_TIME = 1.0
 
 
 class Connection(OwnConnection):
@@ -41,10 +46,11 @@ class Connection(OwnConnection):
         self._loader = Transformer(self.connection)
         self._timeout = timeout
         self._prepared: dict[bytes, bytes] = {}
+        self._statement_numbers = itertools.count()
         backend, self._reads_committed = self.run(self.session_statement("describe"))[0]
         # Behind a pooler, prepared statements and wake-ups would belong to whichever backend was at hand.
-        self._direct = backend == self.connection.info.backend_pid
-        if self._direct and not self._reads_committed:
+        self.has_own_session = backend == self.connection.info.backend_pid
+        if self.has_own_session and not self._reads_committed:
             self.run(self.session_statement("read_committed"))
             self._reads_committed = True
 
@@ -57,17 +63,28 @@ class Connection(OwnConnection):
             values = [None if (value := parameters[name]) is None else str(value).encode() for name in names]
             if any(value and b"\0" in value for value in values):  # libpq would end the text there
                 raise Refused("text must not contain a NUL character")
-            if self._direct:
-                self._libpq.send_query_prepared(self._prepare(text), values)
-            else:
-                self._libpq.send_query_params(text, values)
+            if self.has_own_session:
+                return self._run_prepared(text, values)
+            self._libpq.send_query_params(text, values)
             return self._answer()
         except psycopg.Error as error:
             raise translate(error) from error
 
+    def _run_prepared(self, text: bytes, values: list[bytes | None]) -> Rows:
+        try:
+            self._libpq.send_query_prepared(self._prepare(text), values)
+            return self._answer()
+        except Unsupported:
+            # A migration has changed the routine's columns since the statement was prepared, so nothing ran.
+            self._prepared.pop(text, None)
+            if not self.autocommits():
+                raise
+        self._libpq.send_query_prepared(self._prepare(text), values)
+        return self._answer()
+
     def _prepare(self, text: bytes) -> bytes:
         if text not in self._prepared:
-            name = b"sqlq_%d" % len(self._prepared)
+            name = b"sqlq_%d" % next(self._statement_numbers)
             self._libpq.send_prepare(name, text)
             self._answer()
             self._prepared[text] = name
@@ -118,11 +135,24 @@ class Connection(OwnConnection):
     def is_usable(self) -> bool:
         return not self.connection.closed and not readable(0, self._libpq.socket)
 
+    def cancel(self) -> None:
+        def ask() -> None:
+            with suppress(psycopg.Error):
+                self.connection.cancel_safe(timeout=_CANCEL_TIME)
+
+        # Before version 17, libpq has no timeout for this, and the server may be out of reach.
+        asking = threading.Thread(target=ask, name="pysqlq-cancel", daemon=True)
+        asking.start()
+        asking.join(_CANCEL_TIME)
+
     def close(self) -> None:
+        # The server does not notice a closed connection while a statement waits or runs.
+        if self._libpq.transaction_status == TransactionStatus.ACTIVE:
+            self.cancel()
         self.connection.close()
 
     def listen(self) -> None:
-        if self._direct:
+        if self.has_own_session:
             self.run(self.session_statement("listen"))
             self.gives_hints = True
 

@@ -13,13 +13,17 @@ _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 _MARK = re.compile(r"^-- statement: (\w+)\n", re.MULTILINE)
 
 
-def _is_blank(text: str) -> bool:
-    return all(not line.strip() or line.startswith("--") for line in text.splitlines())
+def without_opening_comment(text: str) -> str:
+    return re.sub(r"\A(--.*\n?)+", "", text).strip()
 
 
-def definition(path: Path) -> str | None:
-    text = _MARK.split(path.read_text(encoding="utf-8"))[0]
-    return None if _is_blank(text) else text.strip()
+def definition(path: Path) -> str:
+    return _MARK.split(path.read_text(encoding="utf-8"))[0].strip()
+
+
+def named_statements(path: Path) -> dict[str, str]:
+    parts = _MARK.split(path.read_text(encoding="utf-8"))
+    return {name: without_opening_comment(text) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
 
 
 @functools.cache
@@ -30,8 +34,7 @@ def files(dialect: str) -> dict[str, Path]:
 
 @functools.cache
 def statements(dialect: str, file: str) -> dict[str, str]:
-    parts = _MARK.split(files(dialect)[file].read_text(encoding="utf-8"))
-    return {name: re.sub(r"\A(--.*\n)+", "", text).strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return named_statements(files(dialect)[file])
 
 
 @functools.cache

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pysqlq.db.failures import translate
+from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link, OwnConnection, Rows
-from pysqlq.db.migrate import install
-from pysqlq.db.scripts import split_sqlite
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import DatabaseError, SchemaError, Unreachable
@@ -31,16 +30,11 @@ class SqliteLink(Link):
         if not self.raw.in_transaction:  # releasing a savepoint that opened it would commit
             self.run(self.session_statement("begin"))
 
-    def run_script(self, script: str) -> None:
-        for statement in split_sqlite(script):
-            self.run(statement)
-
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         try:
             return super().call(operation, parameters)
         except SchemaError:
-            with self.atomic():
-                install(self, self.run_script, only_if_new=True)
+            install_in_transaction(self, only_if_new=True)
             return super().call(operation, parameters)
 
 
@@ -63,7 +57,9 @@ class Connection(Borrowed, OwnConnection):
 
     def __init__(self, url: Url, timeout: float) -> None:
         try:
-            super().__init__(sqlite3.connect(url.database, timeout, isolation_level=None, check_same_thread=False))
+            super().__init__(
+                sqlite3.connect(url.database, timeout=timeout, isolation_level=None, check_same_thread=False)
+            )
             # SQLite stores any bytes as text, and one bad job must not fail the read of its whole batch.
             self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
             self.run_script(self.session_statement("connect"))

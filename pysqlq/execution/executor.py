@@ -28,7 +28,7 @@ from pysqlq.errors import (
 )
 from pysqlq.execution.context import RunningJob, StopSource, running
 from pysqlq.execution.hooks import fire, log_thread_error
-from pysqlq.execution.outcomes import CUT, UNSTORED_RESULT, describe, headline, outcome
+from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
@@ -147,13 +147,13 @@ class Executor:
         hopeless = unreadable or not isinstance(error, task.options.get("retry_on", BaseException))
         attempts = job.claim.max_attempts or task.options.get("max_attempts") or self._settings.max_attempts
         last = hopeless or job.attempt >= attempts
-        text = describe(error)
+        text, is_cut = describe(error)
         log.error(
             "%s %s: %s",
             job,
             "failed for good" if last else f"failed on attempt {job.attempt} of {attempts}",
             headline(error),
-            exc_info=None if CUT in text else error,
+            exc_info=None if is_cut else error,
         )
         fire(self._registry, "error", task, job, error)
         if last:
@@ -205,7 +205,7 @@ class Executor:
             )
             task = self._registry.tasks[job.task]
             text = facts["error"]
-            error = JobTimeout(text) if "JobTimeout" in text else JobCrashed(text)
+            error = JobTimeout(text) if facts.get("outcome") == "timed out" else JobCrashed(text)
         except Exception:
             return self._unknown(report, "this worker does not have the task that the report is about")
         try:

@@ -1,11 +1,11 @@
 """Outcomes as the JSON that sqlq_work takes."""
 
 import traceback
-from typing import Any
+from typing import Any, NamedTuple
 
 from pysqlq.codec import to_json
 
-CUT = "... (cut)"
+_LONGEST_PART = 4000
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
 
 
@@ -27,11 +27,16 @@ def headline(error: BaseException) -> str:
     return f"{name}: {message}" if message else name
 
 
-def describe(error: BaseException) -> str:
+class Description(NamedTuple):
+    text: str
+    is_cut: bool  # Some part of the traceback, such as the message, is too long to store or to log.
+
+
+def describe(error: BaseException) -> Description:
     """The headline, then as much of the end of the traceback as the database keeps."""
     try:
         parts = traceback.format_exception(error)
     except Exception:  # such as a SyntaxError with odd fields
         parts = traceback.format_tb(error.__traceback__)
-    trace = "".join(part if len(part) <= 4000 else f"{part[:4000]}{CUT}\n" for part in parts)
-    return f"{headline(error)}\n\n{trace[-14000:]}"
+    trace = "".join(part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}... (cut)\n" for part in parts)
+    return Description(f"{headline(error)}\n\n{trace[-14000:]}", any(len(part) > _LONGEST_PART for part in parts))

@@ -15,7 +15,7 @@ from typing import NoReturn
 from pysqlq.client import Client, parts_of
 from pysqlq.config import DispatcherSettings, WorkerSettings
 from pysqlq.db.waiting import readable
-from pysqlq.errors import PysqlqError, StaleWorker
+from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
 from pysqlq.runtime.descendants import kill_descendants
@@ -25,6 +25,7 @@ from pysqlq.runtime.reconnecting import GaveUp
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.scheduler import Scheduler
 from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.worker.work_calls import StaleWorker
 from pysqlq.runtime.worker.worker import Worker
 
 log = logging.getLogger("pysqlq")

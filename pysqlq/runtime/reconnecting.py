@@ -1,6 +1,7 @@
 """A long-lived connection that reconnects, and repeats its calls, until an outage is over."""
 
 import logging
+import math
 import random
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from pysqlq.config import Settings
 from pysqlq.db.connect import connect
 from pysqlq.db.link import OwnConnection
 from pysqlq.db.url import parse_url
-from pysqlq.errors import ConnectionLost, DatabaseError, Refused
+from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused, Unreachable
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
 
@@ -20,6 +21,11 @@ log = logging.getLogger("pysqlq")
 
 class GaveUp(Exception):
     """The process is ending, and the database has not come back."""
+
+
+def is_outage(error: DatabaseError) -> bool:
+    """Whether the database is away or held up, as opposed to answering with an error."""
+    return isinstance(error, Unreachable | ConnectionLost | Busy)
 
 
 class ReconnectingConnection:
@@ -41,15 +47,24 @@ class ReconnectingConnection:
         self._connection: OwnConnection | None = None
         self._down_since: float | None = None
         self._next_try = 0.0
+        self.on_failing: Callable[[bool], None] = lambda _is_failing: None  # An outage does not count as failing.
 
-    def call(self, action: Callable[[Store], T]) -> T:
-        """Repeats the action until it succeeds, so it must be safe to repeat."""
+    def call(self, action: Callable[[Store], T], *, tries: float = math.inf) -> T:
+        """Repeats the action until it succeeds, so it must be safe to repeat.
+
+        After `tries` failures it raises the last. Failing to connect does not count, since the action never ran.
+        """
         while True:
             try:
                 result = action(Store(self._connect()))
             except Refused:
                 raise
             except DatabaseError as error:
+                tries -= not isinstance(error, Unreachable)
+                if tries <= 0:
+                    if isinstance(error, ConnectionLost):
+                        self.close()
+                    raise
                 self._failed(error)
             else:
                 self._recovered()
@@ -99,6 +114,7 @@ class ReconnectingConnection:
 
     def _failed(self, error: DatabaseError) -> None:
         self.close()
+        self.on_failing(not is_outage(error))
         now = time.monotonic()
         if self._down_since is None:
             self._down_since = now
@@ -110,3 +126,4 @@ class ReconnectingConnection:
         if self._down_since is not None:
             log.info("the database answers again, after %.1f s", time.monotonic() - self._down_since)
             self._down_since = None
+            self.on_failing(False)

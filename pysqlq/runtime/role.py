@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +60,10 @@ class Role(ABC):
         self.database = ReconnectingConnection(
             self.settings, self.settings.database, self.wake_up, self.out_of_time, listens=listens
         )
+        self.database.on_failing = self._note_failing
+
+    def _note_failing(self, is_failing: bool) -> None:
+        self.shared.failing_since = (self.shared.failing_since or time.monotonic()) if is_failing else 0
 
     @abstractmethod
     def run(self) -> None:

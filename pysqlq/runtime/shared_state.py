@@ -46,6 +46,8 @@ class SharedState:
     loop_pulse = _Cell(6)  # when the event loop last did
     contact = _Cell(7)  # when the last successful database call was sent
     held = _Cell(8)  # claims whose outcomes the database does not have yet
+    failing_since = _Cell(9)  # since when every database call has been answered with an error, or 0
+    stalled_since = _Cell(10)  # since when a worker has tried in vain to record or claim jobs, or 0
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from pysqlq.errors import ArgumentError, ConfigError, EnqueueError, suggest
+from pysqlq.records import DEFAULT_QUEUE
 from pysqlq.tasks.hooks import Event, H, Hooks
 from pysqlq.tasks.limits import Limit, Rate, full_key
 from pysqlq.tasks.options import PLACEMENT, EnqueueOptions, check_task_options, to_sql_options
@@ -123,10 +124,10 @@ class Definition:
     def _add_client_defaults(self, options: dict[str, Any]) -> None:
         """The database has these too, but only once a supervisor of this release has published them."""
         settings = self.producer.settings
-        if settings.default_queue_name != "default":
+        if settings.default_queue_name != DEFAULT_QUEUE:
             options.setdefault("queue", settings.default_queue_name)
         if settings.queue_attributes or settings.default_priority:
-            priority = settings.queue_attributes.get(options.get("queue", "default"))
+            priority = settings.queue_attributes.get(options.get("queue", DEFAULT_QUEUE))
             if priority is not None or settings.default_priority:
                 options.setdefault("priority", settings.default_priority if priority is None else priority)
 

@@ -29,12 +29,13 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     limit_key         VARBINARY(512),
     rate_key          VARBINARY(512),
     unique_key        VARBINARY(512),                  -- set while the job owns it
-    waits_on          VARBINARY(520),                  -- a gate, or 'empty worker' for a crash suspect
+    waits_on          VARBINARY(520),                  -- the line that it waits in: a gate, or 'empty worker'
     args              MEDIUMTEXT NOT NULL,
     meta              TEXT,
     result            MEDIUMTEXT,
     error             TEXT,
-    errors            MEDIUMTEXT,                      -- a JSON array: the last 25 failed attempts
+    errors            MEDIUMTEXT,                      -- a JSON array of the latest failed attempts
+    wait_kind         VARCHAR(20),                     -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
     KEY to_claim (state, queue, priority, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -43,11 +44,12 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
 
 -- Apart from the jobs: with a unique index there, one open duplicate would block unrelated work.
 CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
-    task       VARBINARY(255),
-    unique_key VARBINARY(512),
-    job_id     BIGINT,
-    producer   BIGINT UNSIGNED NOT NULL,  -- the connection that last asked for it
-    requests   BIGINT NOT NULL DEFAULT 1,
+    task         VARBINARY(255),
+    unique_key   VARBINARY(512),
+    job_id       BIGINT,
+    producer     BIGINT UNSIGNED NOT NULL,        -- the connection that last asked for it
+    requests     BIGINT NOT NULL DEFAULT 1,
+    owner_unseen BOOLEAN NOT NULL DEFAULT FALSE,  -- whether that connection's snapshot was older than the job
     PRIMARY KEY (task, unique_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
@@ -65,7 +67,7 @@ CREATE TABLE IF NOT EXISTS sqlq_slots (
 
 -- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key deadlocks.
 CREATE TABLE IF NOT EXISTS sqlq_gate_locks (id INT PRIMARY KEY) ENGINE = InnoDB;
-INSERT IGNORE INTO sqlq_gate_locks
+INSERT IGNORE INTO sqlq_gate_locks (id)
 SELECT numbered.position - 1
 FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', 4095), ']'), '$[*]' COLUMNS (position FOR ORDINALITY)) numbered;
 

@@ -30,11 +30,12 @@ CREATE TABLE sqlq_job_rows (
     limit_key         text COLLATE "C",
     rate_key          text COLLATE "C",
     unique_key        text COLLATE "C",                -- set while the job owns it
-    waits_on          text COLLATE "C",                -- a gate, or 'empty worker' for a crash suspect
+    waits_on          text COLLATE "C",                -- the line that it waits in: a gate, or 'empty worker'
     args              text NOT NULL,
     meta              text,
     error             text,
-    errors            text                             -- a JSON array: the last 25 failed attempts
+    errors            text,                            -- a JSON array of the latest failed attempts
+    wait_kind         text COLLATE "C"                 -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -46,6 +47,7 @@ CREATE TABLE sqlq_job_rows (
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, id) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, id) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE state = 'claimed';
 CREATE INDEX sqlq_jobs_to_stop ON sqlq_job_rows (process_id) WHERE cancel_requested;
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state, id) WHERE state IN ('failed', 'cancelled');
@@ -100,7 +102,7 @@ CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate
 
 -- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
-INSERT INTO sqlq_gate_locks SELECT generate_series(0, 4095);
+INSERT INTO sqlq_gate_locks (id) SELECT generate_series(0, 4095) ON CONFLICT DO NOTHING;
 
 CREATE TABLE sqlq_processes (
     id                 bigint PRIMARY KEY,
@@ -174,7 +176,7 @@ CREATE TABLE sqlq_settings (
     preserve_finished_jobs             boolean NOT NULL DEFAULT true,
     default_concurrency_control_period double precision
 );
-INSERT INTO sqlq_settings (id) VALUES (1);
+INSERT INTO sqlq_settings (id) VALUES (1) ON CONFLICT DO NOTHING;
 
 -- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
 CREATE TABLE sqlq_samples (
@@ -184,7 +186,7 @@ CREATE TABLE sqlq_samples (
     failed      bigint NOT NULL DEFAULT 0,
     oldest_wait double precision
 );
-INSERT INTO sqlq_samples (taken_at) VALUES (0);
+INSERT INTO sqlq_samples (taken_at) VALUES (0) ON CONFLICT DO NOTHING;
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

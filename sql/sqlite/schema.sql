@@ -29,16 +29,18 @@ CREATE TABLE sqlq_job_rows (
     limit_key         TEXT,
     rate_key          TEXT,
     unique_key        TEXT,                        -- set while the job owns it
-    waits_on          TEXT,                        -- a gate, or 'empty worker' for a crash suspect
+    waits_on          TEXT,                        -- the line that it waits in: a gate, or 'empty worker'
     meta              TEXT,
     args              TEXT NOT NULL,
     result            TEXT,
     error             TEXT,
-    errors            TEXT                         -- a JSON array: the last 25 failed attempts
+    errors            TEXT,                        -- a JSON array of the latest failed attempts
+    wait_kind         TEXT                         -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE process_id IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'finished';
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
@@ -125,7 +127,7 @@ CREATE TABLE sqlq_settings (
     preserve_finished_jobs             INTEGER NOT NULL DEFAULT 1,
     default_concurrency_control_period REAL
 );
-INSERT INTO sqlq_settings (id) VALUES (1);
+INSERT OR IGNORE INTO sqlq_settings (id) VALUES (1);
 
 -- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
 CREATE TABLE sqlq_samples (
@@ -135,7 +137,7 @@ CREATE TABLE sqlq_samples (
     failed      INTEGER NOT NULL DEFAULT 0,
     oldest_wait REAL
 );
-INSERT INTO sqlq_samples (taken_at) VALUES (0);
+INSERT OR IGNORE INTO sqlq_samples (taken_at) VALUES (0);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (
@@ -155,6 +157,7 @@ CREATE TABLE sqlq_schedules (
 CREATE TABLE sqlq_scratch (
     id                INTEGER PRIMARY KEY CHECK (id = 1),
     reply,
+    changed           INTEGER,  -- set by sqlq_set_ending
     moment            REAL,     -- set by sqlq_read_time
     added_ids         TEXT,     -- gathered by sqlq_enqueue_all
     -- The rest belongs to sqlq_claim.
@@ -169,4 +172,4 @@ CREATE TABLE sqlq_scratch (
     refused_signature TEXT,
     refused_at        TEXT
 );
-INSERT INTO sqlq_scratch (id) VALUES (1);
+INSERT OR IGNORE INTO sqlq_scratch (id) VALUES (1);

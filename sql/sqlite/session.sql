@@ -1,5 +1,5 @@
--- The statements that a driver runs around the operations: connecting, transactions and migrating.
--- Locks: begin and migrate_begin wait for the write lock.
+-- The statements that a driver runs around the operations, to connect and to open transactions.
+-- Locks: begin waits for the write lock.
 
 -- statement: connect
 -- FULL, because at NORMAL a power cut can undo a committed enqueue.
@@ -11,14 +11,3 @@ PRAGMA journal_mode = WAL;
 PRAGMA data_version;
 -- statement: begin
 BEGIN IMMEDIATE;
--- statement: unfit
-SELECT 'SQLite 3.38 or later is needed, and this is ' || sqlite_version()
-WHERE CAST(substr(sqlite_version(), 3) AS INTEGER) < 38;
--- statement: migrate_begin
-BEGIN IMMEDIATE;
--- statement: read_ledger
-SELECT part, version FROM sqlq_ledger;
--- statement: write_ledger
-REPLACE INTO sqlq_ledger VALUES (:part, :version);
--- statement: migrate_end
-COMMIT;

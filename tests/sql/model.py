@@ -113,6 +113,21 @@ class Model:
         for job in held:
             self.settle(job, "crashed alone" if len(held) == 1 else "crashed")
 
+    def wait_kinds(self, job):
+        """What get_wait may answer. A ready job can also be a waiter at its gate, which the model does not follow."""
+        if job.state == "scheduled":
+            return {"suspect" if job.suspect else "time"}
+        if job.state != "ready":
+            return {None}
+        at_gate = {"rate"} if job.task == "rated" else {"limit"} if job.key or job.task == "limited" else set()
+        return at_gate | {"pause" if job.queue in self.paused else "claim"}
+
+    def delete_by_hand(self, job):
+        """Returns the damage that this leaves."""
+        del self.jobs[job.id]
+        holds_slot = job.state == "claimed" and (job.key or job.task == "limited")
+        return {name: 1 for name, is_left in (("unique keys", job.unique_key), ("slots", holds_slot)) if is_left}
+
     def dispatch(self, batch):
         due = sorted(
             (j for j in self.jobs.values() if j.due_at and j.due_at <= self.now), key=lambda j: (j.due_at, j.id)

@@ -1,7 +1,6 @@
 """Many connections at once. Calls go straight to the link, so that no retry in the driver hides a deadlock."""
 
 import json
-import platform
 import random
 import threading
 import time
@@ -72,8 +71,7 @@ class Rush:
 )
 def test_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolation, history):
     db.enqueue_many(history, wait=86400)
-    emulated = db.kind == "mysql" and platform.machine() != "x86_64"  # and some twenty times slower
-    rush = Rush(db, transactions=3 if emulated else 20)
+    rush = Rush(db, transactions=3 if db.is_emulated else 20)
     workers = [db.worker(own_connection=True) for _ in range(8)]
     connections = [db.application_connection() for _ in range(8)]
     for worker in workers:

@@ -2,8 +2,6 @@
 
 import pytest
 
-from pysqlq.db.migrate import migrate
-
 BATCH = 50
 SUPERVISOR = 99
 
@@ -52,7 +50,7 @@ def one_round(db, worker):
 
 def test_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfig):
     db, backlog = blank_db, pytestconfig.getoption("backlog")
-    migrate(db.link)
+    db.migrate()
     db.link.run_script(
         {
             "postgres": "ALTER TABLE sqlq_job_rows SET (autovacuum_enabled = off); ANALYZE",
@@ -83,7 +81,7 @@ def test_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfi
 def worker_beside_old_snapshot(blank_db):
     """It has run 60,000 jobs that vacuum can't remove, and has just claimed twice. 500 more jobs are ready."""
     db = blank_db
-    migrate(db.link)
+    db.migrate()
     db.set_clock()
     db.enqueue("late", wait=1)
     db.connect().run_script("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
@@ -115,3 +113,55 @@ def test_a_job_among_the_dead_rows_waits_only_briefly(blank_db, worker_beside_ol
     blank_db.advance(seconds)
     blank_db.store.dispatch(1)
     assert worker_beside_old_snapshot.work(idle=wanted)[0].task == "late"
+
+
+def efforts_of_every_change(db, size):
+    """Takes `size` jobs through each operation that changes many at once."""
+    worker, found = db.worker(), {}
+
+    def measure(name, action):
+        found[name] = effort(db, action)
+
+    def record(outcome, **details):
+        outcomes = [{"id": job_id, "outcome": outcome, **details} for job_id in ids]
+        measure(outcome, lambda: worker.work(outcomes))
+
+    ids = []
+    measure("enqueue", lambda: ids.extend(db.enqueue_many(size, concurrency_key="k", concurrency_limit=size // 2)))
+    for name in ("cancel", "retry", "discard"):
+        measure(name, lambda name=name: getattr(db.store, name)(ids))
+    ids = db.enqueue_many(size)
+    measure("claim", lambda: worker.claim(size))
+    record("errored", error="no", wait=60)
+    measure("run_now", lambda: db.store.run_now(ids))
+    worker.claim(size)
+    record("failed", error="no")
+    db.store.retry(ids)
+    worker.claim(size)
+    measure("deregister", worker.crash)
+    worker = db.worker()
+    worker.claim(size)
+    record("finished")
+    measure("clear", lambda: db.store.clear_finished(0, size))
+    return found
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.parametrize(
+    ("ready", "claimed", "finished"), [(0, 0, 0), (1, 0, 0), (1, 1, 1), (5000, 0, 0), (0, 3, 5000)]
+)
+def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, ready, claimed, finished):
+    """The application may run ANALYZE, or PRAGMA optimize, whatever the queue holds at the time."""
+    db.enqueue_many(20_000, queue="future", wait=86400)
+    expected = efforts_of_every_change(db, 200)
+    db.empty()
+
+    worker = db.worker()
+    db.enqueue_many(ready + claimed + finished)
+    worker.work([{"id": job_id, "outcome": "finished"} for job_id in worker.claim(finished)])
+    worker.claim(claimed)
+    db.query("ANALYZE")
+    db.empty()
+    db.enqueue_many(20_000, queue="future", wait=86400)
+    found = efforts_of_every_change(db, 200)
+    assert {name: (found[name], usual) for name, usual in expected.items() if found[name] > 2 * usual} == {}

@@ -83,6 +83,26 @@ class QueueMachine(RuleBasedStateMachine):
         job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
         assert getattr(self.db.store, operation)([job.id]) == self.model.change(operation, job)
 
+    @precondition(lambda self: self.model.jobs)
+    @rule(choice=st.integers(0, 50))
+    def ask_why(self, choice):
+        job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
+        wait = self.db.store.get_wait(job.id)
+        assert (wait and wait.wait_kind) in self.model.wait_kinds(job)
+
+    @precondition(lambda self: self.model.jobs)
+    @rule(choice=st.integers(0, 50))
+    def delete_by_hand_and_mend(self, choice):
+        job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
+        assert self.db.store.list_damage() == {}
+        self.db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=job.id)
+        expected = self.model.delete_by_hand(job)
+        if self.db.dialect == "sqlite":  # There a unique key is an entry in an index, and goes with its job.
+            expected.pop("unique keys", None)
+        assert self.db.store.list_damage() == expected
+        self.db.store.mend()
+        assert self.db.store.list_damage() == {}
+
     @rule(limit=st.integers(1, 3))
     def publish_a_limit(self, limit):
         self.db.declare("limited", limit_to=limit, limit_key="group")
@@ -99,8 +119,9 @@ class QueueMachine(RuleBasedStateMachine):
 
     @invariant()
     def jobs_agree(self):
-        rows = self.db.query("SELECT id, state, waits_on, attempts, crashes, process_id FROM sqlq_jobs")
-        found = {row[0]: ("ready" if ":" in (row[2] or "") else row[1], *row[3:]) for row in rows}
+        rows = self.db.query("SELECT id, state, wait_kind, waits_on, attempts, crashes, process_id FROM sqlq_jobs")
+        assert all((row[2] is None) == (row[3] is None) for row in rows)
+        found = {row[0]: ("ready" if row[2] in ("limit", "rate") else row[1], *row[4:]) for row in rows}
         assert found == {job.id: (job.state, job.attempts, job.crashes, job.holder) for job in self.model.jobs.values()}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pysqlq.errors import Refused, StaleWorker
+from pysqlq.errors import Refused
 
 
 @pytest.fixture
@@ -34,10 +34,10 @@ def test_an_older_call_and_a_pruned_process_are_refused(db, worker):
     job_id = db.enqueue()
     worker.claim()
     worker.claim()
-    with pytest.raises(StaleWorker):
+    with pytest.raises(Refused, match="stale worker"):
         db.store.work(worker.id, 1, [], 1, 0)
     worker.crash()
-    with pytest.raises(StaleWorker):
+    with pytest.raises(Refused, match="stale worker"):
         worker.record(job_id)
     assert db.state(job_id) == "ready"
 

@@ -1,13 +1,11 @@
 from pathlib import Path
 
-from pysqlq.db.migrate import migrate
-
 EXAMPLES = Path(__file__).parents[2] / "examples" / "triggers"
 
 
 def test_the_example_trigger_enqueues_in_its_statements_transaction(blank_db):
     db = blank_db
-    migrate(db.link)
+    db.migrate()
     script = (EXAMPLES / f"{db.dialect}.sql").read_text()
     db.server.admin(script, database=db.name) if db.dialect == "mysql" else db.link.run_script(script)
     db.query("INSERT INTO orders VALUES (1), (2)")

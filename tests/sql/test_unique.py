@@ -91,7 +91,7 @@ def test_an_old_snapshot_still_finds_the_current_owner(db):
     connection = db.application_connection()
     connection.cursor().execute("SELECT count(*) FROM sqlq_jobs")
     owner = db.enqueue(unique_key="k")
-    assert Store(borrow(connection)).enqueue("task", None, UNIQUE) == owner
+    assert [Store(borrow(connection)).enqueue("task", None, UNIQUE) for _ in range(3)] == [owner] * 3
 
 
 def test_repair_frees_the_key_of_a_job_deleted_by_hand(db):
@@ -109,3 +109,14 @@ def test_a_promoted_job_that_waits_for_a_producer_leaves_no_gate_idle(db):
     worker.claim()
     Store(borrow(db.application_connection())).enqueue("task", None, UNIQUE)
     assert worker.record(holder, idle=1) + worker.claim() == [behind]
+
+
+@pytest.mark.parametrize("same_connection", [True, False])
+def test_the_key_of_a_job_deleted_by_hand_swallows_nothing(db, same_connection):
+    store = db.store if same_connection else Store(db.connect())
+    job_id = db.enqueue(unique_key="k")
+    for _ in range(2):
+        db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=job_id)
+        job_id = store.enqueue("task", None, UNIQUE)
+        assert db.state(job_id) == "ready"
+    assert (db.enqueue(unique_key="k"), db.store.list_damage()) == (job_id, {})

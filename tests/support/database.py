@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import platform
 import sqlite3
 import time
 from contextlib import closing, contextmanager, suppress
@@ -11,7 +12,7 @@ import pymysql
 
 from pysqlq.db import scripts
 from pysqlq.db.connect import connect
-from pysqlq.db.migrate import migrate
+from pysqlq.db.install.migrate import migrate
 from pysqlq.db.url import parse_url
 from pysqlq.store import Store
 from tests.support.servers import OwnServer
@@ -34,6 +35,7 @@ class Database:
         self.server = server
         self.dialect = parse_url(url).dialect
         self.name = parse_url(url).database
+        self.is_emulated = kind == "mysql" and platform.machine() != "x86_64"  # It is then some twenty times slower.
         self.now = None
         self._opened = []
         self._process_ids = itertools.count(1)
@@ -47,12 +49,15 @@ class Database:
         self._opened.append(connect(parse_url(self.url), 120))
         return self._opened[-1]
 
+    def migrate(self, **options):
+        return migrate(parse_url(self.url), **options)
+
     def application_connection(self, *, autocommit=False):
         """The driver's own, at its defaults."""
         url = parse_url(self.url)
         if self.dialect == "sqlite":
             opened = sqlite3.connect(
-                url.database, 60, isolation_level=None if autocommit else "", check_same_thread=False
+                url.database, timeout=60, isolation_level=None if autocommit else "", check_same_thread=False
             )
         elif self.dialect == "postgres":
             opened = psycopg.connect(self.url, autocommit=autocommit)
@@ -137,7 +142,7 @@ class Database:
 
     def is_writable(self):
         """On SQLite: whether no other connection holds the write lock."""
-        with closing(sqlite3.connect(self.name, 0)) as probe, suppress(sqlite3.OperationalError):
+        with closing(sqlite3.connect(self.name, timeout=0)) as probe, suppress(sqlite3.OperationalError):
             return bool(probe.execute("BEGIN IMMEDIATE"))
         return False
 
@@ -157,7 +162,7 @@ def private_queue(kind, folder, *options, **details):
     try:
         url = server.create_database("queue") if server else f"sqlite:///{folder}/queue.db"
         with closing(Database(kind, url, server)) as database:
-            migrate(database.link)
+            database.migrate()
             yield database
     finally:
         if server:

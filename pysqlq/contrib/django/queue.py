@@ -17,9 +17,8 @@ from pysqlq.client import client_with, parts_of
 from pysqlq.client.connections import Connections
 from pysqlq.config import Settings
 from pysqlq.contrib.django.link import DjangoLink, database_url
+from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link
-from pysqlq.db.migrate import install
-from pysqlq.db.scripts import split_sqlite
 from pysqlq.errors import ConfigError
 
 T = TypeVar("T")
@@ -62,18 +61,12 @@ class DjangoConnections(Connections):
             connection.close_if_unusable_or_obsolete()
         return nullcontext(DjangoLink(connection))
 
-    def migrate(self) -> int:
-        connection: Any = connections[self.alias]
+    def migrate(self, timeout: float, tell: Callable[[str], None]) -> int:
+        connection = connections[self.alias]
         if self.queue_is_elsewhere() or connection.vendor != "sqlite":
-            return super().migrate()
-        link = DjangoLink(connection)  # a test's database is in memory, where no other connection can reach it
-
-        def run_script(script: str) -> None:
-            for statement in split_sqlite(script):
-                link.run(statement)
-
-        with link.atomic():
-            return install(link, run_script)
+            return super().migrate(timeout, tell)
+        # A test's database is in memory, where no other connection can reach it.
+        return install_in_transaction(DjangoLink(connection), tell=tell)
 
     def queue_is_elsewhere(self) -> bool:
         return self.settings.database != self._url

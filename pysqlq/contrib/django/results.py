@@ -1,5 +1,6 @@
 """A job as Django's TaskResult."""
 
+import builtins
 import dataclasses
 from datetime import datetime
 from typing import Any
@@ -47,8 +48,9 @@ def update(result: Any, **fields: Any) -> Any:
 
 
 def task_error(text: str) -> TaskError:
+    """An exception is stored as its class, a colon and its message. The queue's own errors name no class."""
     name = text.partition("\n")[0].partition(":")[0]
-    if name in ("Crashed", "Interrupted", "Unknown task"):
+    if "." not in name and not hasattr(builtins, name):
         return TaskError(exception_class_path="pysqlq.errors.JobCrashed", traceback=text)
     traceback = text.partition("\n\n")[2] or text
     return TaskError(exception_class_path=name if "." in name else f"builtins.{name}", traceback=traceback)

@@ -79,6 +79,6 @@ class DjangoTask:
     def _finish(self, status: TaskResultStatus, job: RunningJob, error: BaseException | None = None) -> None:
         result = self._result(job)
         if error and result.status == TaskResultStatus.RUNNING:
-            result.errors.append(task_error(describe(error)))
+            result.errors.append(task_error(describe(error).text))
         update(result, status=status, finished_at=timezone.now(), _return_value=job.result)
         task_finished.send_robust(type(self._backend), task_result=result)

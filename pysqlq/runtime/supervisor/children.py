@@ -17,6 +17,8 @@ from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.shared_state import SharedState
 
+_STALLED_AFTER = 10.0
+
 
 class Child(ABC):
     pid: int
@@ -33,6 +35,12 @@ class Child(ABC):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pid}"
+
+    def lack_of_progress(self) -> str | None:
+        since = min(filter(None, (self.shared.failing_since, self.shared.stalled_since)), default=None)
+        if since is None or time.monotonic() < since + _STALLED_AFTER:
+            return None
+        return f"{self} can make no progress, as its calls to the database keep failing; see its log"
 
     @abstractmethod
     def exit_status(self) -> int | None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pysqlq.config import Settings
-from pysqlq.errors import Refused, StaleWorker
+from pysqlq.errors import Refused
 from pysqlq.execution.outcomes import outcome
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.role import pid_scope, process_details
@@ -135,7 +135,7 @@ class Heartbeats:
     def _deregister(self, store: Store, ended: EndedProcess) -> None:
         if ended.timed_out:
             outcomes = [outcome(job_id, "timed out", error=_TIMEOUT_ERROR) for job_id in ended.timed_out]
-            with suppress(StaleWorker):
+            with suppress(Refused):  # The process has been pruned already.
                 store.work(ended.process_id, _LAST_SEQ, outcomes, 0, 0)
         released = store.deregister(ended.process_id, crashed=ended.crashed, running=ended.running)
         if released:

@@ -29,7 +29,7 @@ class RestartPolicy:
     def problem(self, has_booted_before: bool) -> str | None:
         """Why a liveness probe should fail. An ordinary replacement is no reason."""
         if self.child and self.child.shared.booted:
-            return None
+            return self.child.lack_of_progress()
         if self._failed_starts:
             return f"a {kind_of(self.duty)} has failed to start {self._failed_starts} times in a row"
         return None if has_booted_before else f"a {kind_of(self.duty)} has not finished starting"

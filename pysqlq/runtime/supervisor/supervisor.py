@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import WorkerSettings
-from pysqlq.db.migrate import check_schema
+from pysqlq.db.install.migrate import check_schema
 from pysqlq.errors import ConfigError, Refused
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.role import Assignment, kind_of

@@ -77,7 +77,7 @@ class AsyncJobs:
         try:
             result = await executor.attempt(job, task)
         except BaseException as error:
-            result = outcome(job.id, "errored", error=describe(error))
+            result = outcome(job.id, "errored", error=describe(error).text)
         self._uncancelled.pop(running, None)
         self._running.discard(running)
         entry.leave()

@@ -71,6 +71,6 @@ class JobThreads:
                 try:
                     result = executor.run(executor.job(claim, entry), task)
                 except BaseException as error:  # whatever a hook lets through, the thread lives and the job is settled
-                    result = outcome(claim.id, "errored", error=describe(error))
+                    result = outcome(claim.id, "errored", error=describe(error).text)
                 entry.leave()
             self.post(result, time.monotonic() - started)

@@ -16,6 +16,7 @@ from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.read_ahead import ReadAhead
+from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
 
 log = logging.getLogger("pysqlq")
@@ -25,6 +26,7 @@ _GATHER_TIME = 0.001
 _GATHER_TIME_WHEN_STOCKED = 0.008
 _LONGEST_PAUSE_AFTER_FALSE_HINT = 0.02
 _MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
+_PAUSE_AFTER_FAILED_CLAIM = 2.0
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
 # After shutdown_timeout: for cancelled async jobs to unwind, and the last outcomes to be written.
@@ -46,7 +48,7 @@ class Worker(Role):
         self._threads = JobThreads(self._executor, duty, self.settings.max_run_time, shared, self.wake_up)
         self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
         self._outcomes: deque[str] = deque()
-        self._seq = 0
+        self._calls = WorkCalls(self.database, self.process_id, shared)
         self._held = 0  # claims that have no outcome yet
         self._given = 0
         self._arrivals: deque[tuple[float, int]] = deque()  # when each batch came, and _given after it
@@ -83,10 +85,11 @@ class Worker(Role):
         if now > self._log_period[0] + _LOG_PERIOD:
             self._sum_up()
         self._collect()
+        self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)
         if leaving or self._buffer_is_stale(now):
             self._hand_back()
-        idle, ahead = (0, 0) if leaving else self._room()
+        idle, ahead = self._room() if self._calls.may_claim and not leaving else (0, 0)
 
         if self._outcomes or (self._more_may_be_ready and idle + ahead > 0):
             self._work(idle, ahead)
@@ -144,13 +147,12 @@ class Worker(Role):
         while self._outcomes and size < _MOST_OUTCOME_CHARACTERS:
             outcomes.append(self._outcomes.popleft())
             size += len(outcomes[-1])
-        self._seq += 1
         sent_at = time.monotonic()
-        claims = self.database.call(lambda store: store.work(self.process_id, self._seq, outcomes, idle, ahead))
+        claims = self._calls.work(outcomes, idle, ahead)
         self.shared.contact = sent_at
         self._held += len(claims)
         self.shared.held = self._held + len(self._outcomes)
-        self._more_may_be_ready = len(claims) == idle + ahead
+        self._more_may_be_ready = len(claims) == idle + ahead or self._calls.last_call_failed
         self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
         if claims and (self.shared.stopping or self.shared.retiring):
             self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
@@ -164,6 +166,8 @@ class Worker(Role):
         if claims or outcomes:
             self._hinted = False
             self._fruitless_pause = 0.0
+        elif self._calls.last_call_failed:
+            self._sleep(_PAUSE_AFTER_FAILED_CLAIM)
         return len(claims)
 
     def _let_outcomes_gather(self) -> None:

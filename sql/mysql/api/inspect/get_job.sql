@@ -9,12 +9,8 @@ SQL SECURITY INVOKER BEGIN
            TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.run_at) / 1e6 AS run_at,
            TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.started_at) / 1e6 AS started_at,
            TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.finished_at) / 1e6 AS finished_at, j.held_by,
-           CASE WHEN j.state <> 'ready' THEN j.waits_on
-                WHEN CAST(j.queue AS BINARY) IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
-                WHEN NOT EXISTS (
-                    SELECT 1 FROM sqlq_serves s
-                    WHERE CAST(j.queue AS BINARY) BETWEEN s.first_name AND s.last_name
-                      AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+           CASE (SELECT wait_kind FROM sqlq_job_waits WHERE id = p_job_id)
+               WHEN 'pause' THEN 'paused queue' WHEN 'worker' THEN 'worker' ELSE j.waits_on
            END AS waits_on, j.errors
     FROM sqlq_jobs j WHERE j.id = p_job_id;
 END;

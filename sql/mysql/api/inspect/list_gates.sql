@@ -4,13 +4,15 @@
 DROP PROCEDURE IF EXISTS sqlq_list_gates;
 CREATE PROCEDURE sqlq_list_gates(p_gate TEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_first VARBINARY(520) DEFAULT COALESCE(p_gate, 'l');
-    DECLARE v_last VARBINARY(520) DEFAULT COALESCE(p_gate, 's');
+    DECLARE v_first VARBINARY(520) DEFAULT COALESCE(p_gate, '');
+    DECLARE v_last VARBINARY(520) DEFAULT COALESCE(CAST(p_gate AS BINARY), x'FF');
     SELECT CONVERT(name USING utf8mb4) AS gate, MAX(waiting) AS waiters, MAX(taken) AS used,
            CONCAT('[', COALESCE(MAX(holding), ''), ']') AS holders
     FROM (
-        SELECT waits_on AS name, COUNT(*) AS waiting, 0 AS taken, NULL AS holding FROM sqlq_job_rows FORCE INDEX (to_promote)
-        WHERE waits_on BETWEEN v_first AND v_last GROUP BY waits_on
+        SELECT line.waits_on AS name, line.waiting, 0 AS taken, NULL AS holding FROM (
+            SELECT waits_on, COUNT(*) AS waiting, MIN(id) AS first_id FROM sqlq_job_rows FORCE INDEX (to_promote)
+            WHERE waits_on BETWEEN v_first AND v_last GROUP BY waits_on) line
+        STRAIGHT_JOIN sqlq_job_rows j ON j.id = line.first_id WHERE j.wait_kind IN ('limit', 'rate')
         UNION ALL
         SELECT gate, 0, COUNT(*), GROUP_CONCAT(IF(position <= 40, job_id, NULL) ORDER BY job_id) FROM (
             SELECT gate, job_id, ROW_NUMBER() OVER (PARTITION BY gate ORDER BY job_id) AS position FROM sqlq_slots

@@ -4,7 +4,8 @@ DROP PROCEDURE IF EXISTS sqlq_list_samples;
 CREATE PROCEDURE sqlq_list_samples(p_since INT)
 SQL SECURITY INVOKER BEGIN
     SELECT taken_at, finished, retried, failed, oldest_wait FROM (
-        SELECT *, FALSE AS live FROM sqlq_samples WHERE taken_at > TIMESTAMPDIFF(SECOND, '1970-01-01', UTC_TIMESTAMP(6)) - p_since
-        UNION ALL SELECT *, NULL, TRUE FROM sqlq_totals) samples
+        SELECT taken_at, finished, retried, failed, oldest_wait, FALSE AS live FROM sqlq_samples
+        WHERE taken_at > TIMESTAMPDIFF(SECOND, '1970-01-01', UTC_TIMESTAMP(6)) - p_since
+        UNION ALL SELECT taken_at, finished, retried, failed, NULL, TRUE FROM sqlq_totals) samples
     ORDER BY live, taken_at;
 END;

@@ -10,10 +10,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_begin(v_own);
     CALL sqlq_read_ids(p_ids);
     CALL sqlq_withdraw(p_ids);
-    DELETE j FROM JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    WHERE j.process_id IS NULL;
-    SET v_changed = ROW_COUNT();
+    CALL sqlq_set_ending('discarded', p_ids, NULL, NULL, v_changed);
     CALL sqlq_end(v_own, TRUE);
     SELECT v_changed AS changed;
 END;

@@ -3,8 +3,6 @@
 DROP PROCEDURE IF EXISTS sqlq_pause;
 CREATE PROCEDURE sqlq_pause(p_queue LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    IF p_queue IS NULL OR LENGTH(p_queue) NOT BETWEEN 1 AND 255 THEN
-        CALL sqlq_refuse('the queue name must be text of 1 to 255 bytes');
-    END IF;
-    INSERT INTO sqlq_pauses VALUES (p_queue) ON DUPLICATE KEY UPDATE queue = queue;
+    CALL sqlq_check_name(p_queue, 'the queue name must be');
+    INSERT INTO sqlq_pauses (queue) VALUES (p_queue) ON DUPLICATE KEY UPDATE queue = queue;
 END;

@@ -7,31 +7,40 @@ CREATE PROCEDURE sqlq_publish(p_declarations LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_own BOOLEAN;
     DECLARE v_locked INT;
-    DECLARE v_gate VARBINARY(520) DEFAULT 'empty worker';
+    DECLARE v_gate VARBINARY(520) DEFAULT '';
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_begin(v_own);
     SELECT id INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
-    -- Booleans are read as text: MySQL gives 'true' and MariaDB '1' or 'true', by version.
-    REPLACE INTO sqlq_settings
-    SELECT 1, COALESCE(default_queue_name, 'default'), COALESCE(default_priority, 0), COALESCE(max_attempts, 25),
-           COALESCE(destroy_failed_jobs IN ('true', '1'), FALSE), COALESCE(preserve_finished_jobs IN ('true', '1'), TRUE),
-           default_concurrency_control_period
-    FROM JSON_TABLE(p_declarations, '$.settings' COLUMNS (
-        default_queue_name TEXT CHARSET utf8mb4 PATH '$.default_queue_name',
-        default_priority INT PATH '$.default_priority',
-        max_attempts INT PATH '$.max_attempts',
-        destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
-        preserve_finished_jobs VARCHAR(5) PATH '$.preserve_finished_jobs',
-        default_concurrency_control_period DOUBLE PATH '$.default_concurrency_control_period')) given;
+    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.settings') THEN
+        -- A setting that is not given goes back to the default that its column has.
+        REPLACE INTO sqlq_settings (id) VALUES (1);
+        -- Booleans are read as text, because MySQL gives 'true' and MariaDB gives '1' or 'true', by version.
+        UPDATE JSON_TABLE(p_declarations, '$.settings' COLUMNS (
+            default_queue_name TEXT CHARSET utf8mb4 PATH '$.default_queue_name',
+            default_priority INT PATH '$.default_priority',
+            max_attempts INT PATH '$.max_attempts',
+            destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
+            preserve_finished_jobs VARCHAR(5) PATH '$.preserve_finished_jobs',
+            default_concurrency_control_period DOUBLE PATH '$.default_concurrency_control_period')) given
+        STRAIGHT_JOIN sqlq_settings s ON s.id = 1
+        SET s.default_queue_name = COALESCE(CAST(given.default_queue_name AS BINARY), s.default_queue_name),
+            s.default_priority = COALESCE(given.default_priority, s.default_priority),
+            s.max_attempts = COALESCE(given.max_attempts, s.max_attempts),
+            s.destroy_failed_jobs = COALESCE(given.destroy_failed_jobs IN ('true', '1'), s.destroy_failed_jobs),
+            s.preserve_finished_jobs = COALESCE(given.preserve_finished_jobs IN ('true', '1'), s.preserve_finished_jobs),
+            s.default_concurrency_control_period = given.default_concurrency_control_period;
+    END IF;
 
     IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.queues') THEN
         DELETE FROM sqlq_queues WHERE name IS NOT NULL;
-        INSERT INTO sqlq_queues SELECT * FROM JSON_TABLE(p_declarations, '$.queues[*]' COLUMNS (
+        INSERT INTO sqlq_queues (name, priority) SELECT name, priority FROM JSON_TABLE(p_declarations, '$.queues[*]' COLUMNS (
             name TEXT CHARSET utf8mb4 PATH '$.name', priority INT PATH '$.priority')) given;
     END IF;
 
-    REPLACE INTO sqlq_tasks
+    REPLACE INTO sqlq_tasks (
+        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
+        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key)
     SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
            unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
            wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
@@ -54,7 +63,7 @@ SQL SECURITY INVOKER BEGIN
         rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key')) given;
 
     gates: LOOP
-        SELECT MIN(waits_on) INTO v_gate FROM sqlq_job_rows WHERE waits_on > v_gate;
+        CALL sqlq_next_waited_gate(v_gate);
         IF v_gate IS NULL THEN
             LEAVE gates;
         END IF;

@@ -10,12 +10,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_begin(v_own);
     CALL sqlq_read_ids(p_ids);
-    UPDATE JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.state = 'ready', j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.cancel_requested = FALSE,
-        j.run_at = UTC_TIMESTAMP(6), j.started_at = NULL, j.finished_at = NULL, j.unknown_since = NULL
-    WHERE j.state IN ('failed', 'cancelled');
-    SET v_changed = ROW_COUNT();
+    CALL sqlq_set_ending('reopened', p_ids, NULL, NULL, v_changed);
     CALL sqlq_end(v_own, TRUE);
     SELECT v_changed AS changed;
 END;

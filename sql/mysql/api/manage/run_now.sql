@@ -12,7 +12,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_read_ids(p_ids);
     UPDATE JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.state = 'ready', j.due_at = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6) WHERE j.due_at IS NOT NULL;
+    SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6) WHERE j.due_at IS NOT NULL;
     SET v_changed = ROW_COUNT();
     CALL sqlq_end(v_own, TRUE);
     SELECT v_changed AS changed;

@@ -8,21 +8,22 @@ CREATE PROCEDURE sqlq_put_schedule(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_published, v_clashes BOOLEAN;
+    DECLARE v_rule VARCHAR(100) DEFAULT 'a recurring task needs a name and a schedule, each';
 
     SELECT COUNT(*) INTO v_published FROM sqlq_tasks WHERE name = CAST(p_task AS BINARY);
     SELECT COUNT(*) INTO v_clashes FROM sqlq_schedules s
     WHERE s.name = CAST(p_name AS BINARY) AND s.`stored` <> p_stored
       AND (s.`stored` OR EXISTS (SELECT 1 FROM sqlq_processes p WHERE JSON_CONTAINS(p.schedules, JSON_QUOTE(p_name))));
-    IF (LENGTH(p_name) BETWEEN 1 AND 255 AND LENGTH(p_schedule) BETWEEN 1 AND 255) IS NOT TRUE THEN
-        CALL sqlq_refuse('a recurring task needs a name and a schedule, each text of 1 to 255 bytes');
-    ELSEIF p_catch_up < 0 THEN
+    CALL sqlq_check_name(p_name, v_rule);
+    CALL sqlq_check_name(p_schedule, v_rule);
+    IF p_catch_up < 0 THEN
         CALL sqlq_refuse('catch_up must be null, or zero or more seconds');
     ELSEIF p_stored AND NOT v_published THEN
         CALL sqlq_refuse('a stored schedule must name a task that supervise or migrate has published');
     ELSEIF v_clashes THEN
         CALL sqlq_refuse('a configured schedule and a stored one cannot share a name');
     END IF;
-    CALL sqlq_check_json(p_args, 'arguments', 2097152, 30);
+    CALL sqlq_check_args(p_args);
     CALL sqlq_check_options(p_options);
     IF JSON_CONTAINS_PATH(p_options, 'one', '$.wait', '$.run_at') THEN
         CALL sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');

@@ -5,12 +5,13 @@ DROP PROCEDURE IF EXISTS sqlq_clear_finished;
 CREATE PROCEDURE sqlq_clear_finished(p_older_than DOUBLE, p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_cutoff DATETIME(6) DEFAULT UTC_TIMESTAMP(6) - INTERVAL ROUND(p_older_than * 1e6) MICROSECOND;
-    DECLARE v_wanted INT DEFAULT LEAST(p_batch_size, 10000);
+    DECLARE v_wanted INT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
+    SELECT LEAST(p_batch_size, jobs_per_call) INTO v_wanted FROM sqlq_size_limits;
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_clear)

@@ -5,12 +5,13 @@ DROP PROCEDURE IF EXISTS sqlq_dispatch;
 CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_wanted INT DEFAULT LEAST(p_batch_size, 10000);
+    DECLARE v_wanted INT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
+    SELECT LEAST(p_batch_size, jobs_per_call) INTO v_wanted FROM sqlq_size_limits;
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;
@@ -20,7 +21,7 @@ SQL SECURITY INVOKER BEGIN
     WHERE j.due_at <= v_now FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
     UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.state = 'ready', j.due_at = NULL, j.waits_on = NULL;
+    SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL;
     CALL sqlq_end(v_own, TRUE);
     SELECT v_count AS dispatched;
 END;

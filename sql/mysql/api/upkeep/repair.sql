@@ -7,7 +7,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_task VARBINARY(255);
     DECLARE v_key VARBINARY(512);
-    DECLARE v_gate VARBINARY(520) DEFAULT 'empty worker';
+    DECLARE v_gate VARBINARY(520) DEFAULT '';
     DECLARE v_job_id BIGINT;
     DECLARE v_own, v_locked, v_in_use BOOLEAN;
     DECLARE v_count, v_promoted INT DEFAULT 0;
@@ -43,7 +43,7 @@ SQL SECURITY INVOKER BEGIN
     CLOSE c_dangling;
 
     gates: LOOP
-        SELECT MIN(waits_on) INTO v_gate FROM sqlq_job_rows WHERE waits_on > v_gate;
+        CALL sqlq_next_waited_gate(v_gate);
         IF v_gate IS NULL THEN
             LEAVE gates;
         END IF;

@@ -11,7 +11,7 @@ SQL SECURITY INVOKER BEGIN
                 WHERE j.state = 'claimed' AND j.queue BETWEEN s.first_name AND s.last_name
                   AND j.priority BETWEEN s.min_priority AND s.max_priority)
         OR EXISTS (SELECT 1 FROM sqlq_job_rows j
-                   WHERE (j.state = 'ready' OR j.waits_on > '' OR j.due_at <= v_now)
+                   WHERE (j.state = 'ready' OR j.waits_on IS NOT NULL OR j.due_at <= v_now)
                      AND j.queue BETWEEN s.first_name AND s.last_name
                      AND j.priority BETWEEN s.min_priority AND s.max_priority
                      AND j.state IN ('ready', 'blocked', 'scheduled')

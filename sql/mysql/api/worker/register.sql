@@ -36,7 +36,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT kind IN ('worker', 'inline') INTO v_works FROM sqlq_processes WHERE id = p_process_id;
     END IF;
     IF v_works THEN
-        INSERT INTO sqlq_process_queues
+        INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
         SELECT p_process_id, position, name,
                IF(RIGHT(name, 1) = '*', LEFT(name, LENGTH(name) - 1), name),
                IF(RIGHT(name, 1) = '*', CONCAT(LEFT(name, LENGTH(name) - 1), x'FF'), name)  -- no UTF-8 byte is higher

@@ -7,15 +7,16 @@ DROP PROCEDURE IF EXISTS sqlq_work;
 CREATE PROCEDURE sqlq_work(p_process_id BIGINT, p_seq BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, p_idle INT, p_ahead INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
-    DECLARE v_min_priority, v_max_priority INT;
+    DECLARE v_min_priority, v_max_priority, v_most_jobs INT;
     DECLARE v_successes INT DEFAULT 0;
     DECLARE v_claims LONGTEXT CHARSET utf8mb4;
     DECLARE v_own, v_inline BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
-    IF (p_seq > 0 AND p_idle BETWEEN 0 AND 10000 AND p_ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
-        CALL sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
+    SELECT jobs_per_call INTO v_most_jobs FROM sqlq_size_limits;
+    IF (p_seq > 0 AND p_idle BETWEEN 0 AND v_most_jobs AND p_ahead BETWEEN 0 AND v_most_jobs) IS NOT TRUE THEN
+        CALL sqlq_refuse(CONCAT('seq must be positive, and idle and ahead from 0 to ', v_most_jobs));
     END IF;
     CALL sqlq_begin(v_own);
     SELECT seq, claims, suspect_id, min_priority, max_priority, kind = 'inline'

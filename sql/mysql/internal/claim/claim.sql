@@ -10,21 +10,22 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_wanted INT DEFAULT p_idle + p_ahead;
     DECLARE v_taken, v_parked, v_position INT DEFAULT 0;
-    DECLARE v_round, v_passed, v_after_priority, v_count INT;
+    DECLARE v_round, v_passed, v_after_priority, v_count, v_most_args_bytes INT;
     DECLARE v_id, v_after_id, v_rate_slot_id BIGINT;
     DECLARE v_first_name, v_last_name VARBINARY(256);
     DECLARE v_ids, v_plain, v_unkeyed, v_closed_keys, v_rate_slots, v_claims LONGTEXT CHARSET utf8mb4;
     DECLARE v_signature, v_refused_signature VARBINARY(4200);
-    DECLARE v_special, v_needs_keys, v_harmless BOOLEAN;
+    DECLARE v_special, v_has_rules, v_needs_keys, v_harmless BOOLEAN;
     DECLARE v_verdict VARCHAR(10);
     DECLARE v_gate VARBINARY(520);
     DECLARE c_locked CURSOR FOR
-        SELECT g.id, g.special, g.needs_keys, g.harmless, g.signature
+        SELECT g.id, g.has_rules, g.needs_keys, g.crashes = 0 AND g.args_bytes <= v_most_args_bytes, g.signature
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
         ORDER BY given.position;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
+    SELECT read_ahead_args_bytes INTO v_most_args_bytes FROM sqlq_size_limits;
     patterns: WHILE v_taken < v_wanted DO
         SET v_first_name = NULL, v_position = v_position + 1;
         SELECT first_name, last_name INTO v_first_name, v_last_name
@@ -44,7 +45,8 @@ SQL SECURITY INVOKER BEGIN
             SET v_round = v_round + 1, v_passed = v_passed + JSON_LENGTH(v_ids) + v_taken, v_unkeyed = NULL;
             -- Beside JSON_TABLE, MySQL needs FOR UPDATE OF; MariaDB lacks it, and skips the comment.
             SELECT COUNT(*), GROUP_CONCAT(j.id ORDER BY j.priority, j.id),
-                   MAX(j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL OR LENGTH(j.args) > 32768
+                   MAX(j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
+                       OR LENGTH(j.args) > v_most_args_bytes
                        OR j.task IN (SELECT name FROM sqlq_tasks
                                      WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted))
             INTO v_count, v_plain, v_special
@@ -57,10 +59,10 @@ SQL SECURITY INVOKER BEGIN
                 OPEN c_locked;
                 jobs: WHILE v_taken < v_wanted DO
                     SET v_id = NULL;
-                    FETCH c_locked INTO v_id, v_special, v_needs_keys, v_harmless, v_signature;
+                    FETCH c_locked INTO v_id, v_has_rules, v_needs_keys, v_harmless, v_signature;
                     IF v_id IS NULL THEN
                         LEAVE jobs;
-                    ELSEIF NOT v_special THEN
+                    ELSEIF v_harmless AND NOT v_has_rules THEN
                         SET v_plain = CONCAT_WS(',', v_plain, v_id);
                     ELSEIF v_needs_keys AND (v_harmless OR v_taken < p_idle) THEN
                         SET v_unkeyed = CONCAT_WS(',', v_unkeyed, v_id);

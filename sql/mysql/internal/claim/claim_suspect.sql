@@ -12,10 +12,10 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_next_suspect(p_process_id, p_job_id);
     IF p_job_id IS NOT NULL THEN
         SELECT MAX(id) INTO p_job_id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-        WHERE id = p_job_id AND waits_on = 'empty worker' FOR UPDATE SKIP LOCKED;
+        WHERE id = p_job_id AND wait_kind = 'suspect' FOR UPDATE SKIP LOCKED;
     END IF;
     IF p_job_id IS NOT NULL THEN
-        UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = UTC_TIMESTAMP(6)
+        UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL, due_at = NULL, run_at = UTC_TIMESTAMP(6)
         WHERE id = p_job_id;
         SELECT needs_keys INTO v_needs_keys FROM sqlq_job_gates WHERE id = p_job_id;
         IF v_needs_keys THEN

@@ -6,6 +6,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_any BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     SET p_job_id = NULL;
+    -- Suspects are found by the line that they wait in, as an index on wait_kind would slow every enqueue here.
     SELECT TRUE INTO v_any FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = 'empty worker' LIMIT 1;
     IF v_any THEN
         SELECT j.id INTO p_job_id

@@ -24,15 +24,16 @@ SQL SECURITY INVOKER BEGIN
         RESIGNAL;
     END;
 
-    IF p_task IS NULL OR LENGTH(p_task) NOT BETWEEN 1 AND 255 THEN
-        CALL sqlq_refuse('the task name must be text of 1 to 255 bytes');
+    -- A call is costly here, so a name or arguments too short to be near any limit skip theirs.
+    IF (LENGTH(p_task) BETWEEN 1 AND 100) IS NOT TRUE THEN
+        CALL sqlq_check_name(p_task, 'the task name must be');
     END IF;
     SET v_task = p_task;
     IF p_args_list IS NOT NULL THEN
         CALL sqlq_check_args_list(p_args_list);
         SET v_count = JSON_LENGTH(p_args_list), p_args = JSON_UNQUOTE(JSON_EXTRACT(p_args_list, '$[0]'));
     ELSEIF (LENGTH(p_args) < 60 AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args)) IS NOT TRUE THEN
-        CALL sqlq_check_json(p_args, 'arguments', 2097152, 30);  -- a call is dear, and so short a text can't be too deep
+        CALL sqlq_check_args(p_args);
     END IF;
     IF p_options IS NOT NULL THEN
         CALL sqlq_check_options(p_options);

@@ -5,6 +5,8 @@ CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_r
 SQL SECURITY INVOKER BEGIN
     DECLARE v_job_id BIGINT;
     DECLARE v_counted BOOLEAN;
+    DECLARE v_ending VARCHAR(10) CHARSET ascii;
+    DECLARE v_changed INT;
     DECLARE c_jobs CURSOR FOR
         SELECT id, COUNT(*) OVER () FROM sqlq_job_rows FORCE INDEX (to_claim)
         WHERE state = 'claimed' AND process_id = p_process_id ORDER BY id;
@@ -24,7 +26,10 @@ SQL SECURITY INVOKER BEGIN
             p_process_id, v_job_id,
             CASE WHEN NOT p_crashed OR NOT JSON_CONTAINS(p_running, CONCAT(v_job_id)) THEN 'interrupted'
                  WHEN COALESCE(JSON_LENGTH(p_running), p_released) = 1 THEN 'crashed alone' ELSE 'crashed' END,
-            NULL, NULL, NULL, NULL);
+            NULL, NULL, NULL, NULL, v_ending);
+        IF v_ending IS NOT NULL THEN
+            CALL sqlq_set_ending(v_ending, CONCAT('[', v_job_id, ']'), NULL, NULL, v_changed);
+        END IF;
     END LOOP;
     CLOSE c_jobs;
     IF v_counted THEN

@@ -1,14 +1,15 @@
--- sqlq_record_outcomes(process_id, outcomes, OUT successes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes are written in one statement; sqlq_settle_claim takes the others one by one.
+-- sqlq_record_outcomes(process_id, outcomes, OUT successes): records the outcomes of jobs that the process holds, and
+-- ignores the rest. Successes end together, and sqlq_settle_claim takes the others one by one.
 -- Locks: waits for the jobs, by primary key only, and for their slots.
 DROP PROCEDURE IF EXISTS sqlq_record_outcomes;
 CREATE PROCEDURE sqlq_record_outcomes(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_successes INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_preserve, v_more BOOLEAN;
+    DECLARE v_more BOOLEAN;
+    DECLARE v_ending VARCHAR(10) CHARSET ascii;
+    DECLARE v_changed INT;
     DECLARE v_id BIGINT;
     DECLARE v_outcome VARBINARY(255);
-    DECLARE v_error, v_limit_key, v_rate_key LONGTEXT CHARSET utf8mb4;
+    DECLARE v_error, v_limit_key, v_rate_key, v_failed_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_task VARBINARY(255);
     DECLARE v_unique_key VARBINARY(512);
     DECLARE v_wait DOUBLE;
@@ -45,7 +46,12 @@ SQL SECURITY INVOKER BEGIN
                 END IF;
             ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
                                  'released', 'interrupted', 'unknown', 'keyed') THEN
-                CALL sqlq_settle_claim(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key);
+                CALL sqlq_settle_claim(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_ending);
+                IF v_ending = 'failed' THEN  -- Failures come in numbers, so they end in one statement.
+                    SET v_failed_ids = CONCAT_WS(',', v_failed_ids, v_id);
+                ELSEIF v_ending IS NOT NULL THEN
+                    CALL sqlq_set_ending(v_ending, CONCAT('[', v_id, ']'), NULL, NULL, v_changed);
+                END IF;
             ELSE
                 CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');
             END IF;
@@ -53,25 +59,8 @@ SQL SECURITY INVOKER BEGIN
         CLOSE c_unusual;
     END IF;
 
-    SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
-    IF v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error') THEN
-        UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-            j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
-        WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
-    ELSEIF v_preserve THEN
-        UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
-            id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome',
-            result LONGTEXT CHARSET utf8mb4 PATH '$.result', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-            j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, 16000)
-        WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
-    ELSE
-        DELETE j FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
+    IF v_failed_ids IS NOT NULL THEN
+        CALL sqlq_set_ending('failed', CONCAT('[', v_failed_ids, ']'), NULL, NULL, v_changed);
     END IF;
-    SET p_successes = ROW_COUNT();
+    CALL sqlq_set_ending('finished', NULL, p_process_id, p_outcomes, p_successes);
 END;

@@ -1,19 +1,21 @@
--- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
--- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key, OUT ending): takes a job that did not
+-- succeed from its process, and decides what follows. A job that will run again is put back in line, and ending is null.
+-- Otherwise the caller must pass the ending to sqlq_set_ending. Does nothing unless the process holds the job.
 -- Locks: waits for the job and its slots; tries its unique key.
 DROP PROCEDURE IF EXISTS sqlq_settle_claim;
 CREATE PROCEDURE sqlq_settle_claim(
     p_process_id BIGINT, p_job_id BIGINT, p_outcome VARBINARY(20), p_error LONGTEXT CHARSET utf8mb4, p_wait DOUBLE,
-    p_limit_key TEXT CHARSET utf8mb4, p_rate_key TEXT CHARSET utf8mb4)
+    p_limit_key TEXT CHARSET utf8mb4, p_rate_key TEXT CHARSET utf8mb4, OUT p_ending VARCHAR(10) CHARSET ascii)
 SQL SECURITY INVOKER body: BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_crashed BOOLEAN DEFAULT p_outcome IN ('crashed', 'crashed alone');
     DECLARE v_retriable BOOLEAN DEFAULT p_outcome IN ('errored', 'timed out');
-    DECLARE v_state VARCHAR(10) DEFAULT 'ready';
+    DECLARE v_is_suspect BOOLEAN DEFAULT FALSE;
     DECLARE v_task VARBINARY(255);
-    DECLARE v_unique_key, v_waits_on VARBINARY(512);
+    DECLARE v_unique_key VARBINARY(512);
     DECLARE v_attempts, v_max_attempts, v_crashes, v_lone_crashes INT;
-    DECLARE v_holds_slot, v_needs_keys, v_cancel_requested, v_destroy_if_failed, v_rerun, v_reports, v_key_free BOOLEAN;
+    DECLARE v_longest_wait, v_error_characters, v_listed_error_characters, v_listed_errors INT;
+    DECLARE v_holds_slot, v_needs_keys, v_cancel_requested, v_rerun, v_reports, v_key_free BOOLEAN;
     DECLARE v_wait, v_unknown_for DOUBLE;
     DECLARE v_due_at DATETIME(6);
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
@@ -26,21 +28,21 @@ SQL SECURITY INVOKER body: BEGIN
     IF v_task IS NULL THEN
         LEAVE body;
     END IF;
-    SELECT COALESCE(v_max_attempts, t.max_attempts, s.max_attempts),
-           COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs), t.rerun_interrupted, t.wants_reports
-    INTO v_max_attempts, v_destroy_if_failed, v_rerun, v_reports
-    FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
+    SELECT COALESCE(v_max_attempts, t.max_attempts, s.max_attempts), t.rerun_interrupted, t.wants_reports,
+           l.seconds, l.error_characters, l.listed_error_characters, l.listed_errors
+    INTO v_max_attempts, v_rerun, v_reports, v_longest_wait, v_error_characters, v_listed_error_characters, v_listed_errors
+    FROM sqlq_size_limits l, sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
     IF v_holds_slot THEN
         CALL sqlq_expire_slots(p_job_id);
     END IF;
 
     IF v_cancel_requested THEN
-        SET v_state = 'cancelled';
+        SET p_ending = 'cancelled';
     ELSEIF p_outcome = 'discarded' THEN
-        SET v_state = 'deleted';
+        SET p_ending = 'discarded';
     ELSEIF p_outcome = 'failed' OR (v_retriable AND v_attempts >= v_max_attempts)
             OR (p_outcome = 'unknown' AND v_unknown_for >= 3600) THEN
-        SET v_state = 'failed';
+        SET p_ending = 'failed';
     ELSEIF v_retriable THEN
         SET v_wait = COALESCE(p_wait, 5 + POWER(v_attempts, 4));
     ELSEIF p_outcome = 'snoozed' THEN
@@ -48,63 +50,54 @@ SQL SECURITY INVOKER body: BEGIN
     ELSEIF p_outcome = 'unknown' THEN
         SET v_wait = LEAST(5 + v_unknown_for, 60);
     ELSEIF (v_crashed OR p_outcome = 'interrupted') AND NOT v_rerun AND NOT v_needs_keys THEN
-        SET v_state = 'failed', p_error = 'Interrupted: its process ended, and the task does not allow a rerun';
+        SET p_ending = 'failed', p_error = 'Interrupted: its process ended, and the task does not allow a rerun';
     ELSEIF p_outcome = 'crashed alone' AND v_lone_crashes >= 2 THEN
-        SET v_state = 'failed', p_error = 'Crashed: its process died 3 times while running no other job';
+        SET p_ending = 'failed', p_error = 'Crashed: its process died 3 times while running no other job';
     ELSEIF v_crashed AND v_crashes >= 1 THEN
-        -- After the wait any worker may take it, so busy workers cannot starve it.
-        SET v_wait = 60, v_waits_on = 'empty worker';
+        -- After this wait any worker may take the job, so busy workers cannot starve it.
+        SET v_wait = 60, v_is_suspect = TRUE;
     END IF;
     IF v_crashed THEN
         SET p_error = COALESCE(p_error, 'Crashed: its process died');
     END IF;
     IF v_reports AND NOT v_needs_keys AND p_error IS NOT NULL
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
-        CALL sqlq_enqueue_report(p_job_id, p_error, v_state = 'failed');
+        CALL sqlq_enqueue_report(p_job_id, p_outcome, p_error, p_ending <=> 'failed');
     END IF;
-    IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
-        UPDATE sqlq_processes SET failed = failed + (v_state = 'failed'), retried = retried + (v_state = 'ready')
+    IF p_ending = 'failed' OR (v_retriable AND p_ending IS NULL) THEN
+        UPDATE sqlq_processes SET failed = failed + (p_ending IS NOT NULL), retried = retried + (p_ending IS NULL)
         WHERE id = p_process_id;
-    END IF;
-    IF v_wait > 0 THEN
-        SET v_state = 'scheduled';
-    ELSEIF v_state = 'failed' AND v_destroy_if_failed THEN
-        SET v_state = 'deleted';
     END IF;
 
     -- A job claimed only for its keys still owns its unique key, and cannot end while a producer relies on it.
-    IF v_unique_key IS NOT NULL AND v_state IN ('failed', 'cancelled', 'deleted') THEN
+    IF v_unique_key IS NOT NULL AND p_ending IS NOT NULL THEN
         CALL sqlq_lock_unique_key(v_task, v_unique_key, p_job_id, v_key_free);
         IF v_key_free THEN
             CALL sqlq_free_unique_key(v_task, v_unique_key, p_job_id);
-            SET v_unique_key = NULL;
         ELSE
-            SET v_state = 'ready', p_outcome = 'released';
+            SET p_ending = NULL, p_outcome = 'released';
         END IF;
     END IF;
 
-    IF v_state = 'deleted' THEN
-        DELETE FROM sqlq_job_rows WHERE id = p_job_id;
-        LEAVE body;
-    END IF;
-    SET v_due_at = v_now + INTERVAL ROUND(GREATEST(LEAST(v_wait, 1e9), 0) * 1e6) MICROSECOND;
+    SET v_due_at = v_now + INTERVAL ROUND(GREATEST(LEAST(v_wait, v_longest_wait), 0) * 1e6) MICROSECOND;
     UPDATE sqlq_job_rows
-    SET state = v_state, waits_on = v_waits_on, unique_key = v_unique_key,
+    SET state = CASE WHEN p_ending IS NOT NULL THEN 'claimed' WHEN v_wait > 0 THEN 'scheduled' ELSE 'ready' END,
+        wait_kind = IF(v_is_suspect, 'suspect', NULL), waits_on = IF(v_is_suspect, 'empty worker', NULL),
         process_id = NULL, holds_slot = FALSE, needs_keys = FALSE,
         attempts = v_attempts - (NOT v_retriable AND p_outcome <> 'failed'),
         crashes = v_crashes + v_crashed,
         lone_crashes = v_lone_crashes + (p_outcome = 'crashed alone'),
         run_at = COALESCE(v_due_at, run_at),
-        due_at = IF(v_state = 'scheduled', v_due_at, NULL),
+        due_at = IF(v_wait > 0, v_due_at, NULL),
         started_at = IF(v_attempts > 1 OR p_outcome NOT IN ('released', 'unknown', 'keyed'), started_at, NULL),
-        finished_at = IF(v_state IN ('failed', 'cancelled'), v_now, NULL),
         unknown_since = CASE p_outcome WHEN 'unknown' THEN COALESCE(unknown_since, v_now)
                                        WHEN 'released' THEN unknown_since END,
-        error = COALESCE(LEFT(p_error, 16000), error),
+        error = COALESCE(LEFT(p_error, v_error_characters), error),
         errors = IF(p_error IS NULL OR p_outcome = 'unknown', errors, JSON_REMOVE(
             JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(  -- + 0, or MariaDB quotes the number
-                'attempt', v_attempts + 0, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6, 'error', LEFT(p_error, 4000))),
-            IF(JSON_LENGTH(errors) >= 25, '$[0]', '$[99]'))),
+                'attempt', v_attempts + 0, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6,
+                'error', LEFT(p_error, v_listed_error_characters))),
+            IF(JSON_LENGTH(errors) >= v_listed_errors, '$[0]', '$.nothing'))),
         limit_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_limit_key AS BINARY), limit_key), limit_key),
         rate_key = IF(p_outcome = 'keyed', COALESCE(CAST(p_rate_key AS BINARY), rate_key), rate_key)
     WHERE id = p_job_id;

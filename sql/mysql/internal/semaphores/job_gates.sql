@@ -16,9 +16,9 @@ SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        t.rate_per + LEAST(t.rate_per * 0.02, 0.1) AS rate_lasts,
        (t.limit_to IS NOT NULL AND COALESCE(t.limit_key, j.limit_key) IS NULL)
            OR (t.rate_to IS NOT NULL AND COALESCE(t.rate_key, j.rate_key) IS NULL) AS needs_keys,
-       j.crashes = 0 AND LENGTH(j.args) <= 32768 AS harmless,
-       j.crashes > 0 OR LENGTH(j.args) > 32768 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
-           OR t.limit_to IS NOT NULL OR t.rate_to IS NOT NULL OR t.rerun_interrupted IS FALSE AS special,
+       j.crashes, LENGTH(j.args) AS args_bytes,
+       j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
+           OR t.limit_to IS NOT NULL OR t.rate_to IS NOT NULL OR t.rerun_interrupted IS FALSE AS has_rules,
        CONCAT_WS(',', HEX(j.task), HEX(j.queue), COALESCE(HEX(j.concurrency_key), ''), COALESCE(j.concurrency_limit, 0),
                  COALESCE(HEX(j.limit_key), ''), COALESCE(HEX(j.rate_key), '')) AS signature
 FROM sqlq_job_rows j

@@ -36,7 +36,7 @@ SQL SECURITY INVOKER BEGIN
             WHERE j.waits_on = p_gate FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
             UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-            SET j.state = 'ready', j.waits_on = NULL;
+            SET j.state = 'ready', j.wait_kind = NULL, j.waits_on = NULL;
             SET p_promoted = p_promoted + v_changed,
                 v_unfinished = v_unfinished OR v_changed < v_found OR (v_changed = 1000 AND v_free > 1000);
         END IF;

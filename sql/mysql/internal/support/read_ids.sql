@@ -3,10 +3,12 @@
 DROP PROCEDURE IF EXISTS sqlq_read_ids;
 CREATE PROCEDURE sqlq_read_ids(INOUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
+    DECLARE v_most_ids INT;
+    SELECT jobs_per_call INTO v_most_ids FROM sqlq_size_limits;
     IF (JSON_VALID(p_ids) AND p_ids REGEXP '^\\s*\\[[0-9,\\s]*\\]\\s*$') IS NOT TRUE THEN
         CALL sqlq_refuse('ids must be a JSON array of positive integers');
-    ELSEIF JSON_LENGTH(p_ids) > 10000 THEN
-        CALL sqlq_refuse('give at most 10000 ids in a call');
+    ELSEIF JSON_LENGTH(p_ids) > v_most_ids THEN
+        CALL sqlq_refuse(CONCAT('give at most ', v_most_ids, ' ids in a call'));
     END IF;
     SELECT CONCAT('[', COALESCE(GROUP_CONCAT(DISTINCT given.id ORDER BY given.id), ''), ']') INTO p_ids
     FROM JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given;

@@ -8,18 +8,19 @@ BEGIN
 END $$;
 
 -- The json and jsonb forms run as the caller, so one grant on the text form covers them.
-DO $$
-DECLARE
-    v_args text;
-    v_options text;
-BEGIN
-    FOREACH v_args IN ARRAY '{text,json,jsonb}'::text[] LOOP
-        FOREACH v_options IN ARRAY '{text DEFAULT NULL,json,jsonb}'::text[] LOOP
-            CONTINUE WHEN v_args = 'text' AND v_options LIKE 'text%';
-            EXECUTE format(
-                'CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args %s, options %s) RETURNS bigint '
-                'LANGUAGE sql SET search_path FROM CURRENT AS %L',
-                v_args, v_options, 'SELECT sqlq_add_job($1, $2::text, $3::text)');
-        END LOOP;
-    END LOOP;
-END $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args text, options json) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args text, options jsonb) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args json, options text DEFAULT NULL) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args json, options json) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args json, options jsonb) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args jsonb, options text DEFAULT NULL) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args jsonb, options json) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;
+CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args jsonb, options jsonb) RETURNS bigint
+LANGUAGE sql SET search_path FROM CURRENT AS $$ SELECT sqlq_add_job($1, $2::text, $3::text) $$;

@@ -26,8 +26,8 @@ BEGIN
             PERFORM sqlq_refuse(v_shape);
         ELSIF v_group @? 'strict $.args[*] ? (@.type() != "string")' THEN
             PERFORM sqlq_refuse('each element of "args" must be a string that holds JSON');
-        ELSIF jsonb_array_length(v_group -> 'args') > 10000 THEN
-            PERFORM sqlq_refuse('a batch holds at most 10000 jobs');
+        ELSIF jsonb_array_length(v_group -> 'args') > sqlq_size_limit('jobs per call') THEN
+            PERFORM sqlq_refuse('a batch holds at most ' || sqlq_size_limit('jobs per call') || ' jobs');
         END IF;
         v_ids := v_ids || sqlq_insert_jobs(
             v_group ->> 'task', ARRAY(SELECT jsonb_array_elements_text(v_group -> 'args')),

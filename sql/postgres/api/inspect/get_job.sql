@@ -10,9 +10,8 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
            date_part('epoch', j.created_at), date_part('epoch', j.run_at), date_part('epoch', j.started_at),
            date_part('epoch', j.finished_at), j.held_by,
-           CASE WHEN j.state <> 'ready' THEN j.waits_on
-                WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
-                WHEN NOT EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority)) THEN 'worker'
+           CASE (SELECT wait_kind FROM sqlq_get_wait(j.id))
+               WHEN 'pause' THEN 'paused queue' WHEN 'worker' THEN 'worker' ELSE j.waits_on
            END, j.errors
     FROM sqlq_jobs j WHERE j.id = job_id
 $$;

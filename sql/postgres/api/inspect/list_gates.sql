@@ -13,7 +13,7 @@ BEGIN
     FROM (
         SELECT name, sum(waiting)::bigint AS waiting, sum(taken)::bigint AS taken FROM (
             SELECT j.waits_on AS name, count(*) AS waiting, 0 AS taken FROM sqlq_job_rows j
-            WHERE j.waits_on > 'empty worker' GROUP BY j.waits_on
+            WHERE j.wait_kind IN ('limit', 'rate') GROUP BY j.waits_on
             UNION ALL SELECT s.gate, 0, count(*) FROM sqlq_slots s WHERE s.job_id IS NOT NULL GROUP BY s.gate) parts
         WHERE p_gate IS NULL OR name = p_gate
         GROUP BY name ORDER BY 2 DESC, 1 LIMIT 100) g;

@@ -10,9 +10,5 @@ BEGIN
     PERFORM sqlq_withdraw(v_ids);
     UPDATE sqlq_job_rows SET cancel_requested = true WHERE id = ANY (v_ids) AND process_id IS NOT NULL;
     GET DIAGNOSTICS v_claimed = ROW_COUNT;
-    UPDATE sqlq_job_rows
-    SET state = 'cancelled', finished_at = sqlq_now(), due_at = NULL, waits_on = NULL, unique_key = NULL
-    WHERE id = ANY (v_ids) AND state IN ('scheduled', 'ready', 'blocked');
-    GET DIAGNOSTICS changed = ROW_COUNT;
-    changed := changed + v_claimed;
+    changed := v_claimed + sqlq_set_ending('cancelled', v_ids);
 END $$;

@@ -7,24 +7,31 @@ LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     PERFORM FROM sqlq_settings FOR UPDATE;
     IF declarations ? 'settings' THEN
+        -- A setting that is not given goes back to the default that its column has.
+        UPDATE sqlq_settings
+        SET (default_queue_name, default_priority, max_attempts, destroy_failed_jobs, preserve_finished_jobs,
+             default_concurrency_control_period) = (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT)
+        WHERE id = 1;
         UPDATE sqlq_settings s
-        SET default_queue_name = coalesce(given.default_queue_name, 'default'),
-            default_priority = coalesce(given.default_priority, 0),
-            max_attempts = coalesce(given.max_attempts, 25),
-            destroy_failed_jobs = coalesce(given.destroy_failed_jobs, false),
-            preserve_finished_jobs = coalesce(given.preserve_finished_jobs, true),
-            default_concurrency_control_period = given.default_concurrency_control_period
-        FROM jsonb_populate_record(NULL::sqlq_settings, declarations -> 'settings') given
-        WHERE s.id = 1;
+        SET (default_queue_name, default_priority, max_attempts, destroy_failed_jobs, preserve_finished_jobs,
+             default_concurrency_control_period) = (
+            SELECT default_queue_name, default_priority, max_attempts, destroy_failed_jobs, preserve_finished_jobs,
+                   default_concurrency_control_period
+            FROM jsonb_populate_record(s, jsonb_strip_nulls(declarations -> 'settings')))
+        WHERE id = 1;
     END IF;
     IF declarations ? 'queues' THEN
         DELETE FROM sqlq_queues WHERE true;
-        INSERT INTO sqlq_queues SELECT * FROM jsonb_populate_recordset(NULL::sqlq_queues, declarations -> 'queues');
+        INSERT INTO sqlq_queues (name, priority)
+        SELECT name, priority FROM jsonb_populate_recordset(NULL::sqlq_queues, declarations -> 'queues');
     END IF;
     DELETE FROM sqlq_tasks WHERE name IN (SELECT jsonb_array_elements(declarations -> 'tasks') ->> 'name');
-    INSERT INTO sqlq_tasks
-    SELECT task.* FROM jsonb_array_elements(declarations -> 'tasks') given, jsonb_populate_record(
-        NULL::sqlq_tasks, given || jsonb_build_object('run_at', to_timestamp((given ->> 'run_at_epoch')::float8))) task;
+    INSERT INTO sqlq_tasks (
+        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
+        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key)
+    SELECT name, queue, priority, wait, to_timestamp((given ->> 'run_at_epoch')::float8), unique_key, max_attempts,
+           destroy_failed_jobs, rerun_interrupted, wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
+    FROM jsonb_array_elements(declarations -> 'tasks') given, jsonb_populate_record(NULL::sqlq_tasks, given - 'run_at');
 
     INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 'epoch' FROM sqlq_waited_gates();
     PERFORM sqlq_wake();

@@ -6,7 +6,7 @@ LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     v_ids constant bigint[] := sqlq_read_ids(ids);
 BEGIN
-    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, waits_on = NULL, run_at = sqlq_now()
+    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now()
     WHERE id = ANY (ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND due_at IS NOT NULL ORDER BY id FOR UPDATE));
     GET DIAGNOSTICS changed = ROW_COUNT;
     PERFORM sqlq_wake();

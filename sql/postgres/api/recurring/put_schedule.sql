@@ -5,8 +5,10 @@ CREATE OR REPLACE FUNCTION sqlq_put_schedule(
     p_name text, p_schedule text, p_task text, p_args text, p_options text, p_catch_up double precision, p_stored boolean)
 RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    IF (octet_length(p_name) BETWEEN 1 AND 255 AND octet_length(p_schedule) BETWEEN 1 AND 255) IS NOT TRUE THEN
-        PERFORM sqlq_refuse('a recurring task needs a name and a schedule, each text of 1 to 255 bytes');
+    IF (octet_length(p_name) BETWEEN 1 AND sqlq_size_limit('name bytes')
+            AND octet_length(p_schedule) BETWEEN 1 AND sqlq_size_limit('name bytes')) IS NOT TRUE THEN
+        PERFORM sqlq_refuse(
+            'a recurring task needs a name and a schedule, each text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
     ELSIF p_catch_up < 0 THEN
         PERFORM sqlq_refuse('catch_up must be null, or zero or more seconds');
     ELSIF p_stored AND NOT EXISTS (SELECT FROM sqlq_tasks WHERE name = p_task) THEN
@@ -14,7 +16,7 @@ BEGIN
     ELSIF EXISTS (SELECT FROM sqlq_list_schedules() s WHERE s.name = p_name AND s.active AND s.stored <> p_stored) THEN
         PERFORM sqlq_refuse('a configured schedule and a stored one cannot share a name');
     END IF;
-    PERFORM sqlq_check_json(ARRAY[p_args], 'arguments', 2097152, 30);
+    PERFORM sqlq_check_json(ARRAY[p_args], 'arguments', sqlq_size_limit('args bytes'), sqlq_size_limit('args depth'));
     IF jsonb_strip_nulls(sqlq_check_options(p_options)) ?| '{wait,run_at}' THEN
         PERFORM sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');
     END IF;

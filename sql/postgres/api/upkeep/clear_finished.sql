@@ -11,6 +11,6 @@ DECLARE
 BEGIN
     DELETE FROM sqlq_finished_rows WHERE id = ANY (ARRAY(
         SELECT id FROM sqlq_finished_rows WHERE finished_at <= v_cutoff
-        ORDER BY finished_at LIMIT least(batch_size, 10000) FOR UPDATE SKIP LOCKED));
+        ORDER BY finished_at LIMIT least(batch_size, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED));
     GET DIAGNOSTICS cleared = ROW_COUNT;
 END $$;

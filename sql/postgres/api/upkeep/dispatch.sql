@@ -9,10 +9,10 @@ AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
 BEGIN
-    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, waits_on = NULL
+    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL
     WHERE id = ANY (ARRAY(
         SELECT id FROM sqlq_job_rows WHERE due_at <= v_now
-        ORDER BY due_at, id LIMIT least(batch_size, 10000) FOR UPDATE SKIP LOCKED));
+        ORDER BY due_at, id LIMIT least(batch_size, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED));
     GET DIAGNOSTICS dispatched = ROW_COUNT;
     IF dispatched > 0 THEN
         PERFORM sqlq_wake();

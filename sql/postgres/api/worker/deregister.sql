@@ -20,11 +20,13 @@ BEGIN
         ORDER BY j.id + 0 FOR UPDATE);  -- + 0 keeps the plan off the primary key
     released := cardinality(v_ids);
     v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
-    PERFORM sqlq_settle_claim(
-        process_id, job_id,
-        CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
-             WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)
-    FROM unnest(v_ids) job_id;
+    PERFORM sqlq_set_ending(ending, array_agg(job_id)) FROM (
+        SELECT job_id, sqlq_settle_claim(
+                   process_id, job_id,
+                   CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
+                        WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END) AS ending
+        FROM unnest(v_ids) job_id) settled
+    WHERE ending IS NOT NULL GROUP BY ending;
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
     SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed

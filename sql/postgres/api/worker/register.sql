@@ -22,7 +22,7 @@ BEGIN
     ON CONFLICT DO NOTHING;
 
     IF FOUND AND v_kind IN ('worker', 'inline') THEN
-        INSERT INTO sqlq_process_queues
+        INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
         SELECT sqlq_register.process_id, position, pattern,
                CASE WHEN right(pattern, 1) = '*' THEN left(pattern, -1) ELSE pattern END,
                -- The highest character, repeated past the longest name.

@@ -16,8 +16,8 @@ DECLARE
     v_process sqlq_processes;
     v_dead_before bigint;
 BEGIN
-    IF (seq > 0 AND idle BETWEEN 0 AND 10000 AND ahead BETWEEN 0 AND 10000) IS NOT TRUE THEN
-        PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to 10000');
+    IF (seq > 0 AND idle >= 0 AND ahead >= 0 AND greatest(idle, ahead) <= sqlq_size_limit('jobs per call')) IS NOT TRUE THEN
+        PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to ' || sqlq_size_limit('jobs per call'));
     END IF;
     SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
     IF NOT FOUND THEN

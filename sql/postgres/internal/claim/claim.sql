@@ -65,12 +65,13 @@ BEGIN
             FOR v_job IN
                 SELECT j.id, j.task, j.unique_key,
                        CASE WHEN j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
-                                 OR octet_length(j.args) > 32768 OR j.task = ANY (v_special_tasks)
+                                 OR octet_length(j.args) > sqlq_size_limit('read ahead args bytes')
+                                 OR j.task = ANY (v_special_tasks)
                        THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
                        END AS signature,
                        (j.limit_key IS NULL AND j.task = ANY (v_keyed_limits))
                            OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
-                       j.crashes = 0 AND octet_length(j.args) <= 32768 AS harmless
+                       j.crashes = 0 AND octet_length(j.args) <= sqlq_size_limit('read ahead args bytes') AS harmless
                 FROM sqlq_job_rows j
                 WHERE j.id = ANY (v_window.ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
                 ORDER BY j.priority, j.id FOR UPDATE SKIP LOCKED

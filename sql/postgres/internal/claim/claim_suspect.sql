@@ -12,11 +12,11 @@ BEGIN
         RETURN NULL;
     END IF;
     SELECT task, unique_key INTO v_job FROM sqlq_job_rows  -- coalesce keeps the plan on the primary key
-    WHERE id = v_id AND coalesce(waits_on, '') = 'empty worker' FOR UPDATE SKIP LOCKED;
+    WHERE id = v_id AND coalesce(wait_kind, '') = 'suspect' FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;
-    UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = sqlq_now() WHERE id = v_id;
+    UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL, due_at = NULL, run_at = sqlq_now() WHERE id = v_id;
     IF EXISTS (SELECT FROM sqlq_job_gates(v_id) WHERE gate IS NULL) THEN
         PERFORM sqlq_mark_claimed(p_process, 0, ARRAY[v_id], true, false);
         RETURN v_id;

@@ -10,7 +10,7 @@ DECLARE
     v_number numeric;
     v_expected text;
 BEGIN
-    PERFORM sqlq_check_json(ARRAY[p_options], 'options', 65536, 16);
+    PERFORM sqlq_check_json(ARRAY[p_options], 'options', sqlq_size_limit('options bytes'), sqlq_size_limit('options depth'));
     IF strpos(replace(p_options, E'\\\\', ''), E'\\u0000') > 0 THEN
         PERFORM sqlq_refuse('options must not contain a NUL character');
     END IF;
@@ -25,12 +25,12 @@ BEGIN
         v_number := CASE v_type WHEN 'number' THEN v_text::numeric END;
         v_expected := NULL;
         IF v_name = 'queue' THEN
-            IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND 255 THEN
-                v_expected := 'text of 1 to 255 bytes';
+            IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND sqlq_size_limit('name bytes') THEN
+                v_expected := 'text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes';
             END IF;
         ELSIF v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key') THEN
-            IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND 512 THEN
-                v_expected := 'text of 1 to 512 bytes';
+            IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND sqlq_size_limit('key bytes') THEN
+                v_expected := 'text of 1 to ' || sqlq_size_limit('key bytes') || ' bytes';
             END IF;
         ELSIF v_name = 'priority' THEN
             IF v_type <> 'number' OR scale(v_number) > 0 OR v_number NOT BETWEEN -2147483648 AND 2147483647 THEN
@@ -41,20 +41,20 @@ BEGIN
                 v_expected := 'an integer from 1 to 2147483647';
             END IF;
         ELSIF v_name = 'wait' THEN
-            IF v_type <> 'number' OR abs(v_number) > 1e9 THEN
-                v_expected := 'a number of seconds, up to 1000000000';
+            IF v_type <> 'number' OR abs(v_number) > sqlq_size_limit('seconds') THEN
+                v_expected := 'a number of seconds, up to ' || sqlq_size_limit('seconds');
             END IF;
         ELSIF v_name = 'max_run_time' THEN
-            IF v_type <> 'number' OR v_number NOT BETWEEN 0.001 AND 1e9 THEN
-                v_expected := 'a number of seconds from 0.001 to 1000000000';
+            IF v_type <> 'number' OR v_number NOT BETWEEN 0.001 AND sqlq_size_limit('seconds') THEN
+                v_expected := 'a number of seconds from 0.001 to ' || sqlq_size_limit('seconds');
             END IF;
         ELSIF v_name = 'run_at' THEN
             IF v_type <> 'string' OR sqlq_read_time(v_text) IS NULL THEN
                 v_expected := 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
             END IF;
         ELSIF v_name = 'meta' THEN
-            IF v_type <> 'object' OR octet_length(v_text) > 8192 THEN
-                v_expected := 'a JSON object of at most 8192 bytes';
+            IF v_type <> 'object' OR octet_length(v_text) > sqlq_size_limit('meta bytes') THEN
+                v_expected := 'a JSON object of at most ' || sqlq_size_limit('meta bytes') || ' bytes';
             END IF;
         ELSE
             PERFORM sqlq_refuse('unknown option "' || left(v_name, 60) || '"');

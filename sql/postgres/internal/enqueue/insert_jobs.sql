@@ -11,10 +11,10 @@ DECLARE
     v_owner_id bigint;
     v_ids bigint[];
 BEGIN
-    IF p_task IS NULL OR octet_length(p_task) NOT BETWEEN 1 AND 255 THEN
-        PERFORM sqlq_refuse('the task name must be text of 1 to 255 bytes');
+    IF p_task IS NULL OR octet_length(p_task) NOT BETWEEN 1 AND sqlq_size_limit('name bytes') THEN
+        PERFORM sqlq_refuse('the task name must be text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
     END IF;
-    PERFORM sqlq_check_json(p_args, 'arguments', 2097152, 30);
+    PERFORM sqlq_check_json(p_args, 'arguments', sqlq_size_limit('args bytes'), sqlq_size_limit('args depth'));
     IF p_options IS NOT NULL THEN
         v_options := sqlq_check_options(p_options);
     END IF;
@@ -33,6 +33,9 @@ BEGIN
     INTO v_job
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task WHERE s.id = 1;
 
+    IF sqlq_job_ids_are_behind() THEN
+        PERFORM sqlq_catch_up_job_ids();
+    END IF;
     IF v_job.unique_key IS NOT NULL AND cardinality(p_args) > 0 THEN
         v_new_id := nextval('sqlq_job_rows_id_seq');
         v_owner_id := sqlq_take_unique_key(p_task, v_job.unique_key, v_new_id);

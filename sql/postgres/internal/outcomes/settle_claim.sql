@@ -1,42 +1,43 @@
--- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
--- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): takes a job that did not succeed
+-- from its process, and decides what follows. A job that will run again is put back in line, and null is returned.
+-- Otherwise it returns the ending, which the caller must pass to sqlq_set_ending.
+-- Does nothing unless the process holds the job.
 -- Locks: waits for the job and its slots; tries its unique key.
 CREATE OR REPLACE FUNCTION sqlq_settle_claim(
     p_process_id bigint, p_job_id bigint, p_outcome text, p_error text DEFAULT NULL,
     p_wait double precision DEFAULT NULL, p_limit_key text DEFAULT NULL, p_rate_key text DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     v_crashed constant boolean := p_outcome IN ('crashed', 'crashed alone');
     v_retriable constant boolean := p_outcome IN ('errored', 'timed out');
     v_job record;
-    v_state text := 'ready';
+    v_ending text;
     v_wait double precision;
-    v_waits_on text;
+    v_is_suspect boolean := false;
 BEGIN
     SELECT j.task, j.attempts, j.crashes, j.lone_crashes, j.holds_slot, j.needs_keys, j.cancel_requested, j.unique_key,
            date_part('epoch', v_now - coalesce(j.unknown_since, v_now)) AS unknown_for,
            coalesce(j.max_attempts, t.max_attempts, s.max_attempts) AS max_attempts,
-           coalesce(t.destroy_failed_jobs, s.destroy_failed_jobs) AS destroy_if_failed,
            t.rerun_interrupted, t.wants_reports
     INTO v_job
     FROM sqlq_job_rows j JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
     WHERE j.id = p_job_id AND j.process_id = p_process_id
     FOR UPDATE OF j;
     IF NOT FOUND THEN
-        RETURN;
+        RETURN NULL;
     END IF;
     IF v_job.holds_slot THEN
         PERFORM sqlq_expire_slots(ARRAY[p_job_id]);
     END IF;
 
     IF v_job.cancel_requested THEN
-        v_state := 'cancelled';
+        v_ending := 'cancelled';
     ELSIF p_outcome = 'discarded' THEN
-        v_state := 'deleted';
+        v_ending := 'discarded';
     ELSIF p_outcome = 'failed' OR (v_retriable AND v_job.attempts >= v_job.max_attempts)
             OR (p_outcome = 'unknown' AND v_job.unknown_for >= 3600) THEN
-        v_state := 'failed';
+        v_ending := 'failed';
     ELSIF v_retriable THEN
         v_wait := coalesce(p_wait, 5 + v_job.attempts::float8 ^ 4);
     ELSIF p_outcome = 'snoozed' THEN
@@ -44,69 +45,62 @@ BEGIN
     ELSIF p_outcome = 'unknown' THEN
         v_wait := least(5 + v_job.unknown_for, 60);
     ELSIF (v_crashed OR p_outcome = 'interrupted') AND NOT v_job.rerun_interrupted AND NOT v_job.needs_keys THEN
-        v_state := 'failed';
+        v_ending := 'failed';
         p_error := 'Interrupted: its process ended, and the task does not allow a rerun';
     ELSIF p_outcome = 'crashed alone' AND v_job.lone_crashes >= 2 THEN
-        v_state := 'failed';
+        v_ending := 'failed';
         p_error := 'Crashed: its process died 3 times while running no other job';
     ELSIF v_crashed AND v_job.crashes >= 1 THEN
-        v_wait := 60;  -- after that any worker may take it, so busy workers cannot starve it
-        v_waits_on := 'empty worker';
+        v_wait := 60;  -- After this wait any worker may take the job, so busy workers cannot starve it.
+        v_is_suspect := true;
     END IF;
     IF v_crashed THEN
         p_error := coalesce(p_error, 'Crashed: its process died');
     END IF;
     IF v_job.wants_reports AND NOT v_job.needs_keys AND p_error IS NOT NULL
             AND p_outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') THEN
-        PERFORM sqlq_enqueue_report(p_job_id, p_error, v_state = 'failed');
+        PERFORM sqlq_enqueue_report(p_job_id, p_outcome, p_error, v_ending IS NOT DISTINCT FROM 'failed');
     END IF;
-    IF v_state = 'failed' OR (v_retriable AND v_state = 'ready') THEN
+    IF v_ending = 'failed' OR (v_retriable AND v_ending IS NULL) THEN
         UPDATE sqlq_processes
-        SET failed = failed + (v_state = 'failed')::integer, retried = retried + (v_state = 'ready')::integer
+        SET failed = failed + (v_ending IS NOT NULL)::integer, retried = retried + (v_ending IS NULL)::integer
         WHERE id = p_process_id;
-    END IF;
-    IF v_wait > 0 THEN
-        v_state := 'scheduled';
-    ELSIF v_state = 'failed' AND v_job.destroy_if_failed THEN
-        v_state := 'deleted';
     END IF;
 
     -- A job claimed only for its keys still owns its unique key, and cannot end while a producer relies on it.
-    IF v_job.unique_key IS NOT NULL AND v_state IN ('failed', 'cancelled', 'deleted') THEN
+    IF v_job.unique_key IS NOT NULL AND v_ending IS NOT NULL THEN
         IF sqlq_lock_unique_key(v_job.task, v_job.unique_key, p_job_id) THEN
             DELETE FROM sqlq_unique_keys WHERE task = v_job.task AND unique_key = v_job.unique_key AND job_id = p_job_id;
-            v_job.unique_key := NULL;
         ELSE
-            v_state := 'ready';
+            v_ending := NULL;
             p_outcome := 'released';
         END IF;
     END IF;
 
-    IF v_state = 'deleted' THEN
-        DELETE FROM sqlq_job_rows WHERE id = p_job_id;
-        RETURN;
-    END IF;
-    v_wait := CASE WHEN v_wait < 0 THEN 0 WHEN v_wait > 1e9 THEN 1e9 ELSE v_wait END;
+    v_wait := CASE WHEN v_wait IS NOT NULL THEN greatest(least(v_wait, sqlq_size_limit('seconds')), 0) END;
     UPDATE sqlq_job_rows
-    SET state = v_state, waits_on = v_waits_on, unique_key = v_job.unique_key,
+    SET state = CASE WHEN v_ending IS NOT NULL THEN state WHEN v_wait > 0 THEN 'scheduled' ELSE 'ready' END,
+        wait_kind = CASE WHEN v_is_suspect THEN 'suspect' END, waits_on = CASE WHEN v_is_suspect THEN 'empty worker' END,
         process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = false, needs_keys = false,
         attempts = attempts - (NOT v_retriable AND p_outcome <> 'failed')::integer,
         crashes = crashes + v_crashed::integer,
         lone_crashes = lone_crashes + (p_outcome = 'crashed alone')::integer,
         run_at = coalesce(v_now + make_interval(secs => v_wait), run_at),
-        due_at = CASE v_state WHEN 'scheduled' THEN v_now + make_interval(secs => v_wait) END,
+        due_at = CASE WHEN v_wait > 0 THEN v_now + make_interval(secs => v_wait) END,
         started_at = CASE WHEN attempts > 1 OR p_outcome NOT IN ('released', 'unknown', 'keyed') THEN started_at END,
-        finished_at = CASE WHEN v_state IN ('failed', 'cancelled') THEN v_now END,
         unknown_since = CASE p_outcome WHEN 'unknown' THEN coalesce(unknown_since, v_now)
                                        WHEN 'released' THEN unknown_since END,
-        error = coalesce(left(p_error, 16000), error),
+        error = coalesce(left(p_error, sqlq_size_limit('error characters')), error),
         errors = CASE WHEN p_error IS NULL OR p_outcome = 'unknown' THEN errors ELSE (
             (coalesce(errors, '[]')::jsonb || jsonb_build_object(
-                'attempt', attempts, 'at', date_part('epoch', v_now), 'error', left(p_error, 4000))) - -26)::text END,
-        limit_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_limit_key, 512), limit_key) ELSE limit_key END,
-        rate_key = CASE p_outcome WHEN 'keyed' THEN coalesce(left(p_rate_key, 512), rate_key) ELSE rate_key END
+                'attempt', attempts, 'at', date_part('epoch', v_now),
+                'error', left(p_error, sqlq_size_limit('listed error characters'))))
+            - -(sqlq_size_limit('listed errors') + 1))::text END,
+        limit_key = coalesce(CASE p_outcome WHEN 'keyed' THEN left(p_limit_key, sqlq_size_limit('key bytes')) END, limit_key),
+        rate_key = coalesce(CASE p_outcome WHEN 'keyed' THEN left(p_rate_key, sqlq_size_limit('key bytes')) END, rate_key)
     WHERE id = p_job_id;
-    IF v_state = 'ready' THEN
+    IF v_ending IS NULL AND (v_wait > 0) IS NOT TRUE THEN
         PERFORM sqlq_wake();
     END IF;
+    RETURN v_ending;
 END $$;

@@ -3,8 +3,10 @@
 CREATE OR REPLACE FUNCTION sqlq_park(p_job_ids bigint[], p_gates text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE sqlq_job_rows
-    SET waits_on = p_gates[array_position(p_job_ids, id)],
-        state = CASE WHEN p_gates[array_position(p_job_ids, id)] LIKE 'rate:%' THEN 'scheduled' ELSE 'blocked' END
+    UPDATE sqlq_job_rows j
+    SET (waits_on, wait_kind, state) = (
+        SELECT gate, wait_kind, CASE wait_kind WHEN 'rate' THEN 'scheduled' ELSE 'blocked' END
+        FROM (SELECT gate, split_part(gate, ':', 1) AS wait_kind
+              FROM (SELECT p_gates[array_position(p_job_ids, j.id)] AS gate) given) named)
     WHERE id = ANY (p_job_ids);
 END $$;

@@ -24,7 +24,7 @@ BEGIN
         v_ids := ARRAY(
             SELECT id FROM sqlq_job_rows WHERE waits_on = p_gate AND queue = v_queue
             ORDER BY priority, id LIMIT CASE WHEN p_flood THEN 10000 ELSE least(v_free, 1000) END);
-        UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL
+        UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL
         WHERE id = ANY (ARRAY(  -- coalesce keeps the plan on the primary key
             SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND coalesce(waits_on, '') = p_gate
             FOR UPDATE SKIP LOCKED));

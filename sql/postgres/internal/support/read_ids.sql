@@ -5,8 +5,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF jsonb_typeof(p_ids) IS DISTINCT FROM 'array' OR p_ids::text !~ '^[[][0-9, ]*]$' THEN
         PERFORM sqlq_refuse('ids must be a JSON array of positive integers');
-    ELSIF jsonb_array_length(p_ids) > 10000 THEN
-        PERFORM sqlq_refuse('give at most 10000 ids in a call');
+    ELSIF jsonb_array_length(p_ids) > sqlq_size_limit('jobs per call') THEN
+        PERFORM sqlq_refuse('give at most ' || sqlq_size_limit('jobs per call') || ' ids in a call');
     END IF;
     RETURN ARRAY(SELECT jsonb_array_elements_text(p_ids)::bigint);
 END $$;

@@ -25,9 +25,11 @@ CREATE TRIGGER sqlq_insert_group_call INSTEAD OF INSERT ON sqlq_insert_group
 BEGIN
     SELECT CASE
         WHEN max(type <> 'text') THEN RAISE(ABORT, 'sqlq: each element of "args" must be a string that holds JSON')
-        WHEN count(*) > 10000 THEN RAISE(ABORT, 'sqlq: a batch holds at most 10000 jobs')
+        WHEN count(*) > (SELECT jobs_per_call FROM sqlq_size_limits)
+            THEN RAISE(ABORT, 'sqlq: a batch holds at most 10000 jobs')
     END FROM json_each(NEW.args_list);
-    INSERT INTO sqlq_check_json SELECT value, 'arguments', 2097152, 30 FROM json_each(NEW.args_list);
+    INSERT INTO sqlq_check_json
+    SELECT value, 'arguments', args_bytes, args_depth FROM sqlq_size_limits CROSS JOIN json_each(NEW.args_list);
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.args_list, NEW.options);
     -- With one writer, a group's ids are consecutive, or all those of the job that has its unique key.
     UPDATE sqlq_scratch SET added_ids = added_ids || coalesce((
@@ -37,6 +39,6 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_enqueue_all VALUES (:batches);
+INSERT INTO sqlq_enqueue_all (batches) VALUES (:batches);
 -- statement: reply
 SELECT value AS ids FROM sqlq_reply;

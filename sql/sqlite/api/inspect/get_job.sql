@@ -5,11 +5,7 @@
 -- statement: read
 SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
        j.created_at, j.run_at, j.started_at, j.finished_at, (SELECT held_by FROM sqlq_jobs WHERE id = j.id) AS held_by,
-       CASE WHEN j.state <> 'ready' THEN j.waits_on
-            WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'paused queue'
-            WHEN NOT EXISTS (
-                SELECT 1 FROM sqlq_serves s
-                WHERE j.queue BETWEEN s.first_name AND s.last_name
-                  AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+       CASE (SELECT wait_kind FROM sqlq_job_waits WHERE id = :job_id)
+           WHEN 'pause' THEN 'paused queue' WHEN 'worker' THEN 'worker' ELSE j.waits_on
        END AS waits_on, j.errors
 FROM sqlq_job_rows j WHERE j.id = :job_id;

@@ -9,13 +9,11 @@ BEGIN
     UPDATE sqlq_job_rows SET cancel_requested = 1
     WHERE id IN (SELECT value FROM json_each(NEW.ids)) AND state = 'claimed';
     UPDATE sqlq_scratch SET reply = changes();
-    UPDATE sqlq_job_rows
-    SET state = 'cancelled', finished_at = (SELECT now FROM sqlq_clock), due_at = NULL, waits_on = NULL, unique_key = NULL
-    WHERE id IN (SELECT value FROM json_each(NEW.ids)) AND state IN ('scheduled', 'ready', 'blocked');
-    UPDATE sqlq_scratch SET reply = reply + changes();
+    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('cancelled', NEW.ids);
+    UPDATE sqlq_scratch SET reply = reply + changed;
 END;
 
 -- statement: write
-INSERT INTO sqlq_cancel VALUES (:ids);
+INSERT INTO sqlq_cancel (ids) VALUES (:ids);
 -- statement: reply
 SELECT value AS changed FROM sqlq_reply;

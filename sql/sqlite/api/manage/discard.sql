@@ -5,11 +5,11 @@ CREATE VIEW sqlq_discard (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_discard_call INSTEAD OF INSERT ON sqlq_discard
 BEGIN
     INSERT INTO sqlq_withdraw VALUES (NEW.ids);
-    DELETE FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.ids)) AND state <> 'claimed';
-    UPDATE sqlq_scratch SET reply = changes();
+    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('discarded', NEW.ids);
+    UPDATE sqlq_scratch SET reply = changed;
 END;
 
 -- statement: write
-INSERT INTO sqlq_discard VALUES (:ids);
+INSERT INTO sqlq_discard (ids) VALUES (:ids);
 -- statement: reply
 SELECT value AS changed FROM sqlq_reply;

@@ -6,16 +6,24 @@ DROP VIEW IF EXISTS sqlq_publish;
 CREATE VIEW sqlq_publish (declarations) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_publish_call INSTEAD OF INSERT ON sqlq_publish
 BEGIN
-    REPLACE INTO sqlq_settings
-    SELECT 1, coalesce(given ->> 'default_queue_name', 'default'), coalesce(given ->> 'default_priority', 0),
-           coalesce(given ->> 'max_attempts', 25), coalesce(given ->> 'destroy_failed_jobs', 0),
-           coalesce(given ->> 'preserve_finished_jobs', 1), given ->> 'default_concurrency_control_period'
+    -- A setting that is not given goes back to the default that its column has.
+    REPLACE INTO sqlq_settings (id) SELECT 1 WHERE NEW.declarations ->> 'settings' IS NOT NULL;
+    UPDATE sqlq_settings
+    SET default_queue_name = coalesce(given ->> 'default_queue_name', default_queue_name),
+        default_priority = coalesce(given ->> 'default_priority', default_priority),
+        max_attempts = coalesce(given ->> 'max_attempts', max_attempts),
+        destroy_failed_jobs = coalesce(given ->> 'destroy_failed_jobs', destroy_failed_jobs),
+        preserve_finished_jobs = coalesce(given ->> 'preserve_finished_jobs', preserve_finished_jobs),
+        default_concurrency_control_period = given ->> 'default_concurrency_control_period'
     FROM (SELECT NEW.declarations ->> 'settings' AS given) WHERE given IS NOT NULL;
 
     DELETE FROM sqlq_queues WHERE NEW.declarations ->> 'queues' IS NOT NULL;
-    INSERT INTO sqlq_queues SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
+    INSERT INTO sqlq_queues (name, priority)
+    SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
 
-    REPLACE INTO sqlq_tasks
+    REPLACE INTO sqlq_tasks (
+        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
+        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key)
     SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
            value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
            value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
@@ -26,4 +34,4 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_publish VALUES (:declarations);
+INSERT INTO sqlq_publish (declarations) VALUES (:declarations);

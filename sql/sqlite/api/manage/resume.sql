@@ -8,4 +8,4 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_resume VALUES (:queue);
+INSERT INTO sqlq_resume (queue) VALUES (:queue);

@@ -8,4 +8,5 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_add_schedule VALUES (:name, :schedule, :task, :args, :options, :catch_up);
+INSERT INTO sqlq_add_schedule (name, schedule, task, args, options, catch_up)
+VALUES (:name, :schedule, :task, :args, :options, :catch_up);

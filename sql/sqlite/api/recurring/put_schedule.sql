@@ -6,7 +6,8 @@ CREATE VIEW sqlq_put_schedule (name, schedule, task, args, options, catch_up, st
 CREATE TRIGGER sqlq_put_schedule_call INSTEAD OF INSERT ON sqlq_put_schedule
 BEGIN
     SELECT CASE
-        WHEN (length(CAST(NEW.name AS BLOB)) BETWEEN 1 AND 255 AND length(CAST(NEW.schedule AS BLOB)) BETWEEN 1 AND 255) IS NOT TRUE
+        WHEN (length(CAST(NEW.name AS BLOB)) BETWEEN 1 AND (SELECT name_bytes FROM sqlq_size_limits)
+              AND length(CAST(NEW.schedule AS BLOB)) BETWEEN 1 AND (SELECT name_bytes FROM sqlq_size_limits)) IS NOT TRUE
             THEN RAISE(ABORT, 'sqlq: a recurring task needs a name and a schedule, each text of 1 to 255 bytes')
         WHEN NEW.catch_up < 0 OR typeof(NEW.catch_up) = 'text'
             THEN RAISE(ABORT, 'sqlq: catch_up must be null, or zero or more seconds')
@@ -15,7 +16,7 @@ BEGIN
         WHEN EXISTS (SELECT 1 FROM sqlq_list_schedules WHERE name = NEW.name AND active AND stored <> NEW.stored)
             THEN RAISE(ABORT, 'sqlq: a configured schedule and a stored one cannot share a name')
     END;
-    INSERT INTO sqlq_check_json VALUES (NEW.args, 'arguments', 2097152, 30);
+    INSERT INTO sqlq_check_json SELECT NEW.args, 'arguments', args_bytes, args_depth FROM sqlq_size_limits;
     INSERT INTO sqlq_check_options VALUES (NEW.options);
     SELECT RAISE(ABORT, 'sqlq: a recurring task takes neither "wait" nor "run_at"')
     WHERE coalesce(NEW.options ->> 'wait', NEW.options ->> 'run_at') IS NOT NULL;
@@ -28,4 +29,5 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_put_schedule VALUES (:name, :schedule, :task, :args, :options, :catch_up, :stored);
+INSERT INTO sqlq_put_schedule (name, schedule, task, args, options, catch_up, stored)
+VALUES (:name, :schedule, :task, :args, :options, :catch_up, :stored);

@@ -9,6 +9,6 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_remove_schedule VALUES (:name);
+INSERT INTO sqlq_remove_schedule (name) VALUES (:name);
 -- statement: reply
 SELECT value AS changed FROM sqlq_reply;

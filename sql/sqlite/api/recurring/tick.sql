@@ -24,6 +24,7 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_tick VALUES (:process_id, :name, :tick_at, :schedule, :task, :args, :options);
+INSERT INTO sqlq_tick (process_id, name, tick_at, schedule, task, args, options)
+VALUES (:process_id, :name, :tick_at, :schedule, :task, :args, :options);
 -- statement: reply
 SELECT value AS job_id FROM sqlq_reply;

@@ -8,11 +8,11 @@ BEGIN
     DELETE FROM sqlq_job_rows WHERE id IN (
         SELECT id FROM sqlq_job_rows
         WHERE state = 'finished' AND finished_at <= (SELECT now FROM sqlq_clock) - NEW.older_than
-        ORDER BY finished_at LIMIT min(NEW.batch_size, 10000));
+        ORDER BY finished_at LIMIT min(NEW.batch_size, (SELECT jobs_per_call FROM sqlq_size_limits)));
     UPDATE sqlq_scratch SET reply = changes();
 END;
 
 -- statement: write
-INSERT INTO sqlq_clear_finished VALUES (:older_than, :batch_size);
+INSERT INTO sqlq_clear_finished (older_than, batch_size) VALUES (:older_than, :batch_size);
 -- statement: reply
 SELECT value AS cleared FROM sqlq_reply;

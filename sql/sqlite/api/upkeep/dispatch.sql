@@ -5,13 +5,13 @@ DROP VIEW IF EXISTS sqlq_dispatch;
 CREATE VIEW sqlq_dispatch (batch_size) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_dispatch_call INSTEAD OF INSERT ON sqlq_dispatch
 BEGIN
-    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, waits_on = NULL WHERE id IN (
+    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL WHERE id IN (
         SELECT id FROM sqlq_job_rows WHERE due_at <= (SELECT now FROM sqlq_clock)
-        ORDER BY due_at, id LIMIT min(NEW.batch_size, 10000));
+        ORDER BY due_at, id LIMIT min(NEW.batch_size, (SELECT jobs_per_call FROM sqlq_size_limits)));
     UPDATE sqlq_scratch SET reply = changes();
 END;
 
 -- statement: write
-INSERT INTO sqlq_dispatch VALUES (:batch_size);
+INSERT INTO sqlq_dispatch (batch_size) VALUES (:batch_size);
 -- statement: reply
 SELECT value AS dispatched FROM sqlq_reply;

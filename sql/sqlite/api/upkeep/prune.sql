@@ -18,7 +18,7 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_prune VALUES (:process_id);
+INSERT INTO sqlq_prune (process_id) VALUES (:process_id);
 -- statement: reply
 SELECT dead.value ->> 0 AS id, dead.value ->> 1 AS kind, dead.value ->> 2 AS hostname, dead.value ->> 3 AS pid,
        dead.value ->> 4 AS released

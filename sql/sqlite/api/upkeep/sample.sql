@@ -4,10 +4,10 @@ DROP VIEW IF EXISTS sqlq_sample;
 CREATE VIEW sqlq_sample (oldest_wait) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_sample_call INSTEAD OF INSERT ON sqlq_sample
 BEGIN
-    INSERT OR IGNORE INTO sqlq_samples
+    INSERT OR IGNORE INTO sqlq_samples (taken_at, finished, retried, failed, oldest_wait)
     SELECT taken_at / 60 * 60, finished, retried, failed, NEW.oldest_wait FROM sqlq_totals;
     DELETE FROM sqlq_samples WHERE taken_at BETWEEN 1 AND (SELECT now FROM sqlq_clock) - 90000;
 END;
 
 -- statement: write
-INSERT INTO sqlq_sample VALUES (:oldest_wait);
+INSERT INTO sqlq_sample (oldest_wait) VALUES (:oldest_wait);

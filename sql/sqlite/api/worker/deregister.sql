@@ -24,6 +24,7 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_deregister VALUES (:process_id, :crashed, :running);
+INSERT INTO sqlq_deregister (process_id, crashed, running)
+VALUES (:process_id, :crashed, :running);
 -- statement: reply
 SELECT value AS released FROM sqlq_reply;

@@ -13,6 +13,6 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_heartbeat VALUES (:process_ids);
+INSERT INTO sqlq_heartbeat (process_ids) VALUES (:process_ids);
 -- statement: read
 SELECT id FROM sqlq_processes WHERE id IN (SELECT value FROM json_each(:process_ids));

@@ -17,7 +17,7 @@ BEGIN
            coalesce(NEW.details ->> 'heartbeat_interval', 60), coalesce(NEW.details ->> 'alive_threshold', 300),
            now, now, now
     FROM sqlq_clock;
-    INSERT INTO sqlq_process_queues
+    INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
     SELECT NEW.process_id, key + 1, value,
            iif(substr(value, -1) = '*', substr(value, 1, length(value) - 1), value),
            -- The highest character, repeated past the longest name.
@@ -28,4 +28,4 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_register VALUES (:process_id, :details);
+INSERT INTO sqlq_register (process_id, details) VALUES (:process_id, :details);

@@ -8,7 +8,8 @@ CREATE VIEW sqlq_work (process_id, seq, outcomes, idle, ahead) AS SELECT NULL, N
 CREATE TRIGGER sqlq_work_call INSTEAD OF INSERT ON sqlq_work
 BEGIN
     SELECT CASE
-        WHEN (NEW.seq > 0 AND NEW.idle BETWEEN 0 AND 10000 AND NEW.ahead BETWEEN 0 AND 10000) IS NOT TRUE
+        WHEN (NEW.seq > 0 AND min(NEW.idle, NEW.ahead) >= 0
+              AND max(NEW.idle, NEW.ahead) <= (SELECT jobs_per_call FROM sqlq_size_limits)) IS NOT TRUE
             THEN RAISE(ABORT, 'sqlq: seq must be positive, and idle and ahead from 0 to 10000')
         WHEN max(seq) IS NULL THEN RAISE(ABORT, 'sqlq: stale worker: the process is not registered')
         WHEN max(seq) > NEW.seq THEN RAISE(ABORT, 'sqlq: stale worker: a later call has been made')
@@ -32,7 +33,8 @@ BEGIN
 END;
 
 -- statement: write
-INSERT INTO sqlq_work VALUES (:process_id, :seq, :outcomes, :idle, :ahead);
+INSERT INTO sqlq_work (process_id, seq, outcomes, idle, ahead)
+VALUES (:process_id, :seq, :outcomes, :idle, :ahead);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
 SELECT json_group_array(json_array(

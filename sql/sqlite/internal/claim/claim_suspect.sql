@@ -9,7 +9,7 @@ BEGIN
     UPDATE sqlq_processes SET suspect_id = (
         SELECT job_id FROM sqlq_next_suspect WHERE process_id = NEW.process_id ORDER BY priority, job_id LIMIT 1)
     WHERE id = NEW.process_id;
-    UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL, due_at = NULL, run_at = (SELECT now FROM sqlq_clock)
+    UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL, due_at = NULL, run_at = (SELECT now FROM sqlq_clock)
     WHERE id = (SELECT suspect_id FROM sqlq_processes WHERE id = NEW.process_id);
     INSERT INTO sqlq_mark_claimed
     SELECT NEW.process_id, NEW.seq, 0, json_array(g.id), 1 FROM sqlq_processes p JOIN sqlq_job_gates g ON g.id = p.suspect_id

@@ -1,6 +1,6 @@
 -- sqlq_check_json(text, what, max_bytes, max_depth): refuses the call unless the text is null,
 -- or a JSON object or array within the limits. `what` is 'arguments' or 'options'.
--- Locks: the write lock. The messages are spelt out: a computed RAISE makes the file unreadable before 3.47.
+-- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_check_json;
 CREATE VIEW sqlq_check_json (text, what, max_bytes, max_depth) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_check_json_call INSTEAD OF INSERT ON sqlq_check_json

@@ -6,7 +6,7 @@ CREATE VIEW sqlq_check_options (options) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_check_options_call INSTEAD OF INSERT ON sqlq_check_options
 WHEN NEW.options IS NOT NULL
 BEGIN
-    INSERT INTO sqlq_check_json VALUES (NEW.options, 'options', 65536, 16);
+    INSERT INTO sqlq_check_json SELECT NEW.options, 'options', options_bytes, options_depth FROM sqlq_size_limits;
     SELECT CASE
         WHEN instr(replace(NEW.options, '\\', ''), '\u0000') THEN RAISE(ABORT, 'sqlq: options must not contain a NUL character')
         WHEN json_array_length(NEW.options) > 0 THEN RAISE(ABORT, 'sqlq: options must be a JSON object')
@@ -20,9 +20,9 @@ BEGIN
              OR json_type(NEW.options, '$.' || key) IS NULL
             THEN json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"')
         WHEN type = 'null' THEN NULL
-        WHEN key = 'queue' THEN iif(type = 'text' AND bytes BETWEEN 1 AND 255, NULL,
+        WHEN key = 'queue' THEN iif(type = 'text' AND bytes BETWEEN 1 AND name_bytes, NULL,
             RAISE(ABORT, 'sqlq: option "queue" must be text of 1 to 255 bytes'))
-        WHEN key GLOB '*_key' THEN iif(type = 'text' AND bytes BETWEEN 1 AND 512, NULL, CASE key
+        WHEN key GLOB '*_key' THEN iif(type = 'text' AND bytes BETWEEN 1 AND key_bytes, NULL, CASE key
             WHEN 'concurrency_key' THEN RAISE(ABORT, 'sqlq: option "concurrency_key" must be text of 1 to 512 bytes')
             WHEN 'unique_key' THEN RAISE(ABORT, 'sqlq: option "unique_key" must be text of 1 to 512 bytes')
             WHEN 'limit_key' THEN RAISE(ABORT, 'sqlq: option "limit_key" must be text of 1 to 512 bytes')
@@ -33,15 +33,17 @@ BEGIN
             RAISE(ABORT, 'sqlq: option "concurrency_limit" must be an integer from 1 to 2147483647'))
         WHEN key = 'max_attempts' THEN iif(type = 'integer' AND value BETWEEN 1 AND 2147483647, NULL,
             RAISE(ABORT, 'sqlq: option "max_attempts" must be an integer from 1 to 2147483647'))
-        WHEN key = 'wait' THEN iif(type IN ('integer', 'real') AND value BETWEEN -1e9 AND 1e9, NULL,
+        WHEN key = 'wait' THEN iif(type IN ('integer', 'real') AND value BETWEEN -seconds AND seconds, NULL,
             RAISE(ABORT, 'sqlq: option "wait" must be a number of seconds, up to 1000000000'))
-        WHEN key = 'max_run_time' THEN iif(type IN ('integer', 'real') AND value BETWEEN 0.001 AND 1e9, NULL,
+        WHEN key = 'max_run_time' THEN iif(type IN ('integer', 'real') AND value BETWEEN 0.001 AND seconds, NULL,
             RAISE(ABORT, 'sqlq: option "max_run_time" must be a number of seconds from 0.001 to 1000000000'))
         WHEN key = 'run_at' THEN iif((SELECT moment FROM sqlq_scratch) IS NOT NULL, NULL,
             RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'))
-        WHEN type <> 'object' OR bytes > 8192 THEN RAISE(ABORT, 'sqlq: option "meta" must be a JSON object of at most 8192 bytes')
+        WHEN type <> 'object' OR bytes > meta_bytes
+            THEN RAISE(ABORT, 'sqlq: option "meta" must be a JSON object of at most 8192 bytes')
     END
-    FROM (SELECT key, type, value, length(CAST(value AS BLOB)) AS bytes FROM json_each(NEW.options) WHERE key IS NOT NULL);
+    FROM sqlq_size_limits,
+         (SELECT key, type, value, length(CAST(value AS BLOB)) AS bytes FROM json_each(NEW.options) WHERE key IS NOT NULL);
 
     SELECT CASE
         WHEN NEW.options ->> 'wait' IS NOT NULL AND NEW.options ->> 'run_at' IS NOT NULL

@@ -7,7 +7,7 @@ CREATE VIEW sqlq_insert_jobs (task, args_list, options) AS SELECT NULL, NULL, NU
 CREATE TRIGGER sqlq_insert_jobs_call INSTEAD OF INSERT ON sqlq_insert_jobs
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: the task name must be text of 1 to 255 bytes')
-    WHERE NEW.task IS NULL OR length(CAST(NEW.task AS BLOB)) NOT BETWEEN 1 AND 255;
+    WHERE NEW.task IS NULL OR length(CAST(NEW.task AS BLOB)) NOT BETWEEN 1 AND (SELECT name_bytes FROM sqlq_size_limits);
     INSERT INTO sqlq_check_options VALUES (NEW.options);
 
     INSERT INTO sqlq_insert_rows
@@ -19,7 +19,8 @@ BEGIN
                (SELECT moment FROM sqlq_scratch)),
            coalesce(NEW.options ->> 'unique_key', t.unique_key),
            coalesce(NEW.options ->> 'limit_key', t.limit_key), coalesce(NEW.options ->> 'rate_key', t.rate_key)
-    FROM sqlq_clock c, sqlq_settings s
+    FROM sqlq_clock c
+    LEFT JOIN sqlq_settings s  -- If its row is missing, the insert must fail, and not silently add nothing.
     LEFT JOIN sqlq_tasks t ON t.name = NEW.task
     LEFT JOIN sqlq_queues q ON q.name = coalesce(NEW.options ->> 'queue', t.queue, s.default_queue_name);
 END;

@@ -1,5 +1,5 @@
 -- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes are written in one statement; sqlq_settle_claim takes the others one by one.
+-- Successes end together, and sqlq_settle_claim takes the others one by one.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_record_outcomes;
 CREATE VIEW sqlq_record_outcomes (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
@@ -19,16 +19,7 @@ BEGIN
     -- What the process still holds of these has succeeded.
     INSERT INTO sqlq_expire_slots
     SELECT j.id FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
-    WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND +j.process_id = NEW.process_id AND j.holds_slot;
-    DELETE FROM sqlq_job_rows
-    WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
-      AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND +process_id = NEW.process_id;
-    UPDATE sqlq_processes SET finished = finished + changes() WHERE id = NEW.process_id;
-    UPDATE sqlq_job_rows
-    SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
-        claim_rank = NULL, holds_slot = 0, unique_key = NULL,
-        result = o.value ->> 'result', error = substr(o.value ->> 'error', 1, 16000)
-    FROM json_each(NEW.outcomes) o
-    WHERE sqlq_job_rows.id = o.value ->> 'id' AND +process_id = NEW.process_id;  -- + keeps the plan on the rowid
-    UPDATE sqlq_processes SET finished = finished + changes() WHERE id = NEW.process_id;
+    WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND j.process_id IS NEW.process_id AND j.holds_slot;
+    INSERT INTO sqlq_set_ending (ending, process_id, outcomes) VALUES ('finished', NEW.process_id, NEW.outcomes);
+    UPDATE sqlq_processes SET finished = finished + (SELECT changed FROM sqlq_scratch) WHERE id = NEW.process_id;
 END;

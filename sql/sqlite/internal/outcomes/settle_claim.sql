@@ -1,5 +1,5 @@
--- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): ends a claim that did not succeed,
--- deciding between retry, waiting, failure and deletion. Does nothing unless the process holds the job.
+-- sqlq_settle_claim(process_id, job_id, outcome, error, wait, limit_key, rate_key): takes a job that did not succeed
+-- from its process, and decides whether it runs again or ends. Does nothing unless the process holds the job.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_settle_claim;
 CREATE VIEW sqlq_settle_claim (process_id, job_id, outcome, error, wait, limit_key, rate_key) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
@@ -11,25 +11,24 @@ BEGIN
     SET limit_key = coalesce(NEW.limit_key, limit_key), rate_key = coalesce(NEW.rate_key, rate_key)
     WHERE id = NEW.job_id AND NEW.outcome = 'keyed';
     INSERT INTO sqlq_apply_settlement
-    SELECT NEW.job_id, NEW.outcome, now, wants_report, destroy_if_failed,
-           CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'deleted') THEN step END,
+    SELECT NEW.job_id, NEW.outcome, now, wants_report,
+           CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END,
            CASE WHEN step IN ('errored', 'timed out') THEN coalesce(NEW.wait, 5 + 1.0 * tries * tries * tries * tries)
                 WHEN step = 'snoozed' THEN NEW.wait
                 WHEN step = 'unknown' THEN min(5 + unknown_for, 60)
-                WHEN step = 'suspect' THEN 60  -- after that any worker may take it, so busy workers cannot starve it
+                -- After this wait any worker may take the job, so busy workers cannot starve it.
+                WHEN step = 'suspect' THEN 60
            END,
-           iif(step = 'suspect', 'empty worker', NULL),
+           step = 'suspect',
            CASE WHEN step = 'no rerun' THEN 'Interrupted: its process ended, and the task does not allow a rerun'
                 WHEN step = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
                 WHEN NEW.outcome GLOB 'crashed*' THEN 'Crashed: its process died'
                 ELSE NEW.error END
     FROM (
         SELECT c.now, j.attempts AS tries, c.now - coalesce(j.unknown_since, c.now) AS unknown_for,
-               coalesce(t.destroy_failed_jobs, s.destroy_failed_jobs) AS destroy_if_failed,
                t.wants_reports AND NOT j.needs_keys
                    AND NEW.outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted') AS wants_report,
                CASE WHEN j.cancel_requested THEN 'cancelled'
-                    WHEN NEW.outcome = 'discarded' THEN 'deleted'
                     WHEN NEW.outcome IN ('errored', 'timed out')
                              AND j.attempts >= coalesce(j.max_attempts, t.max_attempts, s.max_attempts)
                          OR NEW.outcome = 'unknown' AND c.now - j.unknown_since >= 3600 THEN 'failed'
@@ -42,35 +41,34 @@ BEGIN
         WHERE j.id = NEW.job_id);
 END;
 
--- ending is null for a job that will run again.
+-- Applies the decision above. ending is null for a job that will run again.
 DROP VIEW IF EXISTS sqlq_apply_settlement;
-CREATE VIEW sqlq_apply_settlement (job_id, outcome, now, wants_report, destroy_if_failed, ending, wait, waits_on, error) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_apply_settlement (job_id, outcome, now, wants_report, ending, wait, is_suspect, error) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_apply_settlement_call INSTEAD OF INSERT ON sqlq_apply_settlement
 BEGIN
     UPDATE sqlq_processes SET failed = failed + (NEW.ending IS 'failed'), retried = retried + (NEW.ending IS NULL)
     WHERE (NEW.ending = 'failed' OR NEW.outcome IN ('errored', 'timed out'))
       AND id = (SELECT process_id FROM sqlq_job_rows WHERE id = NEW.job_id);
     INSERT INTO sqlq_enqueue_report
-    SELECT NEW.job_id, NEW.error, NEW.ending IS 'failed' WHERE NEW.wants_report AND NEW.error IS NOT NULL;
-    DELETE FROM sqlq_job_rows
-    WHERE id = NEW.job_id AND (NEW.ending = 'deleted' OR NEW.ending = 'failed' AND NEW.destroy_if_failed);
+    SELECT NEW.job_id, NEW.outcome, NEW.error, NEW.ending IS 'failed' WHERE NEW.wants_report AND NEW.error IS NOT NULL;
     UPDATE sqlq_job_rows
-    SET state = coalesce(NEW.ending, iif(NEW.wait > 0, 'scheduled', 'ready')), waits_on = NEW.waits_on,
-        unique_key = iif(NEW.ending IS NULL, unique_key, NULL),
+    SET state = CASE WHEN NEW.ending IS NOT NULL THEN state WHEN NEW.wait > 0 THEN 'scheduled' ELSE 'ready' END,
+        wait_kind = iif(NEW.is_suspect, 'suspect', NULL), waits_on = iif(NEW.is_suspect, 'empty worker', NULL),
         process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = 0, needs_keys = 0,
         attempts = attempts - (NEW.outcome NOT IN ('errored', 'timed out', 'failed')),
         crashes = crashes + (NEW.outcome GLOB 'crashed*'),
         lone_crashes = lone_crashes + (NEW.outcome = 'crashed alone'),
-        run_at = coalesce(NEW.now + max(min(NEW.wait, 1e9), 0), run_at),
-        due_at = iif(NEW.wait > 0, NEW.now + min(NEW.wait, 1e9), NULL),
+        run_at = coalesce(NEW.now + max(min(NEW.wait, (SELECT seconds FROM sqlq_size_limits)), 0), run_at),
+        due_at = iif(NEW.wait > 0, NEW.now + min(NEW.wait, (SELECT seconds FROM sqlq_size_limits)), NULL),
         started_at = iif(attempts > 1 OR NEW.outcome NOT IN ('released', 'unknown', 'keyed'), started_at, NULL),
-        finished_at = iif(NEW.ending IS NULL, NULL, NEW.now),
         unknown_since = CASE NEW.outcome WHEN 'unknown' THEN coalesce(unknown_since, NEW.now)
                                          WHEN 'released' THEN unknown_since END,
-        error = coalesce(substr(NEW.error, 1, 16000), error),
+        error = coalesce(substr(NEW.error, 1, (SELECT error_characters FROM sqlq_size_limits)), error),
         errors = iif(NEW.error IS NULL OR NEW.outcome = 'unknown', errors, json_remove(
-            json_insert(coalesce(errors, '[]'), '$[#]',
-                        json_object('attempt', attempts, 'at', NEW.now, 'error', substr(NEW.error, 1, 4000))),
-            '$[#-26]'))
+            json_insert(coalesce(errors, '[]'), '$[#]', json_object(
+                'attempt', attempts, 'at', NEW.now,
+                'error', substr(NEW.error, 1, (SELECT listed_error_characters FROM sqlq_size_limits)))),
+            '$[#-' || (SELECT listed_errors + 1 FROM sqlq_size_limits) || ']'))
     WHERE id = NEW.job_id;
+    INSERT INTO sqlq_set_ending (ending, job_ids) SELECT NEW.ending, json_array(NEW.job_id) WHERE NEW.ending IS NOT NULL;
 END;

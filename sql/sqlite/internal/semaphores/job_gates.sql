@@ -17,8 +17,9 @@ SELECT j.id, j.state, j.waits_on, j.queue, j.priority,
        t.rate_per + min(t.rate_per * 0.02, 0.1) AS rate_lasts,
        (t.limit_to IS NOT NULL AND coalesce(t.limit_key, j.limit_key) IS NULL)
            OR (t.rate_to IS NOT NULL AND coalesce(t.rate_key, j.rate_key) IS NULL) AS needs_keys,
-       j.crashes = 0 AND length(CAST(j.args AS BLOB)) <= 32768 AS harmless,
-       j.crashes > 0 OR length(CAST(j.args AS BLOB)) > 32768 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
+       j.crashes = 0 AND length(CAST(j.args AS BLOB)) <= (SELECT read_ahead_args_bytes FROM sqlq_size_limits) AS harmless,
+       j.crashes > 0 OR length(CAST(j.args AS BLOB)) > (SELECT read_ahead_args_bytes FROM sqlq_size_limits)
+           OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL
            OR t.limit_to IS NOT NULL OR t.rate_to IS NOT NULL OR t.rerun_interrupted IS 0 AS special,
        json_array(j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key) AS signature
 FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task;

@@ -30,7 +30,7 @@ CREATE VIEW sqlq_promote_queue (gate, flood, queue, free) AS SELECT NULL, NULL, 
 CREATE TRIGGER sqlq_promote_queue_call INSTEAD OF INSERT ON sqlq_promote_queue
 WHEN NEW.free > 0
 BEGIN
-    UPDATE sqlq_job_rows SET state = 'ready', waits_on = NULL WHERE id IN (
+    UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL WHERE id IN (
         SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = NEW.queue
         ORDER BY priority, id LIMIT iif(NEW.flood, 10000, min(NEW.free, 1000)));
     UPDATE sqlq_scratch SET reply = reply + changes() WHERE NEW.flood;

@@ -2,9 +2,10 @@
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_waited_gates;
 CREATE VIEW sqlq_waited_gates AS
-WITH RECURSIVE found (gate) AS (
-    SELECT min(waits_on) FROM sqlq_job_rows WHERE waits_on > 'empty worker'
+WITH RECURSIVE found (wait_kind, gate) AS (
+    SELECT value, (SELECT min(j.waits_on) FROM sqlq_job_rows j WHERE j.wait_kind = value) FROM json_each('["limit", "rate"]')
     UNION ALL
-    SELECT (SELECT min(waits_on) FROM sqlq_job_rows WHERE waits_on > gate) FROM found WHERE gate IS NOT NULL
+    SELECT f.wait_kind, (SELECT min(j.waits_on) FROM sqlq_job_rows j WHERE j.wait_kind = f.wait_kind AND j.waits_on > f.gate)
+    FROM found f WHERE f.gate IS NOT NULL
 )
 SELECT gate FROM found WHERE gate IS NOT NULL;

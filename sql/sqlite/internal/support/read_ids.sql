@@ -8,6 +8,7 @@ BEGIN
         WHEN iif(json_valid(NEW.ids), json_type(NEW.ids) <> 'array' OR EXISTS (
                 SELECT 1 FROM json_each(NEW.ids) WHERE type <> 'integer' OR value < 0), 1)
             THEN RAISE(ABORT, 'sqlq: ids must be a JSON array of positive integers')
-        WHEN json_array_length(NEW.ids) > 10000 THEN RAISE(ABORT, 'sqlq: give at most 10000 ids in a call')
+        WHEN json_array_length(NEW.ids) > (SELECT jobs_per_call FROM sqlq_size_limits)
+            THEN RAISE(ABORT, 'sqlq: give at most 10000 ids in a call')
     END;
 END;

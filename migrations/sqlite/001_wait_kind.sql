@@ -1,0 +1,43 @@
+-- From version 1 of the schema to version 2: each waiting job records the kind of its wait.
+-- Locks: the write lock.
+ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
+CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
+
+-- This table holds only the variables of a call, so nothing is lost with it.
+DROP TABLE IF EXISTS sqlq_scratch;
+CREATE TABLE sqlq_scratch (
+    id                INTEGER PRIMARY KEY CHECK (id = 1),
+    reply,
+    changed           INTEGER,
+    moment            REAL,
+    added_ids         TEXT,
+    wanted            INTEGER,
+    taken             INTEGER,
+    parked            INTEGER,
+    passed            INTEGER,
+    after_priority    INTEGER,
+    after_id          INTEGER,
+    candidates        TEXT,
+    closed_keys       TEXT,
+    refused_signature TEXT,
+    refused_at        TEXT
+);
+INSERT OR IGNORE INTO sqlq_scratch (id) VALUES (1);
+
+-- statement: rows
+UPDATE sqlq_job_rows SET wait_kind = iif(waits_on = 'empty worker', 'suspect', substr(waits_on, 1, instr(waits_on, ':') - 1))
+WHERE waits_on IS NOT NULL AND wait_kind IS NULL;
+
+-- statement: retired
+DROP VIEW IF EXISTS sqlq_end_claim;
+DROP VIEW IF EXISTS sqlq_finish;
+DROP VIEW IF EXISTS sqlq_gates;
+DROP VIEW IF EXISTS sqlq_insert_batch;
+DROP VIEW IF EXISTS sqlq_pass_turn;
+DROP VIEW IF EXISTS sqlq_release;
+DROP VIEW IF EXISTS sqlq_report;
+DROP VIEW IF EXISTS sqlq_settle;
+DROP VIEW IF EXISTS sqlq_start;
+DROP VIEW IF EXISTS sqlq_sweep;
+DROP VIEW IF EXISTS sqlq_sweep_gate;
+DELETE FROM sqlq_ledger WHERE part LIKE '%.sql';

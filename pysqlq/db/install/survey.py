@@ -1,0 +1,117 @@
+"""Compares what a database really has with what this release installs. It only reads."""
+
+import functools
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from pysqlq.db.install import sources
+from pysqlq.db.install.ledger import Ledger
+from pysqlq.db.install.sources import Object, Part, RoutineFile
+from pysqlq.db.link import Link, Rows
+from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused
+
+_VERSIONED_COMMENT = re.compile(r"/\*(M?!\d*) (.*?)\*/")
+# A server may store a routine without its comments, spacing or escapes.
+_INESSENTIAL = re.compile(r"/\*.*?\*/|\\n|[\s\\';]")
+
+
+class Installed(NamedTuple):
+    definition: str | None
+    name_to_drop: str | None
+    is_usable: bool
+
+
+class Survey:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self.dialect = link.dialect
+        self.objects: dict[Object, list[Installed]] = defaultdict(list)
+        for sort, name, *details in [*self._run("inventory"), *self._run("inventory_of_routines")]:
+            self.objects[Object(sort, name)].append(Installed(*details))
+        self.objects = dict(self.objects)
+        has_ledger = Object("table", "sqlq_ledger") in self.objects
+        self.ledger = Ledger({row[0]: row[1] for row in self._run("read_ledger")} if has_ledger else {})
+        self.has_tables = any(part.object in self.objects for part in sources.parts(self.dialect))
+        self.is_from_later_release = self.ledger.is_from_later_release(self.dialect)
+        self._runs_comment = functools.cache(lambda marker: bool(self._run("runs_comment", marker=marker)[0][0]))
+
+    def _run(self, name: str, **texts: object) -> Rows:
+        statement = sources.statement(self.dialect, name, **texts)
+        return self._link.run(statement) if statement else []
+
+    @property
+    def is_mariadb(self) -> bool:
+        return self.dialect == "mysql" and self._runs_comment("M!")
+
+    def missing_parts(self) -> list[Part]:
+        """What schema.sql has and the database lacks. An index whose build was cut short counts as missing."""
+        parts = sources.parts(self.dialect)
+        missing = [
+            part
+            for part in parts
+            if part.object.sort != "first row" and (part.inside is None or part.inside in self.objects)
+            if not any(each.is_usable for each in self.objects.get(part.object, ()))
+        ]
+        if any(part.object.sort in ("table", "column") for part in missing):
+            return missing
+        emptied = {Object("first row", row[0]) for row in self._run("missing_rows")}
+        return missing + [part for part in parts if part.object in emptied]
+
+    def missing_routines(self) -> list[str]:
+        """The names that the ledger lists and the database lacks. This needs no files, so it suits any release."""
+        return sorted(self.ledger.checksums.keys() - {each.name for each in self.objects})
+
+    def is_recorded(self, file: RoutineFile) -> bool:
+        return all(self.ledger.checksums.get(each.name) == file.checksum for each in file.objects)
+
+    def flaw_in(self, file: RoutineFile) -> str | None:
+        """Says how the database departs from the file, if it does."""
+        for each in file.objects:
+            installed = self.objects.get(each, [])
+            if len(installed) < file.objects.count(each):
+                return f"{each} is missing"
+            if len(installed) > file.objects.count(each):
+                return f"{each} has an overload that is not pysqlq's"
+            for one in installed:
+                if one.definition and _essence(one.definition) not in _essence(self._as_stored(file.script)):
+                    return f"{each} has been changed"
+                if not one.is_usable and self.dialect == "postgres":
+                    return f"{each} was made for a schema of another name"
+        return None
+
+    def _as_stored(self, script: str) -> str:
+        return _VERSIONED_COMMENT.sub(lambda match: match[2] if self._runs_comment(match[1]) else "", script)
+
+    def failure_of(self, file: RoutineFile) -> str | None:
+        """Tries what runs with another user's rights, which may be gone. Call it only when no routine is missing."""
+        for each in file.objects:
+            try:
+                if not all(one.is_usable for one in self.objects[each]):
+                    self._run(f"try_{each.name}")
+            except Refused:
+                pass  # The trial's input is wrong on purpose, so that no job is added.
+            except (Busy, ConnectionLost):
+                raise
+            except DatabaseError as error:
+                return f"{each} can't be used ({error})"
+        return None
+
+    def routine_flaws(self) -> list[tuple[RoutineFile, str]]:
+        """The files that the ledger takes for loaded, but that are not, each with the reason."""
+        files = sources.routine_files(self.dialect)
+        recorded = [file for file in files if self.is_recorded(file)]
+        flaws = [(file, flaw) for file in recorded if (flaw := self.flaw_in(file))]
+        if flaws or len(recorded) < len(files):
+            return flaws
+        return [(file, failure) for file in files if (failure := self.failure_of(file))]
+
+    def retired_names(self) -> list[str]:
+        """What an earlier migration loaded, and this release no longer has. The application's own are never listed."""
+        ours = {each.name for file in sources.routine_files(self.dialect) for each in file.objects}
+        return sorted(self.ledger.checksums.keys() - ours)
+
+
+@functools.cache
+def _essence(text: str) -> str:
+    return _INESSENTIAL.sub("", sources.without_comments(text))

@@ -1,0 +1,104 @@
+"""A worker's calls to sqlq_work. When one keeps failing, this finds the jobs at fault and records the others."""
+
+import json
+import logging
+import time
+from collections import deque
+
+from pysqlq.errors import DatabaseError, Refused
+from pysqlq.records import Claim
+from pysqlq.runtime.reconnecting import ReconnectingConnection, is_outage
+from pysqlq.runtime.shared_state import SharedState
+
+log = logging.getLogger("pysqlq")
+
+_TRIES = 2
+_RETRY_SET_ASIDE_AFTER = 5.0
+# With this many outcomes that can't be recorded, the fault is not one job's, and running more would only add to them.
+_MOST_SET_ASIDE = 100
+
+
+class StaleWorker(Exception):
+    """The process was given up for dead, so its claims are no longer its own."""
+
+
+class WorkCalls:
+    def __init__(self, database: ReconnectingConnection, process_id: int, shared: SharedState) -> None:
+        self._database = database
+        self._process_id = process_id
+        self._shared = shared
+        self._seq = 0
+        self._set_aside: dict[int, str] = {}
+        self._retry_at = 0.0
+        self.last_call_failed = False
+
+    @property
+    def may_claim(self) -> bool:
+        return len(self._set_aside) < _MOST_SET_ASIDE
+
+    def work(self, outcomes: list[str], idle: int, ahead: int) -> list[Claim]:
+        """Records the outcomes, or sets aside those that can't be, and returns new claims."""
+        claims = self._exchange(outcomes, idle, ahead)
+        if self._set_aside:
+            for claim in claims:  # A job that comes again had its outcome recorded after all.
+                self._set_aside.pop(claim.id, None)
+        return claims
+
+    def _exchange(self, outcomes: list[str], idle: int, ahead: int) -> list[Claim]:
+        self._seq += 1
+        try:
+            claims = self._call(outcomes, idle, ahead, _TRIES)
+        except DatabaseError as error:
+            self.last_call_failed = True
+            if not is_outage(error):
+                self._shared.stalled_since = self._shared.stalled_since or time.monotonic()
+            # If only the answer was lost, this gives its claims. If not, it keeps a late copy from taking effect.
+            claims = self._repeat_empty()
+            if not claims and outcomes:
+                self._record_apart(outcomes, is_first_try=True)
+            elif not claims:
+                log.error("no job can be claimed: %s", error)
+            return claims
+        self.last_call_failed = False
+        if outcomes or not self._set_aside:
+            self._shared.stalled_since = 0
+        return claims
+
+    def retry_set_aside(self) -> None:
+        if self._set_aside and time.monotonic() >= self._retry_at:
+            outcomes, self._set_aside = list(self._set_aside.values()), {}
+            self._record_apart(outcomes, is_first_try=False)
+
+    def _call(self, outcomes: list[str], idle: int, ahead: int, tries: float) -> list[Claim]:
+        return self._database.call(
+            lambda store: store.work(self._process_id, self._seq, outcomes, idle, ahead), tries=tries
+        )
+
+    def _repeat_empty(self) -> list[Claim]:
+        try:
+            return self._call([], 0, 0, float("inf"))
+        except Refused as error:  # The call has nothing in it to object to, so it is the caller that is refused.
+            raise StaleWorker from error
+
+    def _record_apart(self, outcomes: list[str], *, is_first_try: bool) -> None:
+        """Halves each group that fails. It claims nothing meanwhile, so sending an outcome twice is harmless."""
+        started = time.monotonic()
+        groups = deque([outcomes])
+        while groups:
+            group = groups.pop()
+            self._seq += 1
+            try:
+                self._call(group, 0, 0, 1)
+                self._shared.stalled_since = 0
+            except DatabaseError as error:
+                if isinstance(error, Refused):
+                    self._repeat_empty()
+                if len(group) > 1:
+                    groups += (group[len(group) // 2 :], group[: len(group) // 2])
+                    continue
+                job_id = json.loads(group[0])["id"]
+                self._set_aside[job_id] = group[0]
+                if is_first_try and self.may_claim:
+                    log.error("the outcome of job %d can't be recorded, and will be tried again: %s", job_id, error)
+        # Slow failures, such as waits for a lock, are left at most a tenth of the worker's time.
+        self._retry_at = time.monotonic() + max(_RETRY_SET_ASIDE_AFTER, 10 * (time.monotonic() - started))

@@ -1,0 +1,15 @@
+-- CALL sqlq_get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
+-- wait_kind is one of these, and waits_on names the gate of the first two:
+--   'limit', 'rate'  a place at a gate
+--   'suspect'        a worker where it can run alone
+--   'task'           a worker that knows its task
+--   'time'           its run_at
+--   'pause'          its queue to be resumed
+--   'worker'         a worker that serves its queue and priority
+--   'claim'          nothing but the jobs ahead of it
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_get_wait;
+CREATE PROCEDURE sqlq_get_wait(p_job_id BIGINT)
+SQL SECURITY INVOKER BEGIN
+    SELECT wait_kind, CONVERT(waits_on USING utf8mb4) AS waits_on FROM sqlq_job_waits WHERE id = p_job_id;
+END;

@@ -1,0 +1,26 @@
+-- CALL sqlq_mend(): puts right what sqlq_list_damage finds. No job is deleted. Safe to repeat.
+-- Locks: as sqlq_forget_process, sqlq_publish and sqlq_repair.
+DROP PROCEDURE IF EXISTS sqlq_mend;
+CREATE PROCEDURE sqlq_mend()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_process_id BIGINT;
+    DECLARE v_released INT;
+    DECLARE v_own BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    processes: LOOP
+        SELECT MIN(j.process_id) INTO v_process_id FROM sqlq_job_rows j FORCE INDEX (to_claim)
+        WHERE j.state = 'claimed' AND (j.process_id > v_process_id) IS NOT FALSE
+          AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id);
+        IF v_process_id IS NULL THEN
+            LEAVE processes;
+        END IF;
+        CALL sqlq_forget_process(v_process_id, FALSE, NULL, v_released);
+    END LOOP;
+    CALL sqlq_end(v_own, TRUE);
+    SET v_own = NULL;
+    -- Publishing nothing has every gate promote again, in case a job that is gone was next in line.
+    CALL sqlq_publish('{}');
+    CALL sqlq_repair();
+END;

@@ -1,0 +1,16 @@
+-- The view sqlq_size_limits: the one place where this dialect states each size limit.
+-- Locks: none.
+CREATE OR REPLACE SQL SECURITY INVOKER VIEW sqlq_size_limits AS SELECT
+    255 AS name_bytes,  -- of a task, a queue or a schedule, and a schedule's text
+    512 AS key_bytes,
+    2097152 AS args_bytes,
+    30 AS args_depth,
+    65536 AS options_bytes,
+    16 AS options_depth,
+    8192 AS meta_bytes,
+    1000000000 AS seconds,  -- of a wait or a max_run_time
+    16000 AS error_characters,  -- of the latest error
+    25 AS listed_errors,  -- in a job's list of failed attempts
+    4000 AS listed_error_characters,
+    10000 AS jobs_per_call,
+    32768 AS read_ahead_args_bytes;  -- A job with larger arguments is claimed only for an idle thread.

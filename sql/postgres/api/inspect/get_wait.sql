@@ -1,0 +1,20 @@
+-- sqlq_get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
+-- wait_kind is one of these, and waits_on names the gate of the first two:
+--   'limit', 'rate'  a place at a gate
+--   'suspect'        a worker where it can run alone
+--   'task'           a worker that knows its task
+--   'time'           its run_at
+--   'pause'          its queue to be resumed
+--   'worker'         a worker that serves its queue and priority
+--   'claim'          nothing but the jobs ahead of it
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_get_wait(job_id bigint) RETURNS TABLE (wait_kind text, waits_on text)
+LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+    SELECT CASE WHEN j.wait_kind IS NOT NULL THEN j.wait_kind
+                WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NULL THEN 'time' ELSE 'task' END
+                WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
+                WHEN NOT EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority)) THEN 'worker'
+                ELSE 'claim' END,
+           j.waits_on
+    FROM sqlq_job_rows j WHERE j.id = job_id AND j.state IN ('scheduled', 'ready', 'blocked')
+$$;

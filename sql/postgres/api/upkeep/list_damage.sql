@@ -1,0 +1,26 @@
+-- sqlq_list_damage(): counts what a restore, or a change made by hand, has left wrong in the queue's rows.
+-- Returns a row (damage, found) for each of these that it finds. sqlq_mend puts them right.
+--   'id sequences'  sequences that would give out ids which are in use
+--   'reused ids'    jobs that have the id of a job in the history
+--   'unique keys'   unique keys of jobs that are gone
+--   'slots'         slots of jobs that are gone
+--   'claims'        claimed jobs whose process is gone
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found bigint)
+LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
+    SELECT * FROM (VALUES
+        ('id sequences', sqlq_job_ids_are_behind()::integer::bigint + EXISTS (
+            SELECT FROM sqlq_slots WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_slots_id_seq'), 0)))::integer),
+        ('reused ids', (SELECT count(*) FROM sqlq_job_rows JOIN sqlq_finished_rows USING (id))),
+        ('unique keys', (
+            SELECT count(*) FROM sqlq_unique_keys k
+            WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL))),
+        ('slots', (
+            SELECT count(*) FROM sqlq_slots s
+            WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
+              AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot))),
+        ('claims', (
+            SELECT count(*) FROM sqlq_job_rows j
+            WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)))
+    ) counted (damage, found) WHERE found > 0
+$$;

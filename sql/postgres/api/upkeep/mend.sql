@@ -1,0 +1,18 @@
+-- sqlq_mend(): puts right what sqlq_list_damage finds. No job is deleted. Safe to repeat.
+-- Where two jobs have one id, the one in the history gets a new id, since the other may be running or awaited.
+-- Locks: as sqlq_catch_up_job_ids, sqlq_deregister, sqlq_publish and sqlq_repair.
+CREATE OR REPLACE FUNCTION sqlq_mend() RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    IF sqlq_job_ids_are_behind() THEN
+        PERFORM sqlq_catch_up_job_ids();
+    END IF;
+    PERFORM setval('sqlq_slots_id_seq', max(id)) FROM sqlq_slots HAVING max(id) > nextval('sqlq_slots_id_seq');
+    UPDATE sqlq_finished_rows SET id = nextval('sqlq_job_rows_id_seq') WHERE id IN (SELECT id FROM sqlq_job_rows);
+    PERFORM sqlq_deregister(process_id, false, NULL) FROM (
+        SELECT DISTINCT j.process_id FROM sqlq_job_rows j
+        WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)) gone;
+    -- Publishing nothing has every gate promote again, in case a job that is gone was next in line.
+    PERFORM sqlq_publish('{}');
+    PERFORM sqlq_repair();
+END $$;

@@ -1,0 +1,134 @@
+-- The statements with which `pysqlq migrate` and `check` inspect and change an install. {name} is filled in as text.
+-- Locks: take_lock keeps other migrations out until its transaction ends. The rest wait for a lock only briefly.
+
+-- statement: unfit
+SELECT CASE WHEN current_setting('server_version_num')::integer < 140000
+                THEN 'PostgreSQL 14 or later is needed, and this server is ' || current_setting('server_version')
+            WHEN current_setting('server_encoding') <> 'UTF8'
+                THEN 'the database must be encoded in UTF8, not ' || current_setting('server_encoding')
+            WHEN current_schema() IS NULL THEN 'no schema on the search_path exists' END;
+-- statement: prepare
+-- Building an index blocks nobody, so it may take as long as it needs.
+SET statement_timeout = 0;
+SET lock_timeout = 0;
+SET client_min_messages = warning;
+-- statement: take_lock
+-- A transaction holds this lock, and not a session, so that it also works behind a pooler. It is only tried, because
+-- an index that another migration builds would wait for a statement that waits here.
+SELECT pg_try_advisory_xact_lock(hashtext('sqlq migrate')), set_config('idle_in_transaction_session_timeout', '0', true);
+-- statement: begin
+BEGIN ISOLATION LEVEL READ COMMITTED;
+-- This is under the default deadlock_timeout, so in a deadlock the migration gives way, and not the application.
+SET LOCAL lock_timeout = '500ms';
+SET LOCAL idle_in_transaction_session_timeout = '10s';
+SET LOCAL client_min_messages = warning;
+SET LOCAL check_function_bodies = off;
+DO $$ BEGIN
+    -- Routines record this path, so that a caller's temporary tables can't stand in for the queue's.
+    PERFORM set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true);
+    -- Enqueueing runs as the queue's owner, so whatever an administrator adds must belong to that owner too.
+    PERFORM set_config('role', pg_get_userbyid(relowner), true) FROM pg_class
+    WHERE oid = to_regclass('sqlq_job_rows')
+      AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relowner, relnamespace, 'CREATE');
+END $$;
+-- statement: commit
+COMMIT;
+-- statement: lock_tables
+-- The first lock holds up only vacuum, which gives way to it after a second.
+SET LOCAL lock_timeout = '3s';
+LOCK TABLE {tables} IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '500ms';
+LOCK TABLE {tables} IN ACCESS EXCLUSIVE MODE;
+-- statement: expect_version
+DO $$ BEGIN
+    IF (SELECT max(version::integer) FROM sqlq_ledger WHERE part LIKE 'schema%') NOT BETWEEN {low} AND {high} THEN
+        RAISE EXCEPTION 'sqlq: this script is not for the schema version that this database has';
+    END IF;
+END $$;
+-- statement: read_ledger
+SELECT part, version FROM sqlq_ledger;
+-- statement: write_ledger
+INSERT INTO sqlq_ledger (part, version) VALUES {rows} ON CONFLICT (part) DO UPDATE SET version = excluded.version;
+-- statement: inventory
+-- Each row has an object's sort and name, its definition, how to name it in DROP, and whether it can be used.
+WITH home AS (
+    SELECT oid, nspname FROM pg_namespace
+    WHERE oid = coalesce((SELECT relnamespace FROM pg_class WHERE oid = to_regclass('sqlq_ledger')),
+                         quote_ident(current_schema())::regnamespace)
+), relations AS (
+    SELECT c.oid, c.relname::text, c.relkind FROM pg_class c, home WHERE relnamespace = home.oid AND starts_with(relname, 'sqlq_')
+)
+SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' WHEN 'S' THEN 'sequence' WHEN 'c' THEN 'type' ELSE 'table' END,
+       relname, NULL, quote_ident(relname), NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = r.oid AND NOT indisvalid)
+FROM relations r
+UNION ALL
+SELECT 'column', relname || '.' || attname, NULL, NULL, true FROM relations r JOIN pg_attribute ON attrelid = r.oid
+WHERE relkind = 'r' AND attnum > 0 AND NOT attisdropped
+UNION ALL
+SELECT 'primary key', relname, NULL, NULL, true FROM relations r JOIN pg_index ON indrelid = r.oid WHERE indisprimary
+UNION ALL
+-- After its schema is renamed, a routine still looks for the tables under the old name.
+SELECT CASE prokind WHEN 'p' THEN 'procedure' ELSE 'function' END, proname, prosrc, p.oid::regprocedure::text, NOT EXISTS (
+           SELECT FROM unnest(proconfig) setting
+           WHERE starts_with(setting, 'search_path=') AND setting <> 'search_path=' || quote_ident(nspname) || ', pg_temp')
+FROM pg_proc p, home WHERE pronamespace = home.oid AND starts_with(proname, 'sqlq_');
+-- statement: missing_rows
+SELECT 'sqlq_settings' WHERE NOT EXISTS (SELECT 1 FROM sqlq_settings)
+UNION ALL SELECT 'sqlq_samples' WHERE NOT EXISTS (SELECT 1 FROM sqlq_samples WHERE taken_at = 0)
+UNION ALL SELECT 'sqlq_gate_locks' WHERE (SELECT count(*) FROM sqlq_gate_locks) < 4096;
+-- statement: before_routines
+-- CREATE OR REPLACE keeps a routine's grants and lets its calls run on, but can't change its parameters or its result.
+-- This drops what a file could not replace, and gives each new routine the grants of its namesakes and of sqlq_work.
+CREATE PROCEDURE sqlq_load_routines(p_names name[], p_script text) LANGUAGE plpgsql AS $$
+DECLARE
+    v_schema constant oid := quote_ident(current_schema())::regnamespace;
+    v_old_ids oid[];
+    v_old_rows tid[];
+    v_grantees text;
+    v_routine regprocedure;
+BEGIN
+    SELECT coalesce(array_agg(oid), '{}'), array_agg(ctid) INTO v_old_ids, v_old_rows
+    FROM pg_proc WHERE pronamespace = v_schema AND proname = ANY (p_names);
+    SELECT string_agg(DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', ') INTO v_grantees
+    FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
+    WHERE pronamespace = v_schema AND proname = ANY (p_names || 'sqlq_work'::name)
+      AND (grantee <> 0 OR prosecdef OR proname = 'sqlq_work');  -- Elsewhere PUBLIC is only what a routine starts with.
+
+    BEGIN
+        EXECUTE p_script;
+    EXCEPTION WHEN invalid_function_definition OR wrong_object_type THEN
+        EXECUTE 'DROP ROUTINE ' || array_to_string(v_old_ids::regprocedure[], ', ');
+        EXECUTE p_script;
+    END;
+    FOR v_routine IN SELECT oid FROM pg_proc WHERE oid = ANY (v_old_ids) AND ctid = ANY (v_old_rows) LOOP
+        EXECUTE format('DROP ROUTINE %s', v_routine);
+    END LOOP;
+    FOR v_routine IN
+        SELECT oid FROM pg_proc
+        WHERE pronamespace = v_schema AND proname = ANY (p_names) AND oid <> ALL (v_old_ids)
+          -- The json forms of sqlq_add_job stay open to everyone, since all they do is call the guarded text form.
+          AND (proname <> 'sqlq_add_job' OR prosecdef)
+    LOOP
+        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', v_routine);
+        CONTINUE WHEN v_grantees IS NULL;
+        EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', v_routine, v_grantees);
+    END LOOP;
+END $$;
+-- statement: load_routines
+CALL sqlq_load_routines(ARRAY[{names}], $file$
+{script}
+$file$);
+-- statement: after_routines
+DROP PROCEDURE sqlq_load_routines;
+-- Workers take this lock first, so none is midway through a call when the new routines take over.
+LOCK TABLE sqlq_processes IN EXCLUSIVE MODE;
+-- statement: label
+/* sqlq migrate */
+-- statement: blockers
+-- The migration is found by its label, as behind a pooler it has no backend of its own.
+SELECT pg_stat_clear_snapshot();
+SELECT DISTINCT format('the transaction of process %s (%s)', b.pid, concat_ws(', ',
+           'user ' || b.usename, 'application "' || nullif(b.application_name, '') || '"', b.state,
+           'open for ' || round(date_part('epoch', clock_timestamp() - b.xact_start)) || ' s'))
+FROM pg_stat_activity m JOIN pg_stat_activity b ON b.pid = ANY (pg_blocking_pids(m.pid))
+WHERE m.datname = current_database() AND starts_with(m.query, '/* sqlq migrate */') AND m.wait_event_type = 'Lock';

@@ -1,0 +1,13 @@
+-- get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
+-- wait_kind is one of these, and waits_on names the gate of the first two:
+--   'limit', 'rate'  a place at a gate
+--   'suspect'        a worker where it can run alone
+--   'task'           a worker that knows its task
+--   'time'           its run_at
+--   'pause'          its queue to be resumed
+--   'worker'         a worker that serves its queue and priority
+--   'claim'          nothing but the jobs ahead of it
+-- Locks: none.
+
+-- statement: read
+SELECT wait_kind, waits_on FROM sqlq_job_waits WHERE id = :job_id;

@@ -1,0 +1,16 @@
+-- sqlq_mend(): puts right what list_damage finds. No job is deleted. Safe to repeat.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_mend;
+CREATE VIEW sqlq_mend (unused) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_mend_call INSTEAD OF INSERT ON sqlq_mend
+BEGIN
+    INSERT INTO sqlq_deregister
+    SELECT DISTINCT j.process_id, 0, NULL FROM sqlq_job_rows j
+    WHERE j.process_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id);
+    -- Publishing nothing has every gate promote again, in case a job that is gone was next in line.
+    INSERT INTO sqlq_publish VALUES ('{}');
+    INSERT INTO sqlq_repair VALUES (NULL);
+END;
+
+-- statement: write
+INSERT INTO sqlq_mend DEFAULT VALUES;

@@ -1,0 +1,55 @@
+import re
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.support.database import Database
+from tests.support.manual import MANUAL
+from tests.support.releases import MadeUpRelease, install_first_release
+
+
+@pytest.fixture
+def installed(blank_db):
+    """A queue in a database of its own, whose schema the test may change."""
+    blank_db.migrate()
+    return blank_db
+
+
+@pytest.fixture
+def another_db(kind, databases):
+    with ExitStack() as cleanup:
+        yield lambda: cleanup.enter_context(closing(Database(kind, databases.create(kind), databases.server(kind))))
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """The environment in which commands run release 0.1.0."""
+    return install_first_release(tmp_path_factory.mktemp("first-release"))
+
+
+@pytest.fixture
+def next_release(blank_db, tmp_path):
+    return MadeUpRelease(tmp_path / "next", blank_db.dialect)
+
+
+@pytest.fixture
+def user(blank_db):
+    """Makes a user with the grants that docs/security.md gives a role, and returns its URL."""
+    db, made = blank_db, []
+
+    def make(role):
+        if db.dialect == "sqlite":
+            return db.url
+        name = f"{db.name}_{role}"
+        db.server.create_user(name)
+        made.append(name)
+        heading = f"-- {'PostgreSQL' if db.dialect == 'postgres' else 'MySQL'}: {role}\n"
+        documented = (MANUAL / "docs/security.md").read_text()
+        grants = re.split("\n\n|```", documented.split(heading)[1])[0] if role != "nobody" else "SELECT 1"
+        names = {role: name, "app_db": db.name, "app_owner": db.name}
+        db.server.admin(re.sub(r"\w+", lambda word: names.get(word[0], word[0]), grants), database=db.name)
+        return db.server.url(db.name, name)
+
+    yield make
+    for name in made:
+        db.server.admin(*[f"DROP OWNED BY {name}"] * (db.dialect == "postgres"), f"DROP USER {name}", database=db.name)
