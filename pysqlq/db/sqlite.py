@@ -8,6 +8,7 @@ from typing import Any
 from pysqlq.db.failures import translate
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link, OwnConnection, Rows
+from pysqlq.db.scripts import statements
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import DatabaseError, SchemaError, Unreachable
@@ -68,6 +69,22 @@ class Connection(Borrowed, OwnConnection):
             raise Unreachable(f"can't open the {url}: {error}") from None
         self._seen_version = None
         self._changed_at = 0.0
+        self._schema_version = None
+
+    def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
+        # Enqueueing names its indexes, and a call that only reads must not wait for the write lock.
+        if operation != "enqueue" and "write" in statements("sqlite", operation):
+            self._forget_statistics()
+        return super().call(operation, parameters)
+
+    def _forget_statistics(self) -> None:
+        """Undoes the application's ANALYZE for the queue's tables. A connection loads statistics with the schema."""
+        version = self.run(self.session_statement("schema_version"))[0][0]
+        if version != self._schema_version:
+            for (table,) in self.run(self.session_statement("statistics_tables")):
+                self.run(self.session_statement("forget_statistics").format(table=table))
+                self.run(self.session_statement("reload_schema"))
+            self._schema_version = version
 
     def _use_wal(self, deadline: float) -> None:
         while True:

@@ -1,6 +1,11 @@
 """A call's cost follows its batch, not the table. Measured in rows read, or in SQLite's own steps."""
 
+import functools
+
 import pytest
+
+from pysqlq.db.connect import borrow
+from pysqlq.store import Store
 
 BATCH = 50
 SUPERVISOR = 99
@@ -165,3 +170,22 @@ def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, re
     db.enqueue_many(20_000, queue="future", wait=86400)
     found = efforts_of_every_change(db, 200)
     assert {name: (found[name], usual) for name, usual in expected.items() if found[name] > 2 * usual} == {}
+
+
+@pytest.mark.only("sqlite")
+def test_a_connection_that_keeps_its_statistics_still_enqueues_and_finishes_in_step(db):
+    """The application's own connection does, and so does a worker in another language."""
+    db.enqueue()
+    db.link = borrow(db.application_connection(autocommit=True))
+    db.store = Store(db.link)
+    db.query("ANALYZE")
+    db.enqueue_many(20_000)
+    assert effort(db, lambda: db.enqueue_many(2, unique_key="k")) < 2000
+
+    db.query("ANALYZE")
+    worker = db.worker()
+    efforts = []
+    for size in (200, 2000):
+        outcomes = [{"id": job_id, "outcome": "finished"} for job_id in worker.claim(size)]
+        efforts.append(effort(db, functools.partial(worker.work, outcomes)))
+    assert efforts[1] < 12 * efforts[0]

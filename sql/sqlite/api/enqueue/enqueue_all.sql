@@ -33,9 +33,9 @@ BEGIN
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.args_list, NEW.options);
     -- With one writer, a group's ids are consecutive, or all those of the job that has its unique key.
     UPDATE sqlq_scratch SET added_ids = added_ids || coalesce((
-        SELECT ',' || group_concat(last.id - iif(last.unique_key IS NULL, size.jobs - 1 - key, 0))
-        FROM sqlq_job_rows last, (SELECT count(*) AS jobs FROM json_each(NEW.args_list)) size, json_each(NEW.args_list)
-        WHERE last.id = reply), '');
+        SELECT ',' || group_concat(reply - iif(
+                   (SELECT unique_key FROM sqlq_job_rows WHERE id = reply) IS NULL, size.jobs - 1 - key, 0))
+        FROM (SELECT count(*) AS jobs FROM json_each(NEW.args_list)) size, json_each(NEW.args_list)), '');
 END;
 
 -- statement: write

@@ -39,7 +39,7 @@ BEGIN
            NEW.options ->> 'max_attempts', NEW.options ->> 'max_run_time', NEW.options ->> 'meta'
     FROM json_each(NEW.args_list)
     WHERE NEW.unique_key IS NULL OR (key = 0 AND NOT EXISTS (
-        SELECT 1 FROM sqlq_job_rows WHERE task = NEW.task AND unique_key = NEW.unique_key));
+        SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_unique_keys WHERE task = NEW.task AND unique_key = NEW.unique_key));
     UPDATE sqlq_scratch SET reply = iif(NEW.unique_key IS NULL, last_insert_rowid(), (
-        SELECT id FROM sqlq_job_rows WHERE task = NEW.task AND unique_key = NEW.unique_key));
+        SELECT id FROM sqlq_job_rows INDEXED BY sqlq_unique_keys WHERE task = NEW.task AND unique_key = NEW.unique_key));
 END;
