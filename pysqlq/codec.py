@@ -15,7 +15,7 @@ from pysqlq.errors import ArgumentError, ConfigError, RecordGone
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
-_LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON
+_LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 _plain = json.JSONDecoder()
@@ -133,7 +133,7 @@ class Codec:
         return json.dumps(self._tag(value, 1), sort_keys=True, separators=(",", ":"))
 
     def _find(self, value: Any) -> _Registered | None:
-        # __class__ rather than type(), so that a lazy proxy counts as what it stands for.
+        # Unlike type(), __class__ lets a lazy proxy count as what it stands for.
         return next((self._by_class[cls] for cls in value.__class__.__mro__ if cls in self._by_class), None)
 
     def _tag(self, value: Any, depth: int) -> Any:

@@ -137,7 +137,7 @@ class Process:
 @dataclass(frozen=True)
 class Status:
     queues: list[QueueStatus]
-    capped: list[str]  # the states whose counts are lower bounds
+    capped: list[str]  # These states have more jobs than were counted.
     processes: list[Process]
     gates: list[Gate]
 

@@ -37,7 +37,7 @@ def start(log_file: str, **flags: Any) -> None:
 @click.option("--pidfile", "flag", envvar="PYSQLQ_PIDFILE", metavar="FILE", help="By default pysqlq.pid.")
 def stop(flag: str | None) -> None:
     """Stop the background supervisor, and wait for it."""
-    if flag or pidfile.owner(Path("pysqlq.pid")):  # a broken app or configuration must not stand in the way
+    if flag or pidfile.owner(Path("pysqlq.pid")):  # A broken app or configuration must not prevent a stop.
         _stop(_pidfile(flag, Settings()))
     else:
         _stop(_pidfile(None, find_client().settings))

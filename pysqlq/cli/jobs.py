@@ -46,7 +46,7 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
     except (ArgumentError, ValueError, RecursionError):
         raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
     tasks = parts_of(client).registry.tasks
-    if declared := tasks.get(task):  # its options apply even before they have been published
+    if declared := tasks.get(task):  # A declared task's options apply even before they have been published.
         declared.check_arguments(args, kwargs)
         options = declared.fixed_options(options)
     elif tasks:

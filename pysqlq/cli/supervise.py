@@ -79,9 +79,10 @@ def supervise_options(command: F) -> F:
 @click.option("--stop-with-stdin", is_flag=True, hidden=True)
 def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     """Run workers, dispatchers and the scheduler."""
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):  # until children exist there is nothing to wait for
+    # Until there are children, a stop has nothing to wait for.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, lambda *_: exit_now(0))
-    if stop_with_stdin:  # how a web server that started it is followed, even through kill -9
+    if stop_with_stdin:  # This ends the supervisor with the web server that started it, even after kill -9.
         threading.Thread(target=_stop_at_end_of_input, daemon=True).start()
     if reload:
         _run_with_reload(flags)
@@ -135,7 +136,8 @@ def supervise_command(flags: dict[str, Any]) -> list[str]:
     """The same run as a new process. The shared options have become environment variables, and go with it."""
     command = [sys.executable, "-m", "pysqlq", "supervise"]
     if database_flag():
-        os.environ["PYSQLQ_DATABASE_IS_FLAG"] = "1"  # a command line would show the password to other users
+        # The URL stays in the environment, as a command line would show its password to other users.
+        os.environ["PYSQLQ_DATABASE_IS_FLAG"] = "1"
     for name, value in flags.items():
         for each in value if isinstance(value, tuple) else [value]:
             if each is not None and each is not False:
@@ -153,5 +155,5 @@ def _run_with_reload(flags: dict[str, Any]) -> None:
         target_type="command",
         watch_filter=watchfiles.PythonFilter(extra_extensions=(".toml", ".yml", ".yaml")),
         callback=lambda _changes: click.echo("Files changed; restarting.", err=True),
-        sigint_timeout=3600,  # the supervisor keeps to shutdown_timeout itself
+        sigint_timeout=3600,  # The supervisor keeps to shutdown_timeout by itself.
     )

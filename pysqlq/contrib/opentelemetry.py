@@ -12,7 +12,8 @@ from pysqlq.tasks.pending import PendingJob
 
 def instrument(client: Client, tracer_provider: trace.TracerProvider | None = None) -> None:
     tracer = trace.get_tracer("pysqlq", tracer_provider=tracer_provider)
-    propagator = TraceContextTextMapPropagator()  # without baggage, which could outgrow meta and fail the enqueue
+    # This one leaves out baggage, which could outgrow meta and fail the enqueue.
+    propagator = TraceContextTextMapPropagator()
 
     @client.on("enqueue")
     def mark_enqueue(job: PendingJob) -> None:
@@ -25,7 +26,7 @@ def instrument(client: Client, tracer_provider: trace.TracerProvider | None = No
 
     @client.around
     def trace_run(job: RunningJob) -> Iterator[None]:
-        if job.claim.needs_keys:  # it is not being run yet
+        if job.claim.needs_keys:  # The job was claimed only to compute its keys, and is not being run.
             yield
             return
         attributes: dict[str, str | int] = {

@@ -24,7 +24,7 @@ class _ServerLink(Link):
     def __init__(self, connection: Connection, session: Session | None) -> None:
         self._connection = connection
         self._session = session
-        self._began = False  # by hand, under AUTOCOMMIT, which SQLAlchemy doesn't notice
+        self._began = False  # Under AUTOCOMMIT, SQLAlchemy doesn't notice a transaction that we begin with a statement.
         self.dialect = _DIALECTS.get(connection.dialect.name, connection.dialect.name)
         self.raw = connection.connection.driver_connection
 
@@ -73,7 +73,7 @@ def borrow(source: object) -> Link:
 
 
 def _run_waiting(session: Session) -> None:
-    if not session.in_nested_transaction():  # the event also fires when a savepoint is released
+    if not session.in_nested_transaction():  # The event also fires when a savepoint is released.
         waiting, session.info[_WAITING] = session.info[_WAITING], []
         for _, action in waiting:
             action()

@@ -52,7 +52,7 @@ class Link(ABC):
             return self.run(_server_call(self.dialect, operation, tuple(parameters)), parameters)
         steps = scripts.statements("sqlite", operation)
         if "reply" in steps and self.autocommits():
-            with self.atomic():  # or another writer's reply could replace ours
+            with self.atomic():  # Outside a transaction, another writer's reply could replace ours.
                 self.run(steps["write"], parameters)
                 return self.run(steps["reply"])
         if "write" in steps:
@@ -89,7 +89,7 @@ class Atomic:
                 kept = True
         finally:
             if not kept:
-                with suppress(DatabaseError):  # the database may have undone it already
+                with suppress(DatabaseError):  # The database may have undone it already.
                     self._link.run(self._undo)
 
 

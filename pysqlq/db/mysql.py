@@ -33,7 +33,7 @@ class Borrowed(Link):
             cursor = self.connection.cursor(pymysql.cursors.Cursor)
             cursor.execute(text, parameters)
             rows: Rows = cursor.fetchall()
-            while cursor.nextset():  # an error after the result would otherwise surface in the next call
+            while cursor.nextset():  # An error after the result would otherwise surface in the next call.
                 pass
         except pymysql.Error as error:
             raise translate(error) from error
@@ -80,7 +80,7 @@ class Connection(Borrowed, OwnConnection):
         return bool(self.connection.open) and not readable(0, self.connection._sock.fileno())
 
     def close(self) -> None:
-        with suppress(pymysql.Error):  # it refuses to close twice
+        with suppress(pymysql.Error):  # PyMySQL refuses to close twice.
             self.connection.close()
 
     def wait(self, timeout: float, wake_up: int) -> bool:
@@ -99,7 +99,8 @@ def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None
             context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"))
     except OSError as error:
         raise ConfigError(f"a TLS file named in the database URL can't be used: {error}") from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the certificates that MySQL makes for itself fail it
+    # The certificates that MySQL makes for itself fail the strict check.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.check_hostname = mode == "VERIFY_IDENTITY"
     context.verify_mode = ssl.CERT_NONE if mode == "REQUIRED" else ssl.CERT_REQUIRED
     return context

@@ -61,7 +61,7 @@ class Connection(OwnConnection):
                 return self._answer()
             text, names = with_numbered_parameters(statement)
             values = [None if (value := parameters[name]) is None else str(value).encode() for name in names]
-            if any(value and b"\0" in value for value in values):  # libpq would end the text there
+            if any(value and b"\0" in value for value in values):  # libpq would silently end the text there.
                 raise Refused("text must not contain a NUL character")
             if self.has_own_session:
                 return self._run_prepared(text, values)
@@ -101,10 +101,11 @@ class Connection(OwnConnection):
             result = self._libpq.get_result()
             if result is None:
                 break
-            last = result  # an error ends a script, so it is always the last
+            last = result  # An error ends a script, so it is always the last result.
         if last is not None and last.status == ExecStatus.FATAL_ERROR:
             message = last.error_field(DiagnosticField.MESSAGE_PRIMARY) or last.error_message
-            state = last.error_field(DiagnosticField.SQLSTATE) or b"08006"  # libpq's own errors have none
+            # libpq's own errors have no code, and mean that the connection is lost.
+            state = last.error_field(DiagnosticField.SQLSTATE) or b"08006"
             raise classify(message.decode(errors="replace"), state=state.decode())
         if last is None or not last.ntuples:
             return []
@@ -158,7 +159,7 @@ class Connection(OwnConnection):
 
     def wait(self, timeout: float, wake_up: int) -> bool:
         try:
-            if self._take_notifications():  # they came during a call
+            if self._take_notifications():  # Some may have come during a call.
                 return True
             if self._libpq.socket in readable(timeout, wake_up, self._libpq.socket):
                 self._libpq.consume_input()

@@ -24,11 +24,12 @@ class SqliteLink(Link):
     raw: Any
 
     def autocommits(self) -> bool:
-        mode = getattr(self.raw, "autocommit", -1)  # -1, or absent before Python 3.12: isolation_level decides
+        # When this is -1, or absent as before Python 3.12, isolation_level decides.
+        mode = getattr(self.raw, "autocommit", -1)
         return not self.raw.in_transaction and (mode is True or (mode == -1 and self.raw.isolation_level is None))
 
     def ensure_transaction(self) -> None:
-        if not self.raw.in_transaction:  # releasing a savepoint that opened it would commit
+        if not self.raw.in_transaction:  # If a savepoint opened the transaction, releasing it would commit.
             self.run(self.session_statement("begin"))
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
@@ -61,7 +62,7 @@ class Connection(Borrowed, OwnConnection):
             super().__init__(
                 sqlite3.connect(url.database, timeout=timeout, isolation_level=None, check_same_thread=False)
             )
-            # SQLite stores any bytes as text, and one bad job must not fail the read of its whole batch.
+            # SQLite stores any bytes as text, and one bad job must not fail the read of the others.
             self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
             self.run_script(self.session_statement("connect"))
             self._use_wal(time.monotonic() + timeout)
@@ -91,7 +92,7 @@ class Connection(Borrowed, OwnConnection):
             try:
                 self.raw.execute(self.session_statement("use_wal")).fetchall()
                 return
-            except sqlite3.OperationalError as error:  # the busy timeout does not cover a change of journal mode
+            except sqlite3.OperationalError as error:  # The busy timeout does not cover a change of journal mode.
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)

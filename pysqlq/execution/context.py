@@ -22,7 +22,7 @@ class RunningJob:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
-        self.instance: Any = None  # what a dataclass task, or an integration, keeps for the attempt
+        self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self._codec = codec
         self._stops = stops
         self._call: tuple[Sequence[Any], dict[str, Any]] | None = None

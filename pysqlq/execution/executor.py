@@ -60,7 +60,8 @@ class Executor:
         if task.is_async and not job.claim.needs_keys:
             return str(run_to_end(self.attempt(job, task)))
         try:
-            self.attempt(job, task).send(None)  # it awaits nothing for a plain function, so it needs no event loop
+            # For a plain function the coroutine awaits nothing, so it needs no event loop.
+            self.attempt(job, task).send(None)
         except StopIteration as done:
             return str(done.value)
         raise AssertionError("a plain function was awaited")
@@ -86,7 +87,8 @@ class Executor:
                         contexts.enter_context(context)
                 result = await self._perform(job, task, hooked=not job.claim.needs_keys)
                 if job.error and not isinstance(job.error, Snooze):
-                    raise job.error  # so that a transaction rolls back, or a span records it
+                    # The hooks must see the error, so that a transaction rolls back or a span records it.
+                    raise job.error
         except BaseException as error:
             if job.error is None or result is None:
                 return self._ended_by(error, job, task)
@@ -99,7 +101,7 @@ class Executor:
         started = time.monotonic()
         try:
             if task.is_async and not claim.needs_keys and '"$type"' in claim.args:
-                await asyncio.to_thread(job.arguments)  # loading a record blocks
+                await asyncio.to_thread(job.arguments)  # Loading a record would block the loop.
             args, kwargs = job.arguments()
             task.check_arguments(args, kwargs)
             if claim.needs_keys:
@@ -125,7 +127,7 @@ class Executor:
     def _with_result(self, job: RunningJob) -> str:
         try:
             return outcome(job.id, "finished", result=self._registry.codec.encode(job.result))
-        except Exception as error:  # the work is done, and must not be done again
+        except Exception as error:  # The work is done, so the job must not run again over its result.
             log.warning("%s: its result was not stored: %s", job, error)
             return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000])
 
@@ -179,7 +181,8 @@ class Executor:
             return None
 
     def _keyed(self, job: RunningJob, keys: dict[str, str]) -> str:
-        if job.id in self._recently_keyed:  # its keys did not satisfy the database last time
+        # The job is back, so the keys that we gave last time did not satisfy the database.
+        if job.id in self._recently_keyed:
             self._recently_keyed.remove(job.id)
             return self._unknown(job, "the task's limit or rate is from another release than this worker's")
         self._recently_keyed.append(job.id)

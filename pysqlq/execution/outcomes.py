@@ -36,7 +36,7 @@ def describe(error: BaseException) -> Description:
     """The headline, then as much of the end of the traceback as the database keeps."""
     try:
         parts = traceback.format_exception(error)
-    except Exception:  # such as a SyntaxError with odd fields
+    except Exception:  # Formatting can fail, as it does for a SyntaxError with odd fields.
         parts = traceback.format_tb(error.__traceback__)
     trace = "".join(part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}... (cut)\n" for part in parts)
     return Description(f"{headline(error)}\n\n{trace[-14000:]}", any(len(part) > _LONGEST_PART for part in parts))

@@ -81,7 +81,8 @@ def exit_now(status: int) -> NoReturn:
 
 
 def _follow_parent(pipe: int, shared: SharedState) -> None:
-    while not readable(0.5, pipe):  # nothing more is written, so readable means that the supervisor is gone
+    # Nothing more is written to the pipe, so it becomes readable only when the supervisor is gone.
+    while not readable(0.5, pipe):
         shared.pulse = time.monotonic()
     os._exit(1)
 
@@ -101,10 +102,10 @@ def _forget_signals() -> None:
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until it can claim, it has nothing to finish
-    signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # from a terminal it reaches the supervisor too, which acts on it
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the child can claim, it has nothing to finish.
+    signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # A terminal sends this to the supervisor too, which acts on it.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, TERMINAL_SIGNALS)
-    if sys.platform == "linux":  # the pipe is not enough for a job that holds the GIL
+    if sys.platform == "linux":  # A job that holds the GIL would keep the thread that watches the pipe from running.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     try:
         assignment, descriptor, sys.path[:] = pickle.load(sys.stdin.buffer)

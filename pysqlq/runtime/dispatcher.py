@@ -41,5 +41,6 @@ class Dispatcher(Role):
             self._repair_at = now + duty.concurrency_maintenance_interval
         if now >= self._sample_at:
             store.sample(max((q.oldest_wait or 0.0 for q in store.list_queues(0)[0] if not q.paused), default=0.0))
-            self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60  # early in the database's minute
+            # The next sample is taken early in the database's next minute.
+            self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
         return 0 if dispatched == duty.batch_size else min(duty.polling_interval, self._clear_at - time.monotonic())

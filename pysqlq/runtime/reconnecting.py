@@ -91,7 +91,7 @@ class ReconnectingConnection:
         try:
             if self._connection is None:
                 self._connect()
-                hinted = True  # one may have been sent while nothing listened
+                hinted = True  # A hint may have been sent while nothing was listening.
             else:
                 hinted = self._connection.wait(timeout, self._wake_up.descriptor)
             self._recovered()

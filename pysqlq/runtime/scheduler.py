@@ -15,7 +15,7 @@ from pysqlq.store import Store
 log = logging.getLogger("pysqlq")
 
 _POLL = 1.0
-_SHORT_ABSENCE = 3.0  # a scheduler that was away for no longer than this still enqueues every tick
+_SHORT_ABSENCE = 3.0  # A scheduler that was away for no longer than this still enqueues every tick.
 
 
 class Scheduler(Role):
@@ -23,7 +23,7 @@ class Scheduler(Role):
         super().__init__(assignment, shared)
         self._configured = {definition.name: definition for definition in configured}
         self._parse = functools.lru_cache(maxsize=10_000)(lambda text: Schedule(text, self.settings.time_zone))
-        self._passed: dict[str, int] = {}  # the last tick that the database turned down
+        self._passed: dict[str, int] = {}  # This has each schedule's last tick that the database turned down.
         self._problems: dict[str, str] = {}
         self._last_round = 0.0
 

@@ -35,19 +35,19 @@ class Running(NamedTuple):
 
 
 class SharedState:
-    """Every cell is a double with one writer. Times are time.monotonic(), which all processes share."""
+    """Every cell is a double with one writer. Times are time.monotonic(), which processes share, or 0 for never."""
 
-    booted = _Cell(0)  # the application is loaded, and its hooks have run
+    booted = _Cell(0)  # The application is loaded, and its hooks have run.
     registered = _Cell(1)
-    retiring = _Cell(2)  # claims nothing more, and ends with its jobs; either side may set it
+    retiring = _Cell(2)  # The child claims nothing more, and ends with its jobs. Either side may set this.
     stopping = _Cell(3)
     left_cleanly = _Cell(4)
-    pulse = _Cell(5)  # when a Python thread last got to run
-    loop_pulse = _Cell(6)  # when the event loop last did
-    contact = _Cell(7)  # when the last successful database call was sent
-    held = _Cell(8)  # claims whose outcomes the database does not have yet
-    failing_since = _Cell(9)  # since when every database call has been answered with an error, or 0
-    stalled_since = _Cell(10)  # since when a worker has tried in vain to record or claim jobs, or 0
+    pulse = _Cell(5)  # This is when a Python thread last got to run.
+    loop_pulse = _Cell(6)  # This is when the event loop last got to run.
+    contact = _Cell(7)  # This is when the last successful database call was sent.
+    held = _Cell(8)  # This counts the claims whose outcomes have not been sent to the database.
+    failing_since = _Cell(9)  # Since this time, every database call has been answered with an error.
+    stalled_since = _Cell(10)  # Since this time, a worker has tried in vain to record or claim jobs.
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor

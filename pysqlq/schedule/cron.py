@@ -94,7 +94,7 @@ def _values(field: str, what: str, low: int, high: int, names: dict[str, int] | 
             raise ScheduleError(f'"{word}" is not a valid {what} ({low} to {high})')
         return value
 
-    last = 6 if what == "weekday" else high  # 7 is only another name for Sunday
+    last = 6 if what == "weekday" else high  # 7 is only another name for Sunday.
     values: set[int] = set()
     for item in field.split(","):
         match = re.fullmatch(r"(?:\*|(\w+)(?:-(\w+))?)(?:/(\d+))?", item, re.ASCII)

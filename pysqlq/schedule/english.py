@@ -180,7 +180,7 @@ class _Sentence:
         if self.unit == "hour":
             return [f"{second} {minute} {self.hours or '*'}/{self.count}"]
         hours = "*"
-        if self.hours:  # minutes and seconds run up to the closing hour, not through it
+        if self.hours:  # Minutes and seconds run up to the closing hour, and not through it.
             first, last = self.hours.split("-")
             hours = f"{first}-{(int(last) - 1) % 24}"
         return [f"{second} {step} {hours}" if self.unit == "minute" else f"{step} * {hours}"]

@@ -84,12 +84,12 @@ class Schedule:
             local_start = start + offset
             if offset != earlier_offset and not every_hour:
                 change = self._change(start - _DAY, start)
-                if offset < earlier_offset:  # a fixed time that comes twice ran the first time
+                if offset < earlier_offset:  # When clocks go back, a fixed time runs only the first time that it comes.
                     local_start = max(local_start, change + earlier_offset)
                 elif start == change and _next_local(cron, change + earlier_offset) < local_start:
-                    return change  # a skipped one runs at the first valid moment
+                    return change  # When clocks skip a fixed time, it runs at the first valid moment.
             tick = _next_local(cron, local_start) - offset
-            if tick - start > 3 * _DAY:  # no change of clocks before then can matter
+            if tick - start > 3 * _DAY:  # No change of clocks before then can matter.
                 start = tick - 2 * _DAY
             elif self._offset(tick) == offset:
                 return tick
@@ -117,7 +117,7 @@ def _next_local(cron: Cron, local: int) -> int:
 
 @functools.lru_cache(maxsize=4096)
 def _next_day(dates: tuple[str, ...], day: int) -> int:
-    from croniter import croniter  # here, so that processes without schedules don't load it
+    from croniter import croniter  # It is imported here so that processes without schedules don't load it.
 
     first = date(1970, 1, 1)
     eve = datetime.combine(first + timedelta(day - 1), time(12), UTC)

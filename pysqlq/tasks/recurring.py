@@ -60,6 +60,7 @@ def _bind_command(entry: RecurringEntry) -> Callable[[str], Any]:
 
     def command(_name: str) -> Any:
         result = call()
-        return result if inspect.isawaitable(result) else None  # often another queue's handle, which can't be stored
+        # The result is dropped, as it is often another queue's handle, which can't be stored.
+        return result if inspect.isawaitable(result) else None
 
     return command

@@ -48,7 +48,7 @@ class Definition:
                 )
 
     def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        shape = (len(args), *kwargs)  # binding is slow, and only the shape decides
+        shape = (len(args), *kwargs)  # Binding is slow, and whether it succeeds depends only on this shape.
         if shape not in self._fitting_shapes:
             try:
                 self.signature.bind(*args, **kwargs)

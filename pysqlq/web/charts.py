@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pysqlq.records import Sample, duration, moment
 
-_LONGEST_GAP = 300  # over a longer one nobody noted the totals, so nothing is drawn
+_LONGEST_GAP = 300  # A longer gap means that nobody noted the totals, so nothing is drawn for it.
 
 
 class Span(NamedTuple):
@@ -22,7 +22,7 @@ SPANS = {"hour": Span(3600, 60, "a minute", "1 h ago"), "day": Span(86400, 900, 
 
 class Bar(NamedTuple):
     position: int
-    height: float  # from 0 to 100
+    height: float  # It runs from 0 to 100.
     label: str
 
 

@@ -70,7 +70,8 @@ def install(app: Flask, authorize: Authorize | None, read_only: bool) -> None:
         if authorize is None:
             return _plain("Nothing is served until create_app() is given an authorize callback.", 403)
         verdict = authorize(request)
-        if verdict is not True:  # not merely truthy: a coroutine or a forgotten call must let nobody in
+        # Being truthy is not enough, as a coroutine or a function that was never called must let nobody in.
+        if verdict is not True:
             return verdict if isinstance(verdict, AnyResponse) else _plain("You may not see this.", 403)
         g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
         if any("\0" in value for value in request.values.values()):

@@ -53,8 +53,8 @@ CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
     PRIMARY KEY (task, unique_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
--- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
+-- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE IF NOT EXISTS sqlq_slots (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     job_id     BIGINT,
@@ -65,7 +65,7 @@ CREATE TABLE IF NOT EXISTS sqlq_slots (
     KEY to_sweep (expires_at)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
--- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key deadlocks.
+-- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key deadlocks.
 CREATE TABLE IF NOT EXISTS sqlq_gate_locks (id INT PRIMARY KEY) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_gate_locks (id)
 SELECT numbered.position - 1
@@ -87,7 +87,7 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     started_at         DATETIME(6) NOT NULL,
     heartbeat_at       DATETIME(6) NOT NULL,
     steady_since       DATETIME(6) NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           BIGINT NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    finished           BIGINT NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
     retried            BIGINT NOT NULL DEFAULT 0,
     failed             BIGINT NOT NULL DEFAULT 0,
     seq                BIGINT NOT NULL DEFAULT 0,

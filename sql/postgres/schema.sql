@@ -79,8 +79,8 @@ CREATE TABLE sqlq_unique_keys (
     PRIMARY KEY (task, unique_key)
 );
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
--- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
+-- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE sqlq_slots (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     job_id     bigint,
@@ -100,7 +100,7 @@ CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS 
 CREATE TYPE sqlq_gate AS (gate text, capacity integer, lasts double precision);
 CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate_slot_id bigint);
 
--- A gate's lock is the row its name hashes to. The rows are permanent: creating one per key races.
+-- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
 INSERT INTO sqlq_gate_locks (id) SELECT generate_series(0, 4095) ON CONFLICT DO NOTHING;
 
@@ -120,7 +120,7 @@ CREATE TABLE sqlq_processes (
     started_at         timestamptz NOT NULL,
     heartbeat_at       timestamptz NOT NULL,
     steady_since       timestamptz NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           bigint NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    finished           bigint NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
     retried            bigint NOT NULL DEFAULT 0,
     failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,

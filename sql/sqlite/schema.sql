@@ -46,8 +46,8 @@ CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'fi
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until sqlq_free_expired_slots
--- removes it, which promotes the gate's waiters. A row with no job only asks for that promotion.
+-- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
+-- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
 CREATE TABLE sqlq_slots (
     id         INTEGER PRIMARY KEY,
     job_id     INTEGER,
@@ -74,7 +74,7 @@ CREATE TABLE sqlq_processes (
     started_at         REAL NOT NULL,
     heartbeat_at       REAL NOT NULL,
     steady_since       REAL NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           INTEGER NOT NULL DEFAULT 0,  -- outcomes so far: here, workers share no counter
+    finished           INTEGER NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
     retried            INTEGER NOT NULL DEFAULT 0,
     failed             INTEGER NOT NULL DEFAULT 0,
     seq                INTEGER NOT NULL DEFAULT 0,

@@ -173,10 +173,10 @@ def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, re
 
 
 @pytest.mark.only("sqlite")
-def test_a_connection_that_keeps_its_statistics_still_enqueues_and_finishes_in_step(db):
+def test_a_connection_that_keeps_its_statistics_still_enqueues_and_finishes_in_step(db, monkeypatch):
     """The application's own connection does, and so does a worker in another language."""
     db.enqueue()
-    db.link = borrow(db.application_connection(autocommit=True))
+    monkeypatch.setattr(db, "link", borrow(db.application_connection(autocommit=True)))
     db.store = Store(db.link)
     db.query("ANALYZE")
     db.enqueue_many(20_000)

@@ -57,7 +57,7 @@ class Backend(BaseTaskBackend):
         def announce() -> None:
             task_enqueued.send(type(self), task_result=update(result, id=str(job.id)))
 
-        if isinstance(job, InlineHandle):  # under delay_jobs=False
+        if isinstance(job, InlineHandle):  # The job has already run, under delay_jobs=False.
             return update(result, status=TaskResultStatus.SUCCESSFUL, _return_value=job.wait(), id=str(job.id))
         if job.has_id:
             announce()

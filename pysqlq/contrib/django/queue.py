@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 class DjangoConnections(Connections):
     alias = DEFAULT_DB_ALIAS
-    _url: str | None = None  # of Django's database, while the queue is in it
+    _url: str | None = None  # This is the URL of Django's database, while the queue is in it.
     _database_name: object = None
 
     def read_django_settings(self) -> None:
@@ -47,7 +47,8 @@ class DjangoConnections(Connections):
     @property
     def settings(self) -> Settings:
         if self._url and self._database_name != (name := connections[self.alias].settings_dict["NAME"]):
-            following = self.settings_in_code["database"] == self._url  # a test run has swapped the database
+            # A test run has swapped the database, and the queue follows unless it was pointed elsewhere.
+            following = self.settings_in_code["database"] == self._url
             self._database_name, self._url = name, database_url(connections[self.alias])
             if following:
                 self.configure(self._url)
@@ -77,18 +78,20 @@ class DjangoConnections(Connections):
     async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
         if connection is not None:
             return await super().in_thread(connection, action)
-        return await sync_to_async(action)(None)  # on the thread that has this request's connection
+        return await sync_to_async(action)(None)  # This runs it on the thread that has this request's connection.
 
 
 def close_stale_connections() -> None:
     for connection in connections.all(initialized_only=True):
-        if not connection.in_atomic_block:  # a test's transaction
-            with suppress(Error):  # it is let go of anyway, and a job that succeeded must not fail over it
+        if not connection.in_atomic_block:  # A connection inside a transaction belongs to a test, and must stay open.
+            # The connection is dropped anyway, and a job that succeeded must not fail because of it.
+            with suppress(Error):
                 connection.close_if_unusable_or_obsolete()
 
 
 def _load_model(reference: list[Any]) -> Model | None:
-    if threading.current_thread().name.startswith("asyncio"):  # a helper thread, which no job's hooks look after
+    # No job's hooks close the connections of asyncio's helper threads.
+    if threading.current_thread().name.startswith("asyncio"):
         close_stale_connections()
     label, key = reference
     found: Model | None = apps.get_model(label)._base_manager.filter(pk=key).first()

@@ -42,7 +42,7 @@ def new_result(task: Any, job_id: str, args: Any, kwargs: Any, alias: str) -> An
 
 
 def update(result: Any, **fields: Any) -> Any:
-    for name, value in fields.items():  # it is frozen, and Django's own backends change it this way
+    for name, value in fields.items():  # The result is frozen, and Django's own backends change it this way.
         object.__setattr__(result, name, value)
     return result
 
@@ -65,7 +65,8 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
     enqueued_as = dataclasses.replace(task, backend=alias)
     update(enqueued_as, priority=-job.priority, queue_name=job.queue, run_after=run_after)
     errors = [each.error for each in job.errors]
-    if job.error and job.state != "finished":  # the last one is also kept uncut
+    # The latest error is also kept at full length, which replaces its listed form.
+    if job.error and job.state != "finished":
         errors = [*errors[: -1 if errors and job.error.startswith(errors[-1]) else None], job.error]
     if job.state == "cancelled":
         errors.append("pysqlq.errors.JobCancelled: it was cancelled")

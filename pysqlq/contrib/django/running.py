@@ -69,7 +69,7 @@ class DjangoTask:
         # Reading the whole job costs a query, which is saved when only Django's own logging is listening.
         watched = self.task.takes_context or len(task_started.receivers) > 1 or len(task_finished.receivers) > 1
         if job.instance is None and watched and job.id:
-            with suppress(JobNotFound):  # it was destroyed on failing
+            with suppress(JobNotFound):  # The job may have been destroyed when it failed.
                 job.instance = stored_result(self.task, client.get(job.id), self._backend.alias)
         if job.instance is None:
             job.instance = new_result(self.task, str(job.id), job.args, job.kwargs, self._backend.alias)

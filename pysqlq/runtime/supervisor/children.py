@@ -31,7 +31,7 @@ class Child(ABC):
         self.threads = duty.threads if isinstance(duty, WorkerSettings) else 0
         self.shared = SharedState.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
         self.started_at = self.shared.pulse = time.monotonic()
-        self.killed = False  # on purpose, so its jobs are not charged a crash
+        self.killed = False  # The jobs of a child that was killed on purpose are not charged a crash.
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pid}"
@@ -92,7 +92,8 @@ class ProcessChild(Child):
     def kill(self) -> bool:
         self.killed = True
         if self.shared.running() and self._process.poll() is None:
-            self._process.send_signal(signal.SIGSTOP)  # so that it neither starts more, nor reports their deaths
+            # Once it is stopped, it can neither start more programs nor record their deaths as its jobs' errors.
+            self._process.send_signal(signal.SIGSTOP)
             kill_descendants(self.pid)
         self._process.kill()
         return True

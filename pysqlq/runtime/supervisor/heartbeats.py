@@ -56,7 +56,7 @@ class Heartbeats:
         self.watch_for_schedules = False
         self.workers_to_complete: Callable[[], set[int] | None] = lambda: None
         # Read by it.
-        self.contact = time.monotonic()  # when the last successful heartbeat was sent
+        self.contact = time.monotonic()  # This is when the last successful heartbeat was sent.
         self.pruned: set[int] = set()
         self.cancelled: set[int] = set()
         self.has_stored_schedules = False
@@ -149,7 +149,7 @@ def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:
         ours = supervisor_id in (process.id, process.supervisor_id)
         if scope and process.pid_scope == scope and process.pid and not ours and _is_gone(process.pid):
             if process.supervisor_id and _supervisor_lives(store, process.supervisor_id):
-                continue  # it knows better what the child was doing
+                continue  # Its own supervisor will deregister it, and knows which jobs it was running.
             released = store.deregister(process.id, crashed=True)
             log.warning("%s %d on this host is gone; %d of its jobs were released", process.kind, process.pid, released)
 
@@ -159,7 +159,7 @@ def _supervisor_lives(store: Store, supervisor_id: int) -> bool:
 
 
 def _is_gone(pid: int) -> bool:
-    if pid == os.getpid():  # a restarted container gives out the same pids again
+    if pid == os.getpid():  # A restarted container gives out the same pids again.
         return True
     try:
         os.kill(pid, 0)

@@ -23,7 +23,8 @@ def holding(path: Path) -> Iterator[None]:
 
 
 def _lock(path: Path) -> int:
-    for _ in range(20):  # a reader holds the lock for a moment, and the last owner may be deleting the file
+    # It tries again, as a reader may hold the lock for a moment, or the last owner be deleting the file.
+    for _ in range(20):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644)

@@ -37,7 +37,7 @@ class Mode:
 
 
 def _new_process_id() -> int:
-    return secrets.randbelow(2**53 - 1) + 1  # exact in any language's JSON
+    return secrets.randbelow(2**53 - 1) + 1  # An id this small is exact in any language's JSON.
 
 
 class Supervisor:
@@ -157,7 +157,8 @@ class Supervisor:
 
     def _inspect(self) -> None:
         self._watchdog.note_cancels(self._heartbeats.cancelled)
-        contact = self._heartbeats.contact  # before pruned, which the other thread writes first
+        # This is read before `pruned`, which the other thread writes first, so a fresh contact never hides a prune.
+        contact = self._heartbeats.contact
         for child in self._children:
             if child.process_id in self._heartbeats.pruned and not child.killed:
                 if child.kill():
@@ -190,7 +191,7 @@ class Supervisor:
             self._health.update([])
             for child in self._children:
                 if child.kind != "worker" and time.monotonic() > kill_at - timeout - _STOP_HOOK_TIME:
-                    child.kill()  # it is waiting on the database, and has nothing to finish
+                    child.kill()  # It can only be waiting on the database, and has nothing to finish.
             if all(isinstance(child, ThreadChild) and child.has_stopped_working() for child in self._children):
                 break
         for child in self._children:
@@ -205,7 +206,7 @@ class Supervisor:
         hooks = threading.Thread(target=fire, args=(self._registry, "stop"), daemon=True)
         hooks.start()
         hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
-        for child in self._children:  # threads, whose jobs end with this process, in a moment
+        for child in self._children:  # Only threads are left, and their jobs will end with this process in a moment.
             self._heartbeats.deregister_soon(EndedProcess(child.process_id))
         self._heartbeats.finish(_DEREGISTER_TIME)
         log.info("stopped")

@@ -61,12 +61,13 @@ class AsyncJobs:
     def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
         asyncio.set_event_loop(loop)
         while True:
-            with suppress(SystemExit, KeyboardInterrupt):  # a job's own subtask can stop the loop with these
+            # A job's own subtask can stop the loop by raising one of these.
+            with suppress(SystemExit, KeyboardInterrupt):
                 loop.run_forever()
 
     def _begin(self, executor: Executor, job: RunningJob, task: Definition, entry: JobEntry) -> None:
         running = asyncio.get_running_loop().create_task(self._attempt(executor, job, task, entry))
-        self._running.add(running)  # the loop itself keeps only a weak reference
+        self._running.add(running)  # The loop itself keeps only a weak reference.
         if not self._watching:
             self._watch()
 

@@ -25,7 +25,7 @@ class JobThreads:
         self._count = duty.threads
         self._waiting: SimpleQueue[Claim | None] = SimpleQueue()
         self.async_jobs = AsyncJobs(self.post, shared, range(duty.threads, duty.threads + duty.async_jobs))
-        # (outcome, seconds of a thread's time). Starting an async job gives the second alone, its end the first.
+        # Each entry is an outcome and the seconds of a thread's time. An async job posts them separately.
         self.done: deque[tuple[str | None, float | None]] = deque()
         self.wake_worker_at = 0  # The worker is woken when this many are done.
         for index in range(duty.threads):
@@ -70,7 +70,8 @@ class JobThreads:
                 entry.enter(claim.id, started + allowed, claim.holds_slot)
                 try:
                     result = executor.run(executor.job(claim, entry), task)
-                except BaseException as error:  # whatever a hook lets through, the thread lives and the job is settled
+                except BaseException as error:
+                    # Whatever a hook lets through, the thread must live and the job must get an outcome.
                     result = outcome(claim.id, "errored", error=describe(error).text)
                 entry.leave()
             self.post(result, time.monotonic() - started)

@@ -33,7 +33,7 @@ class ReadAhead:
         self._call_seconds = 0.7 * self._call_seconds + 0.3 * min(call_seconds, _LONGEST_CALL)
         if wanted:
             self._ceiling = max(2 * len(claims) + self._threads, self._ceiling if len(claims) == wanted else 0)
-        if claims and claims[-1].holds_slot:  # more such jobs probably follow, and none can be read ahead
+        if claims and claims[-1].holds_slot:  # More limited jobs probably follow, and those are never read ahead.
             self._ceiling = 1
         elif claims:
             characters = sum([len(claim.args) for claim in claims])

@@ -1,4 +1,4 @@
-"""A worker: the one thread that trades outcomes for claims with the database."""
+"""A worker: the one thread that sends outcomes to the database and gets claims from it."""
 
 import logging
 import random
@@ -25,7 +25,8 @@ _HAND_BACK_AFTER = 0.1
 _GATHER_TIME = 0.001
 _GATHER_TIME_WHEN_STOCKED = 0.008
 _LONGEST_PAUSE_AFTER_FALSE_HINT = 0.02
-_MOST_OUTCOME_CHARACTERS = 1_000_000  # with one more of the largest size, still within MySQL's packet
+# A call of this size, plus one of the largest outcomes, still fits MySQL's packet.
+_MOST_OUTCOME_CHARACTERS = 1_000_000
 _PAUSE_AFTER_FAILED_CLAIM = 2.0
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
@@ -49,12 +50,13 @@ class Worker(Role):
         self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
         self._outcomes: deque[str] = deque()
         self._calls = WorkCalls(self.database, self.process_id, shared)
-        self._held = 0  # claims that have no outcome yet
+        self._held = 0  # This counts the claims that have no outcome yet.
         self._given = 0
-        self._arrivals: deque[tuple[float, int]] = deque()  # when each batch came, and _given after it
+        # Each entry is when a call's claims came, and the value of _given after them.
+        self._arrivals: deque[tuple[float, int]] = deque()
         self._ended = 0
         self._stop_by: float | None = None
-        self._more_may_be_ready = True  # the last call was given all that it asked for
+        self._more_may_be_ready = True  # This holds while each call is given all that it asks for.
         self._fruitless_pause = 0.0
         self._hinted = False
         self._claimed_at = 0.0
@@ -174,7 +176,7 @@ class Worker(Role):
         """Lets outcomes gather for a moment, where that leaves no thread without work."""
         if (
             not self._more_may_be_ready and self._read_ahead.time_for(self._held) < _GATHER_TIME
-        ):  # they end sooner than a call would
+        ):  # The jobs in hand will end sooner than another call would.
             self._sleep(_GATHER_TIME, until_done=self._held)
         elif (spare := self._held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
             self._sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
@@ -183,20 +185,21 @@ class Worker(Role):
         """Only reads, unless there is something to claim."""
         # Uneven, so that workers started together don't poll together.
         interval = self._duty.polling_interval * random.uniform(0.6, 1)
-        if not self._hints.gives_hints:  # jobs come in bursts, so look sooner after the last one
+        if not self._hints.gives_hints:  # Jobs come in bursts, so the next look comes sooner just after a claim.
             interval = min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
-        elif self._hints.hears_every_change:  # waiting for a hint is itself a poll, and a cheaper one
+        elif self._hints.hears_every_change:  # Here waiting for a hint is itself a poll, and a cheaper one.
             interval = 5 * self._duty.polling_interval
         wait = self.database.call(lambda store: store.peek(self.process_id))
         if not self.settings.silence_polling:
             log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
         if wait == 0:
-            if not self._work(idle, ahead):  # the ready jobs are being claimed by others, or have just become waiters
+            # Other workers are claiming the ready jobs, or they have just become waiters.
+            if not self._work(idle, ahead):
                 self._back_off(min(interval, self._duty.polling_interval))
             return
         if wait is not None:
             interval = min(wait, interval)
-        if self._hinted:  # in vain: a flood of jobs for other workers must not keep this one spinning
+        if self._hinted:  # The hint was for nothing. A flood of jobs for other workers must not keep this one spinning.
             self._back_off(min(interval, _LONGEST_PAUSE_AFTER_FALSE_HINT))
         else:
             self._fruitless_pause = 0.0

@@ -1,6 +1,7 @@
 -- CALL sqlq_add_job(task, args, options, OUT id): enqueues one job in the caller's transaction. For triggers.
 -- Locks: as sqlq_insert_jobs.
--- Never dropped, because its grants would go with it. It waits out a reload of the routines behind it.
+-- An existing one is left in place, because Oracle's MySQL can't replace it without dropping its grants.
+-- If a migration is replacing a routine behind it, it waits for that.
 CREATE PROCEDURE IF NOT EXISTS sqlq_add_job(
     p_task LONGTEXT CHARSET utf8mb4, p_args LONGTEXT CHARSET utf8mb4, p_options LONGTEXT CHARSET utf8mb4, OUT p_id BIGINT)
 SQL SECURITY DEFINER BEGIN

@@ -2,7 +2,8 @@
 -- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
 -- Returns one row: ids, a JSON array in the same order.
 -- Locks: as sqlq_insert_jobs.
--- Never dropped, because its grants would go with it. It waits out a reload of the routines behind it.
+-- An existing one is left in place, because Oracle's MySQL can't replace it without dropping its grants.
+-- If a migration is replacing a routine behind it, it waits for that.
 CREATE PROCEDURE IF NOT EXISTS sqlq_enqueue_all(p_batches LONGTEXT CHARSET utf8mb4)
 SQL SECURITY DEFINER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;

@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_list_processes;
 CREATE PROCEDURE sqlq_list_processes()
 SQL SECURITY INVOKER BEGIN
-    IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT cuts silently
+    IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT silently cuts a longer result.
         SET SESSION group_concat_max_len = 1048576;
     END IF;
     SELECT p.id, p.kind, p.hostname, p.pid, p.pid_scope, p.supervisor_id, p.threads,

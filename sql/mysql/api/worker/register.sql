@@ -39,7 +39,8 @@ SQL SECURITY INVOKER BEGIN
         INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
         SELECT p_process_id, position, name,
                IF(RIGHT(name, 1) = '*', LEFT(name, LENGTH(name) - 1), name),
-               IF(RIGHT(name, 1) = '*', CONCAT(LEFT(name, LENGTH(name) - 1), x'FF'), name)  -- no UTF-8 byte is higher
+               -- No byte of UTF-8 is above FF, so this is past every name with the prefix.
+               IF(RIGHT(name, 1) = '*', CONCAT(LEFT(name, LENGTH(name) - 1), x'FF'), name)
         FROM (
             SELECT position, CAST(pattern AS BINARY) AS name
             FROM JSON_TABLE(v_queues, '$[*]' COLUMNS (position FOR ORDINALITY, pattern TEXT CHARSET utf8mb4 PATH '$')) given

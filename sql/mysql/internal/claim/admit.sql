@@ -1,4 +1,4 @@
--- sqlq_admit(process_id, job_id, OUT verdict, OUT gate, OUT rate_slot_id): starts a locked job if its unique key and its
+-- sqlq_admit(process_id, job_id, OUT verdict, OUT gate, OUT rate_slot_id): claims a locked job if its unique key and its
 -- gates allow. The verdict is 'started', 'full' with the gate, or 'busy' with the gate if one was the cause.
 -- Locks: tries the job's unique key, then as sqlq_acquire.
 DROP PROCEDURE IF EXISTS sqlq_admit;
@@ -17,7 +17,9 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_key_free THEN
         CALL sqlq_acquire(p_job_id, p_verdict, p_gate, v_holds_slot, p_rate_slot_id);
-    ELSE  -- it may have been promoted, and its gates must not stand empty while that producer's transaction is open
+    ELSE
+        -- An open transaction relies on the job's unique key. The job may have been promoted, so its gates promote
+        -- another.
         SELECT own_gate, limit_gate, rate_gate INTO v_own_gate, v_limit_gate, v_rate_gate FROM sqlq_job_gates WHERE id = p_job_id;
         INSERT INTO sqlq_slots (gate, expires_at)
         SELECT gate, '1970-01-01' FROM (SELECT v_own_gate AS gate UNION SELECT v_limit_gate UNION SELECT v_rate_gate) gates

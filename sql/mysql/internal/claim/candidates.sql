@@ -46,12 +46,12 @@ SQL SECURITY INVOKER BEGIN
         END IF;
     END WHILE;
 
-    IF v_open_queues = 1 THEN  -- nothing to merge
+    IF v_open_queues = 1 THEN  -- One queue needs no merging.
         SET p_after_priority = v_best_priority, p_after_id = v_best_id - 1;
         CALL sqlq_read_queue(v_best_queue, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted, v_count, v_part);
         SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]');
     ELSEIF v_best_only THEN
-        -- With many queues, the ids that follow the best job's are the cheapest place to look. First round only.
+        -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']'), v_best_priority, COALESCE(MAX(id), 0)
         INTO p_ids, p_after_priority, p_after_id FROM (
             SELECT id FROM sqlq_job_rows j FORCE INDEX (PRIMARY)
@@ -66,13 +66,15 @@ SQL SECURITY INVOKER BEGIN
             IF v_id IS NULL OR (v_priority, v_id) > (v_certain_priority, v_certain_id) THEN
                 LEAVE heads;
             END IF;
-            -- Reading a whole batch from every queue would cost batch x queues. The n-th best gives 1/n of one.
+            -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of
+            -- it.
             SET v_share = LEAST(p_wanted, p_wanted DIV v_rank + 1), v_id = v_id - 1;
             CALL sqlq_read_queue(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, v_share, v_count, v_part);
             IF v_count > 0 THEN
                 SET v_taken = CONCAT_WS(',', v_taken, v_part);
             END IF;
-            -- The merge is certain only up to the first job that ends a share: more of its queue may follow.
+            -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow
+            -- it.
             IF v_count = v_share AND ((v_priority, v_id) > (v_certain_priority, v_certain_id)) IS NOT TRUE THEN
                 SET v_certain_priority = v_priority, v_certain_id = v_id;
             END IF;
@@ -88,7 +90,8 @@ SQL SECURITY INVOKER BEGIN
             WHERE ((priority, id) > (v_certain_priority, v_certain_id)) IS NOT TRUE
             ORDER BY priority, id LIMIT p_wanted) best;
         SET p_after_id = JSON_EXTRACT(p_ids, CONCAT('$[', JSON_LENGTH(p_ids) - 1, ']'));
-    ELSEIF p_ids IS NULL AND v_open_queues > 1 THEN  -- others have just claimed the best jobs, but more may be left
+    ELSEIF p_ids IS NULL AND v_open_queues > 1 THEN
+        -- Other workers have just claimed the best jobs, but more may be left.
         SET p_ids = '[]';
     END IF;
 END;

@@ -36,7 +36,7 @@ SQL SECURITY INVOKER BEGIN
         SET v_after_priority = p_min_priority, v_after_id = 0, v_passed = 0, v_round = 0;
 
         rounds: WHILE v_taken < v_wanted AND v_round < 32 DO
-            -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
+            -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
             CALL sqlq_candidates(v_first_name, v_last_name, p_max_priority, v_after_priority, v_after_id,
                                  v_closed_keys, v_wanted - v_taken + LEAST(3 * v_passed, 500), v_ids);
             IF v_ids IS NULL THEN
@@ -70,7 +70,8 @@ SQL SECURITY INVOKER BEGIN
                         SET v_wanted = v_taken;
                         LEAVE jobs;
                     ELSE
-                        IF NOT v_signature <=> v_refused_signature THEN  -- else the last verdict stands
+                        -- A job with the signature that was just refused gets the same verdict, without asking again.
+                        IF NOT v_signature <=> v_refused_signature THEN
                             CALL sqlq_admit(p_process_id, v_id, v_verdict, v_gate, v_rate_slot_id);
                             SET v_refused_signature = IF(v_gate IS NULL, NULL, v_signature),
                                 v_rate_slots = CONCAT_WS(',', NULLIF(v_rate_slots, ''), v_rate_slot_id);
@@ -102,7 +103,8 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         END WHILE;
     END WHILE;
-    IF v_rate_slots <> '' THEN  -- no job starts before this call ends, so no rate's window may
+    -- No job's code runs before this call returns, so each rate's window is moved by the time that the call took.
+    IF v_rate_slots <> '' THEN
         UPDATE JSON_TABLE(CONCAT('[', v_rate_slots, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id
         SET s.expires_at = s.expires_at + INTERVAL TIMESTAMPDIFF(MICROSECOND, v_began_at, UTC_TIMESTAMP(6)) MICROSECOND;

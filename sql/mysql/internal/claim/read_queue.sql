@@ -6,7 +6,7 @@ CREATE PROCEDURE sqlq_read_queue(
     p_queue VARBINARY(255), p_max_priority INT, INOUT p_priority INT, INOUT p_id BIGINT,
     p_closed_keys LONGTEXT CHARSET utf8mb4, p_wanted INT, OUT p_count INT, OUT p_jobs LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    IF p_closed_keys IS NULL THEN  -- a statement of its own, so that it reads the index alone
+    IF p_closed_keys IS NULL THEN  -- The usual case has its own statement, which can be answered from the index alone.
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
         INTO p_count, p_jobs, p_priority FROM (
             SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)

@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_check_json;
 CREATE PROCEDURE sqlq_check_json(p_text LONGTEXT CHARSET utf8mb4, p_what VARCHAR(20), p_max_bytes INT, p_max_depth INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE EXIT HANDLER FOR 3157  -- MySQL's own limit on depth
+    DECLARE EXIT HANDLER FOR 3157  -- MySQL raises this at its own limit on depth.
         CALL sqlq_refuse(CONCAT(p_what, ' are nested more than ', p_max_depth, ' levels deep'));
     IF LENGTH(p_text) > p_max_bytes THEN
         CALL sqlq_refuse(CONCAT(p_what, ' are larger than ', p_max_bytes, ' bytes'));

@@ -24,7 +24,8 @@ SQL SECURITY INVOKER BEGIN
         RESIGNAL;
     END;
 
-    -- A call is costly here, so a name or arguments too short to be near any limit skip theirs.
+    -- Calling a procedure is slow here, so a name or arguments that are far below the limits are not sent to be
+    -- checked.
     IF (LENGTH(p_task) BETWEEN 1 AND 100) IS NOT TRUE THEN
         CALL sqlq_check_name(p_task, 'the task name must be');
     END IF;
@@ -74,7 +75,7 @@ SQL SECURITY INVOKER BEGIN
                v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
         FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given;
         SET v_id = LAST_INSERT_ID();
-        -- On MySQL the ids of concurrent inserts interleave.
+        -- On MySQL the ids of concurrent inserts interleave, so ours are found by the connection that added them.
         SELECT GROUP_CONCAT(id ORDER BY id) INTO p_ids FROM (
             SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
             WHERE id >= v_id AND producer = CONNECTION_ID() ORDER BY id LIMIT v_count) added;

@@ -8,6 +8,7 @@ SQL SECURITY INVOKER BEGIN
     INSERT INTO sqlq_job_rows (task, state, queue, priority, args, created_at, run_at, meta)
     SELECT 'pysqlq.report', 'ready', queue, priority, args, UTC_TIMESTAMP(6), run_at, JSON_OBJECT(
                'id', id, 'task', CONVERT(task USING utf8mb4), 'attempt', attempts, 'outcome', p_outcome,
-               'error', LEFT(p_error, 500), 'failed', p_failed + 0, 'meta', meta)  -- + 0, or MariaDB quotes the number
+               -- Without + 0, MariaDB writes the number as a string.
+               'error', LEFT(p_error, 500), 'failed', p_failed + 0, 'meta', meta)
     FROM sqlq_job_rows WHERE id = p_job_id;
 END;

@@ -27,7 +27,7 @@ SQL SECURITY INVOKER BEGIN
     IF CASE WHEN JSON_VALID(p_outcomes) THEN JSON_TYPE(p_outcomes) <> 'ARRAY' ELSE TRUE END THEN
         CALL sqlq_refuse('outcomes must be a JSON array');
     END IF;
-    -- A long text column sends a temporary table to disk, so the usual call gets by without any.
+    -- The cursor's long text columns send its rows to disk, so it is opened only if some outcome needs it.
     SELECT COUNT(*) > 0 INTO v_more
     FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
     LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
@@ -41,7 +41,8 @@ SQL SECURITY INVOKER BEGIN
                 LEAVE outcomes;
             ELSEIF v_outcome = 'finished' THEN
                 CALL sqlq_expire_slots(v_id);
-                IF v_unique_key IS NOT NULL THEN  -- only a worker that ignored needs_keys leaves one
+                -- A job still owns its key here only if its worker ignored needs_keys.
+                IF v_unique_key IS NOT NULL THEN
                     CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
                 END IF;
             ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',

@@ -94,7 +94,8 @@ SQL SECURITY INVOKER body: BEGIN
                                        WHEN 'released' THEN unknown_since END,
         error = COALESCE(LEFT(p_error, v_error_characters), error),
         errors = IF(p_error IS NULL OR p_outcome = 'unknown', errors, JSON_REMOVE(
-            JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(  -- + 0, or MariaDB quotes the number
+            -- Without + 0, MariaDB writes the number as a string.
+            JSON_ARRAY_APPEND(COALESCE(errors, '[]'), '$', JSON_OBJECT(
                 'attempt', v_attempts + 0, 'at', TIMESTAMPDIFF(MICROSECOND, '1970-01-01', v_now) / 1e6,
                 'error', LEFT(p_error, v_listed_error_characters))),
             IF(JSON_LENGTH(errors) >= v_listed_errors, '$[0]', '$.nothing'))),

@@ -22,7 +22,7 @@ SQL SECURITY INVOKER BEGIN
           AND ELT(gates.position, g.own_gate, g.limit_gate, g.rate_gate) IS NOT NULL;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    passes: LOOP  -- twice, for a job that a worker handed back before it was locked
+    passes: LOOP  -- A second pass frees the key of a job that a worker handed back just before it was locked.
         OPEN c_owners;
         owners: LOOP
             SET v_id = NULL;

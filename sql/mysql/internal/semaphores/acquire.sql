@@ -21,7 +21,8 @@ SQL SECURITY INVOKER body: BEGIN
             v_own_lasts = COALESCE(LEAST(v_own_lasts, v_limit_lasts), v_limit_lasts);
     END IF;
     SET p_verdict = 'busy', p_refused_at = NULL, p_holds_slot = COALESCE(v_own_gate, v_limit_gate) IS NOT NULL;
-    IF v_needs_keys THEN  -- a publish has just declared a new key
+    -- A publish has just given the task a key that this job lacks, so the job is left for the next call.
+    IF v_needs_keys THEN
         LEAVE body;
     END IF;
 

@@ -1,6 +1,6 @@
--- sqlq_expire_slots(job_id): marks the job's concurrency slots as expired. sqlq_free_expired_slots then frees them and promotes
--- waiters under the gate's lock, in this call or, if the gate is busy, in the next call of any worker.
--- Locks: waits for the slots, by primary key only. Only a sweep can hold them.
+-- sqlq_expire_slots(job_id): marks the job's concurrency slots as expired, which needs no gate's lock.
+-- sqlq_free_expired_slots then frees them and promotes waiters, in this call or, if the gate is busy, in any worker's next.
+-- Locks: waits for the slots, by primary key only. Only sqlq_free_expired_slots can hold them.
 DROP PROCEDURE IF EXISTS sqlq_expire_slots;
 CREATE PROCEDURE sqlq_expire_slots(p_job_id BIGINT)
 SQL SECURITY INVOKER BEGIN

@@ -15,7 +15,7 @@ SQL SECURITY INVOKER BEGIN
         GROUP BY gate;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    SELECT MIN(expires_at) <= v_now INTO v_due FROM sqlq_slots;  -- far cheaper than opening the cursor
+    SELECT MIN(expires_at) <= v_now INTO v_due FROM sqlq_slots;  -- This test costs far less than opening the cursor.
     IF v_due THEN
         OPEN c_expired;
         gates: LOOP

@@ -1,6 +1,6 @@
 -- sqlq_promote(gate, flood, OUT promoted): makes ready as many waiters as the gate has free slots, by priority, in
--- every queue that has some: one queue may be paused or unserved. Claiming parks the surplus again.
--- With flood, a gate with any free slot lets up to 10,000 waiters of each queue go.
+-- every queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait.
+-- Given flood, a gate with any free slot lets up to 10,000 waiters of each queue go.
 -- Locks: the caller holds the gate. Tries the waiters.
 DROP PROCEDURE IF EXISTS sqlq_promote;
 CREATE PROCEDURE sqlq_promote(p_gate VARBINARY(520), p_flood BOOLEAN, OUT p_promoted INT)
@@ -20,7 +20,7 @@ SQL SECURITY INVOKER BEGIN
         IF v_best_id IS NULL THEN
             LEAVE queues;
         END IF;
-        -- A gate that no longer binds the waiter has no capacity, and lets everyone through.
+        -- If a publish has taken this gate from the waiter's task, it has no limit, and every waiter goes.
         SELECT LEAST(IF(own_gate = p_gate, own_capacity, 2147483647), IF(limit_gate = p_gate, limit_capacity, 2147483647),
                      IF(rate_gate = p_gate, rate_capacity, 2147483647))
                - (SELECT COUNT(job_id) FROM sqlq_slots FORCE INDEX (to_count) WHERE gate = p_gate)

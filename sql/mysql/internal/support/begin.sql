@@ -1,7 +1,7 @@
 -- sqlq_begin(OUT own): makes what follows atomic. Joins the caller's transaction under a savepoint or,
 -- under autocommit, opens its own at READ COMMITTED. sqlq_end closes either.
 -- Locks: none.
--- Never dropped: a caller that missed it would leave a transaction open.
+-- An existing one is left in place, because a caller that found it missing would leave a transaction open.
 CREATE PROCEDURE IF NOT EXISTS sqlq_begin(OUT p_own BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     -- MySQL has no @@in_transaction, but outside one a savepoint is forgotten at once.

@@ -1,6 +1,6 @@
 -- sqlq_end(own, keep): keeps or undoes the work since sqlq_begin. Never commits the caller's transaction.
 -- Locks: releases all of them, when the transaction is its own.
--- Never dropped: a caller that missed it would leave a transaction open.
+-- An existing one is left in place, because a caller that found it missing would leave a transaction open.
 CREATE PROCEDURE IF NOT EXISTS sqlq_end(p_own BOOLEAN, p_keep BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE CONTINUE HANDLER FOR 1305 BEGIN END;  -- a deadlock has already undone everything

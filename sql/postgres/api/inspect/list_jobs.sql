@@ -10,7 +10,7 @@ BEGIN
         SELECT id, task, queue, state, priority, attempts, date_part('epoch', run_at) FROM (
             (SELECT id, task, queue, state, priority, attempts, run_at FROM sqlq_job_rows
              WHERE id BETWEEN $4 AND $5 AND ($1 IS NULL OR (state = $1 AND $1 <> 'finished'))
-               AND ($1 IS DISTINCT FROM 'blocked' OR waits_on IS NOT NULL)  -- lets an index serve
+               AND ($1 IS DISTINCT FROM 'blocked' OR waits_on IS NOT NULL)  -- This lets the index of waiters find them.
                AND ($2 IS NULL OR queue = $2) AND ($3 IS NULL OR task = $3) ORDER BY id %1$s LIMIT $6)
             UNION ALL
             (SELECT id, task, queue, 'finished', priority, attempts, run_at FROM sqlq_finished_rows

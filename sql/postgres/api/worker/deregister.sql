@@ -6,7 +6,7 @@
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work says why.
 AS $$
 DECLARE
     v_ids bigint[];
@@ -17,7 +17,7 @@ BEGIN
     v_ids := ARRAY(
         SELECT j.id FROM sqlq_job_rows j
         WHERE j.state = 'claimed' AND j.process_id = sqlq_deregister.process_id
-        ORDER BY j.id + 0 FOR UPDATE);  -- + 0 keeps the plan off the primary key
+        ORDER BY j.id + 0 FOR UPDATE);  -- Adding 0 keeps the planner from reading the whole primary key in order.
     released := cardinality(v_ids);
     v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
     PERFORM sqlq_set_ending(ending, array_agg(job_id)) FROM (

@@ -4,10 +4,10 @@
 CREATE OR REPLACE FUNCTION sqlq_peek(process_id bigint, OUT wait double precision)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET plan_cache_mode = force_generic_plan SET jit = off  -- see sqlq_work
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work says why.
 AS $$
 BEGIN
-    FOR v_look IN 1..2 LOOP  -- twice, as a job may arrive just before the mark is set
+    FOR v_look IN 1..2 LOOP  -- It looks again after asking for a wake-up, as a job may have come just before that.
         IF EXISTS (
             SELECT FROM sqlq_processes p JOIN sqlq_process_queues q ON q.process_id = p.id,
                         sqlq_candidates(q.first_name, q.last_name, p.max_priority, p.min_priority, 0, '{}', 1, NULL) c

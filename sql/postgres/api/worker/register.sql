@@ -25,7 +25,7 @@ BEGIN
         INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
         SELECT sqlq_register.process_id, position, pattern,
                CASE WHEN right(pattern, 1) = '*' THEN left(pattern, -1) ELSE pattern END,
-               -- The highest character, repeated past the longest name.
+               -- A range ends with the highest character, repeated until it is longer than any name.
                CASE WHEN right(pattern, 1) = '*' THEN left(pattern, -1) || repeat(chr(1114111), 64) ELSE pattern END
         FROM jsonb_array_elements_text(coalesce(details -> 'queues', '["*"]')) WITH ORDINALITY AS given (pattern, position);
     END IF;

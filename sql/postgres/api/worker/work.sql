@@ -8,7 +8,7 @@ RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
     run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision)
 LANGUAGE plpgsql SET search_path FROM CURRENT
--- A queue's statistics are always stale, so the planner is left only the plans that follow the batch.
+-- A queue's statistics are always stale, so the planner is left only the plans whose cost follows the call.
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
 SET plan_cache_mode = force_generic_plan SET jit = off
 AS $$
@@ -40,7 +40,8 @@ BEGIN
             v_process.suspect_id := sqlq_claim_suspect(v_process);
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 THEN
-            -- Every job above the floor is read, so a long backlog there would cost more than the dead entries do.
+            -- A claim from the floor reads every job above it, so the floor is dropped once those outnumber the dead
+            -- entries.
             IF v_process.floor_id IS NOT NULL AND (sqlq_now() >= v_process.floor_until
                     OR pg_sequence_last_value('sqlq_job_rows_id_seq') - v_process.floor_id > v_process.dead_entries) THEN
                 v_process.floor_id := NULL;

@@ -1,5 +1,5 @@
 -- sqlq_admit(job_id, task, unique_key): takes a locked job's slots and frees its unique key, if both allow.
--- Returns as sqlq_acquire does, or 'busy' with no gate. After 'acquired' the caller must start the job.
+-- Returns as sqlq_acquire does, or 'busy' with no gate. After 'acquired' the caller must mark the job claimed.
 -- Locks: tries the job's unique key, then as sqlq_acquire.
 CREATE OR REPLACE FUNCTION sqlq_admit(p_job_id bigint, p_task text, p_unique_key text) RETURNS sqlq_admission
 LANGUAGE plpgsql AS $$
@@ -7,7 +7,8 @@ DECLARE
     v_admission sqlq_admission;
 BEGIN
     IF p_unique_key IS NOT NULL AND NOT sqlq_lock_unique_key(p_task, p_unique_key, p_job_id) THEN
-        -- It may have been promoted, and its gates must not stand empty while that producer's transaction is open.
+        -- An open transaction relies on the job's unique key. The job may have been promoted, so its gates promote
+        -- another.
         INSERT INTO sqlq_slots (gate, expires_at)
         SELECT g.gate, 'epoch' FROM sqlq_job_gates(p_job_id) g WHERE EXISTS (SELECT FROM sqlq_job_rows WHERE waits_on = g.gate);
         v_admission.verdict := 'busy';

@@ -14,7 +14,8 @@ BEGIN
     IF p_floor_id IS NOT NULL THEN
         SELECT array_agg(id), max(priority) INTO ids, last_priority FROM (
             SELECT id, priority FROM sqlq_job_rows
-            WHERE id >= p_floor_id AND state || '' = 'ready'  -- || keeps the plan on the primary key
+            -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
+            WHERE id >= p_floor_id AND state || '' = 'ready'
               AND queue BETWEEN p_first_name AND p_last_name AND queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
               AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
               AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
@@ -34,8 +35,9 @@ BEGIN
     IF v_head.next_queue IS NOT NULL THEN
         SELECT array_agg(id), max(priority), true INTO ids, last_priority, more_may_follow
         FROM sqlq_merge_queues(p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_wanted);
-    ELSIF FOUND THEN  -- starting the merge's plan would cost more than a small batch does
-        IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN  -- so dead rows are crossed only once
+    ELSIF FOUND THEN  -- One queue is read directly, because starting the merge's plan costs more than a small claim.
+        -- Starting at the head that was just found avoids stepping over the dead rows before it again.
+        IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN
             p_after_priority := v_head.priority;
             p_after_id := v_head.id - 1;
         END IF;

@@ -42,11 +42,12 @@ BEGIN
         v_passed := 0;
         FOR v_round IN 1..32 LOOP
             EXIT WHEN v_taken >= v_wanted;
-            -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
+            -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
             v_window := sqlq_candidates(
                 v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
                 v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500), v_floor_id);
-            IF v_window.ids IS NULL AND v_floor_id IS NOT NULL THEN  -- too few up there, so start again among them all
+            -- Too few jobs lie above the floor, so the search starts again among all of them.
+            IF v_window.ids IS NULL AND v_floor_id IS NOT NULL THEN
                 v_floor_id := NULL;
                 v_after_priority := p_process.min_priority;
                 v_after_id := 0;
@@ -73,7 +74,8 @@ BEGIN
                            OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
                        j.crashes = 0 AND octet_length(j.args) <= sqlq_size_limit('read ahead args bytes') AS harmless
                 FROM sqlq_job_rows j
-                WHERE j.id = ANY (v_window.ids) AND j.state || '' = 'ready'  -- || keeps the plan on the primary key
+                -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
+                WHERE j.id = ANY (v_window.ids) AND j.state || '' = 'ready'
                 ORDER BY j.priority, j.id FOR UPDATE SKIP LOCKED
             LOOP
                 IF v_job.signature IS NULL THEN
@@ -85,7 +87,8 @@ BEGIN
                 ELSIF v_taken >= p_idle THEN
                     v_wanted := v_taken;
                 ELSE
-                    IF v_job.signature IS DISTINCT FROM v_refused_signature THEN  -- else the last verdict stands
+                    -- A job with the signature that was just refused gets the same verdict, without asking again.
+                    IF v_job.signature IS DISTINCT FROM v_refused_signature THEN
                         v_admission := sqlq_admit(v_job.id, v_job.task, v_job.unique_key);
                         v_key := substr(v_admission.gate, strpos(v_admission.gate, ':') + 1);
                         v_refused_signature := CASE WHEN v_key IS NOT NULL THEN v_job.signature END;
@@ -127,7 +130,8 @@ BEGIN
             EXIT WHEN NOT v_window.more_may_follow;
         END LOOP;
     END LOOP;
-    IF v_rate_slots IS NOT NULL THEN  -- no job starts before this call ends, so no rate's window may
+    -- No job's code runs before this call returns, so each rate's window is moved by the time that the call took.
+    IF v_rate_slots IS NOT NULL THEN
         UPDATE sqlq_slots SET expires_at = expires_at + (sqlq_now() - v_began_at) WHERE id = ANY (v_rate_slots);
     END IF;
 END $$;

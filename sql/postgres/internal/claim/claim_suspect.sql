@@ -11,7 +11,8 @@ BEGIN
     IF v_id IS NULL THEN
         RETURN NULL;
     END IF;
-    SELECT task, unique_key INTO v_job FROM sqlq_job_rows  -- coalesce keeps the plan on the primary key
+    -- coalesce keeps the planner on the primary key, and off the index of waiters.
+    SELECT task, unique_key INTO v_job FROM sqlq_job_rows
     WHERE id = v_id AND coalesce(wait_kind, '') = 'suspect' FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN NULL;

@@ -29,16 +29,17 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             ORDER BY j.priority, j.id LIMIT 1) head
         WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_closed_keys <> '{}'
     ), run AS MATERIALIZED (
-        -- With many queues, the ids that follow the best job's are the cheapest place to look. First round only.
+        -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
             SELECT j.id, j.priority FROM sqlq_job_rows j
-            WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted  -- || keeps the plan on the primary key
+            -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
+            WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted
               AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
               AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
             ORDER BY j.id LIMIT p_wanted) j
         WHERE p_after_id = 0 AND p_closed_keys = '{}' AND (SELECT count(*) FROM heads) > 8
     ), shares AS (
-        -- Reading a whole batch from every queue would cost batch x queues. The n-th best gives 1/n of one.
+        -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of it.
         SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
         FROM (SELECT * FROM heads ORDER BY priority, id LIMIT p_wanted) best WHERE NOT EXISTS (SELECT FROM run)
     ), taken AS MATERIALIZED (
@@ -51,7 +52,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
               AND (p_closed_keys = '{}' OR NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys)
             ORDER BY j.priority, j.id LIMIT s.share) job
     )
-    -- The merge is certain only up to the first job that ends a share: more of its queue may follow.
+    -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
     SELECT * FROM run
     UNION ALL
     SELECT t.id, t.priority FROM taken t

@@ -14,7 +14,7 @@ BEGIN
             ELSIF json_typeof(v_text::json) NOT IN ('object', 'array', 'null') THEN
                 v_problem := 'must be a JSON object or array';
             ELSIF octet_length(v_text) - octet_length(replace(replace(v_text, '[', ''), '{', '')) >= p_max_depth THEN
-                -- jsonb refuses \u0000, so escapes are defused before measuring the depth.
+                -- jsonb refuses \u0000, so such escapes are made into plain letters before the depth is measured.
                 IF replace(replace(v_text, E'\\\\', ''), E'\\u', 'u')::jsonb
                         @? ('strict $.**{' || p_max_depth || '}')::jsonpath THEN
                     v_problem := 'are nested more than ' || p_max_depth || ' levels deep';

@@ -4,7 +4,8 @@
 CREATE OR REPLACE FUNCTION sqlq_withdraw(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    FOR v_pass IN 1..2 LOOP  -- twice, for a job that a worker handed back before it was locked
+    -- A second pass frees the key of a job that a worker handed back just before it was locked.
+    FOR v_pass IN 1..2 LOOP
         DELETE FROM sqlq_unique_keys k USING sqlq_job_rows j
         WHERE j.id = ANY (p_job_ids) AND j.process_id IS NULL
           AND (k.task, k.unique_key, k.job_id) = (j.task, j.unique_key, j.id);

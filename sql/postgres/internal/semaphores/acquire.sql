@@ -10,7 +10,8 @@ DECLARE
     v_admission sqlq_admission := ('acquired', NULL, false, NULL);
 BEGIN
     FOREACH v_gate IN ARRAY v_gates LOOP
-        IF NOT sqlq_lock_gate(v_gate.gate) THEN  -- also when a publish has just declared a new key
+        -- This is also taken for a null gate, which means that a publish has just given the task a key.
+        IF NOT sqlq_lock_gate(v_gate.gate) THEN
             RETURN ('busy', v_gate.gate, false, NULL)::sqlq_admission;
         ELSIF (SELECT count(job_id) FROM sqlq_slots WHERE gate = v_gate.gate) >= v_gate.capacity THEN
             IF cardinality(v_gates) > 1 THEN
@@ -20,7 +21,7 @@ BEGIN
         END IF;
     END LOOP;
 
-    IF v_gates[1].gate = v_gates[2].gate THEN  -- one slot serves both
+    IF v_gates[1].gate = v_gates[2].gate THEN  -- The job's own key names its task's gate, so one slot serves both.
         v_gates[2].lasts := least(v_gates[1].lasts, v_gates[2].lasts);
         v_gates := v_gates[2:];
     END IF;

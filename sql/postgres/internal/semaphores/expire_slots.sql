@@ -1,6 +1,6 @@
--- sqlq_expire_slots(job_ids): marks the jobs' concurrency slots as expired. sqlq_free_expired_slots then frees them and promotes
--- waiters under the gate's lock, in this call or, if the gate is busy, in the next call of any worker.
--- Locks: waits for the slots, which only a sweep can hold.
+-- sqlq_expire_slots(job_ids): marks the jobs' concurrency slots as expired, which needs no gate's lock.
+-- sqlq_free_expired_slots then frees them and promotes waiters, in this call or, if the gate is busy, in any worker's next.
+-- Locks: waits for the slots, which only sqlq_free_expired_slots can hold.
 CREATE OR REPLACE FUNCTION sqlq_expire_slots(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,6 +1,6 @@
 -- sqlq_promote(gate, flood): makes ready as many waiters as the gate has free slots, by priority, in every
--- queue that has some: one queue may be paused or unserved. Claiming parks the surplus again.
--- With flood, a gate with any free slot lets up to 10,000 waiters of each queue go. Returns how many.
+-- queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait.
+-- Given flood, a gate with any free slot lets up to 10,000 waiters of each queue go. Returns how many.
 -- Locks: the caller holds the gate. Tries the waiters.
 CREATE OR REPLACE FUNCTION sqlq_promote(p_gate text, p_flood boolean) RETURNS integer
 LANGUAGE plpgsql AS $$
@@ -17,7 +17,7 @@ BEGIN
         SELECT queue, id INTO v_queue, v_best_id FROM sqlq_job_rows
         WHERE waits_on = p_gate AND queue > v_queue ORDER BY queue, priority, id LIMIT 1;
         EXIT WHEN NOT FOUND;
-        -- A gate that no longer binds the waiter has no capacity, and lets everyone through.
+        -- If a publish has taken this gate from the waiter's task, it has no limit, and every waiter goes.
         v_free := coalesce((SELECT min(capacity) FROM sqlq_job_gates(v_best_id) WHERE gate = p_gate), 2147483647)
                   - (SELECT count(job_id) FROM sqlq_slots WHERE gate = p_gate);
         CONTINUE WHEN v_free <= 0;
@@ -25,7 +25,7 @@ BEGIN
             SELECT id FROM sqlq_job_rows WHERE waits_on = p_gate AND queue = v_queue
             ORDER BY priority, id LIMIT CASE WHEN p_flood THEN 10000 ELSE least(v_free, 1000) END);
         UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL
-        WHERE id = ANY (ARRAY(  -- coalesce keeps the plan on the primary key
+        WHERE id = ANY (ARRAY(  -- coalesce keeps the planner on the primary key, and off the index of waiters.
             SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND coalesce(waits_on, '') = p_gate
             FOR UPDATE SKIP LOCKED));
         GET DIAGNOSTICS v_changed = ROW_COUNT;

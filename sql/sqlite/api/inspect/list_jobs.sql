@@ -8,7 +8,7 @@ WITH matching AS NOT MATERIALIZED (
     WHERE id BETWEEN :low_id AND :high_id
       AND (:state IS NULL OR state = :state) AND (:queue IS NULL OR queue = :queue) AND (:task IS NULL OR task = :task)
 ), plan (how) AS (
-    -- A parameter can't choose a partial index, so each way has a branch, and all but one have a limit of 0.
+    -- A parameter can't choose a partial index. So each index has a branch, and those not needed get a limit of 0.
     SELECT CASE WHEN :state IN ('claimed', 'blocked') THEN 'few' WHEN :state IN ('failed', 'cancelled') THEN :state
                 ELSE 'scan' END || iif(:newest_first, ' down', ' up')
 )

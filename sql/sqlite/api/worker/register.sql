@@ -20,7 +20,7 @@ BEGIN
     INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
     SELECT NEW.process_id, key + 1, value,
            iif(substr(value, -1) = '*', substr(value, 1, length(value) - 1), value),
-           -- The highest character, repeated past the longest name.
+           -- A range ends with the highest character, repeated until it is longer than any name.
            iif(substr(value, -1) = '*',
                substr(value, 1, length(value) - 1) || replace(hex(zeroblob(32)), '0', char(1114111)), value)
     FROM json_each(coalesce(NEW.details ->> 'queues', '["*"]'))

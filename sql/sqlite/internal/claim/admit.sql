@@ -1,4 +1,4 @@
--- sqlq_admit(process_id, seq, rank, job_id): starts a job if its gates allow. If not, sqlq_scratch.refused_at
+-- sqlq_admit(process_id, seq, rank, job_id): claims a job if its gates allow. If not, sqlq_scratch.refused_at
 -- names the full one.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_admit;

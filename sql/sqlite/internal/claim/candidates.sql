@@ -9,7 +9,7 @@ BEGIN
     INSERT INTO sqlq_merge_queues
     VALUES (NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id, NEW.closed_keys,
             iif(NEW.wanted >= 100 AND NEW.closed_keys IS NULL, 1, NEW.wanted));
-    -- For a large batch, the ids that follow the best job's are the cheapest place to look.
+    -- For a large claim, reading the ids after the best job's costs less than a merge.
     UPDATE sqlq_scratch SET candidates = (
         SELECT json_group_array(id) FROM (
             SELECT id FROM sqlq_job_rows NOT INDEXED

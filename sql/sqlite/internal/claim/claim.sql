@@ -30,7 +30,7 @@ CREATE VIEW sqlq_claim_round (process_id, seq, idle, rank, first_name, last_name
 CREATE TRIGGER sqlq_claim_round_call INSTEAD OF INSERT ON sqlq_claim_round
 WHEN (SELECT taken < wanted AND after_id IS NOT NULL FROM sqlq_scratch)
 BEGIN
-    -- The window widens with the jobs passed over, so a backlog that can't be claimed takes few rounds.
+    -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
     INSERT INTO sqlq_candidates
     SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, closed_keys,
            wanted - taken + min(3 * passed, 500)
@@ -39,7 +39,7 @@ BEGIN
     SET after_priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> '$[#-1]'),
         after_id = iif(json_array_length(candidates) < wanted - taken + min(3 * passed, 500), NULL, candidates ->> '$[#-1]'),
         passed = passed + json_array_length(candidates) + taken,
-        -- Whether the whole window can be started in one statement.
+        -- The reply says whether all the candidates are plain, and so can be claimed in one statement.
         reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
             SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_gates g ON g.id = c.value WHERE g.special);
     INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
@@ -58,7 +58,8 @@ BEGIN
     UPDATE sqlq_scratch SET reply = CASE
         WHEN NOT NEW.special OR NEW.needs_keys AND (NEW.harmless OR taken < NEW.idle) THEN 'start'
         WHEN taken >= NEW.idle THEN 'stop'
-        WHEN NEW.signature IS refused_signature THEN 'refused'  -- the last verdict stands
+        -- A job with the signature that was just refused gets the same verdict, without asking again.
+        WHEN NEW.signature IS refused_signature THEN 'refused'
         ELSE 'ask' END;
     INSERT INTO sqlq_mark_claimed
     SELECT NEW.process_id, NEW.seq, NEW.rank, json_array(NEW.job_id), NEW.needs_keys FROM sqlq_scratch WHERE reply = 'start';

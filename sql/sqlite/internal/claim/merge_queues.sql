@@ -19,7 +19,7 @@ BEGIN
             WHERE queue IS NOT NULL AND queue NOT IN (SELECT queue FROM sqlq_pauses)
             UNION ALL
             SELECT next.priority, next.id, next.queue, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
-                -- Two seeks, as one comparison of (priority, id) would seek on the priority alone.
+                -- This takes two searches, because one comparison of (priority, id) would use only the priority.
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.id > m.id
                    AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed

@@ -16,7 +16,7 @@ BEGIN
            value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key'
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
 
-    -- What the process still holds of these has succeeded.
+    -- The other outcomes are settled, so any of these jobs that the process still holds has succeeded.
     INSERT INTO sqlq_expire_slots
     SELECT j.id FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND j.process_id IS NEW.process_id AND j.holds_slot;

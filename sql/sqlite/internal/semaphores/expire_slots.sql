@@ -1,4 +1,5 @@
--- sqlq_expire_slots(job_id): marks the job's concurrency slots as expired. sqlq_free_expired_slots then frees them and promotes waiters.
+-- sqlq_expire_slots(job_id): marks the job's concurrency slots as expired.
+-- sqlq_free_expired_slots then frees them and promotes waiters.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_expire_slots;
 CREATE VIEW sqlq_expire_slots (job_id) AS SELECT NULL WHERE 0;

@@ -1,6 +1,6 @@
 -- sqlq_promote(gate, flood): makes ready as many waiters as the gate has free slots, by priority, in every
--- queue that has some: one queue may be paused or unserved. Claiming parks the surplus again.
--- With flood, a gate with any free slot lets up to 10,000 waiters of each queue go, and the reply counts them.
+-- queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait.
+-- Given flood, a gate with any free slot lets up to 10,000 waiters of each queue go, and the reply counts them.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_promote;
 CREATE VIEW sqlq_promote (gate, flood) AS SELECT NULL, NULL WHERE 0;
@@ -9,7 +9,7 @@ WHEN EXISTS (SELECT 1 FROM sqlq_job_rows WHERE waits_on = NEW.gate)
 BEGIN
     INSERT INTO sqlq_promote_queue
     SELECT NEW.gate, NEW.flood, best.queue,
-           -- A gate that no longer binds the waiter has no capacity, and lets everyone through.
+           -- If a publish has taken this gate from the waiter's task, it has no limit, and every waiter goes.
            min(iif(own_gate = NEW.gate, own_capacity, 2147483647), iif(limit_gate = NEW.gate, limit_capacity, 2147483647),
                iif(rate_gate = NEW.gate, rate_capacity, 2147483647))
            - (SELECT count(job_id) FROM sqlq_slots WHERE gate = NEW.gate)

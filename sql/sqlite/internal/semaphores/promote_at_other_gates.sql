@@ -1,6 +1,6 @@
--- sqlq_promote_at_other_gates(job_id, gate): a job stopped at one gate may have been promoted from this other one.
--- Asks it to promote again, unless its next 1,000 waiters in that queue have this job's keys:
--- they would only follow it, and the whole backlog would swing between two gates.
+-- sqlq_promote_at_other_gates(job_id, gate): a job that one gate has stopped may have been promoted by another, whose
+-- place is then unused. This asks the other to promote again, unless its next 1,000 waiters in that queue have this
+-- job's keys. Those would only be stopped too, and the whole backlog would move back and forth between the two gates.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_promote_at_other_gates;
 CREATE VIEW sqlq_promote_at_other_gates (job_id, gate) AS SELECT NULL, NULL WHERE 0;
