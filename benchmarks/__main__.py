@@ -7,10 +7,10 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, peers, soak, workloads
+from benchmarks import chart, peers, soak, upgrade, workloads
 from benchmarks.bench import Bench
 
-SUITES = {"peers": peers, "workloads": workloads, "soak": soak}
+SUITES = {"peers": peers, "workloads": workloads, "soak": soak, "upgrade": upgrade}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=["peers"], help=f"any of {', '.join(SUITES)}")

@@ -10,13 +10,9 @@ from pysqlq import Client
 from pysqlq.config import DispatcherSettings, RecurringEntry, Settings, WorkerSettings, load_settings
 from pysqlq.config.settings import checks_of
 from pysqlq.schedule import Schedule
+from tests.support.manual import MANUAL, PROJECT, blocks
 
-PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md"])
@@ -33,8 +29,36 @@ def test_the_configuration_examples_load(tmp_path, monkeypatch, page):
     assert load_settings({}) != Settings()
 
 
+def test_the_sql_examples_run(db):
+    on_servers, on_sqlite = blocks("docs/sql.md", "sql")[0].split("\n\n")
+    db.link.run_script(on_sqlite if db.dialect == "sqlite" else on_servers)
+    db.store.enqueue_all(*blocks("docs/sql.md", "json"))
+    assert db.counts() == {"scheduled": 1, "ready": 2}
+
+
+def test_the_pytest_example_passes(local_site):
+    (local_site.folder / "pysqlq.toml").unlink()
+    local_site.run("init")
+    local_site.write("test_page.py", *blocks("docs/testing.md", "python"))
+    run = local_site.launch([sys.executable, "-m", "pytest", "-q", "-p", "no:django", "test_page.py"])
+    assert run.wait() == 0 and "1 passed" in run.log, run.log
+
+
+def test_what_the_examples_import_exists():
+    """Some are only fragments. Django's names need a project, and are imported by its example."""
+    code = "".join(block for page in (MANUAL / "docs").glob("*.md") for block in blocks(page, "python"))
+    imports = re.findall(r"^from pysqlq(?!\.contrib\.django).*", code, re.MULTILINE)
+    assert len(imports) > 5
+    exec("\n".join(imports), {})
+
+
+def test_the_demo_runs(local_site):
+    run = local_site.launch([sys.executable, MANUAL / "examples/demo/run.py"])
+    assert run.wait() == 0 and "finished" in run.log, run.log
+
+
 def test_the_example_schedules_tick():
-    table = (PROJECT / "docs/recurring.md").read_text().partition("| form |")[2].partition("\n\n")[0]
+    table = (MANUAL / "docs/recurring.md").read_text().partition("| form |")[2].partition("\n\n")[0]
     assert [text for text in re.findall("`(.+?)`", table) if Schedule(text).after(0) > 0][20:]
 
 

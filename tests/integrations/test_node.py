@@ -4,6 +4,7 @@ import pytest
 
 from tests.integrations.conftest import EXAMPLES
 from tests.support.database import wait_until
+from tests.support.manual import PROJECT
 from tests.support.servers import NotInstalled, program
 
 pytestmark = pytest.mark.only("postgres", "mysql")
@@ -11,7 +12,7 @@ pytestmark = pytest.mark.only("postgres", "mysql")
 
 def test_a_node_producer_and_worker_share_a_limit_with_python(blank_db, example):
     db, site, node = blank_db, example("node"), program("node", "nodejs npm")
-    modules = EXAMPLES / "node" / "node_modules"
+    modules = PROJECT / "examples/node/node_modules"
     if not modules.exists():
         raise NotInstalled("run npm install in examples/node")
     site.environment |= {"DATABASE_URL": db.url, "PYSQLQ_DATABASE_URL": db.url, "PYSQLQ_APP": "jobs:client"}

@@ -1,6 +1,6 @@
-from pathlib import Path
+from tests.support.manual import MANUAL
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "triggers"
+EXAMPLES = MANUAL / "examples" / "triggers"
 
 
 def test_the_example_trigger_enqueues_in_its_statements_transaction(blank_db):
