@@ -10,7 +10,7 @@ from pymysql.constants import CLIENT, SERVER_STATUS
 
 from pysqlq.db.failures import translate
 from pysqlq.db.link import Link, OwnConnection, Rows
-from pysqlq.db.scripts import with_percent_parameters
+from pysqlq.db.scripts import statements, with_percent_parameters
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import ConfigError, Unreachable, suggest
@@ -62,6 +62,7 @@ class Connection(Borrowed, OwnConnection):
                 database=url.database or None,
                 charset="utf8mb4",
                 autocommit=True,
+                init_command=statements("mysql", "session")["limit_lock_waits"].format(seconds=max(int(timeout), 1)),
                 connect_timeout=float(options.get("connect_timeout", min(timeout, 10))),
                 read_timeout=timeout,
                 write_timeout=timeout,

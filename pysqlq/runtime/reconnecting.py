@@ -5,6 +5,7 @@ import math
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from pysqlq.config import Settings
@@ -62,8 +63,7 @@ class ReconnectingConnection:
             except DatabaseError as error:
                 tries -= not isinstance(error, Unreachable)
                 if tries <= 0:
-                    if isinstance(error, ConnectionLost):
-                        self.close()
+                    self._clean_up_after(error)
                     raise
                 self._failed(error)
             else:
@@ -111,6 +111,14 @@ class ReconnectingConnection:
             if self._listens:
                 self._connection.listen()
         return self._connection
+
+    def _clean_up_after(self, error: DatabaseError) -> None:
+        """Keeps a connection that still works, since a caller that looks for a fault may fail many times."""
+        if isinstance(error, ConnectionLost):
+            self.close()
+        elif self._connection:
+            with suppress(DatabaseError):  # MariaDB lets some errors past a procedure's handler, and its rollback.
+                self._connection.run("ROLLBACK")
 
     def _failed(self, error: DatabaseError) -> None:
         self.close()
