@@ -1,21 +1,26 @@
 -- The statements with which `pysqlq migrate` and `check` inspect and change an install. {name} is filled in as text.
--- Locks: take_lock keeps other migrations out until its transaction ends. The rest wait for a lock only briefly.
+-- Locks: take_lock keeps other migrations out until the connection closes. The rest wait for a lock only briefly.
 
 -- statement: unfit
 SELECT CASE WHEN current_setting('server_version_num')::integer < 140000
                 THEN 'PostgreSQL 14 or later is needed, and this server is ' || current_setting('server_version')
             WHEN current_setting('server_encoding') <> 'UTF8'
                 THEN 'the database must be encoded in UTF8, not ' || current_setting('server_encoding')
-            WHEN current_schema() IS NULL THEN 'no schema on the search_path exists' END;
+            WHEN current_schema() IS NULL THEN 'no schema on the search_path exists'
+            ELSE (SELECT format('the queue is in the schema %s, but the search_path starts with %I; put %1$s first, '
+                                'or leave it off the path to install a second queue', relnamespace::regnamespace, current_schema())
+                  FROM pg_class WHERE oid = to_regclass('sqlq_job_rows')
+                    AND relnamespace <> quote_ident(current_schema())::regnamespace) END;
 -- statement: prepare
 -- Building an index blocks nobody, so it may take as long as it needs.
 SET statement_timeout = 0;
 SET lock_timeout = 0;
 SET client_min_messages = warning;
 -- statement: take_lock
--- A transaction holds this lock, and not a session, so that it also works behind a pooler. It is only tried, because
--- an index that another migration builds would wait for a statement that waits here.
-SELECT pg_try_advisory_xact_lock(hashtext('sqlq migrate')), set_config('idle_in_transaction_session_timeout', '0', true);
+-- It is only tried, because an index that another migration builds would wait for a statement that waits here.
+SELECT pg_try_advisory_lock(hashtext('sqlq migrate'));
+-- statement: take_lock_for_transaction
+DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('sqlq migrate')); END $$;
 -- statement: begin
 BEGIN ISOLATION LEVEL READ COMMITTED;
 -- This is under the default deadlock_timeout, so in a deadlock the migration gives way, and not the application.
@@ -31,8 +36,6 @@ DO $$ BEGIN
     WHERE oid = to_regclass('sqlq_job_rows')
       AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relowner, relnamespace, 'CREATE');
 END $$;
--- statement: commit
-COMMIT;
 -- statement: lock_tables
 -- The first lock holds up only vacuum, which gives way to it after a second.
 SET LOCAL lock_timeout = '3s';
@@ -126,7 +129,6 @@ LOCK TABLE sqlq_processes IN EXCLUSIVE MODE;
 /* sqlq migrate */
 -- statement: blockers
 -- The migration is found by its label, as behind a pooler it has no backend of its own.
-SELECT pg_stat_clear_snapshot();
 SELECT DISTINCT format('the transaction of process %s (%s)', b.pid, concat_ws(', ',
            'user ' || b.usename, 'application "' || nullif(b.application_name, '') || '"', b.state,
            'open for ' || round(date_part('epoch', clock_timestamp() - b.xact_start)) || ' s'))

@@ -161,6 +161,21 @@ def test_a_sequence_that_has_fallen_behind_gives_no_id_twice(installed, first):
 
 
 @pytest.mark.only("postgres")
+def test_a_sequence_that_was_restarted_further_on_is_no_damage(installed):
+    installed.enqueue()
+    installed.query("ALTER SEQUENCE sqlq_job_rows_id_seq RESTART WITH 1000")
+    check(installed)
+    assert installed.enqueue() == 1000
+
+
+@pytest.mark.only("postgres")
+def test_no_second_queue_is_installed_in_front_of_the_first(installed):
+    installed.query("CREATE SCHEMA AUTHORIZATION CURRENT_USER")
+    with pytest.raises(SchemaError, match="the queue is in the schema public, but the search_path starts with"):
+        installed.migrate()
+
+
+@pytest.mark.only("postgres")
 def test_a_job_that_reused_an_id_keeps_it_and_the_history_is_kept_too(installed):
     db, worker = installed, installed.worker()
     job_id = db.enqueue("earlier")

@@ -1,5 +1,7 @@
 """Upgrades from the real 0.1.0. check_under_load.py does so beside its running processes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from pysqlq import Client
@@ -7,6 +9,7 @@ from pysqlq.db.install import applying
 from pysqlq.db.install.migrate import check_schema
 from tests.install.helpers import catalog, run_a_job_of_each_sort, shell
 from tests.install.stored import store_everything, stored_values
+from tests.support.pgbouncer import behind_pgbouncer
 
 
 @pytest.fixture
@@ -52,6 +55,22 @@ def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, monkey
     monkeypatch.setattr("pysqlq.db.install.migrate.apply_plans", apply_plans)
     assert blank_db.migrate() >= 5
     check_schema(blank_db.link)
+
+
+@pytest.mark.only("postgres")
+@pytest.mark.parametrize("pool_size", [1, 3])
+def test_upgrades_overlap_behind_pgbouncer(blank_db, site, another_db, pool_size):
+    with behind_pgbouncer(blank_db, pool_size) as url, ThreadPoolExecutor() as threads:
+        assert any(list(threads.map(lambda _: Client(url).migrate(), range(2))))
+        assert (
+            blank_db.query(
+                "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database "
+                "WHERE locktype = 'advisory' AND datname = current_database()"
+            )
+            == []
+        )
+    (fresh := another_db()).migrate()
+    assert catalog(blank_db) == catalog(fresh)
 
 
 @pytest.mark.only("postgres", "mysql")

@@ -64,3 +64,14 @@ def test_a_job_that_someone_keeps_locked_holds_up_no_other(db, site):
     meddler.rollback()
     db.wait_for(locked, "finished")
     assert len(site.events("start")) == 2
+
+
+def test_a_stopping_worker_tries_once_more_to_record_what_it_set_aside(db, site):
+    site.extend_app(
+        "import pysqlq.runtime.worker.work_calls as calls\ncalls._SHORTEST_PAUSE = calls._LONGEST_PAUSE = 3600"
+    )
+    lift, job_id = forbid(db, "finished"), db.enqueue("mark")
+    supervisor = site.supervise().wait_for_log("can't be recorded")
+    db.query(lift)
+    assert supervisor.stop() == 0
+    assert db.state(job_id) == "finished"

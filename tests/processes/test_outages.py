@@ -1,7 +1,5 @@
 """The database, or the way to it, fails."""
 
-import shutil
-import subprocess
 import time
 from collections import Counter
 from contextlib import closing
@@ -12,8 +10,8 @@ import pytest
 from pysqlq import Client, EnqueueError, EnqueueUncertain
 from pysqlq.client import parts_of
 from tests.support.database import wait_until
-from tests.support.proxy import Proxy, through_port
-from tests.support.servers import free_port, program, server_folder, unprivileged
+from tests.support.pgbouncer import behind_pgbouncer
+from tests.support.proxy import Proxy
 
 on_servers = pytest.mark.only("postgres", "mysql")
 
@@ -110,20 +108,8 @@ def test_a_job_that_comes_while_the_listener_connects_is_noticed(site, db, proxy
 
 @pytest.fixture
 def pgbouncer(db):
-    command, port, folder = program("pgbouncer", "pgbouncer"), free_port(), server_folder()
-    (folder / "users").write_text(f'"{db.name}" "secret-word"\n')
-    (folder / "ini").write_text(
-        f"[databases]\n* = host=127.0.0.1 port={db.link.connection.info.port}\n"
-        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\npool_mode = transaction\n"
-        f"default_pool_size = 2\nserver_round_robin = 1\nauth_type = plain\nauth_file = {folder}/users\n"
-    )
-    with subprocess.Popen([command, "-q", folder / "ini"], **unprivileged()) as process:
-        try:
-            wait_until(lambda: psutil.Process(process.pid).net_connections())
-            yield through_port(db.url, port)
-        finally:
-            process.kill()
-    shutil.rmtree(folder)
+    with behind_pgbouncer(db, pool_size=2) as url:
+        yield url
 
 
 @pytest.mark.only("postgres")

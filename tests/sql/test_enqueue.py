@@ -230,3 +230,15 @@ def test_ids_above_32_bits_and_time_zones_change_nothing(db):
     assert [(claim.id, claim.run_at) for claim in worker.work(idle=1)] == [(job_id, START + 10)]
     worker.record(job_id)
     assert db.job(job_id).finished_at.timestamp() == START + 10
+
+
+@pytest.mark.only("postgres")
+def test_serializable_producers_do_not_abort_each_other(db):
+    first, second = db.application_connection(), db.application_connection()
+    for connection in (first, second):
+        connection.execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+    for connection in (first, second, first, second):
+        connection.execute("CALL sqlq_enqueue('task', NULL, NULL)")
+    first.commit()
+    second.commit()
+    assert db.counts() == {"ready": 4}

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TypeVar
 
 from pysqlq.db.connect import connect
@@ -75,16 +75,15 @@ class _Migration:
         if self._url.dialect == "sqlite":
             self._purpose = "change the file"
             return self._patiently(lambda: install_in_transaction(self._connection, tell=self._tell))
-        self._keep_other_migrations_out()
+        if self._connection.has_own_session:
+            self._keep_other_migrations_out()
+        if self._url.dialect == "postgres":
+            self._observer = self._connect()
         self._patiently(lambda: apply_plans(self._plan, self._apply, self._applied, self._tell))
         return len(self._applied)
 
     def _keep_other_migrations_out(self) -> None:
-        holder = self._connection
-        if self._url.dialect == "postgres":
-            holder = self._observer = self._connect()
-            holder.run(holder.session_statement("begin"))
-        while not holder.run(self._statement("take_lock"))[0][0]:
+        while not self._connection.run(self._statement("take_lock"))[0][0]:
             self._patience.spend(_LOCK_POLL, "start", "another migration")
             time.sleep(_LOCK_POLL)
 
@@ -96,8 +95,6 @@ class _Migration:
             try:
                 return action()
             except (Busy, Deadlock):
-                with suppress(DatabaseError):  # There may be no transaction to undo.
-                    self._connection.run("ROLLBACK")
                 self._patience.spend(
                     paused + _LOCK_TIMEOUT[self._url.dialect], self._purpose, self._describe_blockers()
                 )
@@ -109,45 +106,61 @@ class _Migration:
         found = self._blockers if self._url.dialect == "postgres" else blockers(self._connection)
         return " and ".join(found[:3]) or "other transactions"
 
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """Only PostgreSQL needs this. On MySQL each definition commits by itself."""
+        if self._url.dialect != "postgres":
+            yield
+            return
+        try:
+            self._connection.run_script(self._statement("begin"))
+            yield
+            self._connection.run("COMMIT")
+        except DatabaseError:
+            with suppress(DatabaseError):  # The connection may be lost.
+                self._connection.run("ROLLBACK")
+            raise
+
     def _plan(self) -> Plan:
         self._purpose = "read the schema"
-        self._run_statement("begin")
-        plan = surveyed_plan(Survey(self._connection))
-        self._run_statement("commit")
-        return plan
-
-    def _run_statement(self, name: str) -> None:
-        if statement := self._statement(name):
-            self._connection.run_script(statement)
+        with self._transaction():
+            return surveyed_plan(Survey(self._connection))
 
     def _apply(self, change: Change) -> None:
         self._purpose, self._blockers = change.purpose, []
         if self._observer is None:
             self._connection.run_script(change.script)
+        elif change.in_transaction:
+            with watching(self._observer, self._note_blockers), self._transaction():
+                self._run_labelled(self._statement("take_lock_for_transaction"))
+                # Behind a pooler the lock lasts only for a transaction, so another migration may have got here first.
+                if self._connection.has_own_session or change in surveyed_plan(Survey(self._connection)).changes:
+                    self._run_labelled(change.script)
         else:
-            self._apply_watched(change, self._observer)
+            self._apply_without_lock_timeout(change, self._observer)
 
-    def _apply_watched(self, change: Change, observer: OwnConnection) -> None:
+    def _apply_without_lock_timeout(self, change: Change, observer: OwnConnection) -> None:
+        """An index build waits for older transactions without holding anyone up, so only the deadline stops it."""
         gave_up: list[SchemaError] = []
 
-        def on_look(found: list[str]) -> None:
-            self._blockers = found or self._blockers
-            # An index build waits for older transactions without holding anyone up, so it has no lock timeout.
-            if found and not change.in_transaction:
-                try:
-                    self._patience.spend(WATCH_EVERY, change.purpose, self._describe_blockers())
-                except SchemaError as error:
-                    gave_up.append(error)
-                    self._connection.cancel()
+        def on_blockers(found: list[str]) -> None:
+            self._note_blockers(found)
+            try:
+                self._patience.spend(WATCH_EVERY, change.purpose, self._describe_blockers())
+            except SchemaError as error:
+                gave_up.append(error)
+                self._connection.cancel()
 
-        if change.in_transaction:
-            self._run_statement("begin")
         try:
-            with watching(observer, on_look):
-                self._connection.run_script(f"{self._statement('label')} {change.script}")
+            with watching(observer, on_blockers):
+                self._run_labelled(change.script)
         except DatabaseError:
             if gave_up:
                 raise gave_up[0] from None
             raise
-        if change.in_transaction:
-            self._run_statement("commit")
+
+    def _note_blockers(self, found: list[str]) -> None:
+        self._blockers = found
+
+    def _run_labelled(self, script: str) -> None:
+        self._connection.run_script(f"{self._statement('label')} {script}")

@@ -41,8 +41,9 @@ def _as_text(dialect: str, heading: str, changes: list[Change]) -> str:
         body = "\n\n".join([opening, "BEGIN IMMEDIATE;", *(change.script for change in changes), "COMMIT;"])
     else:
         scripts = []
+        opening_statements = [sources.statement(dialect, name) for name in ("begin", "take_lock_for_transaction")]
         for in_transaction, group in itertools.groupby(changes, lambda change: change.in_transaction):
             inner = [change.script for change in group]
-            scripts += [sources.statement(dialect, "begin"), *inner, "COMMIT;"] if in_transaction else inner
+            scripts += [*opening_statements, *inner, "COMMIT;"] if in_transaction else inner
         body = "\n\n".join(scripts)
     return f"-- {heading}\n{body}\n"

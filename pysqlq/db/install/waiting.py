@@ -38,19 +38,20 @@ class Patience:
 def blockers(link: Link) -> list[str]:
     """Describes the transactions that hold the migration up, as exactly as this user may know them."""
     for name in ("blockers", "likely_blockers"):
-        with suppress(DatabaseError):  # The first needs a privilege on MySQL.
+        with suppress(DatabaseError):  # On MySQL the first needs a privilege.
             return [row[0] for row in link.run(sources.statement(link.dialect, name))]
     return []
 
 
 @contextmanager
-def watching(observer: Link, on_look: Callable[[list[str]], None]) -> Iterator[None]:
+def watching(observer: Link, on_blockers: Callable[[list[str]], None]) -> Iterator[None]:
     """Looks for blockers from a second connection, because PostgreSQL names them only while a statement waits."""
     done = threading.Event()
 
     def watch() -> None:
         while not done.wait(WATCH_EVERY):
-            on_look(blockers(observer))
+            if found := blockers(observer):
+                on_blockers(found)
 
     thread = threading.Thread(target=watch, name="pysqlq-migrate", daemon=True)
     thread.start()

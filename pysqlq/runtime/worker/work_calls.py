@@ -13,7 +13,7 @@ from pysqlq.runtime.shared_state import SharedState
 log = logging.getLogger("pysqlq")
 
 _TRIES = 2
-_RETRY_SET_ASIDE_AFTER = 5.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 # With this many outcomes that can't be recorded, the fault is not one job's, and running more would only add to them.
 _MOST_SET_ASIDE = 100
 
@@ -64,8 +64,8 @@ class WorkCalls:
             self._shared.stalled_since = 0
         return claims
 
-    def retry_set_aside(self) -> None:
-        if self._set_aside and time.monotonic() >= self._retry_at:
+    def retry_set_aside(self, *, at_once: bool = False) -> None:
+        if self._set_aside and (at_once or time.monotonic() >= self._retry_at):
             outcomes, self._set_aside = list(self._set_aside.values()), {}
             self._record_apart(outcomes, is_first_try=False)
 
@@ -100,5 +100,6 @@ class WorkCalls:
                 self._set_aside[job_id] = group[0]
                 if is_first_try and self.may_claim:
                     log.error("the outcome of job %d can't be recorded, and will be tried again: %s", job_id, error)
-        # Slow failures, such as waits for a lock, are left at most a tenth of the worker's time.
-        self._retry_at = time.monotonic() + max(_RETRY_SET_ASIDE_AFTER, 10 * (time.monotonic() - started))
+        # A failure can be slow, as a wait for a lock is, so the other jobs get as much time before the next try.
+        now = time.monotonic()
+        self._retry_at = now + min(max(now - started, _SHORTEST_PAUSE), _LONGEST_PAUSE)

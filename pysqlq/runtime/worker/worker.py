@@ -76,6 +76,7 @@ class Worker(Role):
         try:
             while self._step():
                 pass
+            self._calls.retry_set_aside(at_once=True)  # A job whose outcome is still missing now will run again.
         finally:
             self._threads.take_back()
             self._threads.stop()

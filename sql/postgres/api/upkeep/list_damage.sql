@@ -10,7 +10,9 @@ CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found 
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
     SELECT * FROM (VALUES
         ('id sequences', sqlq_job_ids_are_behind()::integer::bigint + EXISTS (
-            SELECT FROM sqlq_slots WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_slots_id_seq'), 0)))::integer),
+            SELECT FROM sqlq_slots
+            WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_slots_id_seq'), sqlq_restart_point('sqlq_slots_id_seq')))
+        )::integer),
         ('reused ids', (SELECT count(*) FROM sqlq_job_rows JOIN sqlq_finished_rows USING (id))),
         ('unique keys', (
             SELECT count(*) FROM sqlq_unique_keys k

@@ -33,7 +33,8 @@ BEGIN
     INTO v_job
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task WHERE s.id = 1;
 
-    IF sqlq_job_ids_are_behind() THEN
+    -- At SERIALIZABLE, reading the highest ids would make producers abort each other.
+    IF current_setting('transaction_isolation') <> 'serializable' AND sqlq_job_ids_are_behind() THEN
         PERFORM sqlq_catch_up_job_ids();
     END IF;
     IF v_job.unique_key IS NOT NULL AND cardinality(p_args) > 0 THEN

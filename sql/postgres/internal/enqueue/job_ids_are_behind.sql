@@ -7,5 +7,5 @@ BEGIN
     -- One statement reads the sequence after taking its snapshot, so a busy producer can't make it seem behind.
     RETURN EXISTS (
         SELECT FROM (SELECT id FROM sqlq_job_rows UNION ALL SELECT id FROM sqlq_finished_rows) kept
-        WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_job_rows_id_seq'), 0)));
+        WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_job_rows_id_seq'), sqlq_restart_point('sqlq_job_rows_id_seq'))));
 END $$;
