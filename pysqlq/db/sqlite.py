@@ -1,5 +1,6 @@
 """SQLite, through the standard library."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.032
+_CHECK_STATISTICS_EVERY = 1.0
 
 
 class SqliteLink(Link):
@@ -71,10 +73,14 @@ class Connection(Borrowed, OwnConnection):
         self._seen_version = None
         self._changed_at = 0.0
         self._schema_version = None
+        self._statistics_checked_at = -math.inf
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         # Enqueueing names its indexes, and a call that only reads must not wait for the write lock.
-        if operation != "enqueue" and "write" in statements("sqlite", operation):
+        writes = operation != "enqueue" and "write" in statements("sqlite", operation)
+        # Every statement waits for the GIL behind the job threads, so one more in each call would slow a worker.
+        if writes and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
+            self._statistics_checked_at = time.monotonic()
             self._forget_statistics()
         return super().call(operation, parameters)
 

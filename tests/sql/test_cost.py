@@ -155,8 +155,9 @@ def efforts_of_every_change(db, size):
 @pytest.mark.parametrize(
     ("ready", "claimed", "finished"), [(0, 0, 0), (1, 0, 0), (1, 1, 1), (5000, 0, 0), (0, 3, 5000)]
 )
-def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, ready, claimed, finished):
+def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, monkeypatch, ready, claimed, finished):
     """The application may run ANALYZE, or PRAGMA optimize, whatever the queue holds at the time."""
+    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_STATISTICS_EVERY", 0)
     db.enqueue_many(20_000, queue="future", wait=86400)
     expected = efforts_of_every_change(db, 200)
     db.empty()

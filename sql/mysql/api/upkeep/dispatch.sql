@@ -11,7 +11,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
-    SELECT LEAST(p_batch_size, jobs_per_call) INTO v_wanted FROM sqlq_size_limits;
+    CALL sqlq_size_limit('jobs per call', v_wanted);
+    SET v_wanted = LEAST(p_batch_size, v_wanted);
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;

@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
-    SELECT jobs_per_call INTO v_most_jobs FROM sqlq_size_limits;
+    CALL sqlq_size_limit('jobs per call', v_most_jobs);
     IF (p_seq > 0 AND p_idle BETWEEN 0 AND v_most_jobs AND p_ahead BETWEEN 0 AND v_most_jobs) IS NOT TRUE THEN
         CALL sqlq_refuse(CONCAT('seq must be positive, and idle and ahead from 0 to ', v_most_jobs));
     END IF;

@@ -25,7 +25,7 @@ SQL SECURITY INVOKER BEGIN
         ORDER BY given.position;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    SELECT read_ahead_args_bytes INTO v_most_args_bytes FROM sqlq_size_limits;
+    CALL sqlq_size_limit('read ahead args bytes', v_most_args_bytes);
     patterns: WHILE v_taken < v_wanted DO
         SET v_first_name = NULL, v_position = v_position + 1;
         SELECT first_name, last_name INTO v_first_name, v_last_name

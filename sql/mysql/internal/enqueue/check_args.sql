@@ -4,6 +4,7 @@ DROP PROCEDURE IF EXISTS sqlq_check_args;
 CREATE PROCEDURE sqlq_check_args(p_args LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_bytes, v_depth INT;
-    SELECT args_bytes, args_depth INTO v_bytes, v_depth FROM sqlq_size_limits;
+    CALL sqlq_size_limit('args bytes', v_bytes);
+    CALL sqlq_size_limit('args depth', v_depth);
     CALL sqlq_check_json(p_args, 'arguments', v_bytes, v_depth);
 END;

@@ -8,7 +8,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE EXIT HANDLER FOR 3157  -- MySQL raises this at its own limit on depth.
         CALL sqlq_refuse(CONCAT('arguments are nested more than ', v_depth, ' levels deep'));
 
-    SELECT args_bytes, args_depth, jobs_per_call INTO v_bytes, v_depth, v_most_jobs FROM sqlq_size_limits;
+    CALL sqlq_size_limit('args bytes', v_bytes);
+    CALL sqlq_size_limit('args depth', v_depth);
+    CALL sqlq_size_limit('jobs per call', v_most_jobs);
     IF JSON_LENGTH(p_args_list) > v_most_jobs THEN
         CALL sqlq_refuse(CONCAT('a batch holds at most ', v_most_jobs, ' jobs'));
     END IF;

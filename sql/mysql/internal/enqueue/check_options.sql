@@ -10,10 +10,10 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_number DOUBLE;
     DECLARE v_moment DATETIME(6);
     DECLARE v_index INT DEFAULT 0;
-    DECLARE v_options_bytes, v_options_depth, v_name_bytes, v_key_bytes, v_meta_bytes, v_seconds INT;
+    DECLARE v_options_bytes, v_options_depth, v_limit INT;
 
-    SELECT options_bytes, options_depth, name_bytes, key_bytes, meta_bytes, seconds
-    INTO v_options_bytes, v_options_depth, v_name_bytes, v_key_bytes, v_meta_bytes, v_seconds FROM sqlq_size_limits;
+    CALL sqlq_size_limit('options bytes', v_options_bytes);
+    CALL sqlq_size_limit('options depth', v_options_depth);
     CALL sqlq_check_json(p_options, 'options', v_options_bytes, v_options_depth);
     IF LOCATE('\\u0000', REPLACE(p_options, '\\\\', '')) > 0 THEN
         CALL sqlq_refuse('options must not contain a NUL character');
@@ -42,12 +42,14 @@ SQL SECURITY INVOKER BEGIN
         IF v_type = 'NULL' THEN
             SET p_options = JSON_REMOVE(p_options, CONCAT('$.', v_name));
         ELSEIF v_exact_name = 'queue' THEN
-            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_name_bytes THEN
-                SET v_expected = CONCAT('text of 1 to ', v_name_bytes, ' bytes');
+            CALL sqlq_size_limit('name bytes', v_limit);
+            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
+                SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');
             END IF;
         ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key') THEN
-            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_key_bytes THEN
-                SET v_expected = CONCAT('text of 1 to ', v_key_bytes, ' bytes');
+            CALL sqlq_size_limit('key bytes', v_limit);
+            IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
+                SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');
             END IF;
         ELSEIF v_exact_name = 'priority' THEN
             IF (v_type = 'INTEGER' AND v_number BETWEEN -2147483648 AND 2147483647) IS NOT TRUE THEN
@@ -58,20 +60,25 @@ SQL SECURITY INVOKER BEGIN
                 SET v_expected = 'an integer from 1 to 2147483647';
             END IF;
         ELSEIF v_exact_name = 'wait' THEN
-            IF (ABS(v_number) <= v_seconds) IS NOT TRUE THEN
-                SET v_expected = CONCAT('a number of seconds, up to ', v_seconds);
+            CALL sqlq_size_limit('seconds', v_limit);
+            IF (ABS(v_number) <= v_limit) IS NOT TRUE THEN
+                SET v_expected = CONCAT('a number of seconds, up to ', v_limit);
             END IF;
         ELSEIF v_exact_name = 'max_run_time' THEN
-            IF (v_number BETWEEN 0.001 AND v_seconds) IS NOT TRUE THEN
-                SET v_expected = CONCAT('a number of seconds from 0.001 to ', v_seconds);
+            CALL sqlq_size_limit('seconds', v_limit);
+            IF (v_number BETWEEN 0.001 AND v_limit) IS NOT TRUE THEN
+                SET v_expected = CONCAT('a number of seconds from 0.001 to ', v_limit);
             END IF;
         ELSEIF v_exact_name = 'run_at' THEN
             CALL sqlq_read_time(v_text, v_moment);
             IF v_moment IS NULL THEN
                 SET v_expected = 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
             END IF;
-        ELSEIF v_type <> 'OBJECT' OR LENGTH(v_text) > v_meta_bytes THEN
-            SET v_expected = CONCAT('a JSON object of at most ', v_meta_bytes, ' bytes');
+        ELSE
+            CALL sqlq_size_limit('meta bytes', v_limit);
+            IF v_type <> 'OBJECT' OR LENGTH(v_text) > v_limit THEN
+                SET v_expected = CONCAT('a JSON object of at most ', v_limit, ' bytes');
+            END IF;
         END IF;
         IF v_expected IS NOT NULL THEN
             CALL sqlq_refuse(CONCAT('option "', v_name, '" must be ', v_expected));

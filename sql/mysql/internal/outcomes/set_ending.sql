@@ -27,7 +27,7 @@ SQL SECURITY INVOKER BEGIN
                 j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
         ELSEIF v_preserve THEN
-            SELECT error_characters INTO v_error_characters FROM sqlq_size_limits;
+            CALL sqlq_size_limit('error characters', v_error_characters);
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
                 id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome',
                 result LONGTEXT CHARSET utf8mb4 PATH '$.result', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given

@@ -28,10 +28,9 @@ SQL SECURITY INVOKER body: BEGIN
     IF v_task IS NULL THEN
         LEAVE body;
     END IF;
-    SELECT COALESCE(v_max_attempts, t.max_attempts, s.max_attempts), t.rerun_interrupted, t.wants_reports,
-           l.seconds, l.error_characters, l.listed_error_characters, l.listed_errors
-    INTO v_max_attempts, v_rerun, v_reports, v_longest_wait, v_error_characters, v_listed_error_characters, v_listed_errors
-    FROM sqlq_size_limits l, sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
+    SELECT COALESCE(v_max_attempts, t.max_attempts, s.max_attempts), t.rerun_interrupted, t.wants_reports
+    INTO v_max_attempts, v_rerun, v_reports
+    FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = v_task WHERE s.id = 1;
     IF v_holds_slot THEN
         CALL sqlq_expire_slots(p_job_id);
     END IF;
@@ -79,6 +78,10 @@ SQL SECURITY INVOKER body: BEGIN
         END IF;
     END IF;
 
+    CALL sqlq_size_limit('seconds', v_longest_wait);
+    CALL sqlq_size_limit('error characters', v_error_characters);
+    CALL sqlq_size_limit('listed error characters', v_listed_error_characters);
+    CALL sqlq_size_limit('listed errors', v_listed_errors);
     SET v_due_at = v_now + INTERVAL ROUND(GREATEST(LEAST(v_wait, v_longest_wait), 0) * 1e6) MICROSECOND;
     UPDATE sqlq_job_rows
     SET state = CASE WHEN p_ending IS NOT NULL THEN 'claimed' WHEN v_wait > 0 THEN 'scheduled' ELSE 'ready' END,

@@ -4,7 +4,7 @@ DROP PROCEDURE IF EXISTS sqlq_read_ids;
 CREATE PROCEDURE sqlq_read_ids(INOUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_most_ids INT;
-    SELECT jobs_per_call INTO v_most_ids FROM sqlq_size_limits;
+    CALL sqlq_size_limit('jobs per call', v_most_ids);
     IF (JSON_VALID(p_ids) AND p_ids REGEXP '^\\s*\\[[0-9,\\s]*\\]\\s*$') IS NOT TRUE THEN
         CALL sqlq_refuse('ids must be a JSON array of positive integers');
     ELSEIF JSON_LENGTH(p_ids) > v_most_ids THEN

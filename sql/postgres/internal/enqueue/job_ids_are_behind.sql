@@ -2,7 +2,7 @@
 -- That is so after logical replication, or a restore of the rows alone, since neither carries sequences.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_job_ids_are_behind() RETURNS boolean
-LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     -- One statement reads the sequence after taking its snapshot, so a busy producer can't make it seem behind.
     RETURN EXISTS (
