@@ -11,6 +11,8 @@ SQL SECURITY INVOKER BEGIN
 
     -- A snapshot that has a key also has its job, unless that was deleted by hand. The exception is a key that the
     -- snapshot shows only because this transaction has changed it, and owner_unseen marks those.
+    -- The mark outlasts the transaction, so if such a job is then deleted by hand, this one connection still trusts
+    -- the key until sqlq_repair frees it. Telling for sure would take a lock on the job, which workers could wait for.
     SELECT COALESCE(MAX(k.producer = CONNECTION_ID()), FALSE), MAX(j.id IS NULL),
            MAX(IF(j.id IS NULL AND k.owner_unseen AND k.producer = CONNECTION_ID(), NULL, k.job_id))
     INTO v_mine, v_owner_is_gone, v_seen_owner_id

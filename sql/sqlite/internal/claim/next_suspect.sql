@@ -1,4 +1,5 @@
 -- The view sqlq_next_suspect: for each worker that holds no job, the crash suspects that it may run alone.
+-- The read statements of released drivers use this view, so it keeps its name and its columns.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_next_suspect;
 CREATE VIEW sqlq_next_suspect AS

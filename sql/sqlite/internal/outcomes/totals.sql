@@ -1,4 +1,5 @@
 -- The view sqlq_totals: the running totals of outcomes, now.
+-- The read statements of released drivers use this view, so it keeps its name and its columns.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_totals;
 CREATE VIEW sqlq_totals AS
