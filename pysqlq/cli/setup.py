@@ -78,7 +78,6 @@ def init() -> None:
 @click.option("--from", "from_version", type=int, metavar="N", help="Print the upgrade from version N of the schema.")
 @click.option(
     "--timeout",
-    envvar="PYSQLQ_MIGRATE_TIMEOUT",
     type=click.FloatRange(0),
     default=DEFAULT_TIMEOUT,
     show_default=True,

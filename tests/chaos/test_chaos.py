@@ -1,8 +1,8 @@
 import pytest
 
-from pysqlq.db import scripts
 from tests.chaos.ledger import Evidence, Fault, Line, Row
 from tests.chaos.run import Chaos
+from tests.support.releases import MadeUpRelease
 
 
 def test_a_short_run_keeps_every_promise(private_db, tmp_path):
@@ -13,17 +13,21 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
 
 @pytest.mark.only("sqlite")
 def test_the_checker_catches_broken_routines(private_db, tmp_path):
-    db = private_db()
+    # A supervisor refuses routines that were edited in the database, so the faults come as a release.
+    faulty = MadeUpRelease(tmp_path / "faulty", "sqlite")
     for routine, right, wrong in (
         ("acquire", ">= NEW.limit_capacity", "> NEW.limit_capacity"),
         ("dispatch", "state = 'ready'", "state = 'finished'"),
         ("tick", "NEW.tick_at > cursor_at", "NEW.tick_at >= cursor_at"),
         ("list_schedules", "s.cursor_at,", "s.cursor_at - 1 AS cursor_at,"),
     ):
-        text = scripts.definition(scripts.files("sqlite")[routine])
+        text = faulty.file(routine).read_text()
         assert right in text
-        db.link.run_script(text.replace(right, wrong))
-    problems = Chaos(db, tmp_path, seed=3).run(jobs=2000, faults=2).problems()
+        faulty.file(routine).write_text(text.replace(right, wrong))
+    chaos = Chaos(private_db(), tmp_path, seed=3)
+    chaos.site.environment |= faulty.environment
+    chaos.site.run("migrate")
+    problems = chaos.run(jobs=2000, faults=2).problems()
     assert {"over_limit", "lost", "doubled_ticks"} <= problems.keys()
 
 
