@@ -52,6 +52,8 @@ END $$;
 SELECT part, version FROM sqlq_ledger;
 -- statement: write_ledger
 INSERT INTO sqlq_ledger (part, version) VALUES {rows} ON CONFLICT (part) DO UPDATE SET version = excluded.version;
+-- statement: delete_from_ledger
+DELETE FROM sqlq_ledger WHERE part = '{part}';
 -- statement: inventory
 -- Each row has an object's sort and name, its definition, how to name it in DROP, and whether it can be used.
 WITH home AS (

@@ -52,5 +52,5 @@ def record_release(dialect: str) -> str:
     return _write(dialect, {_RELEASE: ".".join(map(str, release.release)), _EXACT_RELEASE: release})
 
 
-def forget(name: str) -> str:
-    return f"DELETE FROM sqlq_ledger WHERE part = '{name}';"
+def forget(dialect: str, name: str) -> str:
+    return sources.statement(dialect, "delete_from_ledger", part=name)

@@ -161,5 +161,5 @@ def _drop_retired(survey: Survey) -> Plan:
             if each.name == name and each.sort in ("function", "procedure", "view", "trigger")
             for one in installed
         ]
-        changes.append(Change(f"drop {name}", _joined(*drops, ledger.forget(name))))
+        changes.append(Change(f"drop {name}", _joined(*drops, ledger.forget(survey.dialect, name))))
     return Plan(changes)
