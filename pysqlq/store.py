@@ -124,6 +124,14 @@ class Store:
     def run_now(self, ids: Sequence[int]) -> int:
         return self._number("run_now", ids=to_json(ids))
 
+    def change_matching(
+        self, action: str, selection: Mapping[str, Any], low_id: int, high_id: int
+    ) -> tuple[int, int | None]:
+        """Does one page. Returns how many jobs changed, and the id to go on from, or None after the last page."""
+        page = {"low_id": low_id, "high_id": high_id}
+        changed, next_id = self._rows("change_matching", 2, action=action, selection=to_json(selection), **page)[0]
+        return int(changed), next_id
+
     def get_job(self, job_id: int) -> Job | None:
         for row in self._rows("get_job", len(dataclasses.fields(Job)), job_id=job_id):
             job = dict(zip((field.name for field in dataclasses.fields(Job)), row, strict=True))
