@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 STATES = ("scheduled", "ready", "blocked", "claimed", "finished", "failed", "cancelled")
 MAX_ID = 2**63 - 1
 DEFAULT_QUEUE = "default"
 COMMAND_TASK = "pysqlq.command"
 REPORT_TASK = "pysqlq.report"
+
+# What sqlq_judge_error says of an error.
+Verdict = Literal["retry", "last", "void"]
 
 
 def moment(epoch: float) -> datetime:
@@ -38,7 +41,7 @@ class Claim(NamedTuple):
     run_at: float
     needs_keys: bool
     holds_slot: bool
-    max_attempts: int | None
+    max_attempts: int
     max_run_time: float | None
 
 

@@ -21,6 +21,7 @@ from pysqlq.records import (
     Sample,
     ScheduleDefinition,
     ScheduleRow,
+    Verdict,
     Wait,
     moment,
 )
@@ -59,6 +60,9 @@ class Store:
     def publish(self, declarations: Mapping[str, Any]) -> None:
         self._call("publish", declarations=to_json(declarations))
 
+    def list_overruled(self, fingerprint: str) -> list[str]:
+        return [f'the {row[0]} "{row[1]}"' for row in self._call("list_overruled", fingerprint=fingerprint)]
+
     def register(self, process_id: int, details: Mapping[str, Any]) -> None:
         given = {key: value for key, value in details.items() if value is not None}
         self._call("register", process_id=process_id, details=to_json(given))
@@ -73,16 +77,20 @@ class Store:
     def prune(self, process_id: int) -> Rows:
         return self._rows("prune", 5, process_id=process_id)
 
-    def work(self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int) -> list[Claim]:
-        """Each outcome is a JSON object, as text."""
-        listed = f"[{','.join(outcomes)}]"
-        rows = self._rows(
-            "work", len(Claim._fields), process_id=process_id, seq=seq, outcomes=listed, idle=idle, ahead=ahead
-        )
+    def work(
+        self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int, tasks: str | None = None
+    ) -> list[Claim]:
+        """Each outcome is a JSON object, as text, and so is the choice of tasks."""
+        call = {"process_id": process_id, "seq": seq, "outcomes": f"[{','.join(outcomes)}]"}
+        rows = self._rows("work_on", len(Claim._fields), **call, idle=idle, ahead=ahead, tasks=tasks)
         return list(map(Claim._make, rows))
 
-    def peek(self, process_id: int) -> float | None:
-        wait = self._call("peek", process_id=process_id)[0][0]
+    def judge_error(self, process_id: int, job_id: int) -> Verdict:
+        verdict: Verdict = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
+        return verdict
+
+    def peek(self, process_id: int, tasks: str | None = None) -> float | None:
+        wait = self._call("peek_at", process_id=process_id, tasks=tasks)[0][0]
         return None if wait is None else float(wait)
 
     def pending(self, supervisor_id: int) -> bool:
@@ -90,6 +98,10 @@ class Store:
 
     def list_cancelled(self, supervisor_id: int) -> set[int]:
         return {row[0] for row in self._call("list_cancelled", supervisor_id=supervisor_id)}
+
+    def list_needs(self, supervisor_id: int) -> dict[int, str]:
+        """By process."""
+        return {row[1]: row[0] for row in self._call("list_needs", supervisor_id=supervisor_id)}
 
     def dispatch(self, batch_size: int) -> int:
         return self._number("dispatch", batch_size=batch_size)

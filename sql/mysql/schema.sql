@@ -36,6 +36,8 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     error             TEXT,
     errors            MEDIUMTEXT,                      -- a JSON array of the latest failed attempts
     wait_kind         VARCHAR(20),                     -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    suspect_group     INT,                             -- set on a suspect: the most jobs that its process may hold
+    key_rule          VARBINARY(512),                  -- the rule that made limit_key and rate_key
     KEY to_claim (state, queue, priority, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -55,6 +57,7 @@ CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
 
 -- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
 -- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
+-- A row with job 0 reserves the gate's next free place for a suspect.
 CREATE TABLE IF NOT EXISTS sqlq_slots (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     job_id     BIGINT,
@@ -92,7 +95,9 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     failed             BIGINT NOT NULL DEFAULT 0,
     seq                BIGINT NOT NULL DEFAULT 0,
     claims             MEDIUMTEXT,            -- what call seq returned; cheaper than one more index on jobs
-    suspect_id         BIGINT                 -- the job that this worker runs alone
+    suspect_id         BIGINT,                -- one of the suspects that this worker holds
+    fingerprint        VARBINARY(255),        -- of the declarations that it carries
+    suspects           VARCHAR(40)            -- 'only' for a spare, and 'never' for a worker that has spares
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -107,7 +112,29 @@ CREATE TABLE IF NOT EXISTS sqlq_process_queues (
 
 CREATE TABLE IF NOT EXISTS sqlq_pauses (queue VARBINARY(255) PRIMARY KEY) ENGINE = InnoDB;
 
--- The next three tables hold what sqlq_publish was last given.
+-- The published tasks that a worker has said it doesn't know, each with the place of the last such job.
+CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
+    process_id BIGINT,
+    task       VARBINARY(255),
+    queue      VARBINARY(255) NOT NULL,
+    priority   INT NOT NULL,
+    PRIMARY KEY (process_id, task)
+) ENGINE = InnoDB;
+
+-- What each release of the application has published, with a row for each task and each setting.
+CREATE TABLE IF NOT EXISTS sqlq_declarations (
+    subject       VARBINARY(10),        -- 'task' or 'setting'
+    name          VARBINARY(255),
+    fingerprint   VARBINARY(255),       -- empty for a publish that has none
+    release_order BIGINT NOT NULL,      -- fingerprints are numbered as they are first seen
+    body          MEDIUMTEXT NOT NULL,  -- JSON
+    app           BLOB,                 -- the app whose code gave this setting
+    awaited_until DATETIME(6),          -- until then it counts without a process that carries it
+    in_force      BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (subject, name, fingerprint)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE IF NOT EXISTS sqlq_queues (
     name     VARBINARY(255) PRIMARY KEY,
     priority INT
@@ -129,7 +156,10 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     limit_duration      DOUBLE,
     rate_to             INT,
     rate_per            DOUBLE,
-    rate_key            VARBINARY(512)
+    rate_key            VARBINARY(512),
+    key_rule            VARBINARY(512),  -- changes when the keys are computed in another way
+    unique_argument     VARBINARY(255),  -- the argument that is the unique key
+    unique_position     INT              -- its position from 0, unless it is passed only by name
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_settings (

@@ -35,7 +35,9 @@ CREATE TABLE sqlq_job_rows (
     meta              text,
     error             text,
     errors            text,                            -- a JSON array of the latest failed attempts
-    wait_kind         text COLLATE "C"                 -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    wait_kind         text COLLATE "C",                -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    suspect_group     integer,                         -- set on a suspect: the most jobs that its process may hold
+    key_rule          text COLLATE "C"                 -- the rule that made limit_key and rate_key
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -81,6 +83,7 @@ CREATE TABLE sqlq_unique_keys (
 
 -- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
 -- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
+-- A row with job 0 reserves the gate's next free place for a suspect.
 CREATE TABLE sqlq_slots (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     job_id     bigint,
@@ -124,10 +127,12 @@ CREATE TABLE sqlq_processes (
     retried            bigint NOT NULL DEFAULT 0,
     failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,
-    suspect_id         bigint,                -- the job that this worker runs alone
+    suspect_id         bigint,                -- one of the suspects that this worker holds
     dead_entries       bigint NOT NULL DEFAULT 0,  -- for this and the next two, see sqlq_floor
     floor_id           bigint,
-    floor_until        timestamptz
+    floor_until        timestamptz,
+    fingerprint        text COLLATE "C",      -- of the declarations that it carries
+    suspects           text                   -- 'only' for a spare, and 'never' for a worker that has spares
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -142,7 +147,29 @@ CREATE TABLE sqlq_process_queues (
 
 CREATE TABLE sqlq_pauses (queue text COLLATE "C" PRIMARY KEY);
 
--- The next three tables hold what sqlq_publish was last given.
+-- The published tasks that a worker has said it doesn't know, each with the place of the last such job.
+CREATE TABLE sqlq_unknown_tasks (
+    process_id bigint,
+    task       text COLLATE "C",
+    queue      text COLLATE "C" NOT NULL,
+    priority   integer NOT NULL,
+    PRIMARY KEY (process_id, task)
+);
+
+-- What each release of the application has published, with a row for each task and each setting.
+CREATE TABLE sqlq_declarations (
+    subject       text COLLATE "C",                -- 'task' or 'setting'
+    name          text COLLATE "C",
+    fingerprint   text COLLATE "C",                -- empty for a publish that has none
+    release_order bigint NOT NULL,                 -- fingerprints are numbered as they are first seen
+    body          text NOT NULL,                   -- JSON
+    app           text COLLATE "C",                -- the app whose code gave this setting
+    awaited_until timestamptz,                     -- until then it counts without a process that carries it
+    in_force      boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (subject, name, fingerprint)
+);
+
+-- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE sqlq_queues (
     name     text COLLATE "C" PRIMARY KEY,
     priority integer
@@ -164,7 +191,10 @@ CREATE TABLE sqlq_tasks (
     limit_duration      double precision,
     rate_to             integer,
     rate_per            double precision,
-    rate_key            text COLLATE "C"
+    rate_key            text COLLATE "C",
+    key_rule            text COLLATE "C",  -- changes when the keys are computed in another way
+    unique_argument     text COLLATE "C",  -- the argument that is the unique key
+    unique_position     integer            -- its position from 0, unless it is passed only by name
 );
 
 CREATE TABLE sqlq_settings (

@@ -35,7 +35,9 @@ CREATE TABLE sqlq_job_rows (
     result            TEXT,
     error             TEXT,
     errors            TEXT,                        -- a JSON array of the latest failed attempts
-    wait_kind         TEXT                         -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    wait_kind         TEXT,                        -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    suspect_group     INTEGER,                     -- set on a suspect: the most jobs that its process may hold
+    key_rule          TEXT                         -- the rule that made limit_key and rate_key
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -48,6 +50,7 @@ CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE u
 
 -- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
 -- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
+-- A row with job 0 reserves the gate's next free place for a suspect.
 CREATE TABLE sqlq_slots (
     id         INTEGER PRIMARY KEY,
     job_id     INTEGER,
@@ -78,7 +81,9 @@ CREATE TABLE sqlq_processes (
     retried            INTEGER NOT NULL DEFAULT 0,
     failed             INTEGER NOT NULL DEFAULT 0,
     seq                INTEGER NOT NULL DEFAULT 0,
-    suspect_id         INTEGER         -- the job that this worker runs alone
+    suspect_id         INTEGER,        -- one of the suspects that this worker holds
+    fingerprint        TEXT,           -- of the declarations that it carries
+    suspects           TEXT            -- 'only' for a spare, and 'never' for a worker that has spares
 );
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -93,7 +98,29 @@ CREATE TABLE sqlq_process_queues (
 
 CREATE TABLE sqlq_pauses (queue TEXT PRIMARY KEY) WITHOUT ROWID;
 
--- The next three tables hold what sqlq_publish was last given.
+-- The published tasks that a worker has said it doesn't know, each with the place of the last such job.
+CREATE TABLE sqlq_unknown_tasks (
+    process_id INTEGER,
+    task       TEXT,
+    queue      TEXT NOT NULL,
+    priority   INTEGER NOT NULL,
+    PRIMARY KEY (process_id, task)
+) WITHOUT ROWID;
+
+-- What each release of the application has published, with a row for each task and each setting.
+CREATE TABLE sqlq_declarations (
+    subject       TEXT,              -- 'task' or 'setting'
+    name          TEXT,
+    fingerprint   TEXT,              -- empty for a publish that has none
+    release_order INTEGER NOT NULL,  -- fingerprints are numbered as they are first seen
+    body          TEXT NOT NULL,     -- JSON
+    app           TEXT,              -- the app whose code gave this setting
+    awaited_until REAL,              -- until then it counts without a process that carries it
+    in_force      INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (subject, name, fingerprint)
+) WITHOUT ROWID;
+
+-- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE sqlq_queues (
     name     TEXT PRIMARY KEY,
     priority INTEGER
@@ -115,7 +142,10 @@ CREATE TABLE sqlq_tasks (
     limit_duration      REAL,
     rate_to             INTEGER,
     rate_per            REAL,
-    rate_key            TEXT
+    rate_key            TEXT,
+    key_rule            TEXT,     -- changes when the keys are computed in another way
+    unique_argument     TEXT,     -- the argument that is the unique key
+    unique_position     INTEGER   -- its position from 0, unless it is passed only by name
 ) WITHOUT ROWID;
 
 CREATE TABLE sqlq_settings (
@@ -160,7 +190,10 @@ CREATE TABLE sqlq_scratch (
     changed           INTEGER,  -- set by sqlq_set_ending
     moment            REAL,     -- set by sqlq_read_time
     added_ids         TEXT,     -- gathered by sqlq_enqueue_all
-    -- The rest belongs to sqlq_claim.
+    read_key          TEXT,     -- set by sqlq_read_key
+    tasks             TEXT,     -- this and the next are set by sqlq_task_filter
+    is_listed         INTEGER,
+    -- The rest belongs to sqlq_claim_ready.
     wanted            INTEGER,
     taken             INTEGER,
     parked            INTEGER,

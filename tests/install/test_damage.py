@@ -27,7 +27,7 @@ def assert_found_and_mended(db, message):
 
 SCHEMA_DAMAGE = {
     "postgres": [
-        ("DROP FUNCTION sqlq_claim", "function sqlq_claim is missing"),
+        ("DROP FUNCTION sqlq_claim_ready", "function sqlq_claim_ready is missing"),
         ("DROP FUNCTION sqlq_add_job(text, text, text)", "function sqlq_add_job is missing"),
         (
             "CREATE OR REPLACE FUNCTION sqlq_wake() RETURNS void LANGUAGE sql AS 'SELECT 17'",
@@ -42,7 +42,7 @@ SCHEMA_DAMAGE = {
         ("DELETE FROM sqlq_gate_locks WHERE id > 9", "sqlq_gate_locks is missing"),
     ],
     "mysql": [
-        ("DROP PROCEDURE sqlq_claim", "procedure sqlq_claim is missing"),
+        ("DROP PROCEDURE sqlq_claim_ready", "procedure sqlq_claim_ready is missing"),
         ("DROP PROCEDURE sqlq_begin", "procedure sqlq_begin is missing"),
         ("DROP PROCEDURE sqlq_enqueue; CREATE PROCEDURE sqlq_enqueue() SELECT 17", "sqlq_enqueue has been changed"),
         ("DROP INDEX to_claim ON sqlq_job_rows", "index sqlq_job_rows.to_claim is missing"),
@@ -50,7 +50,7 @@ SCHEMA_DAMAGE = {
         ("DELETE FROM sqlq_gate_locks WHERE id > 9", "sqlq_gate_locks is missing"),
     ],
     "sqlite": [
-        ("DROP VIEW sqlq_claim", "view sqlq_claim is missing"),
+        ("DROP VIEW sqlq_claim_ready", "view sqlq_claim_ready is missing"),
         ("DROP TRIGGER sqlq_enqueue_call", "trigger sqlq_enqueue_call is missing"),
         ("DROP VIEW sqlq_clock;\nCREATE VIEW sqlq_clock AS SELECT 17 AS now", "sqlq_clock has been changed"),
         ("DROP INDEX sqlq_unique_keys", "index sqlq_unique_keys is missing"),

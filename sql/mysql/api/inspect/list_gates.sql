@@ -16,7 +16,7 @@ SQL SECURITY INVOKER BEGIN
         UNION ALL
         SELECT gate, 0, COUNT(*), GROUP_CONCAT(IF(position <= 40, job_id, NULL) ORDER BY job_id) FROM (
             SELECT gate, job_id, ROW_NUMBER() OVER (PARTITION BY gate ORDER BY job_id) AS position FROM sqlq_slots
-            WHERE gate BETWEEN v_first AND v_last AND job_id IS NOT NULL) numbered
+            WHERE gate BETWEEN v_first AND v_last AND job_id > 0) numbered
         GROUP BY gate) parts
     GROUP BY name ORDER BY waiters DESC, name LIMIT 100;
 END;

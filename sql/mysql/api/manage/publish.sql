@@ -1,73 +1,66 @@
--- CALL sqlq_publish(declarations): stores {"tasks": [...], "queues": [...], "settings": {...}}, each part optional.
--- Tasks are replaced by name and never deleted, since two releases overlap in a deploy.
--- Every gate with waiters is looked at again, as its limit may have risen.
--- Locks: the settings row, which orders publishers, then the rows written. Readers never wait for them.
+-- CALL sqlq_publish(declarations): stores a release's rules, and lets sqlq_choose_rules say which are in force.
+-- Every part of the JSON object is optional:
+--   tasks        the rules of each task
+--   settings     all the settings; one that is left out has its default
+--   queues       the priority of each queue that has one
+--   overrides    single settings, or "queues", that the application's code gives
+--   app          the application's name; an override that it gave before and now leaves out goes back to its default
+--   fingerprint  names the release; without one, a publish changes only what no running release declares
+--   starting     true if the caller is about to register with that fingerprint
+--   only_new     true to leave out the tasks that are published already
+-- Locks: waits for the settings row, which orders all changes to the rules. Readers never wait for them.
 DROP PROCEDURE IF EXISTS sqlq_publish;
 CREATE PROCEDURE sqlq_publish(p_declarations LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_own BOOLEAN;
-    DECLARE v_locked INT;
-    DECLARE v_gate VARBINARY(520) DEFAULT '';
+    DECLARE v_fingerprint VARBINARY(255);
+    DECLARE v_app BLOB;
+    DECLARE v_awaited_until DATETIME(6) DEFAULT UTC_TIMESTAMP(6) + INTERVAL 1 HOUR;
+    DECLARE v_order BIGINT;
+    DECLARE v_remembered INT;
+    DECLARE v_carried, v_given_in_code LONGTEXT CHARSET ascii;
+    DECLARE v_own, v_locked, v_starting, v_only_new BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
+    SELECT COALESCE(fingerprint, ''), app, is_starting IN ('true', '1') IS TRUE, only_new IN ('true', '1') IS TRUE
+    INTO v_fingerprint, v_app, v_starting, v_only_new
+    FROM JSON_TABLE(p_declarations, '$' COLUMNS (
+        fingerprint TEXT CHARSET utf8mb4 PATH '$.fingerprint', app TEXT CHARSET utf8mb4 PATH '$.app',
+        is_starting VARCHAR(5) PATH '$.starting', only_new VARCHAR(5) PATH '$.only_new')) given;
     CALL sqlq_begin(v_own);
-    SELECT id INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
-    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.settings') THEN
-        -- A setting that is not given goes back to the default that its column has.
-        REPLACE INTO sqlq_settings (id) VALUES (1);
-        -- Booleans are read as text, because MySQL gives 'true' and MariaDB gives '1' or 'true', by version.
-        UPDATE JSON_TABLE(p_declarations, '$.settings' COLUMNS (
-            default_queue_name TEXT CHARSET utf8mb4 PATH '$.default_queue_name',
-            default_priority INT PATH '$.default_priority',
-            max_attempts INT PATH '$.max_attempts',
-            destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
-            preserve_finished_jobs VARCHAR(5) PATH '$.preserve_finished_jobs',
-            default_concurrency_control_period DOUBLE PATH '$.default_concurrency_control_period')) given
-        STRAIGHT_JOIN sqlq_settings s ON s.id = 1
-        SET s.default_queue_name = COALESCE(CAST(given.default_queue_name AS BINARY), s.default_queue_name),
-            s.default_priority = COALESCE(given.default_priority, s.default_priority),
-            s.max_attempts = COALESCE(given.max_attempts, s.max_attempts),
-            s.destroy_failed_jobs = COALESCE(given.destroy_failed_jobs IN ('true', '1'), s.destroy_failed_jobs),
-            s.preserve_finished_jobs = COALESCE(given.preserve_finished_jobs IN ('true', '1'), s.preserve_finished_jobs),
-            s.default_concurrency_control_period = given.default_concurrency_control_period;
+    SELECT COUNT(*) INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
+    SELECT IF(v_fingerprint = '', 0, COALESCE(MAX(IF(fingerprint = v_fingerprint, release_order, NULL)), MAX(release_order) + 1, 1))
+    INTO v_order FROM sqlq_declarations;
+    SELECT GROUP_CONCAT(HEX(name)) INTO v_given_in_code FROM (
+        SELECT name, app, RANK() OVER (PARTITION BY name ORDER BY release_order DESC) AS age
+        FROM sqlq_declarations WHERE subject = 'setting') settings
+    WHERE age = 1 AND app = v_app;
+
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, awaited_until)
+    SELECT 'task', given.name, v_fingerprint, v_order, given.body, v_awaited_until
+    FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$.name', body JSON PATH '$')) given
+    WHERE NOT (v_only_new AND EXISTS (SELECT 1 FROM sqlq_tasks t WHERE t.name = CAST(given.name AS BINARY)));
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
+    SELECT 'setting', name, v_fingerprint, v_order, COALESCE(in_code, in_whole, 'null'),
+           IF(in_code IS NOT NULL OR NOT has_whole, v_app, NULL), v_awaited_until
+    FROM (
+        SELECT name, CAST(JSON_EXTRACT(p_declarations, CONCAT('$.overrides.', name)) AS BINARY) AS in_code,
+               CAST(JSON_EXTRACT(p_declarations, IF(name = 'queues', '$.queues', CONCAT('$.settings.', name))) AS BINARY) AS in_whole,
+               JSON_CONTAINS_PATH(p_declarations, 'one', IF(name = 'queues', '$.queues', '$.settings')) AS has_whole
+        FROM JSON_TABLE('["queues", "default_queue_name", "default_priority", "max_attempts", "destroy_failed_jobs",
+                          "preserve_finished_jobs", "default_concurrency_control_period"]',
+                        '$[*]' COLUMNS (name VARCHAR(40) CHARSET ascii PATH '$')) names) settings
+    WHERE in_code IS NOT NULL OR has_whole OR FIND_IN_SET(HEX(name), v_given_in_code);
+
+    CALL sqlq_carried(v_carried);
+    -- While nothing runs there is no deploy to protect, so the last publish decides.
+    IF NOT v_starting AND v_carried = '' THEN
+        UPDATE sqlq_declarations SET awaited_until = NULL WHERE fingerprint <> v_fingerprint AND awaited_until IS NOT NULL;
     END IF;
-
-    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.queues') THEN
-        DELETE FROM sqlq_queues WHERE name IS NOT NULL;
-        INSERT INTO sqlq_queues (name, priority) SELECT name, priority FROM JSON_TABLE(p_declarations, '$.queues[*]' COLUMNS (
-            name TEXT CHARSET utf8mb4 PATH '$.name', priority INT PATH '$.priority')) given;
-    END IF;
-
-    REPLACE INTO sqlq_tasks (
-        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
-        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key)
-    SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
-           unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
-           wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key
-    FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
-        name TEXT CHARSET utf8mb4 PATH '$.name',
-        queue TEXT CHARSET utf8mb4 PATH '$.queue',
-        priority INT PATH '$.priority',
-        wait DOUBLE PATH '$.wait',
-        run_at DOUBLE PATH '$.run_at_epoch',
-        unique_key TEXT CHARSET utf8mb4 PATH '$.unique_key',
-        max_attempts INT PATH '$.max_attempts',
-        destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
-        rerun_interrupted VARCHAR(5) PATH '$.rerun_interrupted',
-        wants_reports VARCHAR(5) PATH '$.wants_reports',
-        limit_to INT PATH '$.limit_to',
-        limit_key TEXT CHARSET utf8mb4 PATH '$.limit_key',
-        limit_duration DOUBLE PATH '$.limit_duration',
-        rate_to INT PATH '$.rate_to',
-        rate_per DOUBLE PATH '$.rate_per',
-        rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key')) given;
-
-    gates: LOOP
-        CALL sqlq_next_waited_gate(v_gate);
-        IF v_gate IS NULL THEN
-            LEAVE gates;
-        END IF;
-        INSERT INTO sqlq_slots (gate, expires_at) VALUES (v_gate, '1970-01-01');
-    END LOOP;
+    CALL sqlq_choose_rules();
+    UPDATE sqlq_declarations SET awaited_until = NULL WHERE fingerprint = '' AND awaited_until IS NOT NULL;
+    CALL sqlq_size_limit('remembered releases', v_remembered);
+    DELETE FROM sqlq_declarations
+    WHERE release_order BETWEEN 1 AND v_order - v_remembered AND NOT in_force
+      AND NOT FIND_IN_SET(CONCAT('x', HEX(fingerprint)), v_carried);
     CALL sqlq_end(v_own, TRUE);
 END;

@@ -1,22 +1,16 @@
 -- CALL sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's
--- own heartbeats must be unbroken for as long, or an outage would end with every healthy process pruned.
+-- own heartbeats must be unbroken for as long. It also gives up on a release whose supervisors never came.
 -- Returns a row for each: id, kind, hostname, pid, released.
 -- Locks: tries each dead process's row, then as sqlq_forget_process.
 DROP PROCEDURE IF EXISTS sqlq_prune;
 CREATE PROCEDURE sqlq_prune(p_process_id BIGINT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_id BIGINT;
     DECLARE v_seen_at DATETIME(6);
     DECLARE v_released INT;
     DECLARE v_entry, v_pruned LONGTEXT CHARSET utf8mb4;
-    DECLARE v_own BOOLEAN;
-    DECLARE c_dead CURSOR FOR
-        SELECT dead.id, dead.heartbeat_at FROM sqlq_processes dead, sqlq_processes caller
-        WHERE caller.id = p_process_id AND dead.id <> caller.id
-          AND TIMESTAMPDIFF(MICROSECOND, GREATEST(dead.heartbeat_at, caller.steady_since), v_now) / 1e6 > dead.alive_threshold
-          AND TIMESTAMPDIFF(MICROSECOND, caller.heartbeat_at, v_now) / 1e6 <= caller.heartbeat_interval
-        ORDER BY dead.id;
+    DECLARE v_own, v_has_lapsed BOOLEAN;
+    DECLARE c_dead CURSOR FOR SELECT id, heartbeat_at FROM sqlq_prunable WHERE caller_id = p_process_id ORDER BY id;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
@@ -37,6 +31,10 @@ SQL SECURITY INVOKER BEGIN
         END IF;
     END LOOP;
     CLOSE c_dead;
+    SELECT COUNT(*) > 0 INTO v_has_lapsed FROM sqlq_declarations WHERE awaited_until < UTC_TIMESTAMP(6);
+    IF v_has_lapsed THEN
+        CALL sqlq_choose_rules();
+    END IF;
     CALL sqlq_end(v_own, TRUE);
     SELECT * FROM JSON_TABLE(CONCAT('[', v_pruned, ']'), '$[*]' COLUMNS (
         id BIGINT PATH '$[0]', kind TEXT CHARSET utf8mb4 PATH '$[1]', hostname TEXT CHARSET utf8mb4 PATH '$[2]',

@@ -1,13 +1,15 @@
 -- CALL sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules; all optional. Kind 'inline' is a worker inside a test's transaction.
--- Locks: the new rows.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects; all optional.
+-- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
+-- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
+-- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 DROP PROCEDURE IF EXISTS sqlq_register;
 CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_queues LONGTEXT CHARSET utf8mb4 DEFAULT COALESCE(JSON_EXTRACT(p_details, '$.queues'), '["*"]');
-    DECLARE v_own, v_known, v_works BOOLEAN;
+    DECLARE v_own, v_known, v_works, v_carries BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     IF JSON_TYPE(v_queues) <> 'ARRAY' THEN
@@ -18,10 +20,12 @@ SQL SECURITY INVOKER BEGIN
     IF NOT v_known THEN
         INSERT INTO sqlq_processes (
             id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
+            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects)
         SELECT p_process_id, COALESCE(kind, 'worker'), hostname, pid, pid_scope, supervisor_id, threads,
                JSON_EXTRACT(p_details, '$.schedules'), COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
-               COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now
+               COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now,
+               -- A supervisor that names no release carries whatever is published without a fingerprint.
+               COALESCE(fingerprint, IF(kind = 'supervisor', '', NULL)), suspects
         FROM JSON_TABLE(COALESCE(p_details, '{}'), '$' COLUMNS (
             kind TEXT CHARSET utf8mb4 PATH '$.kind',
             hostname TEXT CHARSET utf8mb4 PATH '$.hostname',
@@ -32,8 +36,11 @@ SQL SECURITY INVOKER BEGIN
             min_priority INT PATH '$.min_priority',
             max_priority INT PATH '$.max_priority',
             heartbeat_interval DOUBLE PATH '$.heartbeat_interval',
-            alive_threshold DOUBLE PATH '$.alive_threshold')) given;
-        SELECT kind IN ('worker', 'inline') INTO v_works FROM sqlq_processes WHERE id = p_process_id;
+            alive_threshold DOUBLE PATH '$.alive_threshold',
+            fingerprint TEXT CHARSET utf8mb4 PATH '$.fingerprint',
+            suspects TEXT CHARSET utf8mb4 PATH '$.suspects')) given;
+        SELECT kind IN ('worker', 'inline'), fingerprint IS NOT NULL INTO v_works, v_carries
+        FROM sqlq_processes WHERE id = p_process_id;
     END IF;
     IF v_works THEN
         INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
@@ -45,6 +52,9 @@ SQL SECURITY INVOKER BEGIN
             SELECT position, CAST(pattern AS BINARY) AS name
             FROM JSON_TABLE(v_queues, '$[*]' COLUMNS (position FOR ORDINALITY, pattern TEXT CHARSET utf8mb4 PATH '$')) given
         ) patterns;
+    END IF;
+    IF v_carries THEN
+        CALL sqlq_choose_rules();
     END IF;
     CALL sqlq_end(v_own, TRUE);
 END;

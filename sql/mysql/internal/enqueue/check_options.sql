@@ -26,7 +26,7 @@ SQL SECURITY INVOKER BEGIN
         SET v_name = JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))),
             v_exact_name = v_name, v_index = v_index + 1, v_expected = NULL, v_text = NULL;
         IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
-                            'limit_key', 'rate_key', 'max_attempts', 'max_run_time', 'meta') THEN
+                            'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta') THEN
             SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
         END IF;
         IF v_text IS NULL THEN
@@ -46,7 +46,7 @@ SQL SECURITY INVOKER BEGIN
             IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
                 SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');
             END IF;
-        ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key') THEN
+        ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule') THEN
             CALL sqlq_size_limit('key bytes', v_limit);
             IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
                 SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');

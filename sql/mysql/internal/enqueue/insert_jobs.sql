@@ -9,9 +9,9 @@ CREATE PROCEDURE sqlq_insert_jobs(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_task, v_queue VARBINARY(255);
-    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_unique_key VARBINARY(512);
-    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count INT;
+    DECLARE v_task, v_queue, v_unique_argument VARBINARY(255);
+    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
+    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count, v_unique_position INT;
     DECLARE v_wait, v_max_run_time DOUBLE;
     DECLARE v_run_at DATETIME(6);
     DECLARE v_meta TEXT CHARSET utf8mb4;
@@ -42,6 +42,7 @@ SQL SECURITY INVOKER BEGIN
             v_concurrency_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.concurrency_key')),
             v_limit_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.limit_key')),
             v_rate_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.rate_key')),
+            v_key_rule = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.key_rule')),
             v_unique_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.unique_key')),
             v_priority = JSON_EXTRACT(p_options, '$.priority'),
             v_concurrency_limit = JSON_EXTRACT(p_options, '$.concurrency_limit'),
@@ -57,22 +58,31 @@ SQL SECURITY INVOKER BEGIN
     SELECT COALESCE(v_queue, t.queue, s.default_queue_name),
            COALESCE(v_priority, t.priority, q.priority, s.default_priority),
            COALESCE(v_run_at, v_now + INTERVAL ROUND(COALESCE(v_wait, t.wait) * 1e6) MICROSECOND, t.run_at, v_now),
-           COALESCE(v_unique_key, t.unique_key), COALESCE(v_limit_key, t.limit_key), COALESCE(v_rate_key, t.rate_key)
-    INTO v_queue, v_priority, v_run_at, v_unique_key, v_limit_key, v_rate_key
+           COALESCE(v_unique_key, t.unique_key), COALESCE(v_limit_key, t.limit_key), COALESCE(v_rate_key, t.rate_key),
+           COALESCE(v_key_rule, t.key_rule), t.unique_argument, t.unique_position
+    INTO v_queue, v_priority, v_run_at, v_unique_key, v_limit_key, v_rate_key, v_key_rule, v_unique_argument, v_unique_position
     FROM sqlq_settings s
     LEFT JOIN sqlq_tasks t ON t.name = v_task
     LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
     WHERE s.id = 1;
+    IF v_unique_key IS NULL AND v_unique_argument IS NOT NULL AND NOT v_count <=> 0 THEN
+        -- sqlq_insert_batches passes such a task's jobs one at a time.
+        CALL sqlq_read_key(p_args, CONVERT(v_unique_argument USING utf8mb4), v_unique_position, v_unique_key);
+        IF v_unique_key IS NULL OR v_count > 1 THEN
+            CALL sqlq_refuse(
+                'give option "unique_key", as the argument that it names is missing, or is not a 64-bit integer or printable ASCII');
+        END IF;
+    END IF;
 
     IF v_count = 0 THEN
         SET p_ids = NULL;
     ELSEIF v_count > 1 AND v_unique_key IS NULL THEN
         INSERT INTO sqlq_job_rows (
-            task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key,
+            task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
             concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
         SELECT v_task, IF(given.args = 'null', '[]', given.args), v_queue, v_priority, v_now, v_run_at,
                IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
-               v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
+               v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
         FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given;
         SET v_id = LAST_INSERT_ID();
         -- On MySQL the ids of concurrent inserts interleave, so ours are found by the connection that added them.
@@ -88,12 +98,12 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         IF v_id IS NULL THEN
             INSERT INTO sqlq_job_rows (
-                task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key,
+                task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
                 concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, unique_key)
             VALUES (
                 v_task, COALESCE(NULLIF(p_args, 'null'), '[]'), v_queue, v_priority, v_now, v_run_at,
                 IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
-                v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key);
+                v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key);
             SET v_id = LAST_INSERT_ID();
             IF v_unique_key IS NOT NULL THEN
                 UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = v_task AND unique_key = v_unique_key;

@@ -6,10 +6,10 @@ CREATE PROCEDURE sqlq_record_outcomes(p_process_id BIGINT, p_outcomes LONGTEXT C
 SQL SECURITY INVOKER BEGIN
     DECLARE v_more BOOLEAN;
     DECLARE v_ending VARCHAR(10) CHARSET ascii;
-    DECLARE v_changed INT;
+    DECLARE v_changed, v_company INT;
     DECLARE v_id BIGINT;
     DECLARE v_outcome VARBINARY(255);
-    DECLARE v_error, v_limit_key, v_rate_key, v_failed_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_error, v_limit_key, v_rate_key, v_key_rule, v_failed_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_task VARBINARY(255);
     DECLARE v_unique_key VARBINARY(512);
     DECLARE v_wait DOUBLE;
@@ -18,7 +18,8 @@ SQL SECURITY INVOKER BEGIN
         FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
             id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', error LONGTEXT CHARSET utf8mb4 PATH '$.error',
             wait DOUBLE PATH '$.wait', limit_key TEXT CHARSET utf8mb4 PATH '$.limit_key',
-            rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key')) given
+            rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key', key_rule TEXT CHARSET utf8mb4 PATH '$.key_rule',
+            company INT PATH '$.company')) given
         LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.process_id = p_process_id
         WHERE NOT given.outcome <=> 'finished' OR j.holds_slot OR j.unique_key IS NOT NULL
         ORDER BY given.id;
@@ -36,7 +37,8 @@ SQL SECURITY INVOKER BEGIN
         OPEN c_unusual;
         outcomes: LOOP
             SET v_more = FALSE;
-            FETCH c_unusual INTO v_more, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_task, v_unique_key;
+            FETCH c_unusual INTO v_more, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_key_rule, v_company,
+                                 v_task, v_unique_key;
             IF NOT v_more THEN
                 LEAVE outcomes;
             ELSEIF v_outcome = 'finished' THEN
@@ -45,9 +47,10 @@ SQL SECURITY INVOKER BEGIN
                 IF v_unique_key IS NOT NULL THEN
                     CALL sqlq_free_unique_key(v_task, v_unique_key, v_id);
                 END IF;
-            ELSEIF v_outcome IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
-                                 'released', 'interrupted', 'unknown', 'keyed') THEN
-                CALL sqlq_settle_claim(p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_ending);
+            ELSEIF v_outcome IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
+                                 'released', 'interrupted', 'stalled', 'unknown', 'keyed') THEN
+                CALL sqlq_settle_claim(
+                    p_process_id, v_id, v_outcome, v_error, v_wait, v_limit_key, v_rate_key, v_key_rule, v_company, v_ending);
                 IF v_ending = 'failed' THEN  -- Failures come in numbers, so they end in one statement.
                     SET v_failed_ids = CONCAT_WS(',', v_failed_ids, v_id);
                 ELSEIF v_ending IS NOT NULL THEN

@@ -70,7 +70,7 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF p_ending = 'reopened' THEN
         UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.state = 'ready', j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.cancel_requested = FALSE,
+        SET j.state = 'ready', j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE,
             j.run_at = v_now, j.started_at = NULL, j.finished_at = NULL, j.unknown_since = NULL
         WHERE j.state IN ('failed', 'cancelled');
         SET p_changed = ROW_COUNT();

@@ -9,6 +9,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_best_id, v_free BIGINT;
     DECLARE v_wanted, v_found, v_changed INT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_any_lacks_keys BOOLEAN;
     DECLARE v_unfinished BOOLEAN DEFAULT FALSE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
@@ -30,15 +31,19 @@ SQL SECURITY INVOKER BEGIN
             SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id), ']') INTO v_found, v_ids FROM (
                 SELECT id FROM sqlq_job_rows FORCE INDEX (to_promote)
                 WHERE waits_on = p_gate AND queue = v_queue ORDER BY priority, id LIMIT v_wanted) best;
-            SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_changed, v_ids
+            SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']'),
+                   MAX((SELECT t.key_rule IS NOT NULL AND NOT t.key_rule <=> j.key_rule FROM sqlq_tasks t WHERE t.name = j.task))
+            INTO v_changed, v_ids, v_any_lacks_keys
             FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             WHERE j.waits_on = p_gate FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
             UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'ready', j.wait_kind = NULL, j.waits_on = NULL;
+            -- A job whose keys are out of date may go to another gate, and leave its place here unused.
             SET p_promoted = p_promoted + v_changed,
-                v_unfinished = v_unfinished OR v_changed < v_found OR (v_changed = 1000 AND v_free > 1000);
+                v_unfinished = v_unfinished OR v_any_lacks_keys IS TRUE OR v_changed < v_found
+                               OR (v_changed = 1000 AND v_free > 1000);
         END IF;
     END LOOP;
     IF v_unfinished THEN

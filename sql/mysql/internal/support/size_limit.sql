@@ -17,5 +17,6 @@ SQL SECURITY INVOKER BEGIN
         WHEN 'listed error characters' THEN 4000
         WHEN 'jobs per call' THEN 10000
         WHEN 'read ahead args bytes' THEN 32768  -- A job with larger arguments is claimed only for an idle thread.
+        WHEN 'remembered releases' THEN 50
     END;
 END;

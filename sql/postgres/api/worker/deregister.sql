@@ -2,17 +2,18 @@
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
 -- are charged a crash. Safe to repeat.
 -- Returns one row: released, the number of jobs.
--- Locks: waits for the process's row, then its jobs in id order, then the row of totals.
+-- Locks: waits for the process's row, then its jobs in id order, then the row of totals, then as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work says why.
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
     v_ids bigint[];
     v_running bigint[];
+    v_fingerprint text;
 BEGIN
-    PERFORM FROM sqlq_processes WHERE id = process_id FOR UPDATE;
+    SELECT fingerprint INTO v_fingerprint FROM sqlq_processes WHERE id = process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
     v_ids := ARRAY(
         SELECT j.id FROM sqlq_job_rows j
@@ -24,12 +25,16 @@ BEGIN
         SELECT job_id, sqlq_settle_claim(
                    process_id, job_id,
                    CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
-                        WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END) AS ending
+                        WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END,
+                   p_company => cardinality(v_running)) AS ending
         FROM unnest(v_ids) job_id) settled
     WHERE ending IS NOT NULL GROUP BY ending;
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
     SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed
     FROM gone WHERE s.taken_at = 0 AND gone.kind = 'worker';
+    IF v_fingerprint IS NOT NULL THEN
+        PERFORM sqlq_choose_rules();
+    END IF;
     PERFORM sqlq_wake();
 END $$;

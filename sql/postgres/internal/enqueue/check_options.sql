@@ -28,7 +28,7 @@ BEGIN
             IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND sqlq_size_limit('name bytes') THEN
                 v_expected := 'text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes';
             END IF;
-        ELSIF v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key') THEN
+        ELSIF v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule') THEN
             IF v_type <> 'string' OR octet_length(v_text) NOT BETWEEN 1 AND sqlq_size_limit('key bytes') THEN
                 v_expected := 'text of 1 to ' || sqlq_size_limit('key bytes') || ' bytes';
             END IF;

@@ -29,9 +29,21 @@ BEGIN
                     t.run_at, v_now) AS run_at,
            coalesce(v_options ->> 'unique_key', t.unique_key) AS unique_key,
            coalesce(v_options ->> 'limit_key', t.limit_key) AS limit_key,
-           coalesce(v_options ->> 'rate_key', t.rate_key) AS rate_key
+           coalesce(v_options ->> 'rate_key', t.rate_key) AS rate_key,
+           coalesce(v_options ->> 'key_rule', t.key_rule) AS key_rule, t.unique_argument, t.unique_position
     INTO v_job
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task WHERE s.id = 1;
+
+    IF v_job.unique_key IS NULL AND v_job.unique_argument IS NOT NULL AND cardinality(p_args) > 0 THEN
+        IF cardinality(p_args) > 1 THEN  -- Each job has a key of its own.
+            RETURN ARRAY(SELECT (sqlq_insert_jobs(p_task, ARRAY[args], p_options))[1] FROM unnest(p_args) args);
+        END IF;
+        v_job.unique_key := sqlq_read_key(p_args[1], v_job.unique_argument, v_job.unique_position);
+        IF v_job.unique_key IS NULL THEN
+            PERFORM sqlq_refuse(
+                'give option "unique_key", as the argument that it names is missing, or is not a 64-bit integer or printable ASCII');
+        END IF;
+    END IF;
 
     -- At SERIALIZABLE, reading the highest ids would make producers abort each other.
     IF current_setting('transaction_isolation') <> 'serializable' AND sqlq_job_ids_are_behind() THEN
@@ -45,13 +57,13 @@ BEGIN
     IF v_owner_id IS NOT DISTINCT FROM v_new_id THEN
         WITH added AS (
             INSERT INTO sqlq_job_rows (
-                id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key,
+                id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
                 concurrency_key, concurrency_limit, max_attempts, max_run_time, meta)
             SELECT coalesce(v_new_id, nextval('sqlq_job_rows_id_seq')), p_task, coalesce(nullif(args, 'null'), '[]'),
                    v_job.queue, v_job.priority, v_now, v_job.run_at,
                    CASE WHEN v_job.run_at > v_now THEN 'scheduled' ELSE 'ready' END,
                    CASE WHEN v_job.run_at > v_now THEN v_job.run_at END,
-                   v_job.unique_key, v_job.limit_key, v_job.rate_key,
+                   v_job.unique_key, v_job.limit_key, v_job.rate_key, v_job.key_rule,
                    v_options ->> 'concurrency_key', (v_options ->> 'concurrency_limit')::integer,
                    (v_options ->> 'max_attempts')::integer, (v_options ->> 'max_run_time')::float8,
                    v_options ->> 'meta'

@@ -23,14 +23,16 @@ BEGIN
           AND process_id = p_process_id
         ORDER BY id FOR UPDATE;
         IF EXISTS (SELECT FROM unnest(v_others) o WHERE (o ->> 'outcome' IN (
-                'errored', 'timed out', 'failed', 'discarded', 'snoozed', 'released', 'interrupted', 'unknown', 'keyed'
+                'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed', 'released',
+                'interrupted', 'stalled', 'unknown', 'keyed'
         )) IS NOT TRUE) THEN
             PERFORM sqlq_refuse('each outcome needs an "id" and a known "outcome"');
         END IF;
         PERFORM sqlq_set_ending(ending, array_agg(id)) FROM (
             SELECT (o ->> 'id')::bigint AS id, sqlq_settle_claim(
                        p_process_id, (o ->> 'id')::bigint, o ->> 'outcome', o ->> 'error',
-                       (o ->> 'wait')::float8, o ->> 'limit_key', o ->> 'rate_key') AS ending
+                       (o ->> 'wait')::float8, o ->> 'limit_key', o ->> 'rate_key', o ->> 'key_rule',
+                       (o ->> 'company')::integer) AS ending
             FROM unnest(v_others) o) settled
         WHERE ending IS NOT NULL GROUP BY ending;
     END IF;

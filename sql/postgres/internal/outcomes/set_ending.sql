@@ -11,7 +11,7 @@ CREATE OR REPLACE FUNCTION sqlq_set_ending(
     p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL)
 RETURNS integer LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work says why.
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
@@ -61,7 +61,7 @@ BEGIN
 
     WHEN 'reopened' THEN
         UPDATE sqlq_job_rows
-        SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, cancel_requested = false,
+        SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false,
             run_at = v_now, started_at = NULL, finished_at = NULL, unknown_since = NULL
         WHERE id = ANY (ARRAY(  -- Joining the state to '' keeps the plan on the primary key.
             SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND state || '' IN ('failed', 'cancelled')

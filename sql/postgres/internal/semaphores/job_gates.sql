@@ -12,10 +12,11 @@ LANGUAGE sql STABLE AS $$
         ('limit:' || j.concurrency_key,
          CASE WHEN j.concurrency_key IS NOT NULL THEN coalesce(j.concurrency_limit, 1) END,
          s.default_concurrency_control_period),
-        ('limit:' || coalesce(t.limit_key, j.limit_key), t.limit_to,
+        ('limit:' || coalesce(t.limit_key, CASE WHEN NOT sqlq_lacks_keys(j, t) THEN j.limit_key END), t.limit_to,
          coalesce(t.limit_duration, s.default_concurrency_control_period)),
         -- The margin covers the uneven delay between a claim and the start of the job's code.
-        ('rate:' || coalesce(t.rate_key, j.rate_key), t.rate_to, t.rate_per + least(t.rate_per * 0.02, 0.1))
+        ('rate:' || coalesce(t.rate_key, CASE WHEN NOT sqlq_lacks_keys(j, t) THEN j.rate_key END), t.rate_to,
+         t.rate_per + least(t.rate_per * 0.02, 0.1))
     ) g (gate, capacity, lasts)
     WHERE j.id = p_job_id AND g.capacity IS NOT NULL
 $$;

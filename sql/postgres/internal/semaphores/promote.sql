@@ -10,6 +10,7 @@ DECLARE
     v_free bigint;
     v_ids bigint[];
     v_changed integer;
+    v_any_lacks_keys boolean;
     v_promoted integer := 0;
     v_unfinished boolean := false;
 BEGIN
@@ -24,13 +25,16 @@ BEGIN
         v_ids := ARRAY(
             SELECT id FROM sqlq_job_rows WHERE waits_on = p_gate AND queue = v_queue
             ORDER BY priority, id LIMIT CASE WHEN p_flood THEN 10000 ELSE least(v_free, 1000) END);
-        UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL
-        WHERE id = ANY (ARRAY(  -- coalesce keeps the planner on the primary key, and off the index of waiters.
-            SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND coalesce(waits_on, '') = p_gate
-            FOR UPDATE SKIP LOCKED));
-        GET DIAGNOSTICS v_changed = ROW_COUNT;
+        WITH promoted AS (
+            UPDATE sqlq_job_rows j SET state = 'ready', wait_kind = NULL, waits_on = NULL
+            WHERE id = ANY (ARRAY(  -- coalesce keeps the planner on the primary key, and off the index of waiters.
+                SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND coalesce(waits_on, '') = p_gate
+                FOR UPDATE SKIP LOCKED))
+            RETURNING EXISTS (SELECT FROM sqlq_tasks t WHERE t.name = j.task AND sqlq_lacks_keys(j, t)) AS lacks_keys)
+        SELECT count(*), count(*) FILTER (WHERE lacks_keys) > 0 INTO v_changed, v_any_lacks_keys FROM promoted;
         v_promoted := v_promoted + v_changed;
-        v_unfinished := v_unfinished OR v_changed < cardinality(v_ids) OR (v_changed = 1000 AND v_free > 1000);
+        -- A job whose keys are out of date may go to another gate, and leave its place here unused.
+        v_unfinished := v_unfinished OR v_any_lacks_keys OR v_changed < cardinality(v_ids) OR (v_changed = 1000 AND v_free > 1000);
     END LOOP;
     IF v_unfinished THEN
         INSERT INTO sqlq_slots (gate, expires_at) VALUES (p_gate, 'epoch');

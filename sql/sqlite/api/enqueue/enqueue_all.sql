@@ -30,6 +30,19 @@ BEGIN
     END FROM json_each(NEW.args_list);
     INSERT INTO sqlq_check_json
     SELECT value, 'arguments', args_bytes, args_depth FROM sqlq_size_limits CROSS JOIN json_each(NEW.args_list);
+    -- Where an argument is the unique key, each job has a key of its own, and so goes alone.
+    INSERT INTO sqlq_insert_alike
+    SELECT NEW.task, NEW.args_list, NEW.options
+    WHERE (SELECT unique_argument FROM sqlq_tasks WHERE name = NEW.task) IS NULL
+    UNION ALL
+    SELECT NEW.task, json_array(value), NEW.options FROM sqlq_tasks t CROSS JOIN json_each(NEW.args_list)
+    WHERE t.name = NEW.task AND t.unique_argument IS NOT NULL;
+END;
+
+DROP VIEW IF EXISTS sqlq_insert_alike;
+CREATE VIEW sqlq_insert_alike (task, args_list, options) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_insert_alike_call INSTEAD OF INSERT ON sqlq_insert_alike
+BEGIN
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.args_list, NEW.options);
     -- With one writer, a group's ids are consecutive, or all those of the job that has its unique key.
     UPDATE sqlq_scratch SET added_ids = added_ids || coalesce((

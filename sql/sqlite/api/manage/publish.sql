@@ -1,36 +1,56 @@
--- sqlq_publish(declarations): stores {"tasks": [...], "queues": [...], "settings": {...}}, each part optional.
--- Tasks are replaced by name and never deleted, since two releases overlap in a deploy.
--- Every gate with waiters is looked at again, as its limit may have risen.
+-- sqlq_publish(declarations): stores a release's rules, and lets sqlq_choose_rules say which are in force.
+-- Every part of the JSON object is optional:
+--   tasks        the rules of each task
+--   settings     all the settings; one that is left out has its default
+--   queues       the priority of each queue that has one
+--   overrides    single settings, or "queues", that the application's code gives
+--   app          the application's name; an override that it gave before and now leaves out goes back to its default
+--   fingerprint  names the release; without one, a publish changes only what no running release declares
+--   starting     true if the caller is about to register with that fingerprint
+--   only_new     true to leave out the tasks that are published already
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_publish;
 CREATE VIEW sqlq_publish (declarations) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_publish_call INSTEAD OF INSERT ON sqlq_publish
 BEGIN
-    -- A setting that is not given goes back to the default that its column has.
-    REPLACE INTO sqlq_settings (id) SELECT 1 WHERE NEW.declarations ->> 'settings' IS NOT NULL;
-    UPDATE sqlq_settings
-    SET default_queue_name = coalesce(given ->> 'default_queue_name', default_queue_name),
-        default_priority = coalesce(given ->> 'default_priority', default_priority),
-        max_attempts = coalesce(given ->> 'max_attempts', max_attempts),
-        destroy_failed_jobs = coalesce(given ->> 'destroy_failed_jobs', destroy_failed_jobs),
-        preserve_finished_jobs = coalesce(given ->> 'preserve_finished_jobs', preserve_finished_jobs),
-        default_concurrency_control_period = given ->> 'default_concurrency_control_period'
-    FROM (SELECT NEW.declarations ->> 'settings' AS given) WHERE given IS NOT NULL;
+    INSERT INTO sqlq_publish_release
+    SELECT NEW.declarations, given,
+           iif(given = '', 0, coalesce((SELECT max(release_order) FROM sqlq_declarations WHERE fingerprint = given),
+                                       (SELECT max(release_order) + 1 FROM sqlq_declarations), 1)),
+           now + 3600
+    FROM sqlq_clock, (SELECT coalesce(NEW.declarations ->> 'fingerprint', '') AS given);
+END;
 
-    DELETE FROM sqlq_queues WHERE NEW.declarations ->> 'queues' IS NOT NULL;
-    INSERT INTO sqlq_queues (name, priority)
-    SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
+DROP VIEW IF EXISTS sqlq_publish_release;
+CREATE VIEW sqlq_publish_release (declarations, fingerprint, release_order, awaited_until) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_publish_release_call INSTEAD OF INSERT ON sqlq_publish_release
+BEGIN
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, awaited_until)
+    SELECT 'task', value ->> 'name', NEW.fingerprint, NEW.release_order, value, NEW.awaited_until
+    FROM (SELECT NEW.declarations ->> 'only_new' AS only_new LIMIT 1), json_each(NEW.declarations, '$.tasks')
+    WHERE only_new IS NOT 1 OR value ->> 'name' NOT IN (SELECT name FROM sqlq_tasks);
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
+    SELECT 'setting', s.name, NEW.fingerprint, NEW.release_order, coalesce(in_code, in_whole, 'null'),
+           iif(in_code IS NOT NULL OR NOT has_whole, NEW.declarations ->> 'app', NULL), NEW.awaited_until
+    FROM (
+        SELECT value AS name, NEW.declarations -> ('$.overrides.' || value) AS in_code,
+               NEW.declarations -> iif(value = 'queues', '$.queues', '$.settings.' || value) AS in_whole,
+               NEW.declarations -> iif(value = 'queues', '$.queues', '$.settings') IS NOT NULL AS has_whole
+        FROM json_each('["queues", "default_queue_name", "default_priority", "max_attempts", "destroy_failed_jobs",
+                         "preserve_finished_jobs", "default_concurrency_control_period"]')) s
+    WHERE in_code IS NOT NULL OR has_whole OR NEW.declarations ->> 'app' = (
+        SELECT d.app FROM sqlq_declarations d WHERE d.subject = 'setting' AND d.name = s.name
+        ORDER BY d.release_order DESC LIMIT 1);
 
-    REPLACE INTO sqlq_tasks (
-        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
-        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key)
-    SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
-           value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
-           value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
-           value ->> 'limit_duration', value ->> 'rate_to', value ->> 'rate_per', value ->> 'rate_key'
-    FROM json_each(NEW.declarations, '$.tasks');
-
-    INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 0 FROM sqlq_waited_gates;
+    -- While nothing runs there is no deploy to protect, so the last publish decides.
+    UPDATE sqlq_declarations SET awaited_until = NULL
+    WHERE NEW.declarations ->> 'starting' IS NOT 1 AND NOT EXISTS (SELECT 1 FROM sqlq_processes WHERE fingerprint IS NOT NULL)
+      AND fingerprint <> NEW.fingerprint AND awaited_until IS NOT NULL;
+    INSERT INTO sqlq_choose_rules SELECT now FROM sqlq_clock;
+    UPDATE sqlq_declarations SET awaited_until = NULL WHERE fingerprint = '' AND awaited_until IS NOT NULL;
+    DELETE FROM sqlq_declarations
+    WHERE release_order BETWEEN 1 AND NEW.release_order - (SELECT remembered_releases FROM sqlq_size_limits) AND NOT in_force
+      AND fingerprint NOT IN (SELECT fingerprint FROM sqlq_processes WHERE fingerprint IS NOT NULL);
 END;
 
 -- statement: write

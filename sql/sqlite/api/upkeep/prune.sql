@@ -1,5 +1,5 @@
 -- sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's
--- own heartbeats must be unbroken for as long, or an outage would end with every healthy process pruned.
+-- own heartbeats must be unbroken for as long. It also gives up on a release whose supervisors never came.
 -- Replies with a JSON array of [id, kind, hostname, pid, released].
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_prune;
@@ -9,11 +9,10 @@ BEGIN
     UPDATE sqlq_scratch SET candidates = (
         SELECT json_group_array(json_array(dead.id, dead.kind, dead.hostname, dead.pid, (
                    SELECT count(*) FROM sqlq_job_rows j WHERE j.process_id = dead.id)))
-        FROM sqlq_processes dead, sqlq_processes caller, sqlq_clock
-        WHERE caller.id = NEW.process_id AND dead.id <> caller.id
-          AND max(dead.heartbeat_at, caller.steady_since) < now - dead.alive_threshold
-          AND caller.heartbeat_at >= now - caller.heartbeat_interval);
+        FROM sqlq_prunable dead WHERE caller_id = NEW.process_id);
     INSERT INTO sqlq_deregister SELECT value ->> 0, 1, NULL FROM sqlq_scratch, json_each(candidates);
+    INSERT INTO sqlq_choose_rules
+    SELECT now FROM sqlq_clock WHERE EXISTS (SELECT 1 FROM sqlq_declarations WHERE awaited_until < now);
     UPDATE sqlq_scratch SET reply = candidates;
 END;
 

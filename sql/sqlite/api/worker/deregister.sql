@@ -10,16 +10,19 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
-    INSERT INTO sqlq_settle_claim (process_id, job_id, outcome)
+    INSERT INTO sqlq_settle_claim (process_id, job_id, outcome, company)
     SELECT NEW.process_id, j.id,
            CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
                 THEN 'interrupted'
-                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END
+                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END,
+           coalesce(json_array_length(NEW.running), s.reply)
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;
     UPDATE sqlq_samples
     SET finished = sqlq_samples.finished + p.finished, retried = sqlq_samples.retried + p.retried,
         failed = sqlq_samples.failed + p.failed
     FROM sqlq_processes p WHERE taken_at = 0 AND p.id = NEW.process_id AND p.kind = 'worker';
+    DELETE FROM sqlq_processes WHERE id = NEW.process_id AND fingerprint IS NOT NULL;
+    INSERT INTO sqlq_choose_rules SELECT now FROM sqlq_clock WHERE changes();
     DELETE FROM sqlq_processes WHERE id = NEW.process_id;
 END;
 

@@ -17,7 +17,8 @@ SELECT iif(
         SELECT 1 FROM names n
         WHERE n.queue <= n.last_name AND n.queue NOT IN (SELECT queue FROM sqlq_pauses) AND EXISTS (
             SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
-            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority))
+            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
+              AND j.task NOT IN (SELECT task FROM sqlq_left_tasks WHERE process_id = :process_id)))
     OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id),
     0, max((SELECT min(expires_at) FROM sqlq_slots WHERE expires_at IS NOT NULL) - now, 0)) AS wait
 FROM sqlq_clock;

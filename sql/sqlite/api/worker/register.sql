@@ -1,6 +1,8 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules; all optional. Kind 'inline' is a worker inside a test's transaction.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects; all optional.
+-- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
+-- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_register;
 CREATE VIEW sqlq_register (process_id, details) AS SELECT NULL, NULL WHERE 0;
@@ -10,12 +12,14 @@ BEGIN
     SELECT RAISE(ABORT, 'sqlq: "queues" must be a JSON array of names') WHERE json_type(NEW.details, '$.queues') <> 'array';
     INSERT INTO sqlq_processes (
         id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since)
+        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects)
     SELECT NEW.process_id, coalesce(NEW.details ->> 'kind', 'worker'), NEW.details ->> 'hostname', NEW.details ->> 'pid',
            NEW.details ->> 'pid_scope', NEW.details ->> 'supervisor_id', NEW.details ->> 'threads', NEW.details ->> 'schedules',
            coalesce(NEW.details ->> 'min_priority', -2147483648), coalesce(NEW.details ->> 'max_priority', 2147483647),
            coalesce(NEW.details ->> 'heartbeat_interval', 60), coalesce(NEW.details ->> 'alive_threshold', 300),
-           now, now, now
+           now, now, now,
+           -- A supervisor that names no release carries whatever is published without a fingerprint.
+           coalesce(NEW.details ->> 'fingerprint', iif(NEW.details ->> 'kind' = 'supervisor', '', NULL)), NEW.details ->> 'suspects'
     FROM sqlq_clock;
     INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
     SELECT NEW.process_id, key + 1, value,
@@ -25,6 +29,7 @@ BEGIN
                substr(value, 1, length(value) - 1) || replace(hex(zeroblob(32)), '0', char(1114111)), value)
     FROM json_each(coalesce(NEW.details ->> 'queues', '["*"]'))
     WHERE coalesce(NEW.details ->> 'kind', 'worker') IN ('worker', 'inline');
+    INSERT INTO sqlq_choose_rules SELECT started_at FROM sqlq_processes WHERE id = NEW.process_id AND fingerprint IS NOT NULL;
 END;
 
 -- statement: write

@@ -1,11 +1,19 @@
--- The view sqlq_next_suspect: for each worker that holds no job, the crash suspects that it may run alone.
+-- The view sqlq_next_suspect: the suspects that each worker may take. room is how many it may take in all, if that one
+-- is among them.
+-- A suspect runs only beside other suspects, in a group no larger than any of them allows. A worker without spares
+-- may never be empty, so it also takes one suspect that has waited a minute, beside whatever it holds.
 -- The read statements of released drivers use this view, so it keeps its name and its columns.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_next_suspect;
 CREATE VIEW sqlq_next_suspect AS
-SELECT s.process_id, j.id AS job_id, j.priority
-FROM sqlq_job_rows j CROSS JOIN sqlq_serves s
-WHERE j.wait_kind = 'suspect'
-  AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority
-  AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
-  AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows held WHERE held.process_id = s.process_id);
+SELECT * FROM (
+    SELECT p.id AS process_id, j.id AS job_id, j.priority, j.task, (
+               SELECT max(min(coalesce(j.suspect_group, 1), coalesce(min(coalesce(held.suspect_group, 0)), 2147483647)) - count(*),
+                          count(held.suspect_group) = 0 AND j.run_at <= (SELECT now FROM sqlq_clock) - 60)
+               FROM sqlq_job_rows held WHERE held.process_id = p.id) AS room
+    FROM sqlq_processes p CROSS JOIN sqlq_job_rows j
+    WHERE p.suspects IS NOT 'never' AND j.wait_kind = 'suspect' AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+      AND EXISTS (SELECT 1 FROM sqlq_serves s
+                  WHERE s.process_id = p.id AND j.queue BETWEEN s.first_name AND s.last_name
+                    AND j.priority BETWEEN s.min_priority AND s.max_priority))
+WHERE room > 0;

@@ -16,16 +16,17 @@ BEGIN
     SELECT CASE
         -- A bad JSON path is the one error whose text can be computed before 3.47.
         WHEN key NOT IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
-                         'limit_key', 'rate_key', 'max_attempts', 'max_run_time', 'meta')
+                         'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta')
              OR json_type(NEW.options, '$.' || key) IS NULL
             THEN json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"')
         WHEN type = 'null' THEN NULL
         WHEN key = 'queue' THEN iif(type = 'text' AND bytes BETWEEN 1 AND name_bytes, NULL,
             RAISE(ABORT, 'sqlq: option "queue" must be text of 1 to 255 bytes'))
-        WHEN key GLOB '*_key' THEN iif(type = 'text' AND bytes BETWEEN 1 AND key_bytes, NULL, CASE key
+        WHEN key GLOB '*key*' THEN iif(type = 'text' AND bytes BETWEEN 1 AND key_bytes, NULL, CASE key
             WHEN 'concurrency_key' THEN RAISE(ABORT, 'sqlq: option "concurrency_key" must be text of 1 to 512 bytes')
             WHEN 'unique_key' THEN RAISE(ABORT, 'sqlq: option "unique_key" must be text of 1 to 512 bytes')
             WHEN 'limit_key' THEN RAISE(ABORT, 'sqlq: option "limit_key" must be text of 1 to 512 bytes')
+            WHEN 'key_rule' THEN RAISE(ABORT, 'sqlq: option "key_rule" must be text of 1 to 512 bytes')
             ELSE RAISE(ABORT, 'sqlq: option "rate_key" must be text of 1 to 512 bytes') END)
         WHEN key = 'priority' THEN iif(type = 'integer' AND value BETWEEN -2147483648 AND 2147483647, NULL,
             RAISE(ABORT, 'sqlq: option "priority" must be an integer from -2147483648 to 2147483647'))

@@ -10,10 +10,11 @@ BEGIN
     WHERE iif(json_valid(NEW.outcomes), json_type(NEW.outcomes) <> 'array', 1);
     INSERT INTO sqlq_settle_claim
     SELECT NEW.process_id, value ->> 'id',
-           iif(value ->> 'outcome' IN ('errored', 'timed out', 'failed', 'discarded', 'snoozed',
-                                       'released', 'interrupted', 'unknown', 'keyed'),
+           iif(value ->> 'outcome' IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
+                                       'released', 'interrupted', 'stalled', 'unknown', 'keyed'),
                value ->> 'outcome', RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"')),
-           value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key'
+           value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key', value ->> 'key_rule',
+           value ->> 'company'
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
 
     -- The other outcomes are settled, so any of these jobs that the process still holds has succeeded.

@@ -51,7 +51,7 @@ CREATE TRIGGER sqlq_set_ending_reopened INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'reopened'
 BEGIN
     UPDATE sqlq_job_rows
-    SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, cancel_requested = 0,
+    SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
         run_at = (SELECT now FROM sqlq_clock), started_at = NULL, finished_at = NULL, unknown_since = NULL
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();

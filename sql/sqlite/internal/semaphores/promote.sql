@@ -30,6 +30,12 @@ CREATE VIEW sqlq_promote_queue (gate, flood, queue, free) AS SELECT NULL, NULL, 
 CREATE TRIGGER sqlq_promote_queue_call INSTEAD OF INSERT ON sqlq_promote_queue
 WHEN NEW.free > 0
 BEGIN
+    -- A job whose keys are out of date may go to another gate, and leave its place here unused.
+    INSERT INTO sqlq_slots (gate, expires_at)
+    SELECT NEW.gate, 0 WHERE EXISTS (
+        SELECT 1 FROM (SELECT task, key_rule FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = NEW.queue
+                       ORDER BY priority, id LIMIT min(NEW.free, 1000)) j
+        CROSS JOIN sqlq_tasks t ON t.name = j.task WHERE t.key_rule IS NOT NULL AND t.key_rule IS NOT j.key_rule);
     UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL WHERE id IN (
         SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = NEW.queue
         ORDER BY priority, id LIMIT iif(NEW.flood, 10000, min(NEW.free, 1000)));

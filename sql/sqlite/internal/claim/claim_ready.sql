@@ -1,11 +1,11 @@
--- sqlq_claim(process_id, seq, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
+-- sqlq_claim_ready(process_id, seq, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
 -- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: the write lock. Triggers have no loops: each loop here is an insert of many rows into a view.
-DROP VIEW IF EXISTS sqlq_claim;
-CREATE VIEW sqlq_claim (process_id, seq, idle, ahead) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_claim_call INSTEAD OF INSERT ON sqlq_claim
-WHEN NEW.idle + NEW.ahead > 0 AND (SELECT suspect_id FROM sqlq_processes WHERE id = NEW.process_id) IS NULL
+DROP VIEW IF EXISTS sqlq_claim_ready;
+CREATE VIEW sqlq_claim_ready (process_id, seq, idle, ahead) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_claim_ready_call INSTEAD OF INSERT ON sqlq_claim_ready
+WHEN NEW.idle + NEW.ahead > 0 AND (SELECT suspect_id IS NULL AND suspects IS NOT 'only' FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
     UPDATE sqlq_scratch SET wanted = NEW.idle + NEW.ahead, taken = 0, parked = 0, closed_keys = NULL, refused_signature = NULL;
     INSERT INTO sqlq_claim_pattern
@@ -31,8 +31,8 @@ CREATE TRIGGER sqlq_claim_round_call INSTEAD OF INSERT ON sqlq_claim_round
 WHEN (SELECT taken < wanted AND after_id IS NOT NULL FROM sqlq_scratch)
 BEGIN
     -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
-    INSERT INTO sqlq_candidates
-    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, closed_keys,
+    INSERT INTO sqlq_find_candidates
+    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, closed_keys, tasks, is_listed,
            wanted - taken + min(3 * passed, 500)
     FROM sqlq_scratch;
     UPDATE sqlq_scratch

@@ -1,15 +1,14 @@
--- sqlq_claim(process, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
+-- sqlq_claim_ready(process, idle, ahead, tasks, is_listed): claims ready jobs in the order of the worker's queue patterns.
 -- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: tries jobs, unique keys and gates. Never waits.
-CREATE OR REPLACE FUNCTION sqlq_claim(p_process sqlq_processes, p_idle integer, p_ahead integer) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION sqlq_claim_ready(p_process sqlq_processes, p_idle integer, p_ahead integer, p_tasks text[], p_is_listed boolean)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_began_at constant timestamptz := sqlq_now();
     v_rate_slots bigint[];
     v_special_tasks text[];
-    v_keyed_limits text[];
-    v_keyed_rates text[];
+    v_keyed_tasks text[];
     v_wanted integer := p_idle + p_ahead;
     v_taken integer := 0;
     v_parked integer := 0;
@@ -30,9 +29,9 @@ DECLARE
     v_admission sqlq_admission;
     v_key text;
 BEGIN
-    SELECT array_agg(name), array_agg(name) FILTER (WHERE limit_to IS NOT NULL AND limit_key IS NULL),
-           array_agg(name) FILTER (WHERE rate_to IS NOT NULL AND rate_key IS NULL)
-    INTO v_special_tasks, v_keyed_limits, v_keyed_rates
+    SELECT array_agg(name), array_agg(name) FILTER (
+               WHERE (limit_to IS NOT NULL AND limit_key IS NULL) OR (rate_to IS NOT NULL AND rate_key IS NULL))
+    INTO v_special_tasks, v_keyed_tasks
     FROM sqlq_tasks WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted;
 
     FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
@@ -43,9 +42,9 @@ BEGIN
         FOR v_round IN 1..32 LOOP
             EXIT WHEN v_taken >= v_wanted;
             -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
-            v_window := sqlq_candidates(
+            v_window := sqlq_find_candidates(
                 v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
-                v_closed_keys, v_wanted - v_taken + least(3 * v_passed, 500), v_floor_id);
+                v_closed_keys, p_tasks, p_is_listed, v_wanted - v_taken + least(3 * v_passed, 500), v_floor_id);
             -- Too few jobs lie above the floor, so the search starts again among all of them.
             IF v_window.ids IS NULL AND v_floor_id IS NOT NULL THEN
                 v_floor_id := NULL;
@@ -70,8 +69,8 @@ BEGIN
                                  OR j.task = ANY (v_special_tasks)
                        THEN (j.task, j.queue, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key)::text
                        END AS signature,
-                       (j.limit_key IS NULL AND j.task = ANY (v_keyed_limits))
-                           OR (j.rate_key IS NULL AND j.task = ANY (v_keyed_rates)) AS needs_keys,
+                       j.task = ANY (v_keyed_tasks) AND EXISTS (
+                           SELECT FROM sqlq_tasks t WHERE t.name = j.task AND sqlq_lacks_keys(j, t)) AS needs_keys,
                        j.crashes = 0 AND octet_length(j.args) <= sqlq_size_limit('read ahead args bytes') AS harmless
                 FROM sqlq_job_rows j
                 -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.

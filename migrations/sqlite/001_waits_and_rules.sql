@@ -1,6 +1,31 @@
--- From version 1 of the schema to version 2: each waiting job records the kind of its wait.
+-- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, and rules belong to releases.
 -- Locks: the write lock.
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN key_rule TEXT;
+ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
+ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN unique_argument TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN unique_position INTEGER;
+CREATE TABLE sqlq_unknown_tasks (
+    process_id INTEGER,
+    task       TEXT,
+    queue      TEXT NOT NULL,
+    priority   INTEGER NOT NULL,
+    PRIMARY KEY (process_id, task)
+) WITHOUT ROWID;
+CREATE TABLE sqlq_declarations (
+    subject       TEXT,
+    name          TEXT,
+    fingerprint   TEXT,
+    release_order INTEGER NOT NULL,
+    body          TEXT NOT NULL,
+    app           TEXT,
+    awaited_until REAL,
+    in_force      INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (subject, name, fingerprint)
+) WITHOUT ROWID;
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 
 -- This table holds only the variables of a call, so nothing is lost with it.
@@ -11,6 +36,9 @@ CREATE TABLE sqlq_scratch (
     changed           INTEGER,
     moment            REAL,
     added_ids         TEXT,
+    read_key          TEXT,
+    tasks             TEXT,
+    is_listed         INTEGER,
     wanted            INTEGER,
     taken             INTEGER,
     parked            INTEGER,
@@ -29,6 +57,9 @@ UPDATE sqlq_job_rows SET wait_kind = iif(waits_on = 'empty worker', 'suspect', s
 WHERE waits_on IS NOT NULL AND wait_kind IS NULL;
 
 -- statement: retired
+DROP VIEW IF EXISTS sqlq_candidates;
+DROP VIEW IF EXISTS sqlq_claim;
+DROP VIEW IF EXISTS sqlq_claim_suspect;
 DROP VIEW IF EXISTS sqlq_end_claim;
 DROP VIEW IF EXISTS sqlq_finish;
 DROP VIEW IF EXISTS sqlq_gates;

@@ -1,11 +1,12 @@
--- sqlq_claim(process_id, min_priority, max_priority, idle, ahead, OUT claims): claims ready jobs in the order of the
--- worker's queue patterns, and gives their ids as a JSON array.
+-- sqlq_claim_ready(process_id, min_priority, max_priority, idle, ahead, tasks, is_listed, OUT claims): claims ready jobs
+-- in the order of the worker's queue patterns, and gives their ids as a JSON array.
 -- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
 -- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
 -- Locks: tries jobs, unique keys and gates. Never waits.
-DROP PROCEDURE IF EXISTS sqlq_claim;
-CREATE PROCEDURE sqlq_claim(
-    p_process_id BIGINT, p_min_priority INT, p_max_priority INT, p_idle INT, p_ahead INT, OUT p_claims LONGTEXT CHARSET utf8mb4)
+DROP PROCEDURE IF EXISTS sqlq_claim_ready;
+CREATE PROCEDURE sqlq_claim_ready(
+    p_process_id BIGINT, p_min_priority INT, p_max_priority INT, p_idle INT, p_ahead INT,
+    p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN, OUT p_claims LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_wanted INT DEFAULT p_idle + p_ahead;
@@ -37,8 +38,8 @@ SQL SECURITY INVOKER BEGIN
 
         rounds: WHILE v_taken < v_wanted AND v_round < 32 DO
             -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
-            CALL sqlq_candidates(v_first_name, v_last_name, p_max_priority, v_after_priority, v_after_id,
-                                 v_closed_keys, v_wanted - v_taken + LEAST(3 * v_passed, 500), v_ids);
+            CALL sqlq_find_candidates(v_first_name, v_last_name, p_max_priority, v_after_priority, v_after_id,
+                                      v_closed_keys, p_tasks, p_is_listed, v_wanted - v_taken + LEAST(3 * v_passed, 500), v_ids);
             IF v_ids IS NULL THEN
                 LEAVE rounds;
             END IF;

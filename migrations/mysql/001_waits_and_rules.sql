@@ -1,0 +1,91 @@
+-- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, each unique key whether its
+-- last producer could see its job, and rules belong to releases.
+-- MySQL has no ADD COLUMN IF NOT EXISTS, so the statements are prepared.
+-- Locks: each altered table for a moment. The rows are filled in beside the running queue.
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND column_name = 'wait_kind'),
+    'DO 0', 'ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind VARCHAR(20),
+        ADD COLUMN suspect_group INT,
+        ADD COLUMN key_rule VARBINARY(512)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_unique_keys' AND column_name = 'owner_unseen'),
+    'DO 0', 'ALTER TABLE sqlq_unique_keys ADD COLUMN owner_unseen BOOLEAN NOT NULL DEFAULT FALSE');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_tasks' AND column_name = 'key_rule'),
+    'DO 0', 'ALTER TABLE sqlq_tasks ADD COLUMN key_rule VARBINARY(512),
+        ADD COLUMN unique_argument VARBINARY(255),
+        ADD COLUMN unique_position INT');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_processes' AND column_name = 'fingerprint'),
+    'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN fingerprint VARBINARY(255),
+        ADD COLUMN suspects VARCHAR(40)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+DEALLOCATE PREPARE sqlq_change;
+
+CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
+    process_id BIGINT,
+    task       VARBINARY(255),
+    queue      VARBINARY(255) NOT NULL,
+    priority   INT NOT NULL,
+    PRIMARY KEY (process_id, task)
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_declarations (
+    subject       VARBINARY(10),
+    name          VARBINARY(255),
+    fingerprint   VARBINARY(255),
+    release_order BIGINT NOT NULL,
+    body          MEDIUMTEXT NOT NULL,
+    app           BLOB,
+    awaited_until DATETIME(6),
+    in_force      BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (subject, name, fingerprint)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- statement: rows
+DROP PROCEDURE IF EXISTS sqlq_fill_wait_kind;
+CREATE PROCEDURE sqlq_fill_wait_kind()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_after_id BIGINT DEFAULT 0;
+    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    SET SESSION group_concat_max_len = 1048576;
+    WHILE v_after_id IS NOT NULL DO
+        SELECT MAX(id), CONCAT('[', GROUP_CONCAT(IF(is_wrong, id, NULL)), ']') INTO v_after_id, v_ids FROM (
+            SELECT id, (wait_kind IS NULL) <> (waits_on IS NULL) AS is_wrong FROM sqlq_job_rows FORCE INDEX (PRIMARY)
+            WHERE id > v_after_id ORDER BY id LIMIT 5000) page;
+        UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        SET j.wait_kind = IF(j.waits_on = 'empty worker', 'suspect', SUBSTRING_INDEX(j.waits_on, ':', 1));
+    END WHILE;
+END;
+CALL sqlq_fill_wait_kind();
+DROP PROCEDURE sqlq_fill_wait_kind;
+
+-- statement: retired
+DROP PROCEDURE IF EXISTS sqlq_candidates;
+DROP PROCEDURE IF EXISTS sqlq_claim;
+DROP PROCEDURE IF EXISTS sqlq_claim_suspect;
+DROP PROCEDURE IF EXISTS sqlq_finish;
+DROP PROCEDURE IF EXISTS sqlq_next_suspect;
+DROP PROCEDURE IF EXISTS sqlq_read_queue;
+DROP PROCEDURE IF EXISTS sqlq_pass_turn;
+DROP PROCEDURE IF EXISTS sqlq_release;
+DROP PROCEDURE IF EXISTS sqlq_report;
+DROP PROCEDURE IF EXISTS sqlq_settle;
+DROP PROCEDURE IF EXISTS sqlq_start;
+DROP PROCEDURE IF EXISTS sqlq_sweep;
+DROP VIEW IF EXISTS sqlq_gates;
+DELETE FROM sqlq_ledger WHERE part LIKE '%.sql';

@@ -1,0 +1,72 @@
+-- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
+-- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
+-- Every gate with waiters is looked at again, as its limit or its key may have changed.
+-- Locks: the rows written, which readers never wait for. The caller holds the settings row.
+DROP PROCEDURE IF EXISTS sqlq_store_rules;
+CREATE PROCEDURE sqlq_store_rules(p_declarations LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_gate VARBINARY(520) DEFAULT '';
+
+    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.settings') THEN
+        -- A setting that is not given goes back to the default that its column has.
+        REPLACE INTO sqlq_settings (id) VALUES (1);
+        -- Booleans are read as text, because MySQL gives 'true' and MariaDB gives '1' or 'true', by version.
+        UPDATE JSON_TABLE(p_declarations, '$.settings' COLUMNS (
+            default_queue_name TEXT CHARSET utf8mb4 PATH '$.default_queue_name',
+            default_priority INT PATH '$.default_priority',
+            max_attempts INT PATH '$.max_attempts',
+            destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
+            preserve_finished_jobs VARCHAR(5) PATH '$.preserve_finished_jobs',
+            default_concurrency_control_period DOUBLE PATH '$.default_concurrency_control_period')) given
+        STRAIGHT_JOIN sqlq_settings s ON s.id = 1
+        SET s.default_queue_name = COALESCE(CAST(given.default_queue_name AS BINARY), s.default_queue_name),
+            s.default_priority = COALESCE(given.default_priority, s.default_priority),
+            s.max_attempts = COALESCE(given.max_attempts, s.max_attempts),
+            s.destroy_failed_jobs = COALESCE(given.destroy_failed_jobs IN ('true', '1'), s.destroy_failed_jobs),
+            s.preserve_finished_jobs = COALESCE(given.preserve_finished_jobs IN ('true', '1'), s.preserve_finished_jobs),
+            s.default_concurrency_control_period = given.default_concurrency_control_period;
+    END IF;
+
+    IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.queues') THEN
+        DELETE FROM sqlq_queues WHERE name IS NOT NULL;
+        INSERT INTO sqlq_queues (name, priority) SELECT name, priority FROM JSON_TABLE(p_declarations, '$.queues[*]' COLUMNS (
+            name TEXT CHARSET utf8mb4 PATH '$.name', priority INT PATH '$.priority')) given;
+    END IF;
+
+    REPLACE INTO sqlq_tasks (
+        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
+        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
+        key_rule, unique_argument, unique_position)
+    SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
+           unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
+           wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
+           key_rule, unique_argument, unique_position
+    FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
+        name TEXT CHARSET utf8mb4 PATH '$.name',
+        queue TEXT CHARSET utf8mb4 PATH '$.queue',
+        priority INT PATH '$.priority',
+        wait DOUBLE PATH '$.wait',
+        run_at DOUBLE PATH '$.run_at_epoch',
+        unique_key TEXT CHARSET utf8mb4 PATH '$.unique_key',
+        max_attempts INT PATH '$.max_attempts',
+        destroy_failed_jobs VARCHAR(5) PATH '$.destroy_failed_jobs',
+        rerun_interrupted VARCHAR(5) PATH '$.rerun_interrupted',
+        wants_reports VARCHAR(5) PATH '$.wants_reports',
+        limit_to INT PATH '$.limit_to',
+        limit_key TEXT CHARSET utf8mb4 PATH '$.limit_key',
+        limit_duration DOUBLE PATH '$.limit_duration',
+        rate_to INT PATH '$.rate_to',
+        rate_per DOUBLE PATH '$.rate_per',
+        rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key',
+        key_rule TEXT CHARSET utf8mb4 PATH '$.key_rule',
+        unique_argument TEXT CHARSET utf8mb4 PATH '$.unique_argument',
+        unique_position INT PATH '$.unique_position')) given;
+
+    gates: LOOP
+        CALL sqlq_next_waited_gate(v_gate);
+        IF v_gate IS NULL THEN
+            LEAVE gates;
+        END IF;
+        INSERT INTO sqlq_slots (gate, expires_at) VALUES (v_gate, '1970-01-01');
+    END LOOP;
+END;

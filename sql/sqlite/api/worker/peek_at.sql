@@ -1,0 +1,29 @@
+-- peek_at(process_id, tasks): does as peek, for a call to sqlq_work_on with these tasks.
+-- Locks: none.
+
+-- statement: read
+WITH RECURSIVE names (queue, last_name, min_priority, max_priority) AS (
+    SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+            WHERE j.state = 'ready' AND j.queue >= s.first_name), last_name, min_priority, max_priority
+    FROM sqlq_serves s
+    WHERE process_id = :process_id AND (SELECT suspects FROM sqlq_processes WHERE id = :process_id) IS NOT 'only'
+    UNION ALL
+    SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+            WHERE j.state = 'ready' AND j.queue > n.queue), last_name, min_priority, max_priority
+    FROM names n WHERE queue < last_name
+), named AS (
+    SELECT value FROM json_each(coalesce(:tasks -> 'only', :tasks -> 'except'))
+), left_to_others AS (
+    SELECT task FROM sqlq_left_tasks WHERE process_id = :process_id
+)
+SELECT iif(
+    EXISTS (
+        SELECT 1 FROM names n
+        WHERE n.queue <= n.last_name AND n.queue NOT IN (SELECT queue FROM sqlq_pauses) AND EXISTS (
+            SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
+              AND (j.task IN named) = (SELECT :tasks -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
+    OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id
+                 AND (task IN named) = (SELECT :tasks -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
+    0, max((SELECT min(expires_at) FROM sqlq_slots WHERE expires_at IS NOT NULL) - now, 0)) AS wait
+FROM sqlq_clock;

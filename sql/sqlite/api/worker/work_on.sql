@@ -1,0 +1,42 @@
+-- sqlq_work_on(process_id, seq, outcomes, idle, ahead, tasks): does as sqlq_work, but claims jobs of some tasks alone.
+-- tasks is {"only": [names]}, {"except": [names]}, or null for all. It reads past the ready jobs of the others.
+-- Locks: the write lock, for one statement that returns nothing, so a slow reader never holds it.
+DROP VIEW IF EXISTS sqlq_work_on;
+CREATE VIEW sqlq_work_on (process_id, seq, outcomes, idle, ahead, tasks) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_work_on_call INSTEAD OF INSERT ON sqlq_work_on
+BEGIN
+    SELECT CASE
+        WHEN (NEW.seq > 0 AND min(NEW.idle, NEW.ahead) >= 0
+              AND max(NEW.idle, NEW.ahead) <= (SELECT jobs_per_call FROM sqlq_size_limits)) IS NOT TRUE
+            THEN RAISE(ABORT, 'sqlq: seq must be positive, and idle and ahead from 0 to 10000')
+        WHEN max(seq) IS NULL THEN RAISE(ABORT, 'sqlq: stale worker: the process is not registered')
+        WHEN max(seq) > NEW.seq THEN RAISE(ABORT, 'sqlq: stale worker: a later call has been made')
+    END FROM sqlq_processes WHERE id = NEW.process_id;
+    INSERT INTO sqlq_work_once VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.ahead, NEW.tasks);
+END;
+
+DROP VIEW IF EXISTS sqlq_work_once;
+CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead, tasks) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
+WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
+BEGIN
+    INSERT INTO sqlq_record_outcomes VALUES (NEW.process_id, NEW.outcomes);
+    INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
+    UPDATE sqlq_processes
+    SET seq = NEW.seq, heartbeat_at = (SELECT now FROM sqlq_clock),
+        suspect_id = iif(suspect_id IS NULL, NULL, (
+            SELECT j.id FROM sqlq_job_rows j WHERE j.process_id = NEW.process_id AND j.suspect_group IS NOT NULL))
+    WHERE id = NEW.process_id;
+    INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.tasks);
+    INSERT INTO sqlq_claim_suspects VALUES (NEW.process_id, NEW.seq, NEW.idle);
+    INSERT INTO sqlq_claim_ready VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.ahead);
+END;
+
+-- statement: write
+INSERT INTO sqlq_work_on (process_id, seq, outcomes, idle, ahead, tasks)
+VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :tasks);
+-- statement: packed
+-- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
+SELECT json_group_array(json_array(
+    id, task, queue, args, meta, attempt, run_at, needs_keys, holds_slot, max_attempts, max_run_time))
+FROM (SELECT * FROM sqlq_claims WHERE process_id = :process_id AND claim_seq = :seq ORDER BY claim_rank, priority, id);

@@ -1,0 +1,11 @@
+-- The view sqlq_left_tasks: the tasks that each worker leaves to others. It has said that it doesn't know them, and
+-- another worker, which serves their jobs, has not.
+-- Locks: none.
+DROP VIEW IF EXISTS sqlq_left_tasks;
+CREATE VIEW sqlq_left_tasks AS
+SELECT u.process_id, u.task FROM sqlq_unknown_tasks u
+WHERE EXISTS (
+    SELECT 1 FROM sqlq_serves s JOIN sqlq_processes other ON other.id = s.process_id
+    WHERE other.suspects IS NOT 'only' AND u.queue BETWEEN s.first_name AND s.last_name
+      AND u.priority BETWEEN s.min_priority AND s.max_priority
+      AND NOT EXISTS (SELECT 1 FROM sqlq_unknown_tasks too WHERE too.process_id = other.id AND too.task = u.task));

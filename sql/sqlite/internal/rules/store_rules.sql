@@ -1,0 +1,37 @@
+-- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
+-- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
+-- Every gate with waiters is looked at again, as its limit or its key may have changed.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_store_rules;
+CREATE VIEW sqlq_store_rules (declarations) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_store_rules_call INSTEAD OF INSERT ON sqlq_store_rules
+WHEN NEW.declarations <> '{}'
+BEGIN
+    -- A setting that is not given goes back to the default that its column has.
+    REPLACE INTO sqlq_settings (id) SELECT 1 WHERE NEW.declarations ->> 'settings' IS NOT NULL;
+    UPDATE sqlq_settings
+    SET default_queue_name = coalesce(given ->> 'default_queue_name', default_queue_name),
+        default_priority = coalesce(given ->> 'default_priority', default_priority),
+        max_attempts = coalesce(given ->> 'max_attempts', max_attempts),
+        destroy_failed_jobs = coalesce(given ->> 'destroy_failed_jobs', destroy_failed_jobs),
+        preserve_finished_jobs = coalesce(given ->> 'preserve_finished_jobs', preserve_finished_jobs),
+        default_concurrency_control_period = given ->> 'default_concurrency_control_period'
+    FROM (SELECT NEW.declarations ->> 'settings' AS given) WHERE given IS NOT NULL;
+
+    DELETE FROM sqlq_queues WHERE NEW.declarations ->> 'queues' IS NOT NULL;
+    INSERT INTO sqlq_queues (name, priority)
+    SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
+
+    REPLACE INTO sqlq_tasks (
+        name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
+        wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
+        key_rule, unique_argument, unique_position)
+    SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
+           value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
+           value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
+           value ->> 'limit_duration', value ->> 'rate_to', value ->> 'rate_per', value ->> 'rate_key',
+           value ->> 'key_rule', value ->> 'unique_argument', value ->> 'unique_position'
+    FROM json_each(NEW.declarations, '$.tasks');
+
+    INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 0 FROM sqlq_waited_gates;
+END;
