@@ -71,8 +71,7 @@ class Client:
 
     def publish(self) -> None:
         """Stores the tasks' rules and the settings in the database. `supervise` does this as it starts."""
-        with self._parts.connections.store() as store:
-            store.publish(self._parts.registry.declarations(self.settings))
+        self._parts.publisher.publish()
 
     @overload
     def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...  # type: ignore[overload-overlap]

@@ -4,6 +4,7 @@ from pysqlq.client.connections import Connections
 from pysqlq.client.declaring import Declarer
 from pysqlq.client.enqueueing import Enqueuer
 from pysqlq.client.managing import JobManager
+from pysqlq.client.publishing import Publisher
 from pysqlq.client.schedules import ScheduleManager
 from pysqlq.tasks.registry import Registry
 
@@ -15,4 +16,5 @@ class Parts:
         self.jobs = JobManager(connections, self.registry.codec)
         self.enqueuer = Enqueuer(self.registry, connections, self.jobs)
         self.declarer = Declarer(self.registry, self.enqueuer)
+        self.publisher = Publisher(self.registry, connections)
         self.schedules = ScheduleManager(self.registry, connections)

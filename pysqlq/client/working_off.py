@@ -21,7 +21,7 @@ def work_off(
     process_id = secrets.randbits(53)
     link = connections.work_off_link(connection)
     with nullcontext(Store(link)) if link else connections.store() as store:
-        store.publish(registry.declarations(connections.settings))
+        store.publish(parts.publisher.rules())
         store.register(process_id, {"kind": "inline", "queues": queues})
         try:
             return _Run(store, executor, process_id, future).until_empty(limit, raise_errors)

@@ -1,6 +1,7 @@
 """The job that is running here, as its own code and its hooks see it."""
 
 import json
+import traceback
 from collections.abc import Sequence
 from contextvars import ContextVar
 from datetime import datetime
@@ -13,6 +14,8 @@ from pysqlq.records import Claim, moment
 
 class StopSource(Protocol):
     def stop_reason(self) -> JobStopped | None: ...
+
+    def stalled_company(self) -> int: ...
 
 
 class RunningJob:
@@ -77,6 +80,20 @@ class RunningJob:
 
     def stop_reason(self) -> JobStopped | None:
         return self._stops.stop_reason() if self._stops else None
+
+    def stalled_company(self) -> int:
+        """If other jobs may have kept this one from running, how many are in doubt. Otherwise 0."""
+        return self._stops.stalled_company() if self._stops else 0
+
+    def forget_error(self) -> None:
+        """Frees the locals that the error's tracebacks hold. In cycles, they would wait for the garbage collector."""
+        errors, seen, self.error = [self.error], set(), None
+        while errors:
+            if (error := errors.pop()) is not None and id(error) not in seen:
+                seen.add(id(error))
+                traceback.clear_frames(error.__traceback__)
+                errors += (error.__cause__, error.__context__)
+                errors += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
 
     @property
     def stop_requested(self) -> bool:

@@ -6,10 +6,9 @@ import json
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from contextvars import copy_context
 from datetime import datetime, timedelta
 from typing import Any
@@ -29,7 +28,7 @@ from pysqlq.errors import (
 from pysqlq.execution.context import RunningJob, StopSource, running
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
-from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim
+from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
 
@@ -37,11 +36,12 @@ log = logging.getLogger("pysqlq.jobs")
 
 
 class Executor:
-    def __init__(self, registry: Registry, settings: Settings, commands: Mapping[str, Definition]) -> None:
+    def __init__(self, registry: Registry, settings: Settings, commands: Mapping[str, Definition], judge: Callable[[int], Verdict | None] | None = None) -> None:
+        """judge asks the database what an error in a job would mean now."""
         self._registry = registry
         self._settings = settings
         self._commands = commands
-        self._recently_keyed: deque[int] = deque(maxlen=64)
+        self._judge = judge
         # How many more successes get a line of their own. The worker tops it up, and sums up the rest.
         self.log_allowance = 0
 
@@ -50,11 +50,17 @@ class Executor:
             return self._commands.get(claim.args)
         return self._registry.tasks.get(claim.task)
 
+    def max_run_time(self, claim: Claim, task: Definition | None) -> float:
+        return claim.max_run_time or (task and task.max_run_time) or self._settings.max_run_time
+
     def job(self, claim: Claim, stops: StopSource | None = None) -> RunningJob:
         return RunningJob(claim, self._registry.codec, stops)
 
     def run(self, job: RunningJob, task: Definition | None) -> str:
-        """Runs the job in this thread."""
+        """Runs the job in this thread. The context variables that it sets go when it ends."""
+        return copy_context().run(self._run, job, task)
+
+    def _run(self, job: RunningJob, task: Definition | None) -> str:
         if task is None:
             return self._report(job) if job.task == REPORT_TASK else self._unknown(job, self._why_unknown(job))
         if task.is_async and not job.claim.needs_keys:
@@ -91,10 +97,10 @@ class Executor:
                     raise job.error
         except BaseException as error:
             if job.error is None or result is None:
-                return self._ended_by(error, job, task)
+                return await self._ended_by(error, job, task)
             if error is not job.error:
                 log_thread_error(self._registry, f"an around hook of {job} raised an error", error)
-        return result or self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
+        return result or await self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
 
     async def _perform(self, job: RunningJob, task: Definition, *, hooked: bool) -> str:
         claim = job.claim
@@ -105,14 +111,14 @@ class Executor:
             args, kwargs = job.arguments()
             task.check_arguments(args, kwargs)
             if claim.needs_keys:
-                return self._keyed(job, task.keys(args, kwargs))
+                return outcome(job.id, "keyed", **task.keys(args, kwargs))
             if hooked:
                 fire(self._registry, "before", task, job)
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):
                 job.result = await job.result if task.is_async else run_to_end(job.result)
         except BaseException as error:
-            result = self._ended_by(error, job, task)
+            result = await self._ended_by(error, job, task)
         else:
             result = f'{{"id":{claim.id},"outcome":"finished"}}' if job.result is None else self._with_result(job)
             if self.log_allowance > 0:
@@ -131,7 +137,7 @@ class Executor:
             log.warning("%s: its result was not stored: %s", job, error)
             return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000])
 
-    def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
+    async def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
         if isinstance(error, asyncio.CancelledError) and (reason := job.stop_reason()):
             error = reason.with_traceback(error.__traceback__)
         job.error = error
@@ -140,6 +146,9 @@ class Executor:
         if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
             log.info("%s stopped: %s", job, error)
             return outcome(job.id, "interrupted")
+        if isinstance(error, JobTimeout) and (company := job.stalled_company()):
+            log.warning("%s ran out of time while its process was stalled, and will run again", job)
+            return outcome(job.id, "stalled", company=company)
         if isinstance(error, task.options.get("discard_on", ())):
             log.warning("%s discarded: %s", job, headline(error))
             fire(self._registry, "error", task, job, error)
@@ -147,13 +156,14 @@ class Executor:
 
         unreadable = isinstance(error, ArgumentError) and not isinstance(error, UnknownType) and not job.is_loaded
         hopeless = unreadable or not isinstance(error, task.options.get("retry_on", BaseException))
-        attempts = job.claim.max_attempts or task.options.get("max_attempts") or self._settings.max_attempts
-        last = hopeless or job.attempt >= attempts
+        has_failure_hooks = bool(self._registry.hooks_for("failure", task))
+        verdict = (has_failure_hooks and await self._ask_verdict(job, task)) or _verdict_at_claim(job.claim)
+        last = verdict == "last" or (hopeless and verdict == "retry")
         text, is_cut = describe(error)
         log.error(
             "%s %s: %s",
             job,
-            "failed for good" if last else f"failed on attempt {job.attempt} of {attempts}",
+            "failed for good" if last else f"failed on attempt {job.attempt} of {job.claim.max_attempts}",
             headline(error),
             exc_info=None if is_cut else error,
         )
@@ -161,7 +171,16 @@ class Executor:
         if last:
             fire(self._registry, "failure", task, job, error)
         wait = None if hopeless else self._retry_wait(job, task, error)
+        if has_failure_hooks and verdict != "void":  # The hooks have acted on the verdict, so it must stand.
+            return outcome(job.id, "gave up" if last else "will retry", error=text, wait=wait)
         return outcome(job.id, "failed" if hopeless else "errored", error=text, wait=wait)
+
+    async def _ask_verdict(self, job: RunningJob, task: Definition) -> Verdict | None:
+        if self._judge and task.is_async and not job.claim.needs_keys:
+            with suppress(asyncio.CancelledError):  # The job's own code has ended, so there is nothing left to stop.
+                return await asyncio.to_thread(self._judge, job.id)
+            return None
+        return self._judge(job.id) if self._judge else None
 
     def _retry_wait(self, job: RunningJob, task: Definition, error: BaseException) -> float | None:
         rule: float | Callable[[int, BaseException], Any] | None = task.options.get("retry_in")
@@ -179,14 +198,6 @@ class Executor:
         except Exception as problem:
             log_thread_error(self._registry, f"retry_in of {job} raised an error, so the default wait applies", problem)
             return None
-
-    def _keyed(self, job: RunningJob, keys: dict[str, str]) -> str:
-        # The job is back, so the keys that we gave last time did not satisfy the database.
-        if job.id in self._recently_keyed:
-            self._recently_keyed.remove(job.id)
-            return self._unknown(job, "the task's limit or rate is from another release than this worker's")
-        self._recently_keyed.append(job.id)
-        return outcome(job.id, "keyed", **keys)
 
     def _why_unknown(self, job: RunningJob) -> str:
         if job.task == COMMAND_TASK:
@@ -221,6 +232,10 @@ class Executor:
         except Exception as problem:
             log_thread_error(self._registry, f"an around hook of {job} raised an error", problem)
         return outcome(report.id, "discarded")
+
+
+def _verdict_at_claim(claim: Claim) -> Verdict:
+    return "last" if claim.attempt >= claim.max_attempts else "retry"
 
 
 def run_to_end(awaitable: Awaitable[Any]) -> Any:

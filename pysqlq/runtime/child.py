@@ -1,26 +1,23 @@
 """The start of a supervisor's child: `python -m pysqlq.runtime.child`, with its assignment on standard input."""
 
-import ctypes
 import logging
 import os
 import pickle
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import DispatcherSettings, WorkerSettings
-from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
-from pysqlq.runtime.descendants import kill_descendants
 from pysqlq.runtime.dispatcher import Dispatcher
 from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.programs import kill_group, kill_programs
 from pysqlq.runtime.reconnecting import GaveUp
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.scheduler import Scheduler
@@ -30,8 +27,6 @@ from pysqlq.runtime.worker.worker import Worker
 
 log = logging.getLogger("pysqlq")
 
-_PR_SET_PDEATHSIG = 1
-TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
 def run_assignment(
@@ -80,11 +75,9 @@ def exit_now(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _follow_parent(pipe: int, shared: SharedState) -> None:
-    # Nothing more is written to the pipe, so it becomes readable only when the supervisor is gone.
-    while not readable(0.5, pipe):
-        shared.pulse = time.monotonic()
-    os._exit(1)
+def _follow_parent(pipe: int) -> None:
+    os.read(pipe, 1)  # Nothing is written to the pipe, so this returns only when the supervisor is gone.
+    kill_group(os.getpid())
 
 
 def _handle_signals(role: Role) -> None:
@@ -103,19 +96,16 @@ def _forget_signals() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the child can claim, it has nothing to finish.
-    signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # A terminal sends this to the supervisor too, which acts on it.
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, TERMINAL_SIGNALS)
-    if sys.platform == "linux":  # A job that holds the GIL would keep the thread that watches the pipe from running.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # If this goes to every process, the supervisor acts on it.
     try:
-        assignment, descriptor, sys.path[:] = pickle.load(sys.stdin.buffer)
+        assignment, descriptors, parent_pipe, sys.path[:] = pickle.load(sys.stdin.buffer)
     except EOFError:
         exit_now(1)
-    pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.set_inheritable(descriptor, False)
-    shared = SharedState(descriptor)
-    threading.Thread(target=_follow_parent, args=(pipe, shared), name="pysqlq-parent", daemon=True).start()
+    for descriptor in (*descriptors, parent_pipe):
+        os.set_inheritable(descriptor, False)
+    shared = SharedState(descriptors)
+    threading.Thread(target=_follow_parent, args=(parent_pipe,), name="pysqlq-parent", daemon=True).start()
 
     client = None
     try:
@@ -130,7 +120,7 @@ def main() -> NoReturn:
         log.error("%s", error)
         status = 1
     if shared.running():
-        kill_descendants(os.getpid())
+        kill_programs(os.getpid())
     if shared.held or status:
         exit_now(status)
     # No job is running, so the application's exit handlers may run; but its leftover threads must not hold us.

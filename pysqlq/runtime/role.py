@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
 from pysqlq.records import ScheduleDefinition
@@ -25,6 +25,8 @@ class Assignment:
     supervisor_id: int
     settings: Settings
     duty: Duty
+    fingerprint: str  # This names the release that the supervisor has published.
+    suspects: Literal["only", "never"] | None = None  # A spare runs only suspects, and a worker that has spares none.
 
 
 def kind_of(duty: Duty) -> str:

@@ -6,14 +6,11 @@ It tells the supervisor what a worker is running even when a job holds the GIL, 
 import mmap
 import os
 import tempfile
-import time
 from typing import NamedTuple
 
-from pysqlq.errors import JobCancelled, JobInterrupted, JobStopped, JobTimeout
-
-_HEADER_CELLS = 16
+_HEADER_CELLS = 20
 _ENTRY_CELLS = 4
-_JOB, _DEADLINE, _HOLDS_SLOT, _CANCELLED_JOB = range(_ENTRY_CELLS)
+JOB, DEADLINE, HOLDS_SLOT, CANCELLED_JOB = range(_ENTRY_CELLS)
 
 
 class _Cell:
@@ -45,59 +42,55 @@ class SharedState:
     pulse = _Cell(5)  # This is when a Python thread last got to run.
     loop_pulse = _Cell(6)  # This is when the event loop last got to run.
     contact = _Cell(7)  # This is when the last successful database call was sent.
-    held = _Cell(8)  # This counts the claims whose outcomes have not been sent to the database.
+    held = _Cell(8)  # This counts the claims whose outcomes the database does not have yet.
     failing_since = _Cell(9)  # Since this time, every database call has been answered with an error.
     stalled_since = _Cell(10)  # Since this time, a worker has tried in vain to record or claim jobs.
+    loop_hog = _Cell(11)  # This is the job that is blocking the event loop, if that is known.
+    seq = _Cell(12)  # This is the number of the worker's latest call.
+    # The journal keeps its places in the next three cells, and in the two after them.
+    journal_open_file = _Cell(13)
+    journal_recorded = _Cell(14)
+    journal_taken = _Cell(15)
 
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-        self.cells = memoryview(mmap.mmap(descriptor, 0)).cast("d")
+    def __init__(self, descriptors: tuple[int, ...]) -> None:
+        """The first file has the cells, and the other two are the journal's."""
+        self.descriptors = descriptors
+        self.cells = memoryview(mmap.mmap(descriptors[0], 0)).cast("d")
+        self.journal_lengths = self.cells[16:18]
 
     @classmethod
     def create(cls, entries: int) -> "SharedState":
-        if hasattr(os, "memfd_create"):
-            descriptor = os.memfd_create("pysqlq")
-        else:
-            with tempfile.TemporaryFile() as file:
-                descriptor = os.dup(file.fileno())
-        os.ftruncate(descriptor, 8 * (_HEADER_CELLS + _ENTRY_CELLS * entries))
-        return cls(descriptor)
+        descriptors = tuple(_file_in_memory() for _ in range(3))
+        os.ftruncate(descriptors[0], 8 * (_HEADER_CELLS + _ENTRY_CELLS * entries))
+        return cls(descriptors)
+
+    def close(self) -> None:
+        """The cells can still be read afterwards."""
+        for descriptor in self.descriptors:
+            os.close(descriptor)
+        self.descriptors = ()
+
+    def entry(self, index: int) -> "memoryview[float]":
+        """The cells of one thread, or of one async job."""
+        first = _HEADER_CELLS + _ENTRY_CELLS * index
+        return self.cells[first : first + _ENTRY_CELLS]
 
     def running(self) -> list[Running]:
         found = []
         for index, job_id in enumerate(self.cells[_HEADER_CELLS::_ENTRY_CELLS].tolist()):
             if job_id:
-                first = _HEADER_CELLS + _ENTRY_CELLS * index
-                job = Running(index, int(job_id), self.cells[first + _DEADLINE], bool(self.cells[first + _HOLDS_SLOT]))
-                if self.cells[first] == job_id:  # Otherwise the entry has moved on to another job.
+                cells = self.entry(index)
+                job = Running(index, int(job_id), cells[DEADLINE], bool(cells[HOLDS_SLOT]))
+                if cells[JOB] == job_id:  # Otherwise the entry has moved on to another job.
                     found.append(job)
         return found
 
     def ask_to_cancel(self, job: Running) -> None:
-        self.cells[_HEADER_CELLS + _ENTRY_CELLS * job.entry_index + _CANCELLED_JOB] = job.job_id
+        self.entry(job.entry_index)[CANCELLED_JOB] = job.job_id
 
 
-class JobEntry:
-    """One thread's, or one async job's, place in the shared state."""
-
-    def __init__(self, shared: SharedState, index: int) -> None:
-        self._shared = shared
-        first = _HEADER_CELLS + _ENTRY_CELLS * index
-        self._cells = shared.cells[first : first + _ENTRY_CELLS]
-
-    def enter(self, job_id: int, deadline: float, holds_slot: bool) -> None:
-        cells = self._cells
-        cells[_DEADLINE] = deadline
-        cells[_HOLDS_SLOT] = holds_slot
-        cells[_CANCELLED_JOB] = 0
-        cells[_JOB] = job_id
-
-    def leave(self) -> None:
-        self._cells[_JOB] = 0
-
-    def stop_reason(self) -> JobStopped | None:
-        if self._cells[_CANCELLED_JOB] == self._cells[_JOB]:
-            return JobCancelled("it was cancelled")
-        if time.monotonic() > self._cells[_DEADLINE]:
-            return JobTimeout("it ran past max_run_time")
-        return JobInterrupted("its worker is shutting down") if self._shared.stopping else None
+def _file_in_memory() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("pysqlq")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())

@@ -51,9 +51,9 @@ class Rate:
         object.__setattr__(self, "per", checked("a Rate's per", values.seconds(0.001), self.per))
 
 
-def full_key(group: str, key: str) -> str:
+def storable_key(key: str, prefix: str = "") -> str:
     """A key that the database could not hold is replaced by its digest."""
     data = key.encode(errors="surrogatepass")
-    if len(group.encode()) + len(data) >= _MAX_KEY_BYTES or not key.isprintable():
+    if not 0 < len(prefix.encode()) + len(data) <= _MAX_KEY_BYTES or not key.isprintable():
         key = hashlib.sha256(data).hexdigest()
-    return f"{group}/{key}"
+    return prefix + key

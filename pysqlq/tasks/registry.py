@@ -4,20 +4,10 @@ from types import ModuleType
 from typing import Any
 
 from pysqlq.codec import Codec
-from pysqlq.config import Settings
 from pysqlq.errors import ConfigError
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
 from pysqlq.tasks.task import Definition
-
-_PUBLISHED_SETTINGS = (
-    "default_queue_name",
-    "default_priority",
-    "max_attempts",
-    "destroy_failed_jobs",
-    "preserve_finished_jobs",
-    "default_concurrency_control_period",
-)
 
 
 class Registry:
@@ -43,15 +33,4 @@ class Registry:
     def declaration(self, task: Definition) -> dict[str, Any]:
         return task.declaration() | {
             "wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))
-        }
-
-    def declarations(self, settings: Settings) -> dict[str, Any]:
-        return {
-            "tasks": [self.declaration(task) for task in self.tasks.values()],
-            "queues": [
-                {"name": name, "priority": priority}
-                for name, priority in settings.queue_attributes.items()
-                if priority is not None
-            ],
-            "settings": {name: value for name in _PUBLISHED_SETTINGS if (value := getattr(settings, name)) is not None},
         }

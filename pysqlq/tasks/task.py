@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from pysqlq.errors import ArgumentError, ConfigError, EnqueueError, suggest
-from pysqlq.records import DEFAULT_QUEUE
 from pysqlq.tasks.hooks import Event, H, Hooks
-from pysqlq.tasks.limits import Limit, Rate, full_key
+from pysqlq.tasks.key_rules import key_rule
+from pysqlq.tasks.limits import Limit, Rate, storable_key
 from pysqlq.tasks.options import PLACEMENT, EnqueueOptions, check_task_options, to_sql_options
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
-from pysqlq.tasks.signatures import signature_of
+from pysqlq.tasks.signatures import position_of, signature_of
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -40,6 +40,9 @@ class Definition:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise ConfigError(f'task "{name}" is a generator, so calling it would run nothing')
         parameters = self.signature.parameters
+        # Text that names a parameter means that argument, and any other text is the key itself.
+        is_named = isinstance(unique_key := self.placement.get("unique_key"), str) and unique_key in parameters
+        self.unique_argument: str | None = self.placement.pop("unique_key") if is_named else None
         takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         for rule in (self.limit, self.rate):
             if rule and isinstance(rule.key, str) and rule.key not in parameters and not takes_any_name:
@@ -61,19 +64,25 @@ class Definition:
 
     def keys(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, str]:
         rules = {"limit_key": self.limit, "rate_key": self.rate}
-        return {option: self._key(rule, args, kwargs) for option, rule in rules.items() if rule}
+        keys = {option: self._key(rule, args, kwargs) for option, rule in rules.items() if rule}
+        return keys | {"key_rule": self.key_rule}
+
+    @functools.cached_property
+    def key_rule(self) -> str:
+        """It is worked out on first use, when the functions that a key calls have all been defined."""
+        return key_rule(self.name, self.limit, self.rate)
 
     def _key(self, rule: Limit | Rate, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
         group = rule.group or self.name
         if rule.key is None:
             return group
-        if isinstance(rule.key, str):
-            bound = self.signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            value = bound.arguments.get(rule.key, kwargs.get(rule.key))
-        else:
-            value = self._apply(rule.key, args, kwargs)
-        return full_key(group, self.producer.codec.key_text(value))
+        value = self._apply(rule.key, args, kwargs) if callable(rule.key) else self._argument(rule.key, args, kwargs)
+        return storable_key(self.producer.codec.key_text(value), f"{group}/")
+
+    def _argument(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound.arguments.get(name, kwargs.get(name))
 
     def _apply(self, compute: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Calls with defaults filled in, so that the answer is the same however the arguments were passed."""
@@ -94,9 +103,11 @@ class Definition:
             options = self._options(args, kwargs, overrides) if overrides or self.placement else {}
             if self.limit or self.rate:
                 options |= self.keys(args, kwargs)
+            if self.unique_argument and "unique_key" not in options:
+                value = self._argument(self.unique_argument, args, kwargs)
+                options["unique_key"] = storable_key(self.producer.codec.key_text(value))
         except ArgumentError as error:
             raise EnqueueError(f"can't enqueue {self.name}: {error}") from None
-        self._add_client_defaults(options)
         return PendingJob(self.name, args, kwargs, encoded, options, overrides.get("connection"))
 
     def _merged(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,21 +126,8 @@ class Definition:
 
     def fixed_options(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The options for a job whose arguments are not at hand."""
-        options = to_sql_options(
-            {k: v for k, v in self._merged(overrides).items() if not callable(v)}, self.producer.codec
-        )
-        self._add_client_defaults(options)
-        return options
-
-    def _add_client_defaults(self, options: dict[str, Any]) -> None:
-        """The database has these too, but only once a supervisor of this release has published them."""
-        settings = self.producer.settings
-        if settings.default_queue_name != DEFAULT_QUEUE:
-            options.setdefault("queue", settings.default_queue_name)
-        if settings.queue_attributes or settings.default_priority:
-            priority = settings.queue_attributes.get(options.get("queue", DEFAULT_QUEUE))
-            if priority is not None or settings.default_priority:
-                options.setdefault("priority", settings.default_priority if priority is None else priority)
+        fixed = {name: value for name, value in self._merged(overrides).items() if not callable(value)}
+        return to_sql_options(fixed, self.producer.codec)
 
     def declaration(self) -> dict[str, Any]:
         """What sqlq_publish stores, so that jobs from any language follow the task's rules."""
@@ -144,6 +142,11 @@ class Definition:
         for option, rule in (("limit_key", self.limit), ("rate_key", self.rate)):
             if rule and rule.key is None:
                 declared[option] = rule.group or self.name
+            elif rule:
+                declared["key_rule"] = self.key_rule
+        if self.unique_argument:
+            declared |= {"unique_key": None, "unique_argument": self.unique_argument}
+            declared["unique_position"] = position_of(self.unique_argument, self.signature)
         return {"name": self.name} | {name: value for name, value in declared.items() if value is not None}
 
 

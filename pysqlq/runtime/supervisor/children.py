@@ -12,12 +12,12 @@ from contextlib import suppress
 
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
-from pysqlq.runtime.child import TERMINAL_SIGNALS, run_assignment
-from pysqlq.runtime.descendants import kill_descendants
+from pysqlq.runtime.child import run_assignment
+from pysqlq.runtime.programs import kill_group, kill_group_when_pipe_closes, kill_programs
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.shared_state import SharedState
 
-_STALLED_AFTER = 10.0
+STALLED_AFTER = 10.0
 
 
 class Child(ABC):
@@ -26,19 +26,20 @@ class Child(ABC):
 
     def __init__(self, assignment: Assignment) -> None:
         duty = assignment.duty
+        self.duty = duty
         self.process_id = assignment.process_id
         self.kind = kind_of(duty)
         self.threads = duty.threads if isinstance(duty, WorkerSettings) else 0
         self.shared = SharedState.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
         self.started_at = self.shared.pulse = time.monotonic()
-        self.killed = False  # The jobs of a child that was killed on purpose are not charged a crash.
+        self.killed_at: float | None = None  # The jobs of a child that was killed on purpose are not charged a crash.
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pid}"
 
     def lack_of_progress(self) -> str | None:
         since = min(filter(None, (self.shared.failing_since, self.shared.stalled_since)), default=None)
-        if since is None or time.monotonic() < since + _STALLED_AFTER:
+        if since is None or time.monotonic() < since + STALLED_AFTER:
             return None
         return f"{self} can make no progress, as its calls to the database keep failing; see its log"
 
@@ -57,20 +58,24 @@ class Child(ABC):
 class ProcessChild(Child):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__(assignment)
-        # The child inherits the mask, so a Ctrl-C during its imports waits until it can end without a traceback.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, TERMINAL_SIGNALS)
+        childs_end, self._pipe = os.pipe()  # Each side learns from it that the other is gone.
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
                 stdin=subprocess.PIPE,
-                pass_fds=[self.shared.descriptor],
+                pass_fds=[*self.shared.descriptors, childs_end],
                 bufsize=0,
+                start_new_session=True,
             )
+            kill_group_when_pipe_closes(self._process.pid, childs_end, self._pipe)
+        except OSError:
+            os.close(self._pipe)
+            self.shared.close()
+            raise
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            os.close(self.shared.descriptor)
+            os.close(childs_end)
         self.pid = self._process.pid
-        message = pickle.dumps((assignment, self.shared.descriptor, sys.path))
+        message = pickle.dumps((assignment, self.shared.descriptors, childs_end, sys.path))
         # From a thread, as a long message would block until the child reads it.
         threading.Thread(target=self._send, args=(memoryview(message),), daemon=True).start()
 
@@ -81,8 +86,11 @@ class ProcessChild(Child):
 
     def exit_status(self) -> int | None:
         status = self._process.poll()
-        if status is not None and self._process.stdin:
+        if status is not None and self._process.stdin and not self._process.stdin.closed:
+            kill_programs(self.pid)
+            kill_group(self.pid)
             self._process.stdin.close()
+            os.close(self._pipe)
         return status
 
     def stop(self) -> None:
@@ -90,11 +98,11 @@ class ProcessChild(Child):
         self._process.send_signal(signal.SIGTERM)
 
     def kill(self) -> bool:
-        self.killed = True
+        self.killed_at = self.killed_at or time.monotonic()
         if self.shared.running() and self._process.poll() is None:
             # Once it is stopped, it can neither start more programs nor record their deaths as its jobs' errors.
             self._process.send_signal(signal.SIGSTOP)
-            kill_descendants(self.pid)
+            kill_programs(self.pid)
         self._process.kill()
         return True
 
@@ -104,7 +112,6 @@ class ThreadChild(Child):
 
     def __init__(self, assignment: Assignment, client: Client) -> None:
         super().__init__(assignment)
-        os.close(self.shared.descriptor)
         self.pid = os.getpid()
         self._role: Role | None = None
         self._status = 1

@@ -1,4 +1,4 @@
-"""The supervisor's database thread: it sends heartbeats, and deregisters dead processes.
+"""The supervisor's database thread: it sends heartbeats, deregisters dead processes, and asks what is needed.
 
 It is a thread of its own so that an outage never delays a signal or a restart.
 """
@@ -11,46 +11,41 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from pysqlq.config import Settings
-from pysqlq.errors import Refused
-from pysqlq.execution.outcomes import outcome
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
-from pysqlq.runtime.role import pid_scope, process_details
-from pysqlq.runtime.supervisor.children import Child
+from pysqlq.runtime.role import Duty, pid_scope, process_details
+from pysqlq.runtime.supervisor.aftermath import Aftermath
+from pysqlq.runtime.supervisor.children import STALLED_AFTER, Child
+from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
 
-_LAST_SEQ = 2**62
-_CANCEL_POLL = 0.5
+_POLL = 0.5
 _SCHEDULE_POLL = 2.0
-_TIMEOUT_ERROR = "pysqlq.errors.JobTimeout: it ran past max_run_time and did not stop, so its process was killed"
-
-
-class EndedProcess(NamedTuple):
-    """A process that has ended, and what it was doing."""
-
-    process_id: int
-    crashed: bool = False
-    running: list[int] | None = None
-    timed_out: tuple[int, ...] = ()
+_PAUSE_AFTER_ERROR = 1.0
 
 
 class Heartbeats:
-    def __init__(self, settings: Settings, process_id: int, on_error: Callable[[str, BaseException], None]) -> None:
+    def __init__(
+        self, settings: Settings, process_id: int, fingerprint: str, on_error: Callable[[str, BaseException], None]
+    ) -> None:
         self._settings = settings
         self._process_id = process_id
+        self._fingerprint = fingerprint
         self._on_error = on_error
         self._wake_up = WakeUp()
-        self._ended: deque[EndedProcess] = deque()
-        self._due = dict.fromkeys(("heartbeat", "cancels", "schedules"), 0.0)
-        self._finish_by: float | None = None
-        self._registered = False
+        self._ended: deque[Aftermath] = deque()
+        self._due = dict.fromkeys(("heartbeat", "poll", "schedules"), 0.0)
+        self._patience: float | None = None
+        self._finish_by = 0.0
+        self._failing_since: float | None = None
+        self._registered = self._has_left = False
         self._database = ReconnectingConnection(settings, settings.database, self._wake_up, self._out_of_time)
-        self._thread = threading.Thread(target=self._run, name="pysqlq-heartbeats", daemon=True)
+        self._database.on_failing = self._note_failing
+        self._thread: threading.Thread | None = None
         # Set by the supervisor.
         self.children: list[Child] = []
         self.watch_for_schedules = False
@@ -59,63 +54,94 @@ class Heartbeats:
         self.contact = time.monotonic()  # This is when the last successful heartbeat was sent.
         self.pruned: set[int] = set()
         self.cancelled: set[int] = set()
+        self.duties_with_suspects: list[Duty] = []
         self.has_stored_schedules = False
         self.complete = False
 
-    def start(self) -> None:
-        self._thread.start()
+    def start(self, threads: VitalThreads) -> None:
+        self._thread = threads.start("pysqlq-heartbeats", self._run)
 
-    def deregister_soon(self, ended: EndedProcess) -> None:
+    def problem(self) -> str | None:
+        """Why a liveness probe should fail."""
+        if self._failing_since is None or time.monotonic() < self._failing_since + STALLED_AFTER:
+            return None
+        return "the supervisor's upkeep keeps failing; see its log"
+
+    def deregister_soon(self, ended: Aftermath) -> None:
         self._ended.append(ended)
         self._wake_up.send()
 
     def finish(self, patience: float) -> None:
-        """Deregisters everything. If the database is away, other supervisors prune it all later."""
-        self._finish_by = time.monotonic() + patience
-        self.deregister_soon(EndedProcess(self._process_id))
-        self._thread.join(patience)
-        if self._ended:
+        """Deregisters everything, for as long as that makes progress. What is left, other supervisors prune later."""
+        self._finish_by, self._patience = time.monotonic() + patience, patience
+        self._wake_up.send()
+        if self._thread and not self._thread.is_alive():  # The thread has died, so this one does its work.
+            self._run()
+        while self._thread and self._thread.is_alive() and not self._out_of_time():
+            self._thread.join(0.05)
+        if not self._has_left:
             log.warning(
                 "the database was not told of this stop; any claimed jobs return to their queues when it is noticed"
             )
 
     def _out_of_time(self) -> bool:
-        return self._finish_by is not None and time.monotonic() > self._finish_by
+        return self._patience is not None and time.monotonic() > self._finish_by
+
+    def _note_progress(self) -> None:
+        if self._patience is not None:
+            self._finish_by = time.monotonic() + self._patience
+
+    def _note_failing(self, is_failing: bool) -> None:
+        self._failing_since = (self._failing_since or time.monotonic()) if is_failing else None
 
     def _run(self) -> None:
         with suppress(GaveUp):
-            while self._finish_by is None or self._ended:
+            while not (self._has_left or self._out_of_time()):
                 try:
-                    self._wake_up.wait(self._database.call(self._round))
-                except Refused as error:
-                    self._on_error("the supervisor's upkeep was refused", error)
-                    time.sleep(1)
+                    pause = self._database.call(self._round)
+                    self._note_failing(False)
+                except GaveUp:
+                    raise
+                except Exception as error:
+                    self._note_failing(True)
+                    self._on_error("the supervisor's upkeep met an error, and will be tried again", error)
+                    self._database.close()
+                    self._ended.rotate(-1)  # If one process is the cause, the others go first next time.
+                    pause = min(_PAUSE_AFTER_ERROR, self._settings.heartbeat_interval)
+                self._wake_up.wait(pause)
         self._database.close()
 
     def _is_due(self, chore: str) -> bool:
-        return self._finish_by is None and time.monotonic() >= self._due[chore]
+        return self._patience is None and time.monotonic() >= self._due[chore]
 
     def _round(self, store: Store) -> float:
         """Returns how long to sleep."""
-        now = time.monotonic()
-        if self._is_due("heartbeat"):
+        now, is_finishing = time.monotonic(), self._patience is not None
+        is_beat = self._is_due("heartbeat")
+        if is_beat:
             self._beat(store)
-            self._due["heartbeat"] = now + self._settings.heartbeat_interval
         while self._ended:
-            self._deregister(store, self._ended[0])
+            self._ended[0].record(store, self._note_progress)
             self._ended.popleft()
-        if self._is_due("cancels"):
-            busy = any(child.shared.held for child in self.children)
-            self.cancelled = store.list_cancelled(self._process_id) if busy else set()
-            self._due["cancels"] = now + _CANCEL_POLL
+        if is_finishing:
+            store.deregister(self._process_id)
+            self._has_left = True
+            return 0
+        if self._is_due("poll"):
+            self._poll(store)
+            self._due["poll"] = now + _POLL
+        if is_beat:
+            self._prune(store)
+            _deregister_dead_on_this_host(store, self._process_id)
+            self._due["heartbeat"] = now + self._settings.heartbeat_interval
         if self.watch_for_schedules and self._is_due("schedules"):
             self.has_stored_schedules = any(row.stored for row in store.list_schedules())
             self._due["schedules"] = now + _SCHEDULE_POLL
-        if self._finish_by is None and (workers := self.workers_to_complete()) is not None:
+        if (workers := self.workers_to_complete()) is not None:
             # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
             self.complete = not store.pending(self._process_id) and store.heartbeat(workers) == workers
             return min(0.1, self._due["heartbeat"] - now)
-        return 0 if self._finish_by else min(self._due["heartbeat"], self._due["cancels"]) - time.monotonic()
+        return min(self._due["heartbeat"], self._due["poll"]) - time.monotonic()
 
     def _beat(self, store: Store) -> None:
         sent_at = time.monotonic()
@@ -126,20 +152,21 @@ class Heartbeats:
         if self._process_id not in alive:
             if self._registered:
                 log.warning("this supervisor was given up for dead; joining again")
-            store.register(self._process_id, process_details("supervisor", self._settings))
+            details = process_details("supervisor", self._settings) | {"fingerprint": self._fingerprint}
+            store.register(self._process_id, details)
             self._registered = True
+
+    def _poll(self, store: Store) -> None:
+        busy = any(child.shared.held for child in self.children)
+        self.cancelled = store.list_cancelled(self._process_id) if busy else set()
+        needs = store.list_needs(self._process_id)
+        self.duties_with_suspects = [child.duty for child in self.children if needs.get(child.process_id) == "spare"]
+        if "prune" in needs.values():
+            self._prune(store)
+
+    def _prune(self, store: Store) -> None:
         for _, kind, hostname, pid, released in store.prune(self._process_id):
             log.warning("%s %s:%s stopped its heartbeats; %d of its jobs were released", kind, hostname, pid, released)
-        _deregister_dead_on_this_host(store, self._process_id)
-
-    def _deregister(self, store: Store, ended: EndedProcess) -> None:
-        if ended.timed_out:
-            outcomes = [outcome(job_id, "timed out", error=_TIMEOUT_ERROR) for job_id in ended.timed_out]
-            with suppress(Refused):  # The process has been pruned already.
-                store.work(ended.process_id, _LAST_SEQ, outcomes, 0, 0)
-        released = store.deregister(ended.process_id, crashed=ended.crashed, running=ended.running)
-        if released:
-            log.info("%d unfinished jobs were released", released)
 
 
 def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:

@@ -9,8 +9,9 @@ _LONGEST_PAUSE = 30.0
 
 
 class RestartPolicy:
-    def __init__(self, duty: Duty) -> None:
+    def __init__(self, duty: Duty, *, is_spare: bool = False) -> None:
         self.duty = duty
+        self.is_spare = is_spare
         self.child: Child | None = None
         self._failed_starts = 0
         self._start_at = 0.0

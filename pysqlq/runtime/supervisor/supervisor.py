@@ -6,19 +6,23 @@ import secrets
 import signal
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import WorkerSettings
 from pysqlq.db.install.migrate import check_schema
-from pysqlq.errors import ConfigError, Refused
+from pysqlq.db.install.plan import in_short
+from pysqlq.errors import ConfigError, PysqlqError, Refused
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.role import Assignment, kind_of
+from pysqlq.runtime.supervisor.aftermath import Aftermath
 from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
 from pysqlq.runtime.supervisor.health import HealthFile
-from pysqlq.runtime.supervisor.heartbeats import EndedProcess, Heartbeats
+from pysqlq.runtime.supervisor.heartbeats import Heartbeats
 from pysqlq.runtime.supervisor.restart_policy import RestartPolicy
+from pysqlq.runtime.supervisor.spares import Spares
 from pysqlq.runtime.supervisor.watchdog import Watchdog
+from pysqlq.runtime.vital_threads import ThreadDied, VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.runtime.worker.worker import WIND_DOWN_TIME
 from pysqlq.tasks.recurring import load_recurring
@@ -49,12 +53,17 @@ class Supervisor:
         self._mode = mode
         self._id = _new_process_id()
         self._wake_up = WakeUp()
-        self._heartbeats = Heartbeats(settings, self._id, functools.partial(log_thread_error, self._registry))
+        self._vital_threads = VitalThreads(self._wake_up)
+        self._declarations = parts.publisher.declarations()
+        self._fingerprint: str = self._declarations["fingerprint"]
+        on_error = functools.partial(log_thread_error, self._registry)
+        self._heartbeats = Heartbeats(settings, self._id, self._fingerprint, on_error)
         self._watchdog = Watchdog(settings)
         self._health = HealthFile()
         self._children: list[Child] = []
         self._policies = [RestartPolicy(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
         self._policies += [RestartPolicy(duty) for duty in settings.dispatchers_to_run]
+        self._spares = [] if mode.single_process else [Spares(duty) for duty in settings.workers_to_run]
         self._schedules = [] if mode.skip_recurring else load_recurring(parts.enqueuer, parts.registry)[0]
         self._has_booted = False
         self._stop_requested = self._quit_requested = False
@@ -62,7 +71,7 @@ class Supervisor:
         self._tick = min(0.2, settings.process_alive_threshold / 10)
 
     def run(self) -> None:
-        """Call it in the main thread: Linux kills a child when the thread that started it ends."""
+        """Call it in the main thread, which alone can handle signals."""
         self._prepare_database()
         fire(self._registry, "start")
         self._handle_signals()
@@ -70,23 +79,29 @@ class Supervisor:
         self._heartbeats.watch_for_schedules = not self._mode.skip_recurring
         if self._mode.exit_on_complete:
             self._heartbeats.workers_to_complete = self._workers_at_work
-        self._heartbeats.start()
+        self._heartbeats.start(self._vital_threads)
         try:
             while not (self._stop_requested or self._heartbeats.complete):
+                self._vital_threads.check()
                 self._reap()
                 self._inspect()
                 self._start_missing_children()
                 self._write_health()
                 self._wake_up.wait(self._tick)
+        except ThreadDied as error:
+            log_thread_error(self._registry, "the supervisor can't go on", error)
+            raise PysqlqError(f"the supervisor stopped, as {error}") from error
         finally:
             self._shut_down()
 
     def _prepare_database(self) -> None:
         with self._connections.pool.connection() as connection:
             check_schema(connection)
-        if self._settings.app:
-            self._client.publish()
         with self._connections.store() as store:
+            if self._settings.app:
+                store.publish(self._declarations | {"starting": True})
+                if overruled := store.list_overruled(self._fingerprint):
+                    log.warning("a newer release's rules stay in force, for %s", in_short(overruled))
             for definition in self._schedules:
                 try:
                     store.put_schedule(definition, stored=False)
@@ -117,42 +132,49 @@ class Supervisor:
         if wants_scheduler and not any(policy.duty is self._schedules for policy in self._policies):
             self._policies.append(RestartPolicy(self._schedules))
             self._heartbeats.watch_for_schedules = False
-        for policy in self._policies:
+        for policy in self._all_policies():
             if policy.child and policy.child.shared.retiring:
                 policy.child_ended(failed=False)
-            if policy.is_due() and not self._stop_requested:
-                assignment = Assignment(_new_process_id(), self._id, self._settings, policy.duty)
-                try:
-                    child = (
-                        ThreadChild(assignment, self._client) if self._mode.single_process else ProcessChild(assignment)
-                    )
-                except OSError as error:
-                    log.error("a %s can't be started: %s", kind_of(policy.duty), error)
-                    policy.child_ended(failed=True)
-                    continue
-                policy.child = child
-                self._heartbeats.children = self._children = [*self._children, child]
+        due = [policy for policy in self._policies if policy.is_due()]
+        due += filter(None, (spares.adjust(self._heartbeats.duties_with_suspects) for spares in self._spares))
+        for policy in due:
+            if not self._stop_requested:
+                self._start_child(policy)
+
+    def _all_policies(self) -> list[RestartPolicy]:
+        return [*self._policies, *(policy for spares in self._spares for policy in spares.policies)]
+
+    def _start_child(self, policy: RestartPolicy) -> None:
+        assignment = Assignment(_new_process_id(), self._id, self._settings, policy.duty, self._fingerprint)
+        try:
+            if self._mode.single_process:
+                policy.child = ThreadChild(assignment, self._client)
+            else:
+                policy.child = ProcessChild(replace(assignment, suspects="only" if policy.is_spare else "never"))
+        except OSError as error:
+            log.error("a %s can't be started: %s", kind_of(policy.duty), error)
+            policy.child_ended(failed=True)
+            return
+        self._heartbeats.children = self._children = [*self._children, policy.child]
 
     def _reap(self) -> None:
         for child in self._children:
             status = child.exit_status()
             if status is None:
                 continue
-            shared = child.shared
+            shared, aftermath = child.shared, Aftermath(child)
+            shared.close()
             self._heartbeats.children = self._children = [other for other in self._children if other is not child]
-            crashed = not (child.killed or shared.left_cleanly)
-            running = shared.running()
-            timed_out = tuple(job.job_id for job in running if job.deadline < time.monotonic() and not crashed)
-            self._heartbeats.deregister_soon(
-                EndedProcess(child.process_id, crashed, [job.job_id for job in running] or None, timed_out)
-            )
-            for policy in self._policies:
+            self._heartbeats.deregister_soon(aftermath)
+            for policy in self._all_policies():
                 if policy.child is child and not self._stop_requested:
                     # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
-                    young = time.monotonic() - child.started_at < 5
-                    pause = policy.child_ended(failed=not shared.booted or (crashed and young and not shared.held))
-                    if not shared.retiring:
-                        ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
+                    crashed_by_itself = aftermath.crashed and not shared.held and time.monotonic() < child.started_at + 5
+                    pause = policy.child_ended(failed=not shared.booted or crashed_by_itself)
+                    ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
+                    if policy.is_spare and not shared.retiring:
+                        log.warning("%s, which ran suspects, %s", child, ending)
+                    elif not shared.retiring:
                         log.warning("%s %s; starting another%s", child, ending, f" in {pause:g} s" if pause else "")
 
     def _inspect(self) -> None:
@@ -160,22 +182,23 @@ class Supervisor:
         # This is read before `pruned`, which the other thread writes first, so a fresh contact never hides a prune.
         contact = self._heartbeats.contact
         for child in self._children:
-            if child.process_id in self._heartbeats.pruned and not child.killed:
+            if child.process_id in self._heartbeats.pruned and not child.killed_at:
                 if child.kill():
                     log.warning("%s was given up for dead, and its jobs have gone to others; killed it", child)
                 else:
                     child.shared.retiring = 1
             elif not child.shared.booted and time.monotonic() > child.started_at + self._settings.start_timeout:
-                if not child.killed and child.can_be_killed:
+                if not child.killed_at and child.can_be_killed:
                     log.error("%s did not start within start_timeout; killing it", child)
                     child.kill()
             else:
-                self._watchdog.inspect(child, contact)
+                any_is_retiring = any(each.shared.retiring for each in self._children)
+                self._watchdog.inspect(child, contact, any_is_retiring=any_is_retiring)
 
     def _write_health(self) -> None:
         problems = [problem for policy in self._policies if (problem := policy.problem(self._has_booted))]
         self._has_booted |= not problems
-        self._health.update(problems)
+        self._health.update([*problems, *filter(None, [self._heartbeats.problem()])])
 
     def _shut_down(self) -> None:
         self._stop_requested = True
@@ -207,6 +230,6 @@ class Supervisor:
         hooks.start()
         hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
         for child in self._children:  # Only threads are left, and their jobs will end with this process in a moment.
-            self._heartbeats.deregister_soon(EndedProcess(child.process_id))
+            self._heartbeats.deregister_soon(Aftermath(child, has_exited=False))
         self._heartbeats.finish(_DEREGISTER_TIME)
         log.info("stopped")

@@ -4,12 +4,13 @@ import logging
 import time
 
 from pysqlq.config import Settings
-from pysqlq.runtime.shared_state import Running
+from pysqlq.runtime.shared_state import Running, SharedState
 from pysqlq.runtime.supervisor.children import Child
 
 log = logging.getLogger("pysqlq")
 
 _FROZEN_AFTER = 2.0
+_REPLACE_FROZEN_LOOP_AFTER = 10.0
 # Of process_alive_threshold: early enough that slot holders are dead before anyone can prune them.
 _CUT_OFF_SHARE = 0.75
 
@@ -23,10 +24,10 @@ class Watchdog:
     def note_cancels(self, job_ids: set[int]) -> None:
         self._cancelled_at = {job_id: self._cancelled_at.get(job_id, time.monotonic()) for job_id in job_ids}
 
-    def inspect(self, child: Child, supervisor_contact: float) -> None:
+    def inspect(self, child: Child, supervisor_contact: float, *, any_is_retiring: bool) -> None:
         shared, now = child.shared, time.monotonic()
         running = shared.running()
-        if not running or child.killed:
+        if not running or child.killed_at:
             return
         for job in running:
             if job.job_id in self._cancelled_at:
@@ -40,6 +41,11 @@ class Watchdog:
 
         stuck = [job for job in running if now > self._asked_to_stop_at(job) + self._grace]
         if not stuck:
+            # One at a time, or a queue of such jobs would leave ever more processes behind.
+            has_async_jobs = running[-1].entry_index >= child.threads
+            if has_async_jobs and now - shared.loop_pulse > _REPLACE_FROZEN_LOOP_AFTER and not any_is_retiring:
+                log.warning("%s is blocking the event loop; replacing %s", _hog(shared), child)
+                shared.retiring = 1
             return
         if not shared.retiring:
             log.warning("job %d was asked to stop and runs on; replacing %s", stuck[0].job_id, child)
@@ -52,3 +58,7 @@ class Watchdog:
 
     def _asked_to_stop_at(self, job: Running) -> float:
         return min(job.deadline, self._cancelled_at.get(job.job_id, job.deadline))
+
+
+def _hog(shared: SharedState) -> str:
+    return f"job {shared.loop_hog:.0f}" if shared.loop_hog else "a job"

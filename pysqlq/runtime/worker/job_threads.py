@@ -1,77 +1,95 @@
-"""A worker's job threads. They run plain jobs and pass async ones on, and never call the database."""
+"""A worker's job threads, which run its plain jobs."""
 
-import threading
+import functools
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from pysqlq.config import WorkerSettings
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import describe, outcome
 from pysqlq.records import Claim
-from pysqlq.runtime.shared_state import JobEntry, SharedState
-from pysqlq.runtime.wake_up import WakeUp
-from pysqlq.runtime.worker.async_jobs import AsyncJobs
+from pysqlq.runtime.journal import Journal
+from pysqlq.runtime.vital_threads import VitalThreads
+from pysqlq.runtime.worker.job_entry import JobEntry
 
 
 class JobThreads:
     def __init__(
-        self, executor: Executor, duty: WorkerSettings, max_run_time: float, shared: SharedState, wake_up: WakeUp
+        self,
+        executor: Executor,
+        entries: list[JobEntry],
+        threads: VitalThreads,
+        journal: Journal,
+        on_end: Callable[[], None],
     ) -> None:
         self._executor = executor
-        self._max_run_time = max_run_time
-        self._wake_up = wake_up
-        self._count = duty.threads
+        self._journal = journal
+        self._on_end = on_end
+        self._count = len(entries)
         self._waiting: SimpleQueue[Claim | None] = SimpleQueue()
-        self.async_jobs = AsyncJobs(self.post, shared, range(duty.threads, duty.threads + duty.async_jobs))
-        # Each entry is an outcome and the seconds of a thread's time. An async job posts them separately.
-        self.done: deque[tuple[str | None, float | None]] = deque()
-        self.wake_worker_at = 0  # The worker is woken when this many are done.
-        for index in range(duty.threads):
-            name = f"pysqlq-job-{index + 1}"
-            threading.Thread(target=self._serve, args=(JobEntry(shared, index),), name=name, daemon=True).start()
+        self._run_times: deque[float] = deque()
+        self._given = 0
+        # Each entry is when some claims came, and the value of _given after them.
+        self._arrivals: deque[tuple[float, int]] = deque()
+        self.held = 0  # This counts the claims that wait here or run, or whose run times have not been collected.
+        for number, entry in enumerate(entries, 1):
+            threads.start(f"pysqlq-job-{number}", functools.partial(self._serve, entry))
 
     def give(self, claims: list[Claim]) -> None:
+        self.held += len(claims)
+        self._given += len(claims)
+        self._arrivals.append((time.monotonic(), self._given))
         for claim in claims:
             self._waiting.put(claim)
 
+    def collect_run_times(self) -> list[float]:
+        run_times = [self._run_times.popleft() for _ in range(len(self._run_times))]
+        self.held -= len(run_times)
+        return run_times
+
     def unstarted(self) -> int:
         return self._waiting.qsize()
+
+    def longest_wait(self) -> float:
+        """How long the oldest unstarted claim has been here."""
+        started = self._given - self.unstarted()
+        while self._arrivals and self._arrivals[0][1] <= started:
+            self._arrivals.popleft()
+        return time.monotonic() - self._arrivals[0][0] if self._arrivals else 0.0
 
     def take_back(self) -> list[Claim]:
         claims = []
         with suppress(Empty):
             while claim := self._waiting.get_nowait():
                 claims.append(claim)
+        self.held -= len(claims)
         return claims
 
     def stop(self) -> None:
+        self.take_back()
         for _ in range(self._count):
             self._waiting.put(None)
 
-    def post(self, result: str | None, seconds: float | None) -> None:
-        self.done.append((result, seconds))
-        if self.wake_worker_at and len(self.done) >= self.wake_worker_at:
-            self.wake_worker_at = 0
-            self._wake_up.send()
-
     def _serve(self, entry: JobEntry) -> None:
-        executor = self._executor
         while claim := self._waiting.get():
-            started = time.monotonic()
-            task = executor.find(claim)
-            allowed = claim.max_run_time or (task and task.max_run_time) or self._max_run_time
-            result = None
-            if task and task.is_async and not claim.needs_keys:
-                if not self.async_jobs.launch(executor, claim, task, allowed):
-                    result = outcome(claim.id, "released")
-            else:
-                entry.enter(claim.id, started + allowed, claim.holds_slot)
-                try:
-                    result = executor.run(executor.job(claim, entry), task)
-                except BaseException as error:
-                    # Whatever a hook lets through, the thread must live and the job must get an outcome.
-                    result = outcome(claim.id, "errored", error=describe(error).text)
-                entry.leave()
-            self.post(result, time.monotonic() - started)
+            self._run(claim, entry)
+            if self._journal.is_crowded:
+                self._journal.wait_for_room()
+
+    def _run(self, claim: Claim, entry: JobEntry) -> None:
+        executor = self._executor
+        task = executor.find(claim)
+        entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
+        job = executor.job(claim, entry)
+        try:
+            result = executor.run(job, task)
+        except BaseException as error:
+            # Whatever a hook lets through, the thread must live and the job must get an outcome.
+            result = outcome(claim.id, "errored", error=describe(error).text)
+        self._journal.add(result)
+        if job.error:
+            job.forget_error()
+        self._run_times.append(entry.leave())
+        self._on_end()

@@ -6,8 +6,10 @@ from pysqlq.records import Claim
 
 _HORIZON = 0.02
 _LONGEST_CALL = 0.03
-_MOST_PER_CALL = 4000
-_MOST_BUFFERED = 8000
+# A worker holds no more claims than this, since all of them may have succeeded unrecorded when its host is lost.
+MOST_HELD = 1000
+# With half of them in each call, the threads can work through one half while the other is exchanged.
+_MOST_PER_CALL = MOST_HELD // 2
 _MOST_CHARACTERS_PER_CALL = 4_000_000
 
 
@@ -57,5 +59,5 @@ class ReadAhead:
         if self._fixed is not None:
             return max(self._fixed - buffered, 0)
         horizon = _HORIZON + self._call_seconds
-        target = min(self._threads * horizon * self._jobs / (self._seconds or 1e-9), _MOST_BUFFERED)
+        target = min(self._threads * horizon * self._jobs / (self._seconds or 1e-9), MOST_HELD)
         return max(min(int(target) - buffered, self._ceiling, _MOST_PER_CALL), 0)

@@ -27,7 +27,6 @@ class WorkCalls:
         self._database = database
         self._process_id = process_id
         self._shared = shared
-        self._seq = 0
         self._set_aside: dict[int, str] = {}
         self._retry_at = 0.0
         self.last_call_failed = False
@@ -36,18 +35,22 @@ class WorkCalls:
     def may_claim(self) -> bool:
         return len(self._set_aside) < _MOST_SET_ASIDE
 
-    def work(self, outcomes: list[str], idle: int, ahead: int) -> list[Claim]:
+    @property
+    def set_aside(self) -> int:
+        return len(self._set_aside)
+
+    def work(self, outcomes: list[str], idle: int, ahead: int, tasks: str | None) -> list[Claim]:
         """Records the outcomes, or sets aside those that can't be, and returns new claims."""
-        claims = self._exchange(outcomes, idle, ahead)
+        self._shared.seq += 1
+        claims = self._exchange(outcomes, idle, ahead, tasks)
         if self._set_aside:
             for claim in claims:  # A job that comes again had its outcome recorded after all.
                 self._set_aside.pop(claim.id, None)
         return claims
 
-    def _exchange(self, outcomes: list[str], idle: int, ahead: int) -> list[Claim]:
-        self._seq += 1
+    def _exchange(self, outcomes: list[str], idle: int, ahead: int, tasks: str | None) -> list[Claim]:
         try:
-            claims = self._call(outcomes, idle, ahead, _TRIES)
+            claims = self._call(outcomes, idle, ahead, _TRIES, tasks)
         except DatabaseError as error:
             self.last_call_failed = True
             if not is_outage(error):
@@ -69,9 +72,10 @@ class WorkCalls:
             outcomes, self._set_aside = list(self._set_aside.values()), {}
             self._record_apart(outcomes, is_first_try=False)
 
-    def _call(self, outcomes: list[str], idle: int, ahead: int, tries: float) -> list[Claim]:
+    def _call(self, outcomes: list[str], idle: int, ahead: int, tries: float, tasks: str | None = None) -> list[Claim]:
+        seq = int(self._shared.seq)
         return self._database.call(
-            lambda store: store.work(self._process_id, self._seq, outcomes, idle, ahead), tries=tries
+            lambda store: store.work(self._process_id, seq, outcomes, idle, ahead, tasks), tries=tries
         )
 
     def _repeat_empty(self) -> list[Claim]:
@@ -86,7 +90,7 @@ class WorkCalls:
         groups = deque([outcomes])
         while groups:
             group = groups.pop()
-            self._seq += 1
+            self._shared.seq += 1
             try:
                 self._call(group, 0, 0, 1)
                 self._shared.stalled_since = 0

@@ -2,20 +2,27 @@
 
 import logging
 import random
-import resource
-import sys
+import threading
 import time
-from collections import deque
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import WorkerSettings
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
+from pysqlq.records import Claim
+from pysqlq.runtime.journal import CALL_BYTES, Journal
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.vital_threads import VitalThreads
+from pysqlq.runtime.worker.async_jobs import AsyncJobs
+from pysqlq.runtime.worker.error_judge import ErrorJudge
+from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.job_threads import JobThreads
-from pysqlq.runtime.worker.read_ahead import ReadAhead
+from pysqlq.runtime.worker.lanes import Lane, Lanes
+from pysqlq.runtime.worker.read_ahead import MOST_HELD, ReadAhead
+from pysqlq.runtime.worker.stalls import Stalls
+from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
 
@@ -25,9 +32,9 @@ _HAND_BACK_AFTER = 0.1
 _GATHER_TIME = 0.001
 _GATHER_TIME_WHEN_STOCKED = 0.008
 _LONGEST_PAUSE_AFTER_FALSE_HINT = 0.02
-# A call of this size, plus one of the largest outcomes, still fits MySQL's packet.
-_MOST_OUTCOME_CHARACTERS = 1_000_000
+_SHORTEST_REST_WHILE_BUSY = 0.05
 _PAUSE_AFTER_FAILED_CLAIM = 2.0
+_PULSE_PERIOD = 0.25
 _LOG_PERIOD = 5.0
 _LINES_PER_PERIOD = 50
 # After shutdown_timeout: for cancelled async jobs to unwind, and the last outcomes to be written.
@@ -45,18 +52,31 @@ class Worker(Role):
             )
         self._duty = duty
         parts = parts_of(client)
-        self._executor = Executor(parts.registry, self.settings, load_recurring(parts.enqueuer, parts.registry)[1])
-        self._threads = JobThreads(self._executor, duty, self.settings.max_run_time, shared, self.wake_up)
+        self._declarations = parts.publisher.declarations()
+        commands = load_recurring(parts.enqueuer, parts.registry)[1]
+        self._executor = Executor(parts.registry, self.settings, commands, ErrorJudge(self.settings, self.process_id))
+        self._journal = Journal(shared)
+        self._vital_threads = VitalThreads(self.wake_up)
+        self._stalls = Stalls(_PULSE_PERIOD)
+        entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
+        self._threads = JobThreads(self._executor, entries, self._vital_threads, self._journal, self._job_ended)
+        self._async_jobs = AsyncJobs(
+            self._executor,
+            shared,
+            range(duty.threads, duty.threads + duty.async_jobs),
+            self._vital_threads,
+            self._journal.add,
+            self._job_ended,
+        )
+        self._lanes = Lanes(name for name, task in parts.registry.tasks.items() if task.is_async)
         self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
-        self._outcomes: deque[str] = deque()
         self._calls = WorkCalls(self.database, self.process_id, shared)
-        self._held = 0  # This counts the claims that have no outcome yet.
-        self._given = 0
-        # Each entry is when a call's claims came, and the value of _given after them.
-        self._arrivals: deque[tuple[float, int]] = deque()
-        self._ended = 0
+        self._handed_back: list[str] = []
+        self._kept = 0  # This counts all the claims that were not handed back.
+        self._ends: list[None] = []  # This has an item for each job that has left its place since the last step.
+        self._wake_at = 0  # The worker is woken when there are this many.
+        self._has_ended = threading.Event()
         self._stop_by: float | None = None
-        self._more_may_be_ready = True  # This holds while each call is given all that it asks for.
         self._fruitless_pause = 0.0
         self._hinted = False
         self._claimed_at = 0.0
@@ -68,104 +88,115 @@ class Worker(Role):
         return self._stop_by is not None and (not self.shared.held or time.monotonic() > self._stop_by + WIND_DOWN_TIME)
 
     def run(self) -> None:
-        duty = self._duty
-        self.register(
-            threads=duty.threads, queues=duty.queues, min_priority=duty.min_priority, max_priority=duty.max_priority
-        )
-        log.info("working on %s with %d threads", ", ".join(duty.queues), duty.threads)
+        self._vital_threads.start("pysqlq-pulse", self._pulse)
         try:
+            self._join()
             while self._step():
                 pass
             self._calls.retry_set_aside(at_once=True)  # A job whose outcome is still missing now will run again.
         finally:
-            self._threads.take_back()
             self._threads.stop()
             self._hints.close()
+            self._has_ended.set()
         self._sum_up()
+
+    def _join(self) -> None:
+        duty, fingerprint = self._duty, self._declarations["fingerprint"]
+        is_another_release = fingerprint != self.assignment.fingerprint
+        if is_another_release:  # The code has changed on disk since the supervisor loaded it.
+            self.database.call(lambda store: store.publish(self._declarations | {"starting": True}))
+        self.register(
+            threads=duty.threads,
+            queues=duty.queues,
+            min_priority=duty.min_priority,
+            max_priority=duty.max_priority,
+            suspects=self.assignment.suspects,
+            fingerprint=fingerprint if is_another_release else None,
+        )
+        doing = "running suspects from" if self.assignment.suspects == "only" else "working on"
+        log.info("%s %s with %d threads", doing, ", ".join(duty.queues), duty.threads)
+
+    def _pulse(self) -> None:
+        """Shows that Python threads still get to run. It goes on for as long as any job does."""
+        while not self._has_ended.is_set() or self.shared.running():
+            self.shared.pulse = self._stalls.beat()
+            self._async_jobs.note_hog()
+            time.sleep(_PULSE_PERIOD)
+
+    def _job_ended(self) -> None:
+        self._ends.append(None)
+        if self._wake_at and len(self._ends) >= self._wake_at:
+            self._wake_at = 0
+            self.wake_up.send()
 
     def _step(self) -> bool:
         now = time.monotonic()
+        self._vital_threads.check()
         if now > self._log_period[0] + _LOG_PERIOD:
             self._sum_up()
-        self._collect()
+        self._ends.clear()
+        has_outcomes = self._journal.added > self._journal.taken
+        if run_times := self._threads.collect_run_times():
+            self._read_ahead.ran(len(run_times), sum(run_times))
+        if has_outcomes and not self.shared.retiring and is_worn(self._duty, ran := self._journal.added):
+            log.info("making way for a fresh worker, after %d jobs and at %.0f MB", ran, peak_megabytes())
+            self.shared.retiring = 1
         self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)
-        if leaving or self._buffer_is_stale(now):
-            self._hand_back()
-        idle, ahead = self._room() if self._calls.may_claim and not leaving else (0, 0)
+        if (leaving or self._threads.longest_wait() > _HAND_BACK_AFTER) and (claims := self._threads.take_back()):
+            self._hand_back(claims)
+            self._read_ahead.handed_back()
 
-        if self._outcomes or (self._more_may_be_ready and idle + ahead > 0):
-            self._work(idle, ahead)
+        outcomes = self._journal.take() if has_outcomes else []
+        self._measure_room(may_claim=self._calls.may_claim and not leaving)
+        lane = self._lanes.next_in_turn()
+        if lane or outcomes or self._handed_back:
+            lane = lane or self._lanes.likeliest()
+            self._work(lane, outcomes)
+            self._look_beside(lane)
         elif leaving:
             return self._wait_for_last_jobs(now)
-        elif idle:
-            self._poll(idle, ahead)
+        elif idle_lanes := self._lanes.with_idle_places():
+            self._poll(idle_lanes)
         else:
             self._sleep(_HAND_BACK_AFTER / 4 if self._threads.unstarted() else 0.25)
         return True
 
-    def _collect(self) -> None:
-        done = self._threads.done
-        finished = [done.popleft() for _ in range(len(done))]
-        if not finished:
-            return
-        outcomes = [result for result, _ in finished if result]
-        durations = [seconds for _, seconds in finished if seconds is not None]
-        if durations:
-            self._read_ahead.ran(len(durations), sum(durations))
-        self._outcomes.extend(outcomes)
-        self._held -= len(outcomes)
-        self._ended += len(outcomes)
-        if self._duty.max_jobs or self._duty.max_memory:
-            self._retire_if_past_limits()
+    def _hand_back(self, claims: list[Claim]) -> None:
+        self._handed_back += [outcome(claim.id, "released") for claim in claims]
+        self._kept -= len(claims)
 
-    def _buffer_is_stale(self, now: float) -> bool:
-        started = self._given - self._threads.unstarted()
-        while self._arrivals and self._arrivals[0][1] <= started:
-            self._arrivals.popleft()
-        return bool(self._arrivals) and now - self._arrivals[0][0] > _HAND_BACK_AFTER
+    def _unrecorded(self) -> int:
+        """The kept claims whose outcomes have not been taken for a call."""
+        return self._kept - self._journal.taken
 
-    def _hand_back(self) -> None:
-        if claims := self._threads.take_back():
-            self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
-            self._held -= len(claims)
-            self._read_ahead.handed_back()
+    def _measure_room(self, *, may_claim: bool) -> None:
+        duty = self._duty
+        most = max(MOST_HELD, duty.threads + duty.async_jobs) - self._unrecorded() - self._calls.set_aside
+        if duty.max_jobs:
+            most = min(most, duty.max_jobs - self._kept)
+        if not may_claim or most < 0 or self._journal.untaken_bytes() > CALL_BYTES:
+            most = 0
+        threads, spare = self._lanes.threads, duty.threads - self._threads.held
+        threads.idle = min(max(spare, 0), most)
+        threads.ahead = min(self._read_ahead.amount(max(-spare, 0)), most - threads.idle)
+        self._lanes.loop.idle = min(self._async_jobs.room(), most)
 
-    def _room(self) -> tuple[int, int]:
-        in_flight = self._threads.async_jobs.in_flight()
-        spare = self._duty.threads - (self._held - in_flight)
-        idle, ahead = max(spare, 0), self._read_ahead.amount(max(-spare, 0))
-        most = idle + ahead
-        if in_flight:
-            most = min(most, self._threads.async_jobs.room() - self._threads.unstarted())
-        if self._duty.max_jobs:
-            most = min(most, self._duty.max_jobs - self._ended - self._held)
-        return max(min(idle, most), 0), max(most - idle, 0)
-
-    def _work(self, idle: int, ahead: int) -> int:
-        outcomes, size = [], 0
-        if sum(map(len, self._outcomes)) < _MOST_OUTCOME_CHARACTERS:
-            outcomes = list(self._outcomes)
-            self._outcomes.clear()
-        while self._outcomes and size < _MOST_OUTCOME_CHARACTERS:
-            outcomes.append(self._outcomes.popleft())
-            size += len(outcomes[-1])
+    def _work(self, lane: Lane | None, outcomes: list[str]) -> int:
+        idle, ahead, tasks = (lane.idle, lane.ahead, lane.tasks) if lane else (0, 0, None)
+        outcomes, self._handed_back = outcomes + self._handed_back, []
         sent_at = time.monotonic()
-        claims = self._calls.work(outcomes, idle, ahead)
+        claims = self._calls.work(outcomes, idle, ahead, tasks)
+        self._journal.confirm()
         self.shared.contact = sent_at
-        self._held += len(claims)
-        self.shared.held = self._held + len(self._outcomes)
-        self._more_may_be_ready = len(claims) == idle + ahead or self._calls.last_call_failed
-        self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
-        if claims and (self.shared.stopping or self.shared.retiring):
-            self._outcomes.extend(outcome(claim.id, "released") for claim in claims)
-            self._held -= len(claims)
-        elif claims:
-            self._given += len(claims)
-            self._arrivals.append((time.monotonic(), self._given))
-            self._threads.give(claims)
-            self._claimed_at = time.monotonic()
-            self._let_outcomes_gather()
+        self._kept += len(claims)
+        self.shared.held = self._unrecorded()
+        if lane:
+            lane.has_more = len(claims) == idle + ahead or self._calls.last_call_failed
+        if lane is self._lanes.threads:
+            self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
+        if lane and claims:
+            self._start(lane, claims)
         if claims or outcomes:
             self._hinted = False
             self._fruitless_pause = 0.0
@@ -173,29 +204,53 @@ class Worker(Role):
             self._sleep(_PAUSE_AFTER_FAILED_CLAIM)
         return len(claims)
 
-    def _let_outcomes_gather(self) -> None:
-        """Lets outcomes gather for a moment, where that leaves no thread without work."""
-        if (
-            not self._more_may_be_ready and self._read_ahead.time_for(self._held) < _GATHER_TIME
-        ):  # The jobs in hand will end sooner than another call would.
-            self._sleep(_GATHER_TIME, until_done=self._held)
-        elif (spare := self._held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
+    def _start(self, lane: Lane, claims: list[Claim]) -> None:
+        if self.shared.stopping or self.shared.retiring:
+            self._hand_back(claims)
+            return
+        self._lanes.was_given_jobs(lane)
+        self._claimed_at = time.monotonic()
+        if lane is self._lanes.loop:
+            self._async_jobs.launch(claims)
+            return
+        self._threads.give(claims)
+        # Outcomes may gather for a moment, where that leaves no thread without work.
+        held = self._threads.held
+        if not lane.has_more and self._read_ahead.time_for(held) < _GATHER_TIME:
+            self._sleep(_GATHER_TIME, until_done=held)  # The jobs in hand will end sooner than another call would.
+        elif (spare := held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
             self._sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
 
-    def _poll(self, idle: int, ahead: int) -> None:
+    def _peek(self, lanes: list[Lane]) -> float | None:
+        tasks, started = lanes[0].tasks if len(lanes) == 1 else None, time.monotonic()
+        wait = self.database.call(lambda store: store.peek(self.process_id, tasks))
+        for lane in lanes:
+            lane.looked(time.monotonic() - started)
+        return wait
+
+    def _look_beside(self, busy_lane: Lane | None) -> None:
+        """A worker that one lane keeps busy never polls, so it looks for the other's jobs between calls."""
+        for lane in self._lanes.with_idle_places():
+            if lane is not busy_lane and not lane.has_more and lane.rest_left(_SHORTEST_REST_WHILE_BUSY) <= 0:
+                lane.has_more = self._peek([lane]) == 0
+
+    def _poll(self, lanes: list[Lane]) -> None:
         """Only reads, unless there is something to claim."""
+        if self._lanes.is_behind_backlog(lanes[0]) and (rest := lanes[0].rest_left()) > 0:
+            self._sleep(min(rest, 0.25))
+            return
         # Uneven, so that workers started together don't poll together.
         interval = self._duty.polling_interval * random.uniform(0.6, 1)
         if not self._hints.gives_hints:  # Jobs come in bursts, so the next look comes sooner just after a claim.
             interval = min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
         elif self._hints.hears_every_change:  # Here waiting for a hint is itself a poll, and a cheaper one.
             interval = 5 * self._duty.polling_interval
-        wait = self.database.call(lambda store: store.peek(self.process_id))
+        wait = self._peek(lanes)
         if not self.settings.silence_polling:
             log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
         if wait == 0:
-            # Other workers are claiming the ready jobs, or they have just become waiters.
-            if not self._work(idle, ahead):
+            # If no lane gets any, other workers are claiming the ready jobs, or they have just become waiters.
+            if not any(self._work(lane, []) for lane in lanes):
                 self._back_off(min(interval, self._duty.polling_interval))
             return
         if wait is not None:
@@ -212,37 +267,27 @@ class Worker(Role):
 
     def _sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
         """Returns whether the database hinted at new jobs."""
-        self._threads.wake_worker_at = until_done
-        hinted = len(self._threads.done) < until_done and (self._hints if for_hints else self.wake_up).wait(timeout)
-        self._threads.wake_worker_at = 0
+        self._wake_at = until_done
+        hinted = len(self._ends) < until_done and (self._hints if for_hints else self.wake_up).wait(timeout)
+        self._wake_at = 0
         return bool(hinted)
 
     def _wait_for_last_jobs(self, now: float) -> bool:
-        if not self._held or self.out_of_time():
+        if not self._unrecorded() or self.out_of_time():
             return False
         if self._stop_by is not None and now >= self._stop_by:
-            self._threads.async_jobs.cancel_all = True
-            if not self._threads.async_jobs.in_flight():
+            self._async_jobs.cancel_all = True
+            if not self._async_jobs.in_flight() and self._journal.added == self._journal.taken:
                 return False
         self._sleep(0.05)
         return True
 
-    def _retire_if_past_limits(self) -> None:
-        duty = self._duty
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        past_limits = (duty.max_jobs and self._ended >= duty.max_jobs) or (
-            duty.max_memory and megabytes >= duty.max_memory
-        )
-        if past_limits and not self.shared.retiring:
-            log.info("making way for a fresh worker, after %d jobs and at %.0f MB", self._ended, megabytes)
-            self.shared.retiring = 1
-
     def _sum_up(self) -> None:
         """A line for each job would cost more than a short job does."""
         since, ended_before = self._log_period
-        now = time.monotonic()
-        jobs = self._ended - ended_before
+        now, ended = time.monotonic(), self._journal.added
+        jobs = ended - ended_before
         if jobs > _LINES_PER_PERIOD:
             log.info("ran %d jobs in %.1f s", jobs, now - since)
         self._executor.log_allowance = _LINES_PER_PERIOD if jobs <= _LINES_PER_PERIOD else 0
-        self._log_period = (now, self._ended)
+        self._log_period = (now, ended)
