@@ -2,14 +2,24 @@
 
 import fcntl
 import logging
+import os
 import subprocess
 import sys
 import threading
 import time
+from typing import TypedDict
 
-from pysqlq.runtime.supervisor.health import private_folder, site_name
+from pysqlq.runtime.supervisor.health import note_user, private_folder, site_name
 
 log = logging.getLogger("pysqlq")
+
+
+class Identity(TypedDict, total=False):
+    """Who the supervisor runs as, in Popen's terms. What is left out is inherited."""
+
+    user: int
+    group: int
+    extra_groups: list[int]
 
 
 class EmbeddedSupervisor:
@@ -21,7 +31,11 @@ class EmbeddedSupervisor:
         self._changing = threading.Lock()
         self._thread = threading.Thread(target=self._keep_running, name="pysqlq-embedded", daemon=True)
 
-    def start(self) -> None:
+    def start(self, identity: Identity | None = None) -> None:
+        self._identity = identity or Identity()
+        if "user" in self._identity:
+            note_user(self._identity["user"])
+        # The lock is in this process's own folder, as root must not write where another user could leave a link.
         self._lock_file = (private_folder() / f"{site_name()}.lock").open("w")
         self._thread.start()
 
@@ -42,7 +56,11 @@ class EmbeddedSupervisor:
                 self._stopping.wait(0.5)
                 continue
             started = time.monotonic()
-            self._run_once()
+            try:
+                self._run_once()
+            except OSError as error:
+                user = self._identity.get("user", os.getuid())
+                log.error("the pysqlq supervisor can't be started as user %d: %s", user, error)
             pause = 1.0 if time.monotonic() - started > 60 else min(2 * pause, 30)
             if not self._stopping.is_set():
                 log.error("the pysqlq supervisor stopped; starting another in %g s", pause)
@@ -59,6 +77,7 @@ class EmbeddedSupervisor:
                 stdin=subprocess.PIPE,
                 pass_fds=[self._lock_file.fileno()],
                 start_new_session=True,
+                **self._identity,
             )
         with self._process:
             self._process.wait()

@@ -1,13 +1,31 @@
 """In gunicorn.conf.py: from pysqlq.contrib.gunicorn import on_exit, when_ready"""
 
-from pysqlq.contrib.embedded import EmbeddedSupervisor
+import os
+import pwd
+from contextlib import suppress
+from typing import Any
+
+from pysqlq.contrib.embedded import EmbeddedSupervisor, Identity
 
 _supervisor = EmbeddedSupervisor()
 
 
-def when_ready(_server: object) -> None:
-    _supervisor.start()
+def when_ready(server: Any) -> None:
+    _supervisor.start(_workers_identity(server.cfg))
 
 
 def on_exit(_server: object) -> None:
     _supervisor.stop()
+
+
+def _workers_identity(config: Any) -> Identity:
+    """The hooks run in the master, which stays root. Gunicorn's umask is for its own files, not for its workers."""
+    identity = Identity()
+    if config.uid and config.uid != os.getuid():
+        identity["user"] = config.uid
+    if config.gid and config.gid != os.getgid():
+        identity["group"] = config.gid
+    if config.initgroups and config.gid and os.geteuid() == 0:
+        with suppress(KeyError):  # A user that is only a number is in no groups.
+            identity["extra_groups"] = os.getgrouplist(pwd.getpwuid(config.uid).pw_name, config.gid)
+    return identity

@@ -4,8 +4,10 @@ import hashlib
 import json
 import logging
 import os
+import stat
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +28,22 @@ def private_folder() -> Path:
 def site_name() -> str:
     """Supervisors are found by the folder that they were started in."""
     return hashlib.sha256(os.fsencode(os.getcwd())).hexdigest()[:16]
+
+
+def note_user(uid: int) -> None:
+    """Tells this user's probes that the supervisor runs as another. No other user's files are believed."""
+    (private_folder() / f"{site_name()}.user.{uid}").touch()
+
+
+def _folders_to_probe() -> Iterator[Path]:
+    yield (own := private_folder())
+    for note in own.glob(f"{site_name()}.user.*"):
+        uid = int(note.suffix[1:])
+        for parent in {own.parent, Path("/tmp")}:  # A user who can't write to our TMPDIR falls back to /tmp.
+            with suppress(OSError):
+                found = (folder := parent / f"pysqlq-{uid}").lstat()
+                if stat.S_ISDIR(found.st_mode) and found.st_uid == uid:
+                    yield folder
 
 
 class HealthFile:
@@ -57,13 +75,15 @@ def local_problems(only_pid: int | None = None) -> list[str]:
     """Empty if a supervisor started in this folder runs, and all is well with every such one."""
     statuses = []
     with suppress(OSError):
-        for path in private_folder().glob(f"{site_name()}-{only_pid or '*'}.json"):
+        pattern = f"{site_name()}-{only_pid or '*'}.json"
+        for path in (path for folder in _folders_to_probe() for path in folder.glob(pattern)):
             try:
                 status = json.loads(path.read_text())
                 os.kill(status["pid"], 0)
                 statuses.append(status)
             except (OSError, ValueError):
-                path.unlink(missing_ok=True)
+                if path.parent == private_folder():
+                    path.unlink(missing_ok=True)
     if not statuses:
         return ["no supervisor that was started in this folder is running"]
     silent = [
