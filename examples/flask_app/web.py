@@ -34,7 +34,8 @@ def create_app() -> Flask:
     db.init_app(app)
     client.configure(app.config["SQLALCHEMY_DATABASE_URI"])
     client.around(lambda job: app.app_context())
-    dashboard = pysqlq.web.create_app(client, authorize=pysqlq.web.loopback_only)
+    password = os.environ.get("DASHBOARD_PASSWORD")  # Without one, the dashboard serves nothing.
+    dashboard = pysqlq.web.create_app(client, authorize=pysqlq.web.password_required(password) if password else None)
     app.wsgi_app = DispatcherMiddleware(app.wsgi_app, {"/queue": dashboard})
     app.cli.command("create-tables")(db.create_all)
 

@@ -1,6 +1,7 @@
 """pysqlq web."""
 
 import os
+import secrets
 import socket
 
 import click
@@ -12,7 +13,7 @@ from pysqlq.errors import ConfigError, import_extra
 from pysqlq.runtime.logs import configure_logging
 
 
-@click.command(epilog="Set PYSQLQ_WEB_PASSWORD to ask for a password. Any address but loopback needs one.")
+@click.command(epilog="Open the link that it prints, or set PYSQLQ_WEB_PASSWORD. Any address but loopback needs that.")
 @common_options
 @click.option("--host", envvar="PYSQLQ_WEB_HOST", default="127.0.0.1", show_default=True)
 @click.option("--port", envvar="PYSQLQ_WEB_PORT", type=click.IntRange(0, 65535), default=8765, show_default=True)
@@ -32,8 +33,10 @@ def web(host: str, port: int, read_only: bool) -> None:
     with parts_of(client).connections.pool.connection() as connection:
         check_schema(connection)
     configure_logging("web")
-    authorize = dashboard.password_required(password) if password else dashboard.loopback_only
+    token = secrets.token_urlsafe()
+    authorize = dashboard.password_required(password) if password else dashboard.token_required(token)
+    query = "" if password else f"?token={token}"
     name, bound_port = listener.getsockname()[:2]
-    click.echo(f"The dashboard is at http://{f'[{name}]' if ':' in name else name}:{bound_port}/")
+    click.echo(f"The dashboard is at http://{f'[{name}]' if ':' in name else name}:{bound_port}/{query}")
     app = dashboard.create_app(client, authorize=authorize, read_only=read_only)
     waitress.serve(app, sockets=[listener], ident="pysqlq", max_request_body_size=65536, _quiet=True)

@@ -4,10 +4,12 @@ import hmac
 import ipaddress
 import secrets
 from collections.abc import Callable
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-from flask import Flask, Request, Response, abort, g, request
+from flask import Flask, Request, Response, abort, g, redirect, request
 from werkzeug.wrappers import Response as AnyResponse
+
+from pysqlq.errors import ConfigError
 
 Authorize = Callable[[Request], bool | AnyResponse]
 
@@ -40,8 +42,32 @@ def loopback_only(request: Request) -> bool | AnyResponse:
     )
 
 
+def token_required(token: str) -> Authorize:
+    """Loopback also lets in other local users and a proxy's visitors, so all but /metrics needs the token too."""
+
+    def authorize(request: Request) -> bool | AnyResponse:
+        verdict = loopback_only(request)
+        if verdict is not True or request.path == "/metrics":
+            return verdict
+        # A host's ports share their cookies. The port is the one that the browser sees, which a tunnel changes.
+        port = request.host.rpartition(":")[2]
+        cookie = f"pysqlq_access_{port if port.isascii() and port.isdigit() else 'default'}"
+        if not any(_same(given, token) for given in (request.args.get("token", ""), request.cookies.get(cookie, ""))):
+            return _plain("Open the link that `pysqlq web` printed when it started.", 403)
+        if "token" not in request.args:
+            return True
+        query = urlencode([(name, value) for name, value in request.args.items(multi=True) if name != "token"])
+        response = redirect(quote(request.script_root + request.path) + (f"?{query}" if query else ""), 303)
+        response.set_cookie(cookie, token, httponly=True, samesite="Lax")
+        return response
+
+    return authorize
+
+
 def password_required(password: str) -> Authorize:
     """HTTP basic authentication with any user name, or the password as a bearer token."""
+    if not password:
+        raise ConfigError("the dashboard's password is empty, which would let everyone in")
 
     def authorize(request: Request) -> bool | AnyResponse:
         given = request.authorization and (request.authorization.token or request.authorization.get("password"))

@@ -16,7 +16,7 @@ from tests.support.site import is_alive
 
 def fetch(port, path, data=None):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        f"http://127.0.0.1:{port}{path}", data
+        urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, {"Authorization": "Bearer sesame"})
     ) as reply:
         return reply.read().decode()
 
@@ -28,6 +28,7 @@ def supervisors(db):
 def test_flask_under_gunicorn(blank_db, example):
     db, site, port = blank_db, example("flask_app"), free_port()
     site.environment["DATABASE_URL"] = with_driver(db, SYNC_DRIVERS)
+    site.environment["DASHBOARD_PASSWORD"] = "sesame"
     assert site.launch([sys.executable, "-m", "flask", "--app", "web", "create-tables"]).wait() == 0
     site.run("migrate")
     server = site.launch([sys.executable, "-m", "gunicorn", "--bind", f"127.0.0.1:{port}"]).ready()

@@ -31,6 +31,6 @@ def emulate(browser, width, height, scheme):
 
 
 def serve(site):
-    """The running `pysqlq web`, and its address."""
+    """The running `pysqlq web`, and the link that it printed."""
     server = site.launch([sys.executable, "-m", "pysqlq", "web", "--port", "0"]).wait_for_log("dashboard is at")
     return server, re.search(r"http://\S+", server.log)[0]

@@ -6,8 +6,11 @@ from tests.web.browser import chromium, emulate, serve
 
 
 def test_the_dashboard_in_a_real_browser(site, db, jobs):
-    server, address = serve(site)
+    server, link = serve(site)
+    address = link.partition("?")[0]
     with chromium() as browser:
+        browser.get(link)
+        assert browser.current_url == address
 
         def text():
             return browser.execute_script("return document.body?.innerText ?? ''")

@@ -1,8 +1,12 @@
+import urllib.error
+import urllib.request
+
 import pytest
 from flask import redirect
 
-from pysqlq import Client
-from pysqlq.web import create_app, loopback_only, password_required
+from pysqlq import Client, ConfigError
+from pysqlq.web import create_app, loopback_only, password_required, token_required
+from tests.web.browser import serve
 
 
 @pytest.fixture
@@ -68,3 +72,44 @@ def test_a_change_must_come_from_our_own_page(queue, token, headers, read_only, 
 
 def test_the_command_will_not_face_a_network_without_a_password(local_site):
     assert "set PYSQLQ_WEB_PASSWORD" in local_site.error("web", "--host", "0.0.0.0")
+
+
+def test_an_empty_password_is_refused():
+    with pytest.raises(ConfigError, match="empty"):
+        password_required("")
+
+
+def test_only_metrics_are_served_without_the_token(queue):
+    web = create_app(queue, authorize=token_required("right")).test_client()
+    web.set_cookie("pysqlq_access_default", "wrong")
+    web.set_cookie("pysqlq_token", "mine")
+    for path in ("/", "/jobs", "/static/style.css", "/metrics/../jobs", "/?token=", "/?token=wr%C3%B6ng"):
+        assert web.get(path).status_code == 403
+    assert web.post("/queues/pause?name=default", data={"token": "mine"}).status_code == 403
+    assert web.get("/metrics").status_code == 200
+    for path in ("/metrics", "/?token=right"):
+        assert web.get(path, headers={"Host": "rebound.example"}).status_code == 403
+
+
+def test_the_token_moves_from_the_address_to_a_cookie(queue):
+    web = create_app(queue, authorize=token_required("right")).test_client()
+    assert web.get("/jobs?state=failed&token=right").location == "/jobs?state=failed"
+    assert web.get_cookie("pysqlq_access_default").http_only
+    assert web.get("/jobs").status_code == 200
+    assert web.get("/?token=from-an-earlier-start").location == "/"
+
+
+def test_two_dashboards_each_open_by_their_own_link(local_site):
+    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+    local_site.environment["PYSQLQ_LOG_LEVEL"] = "debug"
+    dashboards = [(server, *link.split("?")) for server, link in (serve(local_site), serve(local_site))]
+    for _, address, query in dashboards:
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            browser.open(address)
+        with browser.open(f"{address}?{query}") as page:
+            assert page.url == address
+    for server, address, query in dashboards:
+        with browser.open(address) as page:
+            assert query.removeprefix("token=") not in page.read().decode()
+        assert server.log.count(query.removeprefix("token=")) == 1
+    assert dashboards[0][2] != dashboards[1][2]
