@@ -1,7 +1,9 @@
 """pysqlq init, migrate and check."""
 
 import os
+import re
 from pathlib import Path
+from urllib.parse import unquote_plus
 
 import click
 
@@ -17,6 +19,8 @@ from pysqlq.runtime.logs import printable
 from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring
 
+# This is sought in the whole URL, since a password after a mistyped separator is a password still.
+_SECRET_OPTION = re.compile(r"(pass(word|wd|phrase)?\d?|pwd|secret|token|scram_\w+_key)\s*=", re.IGNORECASE)
 _STARTER_SETTINGS = """\
 app = {app}
 database = {database}
@@ -57,7 +61,8 @@ def init() -> None:
     path = Path(os.environ.get("PYSQLQ_CONFIG") or "pysqlq.toml")
     app = os.environ.get("PYSQLQ_APP")
     database = database_flag() or "sqlite:///jobs.db"
-    if parse_url(database).password:
+    url = parse_url(database)
+    if url.password or (url.dialect != "sqlite" and _SECRET_OPTION.search(unquote_plus(database))):
         raise PysqlqError("a URL with a password belongs in PYSQLQ_DATABASE_URL, not in a file")
     try:
         with path.open("x", encoding="utf-8") as file:

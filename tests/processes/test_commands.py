@@ -5,7 +5,9 @@ import sys
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from pysqlq.cli import main
 from tests.support.database import wait_until
 from tests.support.servers import free_port
 from tests.support.site import Site, is_alive
@@ -18,6 +20,29 @@ def test_init_gives_a_project_that_runs(local_site):
     local_site.run("enqueue", "hello", '["world"]')
     assert "Hello, world!" in local_site.drain().log
     assert "File exists" in local_site.error("init")
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_secret"),
+    [
+        ("me:hunter2@db/shop", True),
+        ("db/shop?password=hunter2", True),
+        ("db/shop?sslmode=require&sslpassword=hunter2", True),
+        ("db/shop?Pass%77ord=hunter2&password=", True),
+        ("db/shop?ssl_key_password=hunter2", True),
+        ("db/shop?passwd=hunter2", True),
+        ("db/shop?oauth_client_secret=hunter2", True),
+        ("db/shop?scram_client_key=hunter2", True),
+        ("db/shop&password=hunter2", True),
+        ("db/shop?passfile=/run/pgpass&require_auth=password&sslkey=me.key", False),
+    ],
+)
+def test_init_neither_writes_nor_prints_a_password(tmp_path, monkeypatch, rest, is_secret):
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner(env={"PYSQLQ_DATABASE_URL": None}).invoke(main, ["init", "--database", f"postgresql://{rest}"])
+    assert ("belongs in PYSQLQ_DATABASE_URL" in done.output) == is_secret
+    assert (tmp_path / "pysqlq.toml").exists() != is_secret
+    assert "hunter2" not in done.output
 
 
 def test_enqueue_takes_the_options_as_flags(site, db):
