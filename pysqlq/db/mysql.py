@@ -16,7 +16,8 @@ from pysqlq.db.waiting import readable
 from pysqlq.errors import ConfigError, Unreachable, suggest
 
 _TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
-_OPTIONS = ("ssl_mode", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "charset", "connect_timeout")
+_TLS_OPTIONS = ("ssl_mode", "ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_key_password", "ssl_cipher")
+_OPTIONS = (*_TLS_OPTIONS, "unix_socket", "charset", "connect_timeout")
 
 
 class Borrowed(Link):
@@ -47,10 +48,10 @@ class Borrowed(Link):
 class Connection(Borrowed, OwnConnection):
     def __init__(self, url: Url, timeout: float) -> None:
         options = {name.replace("-", "_"): value for name, value in url.options.items()}
-        for name in options.keys() - set(_OPTIONS):
-            raise ConfigError(f'the database URL has an unknown option "{name:.40}"{suggest(name, _OPTIONS)}')
-        mode = options.get("ssl_mode", "VERIFY_IDENTITY" if "ssl_ca" in options else "PREFERRED").upper()
-        if mode == "PREFERRED" and "ssl_cert" in options:
+        _check_names(options)
+        has_authority = options.keys() & {"ssl_ca", "ssl_capath"}
+        mode = options.get("ssl_mode", "VERIFY_IDENTITY" if has_authority else "PREFERRED").upper()
+        if mode == "PREFERRED" and options.keys() & {"ssl_cert", "ssl_cipher"}:
             mode = "REQUIRED"
         try:
             connection = pymysql.connect(
@@ -89,17 +90,35 @@ class Connection(Borrowed, OwnConnection):
         return False
 
 
+def _check_names(options: Mapping[str, str]) -> None:
+    follows_password = False
+    for name in options:
+        if name.startswith("passw"):
+            raise ConfigError("a MySQL URL takes its password before the host, as in mysql://user:password@host/name")
+        if name not in _OPTIONS:
+            if follows_password:  # The name may be the rest of that password.
+                raise ConfigError("the database URL has an unknown option after a password; write any & in it as %26")
+            raise ConfigError(f'the database URL has an unknown option "{name:.40}"{suggest(name, _OPTIONS)}')
+        follows_password |= name == "ssl_key_password"
+
+
 def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None:
     if mode not in _TLS_MODES:
         raise ConfigError(f"ssl_mode in the database URL must be one of {', '.join(_TLS_MODES)}")
     if mode in ("DISABLED", "PREFERRED"):
         return None
     try:
-        context = ssl.create_default_context(cafile=options.get("ssl_ca"))
+        context = ssl.create_default_context(cafile=options.get("ssl_ca"), capath=options.get("ssl_capath"))
         if "ssl_cert" in options:
-            context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"))
+            # Given no password at all, OpenSSL would ask the terminal for one.
+            context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"), options.get("ssl_key_password", ""))
     except OSError as error:
         raise ConfigError(f"a TLS file named in the database URL can't be used: {error}") from None
+    if "ssl_cipher" in options:
+        try:
+            context.set_ciphers(options["ssl_cipher"])
+        except ssl.SSLError:
+            raise ConfigError("ssl_cipher in the database URL names no cipher that OpenSSL has") from None
     # The certificates that MySQL makes for itself fail the strict check.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.check_hostname = mode == "VERIFY_IDENTITY"

@@ -51,6 +51,39 @@ def test_tls_options_are_honoured(kind, private_db, certificates):
             Client(url).status()
 
 
+@pytest.mark.only("mysql")
+def test_a_folder_of_authorities_a_locked_key_and_ciphers_are_honoured(private_db, certificates):
+    def openssl(*arguments):
+        subprocess.run([program("openssl", "openssl"), *arguments], cwd=certificates, check=True, capture_output=True)
+
+    for name in ("server", "stranger"):
+        (certificates / name).mkdir()
+        shutil.copy(certificates / f"{name}.crt", certificates / name)
+        openssl("rehash", name)
+    openssl("pkey", "-in", "server.key", "-out", "locked.key", "-aes128", "-passout", "pass:hunter2")
+    server = certificates / "server"
+    db = private_db(
+        f"--ssl-cert={server}.crt", f"--ssl-key={server}.key", f"--ssl-ca={server}.crt", "--tls-version=TLSv1.2"
+    )
+    cipher = "ECDHE-RSA-AES128-GCM-SHA256"
+    locked = f"{db.url}?ssl_capath={server}&ssl_cert={server}.crt&ssl_key={certificates}/locked.key"
+    client = Client(f"{locked}&ssl_key_password=hunter2&ssl_cipher={cipher}")
+    with parts_of(client).connections.pool.connection() as connection:
+        assert connection.run(ENCRYPTED["mysql"])[0][1] == cipher
+    with pytest.raises(DatabaseError, match="certificate"):
+        Client(f"{db.url}?ssl_capath={certificates}/stranger").status()
+    for url, cause in (
+        (locked, "TLS file"),
+        (f"{locked}&ssl_key_password=hunter3", "TLS file"),
+        (f"{locked}&ssl_key_password=a&hunter", "%26"),
+        (f"{db.url}?password=hunter2", "before the host"),
+        (f"{db.url}?ssl_cipher=nonsense", "no cipher"),
+    ):
+        with pytest.raises(ConfigError, match=cause) as error:
+            Client(url).status()
+        assert "hunter" not in str(error.value)
+
+
 @pytest.mark.only("postgres", "mariadb")
 def test_required_tls_never_falls_back_to_plain_text(kind, private_db):
     db = private_db(*(["--skip-ssl"] if kind == "mariadb" else []))
