@@ -119,6 +119,15 @@ def _time_zone(value: Any) -> str:
     return str(value)
 
 
+_default_time_zone = "UTC"
+
+
+def set_default_time_zone(name: str) -> None:
+    """For a framework that has a zone of its own. It applies wherever this process reads settings that name none."""
+    global _default_time_zone
+    _default_time_zone = name
+
+
 @dataclass(frozen=True)
 class Settings:
     app: str | None = _setting(None, optional(values.text))
@@ -143,7 +152,7 @@ class Settings:
     default_queue_name: str = _setting(DEFAULT_QUEUE, values.name)
     default_priority: int = _setting(0, values.priority)
     default_concurrency_control_period: float | None = _setting(None, optional(seconds(0.001)))
-    time_zone: str = _setting("UTC", _time_zone)
+    time_zone: str = dataclasses.field(default_factory=lambda: _default_time_zone, metadata={"check": _time_zone})
     silence_polling: bool = _setting(True, flag)
     delay_jobs: bool = _setting(True, flag)
     enqueue_after_transaction_commit: bool = _setting(False, flag)

@@ -1,7 +1,7 @@
 """Run by test_django.py, inside a copy of the example project."""
 
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, timedelta
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.tasks import TaskResultStatus, default_task_backend, signals, task
 from django.tasks.exceptions import TaskResultDoesNotExist
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from pysqlq import Limit, RecordGone
 from pysqlq.contrib.django import client, rules
@@ -165,3 +165,72 @@ def pysqlq_client():
 def test_the_fixture_works_here_too(pysqlq_queue):
     record.enqueue("a")
     assert [job.args for job in pysqlq_queue.enqueued()] == [["a"]]
+
+
+def active():
+    return [translation.get_language(), timezone.get_current_timezone_name()]
+
+
+def go_abroad(fail):
+    found = active()
+    translation.activate("de")
+    timezone.activate("Asia/Tokyo")
+    if fail:
+        raise KeyError
+    return found
+
+
+async def go_abroad_async(fail):
+    return go_abroad(fail)
+
+
+ABROAD = {
+    "plain": client.task(go_abroad, name="abroad", max_attempts=1).delay,
+    "async": client.task(go_abroad_async, name="abroad async", max_attempts=1).delay,
+    "django": task(go_abroad).enqueue,
+    "django async": task(go_abroad_async).enqueue,
+}
+
+
+@pytest.mark.parametrize("enqueue", ABROAD.values(), ids=ABROAD)
+def test_a_language_and_zone_stay_with_whoever_activated_them(settings, enqueue):
+    defaults = active()
+    for language, zone in (("fr", "Europe/Paris"), (None, None), (settings.LANGUAGE_CODE, None)):
+        with translation.override(language), timezone.override(zone):
+            callers = active()
+            settings.PYSQLQ = {}
+            last = [enqueue(fail) for fail in (False, True, False)][-1]
+            client.work_off(raise_errors=False)
+            assert (client.get(int(last.id)).result, active()) == (defaults, callers)
+            settings.PYSQLQ = {"delay_jobs": False}
+            inline = enqueue(False)
+            assert (inline.wait() if hasattr(inline, "wait") else inline.return_value) == defaults
+            with pytest.raises(KeyError):
+                enqueue(True)
+            assert active() == callers
+
+
+def test_a_coroutine_can_run_jobs_inline_and_keep_its_language(settings):
+    settings.PYSQLQ = {"delay_jobs": False}
+    defaults = active()
+
+    async def view():
+        with translation.override("fr"), timezone.override("Europe/Paris"):
+            return ABROAD["plain"](False).wait(), ABROAD["async"](False).wait(), active()
+
+    assert async_to_sync(view)() == (defaults, defaults, ["fr", "Europe/Paris"])
+
+
+def test_schedules_follow_djangos_time_zone_unless_given_another(settings, tmp_path, monkeypatch):
+    def nine_am_in_utc():
+        client.add_schedule("nine", "every day at 9am", greet, [1])
+        return client.schedules()[0].next_run_at.astimezone(UTC).strftime("%H:%M")
+
+    settings.TIME_ZONE = "Japan"
+    assert nine_am_in_utc() == "00:00"
+    (tmp_path / "queue.toml").write_text('time_zone = "UTC"')
+    monkeypatch.setenv("PYSQLQ_CONFIG", str(tmp_path / "queue.toml"))
+    settings.PYSQLQ = {}
+    assert nine_am_in_utc() == "09:00"
+    settings.PYSQLQ = {"time_zone": "Asia/Kolkata"}
+    assert nine_am_in_utc() == "03:30"

@@ -2,10 +2,13 @@
 
 import shutil
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from pysqlq import Client
+from pysqlq.client import parts_of
 from pysqlq.db.url import parse_url
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
@@ -74,4 +77,41 @@ def test_the_cases_pass_under_pytest_django(project):
     run = project.launch(
         [sys.executable, "-m", "pytest", "-q", "--ds", "settings", "--reuse-db", "-p", "no:cacheprovider"]
     )
-    assert run.wait() == 0 and "12 passed" in run.log, run.log
+    assert run.wait() == 0 and "18 passed" in run.log, run.log
+
+
+@pytest.mark.only("sqlite")
+def test_workers_use_the_projects_file_zone_and_language(project):
+    with (project.folder / "settings.py").open("a") as settings:
+        settings.write(
+            """
+DATABASES["default"]["NAME"] = "file:my%20shop.db?mode=rwc"
+TIME_ZONE = "Japan"
+PYSQLQ["recurring"] = {"nine": {"command": "os:getpid", "schedule": "every day at 9am"}}
+"""
+        )
+    with (project.folder / "shop" / "tasks.py").open("a") as tasks:
+        tasks.write(
+            """
+from django.utils import timezone, translation
+
+@client.task
+def abroad():
+    found = [translation.get_language(), timezone.get_current_timezone_name()]
+    translation.activate("de")
+    timezone.activate("Europe/Berlin")
+    return found
+
+@client.task
+async def abroad_async():
+    return abroad()
+"""
+        )
+    manage(project, "migrate")
+    with closing(Client(f"sqlite:///{project.folder}/my shop.db")) as client:
+        jobs = [client.enqueue(name) for name in ("abroad", "abroad_async") * 2]
+        manage(project, "pysqlq", "supervise", "--exit-on-complete", "--threads", "1")
+        assert [job.wait(0) for job in jobs] == [["en-us", "Japan"]] * 4
+        with parts_of(client).connections.store() as store:
+            assert [row.definition.schedule for row in store.list_schedules()] == ["every day at 9am Japan"]
+    assert "T00:00:00Z" in manage(project, "pysqlq", "recurring", "next", "every day at 9am")

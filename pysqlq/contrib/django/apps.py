@@ -29,3 +29,5 @@ def _install(using: str, **_: Any) -> None:
 def _follow_setting(setting: str, **_: Any) -> None:
     if setting == "PYSQLQ":
         queue_connections.read_django_settings()
+    elif setting == "TIME_ZONE":
+        queue_connections.read_time_zone()

@@ -1,18 +1,14 @@
-"""Runs the queue's SQL on a Django connection, and describes one as a URL for the workers."""
+"""Runs the queue's SQL on a Django connection."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
-from urllib.parse import quote, urlencode
 
 from django.db import Error, transaction
 
 from pysqlq.db.failures import translate
 from pysqlq.db.link import Link, Rows
 from pysqlq.db.scripts import with_percent_parameters
-from pysqlq.errors import ConfigError
-
-_NOT_FOR_LIBPQ = {"pool", "isolation_level", "server_side_binding", "cursor_factory", "context", "prepare_threshold"}
 
 
 class DjangoLink(Link):
@@ -45,30 +41,3 @@ class DjangoLink(Link):
 
 def borrow(connection: Any) -> Link:
     return DjangoLink(connection)
-
-
-def database_url(connection: Any) -> str:
-    given = connection.settings_dict
-    host, options = given["HOST"], dict(given["OPTIONS"])
-    if connection.vendor == "sqlite":
-        return f"sqlite:///{given['NAME']}"
-    if connection.vendor == "postgresql":
-        if role := options.pop("assume_role", None):
-            options["options"] = f"{options.get('options', '')} -c role={role}"
-        options = {name: value for name, value in options.items() if name not in _NOT_FOR_LIBPQ}
-    elif connection.vendor == "mysql":
-        tls = {
-            f"ssl_{name}": value
-            for name, value in dict(options.get("ssl") or {}).items()
-            if name in ("ca", "cert", "key")
-        }
-        options = tls | {
-            name: value for name, value in options.items() if name.startswith("ssl_") or name == "unix_socket"
-        }
-        if host.startswith("/"):
-            host, options["unix_socket"] = "", host
-    else:
-        raise ConfigError(f'pysqlq does not run on {connection.vendor}; give it a URL as PYSQLQ["database"]')
-    login = f"{quote(given['USER'] or '', safe='')}:{quote(given['PASSWORD'] or '', safe='')}"
-    place = quote(host or "", safe="") + (f":{given['PORT']}" if given["PORT"] else "")
-    return f"{connection.vendor}://{login}@{place}/{quote(given['NAME'] or '', safe='')}?{urlencode(options)}"

@@ -1,9 +1,8 @@
 """The project's one client, which follows Django's settings and connections."""
 
-import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext, suppress
 from typing import Any, TypeVar
 
 from asgiref.sync import ThreadSensitiveContext, sync_to_async
@@ -16,7 +15,10 @@ from django.db.models import Model
 from pysqlq.client import client_with, parts_of
 from pysqlq.client.connections import Connections
 from pysqlq.config import Settings
-from pysqlq.contrib.django.link import DjangoLink, database_url
+from pysqlq.config.settings import set_default_time_zone
+from pysqlq.contrib.django.language import default_language_and_zone
+from pysqlq.contrib.django.link import DjangoLink
+from pysqlq.contrib.django.url import database_url
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link
 from pysqlq.errors import ConfigError
@@ -34,7 +36,10 @@ class DjangoConnections(Connections):
         self.alias = given.pop("using", DEFAULT_DB_ALIAS)
         connection = connections[self.alias]
         self._database_name = connection.settings_dict["NAME"]
-        self._url = None if given.get("database") else database_url(connection)
+        try:
+            self._url = None if given.get("database") else database_url(connection)
+        except ConfigError as error:
+            raise ImproperlyConfigured(f'settings.DATABASES["{self.alias}"]: {error}') from None
         if self._url and connection.vendor == "sqlite":
             # Beside a worker, a transaction that reads before it writes would otherwise fail with "locked".
             connection.settings_dict["OPTIONS"].setdefault("transaction_mode", "IMMEDIATE")
@@ -43,6 +48,12 @@ class DjangoConnections(Connections):
             self.configure(self._url, connection=lambda: connections[self.alias], **given)
         except ConfigError as error:
             raise ImproperlyConfigured(f"settings.PYSQLQ: {error}") from None
+        self.read_time_zone()
+
+    def read_time_zone(self) -> None:
+        # PYSQLQ's own zone is passed on too, for the commands that read the settings without this client.
+        set_default_time_zone(self.settings_in_code.get("time_zone") or django_settings.TIME_ZONE or "UTC")
+        self.use_settings(None)
 
     @property
     def settings(self) -> Settings:
@@ -102,34 +113,29 @@ def _dump_model(record: Model) -> list[Any] | None:
     return None if record.pk is None else [record._meta.label_lower, record.pk]
 
 
-@contextmanager
-def _as_a_request() -> Iterator[None]:
-    close_stale_connections()
-    try:
-        yield
-    finally:
+class _AsARequest:
+    """Gives a job fresh connections. A plain job enters it plainly, even when it runs inline under an event loop."""
+
+    def __init__(self, _job: object) -> None:
+        self._exits = AsyncExitStack()
+
+    def __enter__(self) -> None:
         close_stale_connections()
 
+    def __exit__(self, *_error: object) -> None:
+        close_stale_connections()
 
-@asynccontextmanager
-async def _as_an_async_request() -> AsyncIterator[None]:
-    async with ThreadSensitiveContext():
-        try:
-            yield
-        finally:
-            await sync_to_async(connections.close_all)()
+    async def __aenter__(self) -> None:
+        await self._exits.enter_async_context(ThreadSensitiveContext())
+        self._exits.push_async_callback(sync_to_async(connections.close_all))
 
-
-def _with_fresh_connections(_job: object) -> object:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return _as_a_request()
-    return _as_an_async_request()
+    async def __aexit__(self, *_error: object) -> None:
+        await self._exits.aclose()
 
 
 queue_connections = DjangoConnections()
 client = client_with(queue_connections)
 codec = parts_of(client).registry.codec
 client.register_type(Model, name="model", load=_load_model, dump=_dump_model)
-client.around(_with_fresh_connections)
+client.around(default_language_and_zone)
+client.around(_AsARequest)
