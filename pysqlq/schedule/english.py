@@ -28,6 +28,7 @@ class _Sentence:
         self.words = words
         self.unit: str | None = None
         self.count = 1
+        self.asked = ""
         self.times: list[tuple[int, int, int]] = []
         self.offsets: dict[str, list[int]] = {}
         self.hours: str | None = None
@@ -36,7 +37,11 @@ class _Sentence:
         self.months: list[str] = []
         self.repeats = False
         while words.peek():
+            earlier, adds = list(self.weekdays), words.previous in ("and", "or", "&")
             self._clause()
+            later = self.weekdays[len(earlier) :]
+            if earlier and later and not adds and ({*earlier} == {"1-5"}) != ({*later} == {"1-5"}):
+                raise ScheduleError('it names weekdays twice, which could add days or narrow them; join them by "and"')
         if not self.repeats:
             raise ScheduleError('it must say how often, as in "every day at 9am"')
 
@@ -67,7 +72,8 @@ class _Sentence:
 
     def _interval(self) -> bool:
         words = self.words
-        if words.peek() in UNITS and not (words.peek() == "second" and words.peek(1) in _WEEKDAYS):
+        is_ordinal = words.peek() == "second" and (words.peek(1) in _WEEKDAYS or self._of_the_month_follows())
+        if words.peek() in UNITS and not is_ordinal:
             self._set_interval(1, UNITS[words.next()])
         elif words.take_all("half", "hour") or words.take_all("half", "an", "hour"):
             self._set_interval(30, "minute")
@@ -79,14 +85,17 @@ class _Sentence:
             return False
         return True
 
+    def _of_the_month_follows(self) -> bool:
+        return self.words.peek(1) == "of" and "month" in (self.words.peek(2), self.words.peek(3))
+
     def _set_interval(self, count: int, unit: str) -> None:
         if self.unit:
             raise ScheduleError("it gives two intervals")
-        asked = f"every {count} {unit}s"
+        asked = self.asked = f"every {count} {unit}s"
         while count and unit in _WHOLES and count % _WHOLES[unit][0] == 0:
             count, unit = count // _WHOLES[unit][0], _WHOLES[unit][1]
         if (count, unit) == (7, "day"):
-            count, unit = 1, "week"
+            raise ScheduleError(f'"{asked}" could mean Sundays, or days 1, 8, 15, 22 and 29; say "every week"')
         if count == 0 or (_WHOLES[unit][0] if unit in _WHOLES else 1) % count:
             raise ScheduleError(f'"{asked}" does not divide the clock or the calendar evenly; list the times instead')
         self.count, self.unit = count, unit
@@ -177,6 +186,8 @@ class _Sentence:
             return [f"{s} {m} {h}" for h, m, s in self.times or [(0, 0, 0)]]
         if self.times:
             raise ScheduleError(f'"every {self.unit}" does not go with a time of day; try "at minute 15"')
+        if self.hours and self.asked == "every 60 minutes":
+            raise ScheduleError('"every 60 minutes" may or may not run at the closing hour; say "every hour"')
         if self.unit == "hour":
             return [f"{second} {minute} {self.hours or '*'}/{self.count}"]
         hours = "*"

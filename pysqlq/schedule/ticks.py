@@ -14,17 +14,16 @@ from pysqlq.schedule.english import english_to_cron
 
 MAX_LENGTH = 255
 _DAY = 86400
-_ZONE = re.compile(
-    r"\s+(?:(?:in|on)\s+)?([A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d)$", re.ASCII
-)
+_LAST_WORD = re.compile(r" (?:(?:in|on) )?(\S+)$")
+_PLAINLY_A_ZONE = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d", re.ASCII)
 
 
 def find_zone(name: str) -> tzinfo:
     if name.upper() in ("UTC", "GMT", "Z"):
         return UTC
-    if offset := re.fullmatch(r"([+-])(0\d|1[0-4]):?([0-5]\d)", name):
+    if offset := re.fullmatch(r"([+-])(0\d|1[0-4]):?([0-5]\d)", name, re.ASCII):
         return timezone(int(offset[1] + "1") * timedelta(hours=int(offset[2]), minutes=int(offset[3])))
-    if name.lower() not in _zone_names():
+    if not name.isascii() or name.lower() not in _zone_names():
         raise ScheduleError(f'"{name}" is not a known time zone{suggest(name, _zone_names().values())}')
     return ZoneInfo(_zone_names()[name.lower()])
 
@@ -32,6 +31,14 @@ def find_zone(name: str) -> tzinfo:
 @functools.cache
 def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
+
+
+def _split_zone(text: str) -> tuple[str, str | None]:
+    """A name with no slash, such as CET or Japan, can be told from English only by looking it up."""
+    last = _LAST_WORD.search(text)
+    if last and (_PLAINLY_A_ZONE.fullmatch(last[1]) or (last[1][0].isalpha() and last[1].lower() in _zone_names())):
+        return text[: last.start()], last[1]
+    return text, None
 
 
 class Schedule:
@@ -44,11 +51,10 @@ class Schedule:
             body = " ".join(text.split())
             if not body.isascii():
                 raise ScheduleError("it has a character that is not ASCII")
-            zone = _ZONE.search(body)
+            body, zone = _split_zone(body)
             self.names_zone = zone is not None
-            self.zone = find_zone(zone[1] if zone else time_zone)
-            body = (body[: zone.start()] if zone else body).lower()
-            lines = english_to_cron(body) if body[:1].isalpha() else [body]
+            self.zone = find_zone(zone or time_zone)
+            lines = english_to_cron(body) if body[:1].isalpha() else [body.lower()]
             self._crons = [parse_cron(line) for line in lines]
         except ScheduleError as error:
             raise ScheduleError(f"the schedule {text!r} can't be used: {error}") from None

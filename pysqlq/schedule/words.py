@@ -34,6 +34,8 @@ _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
 # "twenty five" and "twenty-first" become one word. "thirty second" does not: that is a count and a unit.
 _ENDINGS = "|".join(word for word in f"{_ONES} {_FIRSTS}".split() if word != "second")
 _COMPOUND = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](?=(?:{_ENDINGS})\b)|-(?=second\b))")
+# As in Solid Queue, 4M is four months and 4m is four minutes. No other word depends on its case.
+_CAPITAL_M = re.compile(r"(?<![A-Za-z.])M\b")
 _CLAUSE_WORDS = ("at", "on", "in", "every", "each", "from", "between")
 
 # Hour, minute, second, and "am", "pm", "fixed" (needs neither) or None.
@@ -42,14 +44,17 @@ Clock = tuple[int, int, int, str | None]
 
 class Words:
     def __init__(self, text: str) -> None:
+        text = _CAPITAL_M.sub(" months", text).lower()
         text = _COMPOUND.sub(r"\1", re.sub(r"([ap])\.m\.?", r"\1m", text))
+        self.previous = ""
         self._words: list[str] = re.findall(r"\d+(?:st|nd|rd|th)\b|\d+|[a-z']+|\S", text, re.ASCII)
 
     def peek(self, ahead: int = 0) -> str:
         return self._words[ahead] if ahead < len(self._words) else ""
 
     def next(self) -> str:
-        return self._words.pop(0)
+        self.previous = self._words.pop(0)
+        return self.previous
 
     def take(self, *choices: str) -> bool:
         return self.peek() in choices and bool(self.next())

@@ -23,6 +23,7 @@ def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, ti
     """The zone is written into the schedule, so that every scheduler reads it alike."""
     if not Schedule(schedule, time_zone).names_zone and time_zone != "UTC":
         schedule = f"{schedule} {time_zone}"
+        Schedule(schedule)  # The schedulers read this text, which the zone may have made too long.
     options = {option: value for option, value in job.options.items() if option not in ("wait", "run_at")}
     return ScheduleDefinition(name, schedule, job.task, job.encoded_args, to_json(options), catch_up)
 

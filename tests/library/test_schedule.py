@@ -1,14 +1,20 @@
 import itertools
+import tomllib
 from datetime import datetime
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
-from pysqlq import ScheduleError
+from pysqlq import Client, ScheduleError
+from pysqlq.config.settings import Settings, check_fields
 from pysqlq.records import iso, moment
 from pysqlq.schedule import Schedule
+from pysqlq.schedule.ticks import find_zone
+from pysqlq.tasks.recurring import define
+from tests.support.manual import PROJECT
 
 A_WEDNESDAY = "2028-06-14T15:41:07Z"
 
@@ -71,7 +77,13 @@ def test_ticks(text, expected):
         ("every Friday through Monday", "0 0 * * 5,6,0,1"),
         ("every tue-thu at noon in Europe/Rome", "0 12 * * 2-4 Europe/Rome"),
         ("every week on wednesday at 2am", "0 2 * * 3"),
-        ("every 7 days", "0 0 * * 0"),
+        ("every 4M", "0 0 1 1,5,9 *"),
+        ("EVERY 1 M ON THE 3RD AT 3 P.M.", "0 15 3 * *"),
+        ("every M", "0 0 1 * *"),
+        ("every 4m", "*/4 * * * *"),
+        ("every second of the month at 9am", "0 9 2 * *"),
+        ("every weekday and on saturday", "0 0 * * 1-6"),
+        ("every day at 9am in CET", "0 9 * * * Europe/Brussels"),
         ("every 3 months", "0 0 1 1,4,7,10 *"),
         ("every month on days 2, 12 and 22", "0 0 2,12,22 * *"),
         ("every month on the twenty-first", "0 0 21 * *"),
@@ -130,6 +142,53 @@ def test_english_means_its_cron(english, cron):
 def test_what_cannot_be_kept_exactly_is_refused(text):
     with pytest.raises(ScheduleError):
         Schedule(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("every 15M", "every 15 months"),
+        ("every 7 days", 'say "every week"'),
+        ("every 60 minutes from 9am to 5pm", "closing hour"),
+        ("every weekday on monday", "weekdays twice"),
+        ("from friday to monday every weekday", "weekdays twice"),
+        ("0 0 * * 1/2", "needs a range"),
+        ("0 0 * * *,1", "list of weekdays"),
+        ("0 0 5 * */1", "write the weekday"),
+        ("0 0 1-31 * mon", "write the day"),
+        ("0 0 1/1 * mon", "write the day"),
+        ("0 0 *,5 * mon", "write the day"),
+    ],
+)
+def test_what_solid_queue_reads_otherwise_is_refused(text, cause):
+    with pytest.raises(ScheduleError, match=cause):
+        Schedule(text)
+
+
+@pytest.mark.parametrize("text", ["0 9 * * *", "0 0 9 * * mon", "@daily", "every monday at 9"])
+def test_every_zone_that_the_setting_takes_can_be_read_back_from_a_schedule(text):
+    job = Client().job("task")
+    for zone in (*available_timezones(), "cet", "utc", "Z", "+0530", "-03:30"):
+        check_fields(Settings, {"time_zone": zone})
+        assert Schedule(define("name", text, job, None, zone).schedule).zone == find_zone(zone)
+
+
+@pytest.mark.parametrize("zone", ["+0\N{ARABIC-INDIC DIGIT FIVE}:30", "Asia/\N{KELVIN SIGN}olkata"])
+def test_a_zone_that_no_schedule_could_hold_is_refused_as_a_setting(zone):
+    with pytest.raises(ScheduleError, match="not a known time zone"):
+        check_fields(Settings, {"time_zone": zone})
+
+
+def test_a_schedule_that_its_zone_makes_too_long_is_refused():
+    with pytest.raises(ScheduleError, match="at most 255"):
+        define("name", f"{'0,' * 122}0 9 * * *", Client().job("task"), None, "Europe/Paris")
+
+
+def test_the_first_of_march_is_not_skipped_by_any_croniter_that_may_be_installed():
+    assert ticks("0 0 1,31 * *", "2028-02-02T00:00Z") == ["03-01T00:00", "03-31T00:00", "04-01T00:00"]
+    needs = map(Requirement, tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"])
+    (croniter,) = (need for need in needs if need.name == "croniter")
+    assert "6.0.0" not in croniter.specifier
 
 
 @pytest.mark.parametrize(
