@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -18,7 +19,20 @@ MAX_DEPTH = 30
 _LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
-_plain = json.JSONDecoder()
+_untagged = json.JSONDecoder()
+_BUILT_IN = frozenset({str, int, float, bool, type(None)})
+
+
+def plain(value: Any) -> Any:
+    """The value of an enum member, or of any other subclass of str, int or float. Their str() may say something else."""
+    cls = type(value)
+    if cls in _BUILT_IN or not issubclass(cls, (str, int, float)):
+        return value
+    if isinstance(value, Enum) and isinstance(value.value, str | int | float):
+        return plain(value.value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    return int.__int__(value) if isinstance(value, int) else float.__float__(value)
 
 
 def _dump_datetime(value: datetime) -> str:
@@ -89,6 +103,7 @@ class Codec:
         self._tagged = json.JSONDecoder(object_hook=self._untag)
 
     def register(self, cls: type, name: str, dump: Callable[[Any], Any], load: Callable[[Any], Any]) -> None:
+        name = plain(name)
         if name in _LOADERS or name in self._by_name:
             raise ConfigError(f'two types are registered as "{name}"; give one of them name=')
         self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load)
@@ -116,18 +131,19 @@ class Codec:
 
     def decode(self, text: str) -> Any:
         try:
-            return (self._tagged if '"$type"' in text else _plain).decode(text)
+            return (self._tagged if '"$type"' in text else _untagged).decode(text)
         except json.JSONDecodeError as error:
             raise ArgumentError(f"the stored value is not valid JSON: {error}") from None
 
     def key_text(self, value: Any) -> str:
         """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
         if isinstance(value, str):
-            return value
+            return str(plain(value))
         if isinstance(value, tuple | list):
             return "/".join(map(self.key_text, value))
         if registered := self._find(value):
             return f"{registered.name}:{self.key_text(registered.dump(value))}"
+        value = plain(value)
         if type(value) in (int, UUID, Decimal, date):
             return str(value)
         return json.dumps(self._tag(value, 1), sort_keys=True, separators=(",", ":"))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
+from pysqlq.codec import plain
 from pysqlq.errors import ConfigError
 from pysqlq.execution.context import current_job
 from pysqlq.tasks.objects import DelayProxy, JobClass, public_callables
@@ -19,18 +20,19 @@ class Declarer:
         self._producer = producer
 
     def function(self, function: Any, options: Mapping[str, Any]) -> Definition:
-        name = options.get("name") or getattr(function, "__qualname__", None)
+        name = plain(options.get("name")) or getattr(function, "__qualname__", None)
         if not callable(function) or not name:
             raise ConfigError(f"client.task decorates a function, and takes options by name, not {function!r:.60}")
         return self._registry.add(Definition(self._producer, function, name, options))
 
     def job_class(self, cls: type, options: Mapping[str, Any]) -> None:
-        job_class = JobClass(self._producer, cls, options.get("name") or cls.__qualname__, options, current_job)
+        name = plain(options.get("name")) or cls.__qualname__
+        job_class = JobClass(self._producer, cls, name, options, current_job)
         self._registry.add(job_class.definition)
         self._registry.job_classes[cls] = job_class
 
     def public_functions(self, target: type | ModuleType, options: Mapping[str, Any]) -> None:
-        prefix = options.get("name") or getattr(target, "__qualname__", target.__name__)
+        prefix = plain(options.get("name")) or getattr(target, "__qualname__", target.__name__)
         self._registry.opened[target] = {
             name: (self.function(function, {**options, "name": f"{prefix}.{name}"}), needs_instance)
             for name, function, needs_instance in public_callables(target)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.managing import JobManager
-from pysqlq.codec import to_json
+from pysqlq.codec import plain, to_json
 from pysqlq.config import Settings
 from pysqlq.db.link import Link
 from pysqlq.errors import (
@@ -58,6 +58,7 @@ class Enqueuer:
             return job_class.job(task, options)
         if not isinstance(task, str):
             raise EnqueueError(f"{task!r:.80} is not a task, a task's name, or an instance of a dataclass task")
+        task = str(plain(task))
         if task in self._registry.tasks:
             return self._registry.tasks[task].job(positional, named, options)
         try:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from os import PathLike, fspath
 from typing import Any
 
+from pysqlq.codec import plain
 from pysqlq.errors import ConfigError
 
 Check = Callable[[Any], Any]
@@ -23,17 +24,17 @@ def _expected(what: str, value: Any) -> ConfigError:
 
 
 def text(value: Any) -> str:
-    if isinstance(value, PathLike):
-        value = fspath(value)
+    value = plain(fspath(value) if isinstance(value, PathLike) else value)
     if not isinstance(value, str) or not value or "\0" in value:
         raise _expected("text", value)
     return value
 
 
 def name(value: Any) -> str:
-    if len(text(value).encode(errors="replace")) > _MAX_NAME_BYTES:
+    found = str(text(value))
+    if len(found.encode(errors="replace")) > _MAX_NAME_BYTES:
         raise ConfigError(f"must be at most {_MAX_NAME_BYTES} bytes long")
-    return str(value)
+    return found
 
 
 def flag(value: Any) -> bool:
@@ -73,7 +74,7 @@ def optional(check: Check) -> Check:
 
 
 def names(value: Any) -> tuple[str, ...]:
-    items = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    items = [part.strip() for part in plain(value).split(",")] if isinstance(value, str) else value
     if not isinstance(items, list | tuple) or not items:
         raise _expected("a name or a list of names", value)
     return tuple(map(name, items))
@@ -82,7 +83,7 @@ def names(value: Any) -> tuple[str, ...]:
 def table(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         raise _expected("a table of names and values", value)
-    return dict(value)
+    return {plain(key): item for key, item in value.items()}
 
 
 def catch_up(value: Any) -> float | None:
@@ -92,6 +93,6 @@ def catch_up(value: Any) -> float | None:
 
 def checked(label: str, check: Check, value: Any) -> Any:
     try:
-        return check(value)
+        return check(plain(value))
     except ConfigError as error:
         raise type(error)(f"{label}{' ' if str(error).startswith('must') else ': '}{error}") from None

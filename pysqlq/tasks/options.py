@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypedDict
 
-from pysqlq.codec import Codec
+from pysqlq.codec import Codec, plain
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
@@ -119,5 +119,5 @@ def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
             value = (value if value.utcoffset() is None else value.astimezone(UTC)).isoformat()
         elif isinstance(value, Mapping):
             value = dict(value)
-        converted[name] = value
+        converted[name] = plain(value)
     return converted
