@@ -1,6 +1,7 @@
 """Arguments and results as JSON. Other types travel as {"$type": name, "value": ...}; nothing is ever imported."""
 
 import base64
+import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,7 @@ from pysqlq.errors import ArgumentError, ConfigError, RecordGone
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
 _LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
+_READABLE_KEY_LENGTH = 40  # With its digest, such a key fits in 255 bytes.
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False).encode
 _untagged = json.JSONDecoder()
@@ -140,13 +142,30 @@ class Codec:
         if isinstance(value, str):
             return str(plain(value))
         if isinstance(value, tuple | list):
-            return "/".join(map(self.key_text, value))
+            joined = "/".join(map(self.key_text, value))
+            if joined.count("/") < len(value) or not self._has_slash(value):
+                return joined
+            # No escape would do, since a tuple without a slash can spell any of them. Nothing spells a digest by chance.
+            digest = hashlib.sha256(json.dumps(self._key_parts(value)).encode()).hexdigest()
+            return f"{joined[:_READABLE_KEY_LENGTH]}#{digest[:32]}"
         if registered := self._find(value):
             return f"{registered.name}:{self.key_text(registered.dump(value))}"
         value = plain(value)
         if type(value) in (int, UUID, Decimal, date):
             return str(value)
         return json.dumps(self._tag(value, 1), sort_keys=True, separators=(",", ":"))
+
+    def _has_slash(self, value: Any) -> bool:
+        """Whether a part has a slash of its own, as against one that joins parts or lies inside quotes."""
+        if isinstance(value, str):
+            return "/" in plain(value)
+        if isinstance(value, tuple | list):
+            return any(map(self._has_slash, value))
+        registered = self._find(value)
+        return registered is not None and self._has_slash(registered.dump(value))
+
+    def _key_parts(self, value: Any) -> Any:
+        return list(map(self._key_parts, value)) if isinstance(value, tuple | list) else self.key_text(value)
 
     def _find(self, value: Any) -> _Registered | None:
         # Unlike type(), __class__ lets a lazy proxy count as what it stands for.

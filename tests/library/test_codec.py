@@ -1,4 +1,5 @@
 import enum
+import itertools
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -109,3 +110,36 @@ def test_a_registered_type_is_stored_by_id_and_loaded_fresh():
         codec.decode(text)
     with pytest.raises(ArgumentError, match="save it first"):
         codec.encode(Account(None))
+
+
+def keying_codec():
+    codec = Codec()
+    codec.register(Account, "Account", lambda account: account.id, Account)
+    return codec
+
+
+def test_tuples_whose_parts_have_a_slash_get_keys_of_their_own():
+    codec = keying_codec()
+    parts = ["a", "b", "", "/", "a/", "/b", "a/b", "a%2Fb", "a\\", "a\\/b", '["a/b"]', Account("a"), Account("a/b")]
+    tuples = [each for size in (1, 2, 3) for each in itertools.product(parts, repeat=size)]
+    tuples += [(("a/b", "c"), "d"), ("a/b", ("c", "d")), (("a", "b/c"), "d"), (Account(("a/b", "c")),)]
+    tuples += [(Account(("a", "b/c")),), ("é" * 999, "a/b"), ("é" * 999, "a/c")]
+    assert len({codec.key_text(each) for each in tuples}) == len(tuples)
+    assert codec.key_text((7, "a/b")) == codec.key_text(["7", "a/b"])
+    # Stored keys outlive a release, so this text must stay as it is.
+    assert codec.key_text(("a/b", "c")) == "a/b/c#bd74e7a93e0671f4c4bba154fa42a1f6"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("a/b", "a/b"),
+        (("50%", "a\\b", "%2F"), "50%/a\\b/%2F"),
+        ((("a", "b"), ["c"], ()), "a/b/c/"),
+        (Account("a/b"), "Account:a/b"),
+        ((Account(["shop.user", 1]), 2), "Account:shop.user/1/2"),
+        ((b"\xff", None), '{"$type":"bytes","value":"/w=="}/null'),
+    ],
+)
+def test_other_keys_are_their_parts_joined_by_slashes(value, text):
+    assert keying_codec().key_text(value) == text

@@ -222,3 +222,9 @@ def test_bulk_operations_follow_their_filter(db, client):
     assert client.cancel(queue="default") == 1200
     assert client.discard(state="cancelled") == 1200
     assert [job.id for job in client.jobs()] == [other]
+
+
+def test_unique_keys_that_differ_only_in_where_a_slash_falls_are_two_jobs(db, client):
+    keys = [("a/b", "c"), ("a", "b/c"), ["a/b", "c"], ("😀" * 62, "a/b")]
+    ids = [client.enqueue("task", unique_key=key).id for key in keys]
+    assert ids[0] == ids[2] and db.counts() == {"ready": 3}
