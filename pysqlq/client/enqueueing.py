@@ -1,6 +1,7 @@
 """Every way of enqueueing."""
 
 import itertools
+import marshal
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
@@ -181,19 +182,37 @@ def _options_text(job: PendingJob) -> str | None:
     return text
 
 
+def _fingerprint(job: PendingJob) -> bytes | str | None:
+    """Equal only for options that are stored alike. Under ==, 1 is True and 1.0, and the order of keys is lost."""
+    try:
+        # This is several times faster than JSON, and is never read back. Later versions also record what is shared.
+        return marshal.dumps(job.options, 2) if job.options else None
+    except ValueError:  # It takes only the built-in types themselves.
+        return _options_text(job)
+
+
 def _chunks(jobs: Iterable[PendingJob]) -> Iterator[str]:
     """Arguments for sqlq_enqueue_all. Neighbours with the same task and options share a group."""
-    groups: list[dict[str, Any]] = []
+    # A group's options become text at once, as the caller may change them to make the next job.
+    groups: list[tuple[str, str, list[str]]] = []
     count = size = 0
+    shared = None
     for job in jobs:
-        if not groups or job.task != groups[-1]["task"] or job.options != groups[-1]["options"]:
-            size += len(_options_text(job) or "")
-            groups.append({"task": job.task, "options": job.options, "args": []})
-        groups[-1]["args"].append(job.encoded_args)
+        fingerprint = _fingerprint(job)
+        if not groups or fingerprint != shared or job.task != groups[-1][0]:
+            shared, options = fingerprint, _options_text(job) or "{}"
+            size += len(options)
+            groups.append((job.task, options, []))
+        groups[-1][2].append(to_json(job.encoded_args))
         count += 1
         size += len(job.encoded_args)
         if count >= _CHUNK_JOBS or size >= _CHUNK_CHARACTERS:
-            yield to_json(groups)
+            yield _groups_text(groups)
             groups, count, size = [], 0, 0
     if groups:
-        yield to_json(groups)
+        yield _groups_text(groups)
+
+
+def _groups_text(groups: list[tuple[str, str, list[str]]]) -> str:
+    texts = (f'{{"task":{to_json(task)},"options":{options},"args":[{",".join(args)}]}}' for task, options, args in groups)
+    return f"[{','.join(texts)}]"

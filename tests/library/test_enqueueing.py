@@ -1,8 +1,10 @@
 import asyncio
 import os
 import sqlite3
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from decimal import Decimal
 
 import psycopg
 import pymysql
@@ -228,3 +230,28 @@ def test_unique_keys_that_differ_only_in_where_a_slash_falls_are_two_jobs(db, cl
     keys = [("a/b", "c"), ("a", "b/c"), ["a/b", "c"], ("😀" * 62, "a/b")]
     ids = [client.enqueue("task", unique_key=key).id for key in keys]
     assert ids[0] == ids[2] and db.counts() == {"ready": 3}
+
+
+def test_in_bulk_a_job_keeps_options_that_only_compare_equal_to_its_neighbours(client):
+    metas = [{"n": 1}, {"n": True}, {"n": 1.0}, {"n": [0]}, {"n": [False]}, {"a": 1, "b": 2}, {"b": 2, "a": 1}]
+    metas += [{"n": OrderedDict(n=1)}, {"n": OrderedDict(n=True)}]
+    together = client.enqueue_all(client.job("task", meta=meta) for meta in metas)
+    alone = [client.enqueue("task", meta=meta).id for meta in metas]
+    assert [repr(client.get(each).meta) for each in together] == [repr(client.get(each).meta) for each in alone]
+
+
+@pytest.mark.parametrize("priority", [True, Decimal(1)])
+def test_in_bulk_a_bad_option_is_refused_beside_a_good_one_that_equals_it(db, client, priority):
+    with pytest.raises(EnqueueError, match=r"must be an integer|can't be stored"):
+        client.enqueue_all([client.job("task", priority=1), client.job("task", priority=priority)])
+    assert db.counts() == {}
+
+
+def test_in_bulk_a_job_keeps_options_that_are_then_changed_for_the_next(client):
+    def jobs():
+        seen = []
+        for n in range(2):
+            seen.append(n)
+            yield client.job("task", meta={"seen": seen})
+
+    assert [client.get(each).meta["seen"] for each in client.enqueue_all(jobs())] == [[0], [0, 1]]
