@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -181,7 +182,7 @@ class Codec:
             return [self._tag(item, depth + 1) for item in value]
         if cls is float:
             if not math.isfinite(value):
-                raise ArgumentError(f"{value} can't be stored: JSON has no NaN or infinity")
+                raise ArgumentError("a float that is not finite can't be stored: JSON has no NaN or infinity")
             return value
         if cls is dict:
             for key in value:
@@ -207,11 +208,11 @@ class Codec:
         if not isinstance(name, str) or tagged.keys() != {"$type", "value"}:
             raise ArgumentError('a damaged type tag: it must hold only "$type", a name, and "value"')
         value = tagged["value"]
+        # These errors are logged, so they neither quote the value nor chain an exception that may.
         if name in _LOADERS:
-            try:
+            with suppress(Exception):
                 return _LOADERS[name](value)
-            except Exception as error:
-                raise ArgumentError(f"a damaged type tag: {value!r:.100} is not a valid {name}") from error
+            raise ArgumentError(f"a damaged type tag: its value is not a valid {name}")
         if name not in self._by_name:
             raise UnknownType(f'the type tag "{name:.100}" is not registered in this application')
         try:
@@ -219,5 +220,5 @@ class Codec:
         except LookupError:
             record = None
         if record is None:
-            raise RecordGone(f"the {name} with id {value!r:.100} no longer exists")
+            raise RecordGone(f"the {name} that was stored by its id no longer exists")
         return record

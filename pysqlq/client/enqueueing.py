@@ -58,7 +58,7 @@ class Enqueuer:
         if job_class := self._registry.job_classes.get(type(task)):
             return job_class.job(task, options)
         if not isinstance(task, str):
-            raise EnqueueError(f"{task!r:.80} is not a task, a task's name, or an instance of a dataclass task")
+            raise EnqueueError(f"{_in_outline(task)} is not a task, a task's name, or an instance of a dataclass task")
         task = str(plain(task))
         if task in self._registry.tasks:
             return self._registry.tasks[task].job(positional, named, options)
@@ -112,7 +112,7 @@ class Enqueuer:
 
     def _whole_job(self, job: object) -> PendingJob:
         if type(job) not in self._registry.job_classes:
-            raise EnqueueError(f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {job!r:.80}")
+            raise EnqueueError(f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {_in_outline(job)}")
         return self.job(job, None, {})
 
     def _announce(self, job: PendingJob) -> bool:
@@ -155,6 +155,7 @@ class Enqueuer:
             with nullcontext(link) if link else self._connections.own_link() as used:
                 return write(Store(used))
         except DatabaseError as error:
+            error.__cause__ = None  # The driver's full message can quote the row, and with it the arguments.
             if isinstance(error, ConnectionLost) and commits_itself:
                 raise EnqueueUncertain(f"the job may or may not have been enqueued: {error}") from error
             raise EnqueueError(f"can't enqueue: {error}") from error
@@ -169,6 +170,12 @@ class Enqueuer:
                 return [job_id for chunk in itertools.chain(opening, chunks) for job_id in store.enqueue_all(chunk)]
 
         return self._write(link, write) if opening else []
+
+
+def _in_outline(value: object) -> str:
+    """Names a thing without its repr, which may show a job's arguments."""
+    name = getattr(value, "__qualname__", None)
+    return name if isinstance(name, str) else f"a {type(value).__qualname__}"
 
 
 def _options_text(job: PendingJob) -> str | None:

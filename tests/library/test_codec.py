@@ -106,7 +106,7 @@ def test_a_registered_type_is_stored_by_id_and_loaded_fresh():
     assert codec.decode(text) is accounts[7]
     assert [codec.key_text(value) for value in (7, "7", Account(7), (1, "a"))] == ["7", "7", "Account:7", "1/a"]
     accounts.clear()
-    with pytest.raises(RecordGone, match="Account with id 7 no longer exists"):
+    with pytest.raises(RecordGone, match=r"^the Account that was stored by its id no longer exists$"):
         codec.decode(text)
     with pytest.raises(ArgumentError, match="save it first"):
         codec.encode(Account(None))
