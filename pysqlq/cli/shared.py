@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ import click
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import load_settings
+from pysqlq.config.folders import anchored, current_folder
+from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, PysqlqError
 from pysqlq.records import iso
 from pysqlq.runtime.app import import_all, load_app
@@ -77,20 +80,31 @@ def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
     flag = database_flag()
     if flag == "":
         raise ConfigError("--database is empty")
+    started_in = current_folder()  # The app may change folder as it is imported.
+    if flag:
+        flag = anchored(flag, started_in)
+        _export_full_path(flag)
     try:
         client = load_app(app) if app and (with_app or not flag) else Client()
     except ConfigError as error:
         raise ConfigError(f"{error}{'' if with_app else '; with --database URL, this command needs no app'}") from None
-    given = {
-        **parts_of(client).connections.settings_in_code,
-        "app": app,
-        **({"database": flag} if flag else {}),
-        **overrides,
-    }
-    parts_of(client).connections.use_settings(load_settings(given, supervising=True))
+    connections = parts_of(client).connections
+    given = {**connections.settings_in_code, "app": app, **({"database": flag} if flag else {}), **overrides}
+    # The client's folder comes last, so that the environment's URL means what it does to the app's other processes.
+    connections.use_settings(load_settings(given, supervising=True, folders=[started_in, connections.folder]))
+    if url := os.environ.get("PYSQLQ_DATABASE_URL"):
+        _export_full_path(flag or anchored(url, connections.folder))
     if with_app:
         import_all(client.settings.imports)
     return client
+
+
+def _export_full_path(url: str) -> None:
+    """A process or a client that is started later, in another folder, must find the same SQLite file."""
+    with suppress(ConfigError):  # A bad URL is reported where it is used.
+        parsed = parse_url(url)
+        if parsed.dialect == "sqlite" and parse_url(full := f"sqlite:///{parsed.database}") == parsed:
+            os.environ["PYSQLQ_DATABASE_URL"] = full
 
 
 def echo_json(value: Any) -> None:

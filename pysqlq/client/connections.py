@@ -1,12 +1,15 @@
 """A client's settings, and the connections that they lead to."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pysqlq.config import Settings, load_settings
+from pysqlq.config.files import has_settings_file
+from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
 from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
 from pysqlq.db.install.migrate import migrate
@@ -27,6 +30,8 @@ class Connections:
 
     def __init__(self) -> None:
         self.settings_in_code: dict[str, Any] = {}
+        self.folder = current_folder()  # The settings are read at the first use, when the process may be elsewhere.
+        self._database_of_command: str | None = None
         self._settings: Settings | None = None
         self._pool: Pool | None = None
         self._current_connection: Callable[[], object] | None = None
@@ -42,29 +47,49 @@ class Connections:
             settings["delay_jobs"] = True if self._should_delay else settings["delay_jobs"]
         if url is not None:
             settings["database"] = url
-        self.settings_in_code |= check_fields(Settings, settings)
-        self.use_settings(None)
+        given = check_fields(Settings, settings)
+        if "database" in given:
+            self._database_of_command = None
+            if isinstance(settings["database"], AnchoredUrl):  # It is a client's `settings.database`.
+                given["database"] = settings["database"]
+            elif given["database"]:
+                given["database"] = anchored(given["database"], current_folder())
+        self.settings_in_code |= given
+        self._reset(None)
 
     def use_settings(self, settings: Settings | None) -> None:
         """Takes settings that a command has resolved. Given None, it reads them again at the next use."""
+        self._database_of_command = settings.database if settings else None
+        self._reset(settings)
+
+    def _reset(self, settings: Settings | None) -> None:
         self.close()
         self._settings, self._pool = settings, None
 
     @contextmanager
     def restoring_settings(self) -> Iterator[None]:
-        saved = dict(self.settings_in_code), self._current_connection, self._should_delay, self._settings
+        saved = dict(self.settings_in_code), self._current_connection, self._should_delay
+        resolved, database_of_command = self._settings, self._database_of_command
         try:
             yield
         finally:
-            self.settings_in_code, self._current_connection, self._should_delay, resolved = saved
-            self.use_settings(resolved)
+            self.settings_in_code, self._current_connection, self._should_delay = saved
+            self._database_of_command = database_of_command
+            self._reset(resolved)
 
     @property
     def settings(self) -> Settings:
         settings = self._settings
         if settings is None:
-            settings = self._settings = load_settings(self.settings_in_code)
+            settings = self._settings = self._read_settings()
         return settings
+
+    def _read_settings(self) -> Settings:
+        given = self.settings_in_code | ({"database": self._database_of_command} if self._database_of_command else {})
+        has_database = given.get("database") or os.environ.get("PYSQLQ_DATABASE_URL")
+        if not has_database and not has_settings_file(self.folder) and has_settings_file(here := current_folder()):
+            self.folder = here  # The program made its client first, and then moved to its project.
+        return load_settings(given, folders=[self.folder])
 
     def delays(self, job: PendingJob) -> bool:
         """Whether the job is to be stored, rather than run at once."""

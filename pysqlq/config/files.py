@@ -3,11 +3,12 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pysqlq.config import solid_queue
+from pysqlq.config.folders import anchored, current_folder
 from pysqlq.config.settings import RecurringEntry, Settings, check_fields, checks_of
 from pysqlq.config.values import checked, table
 from pysqlq.errors import ConfigError, suggest
@@ -17,27 +18,37 @@ SOLID_QUEUE_FILE = Path("config/queue.yml")
 SOLID_QUEUE_RECURRING_FILE = Path("config/recurring.yml")
 
 
-def load_settings(in_code: Mapping[str, Any], *, supervising: bool = False) -> Settings:
+def load_settings(in_code: Mapping[str, Any], *, supervising: bool = False, folders: Sequence[Path] = ()) -> Settings:
     """The file, then the environment, then values given in code (already checked).
 
     Only a supervisor's commands look for Solid Queue's files and for a file of recurring tasks.
+    Files are looked for in each of the folders, by default the current one. A URL in the environment is relative to
+    the last.
     """
+    folders = folders or [current_folder()]
     found: dict[str, Any] = {}
-    path = _find("PYSQLQ_CONFIG", DEFAULT_FILE, *([SOLID_QUEUE_FILE] if supervising else []))
+    path = _find("PYSQLQ_CONFIG", folders, DEFAULT_FILE, *([SOLID_QUEUE_FILE] if supervising else []))
     if path:
         found = checked(str(path), _read_settings, path)
     if url := os.environ.get("PYSQLQ_DATABASE_URL"):
-        found["database"] = url
+        found["database"] = anchored(url, folders[-1])
     found |= in_code
-    if supervising and (path := _find("PYSQLQ_RECURRING_SCHEDULE_FILE", SOLID_QUEUE_RECURRING_FILE)):
+    if supervising and (path := _find("PYSQLQ_RECURRING_SCHEDULE_FILE", folders, SOLID_QUEUE_RECURRING_FILE)):
         found["recurring"] = {**found.get("recurring", {}), **checked(str(path), _read_recurring, path)}
     return Settings(**found)
 
 
-def _find(variable: str, *defaults: Path) -> Path | None:
-    if named := os.environ.get(variable):
-        return Path(named)
-    return next((path for path in defaults if path.exists()), None)
+def has_settings_file(folder: Path) -> bool:
+    path = _find("PYSQLQ_CONFIG", [folder], DEFAULT_FILE)
+    return path is not None and path.exists()
+
+
+def _find(variable: str, folders: Sequence[Path], *defaults: Path) -> Path | None:
+    named = os.environ.get(variable)
+    here = current_folder()
+    # Messages name a file in the current folder as briefly as the user did.
+    paths = [name if folder == here else folder / name for folder in folders for name in ([Path(named)] if named else defaults)]
+    return next((path for path in paths if path.exists()), paths[0] if named else None)
 
 
 def _is_yaml(path: Path) -> bool:

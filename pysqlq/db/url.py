@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from pysqlq.config.folders import AnchoredUrl
 from pysqlq.errors import ConfigError
 
 _DIALECTS = {"postgresql": "postgres", "postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
@@ -38,7 +40,7 @@ def parse_url(text: str | None) -> Url:
     if dialect is None:
         raise ConfigError("the database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///")
     if dialect == "sqlite":
-        return _sqlite_url(rest)
+        return _sqlite_url(rest, _folder_of(text))
     try:
         parts = urlsplit(f"//{rest}")
         if parts.fragment or "@" in parts.path or ("@" in parts.query and not parts.path):
@@ -60,10 +62,14 @@ def parse_url(text: str | None) -> Url:
         ) from None
 
 
-def _sqlite_url(rest: str) -> Url:
+def _folder_of(text: str) -> Path:
+    return text.folder if isinstance(text, AnchoredUrl) else Path()
+
+
+def _sqlite_url(rest: str, folder: Path) -> Url:
     path, _, query = rest.removeprefix("/").partition("?")
     if not rest.startswith("/") or path in ("", ":memory:"):
         raise ConfigError("a SQLite URL names a file: sqlite:///relative.db or sqlite:////absolute.db")
     if query:
         raise ConfigError("a SQLite URL takes no options")
-    return Url("sqlite", os.path.abspath(os.path.expanduser(path)))
+    return Url("sqlite", os.path.abspath(folder / os.path.expanduser(path)))
