@@ -27,7 +27,7 @@ _BUILT_IN = frozenset({str, int, float, bool, type(None)})
 
 
 def plain(value: Any) -> Any:
-    """The value of an enum member, or of any other subclass of str, int or float. Their str() may say something else."""
+    """The value of an enum member, or of any other subclass of str, int or float, whatever its str() says."""
     cls = type(value)
     if cls in _BUILT_IN or not issubclass(cls, (str, int, float)):
         return value
@@ -146,7 +146,7 @@ class Codec:
             joined = "/".join(map(self.key_text, value))
             if joined.count("/") < len(value) or not self._has_slash(value):
                 return joined
-            # No escape would do, since a tuple without a slash can spell any of them. Nothing spells a digest by chance.
+            # A tuple without a slash could spell any escape, but none spells a digest by chance.
             digest = hashlib.sha256(json.dumps(self._key_parts(value)).encode()).hexdigest()
             return f"{joined[:_READABLE_KEY_LENGTH]}#{digest[:32]}"
         if registered := self._find(value):

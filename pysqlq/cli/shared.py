@@ -12,6 +12,7 @@ import click
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import load_settings
+from pysqlq.config.files import settings_file
 from pysqlq.config.folders import anchored, current_folder
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, PysqlqError
@@ -96,6 +97,8 @@ def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
         _export_full_path(flag or anchored(url, connections.folder))
     if with_app:
         import_all(client.settings.imports)
+    if current_folder() != started_in and (path := settings_file(started_in)):
+        os.environ["PYSQLQ_CONFIG"] = str(path)  # A worker reads it again if a job changes a setting.
     return client
 
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pysqlq.config import Settings, load_settings
-from pysqlq.config.files import has_settings_file
+from pysqlq.config.files import settings_file
 from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
 from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
@@ -87,7 +87,7 @@ class Connections:
     def _read_settings(self) -> Settings:
         given = self.settings_in_code | ({"database": self._database_of_command} if self._database_of_command else {})
         has_database = given.get("database") or os.environ.get("PYSQLQ_DATABASE_URL")
-        if not has_database and not has_settings_file(self.folder) and has_settings_file(here := current_folder()):
+        if not has_database and not settings_file(self.folder) and settings_file(here := current_folder()):
             self.folder = here  # The program made its client first, and then moved to its project.
         return load_settings(given, folders=[self.folder])
 

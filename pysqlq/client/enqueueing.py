@@ -112,7 +112,9 @@ class Enqueuer:
 
     def _whole_job(self, job: object) -> PendingJob:
         if type(job) not in self._registry.job_classes:
-            raise EnqueueError(f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {_in_outline(job)}")
+            raise EnqueueError(
+                f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {_in_outline(job)}"
+            )
         return self.job(job, None, {})
 
     def _announce(self, job: PendingJob) -> bool:
@@ -221,5 +223,7 @@ def _chunks(jobs: Iterable[PendingJob]) -> Iterator[str]:
 
 
 def _groups_text(groups: list[tuple[str, str, list[str]]]) -> str:
-    texts = (f'{{"task":{to_json(task)},"options":{options},"args":[{",".join(args)}]}}' for task, options, args in groups)
+    texts = (
+        f'{{"task":{to_json(task)},"options":{options},"args":[{",".join(args)}]}}' for task, options, args in groups
+    )
     return f"[{','.join(texts)}]"

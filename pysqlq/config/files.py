@@ -38,16 +38,21 @@ def load_settings(in_code: Mapping[str, Any], *, supervising: bool = False, fold
     return Settings(**found)
 
 
-def has_settings_file(folder: Path) -> bool:
+def settings_file(folder: Path) -> Path | None:
+    """The file that a client which was made in this folder reads, if it exists."""
     path = _find("PYSQLQ_CONFIG", [folder], DEFAULT_FILE)
-    return path is not None and path.exists()
+    return path.absolute() if path and path.exists() else None
 
 
 def _find(variable: str, folders: Sequence[Path], *defaults: Path) -> Path | None:
     named = os.environ.get(variable)
     here = current_folder()
     # Messages name a file in the current folder as briefly as the user did.
-    paths = [name if folder == here else folder / name for folder in folders for name in ([Path(named)] if named else defaults)]
+    paths = [
+        name if folder == here else folder / name
+        for folder in folders
+        for name in ([Path(named)] if named else defaults)
+    ]
     return next((path for path in paths if path.exists()), paths[0] if named else None)
 
 
@@ -99,6 +104,8 @@ def _read_settings(path: Path) -> dict[str, Any]:
     scheme, is_sqlite, file = (found.get("database") or "").partition(":///")
     if is_sqlite and scheme.startswith("sqlite") and file != ":memory:":
         found["database"] = f"{scheme}:///{folder / file}"
+    if found.get("database"):
+        found["database"] = anchored(found["database"], folder)
     if found.get("supervisor_pidfile"):
         found["supervisor_pidfile"] = str(folder / found["supervisor_pidfile"])
     return found

@@ -82,6 +82,7 @@ WORK = pathlib.Path(__file__).parent / "work"
 @client.task
 def first():
     with client.overridden(default_priority=1):
+        assert client.settings.max_attempts == 1
         second.delay()
 
 @client.task
@@ -101,7 +102,7 @@ def second():
 def test_a_supervisor_and_its_workers_keep_the_file_when_the_app_changes_folder(home, local_site, given_by, opening):
     local_site.write("app.py", APP.format(opening=opening))
     local_site.environment["PYSQLQ_DATABASE_URL"] = URL if given_by == "environment" else ""
-    local_site.configure(**({"database": URL} if given_by == "file" else {}), dispatchers=[])
+    local_site.configure(**({"database": URL} if given_by == "file" else {}), dispatchers=[], max_attempts=1)
     with closing(Client(URL)) as client:
         client.enqueue("first")
     local_site.drain(*(["--database", URL] if given_by == "flag" else []))

@@ -41,6 +41,7 @@ def test_a_declared_name_is_its_value(db, client, mail):
 
 @MAIL
 def test_filters_pauses_and_schedules_take_the_value(db, client, mail):
+    db.declare("mail")
     job = client.enqueue(mail, queue=mail)
     assert [found.id for found in client.jobs(state=Lane.READY, queue=mail, task=mail)] == [job.id]
     client.pause(mail)
