@@ -12,6 +12,7 @@ from pysqlq.config.files import settings_file
 from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
 from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
+from pysqlq.db.home import Home, WrongDatabase
 from pysqlq.db.install.migrate import migrate
 from pysqlq.db.link import Link
 from pysqlq.db.pool import Pool
@@ -34,6 +35,7 @@ class Connections:
         self._database_of_command: str | None = None
         self._settings: Settings | None = None
         self._pool: Pool | None = None
+        self._home: Home | None = None
         self._current_connection: Callable[[], object] | None = None
         self._should_delay: Callable[[PendingJob], bool] | None = None
 
@@ -64,7 +66,7 @@ class Connections:
 
     def _reset(self, settings: Settings | None) -> None:
         self.close()
-        self._settings, self._pool = settings, None
+        self._settings, self._pool, self._home = settings, None, None
 
     @contextmanager
     def restoring_settings(self) -> Iterator[None]:
@@ -111,14 +113,39 @@ class Connections:
         with self.own_link() as link:
             yield Store(link)
 
-    def application_link(self, connection: object) -> Link | None:
+    @property
+    def home(self) -> Home | None:
+        """With no URL there is none, and the queue is wherever a connection leads."""
+        url = self.settings.database
+        if url and self._home is None:
+            self._home = Home(url, self._current_connection)
+        return self._home
+
+    def chosen(self, connection: object) -> object:
         """The connection that was given, or else the application's current one, if it has one."""
-        if connection is None and self._current_connection:
-            connection = self._current_connection()
-        return None if connection is None else borrow(connection, _calling_loop.get())
+        return self._current_connection() if connection is None and self._current_connection else connection
+
+    def application_link(self, connection: object) -> Link | None:
+        """The chosen connection, to run the queue's operations on. One to another database is refused."""
+        connection = self.chosen(connection)
+        if connection is None:
+            return None
+        link = borrow(connection, _calling_loop.get())
+        if home := self.home:
+            home.require(link, connection)
+        return link
+
+    def commit_watcher(self, connection: object) -> Callable[[Callable[[], object]], None]:
+        """What runs an action once the connection's transaction has committed, whichever database it leads to."""
+        return borrow(connection, _calling_loop.get()).on_commit
 
     def work_off_link(self, connection: object) -> Link | None:
-        return self.application_link(connection)
+        try:
+            return self.application_link(connection)
+        except WrongDatabase:
+            if connection is None and self.settings.enqueue_after_transaction_commit:
+                return None  # The queue is in its own database, and the jobs went there.
+            raise
 
     def queue_is_elsewhere(self) -> bool:
         """Whether the application's connections are known to lead to another database than the queue's."""
@@ -126,8 +153,7 @@ class Connections:
 
     async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
         """Calls the action with the connection to use, in a way that does not block the event loop."""
-        if connection is None and self._current_connection:
-            connection = self._current_connection()
+        connection = self.chosen(connection)
         if hasattr(connection, "session_factory"):  # A SQLAlchemy scoped session stands for the current session.
             connection = connection()
         if hasattr(connection, "run_sync"):  # SQLAlchemy's async classes have this.

@@ -79,11 +79,13 @@ class Enqueuer:
         def write(link: Link | None) -> None:
             handle.enqueued_as(self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options)))
 
-        link = self._connections.application_link(job.connection)
-        if link and self._waits_for_commit(job):
-            link.on_commit(lambda: write(None))
+        connection = self._connections.chosen(job.connection)
+        if connection is None:
+            write(None)
+        elif self._waits_for_commit(job):
+            self._connections.commit_watcher(connection)(lambda: write(None))
         else:
-            write(link)
+            write(self._connections.application_link(connection))
         return handle
 
     async def asubmit(self, job: PendingJob) -> JobHandle[Any]:
@@ -99,13 +101,13 @@ class Enqueuer:
         if first is None:
             return []
         connection = first.connection if connection is None else connection
-        link = self._connections.application_link(connection)
         chunks = _chunks(self._delayed(itertools.chain([first], pending), connection))
-        if link and self._waits_for_commit(first):
-            held = list(chunks)
-            link.on_commit(lambda: self._write_chunks(None, iter(held)))
+        chosen = self._connections.chosen(connection)
+        if chosen is not None and self._waits_for_commit(first):
+            on_commit, held = self._connections.commit_watcher(chosen), list(chunks)
+            on_commit(lambda: self._write_chunks(None, iter(held)))
             return []
-        return self._write_chunks(link, chunks)
+        return self._write_chunks(chosen, chunks)
 
     async def aenqueue_all(self, jobs: Iterable[object], connection: object) -> list[int]:
         return await self._connections.in_thread(connection, lambda given: self.enqueue_all(jobs, given))
@@ -162,8 +164,10 @@ class Enqueuer:
                 raise EnqueueUncertain(f"the job may or may not have been enqueued: {error}") from error
             raise EnqueueError(f"can't enqueue: {error}") from error
 
-    def _write_chunks(self, link: Link | None, chunks: Iterator[str]) -> list[int]:
+    def _write_chunks(self, connection: object, chunks: Iterator[str]) -> list[int]:
         opening = list(itertools.islice(chunks, 2))
+        if not opening:
+            return []
 
         def write(store: Store) -> list[int]:
             with ExitStack() as transaction:
@@ -171,7 +175,7 @@ class Enqueuer:
                     transaction.enter_context(store.link.atomic())
                 return [job_id for chunk in itertools.chain(opening, chunks) for job_id in store.enqueue_all(chunk)]
 
-        return self._write(link, write) if opening else []
+        return self._write(None if connection is None else self._connections.application_link(connection), write)
 
 
 def _in_outline(value: object) -> str:

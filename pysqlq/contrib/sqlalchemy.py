@@ -17,6 +17,7 @@ from pysqlq.errors import ConfigError
 
 _DIALECTS = {"postgresql": "postgres", "mariadb": "mysql"}
 _WAITING = "pysqlq: waiting for commit"
+_MAIN_FILE = "pysqlq: main file"
 _text = functools.cache(text)
 
 
@@ -61,7 +62,11 @@ class _ServerLink(Link):
 
 
 class _SqliteLink(SqliteLink, _ServerLink):
-    pass
+    def main_file(self) -> str:
+        known = self._connection.info  # This lasts as long as the driver's connection.
+        if _MAIN_FILE not in known:
+            known[_MAIN_FILE] = super().main_file()
+        return str(known[_MAIN_FILE])
 
 
 def borrow(source: object) -> Link:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -46,6 +47,10 @@ class Link(ABC):
 
     def session_statement(self, name: str) -> str:
         return scripts.statements(self.dialect, "session")[name]
+
+    def main_file(self) -> str:
+        """On SQLite, the full path of the database. It is empty for one in memory."""
+        return os.fsdecode(self.run(self.session_statement("database_files"))[0][2])
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         """Parameters are in the routine's order."""

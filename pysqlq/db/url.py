@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pysqlq.config.folders import AnchoredUrl
@@ -36,11 +35,11 @@ def parse_url(text: str | None) -> Url:
             "no database is set: give a URL with --database or to Client(), in PYSQLQ_DATABASE_URL, or in pysqlq.toml"
         )
     scheme, _, rest = text.strip().partition("://")
-    dialect = _DIALECTS.get(scheme.partition("+")[0].lower())
+    dialect = _dialect_of(scheme)
     if dialect is None:
         raise ConfigError("the database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///")
     if dialect == "sqlite":
-        return _sqlite_url(rest, _folder_of(text))
+        return _sqlite_url(rest, text)
     try:
         parts = urlsplit(f"//{rest}")
         if parts.fragment or "@" in parts.path or ("@" in parts.query and not parts.path):
@@ -62,14 +61,34 @@ def parse_url(text: str | None) -> Url:
         ) from None
 
 
-def _folder_of(text: str) -> Path:
-    return text.folder if isinstance(text, AnchoredUrl) else Path()
+def sqlite_file(text: str) -> str | None:
+    """The file that a SQLite URL names, "" for a database in memory, or None for any other URL.
+
+    This also reads the forms that only the application's own driver can open, which parse_url refuses.
+    """
+    scheme, _, rest = text.strip().partition("://")
+    if _dialect_of(scheme) != "sqlite":
+        return None
+    path, _, query = rest.removeprefix("/").partition("?")
+    if path.startswith("file:"):
+        path = unquote(urlsplit(path).path)
+    if path in ("", ":memory:") or ("mode", "memory") in parse_qsl(query):
+        return ""
+    return _full_path(path, text)
 
 
-def _sqlite_url(rest: str, folder: Path) -> Url:
+def _dialect_of(scheme: str) -> str | None:
+    return _DIALECTS.get(scheme.partition("+")[0].lower())
+
+
+def _full_path(path: str, url: str) -> str:
+    return os.path.abspath(os.path.join(url.folder if isinstance(url, AnchoredUrl) else "", os.path.expanduser(path)))
+
+
+def _sqlite_url(rest: str, text: str) -> Url:
     path, _, query = rest.removeprefix("/").partition("?")
     if not rest.startswith("/") or path in ("", ":memory:"):
         raise ConfigError("a SQLite URL names a file: sqlite:///relative.db or sqlite:////absolute.db")
     if query:
         raise ConfigError("a SQLite URL takes no options")
-    return Url("sqlite", os.path.abspath(folder / os.path.expanduser(path)))
+    return Url("sqlite", _full_path(path, text))

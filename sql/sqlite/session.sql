@@ -20,3 +20,8 @@ DELETE FROM {table} WHERE tbl GLOB 'sqlq_*';
 PRAGMA writable_schema = RESET;
 -- statement: begin
 BEGIN IMMEDIATE;
+-- statement: database_files
+-- This takes no lock, so it can't turn the application's transaction into one that has read before it writes.
+PRAGMA database_list;
+-- statement: queue_columns
+PRAGMA "{schema}".table_info(sqlq_job_rows);

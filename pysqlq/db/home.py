@@ -1,0 +1,100 @@
+"""Tells whether an application's connection leads to the queue's database."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+
+from pysqlq.db.connect import borrow
+from pysqlq.db.link import Link
+from pysqlq.db.sqlite import Borrowed
+from pysqlq.db.url import parse_url, sqlite_file
+from pysqlq.errors import ConfigError, DatabaseError, EnqueueError
+
+_PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
+
+
+class WrongDatabase(ConfigError, EnqueueError):
+    """A connection leads to another database than the queue's, where no worker would find the job."""
+
+
+class Home:
+    """The database that a client's URL names. `current_connection` gives the application's, if it has one."""
+
+    def __init__(self, url: str, current_connection: Callable[[], object] | None) -> None:
+        self._current_connection = current_connection
+        self._file = sqlite_file(url)
+        self._spellings: set[str] = set()
+        if self._file is None:
+            parsed = parse_url(url)
+            self._dialect, self._name = parsed.dialect, f"the {parsed}"
+        else:
+            self._dialect, self._name = "sqlite", _describe_file(self._file)
+
+    def require(self, link: Link, connection: object) -> None:
+        """The link is the one that wraps the connection."""
+        if place := self.elsewhere(link, connection):
+            raise WrongDatabase(
+                f"the connection leads to {place}, but the queue is in {self._name}; pass a connection to the "
+                "queue's database, or see enqueue_after_transaction_commit"
+            )
+
+    def elsewhere(self, link: Link, connection: object) -> str | None:
+        """Names the connection's database, if that is certainly not the queue's."""
+        if link.dialect != self._dialect:
+            return f"a {_PRODUCTS.get(link.dialect, link.dialect)} database"
+        if self._file is None:
+            return None
+        try:
+            link = _unwrapped(link, connection)
+            file = link.main_file()
+            if file in self._spellings or self._is_queues_file(file) or self._has_it_attached(link):
+                return None
+        except DatabaseError:  # The call that follows reports a broken connection in its usual way.
+            return None
+        if file or self._file:
+            return _describe_file(file)
+        return None if self._is_current(_unwrapped(link, connection)) else "another SQLite database in memory"
+
+    def _is_queues_file(self, file: str) -> bool:
+        if not file or not self._file:
+            return False
+        same = os.path.realpath(file) == os.path.realpath(self._file)
+        with suppress(OSError):
+            # A mount can give a file a second name. So can a hard link, but SQLite keeps a separate log for that.
+            same = same or (os.path.samefile(file, self._file) and os.stat(file).st_nlink == 1)
+        if same:
+            self._spellings.add(file)
+        return same
+
+    def _has_it_attached(self, link: Link) -> bool:
+        """SQLite uses the first database that has the queue's tables."""
+        _, *attached = databases = link.run(link.session_statement("database_files"))
+        if any(self._is_queues_file(os.fsdecode(row[2])) for row in attached):
+            for _, schema, file in databases:
+                if link.run(
+                    link.session_statement("queue_columns").format(schema=os.fsdecode(schema).replace('"', '""'))
+                ):
+                    return self._is_queues_file(os.fsdecode(file))
+        return False
+
+    def _is_current(self, link: Link) -> bool:
+        """A database in memory has no name, so the queue's is taken to be that of the application's connection."""
+        current = self._current_connection() if self._current_connection else None
+        if current is None:
+            return True
+        try:
+            current_link = _unwrapped(borrow(current), current)
+        except ConfigError:  # An async connection can't be asked from here.
+            return True
+        return getattr(current_link, "raw", None) is getattr(link, "raw", None)
+
+
+def _unwrapped(link: Link, connection: object) -> Link:
+    """Django's own cursor is slow, and would add to the queries that an application's tests count."""
+    inner = None if hasattr(link, "raw") else getattr(connection, "connection", None)
+    return Borrowed(inner) if isinstance(inner, sqlite3.Connection) else link
+
+
+def _describe_file(file: str) -> str:
+    return f"the SQLite file {file}" if file else "a SQLite database in memory"
