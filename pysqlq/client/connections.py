@@ -1,6 +1,7 @@
 """A client's settings, and the connections that they lead to."""
 
 import asyncio
+import dataclasses
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -33,6 +34,7 @@ class Connections:
         self.settings_in_code: dict[str, Any] = {}
         self.folder = current_folder()  # The settings are read at the first use, when the process may be elsewhere.
         self._database_of_command: str | None = None
+        self._throwaway_url: str | None = None
         self._settings: Settings | None = None
         self._pool: Pool | None = None
         self._home: Home | None = None
@@ -66,6 +68,8 @@ class Connections:
 
     def _reset(self, settings: Settings | None) -> None:
         self.close()
+        if settings and self._throwaway_url:
+            settings = dataclasses.replace(settings, database=self._throwaway_url)
         self._settings, self._pool, self._home = settings, None, None
 
     @contextmanager
@@ -79,6 +83,21 @@ class Connections:
             self._database_of_command = database_of_command
             self._reset(resolved)
 
+    @contextmanager
+    def confined_to(self, url: str) -> Iterator[None]:
+        """For a test: every job goes to this database, whatever connection is given or URL is configured meanwhile."""
+        with self.restoring_settings():
+            outer, self._throwaway_url = self._throwaway_url, url
+            self._reset(None)
+            try:
+                yield
+            finally:
+                self._throwaway_url = outer
+
+    @property
+    def is_confined(self) -> bool:
+        return self._throwaway_url is not None
+
     @property
     def settings(self) -> Settings:
         settings = self._settings
@@ -87,8 +106,9 @@ class Connections:
         return settings
 
     def _read_settings(self) -> Settings:
-        given = self.settings_in_code | ({"database": self._database_of_command} if self._database_of_command else {})
-        has_database = given.get("database") or os.environ.get("PYSQLQ_DATABASE_URL")
+        database = self._throwaway_url or self._database_of_command
+        given = self.settings_in_code | ({"database": database} if database else {})
+        has_database = self.settings_in_code.get("database") or os.environ.get("PYSQLQ_DATABASE_URL")
         if not has_database and not settings_file(self.folder) and settings_file(here := current_folder()):
             self.folder = here  # The program made its client first, and then moved to its project.
         return load_settings(given, folders=[self.folder])
@@ -127,7 +147,7 @@ class Connections:
 
     def application_link(self, connection: object) -> Link | None:
         """The chosen connection, to run the queue's operations on. One to another database is refused."""
-        connection = self.chosen(connection)
+        connection = None if self.is_confined else self.chosen(connection)
         if connection is None:
             return None
         link = borrow(connection, _calling_loop.get())
@@ -137,7 +157,9 @@ class Connections:
 
     def commit_watcher(self, connection: object) -> Callable[[Callable[[], object]], None]:
         """What runs an action once the connection's transaction has committed, whichever database it leads to."""
-        return borrow(connection, _calling_loop.get()).on_commit
+        link, throwaway_url = borrow(connection, _calling_loop.get()), self._throwaway_url
+        # A test's job whose commit comes only after the test must not go to the real database instead.
+        return lambda action: link.on_commit(lambda: throwaway_url in (None, self._throwaway_url) and action())
 
     def work_off_link(self, connection: object) -> Link | None:
         try:

@@ -147,7 +147,7 @@ class Enqueuer:
         return job.result
 
     def _waits_for_commit(self, job: PendingJob) -> bool:
-        if self._connections.queue_is_elsewhere():
+        if self._connections.queue_is_elsewhere() and not self._connections.is_confined:
             return True
         task = self._registry.tasks.get(job.task)
         default = self.settings.enqueue_after_transaction_commit

@@ -54,7 +54,8 @@ def pysqlq_client(pytestconfig: pytest.Config) -> Client:
 
 @pytest.fixture
 def pysqlq_queue(pysqlq_client: Client, tmp_path: Path) -> Iterator[ThrowawayQueue]:
-    """Points the client at an empty SQLite queue for one test."""
-    with pysqlq_client.overridden(f"sqlite:///{tmp_path / 'pysqlq.db'}", connection=None, delay_jobs=True) as client:
+    """Points the client at an empty SQLite queue for one test. No job reaches any other database."""
+    with parts_of(pysqlq_client).connections.confined_to(f"sqlite:///{tmp_path / 'pysqlq.db'}"):
+        client = pysqlq_client.configure(connection=None, delay_jobs=True)
         client.publish()
         yield ThrowawayQueue(client)

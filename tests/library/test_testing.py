@@ -1,8 +1,15 @@
 """What applications use in their own tests."""
 
+import asyncio
+import sys
+
 import pytest
+from sqlalchemy import create_engine
+from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.orm import Session
 
 from pysqlq import Client, EnqueueError, Limit, PysqlqError, Snooze
+from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 
 
 def test_inline_jobs_need_no_database_and_still_pass_through_the_codec():
@@ -88,3 +95,81 @@ def test_the_fixture_gives_each_test_an_empty_queue(pytester):
         """,
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=3)
+
+
+@pytest.fixture
+def pysqlq_client(client):
+    return client
+
+
+@pytest.fixture
+def session(db):
+    """It commits as it is torn down, and the real queue must be empty even then."""
+    engine = create_engine(with_driver(db, SYNC_DRIVERS))
+    with Session(engine) as made:
+        yield made
+        made.commit()
+    engine.dispose()
+    assert db.counts() == {}
+
+
+def test_under_the_fixture_no_connection_takes_a_job_to_the_real_database(db, client, session, pysqlq_queue):
+    task = client.task(lambda n: n, name="task")
+    connection = db.application_connection(autocommit=True)
+
+    async def enqueue():
+        engine = create_async_engine(with_driver(db, ASYNC_DRIVERS))
+        async with AsyncSession(engine) as async_session, async_session.begin():
+            await task.using(connection=async_session).adelay(4)
+            await client.aenqueue_all([task.job(5)], connection=async_session)
+        await engine.dispose()
+
+    first = task.using(connection=connection).delay(0)
+    client.enqueue_all([task.job(1)], connection=connection)
+    client.enqueue_all([task.using(connection=connection).job(2)])
+    task.using(connection=session).delay(3)
+    session.rollback()
+    asyncio.run(enqueue())
+    client.configure(db.url, connection=lambda: connection)  # An application's factory does this.
+    task.delay(6)
+    assert [job.args for job in pysqlq_queue.enqueued()] == [[n] for n in range(7)]
+    assert (pysqlq_queue.work_off(3, connection=connection), pysqlq_queue.work_off(), first.wait()) == (3, 4, 0)
+
+
+def test_under_the_fixture_a_job_that_waits_for_a_commit_still_does(client, session, pysqlq_queue):
+    task = client.task(lambda n: n, name="task", enqueue_after_transaction_commit=True).using(connection=session)
+    task.delay("undone")
+    session.rollback()
+    task.delay("kept")
+    assert pysqlq_queue.enqueued() == []
+    session.commit()
+    assert [job.args for job in pysqlq_queue.enqueued()] == [["kept"]]
+    task.delay("committed after the test")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
+def test_under_the_fixture_djangos_connections_lead_to_the_tests_queue(pytester):
+    pytester.makeini("[pytest]\npysqlq_app = pysqlq.contrib.django:client\npythonpath = .")
+    pytester.makepyfile(
+        settings="""
+        INSTALLED_APPS = ["pysqlq.contrib.django"]
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.db"}}
+        """,
+        test_shop="""
+        from django.db import connection
+        from pysqlq.contrib.django import client
+
+        task = client.task(lambda: None, name="task")
+
+        def test_confined(db, pysqlq_queue, settings):
+            task.using(connection=connection).delay()
+            settings.PYSQLQ = {"max_attempts": 2}
+            task.delay()
+            assert len(pysqlq_queue.enqueued()) == pysqlq_queue.work_off(connection=connection) == 2
+
+        def test_the_client_is_put_back(db):
+            task.delay()
+            assert connection.cursor().execute("SELECT count(*) FROM sqlq_jobs").fetchall() == [(1,)]
+        """,
+    )
+    pytester.runpytest_subprocess("--ds", "settings").assert_outcomes(passed=2)
