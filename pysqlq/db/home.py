@@ -8,7 +8,7 @@ from contextlib import suppress
 from pysqlq.db.connect import borrow
 from pysqlq.db.link import Link
 from pysqlq.db.sqlite import Borrowed
-from pysqlq.db.url import parse_url, sqlite_file
+from pysqlq.db.url import parse_url, split_url, sqlite_file
 from pysqlq.errors import ConfigError, DatabaseError, EnqueueError
 
 _PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
@@ -23,23 +23,21 @@ class Home:
 
     def __init__(self, url: str, current_connection: Callable[[], object] | None) -> None:
         self._current_connection = current_connection
-        self._file = sqlite_file(url)
+        self._url = url
+        self._dialect = split_url(url)[0]
+        self._file = sqlite_file(url) if self._dialect == "sqlite" else None
         self._spellings: set[str] = set()
-        if self._file is None:
-            parsed = parse_url(url)
-            self._dialect, self._name = parsed.dialect, f"the {parsed}"
-        else:
-            self._dialect, self._name = "sqlite", _describe_file(self._file)
 
     def require(self, link: Link, connection: object) -> None:
         """The link is the one that wraps the connection."""
-        if place := self.elsewhere(link, connection):
+        if place := self._elsewhere(link, connection):
+            home = f"the {parse_url(self._url)}" if self._file is None else _describe_file(self._file)
             raise WrongDatabase(
-                f"the connection leads to {place}, but the queue is in {self._name}; pass a connection to the "
+                f"the connection leads to {place}, but the queue is in {home}; pass a connection to the "
                 "queue's database, or see enqueue_after_transaction_commit"
             )
 
-    def elsewhere(self, link: Link, connection: object) -> str | None:
+    def _elsewhere(self, link: Link, connection: object) -> str | None:
         """Names the connection's database, if that is certainly not the queue's."""
         if link.dialect != self._dialect:
             return f"a {_PRODUCTS.get(link.dialect, link.dialect)} database"

@@ -34,10 +34,7 @@ def parse_url(text: str | None) -> Url:
         raise ConfigError(
             "no database is set: give a URL with --database or to Client(), in PYSQLQ_DATABASE_URL, or in pysqlq.toml"
         )
-    scheme, _, rest = text.strip().partition("://")
-    dialect = _dialect_of(scheme)
-    if dialect is None:
-        raise ConfigError("the database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///")
+    dialect, rest = split_url(text)
     if dialect == "sqlite":
         return _sqlite_url(rest, text)
     try:
@@ -61,15 +58,12 @@ def parse_url(text: str | None) -> Url:
         ) from None
 
 
-def sqlite_file(text: str) -> str | None:
-    """The file that a SQLite URL names, "" for a database in memory, or None for any other URL.
+def sqlite_file(text: str) -> str:
+    """The file that a SQLite URL names, or "" for a database in memory.
 
     This also reads the forms that only the application's own driver can open, which parse_url refuses.
     """
-    scheme, _, rest = text.strip().partition("://")
-    if _dialect_of(scheme) != "sqlite":
-        return None
-    path, _, query = rest.removeprefix("/").partition("?")
+    path, _, query = split_url(text)[1].removeprefix("/").partition("?")
     if path.startswith("file:"):
         path = unquote(urlsplit(path).path)
     if path in ("", ":memory:") or ("mode", "memory") in parse_qsl(query):
@@ -77,8 +71,13 @@ def sqlite_file(text: str) -> str | None:
     return _full_path(path, text)
 
 
-def _dialect_of(scheme: str) -> str | None:
-    return _DIALECTS.get(scheme.partition("+")[0].lower())
+def split_url(text: str) -> tuple[str, str]:
+    """The dialect, and what follows the scheme."""
+    scheme, _, rest = text.strip().partition("://")
+    dialect = _DIALECTS.get(scheme.partition("+")[0].lower())
+    if dialect is None:
+        raise ConfigError("the database URL must start with postgresql://, mysql://, mariadb:// or sqlite:///")
+    return dialect, rest
 
 
 def _full_path(path: str, url: str) -> str:
