@@ -128,11 +128,15 @@ def _add_change(operation: Operation, past: str, summary: str) -> None:
                 if job.state not in APPLIES_TO[operation]:
                     raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
             return
-        selected = manager.select(operation, selection)
-        if selected and operation == "discard" and not yes:
-            click.confirm(f"Delete {len(selected)} jobs for good? (--yes skips this question)", abort=True, err=True)
-        with click.progressbar(length=len(selected), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-            changed = manager.change(operation, selected, {}, bar.update) if selected else 0
+        bulk, expected = manager.select(operation, selection), 0
+        if operation == "discard" and not yes:
+            expected, bulk = manager.preview(bulk)
+            if expected:
+                click.confirm(f"Delete {expected} jobs for good? (--yes skips this question)", abort=True, err=True)
+        elif sys.stderr.isatty():  # Only the progress bar needs the count, which takes a pass of its own.
+            expected, _ = manager.preview(bulk)
+        with click.progressbar(length=expected, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+            changed = manager.apply(bulk, bar.update)
         click.echo(f"{past} {changed} jobs.")
 
 

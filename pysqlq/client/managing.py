@@ -2,21 +2,21 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import Codec, to_json
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, suggest
+from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, Refused, suggest
 from pysqlq.records import MAX_ID, STATES, Gate, Job, JobSummary, Status
 
 Operation = Literal["retry", "cancel", "discard", "run_now"]
 
 COUNT_CAP = 50_000
 _PAGE_SIZE = 1000
-# The states in which each operation does anything, so that a bulk change reads no other jobs.
+# The states in which each operation does anything.
 APPLIES_TO = {
     "retry": ("failed", "cancelled"),
     "cancel": ("scheduled", "blocked", "ready", "claimed"),
@@ -30,6 +30,15 @@ class Selection(TypedDict, total=False):
     queue: str | None
     task: str | None
     all: bool
+
+
+class BulkChange(NamedTuple):
+    """An operation on the jobs that match the filters, among those whose ids are in a range."""
+
+    operation: Operation
+    filters: dict[str, str]
+    low_id: int
+    high_id: int
 
 
 class JobManager:
@@ -65,8 +74,7 @@ class JobManager:
     def matching(
         self, state: str | None, queue: str | None, task: str | None, after_id: int = 0
     ) -> Iterator[JobSummary]:
-        if state is not None and state not in STATES:
-            raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
+        _check_state(state)
         while True:
             with self._store() as store:
                 page = store.list_jobs(
@@ -77,27 +85,56 @@ class JobManager:
                 return
             after_id = page[-1].id
 
-    def select(self, operation: Operation, selection: Selection) -> list[int]:
-        """The ids that a bulk operation would change now. Jobs that arrive while it runs are left alone."""
-        state, queue, task = selection.get("state"), selection.get("queue"), selection.get("task")
-        if state is None and queue is None and task is None and not selection.get("all"):
+    def select(self, operation: Operation, selection: Selection) -> BulkChange:
+        """Begins a change by filter. Jobs that are enqueued from now on are left alone."""
+        given = {"state": selection.get("state"), "queue": selection.get("queue"), "task": selection.get("task")}
+        filters = {name: _filter_text(name, value) for name, value in given.items() if value is not None}
+        if not filters and not selection.get("all"):
             raise PysqlqError("say which jobs: give ids, a state, a queue, a task, or all")
-        states = [state] if state is not None else APPLIES_TO[operation]
-        found = (job for each in states for job in self.matching(each, queue, task))
-        return sorted({job.id for job in found if job.state in APPLIES_TO[operation]})
+        _check_state(filters.get("state"))
+        with self._store() as store:
+            newest = store.list_jobs(1, newest_first=True)
+        return BulkChange(operation, filters, 1, newest[0].id if newest else 0)
+
+    def preview(self, bulk: BulkChange) -> tuple[int, BulkChange]:
+        """How many jobs the change would reach now, and the same change narrowed to the range of their ids."""
+        state, queue, task = map(bulk.filters.get, ("state", "queue", "task"))
+        applies_to = APPLIES_TO[bulk.operation]
+        # A discard reaches nearly every state, and one pass misses no job that moves between them.
+        passes = [state] if state or bulk.operation == "discard" else applies_to
+        ids = {
+            job.id
+            for each in passes
+            for job in itertools.takewhile(lambda job: job.id <= bulk.high_id, self.matching(each, queue, task))
+            if job.state in applies_to
+        }
+        return len(ids), bulk._replace(low_id=min(ids, default=1), high_id=max(ids, default=0))
+
+    def apply(self, bulk: BulkChange, on_progress: Callable[[int], object]) -> int:
+        """The database applies the filters, to each job as it changes it."""
+        total = 0
+        next_id: int | None = bulk.low_id
+        while next_id is not None:
+            with self._store() as store:
+                changed, next_id = store.change_matching(bulk.operation, bulk.filters, next_id, bulk.high_id)
+            total += changed
+            on_progress(changed)
+        return total
 
     def change(
         self,
         operation: Operation,
-        ids: Iterable[int],
+        ids: Sequence[int],
         selection: Selection,
         on_progress: Callable[[int], object] = lambda _count: None,
     ) -> int:
         for name in selection.keys() - Selection.__optional_keys__:
             raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
-        if ids and any(selection.get(name) for name in ("state", "queue", "task", "all")):
+        if not ids:
+            return self.apply(self.select(operation, selection), on_progress)
+        if any(selection.get(name) for name in ("state", "queue", "task", "all")):
             raise PysqlqError("give ids or a filter, not both")
-        remaining = (job_id for job_id in ids or self.select(operation, selection) if 0 < job_id <= MAX_ID)
+        remaining = (job_id for job_id in dict.fromkeys(ids) if 0 < job_id <= MAX_ID)
         changed = 0
         while page := list(itertools.islice(remaining, _PAGE_SIZE)):
             with self._store() as store:
@@ -139,3 +176,15 @@ class JobManager:
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
+
+
+def _check_state(state: str | None) -> None:
+    if state is not None and state not in STATES:
+        raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
+
+
+def _filter_text(name: str, value: object) -> str:
+    text = value if isinstance(value, str) else str(value)
+    if "\0" in text:  # PostgreSQL would reject the JSON before the queue's SQL could name the cause.
+        raise Refused(f"the {name} must not contain a NUL character")
+    return text

@@ -57,8 +57,11 @@ class Server:
         self.kind = kind
         self.admin_url = admin_url
 
+    def connect(self, database=None):
+        return connect(parse_url(self.url(database) if database else self.admin_url), 120)
+
     def admin(self, *statements, database=None):
-        connection = connect(parse_url(self.url(database) if database else self.admin_url), 120)
+        connection = self.connect(database)
         try:
             for statement in statements:
                 connection.run_script(statement)

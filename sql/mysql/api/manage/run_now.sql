@@ -4,16 +4,5 @@
 DROP PROCEDURE IF EXISTS sqlq_run_now;
 CREATE PROCEDURE sqlq_run_now(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_changed INT;
-    DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
-
-    CALL sqlq_begin(v_own);
-    CALL sqlq_read_ids(p_ids);
-    UPDATE JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6) WHERE j.due_at IS NOT NULL;
-    SET v_changed = ROW_COUNT();
-    CALL sqlq_end(v_own, TRUE);
-    SELECT v_changed AS changed;
+    CALL sqlq_change_given('run_now', p_ids);
 END;

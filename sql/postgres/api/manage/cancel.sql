@@ -3,12 +3,6 @@
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_cancel(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-DECLARE
-    v_ids constant bigint[] := sqlq_read_ids(ids);
-    v_claimed integer;
 BEGIN
-    PERFORM sqlq_withdraw(v_ids);
-    UPDATE sqlq_job_rows SET cancel_requested = true WHERE id = ANY (v_ids) AND process_id IS NOT NULL;
-    GET DIAGNOSTICS v_claimed = ROW_COUNT;
-    changed := v_claimed + sqlq_set_ending('cancelled', v_ids);
+    changed := sqlq_change_jobs('cancel', sqlq_read_ids(ids));
 END $$;

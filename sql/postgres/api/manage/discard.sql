@@ -2,9 +2,6 @@
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_discard(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-DECLARE
-    v_ids constant bigint[] := sqlq_read_ids(ids);
 BEGIN
-    PERFORM sqlq_withdraw(v_ids);
-    changed := sqlq_set_ending('discarded', v_ids);
+    changed := sqlq_change_jobs('discard', sqlq_read_ids(ids));
 END $$;

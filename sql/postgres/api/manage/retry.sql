@@ -4,5 +4,5 @@
 CREATE OR REPLACE FUNCTION sqlq_retry(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    changed := sqlq_set_ending('reopened', sqlq_read_ids(ids));
+    changed := sqlq_change_jobs('retry', sqlq_read_ids(ids));
 END $$;

@@ -4,9 +4,8 @@ DROP VIEW IF EXISTS sqlq_discard;
 CREATE VIEW sqlq_discard (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_discard_call INSTEAD OF INSERT ON sqlq_discard
 BEGIN
-    INSERT INTO sqlq_withdraw VALUES (NEW.ids);
-    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('discarded', NEW.ids);
-    UPDATE sqlq_scratch SET reply = changed;
+    INSERT INTO sqlq_read_ids VALUES (NEW.ids);
+    INSERT INTO sqlq_change_jobs VALUES ('discard', NEW.ids);
 END;
 
 -- statement: write

@@ -6,8 +6,7 @@ CREATE VIEW sqlq_retry (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_retry_call INSTEAD OF INSERT ON sqlq_retry
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.ids);
-    UPDATE sqlq_scratch SET reply = changed;
+    INSERT INTO sqlq_change_jobs VALUES ('retry', NEW.ids);
 END;
 
 -- statement: write

@@ -5,7 +5,6 @@ DROP VIEW IF EXISTS sqlq_withdraw;
 CREATE VIEW sqlq_withdraw (job_ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_withdraw_call INSTEAD OF INSERT ON sqlq_withdraw
 BEGIN
-    INSERT INTO sqlq_read_ids VALUES (NEW.job_ids);
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT DISTINCT gate.value, 0
     FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value

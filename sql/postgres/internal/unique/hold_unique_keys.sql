@@ -1,0 +1,21 @@
+-- sqlq_hold_unique_keys(job_ids, wait): locks the unique keys of the jobs that are not claimed, without freeing them.
+-- Unless it may wait, it stops at the first job whose key an open transaction holds, and returns that job's id.
+-- Locks: waits for the keys' rows or tries them, in the order of their jobs' ids.
+CREATE OR REPLACE FUNCTION sqlq_hold_unique_keys(p_job_ids bigint[], p_wait boolean) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_job record;
+BEGIN
+    FOR v_job IN
+        SELECT id, task, unique_key FROM sqlq_job_rows
+        WHERE id = ANY (p_job_ids) AND unique_key IS NOT NULL AND process_id IS NULL ORDER BY id
+    LOOP
+        IF p_wait THEN
+            PERFORM FROM sqlq_unique_keys
+            WHERE task = v_job.task AND unique_key = v_job.unique_key AND job_id = v_job.id FOR UPDATE;
+        ELSIF NOT sqlq_lock_unique_key(v_job.task, v_job.unique_key, v_job.id) THEN
+            RETURN v_job.id;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
