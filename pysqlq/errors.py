@@ -61,7 +61,11 @@ class Unsupported(DatabaseError):
 
 
 class Unreachable(DatabaseError):
-    """No connection could be made."""
+    """No usable connection could be made."""
+
+
+class ReadOnly(Unreachable):
+    """The connection leads to a replica or a former primary. The call changed nothing."""
 
 
 class ConnectionLost(DatabaseError):

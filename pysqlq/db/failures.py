@@ -2,10 +2,11 @@
 
 import re
 
-from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Deadlock, Refused, SchemaError, Unsupported
+from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Deadlock, ReadOnly, Refused, SchemaError, Unsupported
 
 _MYSQL_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 2055, 4031}
 _MYSQL_MISSING = {1146, 1305}
+_MYSQL_READ_ONLY = {1036, 1290, 1792, 1836, 1874}
 _LIBPQ_FAILURES = ("OperationalError", "InterfaceError")
 _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
@@ -34,6 +35,8 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
         return Deadlock(line)
     if state == "55P03" or number == 1205:
         return Busy(line)
+    if state == "25006" or number in _MYSQL_READ_ONLY:
+        return ReadOnly(f"the database is read-only: {line}")
     if state == "0A000" and number is None:
         return Unsupported(line)
     if number in _MYSQL_LOST or (number is None and (state or "").startswith(("08", "57P"))):

@@ -39,7 +39,7 @@ class Connection(OwnConnection):
             "client_encoding": "UTF8",
         }
         try:
-            self.connection = psycopg.connect(autocommit=True, **options)
+            self.connection = _connect_to_primary_if_any(options)
         except psycopg.Error as error:
             raise Unreachable(f"can't connect to the {url}: {str(error).splitlines()[0]}") from None
         self._libpq = self.connection.pgconn
@@ -169,3 +169,17 @@ class Connection(OwnConnection):
 
     def _take_notifications(self) -> bool:
         return bool(list(iter(self._libpq.notifies, None)))
+
+
+def _connect_to_primary_if_any(options: dict[str, Any]) -> psycopg.Connection[Any]:
+    """Among several hosts or addresses libpq takes the first that answers, which may be a former primary."""
+    first = psycopg.connect(autocommit=True, **options)
+    is_read_only = "on" in map(first.info.parameter_status, ("in_hot_standby", "default_transaction_read_only"))
+    if not is_read_only or "target_session_attrs" in options | first.info.get_parameters():
+        return first
+    try:
+        primary = psycopg.connect(autocommit=True, target_session_attrs="read-write", **options)
+    except psycopg.OperationalError:  # A replica still serves those who only read.
+        return first
+    first.close()
+    return primary

@@ -1,4 +1,7 @@
-"""A long-lived connection that reconnects, and repeats its calls, until an outage is over."""
+"""A long-lived connection that reconnects, and repeats its calls, until an outage is over.
+
+A server that is read-only counts as an outage, since a new connection may lead to the one that has taken over.
+"""
 
 import logging
 import math
@@ -9,9 +12,9 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pysqlq.config import Settings
-from pysqlq.db.connect import connect
-from pysqlq.db.link import OwnConnection
+from pysqlq.db.primary import PrimaryLink
 from pysqlq.db.url import parse_url
+from pysqlq.db.waiting import readable
 from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused, Unreachable
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
@@ -19,13 +22,16 @@ from pysqlq.store import Store
 T = TypeVar("T")
 log = logging.getLogger("pysqlq")
 
+# An idle process only reads or listens, so no error would tell it that its server has become read-only.
+_CHECK_PRIMARY_EVERY = 1.0
+
 
 class GaveUp(Exception):
     """The process is ending, and the database has not come back."""
 
 
 def is_outage(error: DatabaseError) -> bool:
-    """Whether the database is away or held up, as opposed to answering with an error."""
+    """Whether the database is away, read-only or held up, as opposed to answering with an error."""
     return isinstance(error, Unreachable | ConnectionLost | Busy)
 
 
@@ -45,7 +51,8 @@ class ReconnectingConnection:
         self._wake_up = wake_up
         self._give_up = give_up
         self._listens = listens
-        self._connection: OwnConnection | None = None
+        self._link: PrimaryLink | None = None
+        self._check_at = 0.0
         self._down_since: float | None = None
         self._next_try = 0.0
         self.on_failing: Callable[[bool], None] = lambda _is_failing: None  # An outage does not count as failing.
@@ -53,7 +60,7 @@ class ReconnectingConnection:
     def call(self, action: Callable[[Store], T], *, tries: float = math.inf) -> T:
         """Repeats the action until it succeeds, so it must be safe to repeat.
 
-        After `tries` failures it raises the last. Failing to connect does not count, since the action never ran.
+        After `tries` failures it raises the last. Failing to reach the primary does not count, as nothing was done.
         """
         while True:
             try:
@@ -76,24 +83,24 @@ class ReconnectingConnection:
 
     @property
     def gives_hints(self) -> bool:
-        return self._connection is not None and self._connection.gives_hints
+        return self._link is not None and self._link.connection.gives_hints
 
     @property
     def hears_every_change(self) -> bool:
-        return self._connection is not None and self._connection.hears_every_change
+        return self._link is not None and self._link.connection.hears_every_change
 
     def wait(self, timeout: float) -> bool:
         """Sleeps until the timeout, a wake-up, or a hint of new jobs, and says if it was a hint."""
         hinted = False
-        if self._connection is None and (pause := self._next_try - time.monotonic()) > 0:
+        if self._link is None and (pause := self._next_try - time.monotonic()) > 0:
             self._wake_up.wait(min(timeout, pause))
             return False
         try:
-            if self._connection is None:
+            if self._link is None:
                 self._connect()
                 hinted = True  # A hint may have been sent while nothing was listening.
             else:
-                hinted = self._connection.wait(timeout, self._wake_up.descriptor)
+                hinted = self._wait_on_primary(timeout)
             self._recovered()
         except DatabaseError as error:
             self._failed(error)
@@ -101,24 +108,37 @@ class ReconnectingConnection:
         return hinted
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
+        if self._link:
+            self._link.close()
+        self._link = None
 
-    def _connect(self) -> OwnConnection:
-        if self._connection is None:
-            self._connection = connect(self._url, self._timeout)
+    def _connect(self) -> PrimaryLink:
+        if self._link is None:
+            self._link = PrimaryLink(self._url, self._timeout)
+            self._check_at = 0.0
             if self._listens:
-                self._connection.listen()
-        return self._connection
+                self._link.connection.listen()
+        if time.monotonic() >= self._check_at:
+            self._link.require_primary()
+            self._check_at = time.monotonic() + _CHECK_PRIMARY_EVERY
+        return self._link
+
+    def _wait_on_primary(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while True:
+            connection = self._connect().connection
+            if connection.wait(min(deadline, self._check_at) - time.monotonic(), self._wake_up.descriptor):
+                return True
+            if time.monotonic() >= deadline or readable(0, self._wake_up.descriptor):
+                return False
 
     def _clean_up_after(self, error: DatabaseError) -> None:
         """Keeps a connection that still works, since a caller that looks for a fault may fail many times."""
         if isinstance(error, ConnectionLost):
             self.close()
-        elif self._connection:
+        elif self._link:
             with suppress(DatabaseError):  # MariaDB lets some errors past a procedure's handler, and its rollback.
-                self._connection.run("ROLLBACK")
+                self._link.run("ROLLBACK")
 
     def _failed(self, error: DatabaseError) -> None:
         self.close()

@@ -5,7 +5,7 @@ import itertools
 import logging
 import time
 
-from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError
+from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError, Unreachable
 from pysqlq.records import ScheduleDefinition, ScheduleRow, iso, moment
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
@@ -43,7 +43,7 @@ class Scheduler(Role):
             try:
                 wake_at = min(wake_at, started + self._advance(store, row) - row.now)
                 self._problems.pop(name, None)
-            except ConnectionLost:
+            except (ConnectionLost, Unreachable):  # These are no fault of this schedule, and need a new connection.
                 raise
             except (ScheduleError, DatabaseError) as error:
                 if self._problems.get(name) != str(error):

@@ -4,5 +4,13 @@
 -- statement: limit_lock_waits
 -- A call that its caller has given up on must not go on waiting, with the locks that it has already taken.
 SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds};
+-- statement: is_read_only
+-- Later versions of MariaDB give read_only as a word, and not as a number.
+SELECT CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR CONCAT(@@global.innodb_read_only) NOT IN ('0', 'OFF');
+-- statement: may_override_read_only
+-- Whether the server might let this user write while it is read-only. A role's privileges are not listed, so any role
+-- counts. A wrong yes only costs a look at read_only before each write.
+SELECT COALESCE(CURRENT_ROLE(), 'NONE') <> 'NONE' OR EXISTS (
+    SELECT 1 FROM information_schema.user_privileges WHERE privilege_type IN ('SUPER', 'READ_ONLY ADMIN', 'CONNECTION_ADMIN'));
 -- statement: begin
 START TRANSACTION;

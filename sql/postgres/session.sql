@@ -3,7 +3,13 @@
 
 -- statement: describe
 -- A pooler answers for another backend than the one that it named at connection.
+-- A standby refuses every query at SERIALIZABLE, which may be the user's default.
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SELECT pg_backend_pid(), current_setting('default_transaction_isolation') = 'read committed';
+-- statement: is_read_only
+-- This holds on a standby, and under default_transaction_read_only.
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SELECT current_setting('transaction_read_only') = 'on';
 -- statement: read_committed
 SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED;
 -- statement: limit_idling

@@ -1,4 +1,4 @@
-"""A loopback proxy that drops or stalls connections."""
+"""A loopback proxy that drops, stalls or redirects connections."""
 
 import socket
 import threading
@@ -13,16 +13,21 @@ def through_port(url, port, host="127.0.0.1"):
 
 class Proxy:
     def __init__(self, url):
-        self._target = ("127.0.0.1", urlsplit(url).port)
+        self.lead_to(url)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
         self._flowing = threading.Event()
         self._flowing.set()
         self._traps = []
-        self.url = through_port(url, self._listener.getsockname()[1])
+        self.port = self._listener.getsockname()[1]
+        self.url = through_port(url, self.port)
         if url.startswith("mysql"):
             self.url += "?ssl_mode=DISABLED"  # so that traps can read the calls
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def lead_to(self, url):
+        """New connections go to this URL's server. Open ones stay where they are, as after a change of DNS."""
+        self._target = ("127.0.0.1", urlsplit(url).port)
 
     def drop_at(self, text, when):
         """Drops the next connection that sends the text: "before" the server gets it, or "after" it has answered."""

@@ -96,7 +96,8 @@ class Server:
 
 
 class OwnServer(Server):
-    def __init__(self, kind, *options, address="127.0.0.1"):
+    def __init__(self, kind, *options, address="127.0.0.1", copy_of=None):
+        """copy_of is a PostgreSQL server, whose standby this one becomes."""
         self.port = free_port()
         scheme = "postgresql://postgres" if kind == "postgres" else "mysql://root"
         super().__init__(kind, f"{scheme}@127.0.0.1:{self.port}/{'postgres' if kind == 'postgres' else 'mysql'}")
@@ -108,6 +109,9 @@ class OwnServer(Server):
             shutil.rmtree(self.folder)
             raise
         self._command += options
+        if copy_of:
+            install = [program("pg_basebackup", "postgresql"), "-d", copy_of.admin_url, "-D", self.folder / "data"]
+            install += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
         subprocess.run(install, check=True, capture_output=True, cwd=self.folder, **self._user)
         if kind == "postgres":
             with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
