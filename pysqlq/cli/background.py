@@ -13,6 +13,7 @@ from pysqlq.cli.shared import common_options, find_client
 from pysqlq.cli.supervise import supervise_command, supervise_options
 from pysqlq.config import Settings
 from pysqlq.errors import PysqlqError
+from pysqlq.runtime.app import STARTED_IN
 from pysqlq.runtime.supervisor import health, pidfile
 
 _log_file_option = click.option(
@@ -65,7 +66,9 @@ def _start(settings: Settings, log_file: Path, flags: dict[str, Any]) -> None:
     with log:
         offset = log.tell()
         command = supervise_command(flags | {"pidfile": path})
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, cwd=STARTED_IN, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
     deadline = time.monotonic() + settings.start_timeout
     while problems := health.local_problems(process.pid):
         if process.poll() == 0:

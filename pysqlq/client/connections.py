@@ -138,7 +138,7 @@ class Connections:
         """With no URL there is none, and the queue is wherever a connection leads."""
         url = self.settings.database
         if url and self._home is None:
-            self._home = Home(url, self._current_connection)
+            self._home = Home(url, self._current_connection, self.own_link)
         return self._home
 
     def chosen(self, connection: object) -> object:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, SessionTransaction, scoped_session
 from sqlalchemy.util import await_only
 
 from pysqlq.db.failures import translate
-from pysqlq.db.link import Link, Rows
+from pysqlq.db.link import Address, Link, Rows, T
 from pysqlq.db.sqlite import SqliteLink
 from pysqlq.errors import ConfigError
 
@@ -46,6 +46,13 @@ class _ServerLink(Link):
         driver = self._connection.connection.dbapi_connection
         return not self._began and driver is not None and self._connection.dialect.detect_autocommit_setting(driver)
 
+    def address(self) -> Address:
+        url = self._connection.engine.url
+        return url.host, url.port, url.database
+
+    def aside(self, action: Callable[[], T]) -> T:
+        return await_only(asyncio.to_thread(action)) if self._connection.dialect.is_async else action()
+
     def on_commit(self, action: Callable[[], object]) -> None:
         session = self._session
         if session is None:
@@ -57,7 +64,7 @@ class _ServerLink(Link):
             event.listen(session, "after_commit", _run_waiting)
             event.listen(session, "after_soft_rollback", _forget_rolled_back)
             event.listen(session, "after_transaction_end", _forget_at_close)
-        step = (lambda: await_only(asyncio.to_thread(action))) if self._connection.dialect.is_async else action
+        step = functools.partial(self.aside, action)
         session.info[_WAITING].append((session.get_nested_transaction() or session.get_transaction(), step))
 
 

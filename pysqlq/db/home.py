@@ -2,16 +2,17 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 
 from pysqlq.db.connect import borrow
-from pysqlq.db.link import Link
+from pysqlq.db.link import Address, Link
 from pysqlq.db.sqlite import Borrowed
 from pysqlq.db.url import parse_url, split_url, sqlite_file
 from pysqlq.errors import ConfigError, DatabaseError, EnqueueError
 
 _PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
+_USUAL_PORTS = {"postgres": 5432, "mysql": 3306}
 
 
 class WrongDatabase(ConfigError, EnqueueError):
@@ -21,7 +22,14 @@ class WrongDatabase(ConfigError, EnqueueError):
 class Home:
     """The database that a client's URL names. `current_connection` gives the application's, if it has one."""
 
-    def __init__(self, url: str, current_connection: Callable[[], object] | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        current_connection: Callable[[], object] | None,
+        own_link: Callable[[], AbstractContextManager[Link]],
+    ) -> None:
+        self._own_link = own_link
+        self._addresses: set[Address] = set()
         self._current_connection = current_connection
         self._url = url
         self._dialect = split_url(url)[0]
@@ -42,7 +50,7 @@ class Home:
         if link.dialect != self._dialect:
             return f"a {_PRODUCTS.get(link.dialect, link.dialect)} database"
         if self._file is None:
-            return None
+            return self._other_server_database(link)
         try:
             link = _unwrapped(link, connection)
             file = link.main_file()
@@ -53,6 +61,42 @@ class Home:
         if file or self._file:
             return _describe_file(file)
         return None if self._is_current(_unwrapped(link, connection)) else "another SQLite database in memory"
+
+    def _other_server_database(self, link: Link) -> str | None:
+        """An address that is not the URL's may be an alias, so the servers are asked, once for each address."""
+        address = link.address()
+        if address is None or address in self._addresses:
+            return None
+        if not self._is_urls(address):
+            try:
+                theirs = link.run(link.session_statement("identify"))[0]
+            except DatabaseError:  # The call that follows reports a broken connection in its usual way.
+                return None
+            # What either side does not know is no evidence.
+            if any(
+                None not in pair and pair[0] != pair[1]
+                for pair in zip(theirs, link.aside(self._identity), strict=False)
+            ):
+                return f'another {_PRODUCTS[link.dialect]} database, "{theirs[0]}"'
+        self._addresses.add(address)
+        return None
+
+    def _is_urls(self, address: Address) -> bool:
+        host, port, database = address
+        with suppress(ConfigError):
+            url, usual = parse_url(self._url), _USUAL_PORTS[self._dialect]
+            return (host or None, str(port or usual), database or "") == (
+                url.host,
+                str(url.port or usual),
+                url.database,
+            )
+        return False
+
+    def _identity(self) -> Sequence[object]:
+        # A producer that only ever uses its own connections may have no way to use the URL.
+        with suppress(DatabaseError, ConfigError), self._own_link() as link:
+            return link.run(link.session_statement("identify"))[0]
+        return ()
 
     def _is_queues_file(self, file: str) -> bool:
         if not file or not self._file:

@@ -6,13 +6,15 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from pysqlq.codec import plain
 from pysqlq.db import scripts
 from pysqlq.errors import ConfigError, DatabaseError
 
+T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
+Address = tuple[str | None, int | str | None, str | None]  # The host, the port and the database.
 
 
 @functools.cache
@@ -47,6 +49,14 @@ class Link(ABC):
 
     def session_statement(self, name: str) -> str:
         return scripts.statements(self.dialect, "session")[name]
+
+    def address(self) -> Address | None:
+        """On a server, where the application asked its driver to connect."""
+        return None
+
+    def aside(self, action: Callable[[], T]) -> T:
+        """Runs a blocking action without holding up an event loop that this link is used on."""
+        return action()
 
     def main_file(self) -> str:
         """On SQLite, the full path of the database. It is empty for one in memory."""

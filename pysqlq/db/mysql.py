@@ -9,7 +9,7 @@ import pymysql
 from pymysql.constants import CLIENT, SERVER_STATUS
 
 from pysqlq.db.failures import translate
-from pysqlq.db.link import Link, OwnConnection, Rows
+from pysqlq.db.link import Address, Link, OwnConnection, Rows
 from pysqlq.db.scripts import statements, with_percent_parameters
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
@@ -43,6 +43,14 @@ class Borrowed(Link):
     def autocommits(self) -> bool:
         in_transaction = self.connection.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS
         return bool(self.connection.get_autocommit() and not in_transaction)
+
+    def address(self) -> Address:
+        database = self.connection.db
+        return (
+            self.connection.host,
+            self.connection.port,
+            database.decode() if isinstance(database, bytes) else database,
+        )
 
 
 class Connection(Borrowed, OwnConnection):

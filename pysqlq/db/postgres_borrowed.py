@@ -1,15 +1,17 @@
 """The application's own psycopg connections."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
+from psycopg.pq.abc import PGconn
 from psycopg.rows import tuple_row
 
 from pysqlq.db.failures import translate
-from pysqlq.db.link import Link, Rows
+from pysqlq.db.link import Address, Link, Rows
 from pysqlq.db.scripts import with_percent_parameters
 
 
@@ -31,6 +33,9 @@ class Borrowed(Link):
 
     def autocommits(self) -> bool:
         return self.connection.autocommit and self.connection.pgconn.transaction_status == TransactionStatus.IDLE
+
+    def address(self) -> Address | None:
+        return _address(self.connection.pgconn)
 
 
 class BorrowedAsync(Link):
@@ -55,6 +60,16 @@ class BorrowedAsync(Link):
 
     def autocommits(self) -> bool:
         return self._connection.autocommit and self._connection.pgconn.transaction_status == TransactionStatus.IDLE
+
+    def address(self) -> Address | None:
+        return _address(self._connection.pgconn)
+
+
+def _address(libpq: PGconn) -> Address | None:
+    try:
+        return os.fsdecode(libpq.host), libpq.port.decode(), os.fsdecode(libpq.db)
+    except psycopg.Error:  # The connection is closed, which the call will report.
+        return None
 
 
 def borrow(connection: psycopg.Connection[Any]) -> Link:

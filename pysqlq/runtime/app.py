@@ -8,8 +8,12 @@ import traceback
 from collections.abc import Iterable
 
 from pysqlq.client import Client
+from pysqlq.config.folders import current_folder
 from pysqlq.errors import ConfigError
 from pysqlq.execution.outcomes import headline
+
+# The app may change folder as it is imported, so a process that imports it again must start where this one did.
+STARTED_IN = current_folder()
 
 
 def load_app(spec: str) -> Client:

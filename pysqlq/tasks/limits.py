@@ -14,10 +14,12 @@ Key = str | Callable[..., Any] | None
 _MAX_KEY_BYTES = 512
 
 
-def _check_key(rule: str, key: Key, group: str | None) -> None:
+def _check_key(rule: str, key: Key, group: str | None) -> str | None:
+    """Returns the group as it is stored."""
     if not (key is None or isinstance(key, str) or callable(key)):
         raise ConfigError(f"a {rule}'s key must be the name of an argument, or a callable of the arguments")
-    checked(f"a {rule}'s group", values.optional(values.name), group)
+    name: str | None = checked(f"a {rule}'s group", values.optional(values.name), group)
+    return name
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Limit:
     duration: float | timedelta | None = None
 
     def __post_init__(self) -> None:
-        checked("a Limit's size", values.integer(1), self.to)
-        _check_key("Limit", self.key, self.group)
+        object.__setattr__(self, "to", checked("a Limit's size", values.integer(1), self.to))
+        object.__setattr__(self, "group", _check_key("Limit", self.key, self.group))
         duration = checked("a Limit's duration", values.optional(values.seconds(0.001)), self.duration)
         object.__setattr__(self, "duration", duration)
 
@@ -46,8 +48,8 @@ class Rate:
     group: str | None = None
 
     def __post_init__(self) -> None:
-        checked("a Rate's count", values.integer(1), self.n)
-        _check_key("Rate", self.key, self.group)
+        object.__setattr__(self, "n", checked("a Rate's count", values.integer(1), self.n))
+        object.__setattr__(self, "group", _check_key("Rate", self.key, self.group))
         object.__setattr__(self, "per", checked("a Rate's per", values.seconds(0.001), self.per))
 
 

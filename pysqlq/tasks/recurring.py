@@ -6,7 +6,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from pysqlq.codec import to_json
+from pysqlq.codec import plain, to_json
 from pysqlq.config import RecurringEntry
 from pysqlq.errors import ConfigError, PysqlqError, suggest
 from pysqlq.records import COMMAND_TASK, ScheduleDefinition
@@ -22,7 +22,7 @@ COMMAND_QUEUE = "recurring"
 def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, time_zone: str) -> ScheduleDefinition:
     """The zone is written into the schedule, so that every scheduler reads it alike."""
     if not Schedule(schedule, time_zone).names_zone and time_zone != "UTC":
-        schedule = f"{schedule} {time_zone}"
+        schedule = f"{plain(schedule)} {time_zone}"
         Schedule(schedule)  # The schedulers read this text, which the zone may have made too long.
     options = {option: value for option, value in job.options.items() if option not in ("wait", "run_at")}
     return ScheduleDefinition(name, schedule, job.task, job.encoded_args, to_json(options), catch_up)

@@ -28,7 +28,7 @@ class Definition:
         self.producer = producer
         self.function = function
         self.options = check_task_options(name, {**options, "name": name})
-        self.name = name
+        self.name: str = self.options["name"]
         self.hooks = Hooks()
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = signature_of(function)

@@ -14,3 +14,6 @@ SELECT COALESCE(CURRENT_ROLE(), 'NONE') <> 'NONE' OR EXISTS (
     SELECT 1 FROM information_schema.user_privileges WHERE privilege_type IN ('SUPER', 'READ_ONLY ADMIN', 'CONNECTION_ADMIN'));
 -- statement: begin
 START TRANSACTION;
+-- statement: identify
+-- The nodes of one cluster have different server ids, so only the database's name can be compared.
+SELECT LOWER(DATABASE());

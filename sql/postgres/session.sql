@@ -19,3 +19,6 @@ SET LOCAL idle_in_transaction_session_timeout = '30s';
 LISTEN sqlq;
 -- statement: begin
 BEGIN ISOLATION LEVEL READ COMMITTED;
+-- statement: identify
+-- Unlike a host or a database's alias, these are the same through any pooler. Every user may read them.
+SELECT current_database()::text, to_regclass('sqlq_job_rows')::oid::bigint;

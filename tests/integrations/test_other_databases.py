@@ -6,12 +6,16 @@ import sqlite3
 import sys
 from contextlib import ExitStack, closing
 
+import psycopg
 import pytest
 from sqlalchemy import create_engine
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from pysqlq import Client, ConfigError, EnqueueError
+from pysqlq.db.link import Link
+from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
+from tests.support.pgbouncer import behind_pgbouncer
 
 REFUSAL = "the connection leads to .*, but the queue is in"
 
@@ -66,6 +70,47 @@ def test_another_file_is_refused_even_if_it_has_a_queue(db, client, tmp_path, co
 def test_a_connection_to_a_server_is_refused_by_a_queue_on_sqlite(db, tmp_path):
     assert_refused_by_every_route(Client(f"sqlite:///{tmp_path}/jobs.db"), db.application_connection())
     assert (db.counts(), os.listdir(tmp_path)) == ({}, [])
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_another_database_on_a_server_is_refused_even_if_it_has_a_queue(client, blank_db, session_on):
+    async def main():
+        engine = create_async_engine(with_driver(blank_db, ASYNC_DRIVERS))
+        async with AsyncSession(engine) as session:
+            with pytest.raises(ConfigError, match=REFUSAL):
+                await client.aenqueue("task", connection=session)
+        await engine.dispose()
+
+    blank_db.migrate()
+    for connection in (blank_db.application_connection(), session_on(with_driver(blank_db, SYNC_DRIVERS))):
+        assert_refused_by_every_route(client, connection)
+    asyncio.run(main())
+    assert blank_db.counts() == {}
+
+
+@pytest.mark.only("postgres", "mysql")
+@pytest.mark.parametrize(("host", "questions"), [("127.0.0.1", 0), ("localhost", 2)])
+def test_another_name_for_the_queues_server_is_asked_about_once(db, monkeypatch, host, questions):
+    asked, statement = [], Link.session_statement
+    monkeypatch.setattr(Link, "session_statement", lambda link, name: asked.append(name) or statement(link, name))
+    with closing(Client(db.url.replace("127.0.0.1", host))) as client:
+        for _ in range(3):
+            client.enqueue("task", connection=db.application_connection(autocommit=True))
+    assert (db.counts(), asked.count("identify")) == ({"ready": 3}, questions)
+
+
+@pytest.mark.only("postgres")
+def test_a_pooler_on_either_side_is_no_other_database(db, client):
+    with behind_pgbouncer(db, pool_size=2) as url, psycopg.connect(url) as pooled, closing(Client(url)) as behind:
+        client.enqueue("task", connection=pooled)
+        behind.enqueue("task", connection=db.application_connection(autocommit=True))
+    assert db.counts() == {"ready": 2}
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_a_connection_is_taken_when_the_url_cannot_be_used(db):
+    Client(f"{db.url}_gone").enqueue("task", connection=db.application_connection(autocommit=True))
+    assert db.counts() == {"ready": 1}
 
 
 @pytest.mark.only("sqlite")

@@ -62,7 +62,7 @@ def test_methods_are_tasks_and_their_object_is_loaded_fresh(client):
     assert [job.wait() for job in jobs[:2]] == ["new: hi", "new"]
     gone = client.get(jobs[2].id)
     assert (gone.state, gone.attempts) == ("failed", 1)
-    assert "Device with id 2 no longer exists" in gone.error
+    assert "Device that was stored by its id no longer exists" in gone.error
 
 
 def test_delay_works_on_opened_classes_and_modules_only(client):

@@ -95,7 +95,7 @@ def second():
     ("given_by", "opening"),
     [
         ("flag", "os.chdir(WORK); client = Client('sqlite:///own.db')"),
-        ("environment", "client = Client(); os.chdir(WORK)"),
+        ("environment", "client = Client(); os.chdir('work')"),
         ("file", "os.chdir(WORK); client = Client()"),
     ],
 )

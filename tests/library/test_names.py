@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from pysqlq import Client, Limit
+from pysqlq import Client, Limit, Rate
 from pysqlq.client import parts_of
 from pysqlq.codec import Codec
 
@@ -96,3 +96,16 @@ def test_classes_and_types_are_named_by_the_value(mail):
     codec.register(Letter, mail, lambda _: 1, lambda _: Letter())
     assert f"{client.job(Letter()).task} {codec.key_text(Letter())}" == "mail mail:1"
     assert list(parts_of(client).registry.tasks) == ["mail", "mail.perform"]
+
+
+@MAIL
+def test_a_group_is_its_value(mail):
+    task = Client().task(lambda n: None, limit=Limit(Level.HIGH, "n", mail), rate=Rate(1, key="n", group=mail))
+    assert task.job(7).options == {"limit_key": "mail/7", "rate_key": "mail/7"}
+
+
+@pytest.mark.only("sqlite")
+def test_a_schedule_is_its_value(client):
+    task = client.configure(time_zone=Lane.PARIS).task(lambda: None)
+    client.add_schedule("nightly", Lane.DAILY, task)
+    assert [each.schedule for each in client.schedules()] == ["@daily Europe/Paris"]

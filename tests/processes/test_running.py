@@ -32,7 +32,7 @@ def test_a_bad_job_from_sql_harms_only_itself(site, db):
     ]
     assert 'no task named "ad"; did you mean "add"' in db.job(misspelt).error
     assert "don't fit add(a, b)" in db.job(misfit).error
-    assert "'soon' is not a valid date" in db.job(damaged).error
+    assert "its value is not a valid date" in db.job(damaged).error
 
 
 @pytest.mark.only("sqlite")

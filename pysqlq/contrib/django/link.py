@@ -7,7 +7,7 @@ from typing import Any
 from django.db import Error, transaction
 
 from pysqlq.db.failures import translate
-from pysqlq.db.link import Link, Rows
+from pysqlq.db.link import Address, Link, Rows
 from pysqlq.db.scripts import with_percent_parameters
 
 
@@ -30,6 +30,10 @@ class DjangoLink(Link):
     def autocommits(self) -> bool:
         connection = self._connection
         return not connection.in_atomic_block and (connection.connection is None or connection.autocommit)
+
+    def address(self) -> Address:
+        given = self._connection.settings_dict
+        return given["HOST"], given["PORT"], given["NAME"]
 
     def atomic(self) -> AbstractContextManager[None]:
         block: AbstractContextManager[None] = transaction.atomic(self._connection.alias)

@@ -21,7 +21,7 @@ from pysqlq.contrib.django.link import DjangoLink
 from pysqlq.contrib.django.url import database_url
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link
-from pysqlq.errors import ConfigError
+from pysqlq.errors import ConfigError, RecordGone
 
 T = TypeVar("T")
 
@@ -100,12 +100,14 @@ def close_stale_connections() -> None:
                 connection.close_if_unusable_or_obsolete()
 
 
-def _load_model(reference: list[Any]) -> Model | None:
+def _load_model(reference: list[Any]) -> Model:
     # No job's hooks close the connections of asyncio's helper threads.
     if threading.current_thread().name.startswith("asyncio"):
         close_stale_connections()
     label, key = reference
     found: Model | None = apps.get_model(label)._base_manager.filter(pk=key).first()
+    if found is None:
+        raise RecordGone(f"the {label} that was stored by its id no longer exists")
     return found
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
+from pysqlq.runtime.app import STARTED_IN
 from pysqlq.runtime.child import run_assignment
 from pysqlq.runtime.programs import kill_group, kill_group_when_pipe_closes, kill_programs
 from pysqlq.runtime.role import Assignment, Role, kind_of
@@ -66,6 +67,7 @@ class ProcessChild(Child):
                 pass_fds=[*self.shared.descriptors, childs_end],
                 bufsize=0,
                 start_new_session=True,
+                cwd=STARTED_IN,
             )
             kill_group_when_pipe_closes(self._process.pid, childs_end, self._pipe)
         except OSError:
