@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.files import settings_file
 from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
+from pysqlq.config.published import published_settings
 from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
 from pysqlq.db.home import Home, WrongDatabase
@@ -131,7 +132,14 @@ class Connections:
     def store(self) -> Iterator[Store]:
         """The SQL operations, on one of the client's own connections."""
         with self.own_link() as link:
-            yield Store(link)
+            yield self.store_on(link)
+
+    def store_on(self, link: Link) -> Store:
+        link.first_declarations = self.published_settings
+        return Store(link)
+
+    def published_settings(self) -> dict[str, Any]:
+        return published_settings(self.settings, self.settings_in_code)
 
     @property
     def home(self) -> Home | None:

@@ -157,7 +157,7 @@ class Enqueuer:
         commits_itself = link is None or link.autocommits()
         try:
             with nullcontext(link) if link else self._connections.own_link() as used:
-                return write(Store(used))
+                return write(self._connections.store_on(used))
         except DatabaseError as error:
             error.__cause__ = None  # The driver's full message can quote the row, and with it the arguments.
             if isinstance(error, ConnectionLost) and commits_itself:

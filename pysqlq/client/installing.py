@@ -33,4 +33,7 @@ def migrate_and_mend(connections: Connections, timeout: float, tell: Callable[[s
         tell(f"Mending: {damage}.")
         with connections.store() as store:
             store.mend()
+    if changes:  # Jobs that come before the first supervisor must follow the settings too.
+        with connections.store() as store:
+            store.publish(connections.published_settings())
     return changes + bool(damage)

@@ -29,7 +29,7 @@ def load_settings(in_code: Mapping[str, Any], *, supervising: bool = False, fold
     found: dict[str, Any] = {}
     path = _find("PYSQLQ_CONFIG", folders, DEFAULT_FILE, *([SOLID_QUEUE_FILE] if supervising else []))
     if path:
-        found = checked(str(path), _read_settings, path)
+        found = checked(str(path), _read_settings, path) | {"file": path}
     if url := os.environ.get("PYSQLQ_DATABASE_URL"):
         found["database"] = anchored(url, folders[-1])
     found |= in_code

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pysqlq.config import values
@@ -20,7 +21,7 @@ def _setting(default: Any, check: Check, *, secret: bool = False) -> Any:
 
 
 def checks_of(cls: Any) -> dict[str, Check]:
-    return {field.name: field.metadata["check"] for field in dataclasses.fields(cls)}
+    return {field.name: field.metadata["check"] for field in dataclasses.fields(cls) if field.metadata}
 
 
 def check_fields(cls: Any, given: Any) -> dict[str, Any]:
@@ -156,6 +157,7 @@ class Settings:
     silence_polling: bool = _setting(True, flag)
     delay_jobs: bool = _setting(True, flag)
     enqueue_after_transaction_commit: bool = _setting(False, flag)
+    file: Path | None = None  # This is no setting, but the configuration file that was read.
 
     @property
     def heartbeat_interval(self) -> float:

@@ -25,6 +25,8 @@ def _server_call(dialect: str, operation: str, names: tuple[str, ...]) -> str:
 
 class Link(ABC):
     dialect: str
+    # On SQLite the first call installs the queue, and publishes these, so that the first jobs follow the settings.
+    first_declarations: Callable[[], Mapping[str, Any]] | None = None
 
     @abstractmethod
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from pysqlq.codec import to_json
 from pysqlq.db.failures import translate
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link, OwnConnection, Rows
@@ -38,7 +39,9 @@ class SqliteLink(Link):
         try:
             return super().call(operation, parameters)
         except SchemaError:
-            install_in_transaction(self, only_if_new=True)
+            with self.atomic():
+                if install_in_transaction(self, only_if_new=True) and self.first_declarations:
+                    super().call("publish", {"declarations": to_json(self.first_declarations())})
             return super().call(operation, parameters)
 
 

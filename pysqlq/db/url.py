@@ -41,6 +41,10 @@ def parse_url(text: str | None) -> Url:
         parts = urlsplit(f"//{rest}")
         if parts.fragment or "@" in parts.path or ("@" in parts.query and not parts.path):
             raise ValueError
+        # A password that a typing mistake has put in another part would be quoted in errors about that part.
+        options = dict(parse_qsl(parts.query.strip("&"), keep_blank_values=True, strict_parsing=bool(parts.query)))
+        if any("password=" in part for part in (parts.path, *options.values())):
+            raise ValueError
         return Url(
             dialect,
             database=unquote(parts.path.removeprefix("/")),
@@ -50,11 +54,12 @@ def parse_url(text: str | None) -> Url:
             port=parts.port,
             user=unquote(parts.username or "") or None,
             password=unquote(parts.password or "") or None,
-            options=dict(parse_qsl(parts.query, keep_blank_values=True)),
+            options=options,
         )
     except ValueError:
         raise ConfigError(
-            "the database URL is malformed: check the port, and percent-encode any / ? # @ [ ] in the password"
+            "the database URL is malformed: check the port and the options, "
+            "and percent-encode any / ? # @ & [ ] in the password"
         ) from None
 
 

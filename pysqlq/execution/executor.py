@@ -36,7 +36,13 @@ log = logging.getLogger("pysqlq.jobs")
 
 
 class Executor:
-    def __init__(self, registry: Registry, settings: Settings, commands: Mapping[str, Definition], judge: Callable[[int], Verdict | None] | None = None) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        settings: Settings,
+        commands: Mapping[str, Definition],
+        judge: Callable[[int], Verdict | None] | None = None,
+    ) -> None:
         """judge asks the database what an error in a job would mean now."""
         self._registry = registry
         self._settings = settings

@@ -28,7 +28,6 @@ from pysqlq.runtime.worker.worker import Worker
 log = logging.getLogger("pysqlq")
 
 
-
 def run_assignment(
     assignment: Assignment, shared: SharedState, client: Client | None, on_ready: Callable[[Role], object]
 ) -> int:

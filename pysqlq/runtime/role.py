@@ -26,7 +26,7 @@ class Assignment:
     settings: Settings
     duty: Duty
     fingerprint: str  # This names the release that the supervisor has published.
-    suspects: Literal["only", "never"] | None = None  # A spare runs only suspects, and a worker that has spares none.
+    suspects: Literal["only", "never"] | None = None  # A spare runs only suspects, and a worker with spares none.
 
 
 def kind_of(duty: Duty) -> str:

@@ -13,7 +13,6 @@ MONTHS = (
 WEEKDAY_NUMBERS = {name[:size]: number for number, name in enumerate(WEEKDAYS) for size in (3, len(name))}
 MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(MONTHS, 1) for size in (3, len(name))}
 _LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
-_ANY = ("*", "?", "*/1")
 _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
@@ -41,12 +40,11 @@ def parse_cron(text: str) -> Cron:
     if len(fields) not in (5, 6):
         raise ScheduleError('it is neither five or six cron fields nor English such as "every day at 9am"')
     second, minute, hour, day, month, weekday = ["0", *fields][-6:]
-    _refuse_disputed_days(day, weekday)
     months = _values(month, "month", 1, 12, MONTH_NUMBERS)
     month_list = _join(months)
     # As in cron, a line that restricts both the day and the weekday runs when either matches.
     dates = [f"* {month_list} {field}" for field in _weekday_fields(weekday)]
-    if day not in _ANY:
+    if day not in ("*", "?", "*/1"):
         dates += [f"{field} {month_list} *" for field in _day_fields(day, months)]
         if not dates:
             raise ScheduleError("that day never comes in that month")
@@ -56,21 +54,6 @@ def parse_cron(text: str) -> Cron:
         _values(hour, "hour", 0, 23),
         tuple(dates or [f"* {month_list} *"]),
     )
-
-
-def _refuse_disputed_days(day: str, weekday: str) -> None:
-    """Cron and Solid Queue run these lines on different days."""
-    for item in weekday.split(","):
-        if re.fullmatch(r"\w+/\d+", item):
-            raise ScheduleError(f'a step in the weekday field needs a range, as in 1-5/2, which "{item}" lacks')
-        if item == "*" and weekday != "*":
-            raise ScheduleError("* can't be part of a list of weekdays")
-    if day in _ANY or weekday in ("*", "?"):
-        return
-    if weekday == "*/1":
-        raise ScheduleError("beside a day of the month, write the weekday */1 as *")
-    if any(re.fullmatch(r"(\*|0?1-31)(/0?1)?|0?1/0?1", item) for item in day.split(",")):
-        raise ScheduleError(f'beside a weekday, write the day "{day}" as *')
 
 
 def _join(values: tuple[int, ...]) -> str:
@@ -86,7 +69,7 @@ def _day_fields(field: str, months: tuple[int, ...]) -> list[str]:
 
 
 def _weekday_fields(field: str) -> list[str]:
-    if field in _ANY:
+    if field in ("*", "?", "*/1"):
         return []
     fields: set[str] = set()
     plain: set[int] = set()

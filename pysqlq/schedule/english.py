@@ -28,7 +28,6 @@ class _Sentence:
         self.words = words
         self.unit: str | None = None
         self.count = 1
-        self.asked = ""
         self.times: list[tuple[int, int, int]] = []
         self.offsets: dict[str, list[int]] = {}
         self.hours: str | None = None
@@ -37,11 +36,7 @@ class _Sentence:
         self.months: list[str] = []
         self.repeats = False
         while words.peek():
-            earlier, adds = list(self.weekdays), words.previous in ("and", "or", "&")
             self._clause()
-            later = self.weekdays[len(earlier) :]
-            if earlier and later and not adds and ({*earlier} == {"1-5"}) != ({*later} == {"1-5"}):
-                raise ScheduleError('it names weekdays twice, which could add days or narrow them; join them by "and"')
         if not self.repeats:
             raise ScheduleError('it must say how often, as in "every day at 9am"')
 
@@ -91,11 +86,11 @@ class _Sentence:
     def _set_interval(self, count: int, unit: str) -> None:
         if self.unit:
             raise ScheduleError("it gives two intervals")
-        asked = self.asked = f"every {count} {unit}s"
+        asked = f"every {count} {unit}s"
         while count and unit in _WHOLES and count % _WHOLES[unit][0] == 0:
             count, unit = count // _WHOLES[unit][0], _WHOLES[unit][1]
         if (count, unit) == (7, "day"):
-            raise ScheduleError(f'"{asked}" could mean Sundays, or days 1, 8, 15, 22 and 29; say "every week"')
+            count, unit = 1, "week"
         if count == 0 or (_WHOLES[unit][0] if unit in _WHOLES else 1) % count:
             raise ScheduleError(f'"{asked}" does not divide the clock or the calendar evenly; list the times instead')
         self.count, self.unit = count, unit
@@ -186,8 +181,6 @@ class _Sentence:
             return [f"{s} {m} {h}" for h, m, s in self.times or [(0, 0, 0)]]
         if self.times:
             raise ScheduleError(f'"every {self.unit}" does not go with a time of day; try "at minute 15"')
-        if self.hours and self.asked == "every 60 minutes":
-            raise ScheduleError('"every 60 minutes" may or may not run at the closing hour; say "every hour"')
         if self.unit == "hour":
             return [f"{second} {minute} {self.hours or '*'}/{self.count}"]
         hours = "*"

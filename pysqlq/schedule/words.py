@@ -46,15 +46,13 @@ class Words:
     def __init__(self, text: str) -> None:
         text = _CAPITAL_M.sub(" months", text).lower()
         text = _COMPOUND.sub(r"\1", re.sub(r"([ap])\.m\.?", r"\1m", text))
-        self.previous = ""
         self._words: list[str] = re.findall(r"\d+(?:st|nd|rd|th)\b|\d+|[a-z']+|\S", text, re.ASCII)
 
     def peek(self, ahead: int = 0) -> str:
         return self._words[ahead] if ahead < len(self._words) else ""
 
     def next(self) -> str:
-        self.previous = self._words.pop(0)
-        return self.previous
+        return self._words.pop(0)
 
     def take(self, *choices: str) -> bool:
         return self.peek() in choices and bool(self.next())

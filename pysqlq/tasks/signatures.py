@@ -17,5 +17,7 @@ else:
 
 def position_of(name: str, signature: inspect.Signature) -> int | None:
     """From 0, or None for a parameter that takes no single argument by position."""
-    positional = [p.name for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    positional = [
+        p.name for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+    ]
     return positional.index(name) if name in positional else None

@@ -93,7 +93,8 @@ record = ledger.record_loaded
 die = {"postgres": "SELECT pg_terminate_backend(pg_backend_pid());", "sqlite": "SELECT abs(-9223372036854775808);"}
 
 def fatal(dialect, file):
-    return die.get(dialect, "KILL CONNECTION_ID();") if file.objects[0].name == "sqlq_claim_ready" else record(dialect, file)
+    is_fatal = file.objects[0].name == "sqlq_claim_ready"
+    return die.get(dialect, "KILL CONNECTION_ID();") if is_fatal else record(dialect, file)
 
 ledger.record_loaded = fatal
 try:

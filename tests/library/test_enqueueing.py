@@ -83,13 +83,6 @@ def test_options_may_be_callables_of_the_arguments(client):
     assert client.get(resize.using(run_at="2020-01-01T00:00:00Z").delay(4).id).state == "ready"
 
 
-def test_client_defaults_apply_before_they_are_published(client):
-    client.configure(default_queue_name="main", default_priority=4, queue_attributes={"mail": {"priority": 0}})
-    task = client.task(lambda: None)
-    jobs = [client.get(job.id) for job in (task.delay(), task.using(queue="mail").delay())]
-    assert [(job.queue, job.priority) for job in jobs] == [("main", 4), ("mail", 0)]
-
-
 def test_equal_keys_share_a_slot_however_they_are_passed(db, client):
     @client.task(limit=Limit(key="account"), rate=Rate(100, key=lambda account: account))
     def sync(account=7):

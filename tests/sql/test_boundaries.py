@@ -5,9 +5,9 @@ import json
 import pytest
 
 from pysqlq import Client, Limit, PysqlqError
-from pysqlq.client import parts_of
 from pysqlq.codec import Codec
 from pysqlq.config import Settings, values
+from pysqlq.config.published import published_settings
 from pysqlq.errors import Refused
 from pysqlq.records import ScheduleDefinition
 
@@ -75,7 +75,8 @@ def test_a_limit_is_the_same_everywhere_and_its_refusal_states_it(db, name):
 
 
 def test_the_defaults_are_the_same_everywhere(db):
-    in_python = parts_of(Client()).registry.declarations(Settings())["settings"]
+    in_python = published_settings(Settings(file="pysqlq.toml"), ())["settings"]
+    assert in_python.pop("default_concurrency_control_period") is None
     stored = f"SELECT {', '.join(in_python)} FROM sqlq_settings"
     db.store.publish({"settings": {"default_queue_name": "other", "max_attempts": 1, "destroy_failed_jobs": True}})
     changed = db.query(stored)

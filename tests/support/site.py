@@ -58,8 +58,13 @@ class Supervisor:
         return found
 
     def signal_tree(self, number):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.pid, number)
+        """Each child leads a group of its own. The supervisor goes first, so that it starts no more of them."""
+        leaders = [self.pid]
+        with contextlib.suppress(psutil.Error):
+            leaders += [child.pid for child in psutil.Process(self.pid).children()]
+        for leader in leaders:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(leader, number)
 
     def wait(self):
         return self.process.wait(60)

@@ -33,9 +33,11 @@ class Aftermath:
         running = [job for job in running if job.job_id not in ended]
         self._running = [job.job_id for job in running] or None
         self._last_call = sent
-        # A success is always safe to send again. Another outcome is not, since the last call may have claimed its job anew.
+        # Only a success is always safe to send again, since the last call may have claimed another job anew.
         successes = [each for each in sent if json.loads(each)["outcome"] == "finished"]
-        self._calls = deque(in_calls(successes + unsent + ([] if self.crashed else _blame_for_timeouts(child, running))))
+        self._calls = deque(
+            in_calls(successes + unsent + ([] if self.crashed else _blame_for_timeouts(child, running)))
+        )
 
     def record(self, store: Store, on_progress: Callable[[], None]) -> None:
         """It can be called again after an outage."""

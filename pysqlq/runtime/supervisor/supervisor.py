@@ -169,7 +169,9 @@ class Supervisor:
             for policy in self._all_policies():
                 if policy.child is child and not self._stop_requested:
                     # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
-                    crashed_by_itself = aftermath.crashed and not shared.held and time.monotonic() < child.started_at + 5
+                    crashed_by_itself = (
+                        aftermath.crashed and not shared.held and time.monotonic() < child.started_at + 5
+                    )
                     pause = policy.child_ended(failed=not shared.booted or crashed_by_itself)
                     ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
                     if policy.is_spare and not shared.retiring:

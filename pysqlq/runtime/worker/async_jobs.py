@@ -76,8 +76,9 @@ class AsyncJobs:
     def note_hog(self) -> None:
         """Called from another thread, which can see the task that a blocked loop is in."""
         task = asyncio.current_task(self._loop) if self._is_blocked() else None
-        # A job's own subtask is known by its context, which Python shows from 3.12.
-        job = task and (self._running.get(task) or getattr(task, "get_context", dict)().get(running))
+        job = self._running.get(task) if task else None
+        if task and hasattr(task, "get_context"):  # From Python 3.12, a job's own subtask is known by its context.
+            job = job or task.get_context().get(running)
         if job:
             self._shared.loop_hog = job.id
 
