@@ -1,11 +1,17 @@
-"""The application of a chaos run. Each job writes to a ledger file that the queue knows nothing about."""
+"""The application of a chaos run. Each job writes to a ledger file that the queue knows nothing about.
 
+It has two releases. The new one adds a task, and gives another a limit.
+"""
+
+import asyncio
 import os
+import signal
 import time
 
-from pysqlq import Client, Limit, current_job
+from pysqlq import Client, Limit, Rate, current_job
 
 LIMIT = 2
+IS_NEW = os.environ.get("APP_RELEASE") == "new"
 
 client = Client()
 
@@ -35,3 +41,22 @@ def flaky(token):
     if current_job().attempt == 1:
         raise RuntimeError("on purpose")
     write("end", token)
+
+
+@client.task
+async def awaited(token):
+    write("start", token)
+    await asyncio.sleep(0.02)
+    write("end", token)
+
+
+@client.task(rate=Rate(5, per=1))
+def crasher(token):
+    write("start", token)
+    write("crash", token)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+client.task(limited.definition.function, name="newly_limited", limit=Limit(LIMIT, key="key") if IS_NEW else None)
+if IS_NEW:
+    client.task(plain.definition.function, name="new_task")

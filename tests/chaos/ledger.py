@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tests.chaos.app import LIMIT
 
+THREADS = 5
 TICK = 0  # the token of recurring jobs
 
 
@@ -56,6 +57,7 @@ class Evidence:
             self.wrong_outcomes,
             self.over_limit,
             self.unexplained_reruns,
+            self.rerun_successes,
             self.doubled_ticks,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
@@ -104,11 +106,21 @@ class Evidence:
                 starts[line.job, line.attempt].append(line)
         return [pair for lines in starts.values() for pair in pairwise(lines)]
 
+    def all_faults(self):
+        return self.faults + [Fault("crasher", line.at, {line.pid}) for line in self.lines if line.event == "crash"]
+
+    def rerun_successes(self):
+        """A job writes its end a moment before it succeeds, so a worker's death may catch one on each thread."""
+        struck_otherwise = {pid for f in self.faults if f.name != "kill worker" for pid in f.victims}
+        ends = {(line.job, line.pid) for line in self.lines if line.event == "end"}
+        by_worker = Counter(earlier.pid for earlier, _ in self.reruns() if (earlier.job, earlier.pid) in ends)
+        return [(pid, jobs) for pid, jobs in by_worker.items() if jobs > THREADS + 1 and pid not in struck_otherwise]
+
     def unexplained_reruns(self):
+        faults = self.all_faults()
         for earlier, later in self.reruns():
             struck = any(
-                f.at <= later.at and {earlier.pid, later.pid if f.name == "suspend" else 0} & f.victims
-                for f in self.faults
+                f.at <= later.at and {earlier.pid, later.pid if f.name == "suspend" else 0} & f.victims for f in faults
             )
             if earlier.pid == later.pid or not struck:
                 yield earlier, later

@@ -1,4 +1,4 @@
-"""A seeded run of mixed jobs on three supervisors, under random faults."""
+"""A seeded run of mixed jobs on three supervisors, under random faults and a deploy."""
 
 import random
 import signal
@@ -14,12 +14,13 @@ import pymysql
 
 from pysqlq import EnqueueError
 from tests.chaos import app
-from tests.chaos.ledger import TICK, Evidence, Fault, Row, read_ledger
+from tests.chaos.ledger import THREADS, TICK, Evidence, Fault, Row, read_ledger
 from tests.support.proxy import Proxy
 from tests.support.site import Site
 
 THRESHOLD = 4
 PER_TRANSACTION = 50
+JOBS_PER_CRASHER = 2500
 PROCESS_FAULTS = ["kill worker"] * 4 + [
     "kill dispatcher",
     "kill scheduler",
@@ -43,13 +44,15 @@ class Chaos:
             process_alive_threshold=THRESHOLD,
             database_timeout=1.5,
             shutdown_timeout=0.1,
-            workers=[{"threads": 5}],
+            workers=[{"threads": THREADS}],
             recurring={"tick": {"task": "plain", "args": [TICK], "schedule": "every second"}},
         )
         self.faults = []
         self.progress = 0.0
         self.proxies = []
         self.supervisors = {}
+        self.releases = dict.fromkeys(range(3), "old")
+        self.is_deployed = False
 
     def run(self, jobs, faults, patience=120):
         self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint)")
@@ -58,11 +61,13 @@ class Chaos:
             cleanup.callback(setattr, self, "progress", 1.0)
             cleanup.callback(self.site.close)
             if self.db.server:
-                self.proxies = [cleanup.enter_context(closing(Proxy(self.db.url))) for _ in range(3)]
+                self.proxies = [cleanup.enter_context(closing(Proxy(self.db.url))) for _ in range(4)]
             for index in range(3):
                 self.start(index).ready()
             producing = threads.submit(self.produce, jobs)
             for number in range(1, faults + 1):
+                if number == faults // 3 + 1:
+                    self.deploy()
                 self.progress = number / faults
                 time.sleep(self.chance.uniform(0.2, 1.0))
                 self.strike(self.chance.choice(PROCESS_FAULTS + (SERVER_FAULTS if self.db.server else ["hold lock"])))
@@ -75,9 +80,19 @@ class Chaos:
 
     def start(self, index):
         self.supervisors[index] = self.site.supervise(
-            *(["--database", self.proxies[index].url] if self.proxies else [])
+            *(["--database", self.proxies[index].url] if self.proxies else []), APP_RELEASE=self.releases[index]
         )
         return self.supervisors[index]
+
+    def deploy(self):
+        """One host stays on the old release, and restarts with it. A fourth, which no fault ends, has the new one."""
+        self.site.run("migrate", APP_RELEASE="new")
+        self.releases |= dict.fromkeys((0, 1, 3), "new")
+        self.start(3).ready()
+        self.is_deployed = True
+        for index in range(3):
+            self.strike("term", index)
+        self.revive()
 
     def revive(self):
         for index, supervisor in self.supervisors.items():
@@ -99,7 +114,7 @@ class Chaos:
                 time.sleep(0.01)
             tokens = range(token + 1, token + 1 + PER_TRANSACTION)
             token += PER_TRANSACTION
-            batch, keep = [mixed_job(each, chance) for each in tokens], chance.random() > 0.1
+            batch, keep = [mixed_job(each, chance, self.is_deployed) for each in tokens], chance.random() > 0.1
             try:
                 connection = connection or self.db.application_connection()
                 ids = app.client.enqueue_all(batch, connection=connection)
@@ -119,16 +134,16 @@ class Chaos:
             return {child.pid for index in indexes for child in self.supervisors[index].children("worker")}
         return set()
 
-    def strike(self, name):
+    def strike(self, name, index=None):
         self.revive()
-        index = self.chance.randrange(3)
+        index = self.chance.randrange(3) if index is None else index
         supervisor = self.supervisors[index]
         # On SQLite, a process that is suspended in a write holds up all the others.
         widespread = name in ("crash database", "hold lock") or (name == "suspend" and not self.db.server)
         reach = (
             []
             if name in ("drop connections", "kill dispatcher", "kill scheduler")
-            else range(3)
+            else list(self.supervisors)
             if widespread
             else [index]
         )
@@ -140,6 +155,7 @@ class Chaos:
         elif name.startswith("kill"):
             with suppress(psutil.Error):
                 for child in supervisor.children(name.split()[1]):
+                    fault.victims.add(child.pid)
                     child.kill()
         elif name in ("term", "quit"):
             supervisor.wait_for_log(
@@ -172,8 +188,10 @@ class Chaos:
             self.db.reconnect()
 
 
-def mixed_job(token, chance):
+def mixed_job(token, chance, is_deployed):
     roll = chance.random()
+    if token % JOBS_PER_CRASHER == 100:
+        return app.crasher.job(token)
     if roll < 0.1:
         return app.limited.job(token, chance.choice(["hot", f"cold{chance.randrange(50)}"]))
     if roll < 0.15:
@@ -182,4 +200,10 @@ def mixed_job(token, chance):
         return app.plain.using(wait=round(chance.uniform(0.1, 3), 3)).job(token)
     if roll < 0.3:
         return app.plain.using(unique_key=chance.randrange(200)).job(token)
+    if roll < 0.4:
+        return app.awaited.job(token)
+    if roll < 0.43 and is_deployed:
+        return app.client.job("newly_limited", [token, "new"])
+    if roll < 0.48 and is_deployed:
+        return app.client.job("new_task", [token])
     return app.plain.job(token)

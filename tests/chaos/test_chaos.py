@@ -9,6 +9,8 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     evidence = Chaos(private_db(), tmp_path, seed=3).run(jobs=3000, faults=8)
     assert evidence.problems() == {}
     assert len(evidence.committed) >= 3000 and evidence.ticks()
+    ran = {(row.task, row.state) for row in evidence.rows}
+    assert {("crasher", "failed"), *((task, "finished") for task in ("awaited", "new_task", "newly_limited"))} <= ran
 
 
 @pytest.mark.only("sqlite")
@@ -37,3 +39,11 @@ def test_the_checker_catches_a_rolled_back_run_and_a_rerun_without_a_fault():
     assert Evidence(lines, {5: 1}, rows, [Fault("kill worker", 15, {10})]).problems() == {}
     problems = Evidence(lines, {}, rows * 2, [Fault("kill worker", 15, {99})]).problems()
     assert problems.keys() == {"ran_after_rollback", "unexplained_reruns", "wrong_outcomes"}
+
+
+def test_the_checker_catches_successes_that_ran_again_after_a_workers_death():
+    jobs = range(1, 9)
+    lines = [Line(event, job, 1, job, "-", pid, pid) for job in jobs for pid in (10, 20) for event in ("start", "end")]
+    rows = [Row(job, "plain", f"[{job}]", "finished", 1, 0, None) for job in jobs]
+    for fault, problems in (("kill worker", {"rerun_successes"}), ("kill supervisor", set())):
+        assert Evidence(lines, {job: job for job in jobs}, rows, [Fault(fault, 15, {10})]).problems().keys() == problems

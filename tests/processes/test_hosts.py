@@ -96,3 +96,13 @@ def test_a_wrong_clock_changes_nothing(site, db, skew):
     assert db.state(future) == "scheduled"
     assert wrong.log[11:13] != right.log[11:13]  # the hours on their log lines
     assert "heartbeats" not in wrong.log + right.log
+
+
+def test_a_lost_hosts_jobs_do_not_wait_for_the_next_heartbeat(site, db):
+    site.configure(process_heartbeat_interval=3600, process_alive_threshold=7200)
+    job_id = db.enqueue("nothing")
+    lost = db.worker(alive_threshold=1e6)
+    lost.claim()
+    site.supervise().ready()
+    db.query("UPDATE sqlq_processes SET alive_threshold = 1 WHERE id = :id", id=lost.id)
+    db.wait_for(job_id, "finished")

@@ -1,16 +1,34 @@
 """Drives each dialect with the same random operations as one reference model."""
 
+import json
+
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from tests.sql.model import LIMITS, MAX_ATTEMPTS, RATE, Model
+from tests.sql.model import LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel
 
-PATTERNS = [["*"], ["b", "a*"], ["ab"]]
+SORTS_OF_WORKER = [(["*"], None), (["b", "a*"], "never"), (["ab"], None), (["*"], "only")]
+SUPERVISOR = 999
 QUEUES = st.sampled_from(["a", "ab", "b"])
-WORKERS = st.sampled_from([0, 0, 1, 2])
+WORKERS = st.sampled_from([0, 0, 1, 1, 2, 3])
 KINDS = st.sampled_from([("plain", None), ("limited", None), ("rated", None), *(("plain", key) for key in LIMITS)])
-OUTCOMES = st.sampled_from(["finished", "finished", "errored", "errored", "failed", "snoozed", "released", "discarded"])
+OUTCOMES = st.sampled_from(
+    [
+        *("finished", "errored", "stalled") * 2,
+        "failed",
+        "snoozed",
+        "released",
+        "discarded",
+        "will retry",
+        "gave up",
+        "unknown",
+    ]
+)
+DETAILS = {"snoozed": {"wait": 4}, "stalled": {"company": 5}}
+TASK_CHOICES = st.sampled_from([None, None, {"only": ["limited", "plain"]}, {"except": ["plain"]}, {"only": []}])
+OPERATIONS = st.sampled_from(["discard", "cancel", "retry", "run_now"])
 
 
 class QueueMachine(RuleBasedStateMachine):
@@ -23,10 +41,15 @@ class QueueMachine(RuleBasedStateMachine):
         db.declare("limited", limit_to=1, limit_key="group")
         db.declare("rated", rate_to=RATE, rate_per=10, rate_key="group")
         self.model = Model(db.now)
-        self.workers = [self.new_worker(index) for index in range(len(PATTERNS))]
+        self.workers = [self.new_worker(index) for index in range(len(SORTS_OF_WORKER))]
 
     def new_worker(self, index):
-        return self.db.worker(queues=PATTERNS[index], heartbeat_interval=1e6, alive_threshold=0.5)
+        patterns, suspects = SORTS_OF_WORKER[index]
+        worker = self.db.worker(
+            queues=patterns, suspects=suspects, supervisor_id=SUPERVISOR, heartbeat_interval=1e6, alive_threshold=0.5
+        )
+        self.model.workers[index : index + 1] = [ModelWorker(worker.id, patterns, suspects)]
+        return worker
 
     @rule(
         kind=KINDS,
@@ -48,23 +71,32 @@ class QueueMachine(RuleBasedStateMachine):
                 assert job_id not in self.model.jobs
                 self.model.add(job_id, task, queue, priority, wait, key, unique_key)
 
-    @rule(index=WORKERS, outcomes=st.lists(OUTCOMES, max_size=3), idle=st.integers(0, 4), repeated=st.booleans())
-    def work(self, index, outcomes, idle, repeated):
-        worker, outcomes_sent = self.workers[index], []
-        for job, outcome in zip(self.model.held_by(worker.id), outcomes, strict=False):
-            outcomes_sent.append({"id": job.id, "outcome": outcome} | ({"wait": 4} if outcome == "snoozed" else {}))
-            self.model.settle(job, outcome)
-        asleep = not outcomes_sent and self.db.store.peek(worker.id) != 0
-        expected = self.model.claim(worker.id, PATTERNS[index], idle)
+    @rule(
+        index=WORKERS,
+        outcomes=st.lists(OUTCOMES, max_size=3),
+        idle=st.integers(0, 4),
+        tasks=TASK_CHOICES,
+        repeated=st.booleans(),
+    )
+    def work(self, index, outcomes, idle, tasks, repeated):
+        worker, in_model, outcomes_sent = self.workers[index], self.model.workers[index], []
+        for job, outcome in zip(self.model.held_by(in_model), outcomes, strict=False):
+            outcomes_sent.append({"id": job.id, "outcome": outcome} | DETAILS.get(outcome, {}))
+            self.model.settle(in_model, job, outcome, company=5)
+        asleep = not outcomes_sent and self.db.store.peek(worker.id, tasks and json.dumps(tasks)) != 0
+        expected = self.model.claim(in_model, idle, tasks)
         assert not (asleep and expected)
-        assert [claim.id for claim in worker.work(outcomes_sent, idle)] == expected
-        if repeated:
+        for _ in range(1 + repeated):
+            claims = [claim.id for claim in worker.work(outcomes_sent, idle, tasks=tasks)]
+            if any(self.model.jobs[job_id].suspect_group for job_id in expected):  # Suspects all start at once.
+                claims, expected = sorted(claims), sorted(expected)
+            assert claims == expected
             worker.seq -= 1
-            assert [claim.id for claim in worker.work(outcomes_sent, idle)] == expected
+        worker.seq += 1
 
     @rule(index=WORKERS, idle=st.integers(1, 6))
     def claim(self, index, idle):
-        self.work(index, [], idle, False)
+        self.work(index, [], idle, None, False)
 
     @rule(seconds=st.sampled_from([1, 6, 11, 70]), batch=st.sampled_from([0, 1, 100]))
     def let_time_pass_and_dispatch(self, seconds, batch):
@@ -78,7 +110,7 @@ class QueueMachine(RuleBasedStateMachine):
         self.model.paused ^= {queue}
 
     @precondition(lambda self: self.model.jobs)
-    @rule(operation=st.sampled_from(["discard", "cancel", "retry", "run_now"]), choice=st.integers(0, 50))
+    @rule(operation=OPERATIONS, choice=st.integers(0, 50))
     def change(self, operation, choice):
         job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
         assert getattr(self.db.store, operation)([job.id]) == self.model.change(operation, job)
@@ -89,6 +121,21 @@ class QueueMachine(RuleBasedStateMachine):
         job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
         wait = self.db.store.get_wait(job.id)
         assert (wait and wait.wait_kind) in self.model.wait_kinds(job)
+        for worker in self.model.workers:
+            assert self.db.store.judge_error(worker.id, job.id) == self.model.judge_error(worker, job)
+        in_need = {worker.id: "spare" for worker in self.model.workers if self.model.needs_a_spare(worker)}
+        assert self.db.store.list_needs(SUPERVISOR) == in_need
+
+    @rule(
+        operation=OPERATIONS,
+        queue=QUEUES,
+        more=st.sampled_from([{"task": "plain"}, {"state": "failed"}, {"state": "claimed"}]),
+    )
+    def change_matching(self, operation, queue, more):
+        selection = {"queue": queue, **more}
+        low_id, high_id = min(self.model.jobs, default=1), max(self.model.jobs, default=1)
+        changed = self.db.store.change_matching(operation, selection, low_id, high_id)
+        assert changed == (self.model.change_matching(operation, selection), None)
 
     @precondition(lambda self: self.model.jobs)
     @rule(choice=st.integers(0, 50))
@@ -107,14 +154,17 @@ class QueueMachine(RuleBasedStateMachine):
     def publish_a_limit(self, limit):
         self.db.declare("limited", limit_to=limit, limit_key="group")
         self.model.declared_limit = limit
+        for worker in self.model.workers:
+            worker.unknown_tasks.pop("limited", None)
 
     @rule(index=WORKERS)
     def prune(self, index):
         dead, living = self.workers[index], [worker.id for worker in self.workers if worker is not self.workers[index]]
         self.let_time_pass_and_dispatch(1, 0)
         self.db.store.heartbeat(living)
+        assert self.db.store.list_needs(living[0]) == {dead.id: "prune"}
         assert [row[0] for row in self.db.store.prune(living[0])] == [dead.id]
-        self.model.lose(dead.id)
+        self.model.lose(self.model.workers[index])
         self.workers[index] = self.new_worker(index)
 
     @invariant()
@@ -125,11 +175,59 @@ class QueueMachine(RuleBasedStateMachine):
         assert found == {job.id: (job.state, job.attempts, job.crashes, job.holder) for job in self.model.jobs.values()}
 
 
-def test_the_dialect_agrees_with_the_model(db, pytestconfig):
+class RulesMachine(RuleBasedStateMachine):
+    RELEASES = st.sampled_from([("first", 1), ("second", 2), ("third", 3), ("like the first", 1), ("", 4), ("", 5)])
+
+    def __init__(self, db):
+        super().__init__()
+        self.db = db
+        db.empty()
+        db.set_clock()
+        self.model = RulesModel(db.now)
+
+    @rule(release=RELEASES, starting=st.booleans())
+    def publish(self, release, starting):
+        fingerprint, limit = release
+        task = {"name": "task", "limit_to": limit}
+        self.db.store.publish({"tasks": [task], "fingerprint": fingerprint or None, "starting": starting})
+        self.model.publish(fingerprint, limit, starting)
+
+    @rule(release=RELEASES)
+    def start_a_supervisor(self, release):
+        self.publish(release, True)
+        supervisor = self.db.worker(kind="supervisor", fingerprint=release[0] or None, alive_threshold=1e9)
+        self.model.supervisors[supervisor.id] = release[0]
+        self.model.choose()
+
+    @precondition(lambda self: self.model.supervisors)
+    @rule(choice=st.integers(0, 9), and_the_rest=st.booleans())
+    def stop_a_supervisor(self, choice, and_the_rest):
+        running = list(self.model.supervisors)
+        for supervisor_id in running if and_the_rest else [running[choice % len(running)]]:
+            self.db.store.deregister(supervisor_id)
+            del self.model.supervisors[supervisor_id]
+            self.model.choose()
+
+    @rule()
+    def let_time_pass_and_prune(self):
+        self.db.advance(2000)
+        self.model.now = self.db.now
+        self.db.store.prune(0)
+        self.model.choose()
+
+    @invariant()
+    def rules_agree(self):
+        assert self.db.query("SELECT max(limit_to) FROM sqlq_tasks") == [(self.model.in_force,)]
+        for fingerprint, limit in list(self.model.limits.items())[-1:]:
+            assert bool(self.db.store.list_overruled(fingerprint)) == (limit != self.model.in_force)
+
+
+@pytest.mark.parametrize(("machine", "share"), [(QueueMachine, 1), (RulesMachine, 0.15)])
+def test_the_dialect_agrees_with_the_model(db, pytestconfig, machine, share):
     run_state_machine_as_test(
-        seed(2027)(lambda: QueueMachine(db)),
+        seed(2027)(lambda: machine(db)),
         settings=settings(
-            max_examples=pytestconfig.getoption("model_examples"),
+            max_examples=max(int(share * pytestconfig.getoption("model_examples")), 2),
             stateful_step_count=60,
             deadline=None,
             database=None,

@@ -113,3 +113,54 @@ def test_a_job_that_may_not_rerun_fails_and_its_hooks_are_told(db, crashed):
         job_id,
         True,
     )
+
+
+def make_suspects(db, count, task="task"):
+    jobs = db.enqueue_many(count, task)
+    for _ in range(2):
+        db.advance(20)
+        worker = db.worker(suspects="never")
+        assert worker.claim(count) == jobs
+        worker.crash()
+    return jobs
+
+
+def test_spares_halve_the_suspects_while_workers_keep_claiming(db):
+    jobs = make_suspects(db, 16)
+    culprit, worker = jobs[5], db.worker(suspects="never", supervisor_id=7)
+    urgent = db.enqueue()
+    assert db.store.list_needs(7) == {worker.id: "spare"}
+    sizes = []
+    while claims := (spare := db.worker(suspects="only")).claim():
+        sizes.append(len(claims))
+        spare.crash() if culprit in claims else spare.work([{"id": each, "outcome": "finished"} for each in claims])
+    assert sizes == [8, 8, 4, 4, 2, 2, 1, 1, 1, 1]
+    assert (worker.claim(), db.state(culprit), db.counts()["finished"]) == ([urgent], "failed", 15)
+    assert db.store.list_needs(7) == {}
+
+
+@pytest.mark.parametrize("gate", [{"limit_to": 1, "limit_key": "k"}, {"rate_to": 1, "rate_per": 2, "rate_key": "k"}])
+def test_a_suspect_gets_through_a_busy_gate_and_stays_a_suspect(db, gate):
+    db.declare(**gate)
+    (suspect,) = make_suspects(db, 1)
+    db.advance(20)
+    holder, following = db.enqueue_many(2, priority=-1)
+    worker, spare = db.worker(suspects="never"), db.worker(suspects="only")
+    assert (worker.claim(), spare.claim()) == ([holder], [])
+    assert [each.holders for each in db.store.list_gates()] == [[holder]]
+    db.advance(2.5)
+    assert (worker.record(holder, idle=5), spare.claim()) == ([], [suspect])
+    assert spare.record(suspect, "released") == []
+    assert db.store.get_wait(suspect).wait_kind == "suspect"
+    db.advance(20)
+    assert worker.claim() == [following]
+
+
+def test_a_reserved_place_that_is_not_taken_goes_to_the_next_waiter(db):
+    db.declare(limit_to=1, limit_key="k")
+    make_suspects(db, 1)
+    holder, following = db.enqueue_many(2)
+    worker = db.worker(suspects="never")
+    assert (worker.claim(), db.worker(suspects="only").claim(), worker.record(holder, idle=5)) == ([holder], [], [])
+    db.advance(3)
+    assert (worker.claim(), db.store.list_damage()) == ([following], {})

@@ -1,9 +1,11 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from pysqlq.db.connect import borrow
+from pysqlq.errors import Refused
 from pysqlq.store import Store
 
 UNIQUE = '{"unique_key": "k"}'
@@ -120,3 +122,39 @@ def test_the_key_of_a_job_deleted_by_hand_swallows_nothing(db, same_connection):
         job_id = store.enqueue("task", None, UNIQUE)
         assert db.state(job_id) == "ready"
     assert (db.enqueue(unique_key="k"), db.store.list_damage()) == (job_id, {})
+
+
+def declare_named_key(db, position=1):
+    db.declare(unique_argument="doc", unique_position=position)
+
+
+def test_an_argument_is_the_unique_key_however_it_is_passed(db):
+    declare_named_key(db)
+    for value, key in ((7, "7"), (-(2**63), str(-(2**63))), ('a "b" \\u0000 ~', None), ("x" * 512, None)):
+        owner = db.enqueue(unique_key=key or value)
+        for args in (
+            ["\0", value],
+            {"doc": value, "x": 1},
+            {"$args": [0, value]},
+            {"$args": [0], "$kwargs": {"doc": value}},
+        ):
+            assert db.enqueue(args=args) == owner
+    groups = [
+        {"task": "task", "args": [json.dumps([0, doc]) for doc in (1, 2, "1", 3, 2)]},
+        {"task": "task", "args": []},
+    ]
+    one, two, one_again, three, two_again = db.store.enqueue_all(json.dumps(groups))
+    assert (one, two, len({one, two, three})) == (one_again, two_again, 3)
+
+
+def test_an_argument_that_cannot_be_a_key_needs_the_option(db):
+    declare_named_key(db)
+    unreadable = [1.5, 1.0, True, None, "", "é", "a\0b", "a\n", "x" * 513, 2**63, [1], {"doc": 1}]
+    for args in (None, [1], {"other": 1}, {"$args": [1]}, *([0, value] for value in unreadable)):
+        with pytest.raises(Refused, match='give option "unique_key"'):
+            db.enqueue(args=args)
+    assert db.enqueue(args=[0, "é"], unique_key="é") == db.enqueue(unique_key="é")
+    declare_named_key(db, position=None)
+    with pytest.raises(Refused, match='give option "unique_key"'):
+        db.enqueue(args=[1, 2])
+    assert db.counts() == {"ready": 1}

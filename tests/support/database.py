@@ -179,12 +179,13 @@ class SqlWorker:
         self.seq = 0
         store.register(process_id, details)
 
-    def work(self, outcomes=(), idle=0, ahead=0):
+    def work(self, outcomes=(), idle=0, ahead=0, tasks=None):
         self.seq += 1
-        return self.store.work(self.id, self.seq, [json.dumps(each) for each in outcomes], idle, ahead)
+        listed = [json.dumps(each) for each in outcomes]
+        return self.store.work(self.id, self.seq, listed, idle, ahead, tasks and json.dumps(tasks))
 
-    def claim(self, idle=100, ahead=0):
-        return [claim.id for claim in self.work((), idle, ahead)]
+    def claim(self, idle=100, ahead=0, tasks=None):
+        return [claim.id for claim in self.work((), idle, ahead, tasks)]
 
     def record(self, job_id, outcome="finished", *, idle=0, **details):
         """Returns the ids of the jobs claimed in the same call."""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from pysqlq import Client
 from tests.support.database import wait_until
 
 APP = Path(__file__).with_name("app.py")
@@ -82,6 +83,9 @@ class Site:
         self.environment["PYSQLQ_DATABASE_URL"] = url
         self.write("app.py", APP.read_text())
         self.configure()
+
+    def client(self):
+        return Client(self.environment["PYSQLQ_DATABASE_URL"])
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
