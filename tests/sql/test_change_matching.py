@@ -260,3 +260,16 @@ def test_only_matching_jobs_are_waited_for(db):
         db.store.run_now([other])
         db.enqueue()
         assert [change(store, action, task="task") for action in ("run_now", "cancel", "retry", "discard")] == [1] * 4
+
+
+@pytest.mark.only("postgres")
+@pytest.mark.parametrize("action", ["cancel", "discard", "run_now"])
+def test_statistics_of_a_nearly_empty_queue_do_not_slow_a_page(blank_db, action):
+    db = blank_db
+    db.migrate()
+    db.enqueue(unique_key="first")
+    db.link.run_script("VACUUM ANALYZE")
+    assert change(db.store, "discard") == change(db.store, action) + 1
+    groups = [{"task": "task", "args": ["[]"], "options": {"unique_key": str(n), "wait": 999}} for n in range(1000)]
+    ids = db.store.enqueue_all(json.dumps(groups))
+    assert effort(db, partial(change, db.store, action, ids[500], ids[519])) < 2000

@@ -22,8 +22,8 @@ BEGIN
 
     WHEN 'run_now' THEN
         UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now()
-        WHERE id = ANY (ARRAY(  -- The coalesce keeps the plan off the index of all scheduled jobs.
-            SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND coalesce(due_at, 'infinity') < 'infinity'
+        WHERE id = ANY (ARRAY(  -- IS NOT NULL could lead the plan through the index of all scheduled jobs.
+            SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND num_nulls(due_at) = 0
             ORDER BY id FOR UPDATE));
         GET DIAGNOSTICS v_changed = ROW_COUNT;
         PERFORM sqlq_wake();
