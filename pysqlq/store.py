@@ -81,8 +81,17 @@ class Store:
         self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int, tasks: str | None = None
     ) -> list[Claim]:
         """Each outcome is a JSON object, as text, and so is the choice of tasks."""
-        call = {"process_id": process_id, "seq": seq, "outcomes": f"[{','.join(outcomes)}]"}
-        rows = self._rows("work_on", len(Claim._fields), **call, idle=idle, ahead=ahead, tasks=tasks)
+        call = {
+            "process_id": process_id,
+            "seq": seq,
+            "outcomes": f"[{','.join(outcomes)}]",
+            "idle": idle,
+            "ahead": ahead,
+        }
+        if tasks is None:
+            rows = self._rows("work", len(Claim._fields), **call)
+        else:
+            rows = self._rows("work_on", len(Claim._fields), **call, tasks=tasks)
         return list(map(Claim._make, rows))
 
     def judge_error(self, process_id: int, job_id: int) -> Verdict:

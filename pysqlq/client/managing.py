@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from pysqlq.client.connections import Connections
-from pysqlq.codec import Codec, to_json
+from pysqlq.codec import Codec, plain, to_json
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, Refused, suggest
@@ -184,7 +184,7 @@ def _check_state(state: str | None) -> None:
 
 
 def _filter_text(name: str, value: object) -> str:
-    text = value if isinstance(value, str) else str(value)
+    text = str(plain(value))
     if "\0" in text:  # PostgreSQL would reject the JSON before the queue's SQL could name the cause.
         raise Refused(f"the {name} must not contain a NUL character")
     return text

@@ -54,6 +54,7 @@ class PrimaryLink(Link):
         # The server refuses anyone else's write, so other users are spared the round trip.
         if self._may_override_read_only and writes(operation):
             self.require_primary()
+        self.connection.first_declarations = self.first_declarations
         return self.connection.call(operation, parameters)
 
     def close(self) -> None:

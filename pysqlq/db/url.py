@@ -59,7 +59,7 @@ def parse_url(text: str | None) -> Url:
     except ValueError:
         raise ConfigError(
             "the database URL is malformed: check the port and the options, "
-            "and percent-encode any / ? # @ & [ ] in the password"
+            "and percent-encode any / ? # @ & [ ] in the password, as %26 for &"
         ) from None
 
 

@@ -193,7 +193,7 @@ CREATE TABLE sqlq_scratch (
     read_key          TEXT,     -- set by sqlq_read_key
     tasks             TEXT,     -- this and the next are set by sqlq_task_filter
     is_listed         INTEGER,
-    -- The rest belongs to sqlq_claim_ready.
+    -- The rest belongs to sqlq_claim_ready. Other routines borrow some of it.
     wanted            INTEGER,
     taken             INTEGER,
     parked            INTEGER,

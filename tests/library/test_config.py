@@ -163,3 +163,18 @@ def test_a_bad_url_is_refused_without_its_password(url):
     with pytest.raises(ConfigError) as caught:
         parse_url(url)
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "db/shop&password=hunter2",
+        "db/shop?password=a&hunter2",
+        "db/shop?sslmode=require?password=hunter2",
+        "db/shop?password:hunter2",
+    ],
+)
+def test_a_password_in_the_wrong_part_of_a_url_is_not_quoted(rest):
+    with pytest.raises(ConfigError, match="malformed") as refusal:
+        parse_url(f"postgresql://{rest}")
+    assert "hunter2" not in str(refusal.value)

@@ -77,9 +77,8 @@ def test_what_callables_give_is_taken_by_value(mail):
     task = Client().task(
         lambda: None, name="t", queue=lambda: mail, unique_key=lambda: (mail, Level.HIGH), limit=Limit(key=lambda: mail)
     )
-    assert repr(task.using(concurrency_key=Level.HIGH).job().options) == repr(
-        {"queue": "mail", "unique_key": "mail/3", "concurrency_key": "3", "limit_key": "t/mail"}
-    )
+    keys = {"unique_key": "mail/3", "concurrency_key": "3", "limit_key": "t/mail", "key_rule": task.definition.key_rule}
+    assert repr(task.using(concurrency_key=Level.HIGH).job().options) == repr({"queue": "mail", **keys})
 
 
 @MAIL
@@ -101,7 +100,7 @@ def test_classes_and_types_are_named_by_the_value(mail):
 @MAIL
 def test_a_group_is_its_value(mail):
     task = Client().task(lambda n: None, limit=Limit(Level.HIGH, "n", mail), rate=Rate(1, key="n", group=mail))
-    assert task.job(7).options == {"limit_key": "mail/7", "rate_key": "mail/7"}
+    assert task.job(7).options == {"limit_key": "mail/7", "rate_key": "mail/7", "key_rule": task.definition.key_rule}
 
 
 @pytest.mark.only("sqlite")

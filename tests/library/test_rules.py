@@ -75,6 +75,9 @@ def test_a_unique_key_that_names_a_parameter_means_that_argument(db, client):
         doc_id: int
         unique_key = "doc_id"
 
+        def perform(self):
+            pass
+
     constant = client.task(lambda number: None, name="constant", unique_key="doc_id")
     ids = [index.delay(False, doc_id).id for doc_id in (1, 2, "é", "", None, "x" * 600)]
     assert len(set(ids)) == 6

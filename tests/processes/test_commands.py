@@ -33,7 +33,6 @@ def test_init_gives_a_project_that_runs(local_site):
         ("db/shop?passwd=hunter2", True),
         ("db/shop?oauth_client_secret=hunter2", True),
         ("db/shop?scram_client_key=hunter2", True),
-        ("db/shop&password=hunter2", True),
         ("db/shop?passfile=/run/pgpass&require_auth=password&sslkey=me.key", False),
     ],
 )

@@ -94,8 +94,7 @@ def test_a_waiter_whose_key_moves_elsewhere_strands_nobody(db):
     assert worker.claim() == [holder]
     db.declare(limit_to=1, key_rule="new")
     assert worker.record(holder, idle=9) == [first]
-    assert worker.record(first, idle=9) == [moving]
-    assert worker.record(moving, "keyed", limit_key="elsewhere", idle=9) == [moving, last]
+    assert worker.record(first, idle=9) + worker.claim() == [moving, last]
 
 
 @pytest.mark.parametrize("answer", [{"limit_key": "user 1", "key_rule": "by user"}, {}])

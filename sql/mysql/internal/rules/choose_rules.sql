@@ -42,9 +42,14 @@ SQL SECURITY INVOKER BEGIN
             fingerprint VARCHAR(510) CHARSET ascii PATH '$[2]')) chosen
         STRAIGHT_JOIN sqlq_declarations d ON d.subject = UNHEX(chosen.subject) AND d.name = UNHEX(chosen.name)
         SET d.in_force = d.fingerprint = UNHEX(chosen.fingerprint);
+        IF v_settings IS NOT NULL THEN  -- MariaDB's JSON_MERGE_PATCH loses values that lie beside nulls.
+            SELECT CONCAT('{', COALESCE(GROUP_CONCAT('"', name, '":', NULLIF(CAST(COALESCE(
+                       JSON_EXTRACT(CONCAT('{', v_settings, '}'), CONCAT('$.', name)),
+                       JSON_EXTRACT(v_current, CONCAT('$.', name))) AS BINARY), 'null')), ''), '}')
+            INTO v_settings FROM JSON_TABLE(JSON_KEYS(v_current), '$[*]' COLUMNS (name VARCHAR(40) CHARSET ascii PATH '$')) names;
+        END IF;
         CALL sqlq_store_rules(CONCAT('{', CONCAT_WS(',',
-            CONCAT('"tasks":[', v_tasks, ']'), CONCAT('"queues":', v_queues),
-            CONCAT('"settings":', CAST(JSON_MERGE_PATCH(v_current, CONCAT('{', v_settings, '}')) AS BINARY))), '}'));
+            CONCAT('"tasks":[', v_tasks, ']'), CONCAT('"queues":', v_queues), CONCAT('"settings":', v_settings)), '}'));
         -- A worker that could not follow a task's last rules may be able to follow these.
         DELETE u FROM sqlq_unknown_tasks u
         STRAIGHT_JOIN JSON_TABLE(CONCAT('[', v_tasks, ']'), '$[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$.name')) changed

@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION sqlq_change_matching(
     action text, selection jsonb, low_id bigint, high_id bigint, OUT changed integer, OUT next_id bigint)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
-SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work says why.
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
     v_most_read constant integer := 10000;
