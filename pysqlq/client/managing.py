@@ -169,7 +169,7 @@ class JobManager:
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {
-            "suspect": "its process died twice, so it waits up to a minute for a worker where it can run alone",
+            "suspect": "it may have crashed or stalled its process, so it waits to run apart from other jobs",
             "task": "no worker that claimed it knows its task; it fails after an hour of that",
             "time": f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC",
             "pause": f'its queue "{job.queue}" is paused',

@@ -1,7 +1,7 @@
 -- sqlq_get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
 -- wait_kind is one of these, and waits_on names the gate of the first two:
 --   'limit', 'rate'  a place at a gate
---   'suspect'        a worker where it can run alone
+--   'suspect'        a worker where it can run apart from other jobs
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
