@@ -23,7 +23,13 @@ SET @sqlq_change = IF(
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_tasks' AND column_name = 'key_rule'),
     'DO 0', 'ALTER TABLE sqlq_tasks ADD COLUMN key_rule VARBINARY(512),
         ADD COLUMN unique_argument VARBINARY(255),
-        ADD COLUMN unique_position INT');
+        ADD COLUMN unique_position INT,
+        ADD COLUMN limit_group VARBINARY(255),
+        ADD COLUMN limit_argument VARBINARY(255),
+        ADD COLUMN limit_position INT,
+        ADD COLUMN rate_group VARBINARY(255),
+        ADD COLUMN rate_argument VARBINARY(255),
+        ADD COLUMN rate_position INT');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 

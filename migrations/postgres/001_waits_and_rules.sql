@@ -2,7 +2,13 @@
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text;
 ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
-    ADD COLUMN IF NOT EXISTS unique_argument text COLLATE "C", ADD COLUMN IF NOT EXISTS unique_position integer;
+    ADD COLUMN IF NOT EXISTS unique_argument text COLLATE "C", ADD COLUMN IF NOT EXISTS unique_position integer,
+    ADD COLUMN IF NOT EXISTS limit_group text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS limit_argument text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS limit_position integer,
+    ADD COLUMN IF NOT EXISTS rate_group text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS rate_argument text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS rate_position integer;
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C";
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (

@@ -8,6 +8,12 @@ ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN unique_argument TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN unique_position INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN limit_group TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN limit_argument TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN limit_position INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN rate_group TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN rate_argument TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN rate_position INTEGER;
 CREATE TABLE sqlq_unknown_tasks (
     process_id INTEGER,
     task       TEXT,

@@ -139,11 +139,14 @@ class Definition:
             declared |= {"limit_to": self.limit.to, "limit_duration": self.limit.duration}
         if self.rate:
             declared |= {"rate_to": self.rate.n, "rate_per": self.rate.per}
-        for option, rule in (("limit_key", self.limit), ("rate_key", self.rate)):
+        for gate, rule in (("limit", self.limit), ("rate", self.rate)):
             if rule and rule.key is None:
-                declared[option] = rule.group or self.name
+                declared[f"{gate}_key"] = rule.group or self.name
             elif rule:
                 declared["key_rule"] = self.key_rule
+            if rule and isinstance(rule.key, str):
+                declared[f"{gate}_group"], declared[f"{gate}_argument"] = rule.group or self.name, rule.key
+                declared[f"{gate}_position"] = position_of(rule.key, self.signature)
         if self.unique_argument:
             declared |= {"unique_key": None, "unique_argument": self.unique_argument}
             declared["unique_position"] = position_of(self.unique_argument, self.signature)

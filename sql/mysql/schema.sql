@@ -159,7 +159,14 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     rate_key            VARBINARY(512),
     key_rule            VARBINARY(512),  -- changes when the keys are computed in another way
     unique_argument     VARBINARY(255),  -- the argument that is the unique key
-    unique_position     INT              -- its position from 0, unless it is passed only by name
+    unique_position     INT,             -- its position from 0, unless it is passed only by name
+    -- Where an argument is the limit's or the rate's key, these let SQL make the key as GROUP/VALUE.
+    limit_group         VARBINARY(255),
+    limit_argument      VARBINARY(255),
+    limit_position      INT,
+    rate_group          VARBINARY(255),
+    rate_argument       VARBINARY(255),
+    rate_position       INT
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_settings (

@@ -194,7 +194,14 @@ CREATE TABLE sqlq_tasks (
     rate_key            text COLLATE "C",
     key_rule            text COLLATE "C",  -- changes when the keys are computed in another way
     unique_argument     text COLLATE "C",  -- the argument that is the unique key
-    unique_position     integer            -- its position from 0, unless it is passed only by name
+    unique_position     integer,           -- its position from 0, unless it is passed only by name
+    -- Where an argument is the limit's or the rate's key, these let SQL make the key as GROUP/VALUE.
+    limit_group         text COLLATE "C",
+    limit_argument      text COLLATE "C",
+    limit_position      integer,
+    rate_group          text COLLATE "C",
+    rate_argument       text COLLATE "C",
+    rate_position       integer
 );
 
 CREATE TABLE sqlq_settings (

@@ -145,7 +145,14 @@ CREATE TABLE sqlq_tasks (
     rate_key            TEXT,
     key_rule            TEXT,     -- changes when the keys are computed in another way
     unique_argument     TEXT,     -- the argument that is the unique key
-    unique_position     INTEGER   -- its position from 0, unless it is passed only by name
+    unique_position     INTEGER,  -- its position from 0, unless it is passed only by name
+    -- Where an argument is the limit's or the rate's key, these let SQL make the key as GROUP/VALUE.
+    limit_group         TEXT,
+    limit_argument      TEXT,
+    limit_position      INTEGER,
+    rate_group          TEXT,
+    rate_argument       TEXT,
+    rate_position       INTEGER
 ) WITHOUT ROWID;
 
 CREATE TABLE sqlq_settings (

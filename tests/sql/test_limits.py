@@ -251,3 +251,13 @@ def test_repair_reaches_past_a_waiter_outside_every_priority_range(db):
     assert ranged.claim() == []
     assert db.store.repair() == 1
     assert ranged.claim() == [inside]
+
+
+def test_mend_promotes_the_waiter_behind_a_promoted_job_that_was_deleted_by_hand(db):
+    first, _second, promoted, behind = db.enqueue_many(4, **KEY, concurrency_limit=2)
+    worker = db.worker()
+    worker.claim()
+    worker.record(first)
+    db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=promoted)
+    db.store.mend()
+    assert worker.claim() == [behind]

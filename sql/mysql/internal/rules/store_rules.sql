@@ -1,7 +1,7 @@
 -- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
 -- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
 -- Every gate with waiters is looked at again, as its limit or its key may have changed.
--- Locks: the rows written, which readers never wait for. The caller holds the settings row.
+-- Locks: the rows written, which readers never wait for. To change any, the caller holds the settings row.
 DROP PROCEDURE IF EXISTS sqlq_store_rules;
 CREATE PROCEDURE sqlq_store_rules(p_declarations LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
@@ -36,11 +36,13 @@ SQL SECURITY INVOKER BEGIN
     REPLACE INTO sqlq_tasks (
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
-        key_rule, unique_argument, unique_position)
+        key_rule, unique_argument, unique_position,
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position)
     SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
            unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
            wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
-           key_rule, unique_argument, unique_position
+           key_rule, unique_argument, unique_position,
+           limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position
     FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
         name TEXT CHARSET utf8mb4 PATH '$.name',
         queue TEXT CHARSET utf8mb4 PATH '$.queue',
@@ -60,7 +62,13 @@ SQL SECURITY INVOKER BEGIN
         rate_key TEXT CHARSET utf8mb4 PATH '$.rate_key',
         key_rule TEXT CHARSET utf8mb4 PATH '$.key_rule',
         unique_argument TEXT CHARSET utf8mb4 PATH '$.unique_argument',
-        unique_position INT PATH '$.unique_position')) given;
+        unique_position INT PATH '$.unique_position',
+        limit_group TEXT CHARSET utf8mb4 PATH '$.limit_group',
+        limit_argument TEXT CHARSET utf8mb4 PATH '$.limit_argument',
+        limit_position INT PATH '$.limit_position',
+        rate_group TEXT CHARSET utf8mb4 PATH '$.rate_group',
+        rate_argument TEXT CHARSET utf8mb4 PATH '$.rate_argument',
+        rate_position INT PATH '$.rate_position')) given;
 
     gates: LOOP
         CALL sqlq_next_waited_gate(v_gate);

@@ -1,7 +1,7 @@
 -- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
 -- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
 -- Every gate with waiters is looked at again, as its limit or its key may have changed.
--- Locks: the rows written, which readers never wait for. The caller holds the settings row.
+-- Locks: the rows written, which readers never wait for. To change any, the caller holds the settings row.
 CREATE OR REPLACE FUNCTION sqlq_store_rules(declarations jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -28,10 +28,12 @@ BEGIN
     INSERT INTO sqlq_tasks (
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
-        key_rule, unique_argument, unique_position)
+        key_rule, unique_argument, unique_position,
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position)
     SELECT name, queue, priority, wait, to_timestamp((given ->> 'run_at_epoch')::float8), unique_key, max_attempts,
            destroy_failed_jobs, rerun_interrupted, wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
-           key_rule, unique_argument, unique_position
+           key_rule, unique_argument, unique_position,
+           limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position
     FROM jsonb_array_elements(declarations -> 'tasks') given, jsonb_populate_record(NULL::sqlq_tasks, given - 'run_at');
 
     INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 'epoch' FROM sqlq_waited_gates();
