@@ -1,7 +1,6 @@
 """The job that is running here, as its own code and its hooks see it."""
 
 import json
-import traceback
 from collections.abc import Sequence
 from contextvars import ContextVar
 from datetime import datetime
@@ -91,7 +90,7 @@ class RunningJob:
         while errors:
             if (error := errors.pop()) is not None and id(error) not in seen:
                 seen.add(id(error))
-                traceback.clear_frames(error.__traceback__)
+                error.__traceback__ = None  # Clearing its frames would also close any coroutine that is in it.
                 errors += (error.__cause__, error.__context__)
                 errors += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
 

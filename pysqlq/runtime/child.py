@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from pysqlq.client import Client, parts_of
 from pysqlq.config import DispatcherSettings, WorkerSettings
+from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
@@ -75,7 +76,10 @@ def exit_now(status: int) -> NoReturn:
 
 
 def _follow_parent(pipe: int) -> None:
-    os.read(pipe, 1)  # Nothing is written to the pipe, so this returns only when the supervisor is gone.
+    # Nothing is written to the pipe, so it becomes readable only when the supervisor is gone.
+    # It must never be read: on many versions of Linux even a read that waits would set off its signal.
+    while not readable(3600, pipe):
+        pass
     kill_group(os.getpid())
 
 

@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import types
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -131,3 +132,14 @@ def test_a_job_run_here_sees_the_callers_context_and_leaves_it_alone(client):
     client.enqueue_all([task.job(), task.job()])
     client.work_off()
     assert (seen, tenant.get()) == (["test", "test"], "test")
+
+
+@pytest.mark.parametrize("key", ["helpers.pick(order)", "tuple(pick(each) for each in order)", "cached(order)"])
+def test_a_change_in_a_function_that_a_key_calls_is_a_new_rule(key):
+    rules = set()
+    for field in "ab":
+        helpers = types.ModuleType("helpers")
+        exec(f"def pick(order): return order[{field!r}]", vars(helpers))
+        scope = {"helpers": helpers, "pick": helpers.pick, "cached": functools.cache(helpers.pick)}
+        rules.add(rule_of(limit=Limit(key=eval(f"lambda order: {key}", scope))))
+    assert len(rules) == 2

@@ -73,6 +73,22 @@ def leave_things_behind():
 def untidy():
     leave_things_behind()
 
+requests = asyncio.Queue()
+
+async def answer_requests():
+    while True:
+        answer = await requests.get()
+        try:
+            raise ValueError
+        except ValueError as error:
+            answer.set_exception(error)
+
+@client.task(max_attempts=1)
+async def ask(server=[]):
+    server += server or [asyncio.create_task(answer_requests())]
+    requests.put_nowait(answer := asyncio.get_running_loop().create_future())
+    await answer
+
 @client.task(max_attempts=1)
 async def untidy_async():
     leave_things_behind()
@@ -218,3 +234,18 @@ def test_max_memory_does_not_count_the_supervisors_peak(local_site):
     client.enqueue_all(client.job("mark") for _ in range(5))
     assert "making way" not in local_site.drain("--max-memory", 200, "--threads", 1).log
     assert len(local_site.events("mark")) == 5
+
+
+def test_a_failed_job_leaves_alive_the_coroutine_that_its_error_came_from(local_site):
+    local_site.configure(workers=[{"async_jobs": 1}])
+    client = local_site.client()
+    ids = client.enqueue_all(client.job("ask", max_run_time=5) for _ in range(3))
+    local_site.drain()
+    assert [client.get(job_id).error.split()[0] for job_id in ids] == ["ValueError"] * 3
+
+
+def test_one_long_job_does_not_keep_a_worn_worker_from_being_replaced(local_site):
+    client = local_site.client()
+    client.enqueue_all(client.job(task) for task in ("hold", "mark", "mark", "mark"))
+    local_site.supervise("--max-jobs", 2)
+    assert len({event["pid"] for event in local_site.wait_for_events("mark", 3)}) == 2

@@ -245,7 +245,7 @@ class RulesModel:
         self.limits[fingerprint] = limit
         if not starting and not self.supervisors:
             self.awaited_until.clear()
-        self.awaited_until[fingerprint] = self.now + 3600
+        self.awaited_until[fingerprint] = self.now + 1800
         self.choose()
         self.awaited_until.pop("", None)
 

@@ -210,7 +210,7 @@ class RulesMachine(RuleBasedStateMachine):
 
     @rule()
     def let_time_pass_and_prune(self):
-        self.db.advance(2000)
+        self.db.advance(1000)
         self.model.now = self.db.now
         self.db.store.prune(0)
         self.model.choose()

@@ -36,11 +36,11 @@ def test_an_old_release_that_restarts_changes_nothing_until_the_new_one_is_gone(
     assert (limit(db), db.store.list_overruled("old")) == (None, [])
 
 
-def test_a_release_that_never_starts_is_given_up_after_an_hour(db):
+def test_a_release_that_never_starts_is_given_up_after_half_an_hour(db):
     db.set_clock()
     old = supervise(db, release("old", limit_to=5))
     db.store.publish(release("new", limit_to=1))
-    for seconds, expected in ((3599, 1), (2, 5)):
+    for seconds, expected in ((1799, 1), (2, 5)):
         db.advance(seconds)
         db.store.prune(old.id)
         assert limit(db) == expected

@@ -13,5 +13,7 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def is_worn(duty: WorkerSettings, jobs: int) -> bool:
-    return bool((duty.max_jobs and jobs >= duty.max_jobs) or (duty.max_memory and peak_megabytes() >= duty.max_memory))
+def is_worn(duty: WorkerSettings, started_jobs: int, *, check_memory: bool) -> bool:
+    if duty.max_jobs and started_jobs >= duty.max_jobs:
+        return True
+    return bool(check_memory and duty.max_memory and peak_megabytes() >= duty.max_memory)

@@ -138,8 +138,9 @@ class Worker(Role):
         has_outcomes = self._journal.added > self._journal.taken
         if run_times := self._threads.collect_run_times():
             self._read_ahead.ran(len(run_times), sum(run_times))
-        if has_outcomes and not self.shared.retiring and is_worn(self._duty, ran := self._journal.added):
-            log.info("making way for a fresh worker, after %d jobs and at %.0f MB", ran, peak_megabytes())
+        started = self._kept - self._threads.unstarted()
+        if not self.shared.retiring and is_worn(self._duty, started, check_memory=has_outcomes):
+            log.info("making way for a fresh worker, after %d jobs and at %.0f MB", started, peak_megabytes())
             self.shared.retiring = 1
         self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)

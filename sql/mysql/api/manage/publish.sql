@@ -14,7 +14,7 @@ CREATE PROCEDURE sqlq_publish(p_declarations LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_fingerprint VARBINARY(255);
     DECLARE v_app BLOB;
-    DECLARE v_awaited_until DATETIME(6) DEFAULT UTC_TIMESTAMP(6) + INTERVAL 1 HOUR;
+    DECLARE v_awaited_until DATETIME(6) DEFAULT UTC_TIMESTAMP(6) + INTERVAL 30 MINUTE;  -- Jobs that it holds up fail after 60.
     DECLARE v_order BIGINT;
     DECLARE v_remembered INT;
     DECLARE v_carried, v_given_in_code LONGTEXT CHARSET ascii;

@@ -13,7 +13,7 @@ CREATE OR REPLACE FUNCTION sqlq_publish(declarations jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     v_fingerprint constant text := coalesce(declarations ->> 'fingerprint', '');
-    v_awaited_until constant timestamptz := sqlq_now() + interval '1 hour';
+    v_awaited_until constant timestamptz := sqlq_now() + interval '30 minutes';  -- Jobs that it holds up fail after 60.
     v_order bigint;
 BEGIN
     PERFORM FROM sqlq_settings FOR UPDATE;

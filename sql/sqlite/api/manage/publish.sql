@@ -17,7 +17,7 @@ BEGIN
     SELECT NEW.declarations, given,
            iif(given = '', 0, coalesce((SELECT max(release_order) FROM sqlq_declarations WHERE fingerprint = given),
                                        (SELECT max(release_order) + 1 FROM sqlq_declarations), 1)),
-           now + 3600
+           now + 1800  -- Jobs that it holds up fail after twice as long.
     FROM sqlq_clock, (SELECT coalesce(NEW.declarations ->> 'fingerprint', '') AS given);
 END;
 
