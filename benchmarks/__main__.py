@@ -7,13 +7,13 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, peers, soak, upgrade, workloads
+from benchmarks import chart, kinds, peers, soak, upgrade, workloads
 from benchmarks.bench import Bench
 
-SUITES = {"peers": peers, "workloads": workloads, "soak": soak, "upgrade": upgrade}
+SUITES = {"peers": peers, "kinds": kinds, "workloads": workloads, "soak": soak, "upgrade": upgrade}
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suites", nargs="*", default=["peers"], help=f"any of {', '.join(SUITES)}")
+parser.add_argument("suites", nargs="*", default=["peers", "kinds"], help=f"any of {', '.join(SUITES)}")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--only", default="", help='a pattern for "measurement database contender", such as "drain sqlite"')
 parser.add_argument("--chart", metavar="FILE", help="draw the drain rates")

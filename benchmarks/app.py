@@ -2,7 +2,7 @@
 
 import time
 
-from pysqlq import Client, Limit
+from pysqlq import Client, Limit, Rate
 
 client = Client()
 
@@ -20,3 +20,28 @@ def ten_milliseconds():
 @client.task(limit=Limit(1, key="key"))
 def limited(key):
     pass
+
+
+@client.task
+async def nothing_async(value=None):
+    pass
+
+
+@client.task(limit=Limit(2, key="key"))
+def two_at_once(key):
+    pass
+
+
+@client.task(rate=Rate(10_000_000, per=60))
+def rated(value):
+    pass
+
+
+@client.task(unique_key="value")
+def unique(value):
+    pass
+
+
+@client.task(max_attempts=1)
+def failing(value):
+    raise ValueError(value)

@@ -28,24 +28,25 @@ def deployed(db, folder):
         site.run("migrate")
         yield site
         for supervisor in site.supervisors:
-            assert "Traceback" not in supervisor.log, supervisor.log
+            assert "Traceback" not in supervisor.log or "failed for good" in supervisor.log, supervisor.log
             supervisor.stop()
         site.supervisors.clear()
 
 
-def drain(db, site, jobs, *flags, workers=1):
+def drain(db, site, jobs, *flags, workers=1, ending="finished"):
     """Jobs a second from the first start to the last outcome, and commits a job."""
     ids = app.client.enqueue_all(jobs)
-    db.store.pause("default")
+    db.query("INSERT INTO sqlq_pauses (queue) SELECT DISTINCT queue FROM sqlq_job_rows WHERE id >= :id", id=ids[0])
     supervisor = site.supervise(*flags, "--queues", "*").ready(workers)
     before = commits(db)
-    db.store.resume("default")
+    db.query("DELETE FROM sqlq_pauses WHERE queue <> 'paused'")
+    db.store.resume("default")  # This wakes the workers.
     (supervisor_id,) = (process.id for process in db.store.list_processes() if process.kind == "supervisor")
-    while db.state(ids[-1]) != "finished" or db.store.pending(supervisor_id):
+    while db.state(ids[-1]) != ending or db.store.pending(supervisor_id):
         time.sleep(0.1)
     used = commits(db) - before
     supervisor.stop()
-    mine = f"FROM sqlq_jobs WHERE id >= {ids[0]} AND state = 'finished'"
+    mine = f"FROM sqlq_jobs WHERE id >= {ids[0]} AND state = '{ending}'"
     assert db.query(f"SELECT count(*), sum(attempts), sum(crashes) {mine}") == [(len(ids), len(ids), 0)]
     first, last = (
         db.job(db.query(f"SELECT id {mine} ORDER BY {order} LIMIT 1")[0][0])

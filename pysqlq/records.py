@@ -30,7 +30,7 @@ def duration(seconds: float) -> str:
 
 
 class Claim(NamedTuple):
-    """A row of sqlq_work."""
+    """A row of sqlq_work_on, or of sqlq_work, which lacks the last column."""
 
     id: int
     task: str
@@ -43,6 +43,7 @@ class Claim(NamedTuple):
     holds_slot: bool
     max_attempts: int
     max_run_time: float | None
+    is_rated: bool = False
 
 
 @dataclass(frozen=True)

@@ -78,9 +78,9 @@ class Store:
         return self._rows("prune", 5, process_id=process_id)
 
     def work(
-        self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int, tasks: str | None = None
+        self, process_id: int, seq: int, outcomes: Sequence[str], idle: int, ahead: int, options: str | None = None
     ) -> list[Claim]:
-        """Each outcome is a JSON object, as text, and so is the choice of tasks."""
+        """Each outcome is a JSON object, as text, and so are the options."""
         call = {
             "process_id": process_id,
             "seq": seq,
@@ -88,18 +88,18 @@ class Store:
             "idle": idle,
             "ahead": ahead,
         }
-        if tasks is None:
+        if options is None:
             rows = self._rows("work", len(Claim._fields), **call)
         else:
-            rows = self._rows("work_on", len(Claim._fields), **call, tasks=tasks)
-        return list(map(Claim._make, rows))
+            rows = self._rows("work_on", len(Claim._fields), **call, options=options)
+        return [Claim(*row) for row in rows]
 
     def judge_error(self, process_id: int, job_id: int) -> Verdict:
         verdict: Verdict = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
         return verdict
 
-    def peek(self, process_id: int, tasks: str | None = None) -> float | None:
-        wait = self._call("peek_at", process_id=process_id, tasks=tasks)[0][0]
+    def peek(self, process_id: int, options: str | None = None) -> float | None:
+        wait = self._call("peek_at", process_id=process_id, options=options)[0][0]
         return None if wait is None else float(wait)
 
     def pending(self, supervisor_id: int) -> bool:

@@ -7,7 +7,17 @@ SET @sqlq_change = IF(
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND column_name = 'wait_kind'),
     'DO 0', 'ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind VARCHAR(20),
         ADD COLUMN suspect_group INT,
-        ADD COLUMN key_rule VARBINARY(512)');
+        ADD COLUMN key_rule VARBINARY(512),
+        ADD COLUMN freed_key VARBINARY(512),
+        ADD COLUMN rate_gate VARBINARY(520),
+        ADD COLUMN rate_until DATETIME(6)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_slots' AND column_name = 'places'),
+    'DO 0', 'ALTER TABLE sqlq_slots ADD COLUMN places INT NOT NULL DEFAULT 1');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -81,11 +91,16 @@ CALL sqlq_fill_wait_kind();
 DROP PROCEDURE sqlq_fill_wait_kind;
 
 -- statement: retired
+DROP PROCEDURE IF EXISTS sqlq_acquire;
+DROP PROCEDURE IF EXISTS sqlq_admit;
 DROP PROCEDURE IF EXISTS sqlq_candidates;
 DROP PROCEDURE IF EXISTS sqlq_claim;
 DROP PROCEDURE IF EXISTS sqlq_claim_suspect;
 DROP PROCEDURE IF EXISTS sqlq_finish;
+DROP PROCEDURE IF EXISTS sqlq_lock_gate;
 DROP PROCEDURE IF EXISTS sqlq_next_suspect;
+DROP PROCEDURE IF EXISTS sqlq_park;
+DROP PROCEDURE IF EXISTS sqlq_promote;
 DROP PROCEDURE IF EXISTS sqlq_read_queue;
 DROP PROCEDURE IF EXISTS sqlq_pass_turn;
 DROP PROCEDURE IF EXISTS sqlq_release;

@@ -10,7 +10,10 @@ ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_argument text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_position integer;
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
-    ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C";
+    ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS freed_key text COLLATE "C", ADD COLUMN IF NOT EXISTS rate_gate text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS rate_until timestamptz;
+ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS places integer NOT NULL DEFAULT 1;
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
     process_id bigint,
     task       text COLLATE "C",
@@ -50,6 +53,9 @@ BEGIN
 END $$;
 
 -- statement: retired
-DROP FUNCTION IF EXISTS sqlq_candidates, sqlq_claim, sqlq_claim_suspect, sqlq_finish, sqlq_gates, sqlq_next_suspect,
-    sqlq_pass_turn, sqlq_release, sqlq_report, sqlq_settle, sqlq_start, sqlq_sweep;
+DROP FUNCTION IF EXISTS sqlq_acquire, sqlq_admit, sqlq_candidates, sqlq_claim, sqlq_claim_suspect, sqlq_dead_entries_read,
+    sqlq_finish, sqlq_floor, sqlq_gates, sqlq_lock_gate, sqlq_lock_unique_key, sqlq_next_suspect, sqlq_park, sqlq_pass_turn,
+    sqlq_promote, sqlq_release, sqlq_report, sqlq_settle, sqlq_start, sqlq_sweep;
+DROP TYPE IF EXISTS sqlq_admission, sqlq_gate;
+ALTER TABLE sqlq_processes DROP COLUMN IF EXISTS dead_entries, DROP COLUMN IF EXISTS floor_id, DROP COLUMN IF EXISTS floor_until;
 DELETE FROM sqlq_ledger WHERE part LIKE '%.sql';

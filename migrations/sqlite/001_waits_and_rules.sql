@@ -3,6 +3,10 @@
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN key_rule TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN freed_key TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN rate_gate TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN rate_until REAL;
+ALTER TABLE sqlq_slots ADD COLUMN places INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
@@ -47,14 +51,16 @@ CREATE TABLE sqlq_scratch (
     is_listed         INTEGER,
     wanted            INTEGER,
     taken             INTEGER,
-    parked            INTEGER,
-    passed            INTEGER,
+    seen              INTEGER,
+    asked             INTEGER,
+    skips             INTEGER,
     after_priority    INTEGER,
     after_id          INTEGER,
     candidates        TEXT,
-    closed_keys       TEXT,
-    refused_signature TEXT,
-    refused_at        TEXT
+    starting          TEXT,
+    unkeyed           TEXT,
+    stopped           TEXT,
+    ends              TEXT
 );
 INSERT OR IGNORE INTO sqlq_scratch (id) VALUES (1);
 
@@ -63,14 +69,19 @@ UPDATE sqlq_job_rows SET wait_kind = iif(waits_on = 'empty worker', 'suspect', s
 WHERE waits_on IS NOT NULL AND wait_kind IS NULL;
 
 -- statement: retired
+DROP VIEW IF EXISTS sqlq_acquire;
+DROP VIEW IF EXISTS sqlq_admit;
 DROP VIEW IF EXISTS sqlq_candidates;
 DROP VIEW IF EXISTS sqlq_claim;
+DROP VIEW IF EXISTS sqlq_claim_job;
 DROP VIEW IF EXISTS sqlq_claim_suspect;
 DROP VIEW IF EXISTS sqlq_end_claim;
 DROP VIEW IF EXISTS sqlq_finish;
 DROP VIEW IF EXISTS sqlq_gates;
 DROP VIEW IF EXISTS sqlq_insert_batch;
+DROP VIEW IF EXISTS sqlq_park;
 DROP VIEW IF EXISTS sqlq_pass_turn;
+DROP VIEW IF EXISTS sqlq_promote;
 DROP VIEW IF EXISTS sqlq_release;
 DROP VIEW IF EXISTS sqlq_report;
 DROP VIEW IF EXISTS sqlq_settle;

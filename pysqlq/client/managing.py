@@ -170,6 +170,7 @@ class JobManager:
             return gate.explanation
         reasons = {
             "suspect": "it may have crashed or stalled its process, so it waits to run apart from other jobs",
+            "producer": "an open transaction has enqueued its duplicate, so it waits for that to end",
             "task": "no worker that claimed it knows its task; it fails after an hour of that",
             "time": f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC",
             "pause": f'its queue "{job.queue}" is paused',

@@ -1,9 +1,9 @@
 """Outcomes as the JSON that sqlq_work takes."""
 
-import traceback
 from typing import Any, NamedTuple
 
 from pysqlq.codec import to_json
+from pysqlq.execution.tracebacks import format_error
 
 _LONGEST_PART = 4000
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
@@ -34,9 +34,6 @@ class Description(NamedTuple):
 
 def describe(error: BaseException) -> Description:
     """The headline, then as much of the end of the traceback as the database keeps."""
-    try:
-        parts = traceback.format_exception(error)
-    except Exception:  # Formatting can fail, as it does for a SyntaxError with odd fields.
-        parts = traceback.format_tb(error.__traceback__)
+    parts = format_error(error)
     trace = "".join(part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}... (cut)\n" for part in parts)
     return Description(f"{headline(error)}\n\n{trace[-14000:]}", any(len(part) > _LONGEST_PART for part in parts))

@@ -3,6 +3,9 @@
 import logging
 import os
 import re
+from typing import Any
+
+from pysqlq.execution.tracebacks import format_error
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,6 +18,9 @@ def printable(text: str, newline: str = "\\n") -> str:
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record), "\n    ")
+
+    def formatException(self, ei: Any) -> str:
+        return "".join(format_error(ei[1])).removesuffix("\n") if ei[1] else super().formatException(ei)
 
 
 def configure_logging(role: str) -> None:

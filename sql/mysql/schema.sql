@@ -29,15 +29,18 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     limit_key         VARBINARY(512),
     rate_key          VARBINARY(512),
     unique_key        VARBINARY(512),                  -- set while the job owns it
-    waits_on          VARBINARY(520),                  -- the line that it waits in: a gate, or 'empty worker'
+    waits_on          VARBINARY(520),                  -- the line that it waits in: a gate's, or a special one
     args              MEDIUMTEXT NOT NULL,
     meta              TEXT,
     result            MEDIUMTEXT,
     error             TEXT,
     errors            MEDIUMTEXT,                      -- a JSON array of the latest failed attempts
-    wait_kind         VARCHAR(20),                     -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    wait_kind         VARCHAR(20),                     -- as sqlq_get_wait gives it; set exactly when waits_on is
     suspect_group     INT,                             -- set on a suspect: the most jobs that its process may hold
     key_rule          VARBINARY(512),                  -- the rule that made limit_key and rate_key
+    freed_key         VARBINARY(512),                  -- while claimed: the unique key that it had
+    rate_gate         VARBINARY(520),                  -- while claimed: the rate that it counts at, and until when
+    rate_until        DATETIME(6),
     KEY to_claim (state, queue, priority, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -48,21 +51,22 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
 CREATE TABLE IF NOT EXISTS sqlq_unique_keys (
     task         VARBINARY(255),
     unique_key   VARBINARY(512),
-    job_id       BIGINT,
+    job_id       BIGINT,                          -- null once a claim has freed the key
     producer     BIGINT UNSIGNED NOT NULL,        -- the connection that last asked for it
     requests     BIGINT NOT NULL DEFAULT 1,
     owner_unseen BOOLEAN NOT NULL DEFAULT FALSE,  -- whether that connection's snapshot was older than the job
     PRIMARY KEY (task, unique_key)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
--- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
--- A row with job 0 reserves the gate's next free place for a suspect.
+-- The places taken at a gate ('limit:KEY' or 'rate:KEY'). A limit has a row for each job, and a rate one for each call.
+-- A row with job 0 reserves the gate's next free place for a suspect. A row with no job takes no place, and only asks
+-- for the gate's waiters to be promoted, as they are whenever sqlq_free_slots removes a row.
 CREATE TABLE IF NOT EXISTS sqlq_slots (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     job_id     BIGINT,
     expires_at DATETIME(6),
     gate       VARBINARY(520) NOT NULL,
+    places     INT NOT NULL DEFAULT 1,  -- below zero where jobs have given back places at a rate
     KEY to_count (gate, job_id),
     KEY to_release (job_id),
     KEY to_sweep (expires_at)

@@ -30,14 +30,17 @@ CREATE TABLE sqlq_job_rows (
     limit_key         text COLLATE "C",
     rate_key          text COLLATE "C",
     unique_key        text COLLATE "C",                -- set while the job owns it
-    waits_on          text COLLATE "C",                -- the line that it waits in: a gate, or 'empty worker'
+    waits_on          text COLLATE "C",                -- the line that it waits in: a gate's, or a special one
     args              text NOT NULL,
     meta              text,
     error             text,
     errors            text,                            -- a JSON array of the latest failed attempts
-    wait_kind         text COLLATE "C",                -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    wait_kind         text COLLATE "C",                -- as sqlq_get_wait gives it; set exactly when waits_on is
     suspect_group     integer,                         -- set on a suspect: the most jobs that its process may hold
-    key_rule          text COLLATE "C"                 -- the rule that made limit_key and rate_key
+    key_rule          text COLLATE "C",                -- the rule that made limit_key and rate_key
+    freed_key         text COLLATE "C",                -- while claimed: the unique key that it had
+    rate_gate         text COLLATE "C",                -- while claimed: the rate that it counts at, and until when
+    rate_until        timestamptz
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -77,18 +80,19 @@ CREATE INDEX sqlq_finished_to_clear ON sqlq_finished_rows (finished_at);
 CREATE TABLE sqlq_unique_keys (
     task       text COLLATE "C",
     unique_key text COLLATE "C",
-    job_id     bigint NOT NULL,
+    job_id     bigint NOT NULL,  -- 0 once a claim has freed the key
     PRIMARY KEY (task, unique_key)
 );
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
--- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
--- A row with job 0 reserves the gate's next free place for a suspect.
+-- The places taken at a gate ('limit:KEY' or 'rate:KEY'). A limit has a row for each job, and a rate one for each call.
+-- A row with job 0 reserves the gate's next free place for a suspect. A row with no job takes no place, and only asks
+-- for the gate's waiters to be promoted, as they are whenever sqlq_free_slots removes a row.
 CREATE TABLE sqlq_slots (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     job_id     bigint,
     expires_at timestamptz,
-    gate       text COLLATE "C" NOT NULL
+    gate       text COLLATE "C" NOT NULL,
+    places     integer NOT NULL DEFAULT 1  -- below zero where jobs have given back places at a rate
 ) WITH (
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 1000,
@@ -98,10 +102,6 @@ CREATE TABLE sqlq_slots (
 CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
-
--- What sqlq_job_gates and sqlq_acquire answer.
-CREATE TYPE sqlq_gate AS (gate text, capacity integer, lasts double precision);
-CREATE TYPE sqlq_admission AS (verdict text, gate text, holds_slot boolean, rate_slot_id bigint);
 
 -- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
@@ -128,9 +128,6 @@ CREATE TABLE sqlq_processes (
     failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,
     suspect_id         bigint,                -- one of the suspects that this worker holds
-    dead_entries       bigint NOT NULL DEFAULT 0,  -- for this and the next two, see sqlq_floor
-    floor_id           bigint,
-    floor_until        timestamptz,
     fingerprint        text COLLATE "C",      -- of the declarations that it carries
     suspects           text                   -- 'only' for a spare, and 'never' for a worker that has spares
 ) WITH (fillfactor = 20, vacuum_truncate = off);

@@ -37,7 +37,10 @@ CREATE TABLE sqlq_job_rows (
     errors            TEXT,                        -- a JSON array of the latest failed attempts
     wait_kind         TEXT,                        -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
     suspect_group     INTEGER,                     -- set on a suspect: the most jobs that its process may hold
-    key_rule          TEXT                         -- the rule that made limit_key and rate_key
+    key_rule          TEXT,                        -- the rule that made limit_key and rate_key
+    freed_key         TEXT,                        -- while claimed: the unique key that it had
+    rate_gate         TEXT,                        -- while claimed: the rate that it counts at, and until when
+    rate_until        REAL
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -48,14 +51,15 @@ CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'fi
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
 
--- One row for each place taken at a gate ('limit:KEY' or 'rate:KEY'). A row counts until
--- sqlq_free_expired_slots removes it and promotes the gate's waiters. A row with no job only asks for that promotion.
--- A row with job 0 reserves the gate's next free place for a suspect.
+-- The places taken at a gate ('limit:KEY' or 'rate:KEY'). A limit has a row for each job, and a rate one for each call.
+-- A row with job 0 reserves the gate's next free place for a suspect. A row with no job takes no place, and only asks
+-- for the gate's waiters to be promoted, as they are whenever sqlq_free_slots removes a row.
 CREATE TABLE sqlq_slots (
     id         INTEGER PRIMARY KEY,
     job_id     INTEGER,
     expires_at REAL,
-    gate       TEXT NOT NULL
+    gate       TEXT NOT NULL,
+    places     INTEGER NOT NULL DEFAULT 1  -- below zero where jobs have given back places at a rate
 );
 CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate, job_id);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
@@ -203,13 +207,15 @@ CREATE TABLE sqlq_scratch (
     -- The rest belongs to sqlq_claim_ready. Other routines borrow some of it.
     wanted            INTEGER,
     taken             INTEGER,
-    parked            INTEGER,
-    passed            INTEGER,
+    seen              INTEGER,  -- the candidates of all rounds so far
+    asked             INTEGER,  -- how many candidates this round looked for
+    skips             INTEGER,  -- the rounds that ended with 500 jobs passed over; the first may skip a backlog
     after_priority    INTEGER,
     after_id          INTEGER,  -- null once the pattern has no more jobs
     candidates        TEXT,
-    closed_keys       TEXT,
-    refused_signature TEXT,
-    refused_at        TEXT
+    starting          TEXT,     -- this and the rest are set by sqlq_admit_jobs
+    unkeyed           TEXT,
+    stopped           TEXT,
+    ends              TEXT
 );
 INSERT OR IGNORE INTO sqlq_scratch (id) VALUES (1);

@@ -179,13 +179,13 @@ class SqlWorker:
         self.seq = 0
         store.register(process_id, details)
 
-    def work(self, outcomes=(), idle=0, ahead=0, tasks=None):
+    def work(self, outcomes=(), idle=0, ahead=0, options=None):
         self.seq += 1
         listed = [json.dumps(each) for each in outcomes]
-        return self.store.work(self.id, self.seq, listed, idle, ahead, tasks and json.dumps(tasks))
+        return self.store.work(self.id, self.seq, listed, idle, ahead, options and json.dumps(options))
 
-    def claim(self, idle=100, ahead=0, tasks=None):
-        return [claim.id for claim in self.work((), idle, ahead, tasks)]
+    def claim(self, idle=100, ahead=0, options=None):
+        return [claim.id for claim in self.work((), idle, ahead, options)]
 
     def record(self, job_id, outcome="finished", *, idle=0, **details):
         """Returns the ids of the jobs claimed in the same call."""

@@ -6,17 +6,18 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
+from weakref import WeakSet
 
 from pysqlq.errors import JobInterrupted
 from pysqlq.execution.context import RunningJob, running
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import describe, outcome
-from pysqlq.records import Claim
+from pysqlq.runtime.journal import Journal
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.worker.job_entry import JobEntry
+from pysqlq.runtime.worker.lanes import Lane
 from pysqlq.runtime.worker.stalls import Stalls
-from pysqlq.tasks.task import Definition
 
 _STOP_POLL = 0.05
 
@@ -27,101 +28,113 @@ class AsyncJobs:
     def __init__(
         self,
         executor: Executor,
+        lane: Lane,
         shared: SharedState,
         entry_indexes: range,
         threads: VitalThreads,
-        record: Callable[[str], None],
+        journal: Journal,
         on_end: Callable[[], None],
     ) -> None:
         self._executor = executor
+        self._lane = lane
         self._shared = shared
         self._threads = threads
-        self._record = record
+        self._journal = journal
         self._on_end = on_end
-        self._size = len(entry_indexes)
         self._stalls = Stalls(_STOP_POLL)
         self._free = deque(JobEntry(shared, index, self._stalls) for index in entry_indexes)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._running: dict[asyncio.Task[None], RunningJob] = {}  # The loop itself keeps only weak references.
-        self._uncancelled: set[asyncio.Task[None]] = set()
+        # A task has no job until its first step. The loop itself keeps only weak references.
+        self._tasks: dict[asyncio.Task[None], RunningJob | None] = {}
+        self._jobless = 0
+        self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
         self._watching = False
         self.cancel_all = False
 
-    def room(self) -> int:
-        """A blocked loop has none, since the jobs would only wait here."""
-        return 0 if self._is_blocked() else len(self._free)
-
     def in_flight(self) -> int:
-        return self._size - len(self._free)
+        return len(self._tasks)
 
-    def _is_blocked(self) -> bool:
-        return bool(self.in_flight()) and self._stalls.is_stalled()
+    def is_blocked(self) -> bool:
+        return bool(self._tasks) and self._stalls.is_stalled()
 
-    def launch(self, claims: list[Claim]) -> None:
-        """Takes no more than there is room for."""
+    def wake(self) -> None:
+        """Has the loop start the claims that its lane has been given."""
         if self._loop is None:
             loop = self._loop = asyncio.new_event_loop()
             self._threads.start("pysqlq-async", lambda: _run_for_ever(loop))
-        now = time.monotonic()
-        if not self.in_flight():  # An idle loop has no beat.
-            self._shared.loop_pulse = self._stalls.last_beat = now
-        jobs = []
-        for claim in claims:
-            entry, task = self._free.pop(), self._executor.find(claim)
-            assert task is not None
-            entry.enter(claim.id, now, self._executor.max_run_time(claim, task), claim.holds_slot)
-            jobs.append((self._executor.job(claim, entry), task, entry))
-        self._loop.call_soon_threadsafe(self._begin, jobs)
+        if not self._tasks:  # An idle loop has no beat.
+            self._shared.loop_pulse = self._stalls.last_beat = time.monotonic()
+        self._loop.call_soon_threadsafe(self._begin)
 
     def note_hog(self) -> None:
         """Called from another thread, which can see the task that a blocked loop is in."""
-        task = asyncio.current_task(self._loop) if self._is_blocked() else None
-        job = self._running.get(task) if task else None
+        task = asyncio.current_task(self._loop) if self.is_blocked() else None
+        job = self._tasks.get(task) if task else None
         if task and hasattr(task, "get_context"):  # From Python 3.12, a job's own subtask is known by its context.
             job = job or task.get_context().get(running)
         if job:
             self._shared.loop_hog = job.id
 
-    def _begin(self, jobs: list[tuple[RunningJob, Definition, JobEntry]]) -> None:
-        loop = asyncio.get_running_loop()
-        for job, task, entry in jobs:
-            self._running[loop.create_task(self._attempt(job, task, entry), context=Context())] = job
+    def _begin(self) -> None:
+        self._add_tasks()
         if not self._watching:
             self._watch()
 
-    async def _attempt(self, job: RunningJob, task: Definition, entry: JobEntry) -> None:
+    def _add_tasks(self) -> None:
+        assert self._loop is not None
+        wanted = min(self._lane.places - len(self._tasks), self._lane.unstarted.count() - self._jobless)
+        for _ in range(0 if self._journal.is_crowded else wanted):
+            self._jobless += 1
+            # This is not create_task, because an application's task factory could start the job inside this one.
+            self._tasks[asyncio.Task(self._attempt(time.monotonic()), loop=self._loop, context=Context())] = None
+
+    async def _attempt(self, created_at: float) -> None:
+        """A task takes its claim only when it runs, so the claims behind a blocked loop can still be handed back."""
         current = asyncio.current_task()
         assert current is not None
-        self._uncancelled.add(current)
+        self._jobless -= 1
+        claim = self._lane.unstarted.next(wait=False)
+        if claim is None:
+            del self._tasks[current]
+            return
+        executor, entry = self._executor, self._free.pop()
+        task = executor.find(claim)
+        assert task is not None
+        entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
+        job = self._tasks[current] = executor.job(claim, entry)
         try:
-            if job.claim.needs_keys:  # Computing a key may load a record.
-                result = await asyncio.to_thread(self._executor.run, job, task)
+            if claim.needs_keys:  # Computing a key may load a record.
+                result = await asyncio.to_thread(executor.run, job, task)
             else:
-                result = await self._executor.attempt(job, task)
+                result = await executor.attempt(job, task)
         except BaseException as error:
             result = outcome(job.id, "errored", error=describe(error).text)
-        self._uncancelled.discard(current)
-        self._running.pop(current, None)
         try:
-            self._record(result)
+            self._journal.add(result)
         except BaseException as error:  # The loop would only log it, and the job would stay claimed for ever.
             self._threads.note_death("pysqlq-async", error)
             return
-        job.forget_error()
+        if job.error:
+            job.forget_error()
         entry.leave()
         self._free.append(entry)
+        del self._tasks[current]
+        # The wait for a turn on the loop counts, or jobs that keep it busy would seem to run side by side.
+        self._lane.run_times.append(time.monotonic() - created_at)
         self._on_end()
+        self._add_tasks()
 
     def _watch(self) -> None:
         self._shared.loop_pulse = self._stalls.beat(int(self._shared.loop_hog))
         self._shared.loop_hog = 0
-        self._watching = bool(self._running)
+        self._add_tasks()  # None are added while the journal is crowded.
+        self._watching = bool(self._tasks or self._lane.unstarted.count())
         if self._watching:
             asyncio.get_running_loop().call_later(_STOP_POLL, self._watch)
-        for task in list(self._uncancelled):
-            reason = self._running[task].stop_reason()
+        for task, job in self._tasks.items():
+            reason = job and task not in self._cancelled and job.stop_reason()
             if reason and (self.cancel_all or not isinstance(reason, JobInterrupted)):
-                self._uncancelled.remove(task)
+                self._cancelled.add(task)
                 task.cancel()
 
 

@@ -1,23 +1,49 @@
 """A worker claims for its threads and for its event loop apart, so that neither waits while only the other is full."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterable
 
 from pysqlq.codec import to_json
+from pysqlq.config import WorkerSettings
+from pysqlq.records import Claim
+from pysqlq.runtime.worker.read_ahead import ReadAhead
+from pysqlq.runtime.worker.unstarted import UnstartedClaims
 
 # Looking for one lane's jobs reads past the other's backlog, so a lane rests this many times as long as a look takes.
 _REST_FACTOR = 20
 
 
-@dataclass(eq=False)
 class Lane:
-    tasks: str | None  # This is the choice of tasks that sqlq_work_on takes.
-    has_more: bool = False  # This holds while each call is given all that it asks for.
-    idle: int = 0
-    ahead: int = 0
-    _looked_at: float = 0.0
-    _look_seconds: tuple[float, float] = (0.0, 0.0)
+    def __init__(self, choice: str, places: int, read_ahead: int | None, on_late: Callable[[], None]) -> None:
+        """choice is the members of sqlq_work_on's options that choose this lane's tasks."""
+        self._choice = choice
+        self.places = places
+        self.unstarted = UnstartedClaims(on_late)
+        self.read_ahead = ReadAhead(places, read_ahead)
+        self.run_times: deque[float] = deque()  # Each job adds its own as it ends.
+        self.held = 0  # This counts the claims that wait here or run, or whose run times have not been collected.
+        self.has_more = False  # This holds while each call is given all that it asks for.
+        self.idle = self.ahead = 0
+        self._looked_at = 0.0
+        self._look_seconds = (0.0, 0.0)
+
+    def options(self, start_within: float) -> str:
+        return f'{{{self._choice}"start_within":{start_within}}}'
+
+    def give(self, claims: list[Claim], start_by: float) -> None:
+        self.held += len(claims)
+        self.unstarted.give(claims, start_by)
+
+    def collect_run_times(self) -> None:
+        if run_times := [self.run_times.popleft() for _ in range(len(self.run_times))]:
+            self.held -= len(run_times)
+            self.read_ahead.ran(len(run_times), sum(run_times))
+
+    def measure_room(self, most: int) -> None:
+        spare = self.places - self.held
+        self.idle = min(max(spare, 0), most)
+        self.ahead = min(self.read_ahead.amount(max(-spare, 0)), most - self.idle)
 
     def has_room(self) -> bool:
         return self.idle + self.ahead > 0
@@ -31,28 +57,32 @@ class Lane:
 
 
 class Lanes:
-    def __init__(self, async_tasks: Iterable[str]) -> None:
+    def __init__(self, duty: WorkerSettings, async_tasks: Iterable[str], on_late: Callable[[], None]) -> None:
         names = sorted(async_tasks)
-        self.threads = Lane(to_json({"except": names}) if names else None, has_more=True)
-        self.loop = Lane(to_json({"only": names}))
-        self._all = [self.threads, self.loop] if names else [self.threads]  # The last to be given jobs is first.
+        self.threads = Lane(f'"except":{to_json(names)},' if names else "", duty.threads, duty.read_ahead, on_late)
+        self.threads.has_more = True
+        self.loop = Lane(f'"only":{to_json(names)},', duty.async_jobs, duty.read_ahead, on_late)
+        self.all = [self.threads, self.loop] if names else [self.threads]  # The last to be given jobs is first.
+
+    def unstarted(self) -> int:
+        return self.threads.unstarted.count() + self.loop.unstarted.count()
 
     def with_room(self) -> list[Lane]:
-        return [lane for lane in self._all if lane.has_room()]
+        return [lane for lane in self.all if lane.has_room()]
 
     def with_idle_places(self) -> list[Lane]:
-        return [lane for lane in self._all if lane.idle]
+        return [lane for lane in self.all if lane.idle]
 
     def is_behind_backlog(self, lane: Lane) -> bool:
-        return any(other.has_more for other in self._all if other is not lane)
+        return any(other.has_more for other in self.all if other is not lane)
 
     def next_in_turn(self) -> Lane | None:
         """The lane that has room and probably has jobs. If both do, they take turns."""
-        return next((lane for lane in reversed(self._all) if lane.has_more and lane.has_room()), None)
+        return next((lane for lane in reversed(self.all) if lane.has_more and lane.has_room()), None)
 
     def likeliest(self) -> Lane | None:
         """The lane to claim for in a call that is being made anyway."""
         return next((lane for lane in self.with_room() if not self.is_behind_backlog(lane)), None)
 
     def was_given_jobs(self, lane: Lane) -> None:
-        self._all.sort(key=lambda each: each is not lane)
+        self.all.sort(key=lambda each: each is not lane)

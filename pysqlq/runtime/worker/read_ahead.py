@@ -1,4 +1,4 @@
-"""How many jobs a worker claims beyond its idle threads."""
+"""How many jobs a worker claims beyond its idle threads, or beyond the free places on its event loop."""
 
 import math
 
@@ -16,15 +16,15 @@ _MOST_CHARACTERS_PER_CALL = 4_000_000
 class ReadAhead:
     """Enough at recent speeds for the next 20 ms and the call that brings more, or the number that the user fixed."""
 
-    def __init__(self, threads: int, fixed: int | None) -> None:
-        self._threads = threads
+    def __init__(self, places: int, fixed: int | None) -> None:
+        self._places = places
         self._fixed = fixed
         self._jobs = 0.0
         self._seconds = 0.0
         self._call_seconds = 0.0
         self._stalled = False
         # Asking for far more than was last given would have the database look at jobs that it can't hand out.
-        self._ceiling = threads
+        self._ceiling = places
 
     def ran(self, jobs: int, seconds: float) -> None:
         self._jobs = self._jobs * 0.7 + jobs
@@ -34,10 +34,8 @@ class ReadAhead:
     def received(self, wanted: int, claims: list[Claim], call_seconds: float) -> None:
         self._call_seconds = 0.7 * self._call_seconds + 0.3 * min(call_seconds, _LONGEST_CALL)
         if wanted:
-            self._ceiling = max(2 * len(claims) + self._threads, self._ceiling if len(claims) == wanted else 0)
-        if claims and claims[-1].holds_slot:  # More limited jobs probably follow, and those are never read ahead.
-            self._ceiling = 1
-        elif claims:
+            self._ceiling = max(2 * len(claims) + self._places, self._ceiling if len(claims) == wanted else 0)
+        if claims:
             characters = sum([len(claim.args) for claim in claims])
             self._ceiling = min(self._ceiling, _MOST_CHARACTERS_PER_CALL * len(claims) // (characters or 1))
 
@@ -51,7 +49,7 @@ class ReadAhead:
 
     def is_stocked(self, buffered: int) -> bool:
         """Whether that many jobs keep the threads busy for most of the horizon."""
-        return _HORIZON / 2 < self.time_for(buffered) / self._threads < math.inf
+        return _HORIZON / 2 < self.time_for(buffered) / self._places < math.inf
 
     def amount(self, buffered: int) -> int:
         if self._stalled:
@@ -59,5 +57,5 @@ class ReadAhead:
         if self._fixed is not None:
             return max(self._fixed - buffered, 0)
         horizon = _HORIZON + self._call_seconds
-        target = min(self._threads * horizon * self._jobs / (self._seconds or 1e-9), MOST_HELD)
+        target = min(self._places * horizon * self._jobs / (self._seconds or 1e-9), MOST_HELD)
         return max(min(int(target) - buffered, self._ceiling, _MOST_PER_CALL), 0)

@@ -39,18 +39,18 @@ class WorkCalls:
     def set_aside(self) -> int:
         return len(self._set_aside)
 
-    def work(self, outcomes: list[str], idle: int, ahead: int, tasks: str | None) -> list[Claim]:
+    def work(self, outcomes: list[str], idle: int, ahead: int, options: str | None) -> list[Claim]:
         """Records the outcomes, or sets aside those that can't be, and returns new claims."""
         self._shared.seq += 1
-        claims = self._exchange(outcomes, idle, ahead, tasks)
+        claims = self._exchange(outcomes, idle, ahead, options)
         if self._set_aside:
             for claim in claims:  # A job that comes again had its outcome recorded after all.
                 self._set_aside.pop(claim.id, None)
         return claims
 
-    def _exchange(self, outcomes: list[str], idle: int, ahead: int, tasks: str | None) -> list[Claim]:
+    def _exchange(self, outcomes: list[str], idle: int, ahead: int, options: str | None) -> list[Claim]:
         try:
-            claims = self._call(outcomes, idle, ahead, _TRIES, tasks)
+            claims = self._call(outcomes, idle, ahead, _TRIES, options)
         except DatabaseError as error:
             self.last_call_failed = True
             if not is_outage(error):
@@ -72,10 +72,12 @@ class WorkCalls:
             outcomes, self._set_aside = list(self._set_aside.values()), {}
             self._record_apart(outcomes, is_first_try=False)
 
-    def _call(self, outcomes: list[str], idle: int, ahead: int, tries: float, tasks: str | None = None) -> list[Claim]:
+    def _call(
+        self, outcomes: list[str], idle: int, ahead: int, tries: float, options: str | None = None
+    ) -> list[Claim]:
         seq = int(self._shared.seq)
         return self._database.call(
-            lambda store: store.work(self._process_id, seq, outcomes, idle, ahead, tasks), tries=tries
+            lambda store: store.work(self._process_id, seq, outcomes, idle, ahead, options), tries=tries
         )
 
     def _repeat_empty(self) -> list[Claim]:

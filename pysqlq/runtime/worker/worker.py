@@ -20,8 +20,9 @@ from pysqlq.runtime.worker.error_judge import ErrorJudge
 from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.lanes import Lane, Lanes
-from pysqlq.runtime.worker.read_ahead import MOST_HELD, ReadAhead
+from pysqlq.runtime.worker.read_ahead import MOST_HELD
 from pysqlq.runtime.worker.stalls import Stalls
+from pysqlq.runtime.worker.start_promise import StartPromise
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
@@ -59,17 +60,21 @@ class Worker(Role):
         self._vital_threads = VitalThreads(self.wake_up)
         self._stalls = Stalls(_PULSE_PERIOD)
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
-        self._threads = JobThreads(self._executor, entries, self._vital_threads, self._journal, self._job_ended)
+        async_tasks = (name for name, task in parts.registry.tasks.items() if task.is_async)
+        self._lanes = Lanes(duty, async_tasks, self._job_ended)
+        self._threads = JobThreads(
+            self._executor, self._lanes.threads, entries, self._vital_threads, self._journal, self._job_ended
+        )
         self._async_jobs = AsyncJobs(
             self._executor,
+            self._lanes.loop,
             shared,
             range(duty.threads, duty.threads + duty.async_jobs),
             self._vital_threads,
-            self._journal.add,
+            self._journal,
             self._job_ended,
         )
-        self._lanes = Lanes(name for name, task in parts.registry.tasks.items() if task.is_async)
-        self._read_ahead = ReadAhead(duty.threads, duty.read_ahead)
+        self._promise = StartPromise(self.settings.process_alive_threshold)
         self._calls = WorkCalls(self.database, self.process_id, shared)
         self._handed_back: list[str] = []
         self._kept = 0  # This counts all the claims that were not handed back.
@@ -95,6 +100,8 @@ class Worker(Role):
                 pass
             self._calls.retry_set_aside(at_once=True)  # A job whose outcome is still missing now will run again.
         finally:
+            for lane in self._lanes.all:
+                lane.unstarted.take_back()
             self._threads.stop()
             self._hints.close()
             self._has_ended.set()
@@ -136,17 +143,14 @@ class Worker(Role):
             self._sum_up()
         self._ends.clear()
         has_outcomes = self._journal.added > self._journal.taken
-        if run_times := self._threads.collect_run_times():
-            self._read_ahead.ran(len(run_times), sum(run_times))
-        started = self._kept - self._threads.unstarted()
+        started = self._kept - self._lanes.unstarted()
         if not self.shared.retiring and is_worn(self._duty, started, check_memory=has_outcomes):
             log.info("making way for a fresh worker, after %d jobs and at %.0f MB", started, peak_megabytes())
             self.shared.retiring = 1
         self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)
-        if (leaving or self._threads.longest_wait() > _HAND_BACK_AFTER) and (claims := self._threads.take_back()):
-            self._hand_back(claims)
-            self._read_ahead.handed_back()
+        for each in self._lanes.all:
+            self._tend(each, leaving=leaving)
 
         outcomes = self._journal.take() if has_outcomes else []
         self._measure_room(may_claim=self._calls.may_claim and not leaving)
@@ -160,8 +164,22 @@ class Worker(Role):
         elif idle_lanes := self._lanes.with_idle_places():
             self._poll(idle_lanes)
         else:
-            self._sleep(_HAND_BACK_AFTER / 4 if self._threads.unstarted() else 0.25)
+            self._sleep(_HAND_BACK_AFTER / 4 if self._lanes.unstarted() else 0.25)
         return True
+
+    def _tend(self, lane: Lane, *, leaving: bool) -> None:
+        """Notes the jobs that have ended, and hands back the claims that can't start in time."""
+        lane.collect_run_times()
+        if claims := lane.unstarted.take_late():
+            self._promise.missed()
+        # A loop that is only busy will come to the claims that it has places for.
+        is_overstocked = lane is self._lanes.threads or lane.held > lane.places or self._async_jobs.is_blocked()
+        is_overdue = lane.unstarted.longest_wait() > _HAND_BACK_AFTER and is_overstocked
+        if (leaving or is_overdue) and (surplus := lane.unstarted.take_back()):
+            lane.read_ahead.handed_back()
+            claims += surplus
+        lane.held -= len(claims)
+        self._hand_back(claims)
 
     def _hand_back(self, claims: list[Claim]) -> None:
         self._handed_back += [outcome(claim.id, "released") for claim in claims]
@@ -178,26 +196,26 @@ class Worker(Role):
             most = min(most, duty.max_jobs - self._kept)
         if not may_claim or most < 0 or self._journal.untaken_bytes() > CALL_BYTES:
             most = 0
-        threads, spare = self._lanes.threads, duty.threads - self._threads.held
-        threads.idle = min(max(spare, 0), most)
-        threads.ahead = min(self._read_ahead.amount(max(-spare, 0)), most - threads.idle)
-        self._lanes.loop.idle = min(self._async_jobs.room(), most)
+        self._lanes.threads.measure_room(most)
+        self._lanes.loop.measure_room(0 if self._async_jobs.is_blocked() else most)
 
     def _work(self, lane: Lane | None, outcomes: list[str]) -> int:
-        idle, ahead, tasks = (lane.idle, lane.ahead, lane.tasks) if lane else (0, 0, None)
+        idle, ahead = (lane.idle, lane.ahead) if lane else (0, 0)
+        start_within = self._promise.seconds(reading_ahead=ahead > 0)
         outcomes, self._handed_back = outcomes + self._handed_back, []
         sent_at = time.monotonic()
-        claims = self._calls.work(outcomes, idle, ahead, tasks)
+        claims = self._calls.work(outcomes, idle, ahead, lane.options(start_within) if lane else None)
+        seconds = time.monotonic() - sent_at
+        self._promise.call_took(seconds)
         self._journal.confirm()
         self.shared.contact = sent_at
         self._kept += len(claims)
         self.shared.held = self._unrecorded()
         if lane:
             lane.has_more = len(claims) == idle + ahead or self._calls.last_call_failed
-        if lane is self._lanes.threads:
-            self._read_ahead.received(idle + ahead, claims, time.monotonic() - sent_at)
+            lane.read_ahead.received(idle + ahead, claims, seconds)
         if lane and claims:
-            self._start(lane, claims)
+            self._start(lane, claims, self._promise.start_by(sent_at, start_within))
         if claims or outcomes:
             self._hinted = False
             self._fruitless_pause = 0.0
@@ -205,26 +223,25 @@ class Worker(Role):
             self._sleep(_PAUSE_AFTER_FAILED_CLAIM)
         return len(claims)
 
-    def _start(self, lane: Lane, claims: list[Claim]) -> None:
+    def _start(self, lane: Lane, claims: list[Claim], start_by: float) -> None:
         if self.shared.stopping or self.shared.retiring:
             self._hand_back(claims)
             return
         self._lanes.was_given_jobs(lane)
         self._claimed_at = time.monotonic()
+        lane.give(claims, start_by)
         if lane is self._lanes.loop:
-            self._async_jobs.launch(claims)
-            return
-        self._threads.give(claims)
-        # Outcomes may gather for a moment, where that leaves no thread without work.
-        held = self._threads.held
-        if not lane.has_more and self._read_ahead.time_for(held) < _GATHER_TIME:
-            self._sleep(_GATHER_TIME, until_done=held)  # The jobs in hand will end sooner than another call would.
-        elif (spare := held - self._duty.threads) > 1 and self._read_ahead.is_stocked(spare):
+            self._async_jobs.wake()
+        # Outcomes may gather for a moment, where that leaves no place without work.
+        if not lane.has_more and lane.read_ahead.time_for(lane.held) < _GATHER_TIME:
+            # The jobs in hand will end sooner than another call would.
+            self._sleep(_GATHER_TIME, until_done=lane.held)
+        elif (spare := lane.held - lane.places) > 1 and lane.read_ahead.is_stocked(spare):
             self._sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
 
     def _peek(self, lanes: list[Lane]) -> float | None:
-        tasks, started = lanes[0].tasks if len(lanes) == 1 else None, time.monotonic()
-        wait = self.database.call(lambda store: store.peek(self.process_id, tasks))
+        options, started = lanes[0].options(0) if len(lanes) == 1 else None, time.monotonic()
+        wait = self.database.call(lambda store: store.peek(self.process_id, options))
         for lane in lanes:
             lane.looked(time.monotonic() - started)
         return wait

@@ -2,6 +2,7 @@
 -- wait_kind is one of these, and waits_on names the gate of the first two:
 --   'limit', 'rate'  a place at a gate
 --   'suspect'        a worker where it can run apart from other jobs
+--   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed

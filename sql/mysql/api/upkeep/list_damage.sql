@@ -9,7 +9,7 @@ CREATE PROCEDURE sqlq_list_damage()
 SQL SECURITY INVOKER BEGIN
     SELECT damage, found FROM (
         SELECT 'unique keys' AS damage, COUNT(*) AS found
-        FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id WHERE j.unique_key IS NULL
+        FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id WHERE k.job_id IS NOT NULL AND j.unique_key IS NULL
         UNION ALL
         SELECT 'slots', COUNT(*) FROM sqlq_slots s
         WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL

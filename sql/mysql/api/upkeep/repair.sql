@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_repair;
 CREATE PROCEDURE sqlq_repair()
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_busy LONGTEXT CHARSET utf8mb4;
     DECLARE v_task VARBINARY(255);
     DECLARE v_key VARBINARY(512);
     DECLARE v_gate VARBINARY(520) DEFAULT '';
@@ -18,6 +18,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_begin(v_own);
+    CALL sqlq_allow_long_lists();
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT s.id FROM sqlq_slots s LEFT JOIN sqlq_job_rows j ON j.id = s.job_id
         WHERE s.job_id IS NOT NULL AND LEFT(s.gate, 6) = 'limit:' AND j.holds_slot IS NOT TRUE LIMIT 10000) orphans;
@@ -50,9 +51,9 @@ SQL SECURITY INVOKER BEGIN
         -- A gate with slots in use promotes by itself when they end.
         SELECT COUNT(*) > 0 INTO v_in_use FROM sqlq_slots WHERE gate = v_gate;
         IF NOT v_in_use THEN
-            CALL sqlq_lock_gate(v_gate, v_locked);
-            IF v_locked THEN
-                CALL sqlq_promote(v_gate, TRUE, v_count);
+            CALL sqlq_lock_gates(JSON_ARRAY(CRC32(v_gate) & 4095), v_busy);
+            IF v_busy = '' THEN
+                CALL sqlq_promote_waiters(HEX(v_gate), TRUE, v_count);
                 SET v_promoted = v_promoted + v_count;
             END IF;
         END IF;

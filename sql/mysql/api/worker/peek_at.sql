@@ -1,7 +1,7 @@
--- CALL sqlq_peek_at(process_id, tasks): does as sqlq_peek, for a call to sqlq_work_on with these tasks.
+-- CALL sqlq_peek_at(process_id, options): does as sqlq_peek, for a call to sqlq_work_on with these options.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_peek_at;
-CREATE PROCEDURE sqlq_peek_at(p_process_id BIGINT, p_tasks LONGTEXT CHARSET utf8mb4)
+CREATE PROCEDURE sqlq_peek_at(p_process_id BIGINT, p_options LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_position INT DEFAULT 0;
     DECLARE v_from, v_last_name VARBINARY(256);
@@ -13,7 +13,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_is_listed BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    CALL sqlq_task_filter(p_process_id, p_tasks, v_tasks, v_is_listed);
+    CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
     SELECT suspects INTO v_suspects FROM sqlq_processes WHERE id = p_process_id;
     IF NOT v_suspects <=> 'never' THEN
         CALL sqlq_open_suspects(p_process_id, v_tasks, v_is_listed, 1, v_open);

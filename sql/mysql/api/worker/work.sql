@@ -6,5 +6,9 @@
 DROP PROCEDURE IF EXISTS sqlq_work;
 CREATE PROCEDURE sqlq_work(p_process_id BIGINT, p_seq BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, p_idle INT, p_ahead INT)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_work_on(p_process_id, p_seq, p_outcomes, p_idle, p_ahead, NULL);
+    DECLARE v_claims LONGTEXT CHARSET utf8mb4;
+    CALL sqlq_exchange(p_process_id, p_seq, p_outcomes, p_idle, p_ahead, NULL, v_claims);
+    SELECT c.id, task, queue, args, meta, attempt, run_at, needs_keys, holds_slot, max_attempts, max_run_time
+    FROM JSON_TABLE(v_claims, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_claims c ON c.id = given.id WHERE c.process_id = p_process_id ORDER BY given.position;
 END;

@@ -1,17 +1,15 @@
--- sqlq_find_candidates(first_name, last_name, max_priority, INOUT after_priority, INOUT after_id, closed_keys, tasks,
--- is_listed, wanted, OUT ids): a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a
--- range of names. Reads past jobs that have one of closed_keys (a list in hex), or that sqlq_task_filter leaves out,
--- and moves the two `after` values to the last job.
+-- sqlq_find_candidates(first_name, last_name, max_priority, INOUT after_priority, INOUT after_id, tasks, is_listed, wanted,
+-- OUT ids, OUT more_may_follow): a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a
+-- range of names. Reads past the jobs that sqlq_task_filter leaves out, and moves the two `after` values to the last job.
 -- May give fewer than wanted, but null only when none is left.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_find_candidates;
 CREATE PROCEDURE sqlq_find_candidates(
     p_first_name VARBINARY(256), p_last_name VARBINARY(256), p_max_priority INT, INOUT p_after_priority INT,
-    INOUT p_after_id BIGINT, p_closed_keys LONGTEXT CHARSET utf8mb4, p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN,
-    p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
+    INOUT p_after_id BIGINT, p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN,
+    p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4, OUT p_more_may_follow BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_queue, v_best_queue VARBINARY(255);
-    DECLARE v_reads_past BOOLEAN DEFAULT p_closed_keys IS NOT NULL OR p_tasks IS NOT NULL;
     DECLARE v_skipped, v_best_only BOOLEAN DEFAULT FALSE;
     DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
     DECLARE v_priority, v_share, v_count, v_best_priority, v_certain_priority INT;
@@ -25,7 +23,7 @@ SQL SECURITY INVOKER BEGIN
         ORDER BY head.priority, head.id LIMIT p_wanted;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
-    SET p_ids = NULL;
+    SET p_ids = NULL, p_more_may_follow = TRUE;
     queues: WHILE v_from <= p_last_name DO
         SET v_queue = NULL;
         SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_claim)
@@ -35,25 +33,25 @@ SQL SECURITY INVOKER BEGIN
             ITERATE queues;
         END IF;
         SELECT COUNT(*) INTO v_skipped FROM sqlq_pauses WHERE queue = v_queue;
-        IF NOT v_skipped AND (v_reads_past OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
+        IF NOT v_skipped AND (p_tasks IS NOT NULL OR (v_priority, v_id) <= (p_after_priority, p_after_id)) THEN
             SET v_priority = p_after_priority, v_id = p_after_id;
-            CALL sqlq_read_ready(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, p_tasks, p_is_listed, 1, v_count, v_part);
+            CALL sqlq_read_ready(v_queue, p_max_priority, v_priority, v_id, p_tasks, p_is_listed, 1, v_count, v_part);
             SET v_skipped = v_count = 0;
         END IF;
         IF NOT v_skipped AND v_priority <= p_max_priority THEN
             IF ((v_priority, v_id) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
                 SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = v_id;
             END IF;
-            SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0 AND NOT v_reads_past,
+            SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0 AND p_tasks IS NULL,
                 v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
         END IF;
     END WHILE;
 
     IF v_open_queues = 1 THEN  -- One queue needs no merging.
         SET p_after_priority = v_best_priority, p_after_id = v_best_id - 1;
-        CALL sqlq_read_ready(v_best_queue, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_tasks, p_is_listed,
+        CALL sqlq_read_ready(v_best_queue, p_max_priority, p_after_priority, p_after_id, p_tasks, p_is_listed,
                              p_wanted, v_count, v_part);
-        SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]');
+        SET p_ids = JSON_EXTRACT(CONCAT('[', v_part, ']'), '$[*][1]'), p_more_may_follow = v_count = p_wanted;
     ELSEIF v_best_only THEN
         -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']'), v_best_priority, COALESCE(MAX(id), 0)
@@ -73,7 +71,7 @@ SQL SECURITY INVOKER BEGIN
             -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of
             -- it.
             SET v_share = LEAST(p_wanted, p_wanted DIV v_rank + 1), v_id = v_id - 1;
-            CALL sqlq_read_ready(v_queue, p_max_priority, v_priority, v_id, p_closed_keys, p_tasks, p_is_listed,
+            CALL sqlq_read_ready(v_queue, p_max_priority, v_priority, v_id, p_tasks, p_is_listed,
                                  v_share, v_count, v_part);
             IF v_count > 0 THEN
                 SET v_taken = CONCAT_WS(',', v_taken, v_part);

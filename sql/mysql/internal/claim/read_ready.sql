@@ -1,14 +1,14 @@
--- sqlq_read_ready(queue, max_priority, INOUT priority, INOUT id, closed_keys, tasks, is_listed, wanted, OUT count,
+-- sqlq_read_ready(queue, max_priority, INOUT priority, INOUT id, tasks, is_listed, wanted, OUT count,
 -- OUT jobs): one queue's next ready jobs after (priority, id), as a list of [priority, id]. Moves that position to the last.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_read_ready;
 CREATE PROCEDURE sqlq_read_ready(
     p_queue VARBINARY(255), p_max_priority INT, INOUT p_priority INT, INOUT p_id BIGINT,
-    p_closed_keys LONGTEXT CHARSET utf8mb4, p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN, p_wanted INT,
+    p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN, p_wanted INT,
     OUT p_count INT, OUT p_jobs LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     -- The usual case has its own statement, which can be answered from the index alone.
-    IF p_closed_keys IS NULL AND p_tasks IS NULL THEN
+    IF p_tasks IS NULL THEN
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
         INTO p_count, p_jobs, p_priority FROM (
             SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
@@ -21,9 +21,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
             WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
               AND (priority > p_priority OR (priority = p_priority AND id > p_id))
-              AND (FIND_IN_SET(HEX(concurrency_key), p_closed_keys) OR FIND_IN_SET(HEX(limit_key), p_closed_keys)
-                   OR FIND_IN_SET(HEX(rate_key), p_closed_keys)) IS NOT TRUE
-              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed)
+              AND (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed
             ORDER BY priority, id LIMIT p_wanted) next_jobs;
     END IF;
     SET p_id = TRIM(TRAILING ']' FROM SUBSTRING_INDEX(p_jobs, ',', -1));

@@ -1,23 +1,21 @@
--- sqlq_task_filter(process_id, tasks, OUT names, OUT is_listed): the tasks that a call may claim: those in names (a list
+-- sqlq_task_filter(process_id, options, OUT names, OUT is_listed): the tasks that a call may claim: those in names (a list
 -- in hex) if is_listed, and else all the others. It joins the caller's choice, as sqlq_work_on takes it, with
 -- sqlq_left_tasks. Null names let every task pass.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_task_filter;
 CREATE PROCEDURE sqlq_task_filter(
-    p_process_id BIGINT, p_tasks LONGTEXT CHARSET utf8mb4, OUT p_names LONGTEXT CHARSET utf8mb4, OUT p_is_listed BOOLEAN)
+    p_process_id BIGINT, p_options LONGTEXT CHARSET utf8mb4, OUT p_names LONGTEXT CHARSET utf8mb4, OUT p_is_listed BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_given, v_left LONGTEXT CHARSET utf8mb4;
     DECLARE v_any_unknown BOOLEAN;
 
     SELECT COUNT(*) > 0 INTO v_any_unknown FROM sqlq_unknown_tasks WHERE process_id = p_process_id;
-    IF v_any_unknown OR p_tasks IS NOT NULL THEN
-        IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT silently cuts a longer result.
-            SET SESSION group_concat_max_len = 1048576;
-        END IF;
-        SET p_is_listed = JSON_CONTAINS_PATH(p_tasks, 'one', '$.only') IS TRUE;
-        SET v_given = JSON_EXTRACT(p_tasks, IF(p_is_listed, '$.only', '$.except'));
-        IF p_tasks IS NOT NULL AND NOT JSON_TYPE(v_given) <=> 'ARRAY' THEN
-            CALL sqlq_refuse('tasks must be null, {"only": [...]} or {"except": [...]}');
+    IF v_any_unknown OR p_options IS NOT NULL THEN
+        CALL sqlq_allow_long_lists();
+        SET p_is_listed = JSON_CONTAINS_PATH(p_options, 'one', '$.only') IS TRUE;
+        SET v_given = JSON_EXTRACT(p_options, IF(p_is_listed, '$.only', '$.except'));
+        IF JSON_TYPE(p_options) <> 'OBJECT' OR JSON_TYPE(v_given) <> 'ARRAY' THEN
+            CALL sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
         END IF;
         SELECT GROUP_CONCAT(HEX(task)) INTO v_left FROM sqlq_left_tasks WHERE process_id = p_process_id;
         SELECT GROUP_CONCAT(HEX(name)) INTO p_names

@@ -6,7 +6,7 @@
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
 -- Whether a job that finished or failed is kept follows the published rules. changed is the number of jobs.
--- Locks: waits for the jobs, by primary key only. The caller has freed their slots and unique keys.
+-- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys.
 DROP PROCEDURE IF EXISTS sqlq_set_ending;
 CREATE PROCEDURE sqlq_set_ending(
     p_ending VARCHAR(10) CHARSET ascii, p_job_ids LONGTEXT CHARSET utf8mb4, p_process_id BIGINT,

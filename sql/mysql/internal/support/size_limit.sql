@@ -17,6 +17,7 @@ SQL SECURITY INVOKER BEGIN
         WHEN 'listed error characters' THEN 4000
         WHEN 'jobs per call' THEN 10000
         WHEN 'read ahead args bytes' THEN 32768  -- A job with larger arguments is claimed only for an idle thread.
+        WHEN 'slots per rate' THEN 200  -- More than these are merged.
         WHEN 'remembered releases' THEN 50
     END;
 END;

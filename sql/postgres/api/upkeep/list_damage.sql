@@ -16,7 +16,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
         ('reused ids', (SELECT count(*) FROM sqlq_job_rows JOIN sqlq_finished_rows USING (id))),
         ('unique keys', (
             SELECT count(*) FROM sqlq_unique_keys k
-            WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL))),
+            WHERE k.job_id <> 0 AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL))),
         ('slots', (
             SELECT count(*) FROM sqlq_slots s
             WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL

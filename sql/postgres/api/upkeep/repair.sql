@@ -7,7 +7,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off S
 SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
-    v_gate text;
+    v_gates text[];
 BEGIN
     UPDATE sqlq_slots SET expires_at = 'epoch' WHERE id = ANY (ARRAY(
         SELECT s.id FROM sqlq_slots s
@@ -19,14 +19,8 @@ BEGIN
         WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL)
         FOR UPDATE SKIP LOCKED);
 
-    promoted := 0;
-    FOR v_gate IN
-        -- A gate with slots in use promotes by itself when they end.
-        SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.gate = w.gate)
-    LOOP
-        IF sqlq_lock_gate(v_gate) THEN
-            promoted := promoted + sqlq_promote(v_gate, true);
-        END IF;
-    END LOOP;
+    -- A gate with slots in use promotes by itself when they end.
+    v_gates := ARRAY(SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.gate = w.gate));
+    promoted := sqlq_promote_waiters(ARRAY(SELECT unnest(v_gates) EXCEPT SELECT unnest(sqlq_lock_gates(v_gates))), true);
     PERFORM sqlq_free_expired_slots();
 END $$;

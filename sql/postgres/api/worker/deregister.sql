@@ -21,14 +21,13 @@ BEGIN
         ORDER BY j.id + 0 FOR UPDATE);  -- Adding 0 keeps the planner from reading the whole primary key in order.
     released := cardinality(v_ids);
     v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
-    PERFORM sqlq_set_ending(ending, array_agg(job_id)) FROM (
-        SELECT job_id, sqlq_settle_claim(
-                   process_id, job_id,
-                   CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
-                        WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END,
-                   p_company => cardinality(v_running)) AS ending
-        FROM unnest(v_ids) job_id) settled
-    WHERE ending IS NOT NULL GROUP BY ending;
+    IF released > 0 THEN
+        PERFORM sqlq_settle_claims(process_id, jsonb_object_agg(job_id, jsonb_build_object(
+            'company', cardinality(v_running),
+            'outcome', CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
+                            WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)))
+        FROM unnest(v_ids) job_id;
+    END IF;
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
     SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed

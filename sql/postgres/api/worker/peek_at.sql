@@ -1,20 +1,20 @@
--- sqlq_peek_at(process_id, tasks): does as sqlq_peek, for a call to sqlq_work_on with these tasks.
+-- sqlq_peek_at(process_id, options): does as sqlq_peek, for a call to sqlq_work_on with these options.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_peek_at(process_id bigint, tasks jsonb, OUT wait double precision)
+CREATE OR REPLACE FUNCTION sqlq_peek_at(process_id bigint, options jsonb, OUT wait double precision)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
 SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
-    v_filter record := sqlq_task_filter(process_id, tasks);
+    v_filter record := sqlq_task_filter(process_id, options);
     v_process sqlq_processes;
 BEGIN
     SELECT * INTO v_process FROM sqlq_processes WHERE id = process_id;
     FOR v_look IN 1..2 LOOP  -- It looks again after asking for a wake-up, as a job may have come just before that.
         IF v_process.suspects IS DISTINCT FROM 'only' AND EXISTS (
             SELECT FROM sqlq_process_queues q, sqlq_find_candidates(
-                q.first_name, q.last_name, v_process.max_priority, v_process.min_priority, 0, '{}',
-                v_filter.names, v_filter.is_listed, 1, NULL) c
+                q.first_name, q.last_name, v_process.max_priority, v_process.min_priority, 0,
+                v_filter.names, v_filter.is_listed, 1) c
             WHERE q.process_id = v_process.id AND c.ids IS NOT NULL
         ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed)) THEN
             wait := 0;

@@ -8,5 +8,6 @@ RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
     run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision)
 LANGUAGE sql SET search_path FROM CURRENT AS $$
-    SELECT * FROM sqlq_work_on($1, $2, $3, $4, $5, NULL)
+    SELECT id, task, queue, args, meta, attempt, run_at, needs_keys, holds_slot, max_attempts, max_run_time
+    FROM sqlq_work_on($1, $2, $3, $4, $5, NULL)
 $$;

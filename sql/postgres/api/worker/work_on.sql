@@ -1,10 +1,14 @@
--- sqlq_work_on(process_id, seq, outcomes, idle, ahead, tasks): does as sqlq_work, but claims jobs of some tasks alone.
--- tasks is {"only": [names]}, {"except": [names]}, or null for all. It reads past the ready jobs of the others.
+-- sqlq_work_on(process_id, seq, outcomes, idle, ahead, options): does as sqlq_work, with a JSON object of options:
+--   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
+--   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
+--                 holds_slot or is_rated. Such jobs, and unique ones, are then read ahead too.
+-- Its rows end with one more column, is_rated.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
-CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, tasks jsonb)
+CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, options jsonb)
 RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
-    run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision)
+    run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision,
+    is_rated boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 -- A queue's statistics are always stale, so the planner is left only the plans whose cost follows the call.
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -13,10 +17,13 @@ AS $$
 DECLARE
     v_process sqlq_processes;
     v_filter record;
-    v_dead_before bigint;
+    v_began_at constant timestamptz := sqlq_now();
+    v_start_within constant double precision := options ->> 'start_within';
 BEGIN
     IF (seq > 0 AND idle >= 0 AND ahead >= 0 AND greatest(idle, ahead) <= sqlq_size_limit('jobs per call')) IS NOT TRUE THEN
         PERFORM sqlq_refuse('seq must be positive, and idle and ahead from 0 to ' || sqlq_size_limit('jobs per call'));
+    ELSIF v_start_within NOT BETWEEN 0 AND 3600 THEN
+        PERFORM sqlq_refuse('start_within must be from 0 to 3600 seconds');
     END IF;
     SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
     IF NOT FOUND THEN
@@ -31,35 +38,33 @@ BEGIN
             v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
         END IF;
         PERFORM sqlq_free_expired_slots();
-        v_filter := sqlq_task_filter(process_id, tasks);
+        v_filter := sqlq_task_filter(process_id, options);
         IF v_process.suspect_id IS NOT NULL THEN
             SELECT max(j.id + 0) INTO v_process.suspect_id FROM sqlq_job_rows j
             WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.suspect_group IS NOT NULL;
         END IF;
         IF idle > 0 AND v_process.suspects IS DISTINCT FROM 'never' THEN
             v_process.suspect_id := coalesce(
-                sqlq_claim_suspects(v_process, idle, v_filter.names, v_filter.is_listed), v_process.suspect_id);
+                sqlq_claim_suspects(v_process, idle, v_start_within, v_filter.names, v_filter.is_listed), v_process.suspect_id);
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only' THEN
-            -- A claim from the floor reads every job above it, so the floor is dropped once those outnumber the dead
-            -- entries.
-            IF v_process.floor_id IS NOT NULL AND (sqlq_now() >= v_process.floor_until
-                    OR pg_sequence_last_value('sqlq_job_rows_id_seq') - v_process.floor_id > v_process.dead_entries) THEN
-                v_process.floor_id := NULL;
-            END IF;
-            v_dead_before := sqlq_dead_entries_read();
-            PERFORM sqlq_claim_ready(v_process, idle, ahead, v_filter.names, v_filter.is_listed);
-            v_process := sqlq_floor(v_process, sqlq_dead_entries_read() - v_dead_before);
+            PERFORM sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
+        END IF;
+        -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
+        IF v_start_within IS NULL AND idle > 0 THEN
+            UPDATE sqlq_slots s SET expires_at = expires_at + (sqlq_now() - v_began_at)
+            WHERE s.places > 0 AND starts_with(s.gate, 'rate:') AND s.job_id = ANY (ARRAY(
+                SELECT j.id FROM sqlq_job_rows j
+                WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = seq AND j.rate_gate IS NOT NULL));
         END IF;
         UPDATE sqlq_processes p
-        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now(),
-            dead_entries = v_process.dead_entries, floor_id = v_process.floor_id, floor_until = v_process.floor_until
+        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now()
         WHERE p.id = v_process.id;
     END IF;
 
     RETURN QUERY
     SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot,
-           a.max_attempts, j.max_run_time
+           a.max_attempts, j.max_run_time, j.rate_gate IS NOT NULL
     FROM sqlq_job_rows j, sqlq_allowed_attempts(j.task, j.max_attempts) a
     WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq
     ORDER BY j.claim_rank, j.priority, j.id;

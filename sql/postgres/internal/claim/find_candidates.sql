@@ -1,32 +1,16 @@
--- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, tasks, is_listed,
--- wanted, floor_id): the ids of the next ready jobs, by priority and id, across the unpaused queues in a range of names,
--- and the last one's priority. Reads past jobs that have one of closed_keys, or that sqlq_task_filter leaves out.
--- May give fewer than wanted while more may follow, but null only when none is left.
--- With a floor_id (see sqlq_floor), gives all that is wanted from that id up, or null.
+-- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): the ids
+-- of the next ready jobs, by priority and id, across the unpaused queues in a range of names, and the last one's priority.
+-- Reads past the jobs that sqlq_task_filter leaves out. May give fewer than wanted while more may follow, but null only
+-- when none is left.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_find_candidates(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
-    p_closed_keys text[], p_tasks text[], p_is_listed boolean, p_wanted integer, p_floor_id bigint,
+    p_tasks text[], p_is_listed boolean, p_wanted integer,
     OUT ids bigint[], OUT last_priority integer, OUT more_may_follow boolean)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_head record;
 BEGIN
-    IF p_floor_id IS NOT NULL THEN
-        SELECT array_agg(id), max(priority) INTO ids, last_priority FROM (
-            SELECT id, priority FROM sqlq_job_rows
-            -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
-            WHERE id >= p_floor_id AND state || '' = 'ready'
-              AND queue BETWEEN p_first_name AND p_last_name AND queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
-              AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
-              AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
-              AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed)
-            ORDER BY priority, id LIMIT p_wanted) best;
-        more_may_follow := true;
-        ids := CASE WHEN cardinality(ids) = p_wanted THEN ids END;
-        RETURN;
-    END IF;
-
     SELECT j.queue, j.priority, j.id, (
         SELECT queue FROM sqlq_job_rows WHERE state = 'ready' AND queue > j.queue AND queue <= p_last_name
         ORDER BY queue LIMIT 1) AS next_queue
@@ -37,7 +21,7 @@ BEGIN
     IF v_head.next_queue IS NOT NULL THEN
         SELECT array_agg(id), max(priority), true INTO ids, last_priority, more_may_follow
         FROM sqlq_merge_queues(
-            p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_closed_keys, p_tasks, p_is_listed, p_wanted);
+            p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_tasks, p_is_listed, p_wanted);
     ELSIF FOUND THEN  -- One queue is read directly, because starting the merge's plan costs more than a small claim.
         -- Starting at the head that was just found avoids stepping over the dead rows before it again.
         IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN
@@ -48,7 +32,6 @@ BEGIN
             SELECT id, priority FROM sqlq_job_rows
             WHERE state = 'ready' AND queue = v_head.queue AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = v_head.queue)
               AND priority <= p_max_priority AND (priority, id) > (p_after_priority, p_after_id)
-              AND (p_closed_keys = '{}' OR NOT ARRAY[concurrency_key, limit_key, rate_key] && p_closed_keys)
               AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed)
             ORDER BY priority, id LIMIT p_wanted) best;
         more_may_follow := cardinality(ids) = p_wanted;

@@ -1,9 +1,9 @@
--- sqlq_merge_queues(the parameters of sqlq_find_candidates, but for the floor): what that gives, as rows, when several
--- queues have ready jobs. Skips through their names and merges their heads.
+-- sqlq_merge_queues(the parameters of sqlq_find_candidates): what that gives, as rows, when several queues have ready
+-- jobs. Skips through their names and merges their heads.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_merge_queues(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
-    p_closed_keys text[], p_tasks text[], p_is_listed boolean, p_wanted integer)
+    p_tasks text[], p_is_listed boolean, p_wanted integer)
 RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE names AS (
         (SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
@@ -19,16 +19,15 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     ), heads AS (
         SELECT * FROM open_names n
         WHERE (n.priority, n.id) > (p_after_priority, p_after_id) AND n.priority <= p_max_priority
-          AND p_closed_keys = '{}' AND p_tasks IS NULL
+          AND p_tasks IS NULL
         UNION ALL
         SELECT head.* FROM open_names n, LATERAL (
             SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
               AND (j.priority, j.id) > (p_after_priority, p_after_id)
-              AND NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.priority, j.id LIMIT 1) head
-        WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_closed_keys <> '{}' OR p_tasks IS NOT NULL
+        WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_tasks IS NOT NULL
     ), run AS MATERIALIZED (
         -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
@@ -38,7 +37,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
               AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
               AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
             ORDER BY j.id LIMIT p_wanted) j
-        WHERE p_after_id = 0 AND p_closed_keys = '{}' AND p_tasks IS NULL AND (SELECT count(*) FROM heads) > 8
+        WHERE p_after_id = 0 AND p_tasks IS NULL AND (SELECT count(*) FROM heads) > 8
     ), shares AS (
         -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of it.
         SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
@@ -50,7 +49,6 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
               AND (j.priority, j.id) >= (s.priority, s.id)
-              AND (p_closed_keys = '{}' OR NOT ARRAY[j.concurrency_key, j.limit_key, j.rate_key] && p_closed_keys)
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.priority, j.id LIMIT s.share) job
     )

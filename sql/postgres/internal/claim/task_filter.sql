@@ -1,15 +1,15 @@
--- sqlq_task_filter(process_id, tasks): the tasks that a call may claim: those in names if is_listed, and else all the
+-- sqlq_task_filter(process_id, options): the tasks that a call may claim: those in names if is_listed, and else all the
 -- others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_task_filter(p_process_id bigint, p_tasks jsonb, OUT names text[], OUT is_listed boolean)
+CREATE OR REPLACE FUNCTION sqlq_task_filter(p_process_id bigint, p_options jsonb, OUT names text[], OUT is_listed boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_given constant jsonb := coalesce(p_tasks -> 'only', p_tasks -> 'except');
+    v_given constant jsonb := coalesce(p_options -> 'only', p_options -> 'except');
 BEGIN
-    IF p_tasks IS NOT NULL AND jsonb_typeof(v_given) IS DISTINCT FROM 'array' THEN
-        PERFORM sqlq_refuse('tasks must be null, {"only": [...]} or {"except": [...]}');
+    IF jsonb_typeof(p_options) <> 'object' OR jsonb_typeof(v_given) <> 'array' THEN
+        PERFORM sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
     END IF;
-    is_listed := p_tasks -> 'only' IS NOT NULL;
+    is_listed := p_options -> 'only' IS NOT NULL;
     IF is_listed THEN
         names := ARRAY(SELECT jsonb_array_elements_text(v_given) EXCEPT SELECT * FROM sqlq_left_tasks(p_process_id));
     ELSIF v_given IS NOT NULL OR EXISTS (SELECT FROM sqlq_unknown_tasks WHERE process_id = p_process_id) THEN

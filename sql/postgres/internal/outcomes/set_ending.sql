@@ -6,7 +6,7 @@
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
 -- Whether a job that finished or failed is kept follows the published rules. Returns how many jobs changed.
--- Locks: waits for the jobs and their slots. Unless the jobs succeeded, the caller has freed their slots and unique keys.
+-- Locks: waits for the jobs. The caller has freed their places and unique keys.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
     p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL)
 RETURNS integer LANGUAGE plpgsql
@@ -16,7 +16,6 @@ AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     v_changed integer;
-    v_slot_holders bigint[];
     v_key_owners bigint[];
 BEGIN
     CASE p_ending
@@ -32,12 +31,9 @@ BEGIN
                    left(p_outcomes -> id::text ->> 'error', sqlq_size_limit('error characters')), errors
             FROM done WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
         )
-        SELECT count(*), array_agg(id) FILTER (WHERE holds_slot), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)
-        INTO v_changed, v_slot_holders, v_key_owners FROM done;
+        SELECT count(*), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)
+        INTO v_changed, v_key_owners FROM done;
 
-        IF v_slot_holders IS NOT NULL THEN
-            PERFORM sqlq_expire_slots(v_slot_holders);
-        END IF;
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
         END IF;

@@ -19,8 +19,8 @@ BEGIN
     END LOOP;
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT DISTINCT g.gate, timestamptz 'epoch'
-    FROM sqlq_job_rows j, LATERAL (SELECT gate FROM sqlq_job_gates(j.id) OFFSET 0) g  -- OFFSET prevents such a join here.
-    WHERE j.id = ANY (p_job_ids) AND (j.state = 'ready' OR j.waits_on IS NOT NULL) AND g.gate IS NOT NULL;
+    FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task, sqlq_job_gates(j, t) g
+    WHERE j.id = ANY (p_job_ids) AND (j.state = 'ready' OR j.waits_on IS NOT NULL);
     IF FOUND THEN
         PERFORM sqlq_wake();
     END IF;

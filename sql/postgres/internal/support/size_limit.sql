@@ -13,6 +13,7 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'error characters' THEN 16000  -- of the latest error
         WHEN 'listed errors' THEN 25  -- in a job's list of failed attempts
         WHEN 'listed error characters' THEN 4000
+        WHEN 'slots per rate' THEN 200  -- A rate with more rows than this has them merged.
         WHEN 'remembered releases' THEN 50
         WHEN 'jobs per call' THEN 10000
         WHEN 'read ahead args bytes' THEN 32768  -- A job with larger arguments is claimed only for an idle thread.

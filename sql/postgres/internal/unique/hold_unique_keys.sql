@@ -13,7 +13,7 @@ BEGIN
         IF p_wait THEN
             PERFORM FROM sqlq_unique_keys
             WHERE task = v_job.task AND unique_key = v_job.unique_key AND job_id = v_job.id FOR UPDATE;
-        ELSIF NOT sqlq_lock_unique_key(v_job.task, v_job.unique_key, v_job.id) THEN
+        ELSIF sqlq_lock_unique_keys(ARRAY[v_job.id]) <> '{}' THEN
             RETURN v_job.id;
         END IF;
     END LOOP;

@@ -6,13 +6,13 @@
 -- A range can use the indexes whether it holds one gate or all, which "gate IS NULL OR ..." could not.
 SELECT name AS gate, waiters, used, (
            SELECT json_group_array(job_id) FROM (
-               SELECT job_id FROM sqlq_slots WHERE gate = name AND job_id > 0 ORDER BY job_id LIMIT 40)) AS holders
+               SELECT DISTINCT job_id FROM sqlq_slots WHERE gate = name AND job_id > 0 AND places > 0 ORDER BY job_id LIMIT 40)) AS holders
 FROM (
     SELECT name, sum(waiting) AS waiters, sum(taken) AS used FROM (
         SELECT waits_on AS name, count(*) AS waiting, 0 AS taken FROM sqlq_job_rows
         WHERE wait_kind IN ('limit', 'rate') AND waits_on BETWEEN coalesce(:gate, '') AND coalesce(:gate, char(1114111))
         GROUP BY wait_kind, waits_on
         UNION ALL
-        SELECT gate, 0, count(*) FROM sqlq_slots
+        SELECT gate, 0, sum(places) FROM sqlq_slots
         WHERE gate BETWEEN coalesce(:gate, '') AND coalesce(:gate, char(1114111)) AND job_id > 0 GROUP BY gate)
     GROUP BY name ORDER BY 2 DESC, 1 LIMIT 100);

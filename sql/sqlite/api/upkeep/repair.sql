@@ -10,8 +10,8 @@ BEGIN
       AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = job_id AND j.holds_slot);
     UPDATE sqlq_scratch SET reply = 0;
     -- A gate with slots in use promotes by itself when they end.
-    INSERT INTO sqlq_promote
-    SELECT w.gate, 1 FROM sqlq_waited_gates w WHERE NOT EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.gate = w.gate);
+    INSERT INTO sqlq_promote_waiters
+    SELECT w.gate, 1, 10000 FROM sqlq_waited_gates w WHERE NOT EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.gate = w.gate);
     INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
 END;
 

@@ -10,12 +10,12 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
-    INSERT INTO sqlq_settle_claim (process_id, job_id, outcome, company)
-    SELECT NEW.process_id, j.id,
-           CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
-                THEN 'interrupted'
-                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END,
-           coalesce(json_array_length(NEW.running), s.reply)
+    INSERT INTO sqlq_settle_claims
+    SELECT NEW.process_id, json_group_array(json_object(
+               'id', j.id, 'company', coalesce(json_array_length(NEW.running), s.reply),
+               'outcome', CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
+                               THEN 'interrupted'
+                               WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END))
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;
     UPDATE sqlq_samples
     SET finished = sqlq_samples.finished + p.finished, retried = sqlq_samples.retried + p.retried,

@@ -1,4 +1,4 @@
--- peek_at(process_id, tasks): does as peek, for a call to sqlq_work_on with these tasks.
+-- peek_at(process_id, options): does as peek, for a call to sqlq_work_on with these options.
 -- Locks: none.
 
 -- statement: read
@@ -12,7 +12,7 @@ WITH RECURSIVE names (queue, last_name, min_priority, max_priority) AS (
             WHERE j.state = 'ready' AND j.queue > n.queue), last_name, min_priority, max_priority
     FROM names n WHERE queue < last_name
 ), named AS (
-    SELECT value FROM json_each(coalesce(:tasks -> 'only', :tasks -> 'except'))
+    SELECT value FROM json_each(coalesce(:options -> 'only', :options -> 'except'))
 ), left_to_others AS (
     SELECT task FROM sqlq_left_tasks WHERE process_id = :process_id
 )
@@ -22,8 +22,8 @@ SELECT iif(
         WHERE n.queue <= n.last_name AND n.queue NOT IN (SELECT queue FROM sqlq_pauses) AND EXISTS (
             SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
-              AND (j.task IN named) = (SELECT :tasks -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
+              AND (j.task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
     OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id
-                 AND (task IN named) = (SELECT :tasks -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
+                 AND (task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
     0, max((SELECT min(expires_at) FROM sqlq_slots WHERE expires_at IS NOT NULL) - now, 0)) AS wait
 FROM sqlq_clock;

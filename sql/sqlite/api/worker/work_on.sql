@@ -1,22 +1,26 @@
--- sqlq_work_on(process_id, seq, outcomes, idle, ahead, tasks): does as sqlq_work, but claims jobs of some tasks alone.
--- tasks is {"only": [names]}, {"except": [names]}, or null for all. It reads past the ready jobs of the others.
+-- sqlq_work_on(process_id, seq, outcomes, idle, ahead, options): does as sqlq_work, with a JSON object of options:
+--   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
+--   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
+--                 holds_slot or is_rated. Such jobs, and unique ones, are then read ahead too.
+-- Its rows end with one more column, is_rated.
 -- Locks: the write lock, for one statement that returns nothing, so a slow reader never holds it.
 DROP VIEW IF EXISTS sqlq_work_on;
-CREATE VIEW sqlq_work_on (process_id, seq, outcomes, idle, ahead, tasks) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_work_on (process_id, seq, outcomes, idle, ahead, options) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_work_on_call INSTEAD OF INSERT ON sqlq_work_on
 BEGIN
     SELECT CASE
         WHEN (NEW.seq > 0 AND min(NEW.idle, NEW.ahead) >= 0
               AND max(NEW.idle, NEW.ahead) <= (SELECT jobs_per_call FROM sqlq_size_limits)) IS NOT TRUE
             THEN RAISE(ABORT, 'sqlq: seq must be positive, and idle and ahead from 0 to 10000')
+        WHEN NEW.options ->> 'start_within' NOT BETWEEN 0 AND 3600 THEN RAISE(ABORT, 'sqlq: start_within must be from 0 to 3600 seconds')
         WHEN max(seq) IS NULL THEN RAISE(ABORT, 'sqlq: stale worker: the process is not registered')
         WHEN max(seq) > NEW.seq THEN RAISE(ABORT, 'sqlq: stale worker: a later call has been made')
     END FROM sqlq_processes WHERE id = NEW.process_id;
-    INSERT INTO sqlq_work_once VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.ahead, NEW.tasks);
+    INSERT INTO sqlq_work_once VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.ahead, NEW.options);
 END;
 
 DROP VIEW IF EXISTS sqlq_work_once;
-CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead, tasks) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead, options) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
 WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
@@ -27,18 +31,18 @@ BEGIN
         suspect_id = iif(suspect_id IS NULL, NULL, (
             SELECT j.id FROM sqlq_job_rows j WHERE j.process_id = NEW.process_id AND j.suspect_group IS NOT NULL))
     WHERE id = NEW.process_id;
-    INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.tasks);
-    INSERT INTO sqlq_claim_suspects VALUES (NEW.process_id, NEW.seq, NEW.idle);
-    INSERT INTO sqlq_claim_ready VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.ahead);
+    INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.options);
+    INSERT INTO sqlq_claim_suspects VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.options ->> 'start_within');
+    INSERT INTO sqlq_claim_ready VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.ahead, NEW.options ->> 'start_within');
 END;
 
 -- statement: write
-INSERT INTO sqlq_work_on (process_id, seq, outcomes, idle, ahead, tasks)
-VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :tasks);
+INSERT INTO sqlq_work_on (process_id, seq, outcomes, idle, ahead, options)
+VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :options);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
 SELECT json_group_array(json_array(
-    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time))
+    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, rate_gate IS NOT NULL))
 FROM (SELECT j.*, coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
       FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
       WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);

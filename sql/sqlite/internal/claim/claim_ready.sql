@@ -1,76 +1,58 @@
--- sqlq_claim_ready(process_id, seq, idle, ahead): claims ready jobs in the order of the worker's queue patterns.
--- Any job can be among the first `idle`. Reading ahead ends at the first job that would have to start at once.
--- Jobs at a full gate become its waiters, up to 1,000 a call; the rest are read past.
+-- sqlq_claim_ready(process_id, seq, idle, ahead, start_within): claims ready jobs in the order of the worker's
+-- queue patterns: up to idle to start now, and up to ahead more.
+-- Each round chooses the next candidates, admits them, claims those that may start, and parks the rest.
+-- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
+-- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
 -- Locks: the write lock. Triggers have no loops: each loop here is an insert of many rows into a view.
 DROP VIEW IF EXISTS sqlq_claim_ready;
-CREATE VIEW sqlq_claim_ready (process_id, seq, idle, ahead) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_claim_ready (process_id, seq, idle, ahead, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_ready_call INSTEAD OF INSERT ON sqlq_claim_ready
 WHEN NEW.idle + NEW.ahead > 0 AND (SELECT suspect_id IS NULL AND suspects IS NOT 'only' FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
-    UPDATE sqlq_scratch SET wanted = NEW.idle + NEW.ahead, taken = 0, parked = 0, closed_keys = NULL, refused_signature = NULL;
+    UPDATE sqlq_scratch SET wanted = NEW.idle + NEW.ahead, taken = 0, seen = 0, ends = NULL, skips = 0;
     INSERT INTO sqlq_claim_pattern
-    SELECT NEW.process_id, NEW.seq, NEW.idle, position, first_name, last_name, min_priority, max_priority
+    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.start_within, position, first_name, last_name, min_priority, max_priority
     FROM sqlq_serves WHERE process_id = NEW.process_id ORDER BY position;
-    UPDATE sqlq_scratch SET candidates = NULL;
+    UPDATE sqlq_scratch SET candidates = NULL, starting = NULL, unkeyed = NULL, stopped = NULL;
 END;
 
 DROP VIEW IF EXISTS sqlq_claim_pattern;
-CREATE VIEW sqlq_claim_pattern (process_id, seq, idle, rank, first_name, last_name, min_priority, max_priority) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_claim_pattern (process_id, seq, idle, start_within, rank, first_name, last_name, min_priority, max_priority) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_pattern_call INSTEAD OF INSERT ON sqlq_claim_pattern
-WHEN (SELECT taken < wanted FROM sqlq_scratch)
+WHEN (SELECT taken < wanted AND ends IS NOT 'claim' FROM sqlq_scratch)
 BEGIN
-    UPDATE sqlq_scratch SET after_priority = NEW.min_priority, after_id = 0, passed = 0;
+    UPDATE sqlq_scratch SET after_priority = NEW.min_priority, after_id = 0;
     INSERT INTO sqlq_claim_round
-    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.rank, NEW.first_name, NEW.last_name, NEW.max_priority
+    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.start_within, NEW.rank, NEW.first_name, NEW.last_name, NEW.max_priority
     FROM json_each('[1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32]');
 END;
 
 DROP VIEW IF EXISTS sqlq_claim_round;
-CREATE VIEW sqlq_claim_round (process_id, seq, idle, rank, first_name, last_name, max_priority) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_claim_round (process_id, seq, idle, start_within, rank, first_name, last_name, max_priority) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_round_call INSTEAD OF INSERT ON sqlq_claim_round
-WHEN (SELECT taken < wanted AND after_id IS NOT NULL FROM sqlq_scratch)
+WHEN (SELECT taken < wanted AND ends IS NOT 'claim' AND after_id IS NOT NULL FROM sqlq_scratch)
 BEGIN
-    -- Each round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
+    -- A round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
+    UPDATE sqlq_scratch SET asked = wanted - taken + min(3 * (seen - taken), 1000), ends = NULL;
     INSERT INTO sqlq_find_candidates
-    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, closed_keys, tasks, is_listed,
-           wanted - taken + min(3 * passed, 500)
-    FROM sqlq_scratch;
+    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, tasks, is_listed, asked FROM sqlq_scratch;
+    -- The reply says whether all the candidates are plain, and so can be claimed in one statement.
+    UPDATE sqlq_scratch SET seen = seen + json_array_length(candidates), reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
+        SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_rules r ON r.id = c.value
+        WHERE NOT r.is_harmless OR r.rerun_interrupted IS 0 OR coalesce(r.unique_key, r.own_key, r.limit_to, r.rate_to) IS NOT NULL);
+    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
+
+    INSERT INTO sqlq_admit_jobs SELECT candidates, NEW.idle - taken, wanted - taken, NEW.start_within FROM sqlq_scratch WHERE NOT reply;
+    INSERT INTO sqlq_start_jobs SELECT NEW.process_id, NEW.seq, NEW.rank, starting, NEW.start_within FROM sqlq_scratch WHERE NOT reply;
+    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, unkeyed, 1 FROM sqlq_scratch WHERE NOT reply;
+    INSERT INTO sqlq_park_jobs SELECT stopped FROM sqlq_scratch WHERE NOT reply;
+
+    -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
     UPDATE sqlq_scratch
     SET after_priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> '$[#-1]'),
-        after_id = iif(json_array_length(candidates) < wanted - taken + min(3 * passed, 500), NULL, candidates ->> '$[#-1]'),
-        passed = passed + json_array_length(candidates) + taken,
-        -- The reply says whether all the candidates are plain, and so can be claimed in one statement.
-        reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
-            SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_gates g ON g.id = c.value WHERE g.special);
-    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
-    INSERT INTO sqlq_claim_job
-    SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.rank, g.id, g.special, g.needs_keys, g.harmless, g.signature
-    FROM sqlq_scratch s CROSS JOIN json_each(s.candidates) c CROSS JOIN sqlq_job_gates g ON g.id = c.value
-    WHERE NOT s.reply;
-    UPDATE sqlq_scratch SET passed = passed - taken;
-END;
-
-DROP VIEW IF EXISTS sqlq_claim_job;
-CREATE VIEW sqlq_claim_job (process_id, seq, idle, rank, job_id, special, needs_keys, harmless, signature) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_claim_job_call INSTEAD OF INSERT ON sqlq_claim_job
-WHEN (SELECT taken < wanted FROM sqlq_scratch)
-BEGIN
-    UPDATE sqlq_scratch SET reply = CASE
-        WHEN NOT NEW.special OR NEW.needs_keys AND (NEW.harmless OR taken < NEW.idle) THEN 'start'
-        WHEN taken >= NEW.idle THEN 'stop'
-        -- A job with the signature that was just refused gets the same verdict, without asking again.
-        WHEN NEW.signature IS refused_signature THEN 'refused'
-        ELSE 'ask' END;
-    INSERT INTO sqlq_mark_claimed
-    SELECT NEW.process_id, NEW.seq, NEW.rank, json_array(NEW.job_id), NEW.needs_keys FROM sqlq_scratch WHERE reply = 'start';
-    INSERT INTO sqlq_admit SELECT NEW.process_id, NEW.seq, NEW.rank, NEW.job_id FROM sqlq_scratch WHERE reply = 'ask';
-    INSERT INTO sqlq_park
-    SELECT NEW.job_id, refused_at FROM sqlq_scratch
-    WHERE reply IN ('ask', 'refused') AND refused_at IS NOT NULL AND parked < 1000;
-    UPDATE sqlq_scratch SET wanted = taken WHERE reply = 'stop';
-    UPDATE sqlq_scratch
-    SET refused_signature = iif(refused_at IS NULL, NULL, NEW.signature), parked = parked + (refused_at IS NOT NULL),
-        closed_keys = iif(refused_at IS NULL OR parked < 1000 OR (reply = 'refused' AND parked > 1000), closed_keys,
-            json_insert(coalesce(closed_keys, '[]'), '$[#]', substr(refused_at, instr(refused_at, ':') + 1)))
-    WHERE reply IN ('ask', 'refused');
+        after_id = iif(json_array_length(candidates) < asked, NULL, candidates ->> '$[#-1]'), skips = skips + (seen - taken >= 500)
+    WHERE ends IS NULL AND taken < wanted;
+    INSERT INTO sqlq_skip_backlog SELECT after_id FROM sqlq_scratch WHERE ends IS NULL AND taken < wanted AND skips = 1;
+    UPDATE sqlq_scratch SET ends = 'claim'
+    WHERE after_id IS NOT NULL AND (ends IS NOT NULL OR skips > 1) AND seen - taken >= iif(taken = 0, 10000, 1000);
 END;

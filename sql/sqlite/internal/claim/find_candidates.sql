@@ -1,15 +1,14 @@
--- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, closed_keys, tasks, is_listed,
--- wanted): sets sqlq_scratch.candidates to a JSON array of the next ready jobs, by priority and id, across the unpaused
--- queues in a range of names. Reads past jobs that have one of closed_keys, a JSON array or null, or that
--- sqlq_task_filter leaves out.
+-- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): sets
+-- sqlq_scratch.candidates to a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a range
+-- of names. Reads past the jobs that sqlq_task_filter leaves out.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_find_candidates;
-CREATE VIEW sqlq_find_candidates (first_name, last_name, max_priority, after_priority, after_id, closed_keys, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_find_candidates (first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_find_candidates_call INSTEAD OF INSERT ON sqlq_find_candidates
 BEGIN
     INSERT INTO sqlq_merge_queues
-    VALUES (NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id, NEW.closed_keys,
-            NEW.tasks, NEW.is_listed, iif(NEW.wanted >= 100 AND NEW.closed_keys IS NULL, 1, NEW.wanted));
+    VALUES (NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id,
+            NEW.tasks, NEW.is_listed, iif(NEW.wanted >= 100, 1, NEW.wanted));
     -- For a large claim, reading the ids after the best job's costs less than a merge.
     UPDATE sqlq_scratch SET candidates = (
         SELECT json_group_array(id) FROM (
@@ -19,10 +18,10 @@ BEGIN
               AND queue BETWEEN NEW.first_name AND NEW.last_name AND queue NOT IN (SELECT queue FROM sqlq_pauses)
               AND (NEW.tasks IS NULL OR (task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed)
             ORDER BY id LIMIT NEW.wanted))
-    WHERE NEW.wanted >= 100 AND NEW.closed_keys IS NULL;
+    WHERE NEW.wanted >= 100;
     INSERT INTO sqlq_merge_queues
-    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id, NULL,
+    SELECT NEW.first_name, NEW.last_name, NEW.max_priority, NEW.after_priority, NEW.after_id,
            NEW.tasks, NEW.is_listed, NEW.wanted
     FROM sqlq_scratch
-    WHERE NEW.wanted >= 100 AND NEW.closed_keys IS NULL AND json_array_length(candidates) BETWEEN 1 AND NEW.wanted - 1;
+    WHERE NEW.wanted >= 100 AND json_array_length(candidates) BETWEEN 1 AND NEW.wanted - 1;
 END;

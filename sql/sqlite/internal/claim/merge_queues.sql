@@ -2,7 +2,7 @@
 -- merging their jobs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_merge_queues;
-CREATE VIEW sqlq_merge_queues (first_name, last_name, max_priority, after_priority, after_id, closed_keys, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_merge_queues (first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_merge_queues_call INSTEAD OF INSERT ON sqlq_merge_queues
 BEGIN
     UPDATE sqlq_scratch SET candidates = (
@@ -22,18 +22,13 @@ BEGIN
                 -- This takes two searches, because one comparison of (priority, id) would use only the priority.
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.id > m.id
-                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
-                                                    OR j.rate_key IN closed) IS NOT TRUE)
                    AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
                  ORDER BY j.id LIMIT 1),
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
-                   AND (NEW.closed_keys IS NULL OR (j.concurrency_key IN closed OR j.limit_key IN closed
-                                                    OR j.rate_key IN closed) IS NOT TRUE)
                    AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
                  ORDER BY j.priority, j.id LIMIT 1))
             ORDER BY 1, 2
-        ), closed AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.closed_keys)
         ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))
         SELECT json_group_array(id) FROM (
             SELECT id FROM merged WHERE is_job AND priority <= NEW.max_priority LIMIT NEW.wanted));

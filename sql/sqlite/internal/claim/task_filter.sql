@@ -1,18 +1,18 @@
--- sqlq_task_filter(process_id, tasks): sets sqlq_scratch.tasks and is_listed to the tasks that a call may claim: those
+-- sqlq_task_filter(process_id, options): sets sqlq_scratch.tasks and is_listed to the tasks that a call may claim: those
 -- in that JSON array if is_listed, and else all the others. It joins the caller's choice, as sqlq_work_on takes it,
 -- with sqlq_left_tasks. Null lets every task pass.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_task_filter;
-CREATE VIEW sqlq_task_filter (process_id, tasks) AS SELECT NULL, NULL WHERE 0;
+CREATE VIEW sqlq_task_filter (process_id, options) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_task_filter_call INSTEAD OF INSERT ON sqlq_task_filter
 BEGIN
-    SELECT RAISE(ABORT, 'sqlq: tasks must be null, {"only": [...]} or {"except": [...]}')
-    WHERE NEW.tasks IS NOT NULL AND json_type(coalesce(NEW.tasks -> 'only', NEW.tasks -> 'except')) IS NOT 'array';
-    UPDATE sqlq_scratch SET is_listed = NEW.tasks -> 'only' IS NOT NULL, tasks = iif(
-        NEW.tasks -> 'only' IS NOT NULL,
-        (SELECT json_group_array(value) FROM json_each(NEW.tasks, '$.only')
+    SELECT RAISE(ABORT, 'sqlq: options must be a JSON object, in which "only" or "except" is an array of names')
+    WHERE json_type(NEW.options) <> 'object' OR json_type(coalesce(NEW.options -> 'only', NEW.options -> 'except')) <> 'array';
+    UPDATE sqlq_scratch SET is_listed = NEW.options -> 'only' IS NOT NULL, tasks = iif(
+        NEW.options -> 'only' IS NOT NULL,
+        (SELECT json_group_array(value) FROM json_each(NEW.options, '$.only')
          WHERE value NOT IN (SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id)),
         (SELECT nullif(json_group_array(value), '[]') FROM (
-            SELECT value FROM json_each(NEW.tasks, '$.except')
+            SELECT value FROM json_each(NEW.options, '$.except')
             UNION ALL SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id)));
 END;

@@ -1,5 +1,4 @@
 -- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
--- Successes end together, and sqlq_settle_claim takes the others one by one.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_record_outcomes;
 CREATE VIEW sqlq_record_outcomes (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
@@ -8,19 +7,17 @@ WHEN NEW.outcomes <> '[]'
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: outcomes must be a JSON array')
     WHERE iif(json_valid(NEW.outcomes), json_type(NEW.outcomes) <> 'array', 1);
-    INSERT INTO sqlq_settle_claim
-    SELECT NEW.process_id, value ->> 'id',
-           iif(value ->> 'outcome' IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
+    INSERT INTO sqlq_settle_claims
+    SELECT NEW.process_id, json_group_array(json(iif(
+               value ->> 'outcome' IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
                                        'released', 'interrupted', 'stalled', 'unknown', 'keyed'),
-               value ->> 'outcome', RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"')),
-           value ->> 'error', value ->> 'wait', value ->> 'limit_key', value ->> 'rate_key', value ->> 'key_rule',
-           value ->> 'company'
+               value, RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"'))))
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
 
     -- The other outcomes are settled, so any of these jobs that the process still holds has succeeded.
-    INSERT INTO sqlq_expire_slots
-    SELECT j.id FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
-    WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND j.process_id IS NEW.process_id AND j.holds_slot;
+    INSERT INTO sqlq_end_claims
+    SELECT json_group_array(DISTINCT j.id), 1 FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
+    WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND j.process_id IS NEW.process_id AND (j.holds_slot OR j.rate_gate IS NOT NULL);
     INSERT INTO sqlq_set_ending (ending, process_id, outcomes) VALUES ('finished', NEW.process_id, NEW.outcomes);
     UPDATE sqlq_processes SET finished = finished + (SELECT changed FROM sqlq_scratch) WHERE id = NEW.process_id;
 END;

@@ -6,7 +6,7 @@
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
 -- Whether a job that finished or failed is kept follows the published rules. sqlq_scratch.changed counts the jobs.
--- Locks: the write lock. The caller has freed the jobs' slots.
+-- Locks: the write lock. The caller has freed the jobs' places.
 DROP VIEW IF EXISTS sqlq_set_ending;
 CREATE VIEW sqlq_set_ending (ending, job_ids, process_id, outcomes) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
 
@@ -20,7 +20,8 @@ BEGIN
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
-        claim_rank = NULL, holds_slot = 0, unique_key = NULL, result = o.value ->> 'result',
+        claim_rank = NULL, holds_slot = 0, unique_key = NULL, freed_key = NULL, rate_gate = NULL, rate_until = NULL,
+        result = o.value ->> 'result',
         error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits))
     FROM json_each(NEW.outcomes) o
     WHERE sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id;

@@ -6,8 +6,6 @@ CREATE VIEW sqlq_withdraw (job_ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_withdraw_call INSTEAD OF INSERT ON sqlq_withdraw
 BEGIN
     INSERT INTO sqlq_slots (gate, expires_at)
-    SELECT DISTINCT gate.value, 0
-    FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value
-    CROSS JOIN json_each(json_array(g.own_gate, g.limit_gate, g.rate_gate)) gate
-    WHERE (g.state = 'ready' OR g.waits_on IS NOT NULL) AND gate.value IS NOT NULL;
+    SELECT DISTINCT g.gate, 0 FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value
+    WHERE g.gate IS NOT NULL AND (g.state = 'ready' OR g.waits_on IS NOT NULL);
 END;

@@ -14,6 +14,7 @@ CREATE VIEW sqlq_size_limits AS SELECT
     16000 AS error_characters,  -- of the latest error
     25 AS listed_errors,  -- in a job's list of failed attempts
     4000 AS listed_error_characters,
+    200 AS slots_per_rate,  -- A rate with more rows than this has them merged.
     50 AS remembered_releases,
     10000 AS jobs_per_call,
     32768 AS read_ahead_args_bytes;  -- A job with larger arguments is claimed only for an idle thread.

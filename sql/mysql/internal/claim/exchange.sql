@@ -1,0 +1,69 @@
+-- sqlq_exchange(the parameters of sqlq_work_on, OUT claims): the body of sqlq_work and sqlq_work_on. claims is a JSON array
+-- of the claimed jobs' ids, in running order.
+-- Locks: waits for the process's row and its own jobs. Everything else is only tried.
+DROP PROCEDURE IF EXISTS sqlq_exchange;
+CREATE PROCEDURE sqlq_exchange(
+    p_process_id BIGINT, p_seq BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, p_idle INT, p_ahead INT, p_options LONGTEXT CHARSET utf8mb4,
+    OUT p_claims LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_seq, v_suspect_id BIGINT;
+    DECLARE v_min_priority, v_max_priority, v_most_jobs INT;
+    DECLARE v_successes INT DEFAULT 0;
+    DECLARE v_tasks LONGTEXT CHARSET utf8mb4;
+    DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_start_within DOUBLE;
+    DECLARE v_suspects VARCHAR(40);
+    DECLARE v_own, v_inline, v_is_listed BOOLEAN;
+    DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_size_limit('jobs per call', v_most_jobs);
+    IF (p_seq > 0 AND p_idle BETWEEN 0 AND v_most_jobs AND p_ahead BETWEEN 0 AND v_most_jobs) IS NOT TRUE THEN
+        CALL sqlq_refuse(CONCAT('seq must be positive, and idle and ahead from 0 to ', v_most_jobs));
+    END IF;
+    SET v_start_within = NULLIF(JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.start_within')), 'null');
+    IF v_start_within NOT BETWEEN 0 AND 3600 THEN
+        CALL sqlq_refuse('start_within must be from 0 to 3600 seconds');
+    END IF;
+    CALL sqlq_begin(v_own);
+    CALL sqlq_allow_long_lists();
+    SELECT seq, claims, suspect_id, suspects, min_priority, max_priority, kind = 'inline'
+    INTO v_seq, p_claims, v_suspect_id, v_suspects, v_min_priority, v_max_priority, v_inline
+    FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
+    IF v_seq IS NULL THEN
+        CALL sqlq_refuse('stale worker: the process is not registered');
+    -- Each server knows the variable under one name, and reads only its own kind of comment.
+    ELSEIF NOT v_own AND NOT v_inline AND /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'READ-COMMITTED' THEN
+        CALL sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
+    ELSEIF p_seq < v_seq THEN
+        CALL sqlq_refuse('stale worker: a later call has been made');
+    ELSEIF p_seq > v_seq THEN
+        SET p_claims = NULL;
+        IF p_outcomes <> '[]' THEN
+            CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);
+        END IF;
+        CALL sqlq_free_expired_slots();
+        CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
+        IF p_idle > 0 AND NOT v_suspects <=> 'never' THEN
+            CALL sqlq_claim_suspects(p_process_id, p_idle, v_start_within, v_tasks, v_is_listed, p_claims);
+        END IF;
+        IF v_suspect_id IS NOT NULL OR p_claims IS NOT NULL THEN
+            SELECT MAX(id) INTO v_suspect_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            WHERE state = 'claimed' AND process_id = p_process_id AND suspect_group IS NOT NULL;
+        END IF;
+        IF v_suspect_id IS NULL AND p_idle + p_ahead > 0 AND NOT v_suspects <=> 'only' THEN
+            CALL sqlq_claim_ready(p_process_id, v_min_priority, v_max_priority, p_idle, p_ahead, v_start_within,
+                                  v_tasks, v_is_listed, p_claims);
+        END IF;
+        SET p_claims = CONCAT('[', p_claims, ']');
+        -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
+        IF v_start_within IS NULL AND p_idle > 0 AND p_claims IS NOT NULL THEN
+            CALL sqlq_extend_rates(p_claims, v_began_at);
+        END IF;
+        UPDATE sqlq_processes
+        SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes,
+            heartbeat_at = UTC_TIMESTAMP(6)
+        WHERE id = p_process_id;
+    END IF;
+    CALL sqlq_end(v_own, TRUE);
+END;

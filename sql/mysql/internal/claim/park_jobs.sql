@@ -1,0 +1,24 @@
+-- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
+-- becomes a waiter at its full gate.
+-- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
+-- they are put off, for longer the older they are.
+-- Locks: none beyond the jobs and the full gates, which the caller holds.
+DROP PROCEDURE IF EXISTS sqlq_park_jobs;
+CREATE PROCEDURE sqlq_park_jobs(p_stopped LONGTEXT CHARSET utf8mb4, p_absorbing LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_stopped LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', p_stopped, ']');
+    DECLARE v_absorbing LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', p_absorbing, ']');
+
+    UPDATE JSON_TABLE(v_stopped, '$[*]' COLUMNS (id BIGINT PATH '$[0]', gate VARCHAR(1040) CHARSET ascii PATH '$[1]')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    SET j.waits_on = UNHEX(given.gate), j.wait_kind = SUBSTRING_INDEX(UNHEX(given.gate), ':', 1),
+        j.state = IF(LEFT(UNHEX(given.gate), 5) = 'rate:', 'scheduled', 'blocked');
+    IF JSON_LENGTH(v_absorbing) >= 100 THEN
+        UPDATE JSON_TABLE(v_absorbing, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        SET j.state = 'scheduled', j.wait_kind = 'producer', j.waits_on = 'open transaction', j.due_at = v_now + INTERVAL GREATEST(
+                LEAST(TIMESTAMPDIFF(MICROSECOND, GREATEST(j.run_at, j.created_at), v_now) DIV 2, 15000000), 1000000) MICROSECOND;
+    END IF;
+    CALL sqlq_pass_on_places(JSON_MERGE_PRESERVE(COALESCE(JSON_EXTRACT(v_stopped, '$[*][0]'), '[]'), COALESCE(v_absorbing, '[]')));
+END;

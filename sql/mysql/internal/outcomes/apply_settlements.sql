@@ -1,0 +1,29 @@
+-- sqlq_apply_settlements(settlements): writes to each job what sqlq_decide_settlements has decided. A job that is to end
+-- keeps its state, for sqlq_set_ending to change.
+-- Locks: none beyond the jobs, which the caller holds.
+DROP PROCEDURE IF EXISTS sqlq_apply_settlements;
+CREATE PROCEDURE sqlq_apply_settlements(p_settlements LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_longest_wait INT;
+
+    CALL sqlq_size_limit('seconds', v_longest_wait);
+    UPDATE JSON_TABLE(p_settlements, '$[*]' COLUMNS (
+        id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', step VARCHAR(10) PATH '$.step', ending VARCHAR(10) PATH '$.ending',
+        wait DOUBLE PATH '$.wait', suspect_group INT PATH '$.suspect_group')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    SET j.state = CASE WHEN given.ending IS NOT NULL THEN 'claimed'
+                       WHEN given.wait > 0 OR given.suspect_group IS NOT NULL THEN 'scheduled' ELSE 'ready' END,
+        j.suspect_group = given.suspect_group, j.wait_kind = IF(given.suspect_group IS NULL, NULL, 'suspect'),
+        j.waits_on = IF(given.suspect_group IS NULL, NULL, 'empty worker'),
+        j.process_id = NULL, j.holds_slot = FALSE, j.needs_keys = FALSE, j.freed_key = NULL, j.rate_gate = NULL, j.rate_until = NULL,
+        j.started_at = IF(j.attempts > 1 OR given.outcome NOT IN ('released', 'unknown', 'keyed'), j.started_at, NULL),
+        j.attempts = j.attempts - (
+            given.step = 'released' OR given.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed')),
+        j.crashes = j.crashes + (given.outcome IN ('crashed', 'crashed alone')),
+        j.lone_crashes = j.lone_crashes + (given.outcome = 'crashed alone'),
+        j.run_at = COALESCE(v_now + INTERVAL ROUND(GREATEST(LEAST(given.wait, v_longest_wait), 0) * 1e6) MICROSECOND, j.run_at),
+        j.due_at = IF(given.wait > 0, v_now + INTERVAL ROUND(LEAST(given.wait, v_longest_wait) * 1e6) MICROSECOND, NULL),
+        j.unknown_since = CASE given.outcome WHEN 'unknown' THEN COALESCE(j.unknown_since, v_now)
+                                             WHEN 'released' THEN j.unknown_since END;
+END;

@@ -1,0 +1,23 @@
+-- sqlq_delete_unique_keys(job_ids, process_id): lets new jobs take the keys that these jobs own. It acts on the jobs that
+-- the process holds or, with a null process, on those that none holds.
+-- Locks: waits for the keys' rows, one at a time, and locks no job.
+DROP PROCEDURE IF EXISTS sqlq_delete_unique_keys;
+CREATE PROCEDURE sqlq_delete_unique_keys(p_job_ids LONGTEXT CHARSET utf8mb4, p_process_id BIGINT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_id BIGINT;
+    DECLARE v_task VARBINARY(255);
+    DECLARE v_key VARBINARY(512);
+    DECLARE c_owners CURSOR FOR
+        SELECT j.id, j.task, j.unique_key FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        WHERE j.unique_key IS NOT NULL AND j.process_id <=> p_process_id;
+    DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_id = NULL;
+
+    OPEN c_owners;
+    FETCH c_owners INTO v_id, v_task, v_key;
+    WHILE v_id IS NOT NULL DO
+        CALL sqlq_free_unique_key(v_task, v_key, v_id);
+        FETCH c_owners INTO v_id, v_task, v_key;
+    END WHILE;
+    CLOSE c_owners;
+END;

@@ -1,0 +1,23 @@
+-- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
+-- becomes a waiter at its full gate.
+-- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
+-- they are put off, for longer the older they are.
+-- Locks: none beyond the jobs and the full gates, which the caller holds.
+CREATE OR REPLACE FUNCTION sqlq_park_jobs(p_stopped jsonb, p_absorbing bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+    v_stopped_ids constant bigint[] := ARRAY(SELECT jsonb_object_keys(p_stopped)::bigint);
+BEGIN
+    UPDATE sqlq_job_rows
+    SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
+        state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
+    WHERE id = ANY (v_stopped_ids);
+    IF cardinality(p_absorbing) >= 100 THEN
+        UPDATE sqlq_job_rows
+        SET state = 'scheduled', wait_kind = 'producer', waits_on = 'open transaction',
+            due_at = v_now + greatest(least((v_now - greatest(run_at, created_at)) / 2, interval '15 s'), interval '1 s')
+        WHERE id = ANY (p_absorbing);
+    END IF;
+    PERFORM sqlq_pass_on_places(v_stopped_ids || p_absorbing);
+END $$;

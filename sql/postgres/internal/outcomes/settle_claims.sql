@@ -1,0 +1,89 @@
+-- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in
+-- line or ends them. outcomes has each job's under its id. Jobs that the process does not hold are left alone.
+-- Locks: the caller holds the jobs. Tries their unique keys, then as sqlq_end_claims.
+CREATE OR REPLACE FUNCTION sqlq_settle_claims(p_process_id bigint, p_outcomes jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+    v_jobs record;
+    v_left_tasks text[];
+    v_absorbing bigint[];
+    v_decided record;
+BEGIN
+    SELECT array_agg(id) AS ids, array_agg(id) FILTER (WHERE outcome = 'keyed') AS keyed,
+           bool_or(outcome IN ('keyed', 'unknown')) AS any_may_be_unknown, count(unique_key) > 0 AS any_key,
+           array_agg(id) FILTER (WHERE holds AND outcome IN ('released', 'unknown')) AS unstarted_holders,
+           array_agg(id) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown')) AS started_holders
+    INTO v_jobs FROM (
+        SELECT id, unique_key, p_outcomes -> id::text ->> 'outcome' AS outcome,
+               holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds
+        FROM sqlq_job_rows
+        WHERE id = ANY (ARRAY(SELECT jsonb_object_keys(p_outcomes)::bigint)) AND process_id + 0 = p_process_id) held;
+    IF v_jobs.keyed IS NOT NULL THEN
+        p_outcomes := sqlq_store_keys(v_jobs.keyed, p_outcomes);
+    END IF;
+    IF v_jobs.any_may_be_unknown THEN
+        INSERT INTO sqlq_unknown_tasks (process_id, task, queue, priority)
+        SELECT DISTINCT ON (task) p_process_id, task, queue, priority FROM sqlq_job_rows
+        WHERE id = ANY (v_jobs.ids) AND p_outcomes -> id::text ->> 'outcome' = 'unknown'
+          AND (SELECT true FROM sqlq_tasks WHERE name = task) ORDER BY task, id DESC
+        ON CONFLICT (process_id, task) DO UPDATE SET queue = excluded.queue, priority = excluded.priority;
+        v_left_tasks := ARRAY(SELECT task FROM sqlq_left_tasks(p_process_id));
+    END IF;
+    IF v_jobs.started_holders IS NOT NULL THEN
+        PERFORM sqlq_end_claims(v_jobs.started_holders, true);
+    END IF;
+    IF v_jobs.unstarted_holders IS NOT NULL THEN
+        PERFORM sqlq_end_claims(v_jobs.unstarted_holders, false);
+    END IF;
+    IF v_jobs.any_key THEN
+        v_absorbing := sqlq_lock_unique_keys(v_jobs.ids);
+    END IF;
+
+    WITH stepped AS (
+        SELECT j.id, j.attempts, j.needs_keys, j.suspect_group, j.unknown_since, o.*,
+               -- A job claimed only for its keys still owns its unique key, and can't end while a producer relies on it.
+               CASE WHEN j.id = ANY (v_absorbing) AND d.step IN ('cancelled', 'discarded', 'failed', 'no rerun', 'culprit')
+                    THEN 'released' ELSE d.step END AS step
+        FROM sqlq_job_rows j,
+             jsonb_to_record(p_outcomes -> j.id::text) o (outcome text, error text, wait double precision, company integer),
+             LATERAL (SELECT * FROM sqlq_decide_settlement(j, o.outcome, v_now, j.task = ANY (v_left_tasks)) OFFSET 0) d
+        WHERE j.id = ANY (v_jobs.ids) OFFSET 0
+    ), decided AS (
+        SELECT id, needs_keys, outcome, step,
+               CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
+               CASE step WHEN 'retry' THEN coalesce(wait, 5 + attempts::float8 ^ 4) WHEN 'snoozed' THEN wait WHEN 'suspect' THEN 0
+                         WHEN 'unknown' THEN least(5 + date_part('epoch', v_now - coalesce(unknown_since, v_now)), 60) END AS wait,
+               -- Each time, the suspects are split in two, until the one to blame is alone.
+               CASE step WHEN 'suspect' THEN least(greatest((company + 1) / 2, 1), suspect_group)
+                         WHEN 'released' THEN suspect_group END AS suspect_group,
+               CASE WHEN step = 'no rerun' THEN 'Interrupted: its process ended, and the task does not allow a rerun'
+                    WHEN step = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
+                    WHEN outcome IN ('crashed', 'crashed alone') THEN 'Crashed: its process died' ELSE error END AS error
+        FROM stepped
+    )
+    SELECT jsonb_object_agg(id, to_jsonb(decided)) AS settlements, count(*) FILTER (WHERE step = 'retry') AS retried,
+           array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
+           array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
+           array_agg(id) FILTER (WHERE outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
+                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report
+    INTO v_decided FROM decided;
+
+    IF v_decided.to_report IS NOT NULL THEN
+        PERFORM sqlq_enqueue_reports(v_decided.to_report, v_decided.settlements);
+    END IF;
+    PERFORM sqlq_apply_settlements(v_jobs.ids, v_decided.settlements);
+    UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
+    WHERE id = p_process_id AND (v_decided.retried > 0 OR v_decided.failed IS NOT NULL);
+    -- Their keys are locked by now, so this waits for nothing.
+    DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT k.ctid FROM sqlq_unique_keys k WHERE (k.task, k.unique_key, k.job_id) = (j.task, j.unique_key, j.id))
+        FROM sqlq_job_rows j
+        WHERE j.id = ANY (v_decided.failed || v_decided.cancelled || v_decided.discarded) AND j.unique_key IS NOT NULL));
+    PERFORM sqlq_set_ending(ending, ids)
+    FROM (VALUES ('failed', v_decided.failed), ('cancelled', v_decided.cancelled), ('discarded', v_decided.discarded)) e (ending, ids)
+    WHERE ids IS NOT NULL;
+    IF v_decided.any_runs_again THEN
+        PERFORM sqlq_wake();
+    END IF;
+END $$;

@@ -1,0 +1,13 @@
+-- sqlq_park_jobs(stopped): makes each job that sqlq_admit_jobs stopped a waiter at its full gate.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_park_jobs;
+CREATE VIEW sqlq_park_jobs (stopped) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_park_jobs_call INSTEAD OF INSERT ON sqlq_park_jobs
+WHEN NEW.stopped <> '{}'
+BEGIN
+    UPDATE sqlq_job_rows
+    SET waits_on = given.value, wait_kind = substr(given.value, 1, instr(given.value, ':') - 1),
+        state = iif(given.value GLOB 'rate:*', 'scheduled', 'blocked')
+    FROM json_each(NEW.stopped) given WHERE sqlq_job_rows.id = CAST(given.key AS INTEGER);
+    INSERT INTO sqlq_pass_on_places SELECT json_group_array(CAST(key AS INTEGER)) FROM json_each(NEW.stopped);
+END;

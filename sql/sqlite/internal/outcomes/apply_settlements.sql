@@ -1,0 +1,36 @@
+-- sqlq_apply_settlements(process_id, now, settlements, to_report, retried, failed, cancelled, discarded): writes what
+-- sqlq_decide_settlements has decided, and ends the jobs in the last three arrays.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_apply_settlements;
+CREATE VIEW sqlq_apply_settlements (process_id, now, settlements, to_report, retried, failed, cancelled, discarded) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_apply_settlements_call INSTEAD OF INSERT ON sqlq_apply_settlements
+BEGIN
+    INSERT INTO sqlq_enqueue_reports VALUES (NEW.to_report);
+    UPDATE sqlq_job_rows
+    SET state = CASE WHEN s.ending IS NOT NULL THEN state WHEN s.wait > 0 OR s.new_group IS NOT NULL THEN 'scheduled' ELSE 'ready' END,
+        suspect_group = s.new_group, wait_kind = iif(s.new_group IS NULL, NULL, 'suspect'),
+        waits_on = iif(s.new_group IS NULL, NULL, 'empty worker'),
+        process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = 0, needs_keys = 0,
+        freed_key = NULL, rate_gate = NULL, rate_until = NULL,
+        attempts = attempts - (s.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed')),
+        crashes = crashes + (s.outcome GLOB 'crashed*'),
+        lone_crashes = lone_crashes + (s.outcome = 'crashed alone'),
+        run_at = coalesce(NEW.now + max(min(s.wait, seconds), 0), run_at),
+        due_at = iif(s.wait > 0, NEW.now + min(s.wait, seconds), NULL),
+        started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'keyed'), started_at, NULL),
+        unknown_since = CASE s.outcome WHEN 'unknown' THEN coalesce(unknown_since, NEW.now) WHEN 'released' THEN unknown_since END,
+        error = coalesce(substr(s.new_error, 1, error_characters), error),
+        errors = iif(s.new_error IS NULL OR s.outcome = 'unknown', errors, json_remove(
+            json_insert(coalesce(errors, '[]'), '$[#]', json_object(
+                'attempt', attempts, 'at', NEW.now, 'error', substr(s.new_error, 1, listed_error_characters))),
+            '$[#-' || (listed_errors + 1) || ']'))
+    FROM sqlq_size_limits, (
+        SELECT value ->> 'id' AS job_id, value ->> 'outcome' AS outcome, value ->> 'ending' AS ending, value ->> 'wait' AS wait,
+               value ->> 'suspect_group' AS new_group, value ->> 'error' AS new_error
+        FROM json_each(NEW.settlements) LIMIT -1) s  -- With a limit, each value is read from the JSON only once.
+    WHERE id = s.job_id;
+    UPDATE sqlq_processes SET retried = retried + NEW.retried, failed = failed + json_array_length(NEW.failed) WHERE id = NEW.process_id;
+    INSERT INTO sqlq_set_ending (ending, job_ids)
+    SELECT * FROM (SELECT 'failed', NEW.failed AS ids UNION ALL SELECT 'cancelled', NEW.cancelled UNION ALL SELECT 'discarded', NEW.discarded)
+    WHERE ids <> '[]';
+END;

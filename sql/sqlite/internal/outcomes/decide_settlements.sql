@@ -1,0 +1,62 @@
+-- sqlq_decide_settlements(process_id, outcomes, now): decides what follows for each claim of the process that did not
+-- succeed, and passes that to sqlq_apply_settlements. Each job's step is one of these:
+--   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
+--   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
+--   'suspect'                                                  It runs again apart from other jobs.
+--   'released'                                                 It goes back to where it was.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_decide_settlements;
+CREATE VIEW sqlq_decide_settlements (process_id, outcomes, now) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_decide_settlements_call INSTEAD OF INSERT ON sqlq_decide_settlements
+BEGIN
+    INSERT INTO sqlq_apply_settlements SELECT * FROM (
+        WITH held AS MATERIALIZED (
+            SELECT j.id, j.task, j.attempts, j.crashes, j.lone_crashes, j.needs_keys, j.cancel_requested, j.suspect_group,
+                   NEW.now - coalesce(j.unknown_since, NEW.now) AS unknown_for, t.rerun_interrupted, t.wants_reports,
+                   coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts,
+                   o.value ->> 'outcome' AS given, o.value ->> 'error' AS error, o.value ->> 'wait' AS wait, o.value ->> 'company' AS company,
+                   iif(o.value ->> 'outcome' = 'keyed' AND (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id),
+                       'unknown', o.value ->> 'outcome') AS outcome
+            FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id' LEFT JOIN sqlq_tasks t ON t.name = j.task
+            WHERE j.process_id IS NEW.process_id GROUP BY j.id
+        ), stepped AS MATERIALIZED (
+            SELECT *, CASE
+                WHEN outcome = 'gave up' THEN 'failed'
+                WHEN cancel_requested THEN 'cancelled'
+                WHEN outcome IN ('discarded', 'failed', 'snoozed') THEN outcome
+                WHEN outcome = 'will retry' THEN 'retry'
+                WHEN outcome IN ('errored', 'timed out') THEN iif(attempts >= allowed_attempts, 'failed', 'retry')
+                WHEN outcome = 'unknown' THEN CASE
+                    -- Another worker may know the task, so the job need not wait.
+                    WHEN task IN (SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id) THEN 'released'
+                    WHEN unknown_for >= 3600 THEN 'failed' ELSE 'unknown' END
+                WHEN outcome IN ('released', 'keyed') THEN 'released'
+                WHEN NOT needs_keys AND NOT rerun_interrupted THEN 'no rerun'
+                WHEN outcome = 'crashed alone' AND lone_crashes >= 2 THEN 'culprit'
+                WHEN outcome = 'stalled' OR (outcome <> 'interrupted' AND (crashes >= 1 OR suspect_group IS NOT NULL)) THEN 'suspect'
+                ELSE 'released' END AS step
+            FROM held
+        ), decided AS (
+            SELECT id, outcome, step,
+                   CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
+                   CASE step WHEN 'retry' THEN coalesce(wait, 5 + 1.0 * attempts * attempts * attempts * attempts) WHEN 'snoozed' THEN wait
+                             WHEN 'suspect' THEN 0 WHEN 'unknown' THEN min(5 + unknown_for, 60) END AS wait,
+                   -- Each time, the suspects are split in two, until the one to blame is alone.
+                   CASE step WHEN 'suspect' THEN min(max((coalesce(company, 1) + 1) / 2, 1), coalesce(suspect_group, 2147483647))
+                             WHEN 'released' THEN suspect_group END AS suspect_group,
+                   CASE WHEN step = 'no rerun' THEN 'Interrupted: its process ended, and the task does not allow a rerun'
+                        WHEN step = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
+                        WHEN outcome IN ('crashed', 'crashed alone') THEN 'Crashed: its process died'
+                        WHEN outcome <> given THEN 'Unknown task: its limit or rate is from another release than the worker''s'
+                        ELSE error END AS error,
+                   wants_reports AND NOT needs_keys AND outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled') AS wants_report
+            FROM stepped
+        )
+        SELECT NEW.process_id, NEW.now,
+               json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'wait', wait, 'suspect_group', suspect_group, 'error', error)),
+               json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'error', error))
+                   FILTER (WHERE wants_report AND error IS NOT NULL),
+               count(*) FILTER (WHERE step = 'retry'), json_group_array(id) FILTER (WHERE ending = 'failed'),
+               json_group_array(id) FILTER (WHERE ending = 'cancelled'), json_group_array(id) FILTER (WHERE ending = 'discarded')
+        FROM decided);
+END;
