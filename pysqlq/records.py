@@ -139,11 +139,37 @@ class Process:
 
 
 @dataclass(frozen=True)
+class Holdback:
+    """An old transaction, or the like, that keeps the database from removing dead rows."""
+
+    kind: str
+    name: str
+    user: str | None
+    application: str | None
+    seconds: float | None  # This is None where the database does not tell its age.
+    transactions: int | None  # This many have begun to write since.
+
+    @property
+    def explanation(self) -> str:
+        subject = {
+            "transaction": f"the transaction of connection {self.name}",
+            "standby": f"the standby on connection {self.name}",
+        }.get(self.kind, f'the {self.kind} "{self.name}"')
+        known = {"user": self.user, "application": self.application}
+        if details := ", ".join(f'{label} "{value}"' for label, value in known.items() if value):
+            subject += f" ({details})"
+        if self.seconds is None:
+            return f"{subject} is {self.transactions:,} transactions behind"
+        return f"{subject} has been open for {duration(self.seconds)}"
+
+
+@dataclass(frozen=True)
 class Status:
     queues: list[QueueStatus]
     capped: list[str]  # These states have more jobs than were counted.
     processes: list[Process]
     gates: list[Gate]
+    holdbacks: list[Holdback] = field(default_factory=list)
 
     @property
     def unserved(self) -> list[str]:
@@ -190,6 +216,30 @@ class ScheduleRow:
     last_run_at: float | None
     last_job_id: int | None
     now: float
+
+
+class ScheduleCursor(NamedTuple):
+    """A row of sqlq_find_schedules."""
+
+    definition: ScheduleDefinition
+    cursor_at: float
+    stored: bool
+
+
+class SchedulesPeek(NamedTuple):
+    """The row of sqlq_peek_schedules. next_at is None if no schedule is stored."""
+
+    now: float
+    next_at: int | None
+
+
+class Tick(NamedTuple):
+    """What a scheduler offers for one schedule: the tick that is due, if any, and when to look at it again."""
+
+    definition: ScheduleDefinition
+    stored: bool
+    tick_at: int | None
+    next_at: int
 
 
 @dataclass(frozen=True)

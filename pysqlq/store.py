@@ -14,13 +14,17 @@ from pysqlq.records import (
     Claim,
     FailureGroup,
     Gate,
+    Holdback,
     Job,
     JobSummary,
     Process,
     QueueStatus,
     Sample,
+    ScheduleCursor,
     ScheduleDefinition,
     ScheduleRow,
+    SchedulesPeek,
+    Tick,
     Verdict,
     Wait,
     moment,
@@ -218,6 +222,10 @@ class Store:
             for row in self._call("list_processes")
         ]
 
+    def list_holdbacks(self, min_seconds: float, min_transactions: int) -> list[Holdback]:
+        rows = self._rows("list_holdbacks", 6, min_seconds=min_seconds, min_transactions=min_transactions)
+        return [Holdback(*row) for row in rows]
+
     def put_schedule(self, definition: ScheduleDefinition, *, stored: bool) -> None:
         self._call("put_schedule", **definition._asdict(), stored=stored)
 
@@ -229,6 +237,23 @@ class Store:
             ScheduleRow(ScheduleDefinition(row[0], *row[3:8]), bool(row[1]), bool(row[2]), *row[8:])
             for row in self._rows("list_schedules", 12)
         ]
+
+    def peek_schedules(self) -> SchedulesPeek:
+        return SchedulesPeek(*self._rows("peek_schedules", 2)[0])
+
+    def find_schedules(self, names: Sequence[str], most_due: int = 0) -> dict[str, ScheduleCursor]:
+        rows = self._call("find_schedules", names=to_json(names), most_due=most_due)
+        return {row[0]: ScheduleCursor(ScheduleDefinition(*row[:6]), row[6], bool(row[7])) for row in rows}
+
+    def tick_all(self, process_id: int, ticks: Iterable[Tick]) -> dict[str, int]:
+        """The ids of the jobs that were enqueued, by the names of their schedules."""
+        entries = []
+        # Two schedulers that lock their rows in the same order can't deadlock on them.
+        for definition, stored, tick_at, next_at in sorted(ticks, key=lambda tick: tick.definition.name):
+            name, schedule, task, args, options, _ = definition
+            own = {} if stored else {"task": task, "args": args, "options": options}
+            entries.append({"name": name, "schedule": schedule, "tick_at": tick_at, "next_at": next_at, **own})
+        return {row[0]: row[1] for row in self._call("tick_all", process_id=process_id, ticks=to_json(entries))}
 
     def tick(self, process_id: int, definition: ScheduleDefinition, tick_at: int, *, stored: bool) -> int | None:
         name, schedule, task, args, options, _ = definition

@@ -60,7 +60,6 @@ class ScheduleManager:
 
     def enqueue_now(self, name: str) -> int:
         with self._connections.store() as store:
-            for row in store.list_schedules():
-                if row.definition.name == name:
-                    return store.enqueue(row.definition.task, row.definition.args, row.definition.options)
+            for found in store.find_schedules([name]).values():
+                return store.enqueue(found.definition.task, found.definition.args, found.definition.options)
         raise PysqlqError(f'no recurring task named "{name}" has been stored or started')

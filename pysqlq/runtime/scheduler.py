@@ -1,12 +1,19 @@
-"""The scheduler: works out ticks, and offers each to the database, which enqueues it at most once."""
+"""The scheduler: works out ticks, and offers them to the database, which enqueues each at most once.
+
+A round deals with one page of what is due. The database keeps the time of each stored schedule's next tick. The agenda
+keeps that of each configured one, since two releases may configure the same name differently.
+"""
 
 import functools
-import itertools
+import heapq
 import logging
+import math
 import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError, Unreachable
-from pysqlq.records import ScheduleDefinition, ScheduleRow, iso, moment
+from pysqlq.records import ScheduleCursor, ScheduleDefinition, Tick, iso, moment
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.schedule import Schedule
@@ -14,65 +21,171 @@ from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
 
-_POLL = 1.0
+_PAGE_SIZE = 200
+_CALL_CHARACTERS = 500_000  # This bounds the arguments in one call, which a server limits.
 _SHORT_ABSENCE = 3.0  # A scheduler that was away for no longer than this still enqueues every tick.
+_LONGEST_DELAY = 60.0  # A scheduler that is busy enqueues every tick, until it has fallen this far behind.
+_RETRY_AFTER = 5
 
 
 class Scheduler(Role):
     def __init__(self, assignment: Assignment, shared: SharedState, configured: list[ScheduleDefinition]) -> None:
         super().__init__(assignment, shared)
-        self._configured = {definition.name: definition for definition in configured}
-        self._parse = functools.lru_cache(maxsize=10_000)(lambda text: Schedule(text, self.settings.time_zone))
-        self._passed: dict[str, int] = {}  # This has each schedule's last tick that the database turned down.
-        self._problems: dict[str, str] = {}
-        self._last_round = 0.0
+        self._configured = configured
 
     def run(self) -> None:
-        self.register(schedules=list(self._configured))
+        self.register(schedules=[definition.name for definition in self._configured])
+        ticker = Ticker(self.process_id, self._configured, self.settings.time_zone)
+        self.database.call(ticker.review_stored)
         while not self.shared.stopping:
-            self.wake_up.wait(self.database.call(self._round))
+            self.wake_up.wait(self.database.call(ticker.round))
 
-    def _round(self, store: Store) -> float:
+
+class _Plan(NamedTuple):
+    tick: Tick
+    first: int  # This is the first tick after those that are done with. Any from it to the offered one are skipped.
+
+
+class Ticker:
+    """One scheduler's rounds."""
+
+    def __init__(self, process_id: int, configured: list[ScheduleDefinition], time_zone: str) -> None:
+        self._process_id = process_id
+        self._configured = {definition.name: definition for definition in configured}
+        self._parse = functools.lru_cache(maxsize=10_000)(lambda text: Schedule(text, time_zone))
+        self._agenda = sorted((0, name) for name in self._configured)  # This is a heap of (when to look, name).
+        self._passed: dict[str, int] = {}  # This has each schedule's last tick that the database turned down.
+        self._problems: dict[str, str] = {}
+        self._present_since = 0.0
+        self._last_round_ended = -math.inf
+
+    def review_stored(self, store: Store) -> None:
+        """Has each stored schedule looked at once, as its next tick may have been worked out for another time zone."""
+        names = {row.definition.name for row in store.list_schedules() if row.stored}
+        for name in names - self._configured.keys():
+            heapq.heappush(self._agenda, (0, name))
+
+    def round(self, store: Store) -> float:
         """Returns how long to sleep."""
-        rows = store.list_schedules()
-        wake_at = (started := time.monotonic()) + _POLL
-        for row in rows:
-            name = row.definition.name
-            if not row.stored and name not in self._configured:
-                continue
-            try:
-                wake_at = min(wake_at, started + self._advance(store, row) - row.now)
-                self._problems.pop(name, None)
-            except (ConnectionLost, Unreachable):  # These are no fault of this schedule, and need a new connection.
-                raise
-            except (ScheduleError, DatabaseError) as error:
-                if self._problems.get(name) != str(error):
-                    log.error('recurring task "%s" was not enqueued, and will be tried again: %s', name, error)
-                self._problems[name] = str(error)
-        if rows:
-            self._last_round = rows[0].now
-        return wake_at - time.monotonic()
+        started = time.monotonic()
+        now, next_stored_at = store.peek_schedules()
+        if started - self._last_round_ended > _SHORT_ABSENCE:
+            self._present_since = now
+        has_work = (next_stored_at is not None and next_stored_at <= now) or self._is_due(now)
+        if has_work:
+            self._do_page(store, now)
+        self._last_round_ended = time.monotonic()
+        # Ticks fall on whole seconds.
+        return 0 if has_work else started + 1 - now % 1 - self._last_round_ended
 
-    def _advance(self, store: Store, row: ScheduleRow) -> int:
-        """Offers what is due, and returns the next tick."""
-        definition = row.definition if row.stored else self._configured[row.definition.name]
-        name, schedule = definition.name, self._parse(definition.schedule)
-        done = max(row.cursor_at, self._passed.get(name, 0))
-        latest = schedule.latest(done, row.now)
-        if latest is None:
-            return schedule.after(max(done, row.now))
+    def _is_due(self, now: float) -> bool:
+        return bool(self._agenda) and self._agenda[0][0] <= now
+
+    def _do_page(self, store: Store, now: float) -> None:
+        names: list[str] = []
+        while len(names) < _PAGE_SIZE and self._is_due(now):
+            names.append(heapq.heappop(self._agenda)[1])
+        try:
+            found = store.find_schedules(names, _PAGE_SIZE)
+            rows = [row for name, row in found.items() if row.stored or name in self._configured]
+            next_times = self._tick(store, rows, now)
+        except DatabaseError:
+            for name in names:
+                heapq.heappush(self._agenda, (0, name))
+            raise
+        for name in self._configured.keys() & names:
+            heapq.heappush(self._agenda, (next_times.get(name, int(now) + _RETRY_AFTER), name))
+
+    def _tick(self, store: Store, rows: list[ScheduleCursor], now: float) -> dict[str, int]:
+        """Returns when to look at each again."""
+        plans, troubled = [], []
+        for row in rows:
+            definition = row.definition if row.stored else self._configured[row.definition.name]
+            try:
+                plans.append(self._plan(row._replace(definition=definition), now))
+            except ScheduleError as error:
+                troubled.append(self._put_off(Tick(definition, row.stored, None, 0), error, now))
+        for call in self._calls(plans):
+            troubled += self._offer(store, call, now)
+        if troubled:
+            store.tick_all(self._process_id, troubled)
+        return {tick.definition.name: tick.next_at for tick in (*(plan.tick for plan in plans), *troubled)}
+
+    def _plan(self, row: ScheduleCursor, now: float) -> _Plan:
+        """Chooses the last tick that was missed, or else the first that is due."""
+        schedule = self._parse(row.definition.schedule)
+        done = max(row.cursor_at, self._passed.get(row.definition.name, 0))
         first = schedule.after(done)
-        ticks = [latest]
-        if self._last_round and first >= row.now - _SHORT_ABSENCE:
-            ticks = list(itertools.takewhile(latest.__ge__, schedule.following(done)))
-        for tick in ticks:
-            job_id = store.tick(self.process_id, definition, tick, stored=row.stored)
-            if job_id is not None:
-                log.info('recurring task "%s": job %d for %s', name, job_id, iso(moment(tick)))
-                if first < ticks[0]:
-                    log.warning('recurring task "%s": skipped the earlier ticks since %s', name, iso(moment(first)))
+        if first > now:
+            return _Plan(Tick(row.definition, row.stored, None, first), first)
+        tick_at, next_at = first, schedule.after(first)
+        missed_until = self._missed_until(now)
+        if next_at <= missed_until:
+            tick_at = schedule.latest(first, missed_until) or first
+            next_at = schedule.after(tick_at)
+        return _Plan(Tick(row.definition, row.stored, tick_at, next_at), first)
+
+    def _missed_until(self, now: float) -> float:
+        return max(self._present_since, now - _LONGEST_DELAY)
+
+    def _calls(self, plans: list[_Plan]) -> Iterator[list[_Plan]]:
+        """A schedule that has failed goes alone, so that it does not undo the call of the others each time."""
+        call: list[_Plan] = []
+        characters = 0
+        for plan in plans:
+            definition = plan.tick.definition
+            if definition.name in self._problems:
+                yield [plan]
                 continue
-            self._passed[name] = tick
-            if definition.catch_up is not None and row.now - tick > max(definition.catch_up, _SHORT_ABSENCE):
-                log.warning('recurring task "%s": skipped the ticks since %s (see catch_up)', name, iso(moment(first)))
-        return schedule.after(row.now)
+            call.append(plan)
+            characters += len(definition.args or "") + len(definition.options or "")
+            if characters > _CALL_CHARACTERS:
+                yield call
+                call, characters = [], 0
+        if call:
+            yield call
+
+    def _offer(self, store: Store, plans: list[_Plan], now: float) -> list[Tick]:
+        """Returns the schedules that failed, each put off."""
+        # A configured schedule with no tick due has nothing to tell the database.
+        ticks = [plan.tick for plan in plans if plan.tick.stored or plan.tick.tick_at is not None]
+        try:
+            job_ids = store.tick_all(self._process_id, ticks) if ticks else {}
+        except (ConnectionLost, Unreachable):  # These are no fault of a schedule, and need a new connection.
+            raise
+        except DatabaseError as error:
+            if len(plans) == 1:
+                return [self._put_off(plans[0].tick, error, now)]
+            half = len(plans) // 2
+            return self._offer(store, plans[:half], now) + self._offer(store, plans[half:], now)
+        for plan in plans:
+            self._note(plan, job_ids.get(plan.tick.definition.name), now)
+        return []
+
+    def _put_off(self, tick: Tick, error: Exception, now: float) -> Tick:
+        name = tick.definition.name
+        if self._problems.get(name) != str(error):
+            log.error('recurring task "%s" was not enqueued, and will be tried again: %s', name, error)
+        self._problems[name] = str(error)
+        return tick._replace(tick_at=None, next_at=int(now) + _RETRY_AFTER)
+
+    def _note(self, plan: _Plan, job_id: int | None, now: float) -> None:
+        (name, *_, catch_up), tick_at = plan.tick.definition, plan.tick.tick_at
+        self._problems.pop(name, None)
+        if tick_at is None:
+            return
+        if job_id is None:
+            self._passed[name] = tick_at
+            is_missed = tick_at < min(self._missed_until(now), now - _SHORT_ABSENCE)
+            if is_missed and catch_up is not None and now - tick_at > catch_up:
+                log.warning('recurring task "%s": skipped the ticks since %s (see catch_up)', name, _iso(plan.first))
+            return
+        self._passed.pop(name, None)
+        log.info('recurring task "%s": job %d for %s', name, job_id, _iso(tick_at))
+        if plan.first < tick_at:
+            log.warning('recurring task "%s": skipped the earlier ticks since %s', name, _iso(plan.first))
+
+
+@functools.lru_cache(maxsize=64)
+def _iso(epoch: int) -> str:
+    return iso(moment(epoch))

@@ -11,9 +11,10 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_rule VARCHAR(100) DEFAULT 'a recurring task needs a name and a schedule, each';
 
     SELECT COUNT(*) INTO v_published FROM sqlq_tasks WHERE name = CAST(p_task AS BINARY);
-    SELECT COUNT(*) INTO v_clashes FROM sqlq_schedules s
-    WHERE s.name = CAST(p_name AS BINARY) AND s.`stored` <> p_stored
-      AND (s.`stored` OR EXISTS (SELECT 1 FROM sqlq_processes p WHERE JSON_CONTAINS(p.schedules, JSON_QUOTE(p_name))));
+    SELECT COUNT(*) INTO v_clashes FROM sqlq_schedules WHERE name = CAST(p_name AS BINARY) AND `stored` <> p_stored;
+    IF v_clashes AND p_stored THEN
+        SELECT COUNT(*) > 0 INTO v_clashes FROM sqlq_processes WHERE JSON_CONTAINS(schedules, JSON_QUOTE(p_name));
+    END IF;
     CALL sqlq_check_name(p_name, v_rule);
     CALL sqlq_check_name(p_schedule, v_rule);
     IF p_catch_up < 0 THEN
@@ -32,5 +33,6 @@ SQL SECURITY INVOKER BEGIN
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, v_now)
     ON DUPLICATE KEY UPDATE  -- The cursor is set first, while the other columns are still the old ones.
         cursor_at = IF(schedule = CAST(p_schedule AS BINARY) AND `stored` = p_stored, cursor_at, GREATEST(cursor_at, v_now)),
-        `stored` = p_stored, schedule = p_schedule, task = p_task, args = p_args, options = p_options, catch_up = p_catch_up;
+        `stored` = p_stored, schedule = p_schedule, task = p_task, args = p_args, options = p_options, catch_up = p_catch_up,
+        next_at = 0;
 END;

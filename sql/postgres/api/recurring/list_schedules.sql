@@ -7,7 +7,10 @@ RETURNS TABLE (
     catch_up double precision, cursor_at double precision, last_run_at double precision, last_job_id bigint,
     now double precision)
 LANGUAGE sql SET search_path FROM CURRENT AS $$
-    SELECT s.name, s.stored, s.stored OR EXISTS (SELECT FROM sqlq_processes p WHERE p.schedules ? s.name),
+    -- The subquery does not mention the schedule, so the configured names are read once and hashed.
+    SELECT s.name, s.stored,
+           s.stored OR s.name IN (
+               SELECT jsonb_array_elements_text(p.schedules) FROM sqlq_processes p WHERE jsonb_typeof(p.schedules) = 'array'),
            s.schedule, s.task, s.args, s.options, s.catch_up, date_part('epoch', s.cursor_at),
            date_part('epoch', s.last_run_at), s.last_job_id, date_part('epoch', sqlq_now())
     FROM sqlq_schedules s ORDER BY s.name

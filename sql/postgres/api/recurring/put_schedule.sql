@@ -13,8 +13,10 @@ BEGIN
         PERFORM sqlq_refuse('catch_up must be null, or zero or more seconds');
     ELSIF p_stored AND NOT EXISTS (SELECT FROM sqlq_tasks WHERE name = p_task) THEN
         PERFORM sqlq_refuse('a stored schedule must name a task that supervise or migrate has published');
-    ELSIF EXISTS (SELECT FROM sqlq_list_schedules() s WHERE s.name = p_name AND s.active AND s.stored <> p_stored) THEN
-        PERFORM sqlq_refuse('a configured schedule and a stored one cannot share a name');
+    ELSIF EXISTS (SELECT FROM sqlq_schedules WHERE name = p_name AND stored <> p_stored) THEN
+        IF NOT p_stored OR EXISTS (SELECT FROM sqlq_processes WHERE schedules ? p_name) THEN
+            PERFORM sqlq_refuse('a configured schedule and a stored one cannot share a name');
+        END IF;
     END IF;
     PERFORM sqlq_check_json(ARRAY[p_args], 'arguments', sqlq_size_limit('args bytes'), sqlq_size_limit('args depth'));
     IF jsonb_strip_nulls(sqlq_check_options(p_options)) ?| '{wait,run_at}' THEN
@@ -24,6 +26,7 @@ BEGIN
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, sqlq_now())
     ON CONFLICT (name) DO UPDATE
     SET stored = p_stored, schedule = p_schedule, task = p_task, args = p_args, options = p_options, catch_up = p_catch_up,
+        next_at = 0,
         cursor_at = CASE WHEN s.schedule = p_schedule AND s.stored = p_stored THEN s.cursor_at
                          ELSE greatest(s.cursor_at, excluded.cursor_at) END;
 END $$;

@@ -13,7 +13,8 @@ BEGIN
             THEN RAISE(ABORT, 'sqlq: catch_up must be null, or zero or more seconds')
         WHEN NEW.stored AND NOT EXISTS (SELECT 1 FROM sqlq_tasks WHERE name = NEW.task)
             THEN RAISE(ABORT, 'sqlq: a stored schedule must name a task that supervise or migrate has published')
-        WHEN EXISTS (SELECT 1 FROM sqlq_list_schedules WHERE name = NEW.name AND active AND stored <> NEW.stored)
+        WHEN EXISTS (SELECT 1 FROM sqlq_schedules WHERE name = NEW.name AND stored <> NEW.stored)
+             AND (NOT NEW.stored OR NEW.name IN (SELECT value FROM sqlq_processes p, json_each(p.schedules)))
             THEN RAISE(ABORT, 'sqlq: a configured schedule and a stored one cannot share a name')
     END;
     INSERT INTO sqlq_check_json SELECT NEW.args, 'arguments', args_bytes, args_depth FROM sqlq_size_limits;
@@ -24,7 +25,7 @@ BEGIN
     VALUES (NEW.name, NEW.stored, NEW.schedule, NEW.task, NEW.args, NEW.options, NEW.catch_up, (SELECT now FROM sqlq_clock))
     ON CONFLICT (name) DO UPDATE
     SET stored = NEW.stored, schedule = NEW.schedule, task = NEW.task, args = NEW.args, options = NEW.options,
-        catch_up = NEW.catch_up,
+        catch_up = NEW.catch_up, next_at = 0,
         cursor_at = iif(schedule = NEW.schedule AND stored = NEW.stored, cursor_at, max(cursor_at, excluded.cursor_at));
 END;
 
