@@ -1,9 +1,11 @@
 """SQLite, through the standard library."""
 
 import math
+import os
 import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pysqlq.codec import to_json
@@ -18,6 +20,9 @@ from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.032
 _CHECK_STATISTICS_EVERY = 1.0
+_CHECK_WAL_EVERY = 1.0
+_WAIT_TO_EMPTY_WAL = 0.05
+_LONGEST_BUSY_TIMEOUT = 2**31 - 1
 
 
 class SqliteLink(Link):
@@ -71,8 +76,12 @@ class Connection(Borrowed, OwnConnection):
             self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
             self.run_script(self.session_statement("connect"))
             self._use_wal(time.monotonic() + timeout)
+            self._wal_file = f"{self.main_file()}-wal"
+            self._wal_limit = self.run(self.session_statement("wal_limit"))[0][0]
         except (sqlite3.Error, DatabaseError) as error:
             raise Unreachable(f"can't open the {url}: {error}") from None
+        self._timeout = timeout
+        self._wal_checked_at = time.monotonic()
         self._seen_version = None
         self._changed_at = 0.0
         self._schema_version = None
@@ -85,7 +94,28 @@ class Connection(Borrowed, OwnConnection):
         if writes and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
             self._statistics_checked_at = time.monotonic()
             self._forget_statistics()
+        if writes and time.monotonic() > self._wal_checked_at + _CHECK_WAL_EVERY and self.autocommits():
+            self._wal_checked_at = time.monotonic()
+            with suppress(OSError, DatabaseError):  # The operation does not depend on it, and will meet any real fault.
+                self._shrink_wal()
         return super().call(operation, parameters)
+
+    def _shrink_wal(self) -> None:
+        """Only the connection that restarts the WAL applies its size limit, and the application's have none."""
+        if os.path.getsize(self._wal_file) <= self._wal_limit:
+            return
+        is_blocked, pages, copied = self.run(self.session_statement("copy_wal"))[0]
+        if is_blocked or copied < pages:  # A reader still needs it, and waiting for that would hold up the writers.
+            return
+        self._limit_waits(_WAIT_TO_EMPTY_WAL)
+        try:
+            self.run(self.session_statement("empty_wal"))
+        finally:
+            self._limit_waits(self._timeout)
+
+    def _limit_waits(self, seconds: float) -> None:
+        milliseconds = min(int(seconds * 1000), _LONGEST_BUSY_TIMEOUT)
+        self.run(self.session_statement("limit_waits").format(milliseconds=milliseconds))
 
     def _forget_statistics(self) -> None:
         """Undoes the application's ANALYZE for the queue's tables. A connection loads statistics with the schema."""

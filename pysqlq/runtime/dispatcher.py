@@ -10,13 +10,37 @@ from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
 
-_CLEAR_BATCH = 1000
+_SMALLEST_CLEARING = 1000
+_LARGEST_CLEARING = 10_000  # The database deletes no more in one call.
+
+
+class Clearer:
+    """Deletes old jobs at least twice as fast as others finish, and otherwise in at most half of the time."""
+
+    def __init__(self, keep_for: float) -> None:
+        self._keep_for = keep_for
+        self._finished: int | None = None
+
+    def clear(self, store: Store) -> float:
+        """Makes one call, and returns how long to wait before the next."""
+        started = time.monotonic()
+        finished = store.list_samples(0)[-1].finished
+        # Sized by the workers' progress, a call grows with whatever delays it, such as a loaded machine or a busy lock.
+        wanted = 0 if self._finished is None else 2 * (finished - self._finished)
+        size = min(max(wanted, _SMALLEST_CLEARING), _LARGEST_CLEARING)
+        cleared = store.clear_finished(self._keep_for, size)
+        self._finished = finished
+        if cleared < size:
+            return min(max(self._keep_for / 10, 0.1), 10)
+        return 0 if wanted > _SMALLEST_CLEARING else time.monotonic() - started
 
 
 class Dispatcher(Role):
     def __init__(self, assignment: Assignment, shared: SharedState, duty: DispatcherSettings) -> None:
         super().__init__(assignment, shared)
         self._duty = duty
+        self._clearer = Clearer(self.settings.clear_finished_jobs_after)
+        self._dispatch_until = 0.0
         self._clear_at = self._repair_at = self._sample_at = time.monotonic()
 
     def run(self) -> None:
@@ -30,11 +54,14 @@ class Dispatcher(Role):
         dispatched = store.dispatch(duty.batch_size)
         if not self.settings.silence_polling:
             log.info("polled: %d jobs were due", dispatched)
-        if now >= self._clear_at:
-            keep_for = self.settings.clear_finished_jobs_after
-            more = store.clear_finished(keep_for, _CLEAR_BATCH) == _CLEAR_BATCH
-            # A backlog is cleared in at most half of the time, which leaves the rest to the workers.
-            self._clear_at = now + (2 * (time.monotonic() - now) if more else min(max(keep_for / 10, 0.1), 10))
+        more_are_due = dispatched == duty.batch_size
+        if now >= self._clear_at and not (more_are_due and now < self._dispatch_until):
+            started = time.monotonic()
+            pause = self._clearer.clear(store)
+            ended = time.monotonic()
+            self._clear_at = ended + pause
+            # While both have a backlog, dispatching gets as much time as clearing.
+            self._dispatch_until = ended + (ended - started)
         if duty.concurrency_maintenance and now >= self._repair_at:
             if promoted := store.repair():
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
@@ -43,4 +70,4 @@ class Dispatcher(Role):
             store.sample(max((q.oldest_wait or 0.0 for q in store.list_queues(0)[0] if not q.paused), default=0.0))
             # The next sample is taken early in the database's next minute.
             self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
-        return 0 if dispatched == duty.batch_size else min(duty.polling_interval, self._clear_at - time.monotonic())
+        return 0 if more_are_due else min(duty.polling_interval, self._clear_at - time.monotonic())

@@ -1,0 +1,62 @@
+"""Clearing history, and the size of SQLite's WAL."""
+
+import os
+
+import pytest
+
+from pysqlq.runtime.dispatcher import Clearer
+from tests.sql.test_cost import effort
+
+
+def finish(db, worker, count):
+    db.enqueue_many(count)
+    while claims := worker.claim(count):
+        worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
+
+
+def test_clearing_gains_on_a_worker_however_seldom_it_gets_a_turn(db):
+    worker, clearer = db.worker(), Clearer(0)
+    finish(db, worker, 5000)
+    assert clearer.clear(db.store) > 0
+    assert db.counts() == {"finished": 4000}
+    finish(db, worker, 1500)
+    assert clearer.clear(db.store) == 0
+    assert db.counts() == {"finished": 2500}
+    assert clearer.clear(db.store) > 0  # With the worker at rest, the backlog is in no hurry.
+    assert db.counts() == {"finished": 1500}
+
+
+def test_the_cost_of_clearing_and_dispatching_does_not_follow_the_backlog(db):
+    def efforts(size):
+        db.empty()
+        db.set_clock()
+        finish(db, db.worker(), size)
+        db.enqueue_many(size, wait=1)
+        db.advance(2)
+        actions = (lambda: db.store.clear_finished(0, 50), lambda: db.store.dispatch(50))
+        if db.dialect == "postgres":  # Filling the tables has left dead rows.
+            db.query("VACUUM (INDEX_CLEANUP ON) sqlq_job_rows, sqlq_finished_rows")
+        return [effort(db, action) for action in actions]
+
+    for few, many in zip(efforts(200), efforts(2000), strict=True):
+        assert many < 1.5 * float(few)
+
+
+@pytest.mark.only("sqlite")
+def test_a_wal_that_the_application_has_grown_shrinks_once_no_reader_needs_it(db, monkeypatch):
+    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_WAL_EVERY", 0)
+    writer, reader = (db.application_connection(autocommit=True) for _ in range(2))
+    writer.executescript("PRAGMA synchronous = OFF; CREATE TABLE orders (body)")
+    reader.executescript("BEGIN; SELECT * FROM orders")
+    writer.execute("INSERT INTO orders VALUES (zeroblob(40000000))")
+    waits_for = db.query("PRAGMA busy_timeout")
+    db.store.dispatch(1)
+    assert os.path.getsize(f"{db.name}-wal") > 40_000_000
+
+    reader.execute("COMMIT")
+    for _ in range(2):  # The application's connection restarts the WAL, and leaves its size alone.
+        writer.execute("INSERT INTO orders VALUES (1)")
+    assert os.path.getsize(f"{db.name}-wal") > 40_000_000
+    db.store.dispatch(1)
+    assert os.path.getsize(f"{db.name}-wal") < 1_000_000
+    assert db.query("PRAGMA busy_timeout") == waits_for
