@@ -15,7 +15,7 @@ from pysqlq.runtime.logs import printable
 @click.option("--exact", is_flag=True, help="Count every job, however long it takes.")
 @json_option
 def status(exact: bool, as_json: bool) -> None:
-    """Show queues, processes, and what jobs are waiting for."""
+    """Show queues, processes, what jobs are waiting for, and old transactions."""
     found = find_client().status(exact=exact)
     if as_json:
         echo_json(dataclasses.asdict(found) | {"unserved": found.unserved})
@@ -42,6 +42,7 @@ def status(exact: bool, as_json: bool) -> None:
         click.echo("No process is running.")
     notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
+    notes += [f"Dead rows can't be removed, which slows the queue: {each.explanation}." for each in found.holdbacks]
     if notes:
         click.echo("\n" + "\n".join(map(printable, notes)))
 

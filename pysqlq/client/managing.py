@@ -15,6 +15,9 @@ from pysqlq.records import MAX_ID, STATES, Gate, Job, JobSummary, Status
 Operation = Literal["retry", "cancel", "discard", "run_now"]
 
 COUNT_CAP = 50_000
+# A transaction is old after this many seconds or, where the database hides its age, this many later ones.
+OLD_SECONDS = 60.0
+OLD_TRANSACTIONS = 10_000
 _PAGE_SIZE = 1000
 # The states in which each operation does anything.
 APPLIES_TO = {
@@ -154,7 +157,8 @@ class JobManager:
         """Ready and claimed jobs are all counted. Unless exact, counting the other states stops at COUNT_CAP."""
         with self._store() as store:
             queues, capped = store.list_queues(values.INT_MAX if exact else COUNT_CAP)
-            return Status(queues, capped, store.list_processes(), store.list_gates())
+            holdbacks = store.list_holdbacks(OLD_SECONDS, OLD_TRANSACTIONS)
+            return Status(queues, capped, store.list_processes(), store.list_gates(), holdbacks)
 
     def gate(self, name: str) -> Gate | None:
         """The limit or rate that a job's waits_on names, with the jobs that hold it."""
