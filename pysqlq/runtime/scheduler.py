@@ -56,6 +56,7 @@ class Ticker:
         self._agenda = sorted((0, name) for name in self._configured)  # This is a heap of (when to look, name).
         self._passed: dict[str, int] = {}  # This has each schedule's last tick that the database turned down.
         self._problems: dict[str, str] = {}
+        self._last_page: dict[str, int] = {}
         self._present_since = 0.0
         self._last_round_ended = -math.inf
 
@@ -73,7 +74,9 @@ class Ticker:
             self._present_since = now
         has_work = (next_stored_at is not None and next_stored_at <= now) or self._is_due(now)
         if has_work:
-            self._do_page(store, now)
+            last_page, self._last_page = self._last_page, self._do_page(store, now)
+            # The same page comes again if the database heeds none of it, as when this process has been pruned.
+            has_work = self._last_page != last_page or self._is_due(now)
         self._last_round_ended = time.monotonic()
         # Ticks fall on whole seconds.
         return 0 if has_work else started + 1 - now % 1 - self._last_round_ended
@@ -81,7 +84,8 @@ class Ticker:
     def _is_due(self, now: float) -> bool:
         return bool(self._agenda) and self._agenda[0][0] <= now
 
-    def _do_page(self, store: Store, now: float) -> None:
+    def _do_page(self, store: Store, now: float) -> dict[str, int]:
+        """Returns when to look at each of its schedules again."""
         names: list[str] = []
         while len(names) < _PAGE_SIZE and self._is_due(now):
             names.append(heapq.heappop(self._agenda)[1])
@@ -95,9 +99,9 @@ class Ticker:
             raise
         for name in self._configured.keys() & names:
             heapq.heappush(self._agenda, (next_times.get(name, int(now) + _RETRY_AFTER), name))
+        return next_times
 
     def _tick(self, store: Store, rows: list[ScheduleCursor], now: float) -> dict[str, int]:
-        """Returns when to look at each again."""
         plans, troubled = [], []
         for row in rows:
             definition = row.definition if row.stored else self._configured[row.definition.name]

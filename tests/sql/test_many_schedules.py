@@ -119,6 +119,14 @@ def test_a_scheduler_that_was_away_enqueues_only_the_latest_tick(db, monkeypatch
     assert enqueued(db) == [("often", 20)]
 
 
+def test_a_pruned_scheduler_rests_and_leaves_the_tick_to_another(db):
+    ticker = start(db, [schedule("a")], True)
+    db.store.deregister(db.store.list_processes()[0].id)
+    db.advance(60)
+    assert any(ticker.round(db.store) != 0 for _ in range(5))
+    assert (enqueued(db), db.store.peek_schedules().next_at) == ([], START + 60)
+
+
 def test_a_schedule_that_fails_holds_up_no_other_and_is_tried_again(db, caplog):
     ticker = start(db, [*map(schedule, "abcde"), schedule("unreadable", "often")], True)
     db.query("UPDATE sqlq_schedules SET args = 'oops' WHERE name = 'c'")

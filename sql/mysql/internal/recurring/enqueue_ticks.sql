@@ -26,7 +26,7 @@ SQL SECURITY INVOKER BEGIN
           AND IF(s.`stored`, given.task IS NULL AND s.schedule = CAST(given.schedule AS BINARY), given.task IS NOT NULL)
           -- A tick is missed, rather than merely late, if it precedes the scheduler or is a minute old.
           AND (s.catch_up IS NULL OR v_now - given.tick_at <= GREATEST(s.catch_up, IF(given.tick_at >= v_started_at, 60, 0)))
-        ORDER BY given.tick_at, job_task, CRC32(job_options) FOR UPDATE;
+        ORDER BY given.tick_at, job_task, CRC32(job_options) FOR UPDATE /*!80000 OF s */;
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_done = TRUE;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
