@@ -1,12 +1,16 @@
 """Running jobs in this process, for tests."""
 
+import heapq
 import json
 import secrets
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from datetime import datetime
 
 from pysqlq.client.parts import Parts
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.executor import Executor
+from pysqlq.records import Claim, JobSummary
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
 
@@ -35,36 +39,68 @@ class _Run:
         self._store = store
         self._executor = executor
         self._process_id = process_id
-        self._future = future
+        self._future = _FutureJobs(store) if future else None
         self._seq = 0
-        self._seen: set[int] = set()
 
     def until_empty(self, limit: int | None, raise_errors: bool) -> int:
         ran = 0
+        claims = self._work([], 1) if limit != 0 else []
         while ran != limit:
-            self._seq += 2
-            claims = self._store.work(self._process_id, self._seq, [], 1, 0)
-            if not claims and not self._find_more():
-                break
-            for claim in claims:
-                job = self._executor.job(claim)
-                outcome = self._executor.run(job, self._executor.find(claim))
-                self._store.work(self._process_id, self._seq + 1, [outcome], 0, 0)
-                self._seen.add(claim.id)
-                ran += not claim.needs_keys
-                if raise_errors and job.error and json.loads(outcome)["outcome"] not in ("snoozed", "discarded"):
-                    raise job.error
+            if not claims:
+                if not (self._store.dispatch(_PAGE_SIZE) or (self._future and self._future.bring_one_forward())):
+                    break
+                claims = self._work([], 1)
+                continue
+            claim = claims.pop(0)
+            job = self._executor.job(claim)
+            outcome = self._executor.run(job, self._executor.find(claim))
+            if self._future:
+                self._future.seen.add(claim.id)
+            ran += not claim.needs_keys
+            if raise_errors and job.error and json.loads(outcome)["outcome"] not in ("snoozed", "discarded"):
+                self._work([outcome], 0)
+                raise job.error
+            claims += self._work([outcome], int(ran != limit and not claims))
         return ran
 
-    def _find_more(self) -> bool:
-        if self._store.dispatch(_PAGE_SIZE):
-            return True
-        after_id = 0
-        while self._future and (page := self._store.list_jobs(_PAGE_SIZE, state="scheduled", low_id=after_id + 1)):
+    def _work(self, outcomes: list[str], wanted: int) -> list[Claim]:
+        self._seq += 1
+        return self._store.work(self._process_id, self._seq, outcomes, wanted, 0)
+
+
+class _FutureJobs:
+    """The scheduled jobs that have not had their turn, earliest first."""
+
+    def __init__(self, store: Store) -> None:
+        self.seen: set[int] = set()
+        self._store = store
+        self._waiting: list[tuple[datetime, int]] = []  # This is a heap.
+        self._newest_id = 0
+
+    def bring_one_forward(self) -> bool:
+        if self._waiting:  # The last job may have enqueued one that comes before these.
+            self._add(self._listed(None, self._newest_id))
+        if not self._waiting:
+            self._newest_id = max((job.id for job in self._store.list_jobs(1, newest_first=True)), default=0)
+            self._add(self._listed("scheduled", 0))
+        if not self._waiting:
+            return False
+        job_id = heapq.heappop(self._waiting)[1]
+        if job_id not in self.seen:  # It may have fallen due, and run, since it was listed.
+            self.seen.add(job_id)
+            self._store.run_now([job_id])
+        return True
+
+    def _add(self, jobs: Iterator[JobSummary]) -> None:
+        for job in jobs:
+            self._newest_id = max(self._newest_id, job.id)
+            if job.state == "scheduled" and job.id not in self.seen:
+                heapq.heappush(self._waiting, (job.run_at, job.id))
+
+    def _listed(self, state: str | None, after_id: int) -> Iterator[JobSummary]:
+        while True:
+            page = self._store.list_jobs(_PAGE_SIZE, state=state, low_id=after_id + 1)
+            yield from page
+            if len(page) < _PAGE_SIZE:
+                return
             after_id = page[-1].id
-            for job in sorted(page, key=lambda job: job.run_at):
-                if job.id not in self._seen:
-                    self._seen.add(job.id)
-                    self._store.run_now([job.id])
-                    return True
-        return False
