@@ -1,6 +1,8 @@
 """Storing, listing and running recurring tasks."""
 
+import functools
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 from pysqlq.client.connections import Connections
@@ -36,12 +38,14 @@ class ScheduleManager:
         configured = self._connections.settings.recurring
         with self._connections.store() as store:
             rows = {row.definition.name: row for row in store.list_schedules()}
+        time_zone = self._connections.settings.time_zone
+        parse = functools.cache(lambda text: Schedule(text, time_zone))  # Many schedules share a few texts.
         return [
-            self._describe(name, rows.get(name))
+            self._describe(name, rows.get(name), parse)
             for name in sorted(configured.keys() | {name for name, row in rows.items() if row.active})
         ]
 
-    def _describe(self, name: str, row: ScheduleRow | None) -> RecurringTask:
+    def _describe(self, name: str, row: ScheduleRow | None, parse: Callable[[str], Schedule]) -> RecurringTask:
         if row and row.active:
             text, task = row.definition.schedule, row.definition.task
         else:
@@ -49,9 +53,7 @@ class ScheduleManager:
             text, task = entry.schedule, entry.task or COMMAND_TASK
         next_run_at = problem = None
         try:
-            next_run_at = moment(
-                Schedule(text, self._connections.settings.time_zone).after(row.now if row else time.time())
-            )
+            next_run_at = moment(parse(text).after(row.now if row else time.time()))
         except ScheduleError as error:
             problem = str(error)
         last_run_at = moment(row.last_run_at) if row and row.last_run_at else None

@@ -6,12 +6,17 @@ RETURNS TABLE (
     id bigint, task text, queue text, state text, priority integer, attempts integer, crashes integer,
     args text, meta text, result text, error text, created_at double precision, run_at double precision,
     started_at double precision, finished_at double precision, held_by text, waits_on text, errors text)
-LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+-- Unlike a SQL function, this keeps its plan, and planning takes longer than the read.
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off
+AS $$
+BEGIN
+    RETURN QUERY
     SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error,
            date_part('epoch', j.created_at), date_part('epoch', j.run_at), date_part('epoch', j.started_at),
            date_part('epoch', j.finished_at), j.held_by,
-           CASE (SELECT wait_kind FROM sqlq_get_wait(j.id))
+           CASE CASE WHEN j.state = 'ready' THEN (SELECT wait.wait_kind FROM sqlq_get_wait(j.id) wait) END
                WHEN 'pause' THEN 'paused queue' WHEN 'worker' THEN 'worker' ELSE j.waits_on
            END, j.errors
-    FROM sqlq_jobs j WHERE j.id = job_id
-$$;
+    FROM sqlq_jobs j WHERE j.id = sqlq_get_job.job_id;
+END $$;
