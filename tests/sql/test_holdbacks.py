@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
+from pysqlq import Client
 from pysqlq.cli import main
+from pysqlq.web import create_app
 from tests.support.database import wait_until
 from tests.support.servers import OwnServer
 
@@ -54,6 +56,9 @@ def test_status_names_an_old_transaction_and_never_its_query(db, monkeypatch):
     found = wait_until(lambda: listed().get(connection_id))
     assert (found["kind"], found["user"]) == ("transaction", db.name) and 0 <= found["seconds"] < 600
     assert f'the transaction of connection {connection_id} (user "{db.name}"' in status()
+    with closing(Client(url)) as client:
+        overview = create_app(client, authorize=lambda request: True).test_client().get("/")
+    assert f"the transaction of connection {connection_id} " in overview.text
     holder.run_script("COMMIT")
     wait_until(lambda: connection_id not in listed())
 

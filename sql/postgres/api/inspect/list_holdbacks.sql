@@ -33,4 +33,6 @@ BEGIN
     WHERE behind IS NOT NULL
       AND coalesce(date_part('epoch', clock_timestamp() - since) >= min_seconds, behind >= min_transactions)
     ORDER BY behind DESC, since LIMIT 20;
+EXCEPTION WHEN insufficient_privilege THEN
+    RETURN;  -- Some hosts keep these views from ordinary users.
 END $$;
