@@ -3,7 +3,9 @@
 -- Locks: waits for the schedule's row.
 CREATE OR REPLACE FUNCTION sqlq_put_schedule(
     p_name text, p_schedule text, p_task text, p_args text, p_options text, p_catch_up double precision, p_stored boolean)
-RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET jit = off  -- A plan made while there were few schedules would go on reading them all.
+AS $$
 BEGIN
     IF (octet_length(p_name) BETWEEN 1 AND sqlq_size_limit('name bytes')
             AND octet_length(p_schedule) BETWEEN 1 AND sqlq_size_limit('name bytes')) IS NOT TRUE THEN

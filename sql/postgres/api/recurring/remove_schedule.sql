@@ -1,7 +1,7 @@
 -- sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Returns one row: changed.
 -- Locks: waits for the schedule's row.
 CREATE OR REPLACE FUNCTION sqlq_remove_schedule(p_name text, OUT changed integer)
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
 BEGIN
     DELETE FROM sqlq_schedules WHERE name = p_name AND stored;
     GET DIAGNOSTICS changed = ROW_COUNT;
