@@ -1,7 +1,8 @@
-"""A loopback proxy that drops, stalls or redirects connections."""
+"""A loopback proxy that delays, drops, stalls or redirects connections."""
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -12,7 +13,9 @@ def through_port(url, port, host="127.0.0.1"):
 
 
 class Proxy:
-    def __init__(self, url):
+    def __init__(self, url, delay=0.0):
+        """delay: the seconds that are added to each round trip."""
+        self._delay = delay
         self.lead_to(url)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
@@ -63,7 +66,7 @@ class Proxy:
             doomed = threading.Event()
             replies = threading.Thread(target=self._pump, args=(far, near, lambda _: doomed.is_set()), daemon=True)
             replies.start()
-            self._pump(near, far, lambda data: self._springs(data, doomed))
+            self._pump(near, far, lambda data: self._springs(data, doomed), self._delay)
             replies.join()
 
     def _springs(self, data, doomed):
@@ -72,10 +75,12 @@ class Proxy:
         doomed.set()
         return self._traps.pop(0)[1] == "before"
 
-    def _pump(self, source, sink, should_drop):
+    def _pump(self, source, sink, should_drop, delay=0.0):
         with suppress(OSError):
             while (data := source.recv(65536)) and not should_drop(data):
                 self._flowing.wait()
+                if delay:
+                    time.sleep(delay)
                 sink.sendall(data)
         _shut(source, sink)
 
