@@ -30,6 +30,13 @@ EXECUTE sqlq_change;
 
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_schedules' AND column_name = 'next_at'),
+    'DO 0', 'ALTER TABLE sqlq_schedules ADD COLUMN next_at BIGINT NOT NULL DEFAULT 0, ADD KEY to_tick (`stored`, next_at)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_tasks' AND column_name = 'key_rule'),
     'DO 0', 'ALTER TABLE sqlq_tasks ADD COLUMN key_rule VARBINARY(512),
         ADD COLUMN unique_argument VARBINARY(255),

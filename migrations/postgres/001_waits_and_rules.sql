@@ -1,6 +1,8 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, and rules belong to releases.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text;
+ALTER TABLE sqlq_schedules ADD COLUMN IF NOT EXISTS next_at bigint NOT NULL DEFAULT 0;
+CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS unique_argument text COLLATE "C", ADD COLUMN IF NOT EXISTS unique_position integer,
     ADD COLUMN IF NOT EXISTS limit_group text COLLATE "C",

@@ -9,6 +9,8 @@ ALTER TABLE sqlq_job_rows ADD COLUMN rate_until REAL;
 ALTER TABLE sqlq_slots ADD COLUMN places INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
+ALTER TABLE sqlq_schedules ADD COLUMN next_at INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN unique_argument TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN unique_position INTEGER;

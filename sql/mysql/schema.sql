@@ -205,5 +205,7 @@ CREATE TABLE IF NOT EXISTS sqlq_schedules (
     catch_up    DOUBLE,                -- how late a missed tick may still run; null for no bound
     cursor_at   DATETIME(6) NOT NULL,  -- ticks up to here are done with
     last_run_at DATETIME(6),
-    last_job_id BIGINT
+    last_job_id BIGINT,
+    next_at     BIGINT NOT NULL DEFAULT 0,  -- when a scheduler must next look at a stored one, in seconds since 1970
+    KEY to_tick (`stored`, next_at)
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;

@@ -233,8 +233,10 @@ CREATE TABLE sqlq_schedules (
     catch_up    double precision,      -- how late a missed tick may still run; null for no bound
     cursor_at   timestamptz NOT NULL,  -- ticks up to here are done with
     last_run_at timestamptz,
-    last_job_id bigint
+    last_job_id bigint,
+    next_at     bigint NOT NULL DEFAULT 0  -- when a scheduler must next look at a stored one, in seconds since 1970
 );
+CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 
 -- 1 while a worker sleeps. A sequence, because reading and setting one takes no lock.
 CREATE SEQUENCE sqlq_sleeping MINVALUE 0 START 0;

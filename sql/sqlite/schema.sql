@@ -191,8 +191,10 @@ CREATE TABLE sqlq_schedules (
     catch_up    REAL,              -- how late a missed tick may still run; null for no bound
     cursor_at   REAL NOT NULL,     -- ticks up to here are done with
     last_run_at REAL,
-    last_job_id INTEGER
+    last_job_id INTEGER,
+    next_at     INTEGER NOT NULL DEFAULT 0  -- when a scheduler must next look at a stored one
 );
+CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 
 -- Triggers have no variables and return nothing, so one row stands in for both.
 CREATE TABLE sqlq_scratch (

@@ -20,8 +20,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     for routine, right, wrong in (
         ("acquire", ">= NEW.limit_capacity", "> NEW.limit_capacity"),
         ("dispatch", "state = 'ready'", "state = 'finished'"),
-        ("tick", "NEW.tick_at > cursor_at", "NEW.tick_at >= cursor_at"),
-        ("list_schedules", "s.cursor_at,", "s.cursor_at - 1 AS cursor_at,"),
+        ("tick", "FROM sqlq_schedules, sqlq_scratch", "FROM sqlq_schedules, sqlq_scratch, json_each('[1, 2]')"),
     ):
         text = faulty.file(routine).read_text()
         assert right in text

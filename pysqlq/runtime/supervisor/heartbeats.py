@@ -135,7 +135,7 @@ class Heartbeats:
             _deregister_dead_on_this_host(store, self._process_id)
             self._due["heartbeat"] = now + self._settings.heartbeat_interval
         if self.watch_for_schedules and self._is_due("schedules"):
-            self.has_stored_schedules = any(row.stored for row in store.list_schedules())
+            self.has_stored_schedules = store.peek_schedules().next_at is not None
             self._due["schedules"] = now + _SCHEDULE_POLL
         if (workers := self.workers_to_complete()) is not None:
             # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
