@@ -8,8 +8,8 @@ CREATE PROCEDURE sqlq_exchange(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
     DECLARE v_min_priority, v_max_priority, v_most_jobs INT;
-    DECLARE v_successes INT DEFAULT 0;
-    DECLARE v_tasks LONGTEXT CHARSET utf8mb4;
+    DECLARE v_successes, v_handed INT DEFAULT 0;
+    DECLARE v_tasks, v_handed_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_start_within DOUBLE;
     DECLARE v_suspects VARCHAR(40);
@@ -39,7 +39,16 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('stale worker: a later call has been made');
     ELSEIF p_seq > v_seq THEN
         SET p_claims = NULL;
-        IF p_outcomes <> '[]' THEN
+        IF JSON_VALID(p_outcomes) AND v_suspect_id IS NULL AND NOT v_suspects <=> 'only' THEN
+            IF JSON_LENGTH(p_outcomes) BETWEEN 1 AND LEAST(p_idle, 4) THEN
+                CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
+                CALL sqlq_hand_over(p_process_id, p_outcomes, v_start_within, v_tasks, v_is_listed, v_handed_ids, v_handed);
+                SET p_idle = p_idle - v_handed;
+            END IF;
+        END IF;
+        IF v_handed > 0 AND v_handed = JSON_LENGTH(p_outcomes) THEN  -- These jobs hold nothing now.
+            CALL sqlq_set_ending('finished', NULL, p_process_id, p_outcomes, v_successes);
+        ELSEIF p_outcomes <> '[]' THEN
             CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);
         END IF;
         CALL sqlq_free_expired_slots();
@@ -55,11 +64,11 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_claim_ready(p_process_id, v_min_priority, v_max_priority, p_idle, p_ahead, v_start_within,
                                   v_tasks, v_is_listed, p_claims);
         END IF;
-        SET p_claims = CONCAT('[', p_claims, ']');
         -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
         IF v_start_within IS NULL AND p_idle > 0 AND p_claims IS NOT NULL THEN
-            CALL sqlq_extend_rates(p_claims, v_began_at);
+            CALL sqlq_extend_rates(CONCAT('[', p_claims, ']'), v_began_at);
         END IF;
+        SET p_claims = CONCAT('[', CONCAT_WS(',', v_handed_ids, p_claims), ']');
         UPDATE sqlq_processes
         SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes,
             heartbeat_at = UTC_TIMESTAMP(6)

@@ -9,18 +9,20 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_given, v_left LONGTEXT CHARSET utf8mb4;
     DECLARE v_any_unknown BOOLEAN;
 
+    SET p_is_listed = JSON_CONTAINS_PATH(p_options, 'one', '$.only') IS TRUE;
+    SET v_given = JSON_EXTRACT(p_options, IF(p_is_listed, '$.only', '$.except'));
+    IF JSON_TYPE(p_options) <> 'OBJECT' OR JSON_TYPE(v_given) <> 'ARRAY' THEN
+        CALL sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
+    END IF;
+    CALL sqlq_allow_long_lists();
     SELECT COUNT(*) > 0 INTO v_any_unknown FROM sqlq_unknown_tasks WHERE process_id = p_process_id;
-    IF v_any_unknown OR p_options IS NOT NULL THEN
-        CALL sqlq_allow_long_lists();
-        SET p_is_listed = JSON_CONTAINS_PATH(p_options, 'one', '$.only') IS TRUE;
-        SET v_given = JSON_EXTRACT(p_options, IF(p_is_listed, '$.only', '$.except'));
-        IF JSON_TYPE(p_options) <> 'OBJECT' OR JSON_TYPE(v_given) <> 'ARRAY' THEN
-            CALL sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
-        END IF;
+    IF v_any_unknown THEN
         SELECT GROUP_CONCAT(HEX(task)) INTO v_left FROM sqlq_left_tasks WHERE process_id = p_process_id;
+    END IF;
+    IF v_given IS NOT NULL THEN
         SELECT GROUP_CONCAT(HEX(name)) INTO p_names
         FROM JSON_TABLE(v_given, '$[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$')) given
         WHERE FIND_IN_SET(HEX(name), v_left) IS NOT TRUE;
-        SET p_names = IF(p_is_listed, COALESCE(p_names, ''), NULLIF(CONCAT_WS(',', p_names, v_left), ''));
     END IF;
+    SET p_names = IF(p_is_listed, COALESCE(p_names, ''), NULLIF(CONCAT_WS(',', p_names, v_left), ''));
 END;

@@ -17,6 +17,7 @@ AS $$
 DECLARE
     v_process sqlq_processes;
     v_filter record;
+    v_handed integer;
     v_began_at constant timestamptz := sqlq_now();
     v_start_within constant double precision := options ->> 'start_within';
 BEGIN
@@ -34,11 +35,14 @@ BEGIN
         PERFORM sqlq_refuse('stale worker: a later call has been made');
     ELSIF seq > v_process.seq THEN
         v_process.seq := seq;
+        v_filter := sqlq_task_filter(process_id, options);
         IF outcomes <> '[]' THEN
+            v_handed := sqlq_hand_over(v_process, outcomes, idle, v_start_within, v_filter.names, v_filter.is_listed);
+            idle := idle - v_handed;
             v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
+            v_filter := sqlq_task_filter(process_id, options);  -- An outcome may have added an unknown task.
         END IF;
         PERFORM sqlq_free_expired_slots();
-        v_filter := sqlq_task_filter(process_id, options);
         IF v_process.suspect_id IS NOT NULL THEN
             SELECT max(j.id + 0) INTO v_process.suspect_id FROM sqlq_job_rows j
             WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.suspect_group IS NOT NULL;

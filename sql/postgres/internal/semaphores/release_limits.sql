@@ -6,7 +6,9 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_ids constant bigint[] := ARRAY(SELECT id FROM sqlq_slots WHERE job_id = ANY (p_job_ids) AND left(gate, 6) = 'limit:');
 BEGIN
-    IF NOT sqlq_free_slots(v_ids) THEN
+    IF v_ids = '{}' THEN
+        RETURN;
+    ELSIF NOT sqlq_free_slots(v_ids) THEN
         UPDATE sqlq_slots SET expires_at = 'epoch' WHERE id = ANY (v_ids);
     END IF;
 END $$;

@@ -24,6 +24,8 @@ CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead, options) AS 
 CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
 WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
+    INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.options);
+    INSERT INTO sqlq_hand_over VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.options ->> 'start_within');
     INSERT INTO sqlq_record_outcomes VALUES (NEW.process_id, NEW.outcomes);
     INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
     UPDATE sqlq_processes
@@ -31,9 +33,13 @@ BEGIN
         suspect_id = iif(suspect_id IS NULL, NULL, (
             SELECT j.id FROM sqlq_job_rows j WHERE j.process_id = NEW.process_id AND j.suspect_group IS NOT NULL))
     WHERE id = NEW.process_id;
-    INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.options);
+    -- An outcome may have added an unknown task.
+    INSERT INTO sqlq_task_filter SELECT NEW.process_id, NEW.options WHERE EXISTS (SELECT 1 FROM sqlq_unknown_tasks);
     INSERT INTO sqlq_claim_suspects VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.options ->> 'start_within');
-    INSERT INTO sqlq_claim_ready VALUES (NEW.process_id, NEW.seq, NEW.idle, NEW.ahead, NEW.options ->> 'start_within');
+    INSERT INTO sqlq_claim_ready
+    SELECT NEW.process_id, NEW.seq, NEW.idle - (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id AND claim_seq = NEW.seq),
+           NEW.ahead, NEW.options ->> 'start_within'
+    WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim WHERE state = 'ready');
 END;
 
 -- statement: write

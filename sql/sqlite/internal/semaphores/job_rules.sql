@@ -4,7 +4,7 @@
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_job_rules;
 CREATE VIEW sqlq_job_rules AS
-SELECT j.id, j.state, j.waits_on, j.wait_kind, j.queue, j.priority, j.unique_key, t.rerun_interrupted,
+SELECT j.id, j.state, j.waits_on, j.wait_kind, j.task, j.queue, j.priority, j.unique_key, t.rerun_interrupted,
        j.concurrency_key AS own_key, coalesce(j.concurrency_limit, 1) AS own_limit,
        iif(t.limit_to IS NULL, NULL, coalesce(t.limit_key, j.limit_key)) AS limit_key, t.limit_to, t.limit_duration,
        iif(t.rate_to IS NULL, NULL, coalesce(t.rate_key, j.rate_key)) AS rate_key, t.rate_to, t.rate_per,
