@@ -18,7 +18,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     # A supervisor refuses routines that were edited in the database, so the faults come as a release.
     faulty = MadeUpRelease(tmp_path / "faulty", "sqlite")
     for routine, right, wrong in (
-        ("acquire", ">= NEW.limit_capacity", "> NEW.limit_capacity"),
+        ("job_gates", "WHEN 2 THEN min(limit_to,", "WHEN 2 THEN 1 + min(limit_to,"),
         ("dispatch", "state = 'ready'", "state = 'finished'"),
         ("tick", "FROM sqlq_schedules, sqlq_scratch", "FROM sqlq_schedules, sqlq_scratch, json_each('[1, 2]')"),
     ):

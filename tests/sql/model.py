@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
-RATE, RATE_SLOT_SECONDS = 2, 10.1
+RATE, RATE_SECONDS, RATE_MARGIN = 2, 10, 0.1
 LIMITS = {"key one": 1, "key two": 2}
 MAX_ATTEMPTS = 3
 PUBLISHED = ("limited", "rated")
 RESERVED_SECONDS = 3
+UNSTARTED = ("released", "unknown")
 
 
 @dataclass
@@ -27,10 +28,12 @@ class ModelJob:
     suspect_group: int | None = None
     suspect_since: float | None = None
     unknown_since: float | None = None
+    freed_key: str | None = None
+    rate_until: float | None = None
 
     @property
-    def gate(self):
-        return self.key or (self.task if self.task in PUBLISHED else None)
+    def gates(self):
+        return [gate for gate in (self.key, self.task if self.task in PUBLISHED else None) if gate]
 
     @property
     def waits_as_suspect(self):
@@ -42,6 +45,7 @@ class ModelWorker:
     id: int
     patterns: list[str]
     suspects: str | None = None
+    priorities: range = range(-9, 9)
     unknown_tasks: dict[str, str] = field(default_factory=dict)  # Each has the queue of the last such job.
 
     def serves(self, queue):
@@ -57,7 +61,9 @@ class Model:
     now: float
     jobs: dict[int, ModelJob] = field(default_factory=dict)
     paused: set[str] = field(default_factory=set)
-    rated_starts: list[float] = field(default_factory=list)
+    rate_places: list[float] = field(default_factory=list)  # Each is the time at which it is free again.
+    # A server can give a key back only through its row, which goes when any job that had the key has run.
+    free_key_rows: set[tuple[str, str]] | None = None
     declared_limit: int | None = 1
     reserved_until: dict[str, float] = field(default_factory=dict)
     workers: list[ModelWorker] = field(default_factory=list)
@@ -70,18 +76,27 @@ class Model:
     def add(self, job_id, task, queue, priority, wait, key, unique_key):
         due_at, state = (self.now + wait, "scheduled") if wait else (None, "ready")
         self.jobs[job_id] = ModelJob(job_id, task, queue, priority, due_at, key, unique_key, state)
+        self.drop_key_row(task, unique_key)
+
+    def drop_key_row(self, task, unique_key):
+        if self.free_key_rows is not None:
+            self.free_key_rows.discard((task, unique_key))
 
     def held_by(self, worker):
         return [job for job in self.jobs.values() if job.holder == worker.id]
 
+    def is_full(self, gate):
+        used = self.reserved_until.get(gate, 0) > self.now
+        if gate == "rated":
+            return used + sum(until > self.now for until in self.rate_places) >= RATE
+        used += sum(gate in job.gates and job.state == "claimed" for job in self.jobs.values())
+        return used >= LIMITS.get(gate, self.declared_limit)
+
+    def full_gates(self, job):
+        return [gate for gate in job.gates if self.is_full(gate)]
+
     def has_room(self, job):
-        if job.gate is None:
-            return True
-        used = self.reserved_until.get(job.gate, 0) > self.now
-        if job.gate == "rated":
-            return used + sum(at + RATE_SLOT_SECONDS > self.now for at in self.rated_starts) < RATE
-        used += sum(other.gate == job.gate and other.state == "claimed" for other in self.jobs.values())
-        return used < LIMITS.get(job.gate, self.declared_limit)
+        return not self.full_gates(job)
 
     def leaves_to_others(self, worker, task):
         return task in worker.unknown_tasks and any(
@@ -98,9 +113,9 @@ class Model:
                 if condition(job) and job not in found and job.queue not in self.paused and matches(pattern, job.queue)
             ]
             found += sorted(matching, key=lambda job: (job.priority, job.id))
-        return found
+        return [job for job in found if job.priority in worker.priorities]
 
-    def claim(self, worker, wanted, tasks=None):
+    def claim(self, worker, idle, ahead=0, tasks=None, start_within=None):
         """tasks is the choice that sqlq_work_on takes."""
 
         def may_take(job):
@@ -108,16 +123,19 @@ class Model:
             return is_chosen and not self.leaves_to_others(worker, job.task)
 
         claims = []
-        if wanted and worker.suspects != "never":
-            claims = self.claim_suspects(worker, wanted, may_take)
+        if idle and worker.suspects != "never":
+            claims = self.claim_suspects(worker, idle, may_take, start_within)
         if worker.suspects == "only" or any(job.suspect_group for job in self.held_by(worker)):
             return claims
         for job in self.in_line(worker, lambda job: job.state == "ready" and may_take(job)):
-            if len(claims) < wanted and self.has_room(job):
-                claims.append(self.start(job, worker))
+            if self.has_room(job):
+                must_start = job.crashes or (start_within is None and (job.gates or job.unique_key))
+                if len(claims) >= idle + (0 if must_start else ahead):
+                    break
+                claims.append(self.start(job, worker, start_within))
         return claims
 
-    def claim_suspects(self, worker, wanted, may_take):
+    def claim_suspects(self, worker, wanted, may_take, start_within):
         held = self.held_by(worker)
 
         def room(job):
@@ -129,21 +147,25 @@ class Model:
         for job in sorted(waiting, key=lambda job: (-room(job), job.priority, job.id)):
             if len(claims) >= min(wanted, room(job)):
                 break
-            self.reserved_until.pop(job.gate, None)
+            for gate in job.gates:
+                self.reserved_until.pop(gate, None)
             if self.has_room(job):
-                claims.append(self.start(job, worker))
+                claims.append(self.start(job, worker, start_within))
             else:
-                self.reserved_until[job.gate] = self.now + RESERVED_SECONDS
+                self.reserved_until[self.full_gates(job)[0]] = self.now + RESERVED_SECONDS
         return claims
 
     def needs_a_spare(self, worker):
         return worker.suspects == "never" and bool(self.in_line(worker, lambda job: job.waits_as_suspect))
 
-    def start(self, job, worker):
-        job.state, job.holder, job.unique_key = "claimed", worker.id, None
+    def start(self, job, worker, start_within):
+        job.state, job.holder, job.freed_key, job.unique_key = "claimed", worker.id, job.unique_key, None
         job.attempts += 1
+        if job.freed_key and self.free_key_rows is not None:
+            self.free_key_rows.add((job.task, job.freed_key))
         if job.task == "rated":
-            self.rated_starts.append(self.now)
+            job.rate_until = self.now + RATE_SECONDS + max(start_within or 0, RATE_MARGIN)
+            self.rate_places.append(job.rate_until)
         return job.id
 
     def judge_error(self, worker, job):
@@ -151,7 +173,28 @@ class Model:
             return "void"
         return "last" if job.attempts >= MAX_ATTEMPTS else "retry"
 
-    def settle(self, worker, job, outcome, company=1):
+    def record(self, worker, outcomes, company=1):
+        """outcomes has pairs of a job and its outcome."""
+        for job, outcome in outcomes:
+            if outcome == "unknown" and job.task in PUBLISHED:
+                worker.unknown_tasks[job.task] = job.queue
+        for job, outcome in sorted(
+            outcomes, key=lambda pair: (pair[1] == "finished", pair[1] in UNSTARTED, pair[0].id)
+        ):
+            self.end_claim(job, has_run=outcome not in UNSTARTED)
+        for job, outcome in outcomes:
+            self.settle(worker, job, outcome, company)
+
+    def end_claim(self, job, has_run):
+        has_row = self.free_key_rows is None or (job.task, job.freed_key) in self.free_key_rows
+        if not has_run and has_row and not self.owner(job.task, job.freed_key):
+            job.unique_key = job.freed_key
+        if not has_run and job.rate_until:
+            self.rate_places.remove(job.rate_until)
+        self.drop_key_row(job.task, job.freed_key)
+        job.freed_key = job.rate_until = None
+
+    def settle(self, worker, job, outcome, company):
         crashed, last_group = outcome.startswith("crashed"), job.suspect_group
         job.holder, job.state, job.suspect_group = None, "ready", None
         job.attempts -= outcome not in ("finished", "errored", "failed", "will retry", "gave up")
@@ -159,8 +202,6 @@ class Model:
         job.lone_crashes += outcome == "crashed alone"
         if outcome != "released":
             job.unknown_since = (job.unknown_since or self.now) if outcome == "unknown" else None
-        if outcome == "unknown" and job.task in PUBLISHED:
-            worker.unknown_tasks[job.task] = job.queue
 
         is_spent = job.lone_crashes >= 3 or (outcome == "errored" and job.attempts >= MAX_ATTEMPTS)
         if outcome == "finished":
@@ -180,11 +221,12 @@ class Model:
             job.suspect_group = min((company + 1) // 2, last_group or company)
         elif last_group:
             job.state, job.suspect_group = "scheduled", last_group
+        if job.state in ("failed", "cancelled"):
+            job.unique_key = None
 
     def lose(self, worker):
         held = self.held_by(worker)
-        for job in held:
-            self.settle(worker, job, "crashed alone" if len(held) == 1 else "crashed", len(held))
+        self.record(worker, [(job, "crashed alone" if len(held) == 1 else "crashed") for job in held], len(held))
 
     def wait_kinds(self, job):
         """What get_wait may answer. A ready job can also be a waiter at its gate, which the model does not follow."""
@@ -198,6 +240,8 @@ class Model:
     def delete_by_hand(self, job):
         """Returns the damage that this leaves."""
         del self.jobs[job.id]
+        if job.freed_key and not any((j.task, j.freed_key) == (job.task, job.freed_key) for j in self.jobs.values()):
+            self.drop_key_row(job.task, job.freed_key)
         holds_slot = job.state == "claimed" and (job.key or job.task == "limited")
         return {name: 1 for name, is_left in (("unique keys", job.unique_key), ("slots", holds_slot)) if is_left}
 

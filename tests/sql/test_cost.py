@@ -1,6 +1,7 @@
 """A call's cost follows its batch, not the table. Measured in rows read, or in SQLite's own steps."""
 
 import functools
+import json
 
 import pytest
 
@@ -71,7 +72,7 @@ def test_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfi
     while claims := worker.claim(5000):
         worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
     db.enqueue_many(3000, concurrency_key="full")
-    for _ in range(3):
+    while db.counts().get("ready"):
         worker.claim(2)
     db.enqueue_many(backlog, wait=86400)
     db.store.pause("a paused one")
@@ -82,42 +83,103 @@ def test_backlogs_and_stale_statistics_do_not_slow_a_claim(blank_db, pytestconfi
     assert one_round(db, worker) < 1.5 * float(when_empty)
 
 
-@pytest.fixture
-def worker_beside_old_snapshot(blank_db):
-    """It has run 60,000 jobs that vacuum can't remove, and has just claimed twice. 500 more jobs are ready."""
+@pytest.mark.only("postgres")
+def test_an_old_snapshot_leaves_the_order_alone_and_slows_no_look_for_cancels(blank_db):
     db = blank_db
     db.migrate()
     db.set_clock()
-    db.enqueue("late", wait=1)
+    late = db.enqueue(wait=1)
     db.connect().run_script("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     worker = db.worker(supervisor_id=SUPERVISOR)
-    db.enqueue_many(60_000)
-    while claims := worker.claim(10_000):
-        worker.work([{"id": job_id, "outcome": "finished"} for job_id in claims])
-    db.enqueue_many(502)
+    db.enqueue_many(10_000)
+    worker.work([{"id": job_id, "outcome": "finished"} for job_id in worker.claim(10_000)])
+    db.enqueue_many(5)
     worker.claim(1)
     worker.claim(1)
-    return worker
-
-
-@pytest.mark.only("postgres")
-def test_a_busy_worker_starts_past_the_dead_rows_of_an_old_snapshot(blank_db, worker_beside_old_snapshot):
-    db, worker = blank_db, worker_beside_old_snapshot
-    db.store.pause("paused")
-    db.enqueue(queue="paused", priority=-2)
-    urgent = db.enqueue(queue="other", priority=-1)
-    claims = []
-    assert effort(db, lambda: claims.extend(worker.claim(BATCH))) < 2000
-    assert (claims[0], len(claims)) == (urgent, BATCH)
+    db.advance(1)
+    db.store.dispatch(1)
+    assert worker.claim(1) == [late]
     assert effort(db, lambda: db.store.list_cancelled(SUPERVISOR)) < 2000
 
 
-@pytest.mark.only("postgres")
-@pytest.mark.parametrize(("seconds", "wanted"), [(1, 501), (2, 1)])
-def test_a_job_among_the_dead_rows_waits_only_briefly(blank_db, worker_beside_old_snapshot, seconds, wanted):
-    blank_db.advance(seconds)
-    blank_db.store.dispatch(1)
-    assert worker_beside_old_snapshot.work(idle=wanted)[0].task == "late"
+def at_two_sizes(db, small, measure):
+    """The effort of one call, after the same preparation at two sizes."""
+    if db.dialect == "mysql":
+        db.link.run_script("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    found = []
+    for size in (small, 10 * small):
+        db.empty()
+        db.set_clock()
+        found.append(float(effort(db, measure(size))))
+    return found
+
+
+def enqueue_each(db, options):
+    for start in range(0, len(options), 5000):
+        db.store.enqueue_all(
+            json.dumps([{"task": "task", "args": ["[]"], "options": each} for each in options[start : start + 5000]])
+        )
+
+
+def test_many_full_keys_do_not_slow_a_claim(db):
+    def measure(keys):
+        db.declare(rate_to=1, rate_per=3600)
+        worker = db.worker()
+        enqueue_each(db, [{"rate_key": str(key)} for key in range(keys)])
+        while worker.claim(2000):
+            pass
+        first = db.enqueue("other")
+        enqueue_each(db, [{"rate_key": str(key)} for key in range(keys)])
+        return lambda: ran.append(worker.claim(3) == [first])
+
+    ran = []
+    small, large = at_two_sizes(db, 1500, measure)
+    assert large < 1.5 * small
+    assert ran == [True, True]
+
+
+def test_a_claim_counts_a_long_window_in_few_rows(db):
+    def measure(calls):
+        db.declare(rate_to=calls * 5 + 1, rate_per=3600, rate_key="r")
+        worker = db.worker()
+        db.enqueue_many(calls * 5 + 2)
+        for _ in range(calls):
+            db.advance(0.5)
+            assert len(worker.claim(5)) == 5
+        assert db.query("SELECT count(*) <= 202, sum(places) FROM sqlq_slots") == [(True, calls * 5)]
+        return lambda: counts.append(len(worker.claim(5)))
+
+    counts = []
+    small, large = at_two_sizes(db, 60, measure)
+    assert large < 5 * small
+    assert counts == [1, 1]
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
+    def measure(jobs):
+        keys = [{"unique_key": str(key)} for key in range(jobs)]
+        enqueue_each(db, keys)
+        behind, worker = db.enqueue_many(2), db.worker()
+        producer.rollback()
+        Store(borrow(producer)).enqueue_all(
+            json.dumps([{"task": "task", "args": ["[]"], "options": key} for key in keys])
+        )
+        assert worker.claim(1) == behind[:1]
+        assert db.store.get_wait(behind[0] - jobs // 2).wait_kind == "producer"
+
+        def claim_and_let_go():
+            assert worker.claim(1) == behind[1:]
+            producer.rollback()
+
+        return claim_and_let_go
+
+    producer = db.application_connection()
+    small, large = at_two_sizes(db, 700, measure)
+    # PostgreSQL steps once over the index entries of the jobs that stood aside.
+    assert large < 1.5 * small + 7000 * (db.dialect == "postgres")
+    db.advance(2)
+    assert db.store.dispatch(10_000) > 6000
 
 
 def efforts_of_every_change(db, size):

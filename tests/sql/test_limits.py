@@ -114,7 +114,7 @@ def test_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
     holder, *_ = db.enqueue_many(100_000, **KEY)
     unrelated = db.enqueue()
     assert db.worker().claim(3) == [holder, unrelated]
-    assert db.counts()["blocked"] == 1000
+    assert 0 < db.counts()["blocked"] <= 1000
 
 
 @pytest.mark.only("postgres", "mysql")

@@ -16,10 +16,10 @@ WORKERS = st.sampled_from([0, 0, 1, 1, 2, 3])
 KINDS = st.sampled_from([("plain", None), ("limited", None), ("rated", None), *(("plain", key) for key in LIMITS)])
 OUTCOMES = st.sampled_from(
     [
-        *("finished", "errored", "stalled") * 2,
+        *("finished", "errored", "stalled", "released") * 2,
+        "finished",
         "failed",
         "snoozed",
-        "released",
         "discarded",
         "will retry",
         "gave up",
@@ -28,6 +28,8 @@ OUTCOMES = st.sampled_from(
 )
 DETAILS = {"snoozed": {"wait": 4}, "stalled": {"company": 5}}
 TASK_CHOICES = st.sampled_from([None, None, {"only": ["limited", "plain"]}, {"except": ["plain"]}, {"only": []}])
+AHEAD = st.sampled_from([0, 0, 2, 20])
+PROMISES = st.sampled_from([None, 0.15, 0.15])
 OPERATIONS = st.sampled_from(["discard", "cancel", "retry", "run_now"])
 
 
@@ -40,7 +42,7 @@ class QueueMachine(RuleBasedStateMachine):
         db.store.publish({"settings": {"max_attempts": MAX_ATTEMPTS}})
         db.declare("limited", limit_to=1, limit_key="group")
         db.declare("rated", rate_to=RATE, rate_per=10, rate_key="group")
-        self.model = Model(db.now)
+        self.model = Model(db.now, free_key_rows=None if db.dialect == "sqlite" else set())
         self.workers = [self.new_worker(index) for index in range(len(SORTS_OF_WORKER))]
 
     def new_worker(self, index):
@@ -75,28 +77,37 @@ class QueueMachine(RuleBasedStateMachine):
         index=WORKERS,
         outcomes=st.lists(OUTCOMES, max_size=3),
         idle=st.integers(0, 4),
+        ahead=AHEAD,
         tasks=TASK_CHOICES,
+        start_within=PROMISES,
         repeated=st.booleans(),
     )
-    def work(self, index, outcomes, idle, tasks, repeated):
-        worker, in_model, outcomes_sent = self.workers[index], self.model.workers[index], []
-        for job, outcome in zip(self.model.held_by(in_model), outcomes, strict=False):
-            outcomes_sent.append({"id": job.id, "outcome": outcome} | DETAILS.get(outcome, {}))
-            self.model.settle(in_model, job, outcome, company=5)
-        asleep = not outcomes_sent and self.db.store.peek(worker.id, tasks and json.dumps(tasks)) != 0
-        expected = self.model.claim(in_model, idle, tasks)
+    def work(self, index, outcomes, idle, ahead, tasks, start_within, repeated):
+        worker, in_model = self.workers[index], self.model.workers[index]
+        ended = list(zip(self.model.held_by(in_model), outcomes, strict=False))
+        outcomes_sent = [{"id": job.id, "outcome": outcome} | DETAILS.get(outcome, {}) for job, outcome in ended]
+        self.model.record(in_model, ended, company=5)
+        options = (tasks or {}) | ({"start_within": start_within} if start_within else {}) or None
+        asleep = not outcomes_sent and self.db.store.peek(worker.id, options and json.dumps(options)) != 0
+        expected = self.model.claim(in_model, idle, ahead, tasks, start_within)
         assert not (asleep and expected)
         for _ in range(1 + repeated):
-            claims = [claim.id for claim in worker.work(outcomes_sent, idle, tasks=tasks)]
+            claims = [claim.id for claim in worker.work(outcomes_sent, idle, ahead, options)]
             if any(self.model.jobs[job_id].suspect_group for job_id in expected):  # Suspects all start at once.
                 claims, expected = sorted(claims), sorted(expected)
             assert claims == expected
             worker.seq -= 1
         worker.seq += 1
 
-    @rule(index=WORKERS, idle=st.integers(1, 6))
-    def claim(self, index, idle):
-        self.work(index, [], idle, None, False)
+    @rule(
+        index=WORKERS,
+        successes=st.sampled_from([0, 0, 1, 2]),
+        idle=st.integers(1, 6),
+        ahead=AHEAD,
+        start_within=PROMISES,
+    )
+    def claim(self, index, successes, idle, ahead, start_within):
+        self.work(index, ["finished"] * successes, idle, ahead, None, start_within, False)
 
     @rule(seconds=st.sampled_from([1, 6, 11, 70]), batch=st.sampled_from([0, 1, 100]))
     def let_time_pass_and_dispatch(self, seconds, batch):
@@ -175,6 +186,80 @@ class QueueMachine(RuleBasedStateMachine):
         assert found == {job.id: (job.state, job.attempts, job.crashes, job.holder) for job in self.model.jobs.values()}
 
 
+class GatesMachine(RuleBasedStateMachine):
+    """Jobs with two gates, and workers with ranges of priority. A waiter may then start a call or a repair later than
+    the model's would. So the model checks each claim, and that every job runs in the end."""
+
+    RANGES = (range(-1, 3), range(-1, 1), range(1, 3))
+
+    def __init__(self, db):
+        super().__init__()
+        self.db = db
+        db.empty()
+        db.set_clock()
+        db.declare("limited", limit_to=2, limit_key="group")
+        db.declare("rated", rate_to=RATE, rate_per=10, rate_key="group")
+        self.model = Model(db.now, declared_limit=2)
+        self.workers = [db.worker(min_priority=each[0], max_priority=each[-1]) for each in self.RANGES]
+        self.model.workers = [
+            ModelWorker(worker.id, ["*"], priorities=each)
+            for worker, each in zip(self.workers, self.RANGES, strict=True)
+        ]
+
+    @rule(
+        task=st.sampled_from(["plain", "limited", "rated"]),
+        key=st.sampled_from([None, *LIMITS]),
+        queue=st.sampled_from(["a", "b"]),
+        priority=st.integers(-1, 2),
+        copies=st.integers(1, 3),
+    )
+    def enqueue(self, task, key, queue, priority, copies):
+        options = {"queue": queue, "priority": priority, "concurrency_key": key, "concurrency_limit": LIMITS.get(key)}
+        for job_id in self.db.enqueue_many(copies, task, **options):
+            self.model.add(job_id, task, queue, priority, 0, key, None)
+
+    @rule(
+        index=st.integers(0, 2),
+        outcomes=st.lists(st.sampled_from(["finished", "finished", "released"]), max_size=3),
+        idle=st.integers(0, 3),
+        ahead=AHEAD,
+    )
+    def work(self, index, outcomes, idle, ahead):
+        model, in_model = self.model, self.model.workers[index]
+        ended = list(zip(model.held_by(in_model), outcomes, strict=False))
+        model.record(in_model, ended)
+        in_line = model.in_line(in_model, lambda job: job.state == "ready")
+        sent = [{"id": job.id, "outcome": outcome} for job, outcome in ended]
+        claims = [model.jobs[claim.id] for claim in self.workers[index].work(sent, idle, ahead, {"start_within": 0.15})]
+        assert len(claims) <= idle + ahead
+        assert claims == [job for job in in_line if job in claims]
+        for job in claims:
+            assert model.has_room(job)
+            model.start(job, in_model, 0.15)
+        if len(claims) == idle + ahead:
+            in_line = in_line[: in_line.index(claims[-1])] if claims else []
+        assert all(job.gates for job in in_line if job not in claims)
+
+    @rule(seconds=st.sampled_from([4, 11]))
+    def let_time_pass(self, seconds):
+        self.db.advance(seconds)
+        self.model.now = self.db.now
+
+    def teardown(self):
+        """The worker that takes every priority needs no repair to finish the rest."""
+        for index in (1, 2):
+            self.work(index, ["released"] * 99, 0, 0)
+        fruitless = 0
+        while unfinished := sum(job.state != "finished" for job in self.model.jobs.values()):
+            self.work(0, ["finished"] * 99, 3, 20)
+            if not self.model.held_by(self.model.workers[0]) and self.db.store.peek(self.workers[0].id) != 0:
+                self.let_time_pass(11)
+            fruitless = (fruitless + 1) * (
+                unfinished == sum(job.state != "finished" for job in self.model.jobs.values())
+            )
+            assert fruitless < 10
+
+
 class RulesMachine(RuleBasedStateMachine):
     RELEASES = st.sampled_from([("first", 1), ("second", 2), ("third", 3), ("like the first", 1), ("", 4), ("", 5)])
 
@@ -222,7 +307,7 @@ class RulesMachine(RuleBasedStateMachine):
             assert bool(self.db.store.list_overruled(fingerprint)) == (limit != self.model.in_force)
 
 
-@pytest.mark.parametrize(("machine", "share"), [(QueueMachine, 1), (RulesMachine, 0.15)])
+@pytest.mark.parametrize(("machine", "share"), [(QueueMachine, 1), (GatesMachine, 0.3), (RulesMachine, 0.15)])
 def test_the_dialect_agrees_with_the_model(db, pytestconfig, machine, share):
     run_state_machine_as_test(
         seed(2027)(lambda: machine(db)),

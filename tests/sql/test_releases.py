@@ -93,8 +93,9 @@ def test_a_waiter_whose_key_moves_elsewhere_strands_nobody(db):
     worker = db.worker()
     assert worker.claim() == [holder]
     db.declare(limit_to=1, key_rule="new")
-    assert worker.record(holder, idle=9) == [first]
-    assert worker.record(first, idle=9) + worker.claim() == [moving, last]
+    claimed = worker.record(holder, idle=9)
+    assert claimed[0] == first
+    assert claimed[1:] + worker.record(first, idle=9) + worker.claim() == [moving, last]
 
 
 @pytest.mark.parametrize("answer", [{"limit_key": "user 1", "key_rule": "by user"}, {}])
@@ -128,12 +129,12 @@ def test_a_worker_leaves_a_task_that_it_does_not_know_to_one_that_may(db):
 def test_a_claim_can_choose_its_tasks(db, queues):
     jobs = {name: [db.enqueue(name, queue=f"q{n % queues}") for n in range(12)] for name in ("é", "b", "B")}
     worker = db.worker()
-    assert worker.claim(150, tasks={"except": ["é", "b"]}) == jobs["B"]
-    assert worker.claim(tasks={"only": []}) == []
+    assert worker.claim(150, options={"except": ["é", "b"]}) == jobs["B"]
+    assert worker.claim(options={"only": []}) == []
     assert db.store.peek(worker.id, '{"only": ["B"]}') != 0
-    assert worker.claim(5, tasks={"only": ["b", "none"]}) == jobs["b"][:5]
-    with pytest.raises(Refused, match="tasks must be"):
-        worker.claim(tasks={"only": "b"})
+    assert worker.claim(5, options={"only": ["b", "none"]}) == jobs["b"][:5]
+    with pytest.raises(Refused, match="options must be"):
+        worker.claim(options={"only": "b"})
 
 
 def test_a_claim_and_a_verdict_follow_the_rules_in_force(db):

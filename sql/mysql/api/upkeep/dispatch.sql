@@ -14,7 +14,8 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_size_limit('jobs per call', v_wanted);
     SET v_wanted = LEAST(p_batch_size, v_wanted);
     CALL sqlq_begin(v_own);
-    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
+    -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
+    SELECT CONCAT('[', GROUP_CONCAT(id), ',0]') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given

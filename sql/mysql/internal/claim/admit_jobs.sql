@@ -61,7 +61,7 @@ SQL SECURITY INVOKER BEGIN
                CASE WHEN MIN(fits) THEN 'taken' WHEN MAX(is_full) THEN 'stopped' END AS verdict
         FROM filled GROUP BY position
     ), taken AS (
-        SELECT j.*, SUM(verdict <=> 'taken') OVER (ORDER BY position) - (verdict <=> 'taken') >= IF(must_start, p_idle, p_wanted) AS is_past_end
+        SELECT j.*, SUM(verdict <=> 'taken') OVER (ORDER BY position) - (verdict <=> 'taken') >= IF(must_start AND verdict = 'taken', p_idle, p_wanted) AS is_past_end
         FROM judged j
     ), cut AS (
         SELECT t.*, SUM(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS cuts FROM taken t

@@ -17,6 +17,8 @@ BEGIN
     DELETE FROM sqlq_unique_keys WHERE (task, unique_key) IN (
         SELECT k.task, k.unique_key FROM sqlq_unique_keys k
         WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL)
+          AND (k.job_id <> 0 OR (k.task, k.unique_key) NOT IN (
+              SELECT task, freed_key FROM sqlq_job_rows WHERE state = 'claimed' AND freed_key IS NOT NULL))
         FOR UPDATE SKIP LOCKED);
 
     -- A gate with slots in use promotes by itself when they end.

@@ -63,7 +63,7 @@ BEGIN
         SELECT *, bool_or(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS is_cut
         FROM (SELECT *, count(*) FILTER (WHERE verdict IN ('starting', 'unkeyed'))
                             OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-                        >= CASE WHEN must_start THEN p_idle ELSE p_wanted END AS is_past_end
+                        >= CASE WHEN must_start AND verdict <> 'stopped' THEN p_idle ELSE p_wanted END AS is_past_end
               FROM judged) taken
     )
     SELECT array_agg(p_job_ids[position]) FILTER (WHERE verdict = 'starting' AND NOT is_cut),

@@ -34,7 +34,7 @@ BEGIN
         ), taken AS (
             SELECT *, count(*) FILTER (WHERE verdict IN ('starting', 'unkeyed'))
                           OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-                      >= iif(must_start, NEW.idle, NEW.wanted) AS is_past_end
+                      >= iif(must_start AND verdict <> 'stopped', NEW.idle, NEW.wanted) AS is_past_end
             FROM judged
         ), cut AS (
             SELECT *, sum(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS cuts FROM taken
