@@ -142,6 +142,8 @@ class Codec:
         """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
         if isinstance(value, str):
             return str(plain(value))
+        if type(value) is int and int not in self._by_class:
+            return str(value)
         if isinstance(value, tuple | list):
             joined = "/".join(map(self.key_text, value))
             if joined.count("/") < len(value) or not self._has_slash(value):

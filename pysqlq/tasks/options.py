@@ -113,6 +113,8 @@ def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
             continue
         if name.endswith("_key"):
             value = codec.key_text(value)
+        elif type(value) in (str, int, float):
+            pass
         elif isinstance(value, timedelta):
             value = value.total_seconds()
         elif isinstance(value, datetime):

@@ -36,6 +36,7 @@ class Definition:
         self.rate: Rate | None = self.options.get("rate")
         self.max_run_time: float | None = self.options.get("max_run_time")
         self.placement = {key: self.options[key] for key in PLACEMENT if key in self.options}
+        self._position_of = functools.cache(lambda name: position_of(name, self.signature))
         self._fitting_shapes: set[tuple[Any, ...]] = set()
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise ConfigError(f'task "{name}" is a generator, so calling it would run nothing')
@@ -63,9 +64,13 @@ class Definition:
                 self._fitting_shapes.add(shape)
 
     def keys(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, str]:
-        rules = {"limit_key": self.limit, "rate_key": self.rate}
-        keys = {option: self._key(rule, args, kwargs) for option, rule in rules.items() if rule}
-        return keys | {"key_rule": self.key_rule}
+        keys = {}
+        if self.limit:
+            keys["limit_key"] = self._key(self.limit, args, kwargs)
+        if self.rate:
+            keys["rate_key"] = self._key(self.rate, args, kwargs)
+        keys["key_rule"] = self.key_rule
+        return keys
 
     @functools.cached_property
     def key_rule(self) -> str:
@@ -80,6 +85,13 @@ class Definition:
         return storable_key(self.producer.codec.key_text(value), f"{group}/")
 
     def _argument(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        # Binding is slow, so it is left for defaults and for unusual parameters.
+        position = self._position_of(name)
+        if position is not None and position < len(args):
+            return args[position]
+        parameter = self.signature.parameters.get(name)
+        if name in kwargs and parameter and parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            return kwargs[name]
         bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()
         return bound.arguments.get(name, kwargs.get(name))
@@ -111,11 +123,14 @@ class Definition:
         return PendingJob(self.name, args, kwargs, encoded, options, overrides.get("connection"))
 
     def _merged(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in overrides.items() if value is not None}
+        if not self.placement:
+            return given
         options = dict(self.placement)
-        if overrides.get("wait") is not None or overrides.get("run_at") is not None:
+        if "wait" in given or "run_at" in given:
             options.pop("wait", None)
             options.pop("run_at", None)
-        return options | {name: value for name, value in overrides.items() if value is not None}
+        return options | given
 
     def _options(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
         options = self._merged(overrides)
@@ -184,7 +199,10 @@ class Task(Generic[P, R, Direct]):
 
     def using(self, **options: Unpack[EnqueueOptions]) -> Self:
         """The same task with other options for the jobs that it makes."""
-        return type(self)(self.definition, self._receiver, **{**self._overrides, **options})
+        # Copying is several times faster than wrapping the function again, and a bulk enqueue may do it for each job.
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | {"_overrides": self._overrides | options}
+        return other
 
     def job(self, /, *args: P.args, **kwargs: P.kwargs) -> PendingJob:
         """A job that is not yet enqueued, for Client.enqueue_all."""

@@ -1,0 +1,59 @@
+-- sqlq_check_option_values(option_sets): refuses the call and names the first bad option in any of these objects.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_check_option_values(p_option_sets jsonb[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_options jsonb;
+    v_name text;
+    v_value jsonb;
+    v_number numeric;
+    v_expected text;
+BEGIN
+    FOR v_name, v_value IN SELECT (each).key, (each).value FROM (SELECT jsonb_each(unnest(p_option_sets)) AS each) given LOOP
+        CASE
+        WHEN v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule') THEN
+            CONTINUE WHEN jsonb_typeof(v_value) = 'string'
+                AND octet_length(v_value #>> '{}') BETWEEN 1 AND sqlq_size_limit('key bytes');
+            v_expected := 'text of 1 to ' || sqlq_size_limit('key bytes') || ' bytes';
+        WHEN v_name = 'queue' THEN
+            CONTINUE WHEN jsonb_typeof(v_value) = 'string'
+                AND octet_length(v_value #>> '{}') BETWEEN 1 AND sqlq_size_limit('name bytes');
+            v_expected := 'text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes';
+        WHEN v_name = 'run_at' THEN
+            CONTINUE WHEN jsonb_typeof(v_value) = 'string' AND sqlq_read_time(v_value #>> '{}') IS NOT NULL;
+            v_expected := 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
+        WHEN v_name = 'meta' THEN
+            CONTINUE WHEN jsonb_typeof(v_value) = 'object' AND octet_length(v_value::text) <= sqlq_size_limit('meta bytes');
+            v_expected := 'a JSON object of at most ' || sqlq_size_limit('meta bytes') || ' bytes';
+        ELSE
+            v_number := CASE jsonb_typeof(v_value) WHEN 'number' THEN v_value::numeric END;
+            CASE
+            WHEN v_name = 'priority' THEN
+                CONTINUE WHEN scale(v_number) = 0 AND v_number BETWEEN -2147483648 AND 2147483647;
+                v_expected := 'an integer from -2147483648 to 2147483647';
+            WHEN v_name IN ('concurrency_limit', 'max_attempts') THEN
+                CONTINUE WHEN scale(v_number) = 0 AND v_number BETWEEN 1 AND 2147483647;
+                v_expected := 'an integer from 1 to 2147483647';
+            WHEN v_name = 'wait' THEN
+                CONTINUE WHEN abs(v_number) <= sqlq_size_limit('seconds');
+                v_expected := 'a number of seconds, up to ' || sqlq_size_limit('seconds');
+            WHEN v_name = 'max_run_time' THEN
+                CONTINUE WHEN v_number BETWEEN 0.001 AND sqlq_size_limit('seconds');
+                v_expected := 'a number of seconds from 0.001 to ' || sqlq_size_limit('seconds');
+            ELSE
+                PERFORM sqlq_refuse('unknown option "' || left(v_name, 60) || '"');
+            END CASE;
+        END CASE;
+        IF v_value <> 'null' THEN
+            PERFORM sqlq_refuse('option "' || v_name || '" must be ' || v_expected);
+        END IF;
+    END LOOP;
+
+    FOREACH v_options IN ARRAY p_option_sets LOOP
+        IF v_options ->> 'wait' IS NOT NULL AND v_options ->> 'run_at' IS NOT NULL THEN
+            PERFORM sqlq_refuse('give option "wait" or option "run_at", not both');
+        ELSIF v_options ->> 'concurrency_limit' IS NOT NULL AND v_options ->> 'concurrency_key' IS NULL THEN
+            PERFORM sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+        END IF;
+    END LOOP;
+END $$;

@@ -1,0 +1,62 @@
+-- sqlq_check_option_values(option_sets, are_jobs): refuses the call and names the first bad option in a JSON array of
+-- objects. If they are the "jobs" of a group, they also hold "args", and only some options.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_check_option_values;
+CREATE VIEW sqlq_check_option_values (option_sets, are_jobs) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_check_option_values_call INSTEAD OF INSERT ON sqlq_check_option_values
+BEGIN
+    SELECT CASE
+        WHEN NEW.are_jobs AND key = 'args' THEN NULL
+        WHEN NEW.are_jobs AND (json_type(options, '$."' || replace(key, '"', '') || '"') IS NULL OR key NOT IN (
+                'queue', 'priority', 'wait', 'run_at', 'unique_key', 'concurrency_key', 'limit_key', 'rate_key'))
+            THEN RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys')
+        -- A bad JSON path is the one error whose text can be computed before 3.47.
+        WHEN NOT NEW.are_jobs AND (key NOT IN (
+                'queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
+                'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta')
+             OR json_type(options, '$.' || key) IS NULL)
+            THEN json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"')
+        WHEN type = 'null' THEN NULL
+        WHEN NEW.are_jobs AND instr(replace(options -> key, '\\', ''), '\u0000')
+            THEN RAISE(ABORT, 'sqlq: options must not contain a NUL character')
+        WHEN key = 'wait' AND options ->> 'run_at' IS NOT NULL
+            THEN RAISE(ABORT, 'sqlq: give option "wait" or option "run_at", not both')
+        WHEN key = 'concurrency_limit' AND options ->> 'concurrency_key' IS NULL
+            THEN RAISE(ABORT, 'sqlq: option "concurrency_limit" needs a "concurrency_key"')
+        WHEN key = 'queue' THEN iif(type = 'text' AND bytes BETWEEN 1 AND name_bytes, NULL,
+            RAISE(ABORT, 'sqlq: option "queue" must be text of 1 to 255 bytes'))
+        WHEN key GLOB '*key*' THEN iif(type = 'text' AND bytes BETWEEN 1 AND key_bytes, NULL, CASE key
+            WHEN 'concurrency_key' THEN RAISE(ABORT, 'sqlq: option "concurrency_key" must be text of 1 to 512 bytes')
+            WHEN 'unique_key' THEN RAISE(ABORT, 'sqlq: option "unique_key" must be text of 1 to 512 bytes')
+            WHEN 'limit_key' THEN RAISE(ABORT, 'sqlq: option "limit_key" must be text of 1 to 512 bytes')
+            WHEN 'key_rule' THEN RAISE(ABORT, 'sqlq: option "key_rule" must be text of 1 to 512 bytes')
+            ELSE RAISE(ABORT, 'sqlq: option "rate_key" must be text of 1 to 512 bytes') END)
+        WHEN key = 'priority' THEN iif(type = 'integer' AND value BETWEEN -2147483648 AND 2147483647, NULL,
+            RAISE(ABORT, 'sqlq: option "priority" must be an integer from -2147483648 to 2147483647'))
+        WHEN key = 'concurrency_limit' THEN iif(type = 'integer' AND value BETWEEN 1 AND 2147483647, NULL,
+            RAISE(ABORT, 'sqlq: option "concurrency_limit" must be an integer from 1 to 2147483647'))
+        WHEN key = 'max_attempts' THEN iif(type = 'integer' AND value BETWEEN 1 AND 2147483647, NULL,
+            RAISE(ABORT, 'sqlq: option "max_attempts" must be an integer from 1 to 2147483647'))
+        WHEN key = 'wait' THEN iif(type IN ('integer', 'real') AND value BETWEEN -seconds AND seconds, NULL,
+            RAISE(ABORT, 'sqlq: option "wait" must be a number of seconds, up to 1000000000'))
+        WHEN key = 'max_run_time' THEN iif(type IN ('integer', 'real') AND value BETWEEN 0.001 AND seconds, NULL,
+            RAISE(ABORT, 'sqlq: option "max_run_time" must be a number of seconds from 0.001 to 1000000000'))
+        -- SQLite's own parser accepts 31 February and a missing offset.
+        WHEN key = 'run_at' THEN iif((
+            SELECT head GLOB '[1-8][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][T ][0-2][0-9]:[0-5][0-9]'
+               AND date(head, '+0 days') = substr(head, 1, 10) AND substr(head, 12, 2) < '24'
+               AND (seconds = '' OR seconds GLOB ':[0-5][0-9]' OR (
+                   seconds GLOB ':[0-5][0-9].[0-9]*' AND substr(seconds, 5) NOT GLOB '*[^0-9]*' AND length(seconds) <= 13))
+               AND (zone = 'Z' OR (substr(zone, 2, 2) <= '14' AND (zone GLOB '[-+][01][0-9]:[0-5][0-9]'
+                   OR zone GLOB '[-+][01][0-9][0-5][0-9]' OR zone GLOB '[-+][01][0-9]')))
+            FROM (SELECT head, zone, substr(rest, 1, length(rest) - length(zone)) AS seconds
+                  FROM (SELECT substr(value, 1, 16) AS head, substr(value, 17) AS rest,
+                               ltrim(substr(value, 17), ':.0123456789') AS zone))), NULL,
+            RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'))
+        WHEN type <> 'object' OR bytes > meta_bytes
+            THEN RAISE(ABORT, 'sqlq: option "meta" must be a JSON object of at most 8192 bytes')
+    END
+    FROM sqlq_size_limits, (
+        SELECT each.value AS options, option.key, option.type, option.value, length(CAST(option.value AS BLOB)) AS bytes
+        FROM json_each(NEW.option_sets) each, json_each(each.value) option WHERE option.key IS NOT NULL);
+END;
