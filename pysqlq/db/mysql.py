@@ -27,12 +27,21 @@ class Borrowed(Link):
         self.connection = connection
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
-        return self._execute(with_percent_parameters(statement), parameters or {})
+        literals = {name: self._literal(value) for name, value in (parameters or {}).items()}
+        return self._execute(with_percent_parameters(statement) % literals)
 
-    def _execute(self, text: str, parameters: Mapping[str, Any] | None) -> Rows:
+    def _literal(self, value: Any) -> str:
+        if type(value) is not str:
+            return str(self.connection.escape(value))
+        # PyMySQL's own escaping looks up each character, which takes longer than the server needs to store the text.
+        if not self.connection.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
+            value = value.replace("\\", "\\\\")
+        return "'" + value.replace("'", "''") + "'"
+
+    def _execute(self, text: str) -> Rows:
         try:
             cursor = self.connection.cursor(pymysql.cursors.Cursor)
-            cursor.execute(text, parameters)
+            cursor.execute(text)
             rows: Rows = cursor.fetchall()
             while cursor.nextset():  # An error after the result would otherwise surface in the next call.
                 pass
@@ -84,7 +93,7 @@ class Connection(Borrowed, OwnConnection):
         super().__init__(connection)
 
     def run_script(self, script: str) -> None:
-        self._execute(script, None)
+        self._execute(script)
 
     def is_usable(self) -> bool:
         return bool(self.connection.open) and not readable(0, self.connection._sock.fileno())

@@ -3,17 +3,13 @@
 DROP PROCEDURE IF EXISTS sqlq_check_args_list;
 CREATE PROCEDURE sqlq_check_args_list(p_args_list LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_bad_count, v_bytes, v_depth, v_most_jobs INT;
+    DECLARE v_bad_count, v_bytes, v_depth INT;
     DECLARE v_bad_args LONGTEXT CHARSET utf8mb4;
     DECLARE EXIT HANDLER FOR 3157  -- MySQL raises this at its own limit on depth.
         CALL sqlq_refuse(CONCAT('arguments are nested more than ', v_depth, ' levels deep'));
 
     CALL sqlq_size_limit('args bytes', v_bytes);
     CALL sqlq_size_limit('args depth', v_depth);
-    CALL sqlq_size_limit('jobs per call', v_most_jobs);
-    IF JSON_LENGTH(p_args_list) > v_most_jobs THEN
-        CALL sqlq_refuse(CONCAT('a batch holds at most ', v_most_jobs, ' jobs'));
-    END IF;
     SELECT COUNT(*), MAX(given.args) INTO v_bad_count, v_bad_args
     FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given
     WHERE CASE WHEN given.args IS NULL OR LENGTH(given.args) > v_bytes OR NOT JSON_VALID(given.args) THEN TRUE

@@ -1,4 +1,5 @@
 -- sqlq_take_unique_key(task, key, OUT owner_id): takes the key, or finds the job that has it.
+-- A row whose job_id is null is a free key: its job has been claimed. The caller sets job_id if it gets no owner.
 -- Locks: the key's row until the caller commits, which keeps the owner from starting before then.
 -- Waits for an open transaction that has enqueued under the same key.
 DROP PROCEDURE IF EXISTS sqlq_take_unique_key;
@@ -27,7 +28,8 @@ SQL SECURITY INVOKER BEGIN
     -- From 11.6.2 MariaDB would, by default, undo the caller's transaction for that.
     /*M!110602 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_unique_keys (task, unique_key, producer) VALUES (p_task, p_key, CONNECTION_ID())
-    ON DUPLICATE KEY UPDATE requests = requests + 1, producer = CONNECTION_ID(), owner_unseen = NOT job_id <=> v_seen_owner_id;
+    ON DUPLICATE KEY UPDATE requests = requests + 1, producer = CONNECTION_ID(),
+                            owner_unseen = job_id IS NOT NULL AND NOT job_id <=> v_seen_owner_id;
     DO RELEASE_LOCK(v_lock_name);
     SELECT job_id INTO p_owner_id FROM sqlq_unique_keys WHERE task = p_task AND unique_key = p_key;
     IF v_owner_is_gone AND p_owner_id = v_seen_owner_id THEN

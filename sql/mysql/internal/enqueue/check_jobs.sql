@@ -1,0 +1,41 @@
+-- sqlq_check_jobs(jobs): refuses the call unless each element is an object of valid "args" and a job's own options.
+-- Of a "run_at" it checks only that it is text, and leaves the rest to sqlq_read_times.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_check_jobs;
+CREATE PROCEDURE sqlq_check_jobs(p_jobs LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_job, v_options LONGTEXT CHARSET utf8mb4;
+    DECLARE v_name_bytes, v_key_bytes, v_args_bytes, v_args_depth INT;
+    -- Calling procedures for each job is slow, so this passes over the jobs that are plainly valid.
+    DECLARE c_doubtful CURSOR FOR
+        SELECT given.job FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
+            job JSON PATH '$', args LONGTEXT CHARSET utf8mb4 PATH '$.args')) given
+        WHERE CASE WHEN LENGTH(given.args) <= v_args_bytes AND LEFT(given.args, 1) IN ('[', '{') AND JSON_VALID(given.args)
+                   THEN JSON_DEPTH(given.args) > v_args_depth OR JSON_CONTAINS_PATH(given.job, 'all', '$.wait', '$.run_at')
+                        OR CONCAT(JSON_REMOVE(given.job, '$.args')) COLLATE utf8mb4_bin NOT REGEXP CONCAT(
+                            '^[{](("priority": -?[0-9]{1,9}|"wait": -?[0-9]{1,9}([.][0-9]{1,20})?',
+                            '|"(queue|run_at)": "([ !#-\\[\\]-~]{1,', v_name_bytes, '}+|[^"\\\\]{1,', v_name_bytes DIV 4, '}+)"',
+                            '|"(unique|concurrency|limit|rate)_key": "([ !#-\\[\\]-~]{1,', v_key_bytes, '}+|[^"\\\\]{1,', v_key_bytes DIV 4, '}+)"',
+                            ')(, )?)*[}]$')
+                   ELSE TRUE END;
+    DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
+    DECLARE EXIT HANDLER FOR 3157  -- MySQL raises this at its own limit on depth.
+        CALL sqlq_refuse(CONCAT('arguments are nested more than ', v_args_depth, ' levels deep'));
+
+    CALL sqlq_size_limit('name bytes', v_name_bytes);
+    CALL sqlq_size_limit('key bytes', v_key_bytes);
+    CALL sqlq_size_limit('args bytes', v_args_bytes);
+    CALL sqlq_size_limit('args depth', v_args_depth);
+    OPEN c_doubtful;
+    LOOP
+        FETCH c_doubtful INTO v_job;
+        IF (JSON_TYPE(JSON_EXTRACT(v_job, '$.args')) = 'STRING' AND JSON_LENGTH(JSON_REMOVE(
+                v_job, '$.args', '$.queue', '$.priority', '$.wait', '$.run_at', '$.unique_key', '$.concurrency_key',
+                '$.limit_key', '$.rate_key')) = 0) IS NOT TRUE THEN
+            CALL sqlq_refuse('each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys');
+        END IF;
+        CALL sqlq_check_args(JSON_UNQUOTE(JSON_EXTRACT(v_job, '$.args')));
+        SET v_options = JSON_REMOVE(v_job, '$.args');
+        CALL sqlq_check_options(v_options);
+    END LOOP;
+END;

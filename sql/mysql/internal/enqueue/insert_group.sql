@@ -1,0 +1,159 @@
+-- sqlq_insert_group(task, args, args_list, jobs, options, OUT ids): validates, applies the published rules, and adds
+-- one job with args or, inside sqlq_begin, one for each element of a group's "args" or "jobs".
+-- ids is a comma-separated list. Leaves LAST_INSERT_ID() as it was.
+-- Locks: the new rows, and what sqlq_take_unique_key takes. The rules are read into variables, since at REPEATABLE READ
+-- an INSERT would lock the rows that it read.
+DROP PROCEDURE IF EXISTS sqlq_insert_group;
+CREATE PROCEDURE sqlq_insert_group(
+    p_task LONGTEXT CHARSET utf8mb4, p_args LONGTEXT CHARSET utf8mb4, p_args_list LONGTEXT CHARSET utf8mb4,
+    p_jobs LONGTEXT CHARSET utf8mb4, p_options LONGTEXT CHARSET utf8mb4, OUT p_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
+    DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_task, v_queue VARBINARY(255);
+    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
+    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count INT;
+    DECLARE v_follows_queue, v_reads_keys BOOLEAN;
+    DECLARE v_wait, v_max_run_time DOUBLE;
+    DECLARE v_run_at DATETIME(6);
+    DECLARE v_meta TEXT CHARSET utf8mb4;
+    DECLARE v_id BIGINT;
+    DECLARE v_own BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+        IF v_own IS NOT NULL THEN
+            CALL sqlq_end(v_own, FALSE);
+        END IF;
+        RESIGNAL;
+    END;
+
+    -- Calling a procedure is slow here, so a name or arguments that are far below the limits are not sent to be
+    -- checked.
+    IF (LENGTH(p_task) BETWEEN 1 AND 100) IS NOT TRUE THEN
+        CALL sqlq_check_name(p_task, 'the task name must be');
+    END IF;
+    SET v_task = p_task;
+    IF p_args_list IS NOT NULL THEN
+        CALL sqlq_count_jobs(p_args_list, v_count);
+    ELSEIF p_jobs IS NOT NULL THEN
+        CALL sqlq_count_jobs(p_jobs, v_count);
+        CALL sqlq_check_jobs(p_jobs);
+    ELSEIF (LENGTH(p_args) < 60 AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args)) IS NOT TRUE THEN
+        CALL sqlq_check_args(p_args);
+    END IF;
+    IF p_options IS NOT NULL THEN
+        CALL sqlq_check_options(p_options);
+        SET v_queue = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.queue')),
+            v_concurrency_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.concurrency_key')),
+            v_limit_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.limit_key')),
+            v_rate_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.rate_key')),
+            v_key_rule = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.key_rule')),
+            v_unique_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.unique_key')),
+            v_priority = JSON_EXTRACT(p_options, '$.priority'),
+            v_concurrency_limit = JSON_EXTRACT(p_options, '$.concurrency_limit'),
+            v_max_attempts = JSON_EXTRACT(p_options, '$.max_attempts'),
+            v_wait = JSON_EXTRACT(p_options, '$.wait'),
+            v_max_run_time = JSON_EXTRACT(p_options, '$.max_run_time'),
+            v_meta = JSON_EXTRACT(p_options, '$.meta');
+        IF JSON_CONTAINS_PATH(p_options, 'one', '$.run_at') THEN
+            CALL sqlq_read_time(JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.run_at')), v_run_at);
+        END IF;
+    END IF;
+
+    -- MariaDB assigns each column before it works out the next, so the one that needs the given priority comes first.
+    SELECT COALESCE(v_priority, t.priority) IS NULL, COALESCE(v_queue, t.queue, s.default_queue_name),
+           COALESCE(v_priority, t.priority, q.priority, s.default_priority),
+           COALESCE(v_run_at, v_now + INTERVAL ROUND(COALESCE(v_wait, t.wait) * 1e6) MICROSECOND, t.run_at, v_now),
+           COALESCE(v_unique_key, t.unique_key), COALESCE(v_limit_key, t.limit_key), COALESCE(v_rate_key, t.rate_key),
+           COALESCE(v_key_rule, t.key_rule),
+           (v_unique_key IS NULL AND t.unique_argument IS NOT NULL) OR (v_limit_key IS NULL AND t.limit_argument IS NOT NULL)
+               OR (v_rate_key IS NULL AND t.rate_argument IS NOT NULL)
+    INTO v_follows_queue, v_queue, v_priority, v_run_at, v_unique_key, v_limit_key, v_rate_key, v_key_rule, v_reads_keys
+    FROM sqlq_settings s
+    LEFT JOIN sqlq_tasks t ON t.name = v_task
+    LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
+    WHERE s.id = 1;
+
+    IF p_args_list IS NOT NULL AND (v_reads_keys OR v_unique_key IS NOT NULL OR v_count = 1) THEN
+        CALL sqlq_check_args_list(p_args_list);
+        SET p_args = JSON_UNQUOTE(JSON_EXTRACT(p_args_list, '$[0]'));
+    END IF;
+    IF v_reads_keys AND NOT v_count <=> 0 THEN
+        CALL sqlq_add_keys(v_task, p_args, p_args_list, p_jobs, v_key_rule, v_unique_key, v_limit_key, v_rate_key);
+    END IF;
+
+    IF v_count = 0 THEN
+        SET p_ids = NULL;
+    ELSEIF p_jobs IS NOT NULL THEN
+        CALL sqlq_place_jobs(p_jobs, v_follows_queue);
+        INSERT INTO sqlq_job_rows (
+            task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
+            concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
+        SELECT v_task, args, queue, priority, v_now, run_at, IF(run_at > v_now, 'scheduled', 'ready'),
+               IF(run_at > v_now, run_at, NULL), unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
+               v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
+        FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
+                     COALESCE(own.priority, v_priority) AS priority,
+                     COALESCE(own.run_at, v_now + INTERVAL ROUND(own.wait * 1e6) MICROSECOND, v_run_at) AS run_at,
+                     COALESCE(CAST(own.unique_key AS BINARY), v_unique_key) AS unique_key,
+                     COALESCE(CAST(own.limit_key AS BINARY), v_limit_key) AS limit_key,
+                     COALESCE(CAST(own.rate_key AS BINARY), v_rate_key) AS rate_key,
+                     COALESCE(CAST(own.concurrency_key AS BINARY), v_concurrency_key) AS concurrency_key
+              FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
+                  args LONGTEXT CHARSET utf8mb4 PATH '$.args', queue VARCHAR(255) CHARSET utf8mb4 PATH '$.queue',
+                  priority INT PATH '$.priority', wait DOUBLE PATH '$.wait', run_at DATETIME(6) PATH '$.run_at',
+                  unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key',
+                  limit_key VARCHAR(512) CHARSET utf8mb4 PATH '$.limit_key',
+                  rate_key VARCHAR(512) CHARSET utf8mb4 PATH '$.rate_key',
+                  concurrency_key VARCHAR(512) CHARSET utf8mb4 PATH '$.concurrency_key')) own) job;
+        CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
+        IF v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_jobs, 'one', '$[*].unique_key') THEN
+            CALL sqlq_take_unique_keys(v_task, p_ids);
+        END IF;
+    ELSEIF v_count > 1 AND v_unique_key IS NULL THEN
+        BEGIN
+            DECLARE v_bytes, v_depth INT;
+            DECLARE EXIT HANDLER FOR 3157 CALL sqlq_check_args_list(p_args_list);  -- MySQL's own limit on depth
+            CALL sqlq_size_limit('args bytes', v_bytes);
+            CALL sqlq_size_limit('args depth', v_depth);
+            -- Taking large arguments out of the list costs as much as storing them, so one statement also checks them.
+            INSERT INTO sqlq_job_rows (
+                task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
+                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
+            SELECT v_task, IF(given.args = 'null', '[]', given.args), v_queue, v_priority, v_now, v_run_at,
+                   IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
+                   v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
+            FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given
+            WHERE CASE WHEN LENGTH(given.args) <= v_bytes AND JSON_VALID(given.args) THEN JSON_DEPTH(given.args) <= v_depth
+                       AND (LEFT(given.args, 1) IN ('[', '{') OR JSON_TYPE(given.args) IN ('OBJECT', 'ARRAY', 'NULL')) END;
+            IF ROW_COUNT() < v_count THEN
+                CALL sqlq_check_args_list(p_args_list);
+            END IF;
+        END;
+        CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
+    ELSE
+        IF v_unique_key IS NOT NULL THEN
+            IF p_args_list IS NULL THEN
+                CALL sqlq_begin(v_own);
+            END IF;
+            CALL sqlq_take_unique_key(v_task, v_unique_key, v_id);
+        END IF;
+        IF v_id IS NULL THEN
+            INSERT INTO sqlq_job_rows (
+                task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
+                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, unique_key)
+            VALUES (
+                v_task, COALESCE(NULLIF(p_args, 'null'), '[]'), v_queue, v_priority, v_now, v_run_at,
+                IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
+                v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key);
+            SET v_id = LAST_INSERT_ID();
+            IF v_unique_key IS NOT NULL THEN
+                UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = v_task AND unique_key = v_unique_key;
+            END IF;
+        END IF;
+        IF v_own IS NOT NULL THEN
+            CALL sqlq_end(v_own, TRUE);
+        END IF;
+        SET p_ids = CONCAT(v_id, REPEAT(CONCAT(',', v_id), COALESCE(v_count, 1) - 1));
+    END IF;
+    DO LAST_INSERT_ID(v_callers_id);
+END;
