@@ -79,18 +79,17 @@ class Enqueuer:
         if not self._announce(job):
             return InlineHandle(self, self._run_inline(job))
         options = _options_text(job.task, job.options)
-        handle: JobHandle[Any] = JobHandle(self)
 
-        def write(link: Link | None) -> None:
-            handle.enqueued_as(self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options)))
+        def write(store: Store) -> int:
+            return store.enqueue(job.task, job.encoded_args, options)
 
         connection = self._connections.chosen(job.connection)
         if connection is None:
-            write(None)
-        elif self._waits_for_commit(job):
-            self._connections.commit_watcher(connection)(lambda: write(None))
-        else:
-            write(self._connections.application_link(connection))
+            return JobHandle(self, self._write(None, write))
+        if not self._waits_for_commit(job):
+            return JobHandle(self, self._write(self._connections.application_link(connection), write))
+        handle: JobHandle[Any] = JobHandle(self)
+        self._connections.commit_watcher(connection)(lambda: handle.enqueued_as(self._write(None, write)))
         return handle
 
     async def asubmit(self, job: PendingJob) -> JobHandle[Any]:

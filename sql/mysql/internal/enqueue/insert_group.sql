@@ -26,8 +26,8 @@ SQL SECURITY INVOKER BEGIN
         RESIGNAL;
     END;
 
-    -- Calling a procedure is slow here, so a name or arguments that are far below the limits are not sent to be
-    -- checked.
+    -- Calling a procedure is slow here, so a name, arguments or options that are plainly valid and far below the limits
+    -- are not sent to be checked.
     IF (LENGTH(p_task) BETWEEN 1 AND 100) IS NOT TRUE THEN
         CALL sqlq_check_name(p_task, 'the task name must be');
     END IF;
@@ -41,7 +41,11 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_check_args(p_args);
     END IF;
     IF p_options IS NOT NULL THEN
-        CALL sqlq_check_options(p_options);
+        IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
+                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule)": ?',
+                '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
+            CALL sqlq_check_options(p_options);
+        END IF;
         SET v_queue = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.queue')),
             v_concurrency_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.concurrency_key')),
             v_limit_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.limit_key')),

@@ -1,10 +1,10 @@
 -- sqlq_add_job(task, args, options): enqueues one job in the caller's transaction and returns its id.
 -- For triggers and set-based SQL. args and options are each text, json or jsonb.
--- Locks: as sqlq_insert_group.
+-- Locks: as sqlq_insert_jobs.
 CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args text DEFAULT NULL, options text DEFAULT NULL) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
-    RETURN (sqlq_insert_group(task, ARRAY[args], options, NULL))[1];
+    RETURN (sqlq_insert_jobs(task, ARRAY[args], options))[1];
 END $$;
 
 -- The json and jsonb forms run as the caller, so one grant on the text form covers them.

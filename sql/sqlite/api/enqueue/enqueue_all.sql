@@ -35,8 +35,10 @@ BEGIN
             THEN RAISE(ABORT, 'sqlq: a batch holds at most 10000 jobs')
     END FROM json_each(NEW.jobs);
     INSERT INTO sqlq_check_json
-    SELECT iif(NEW.are_objects, value ->> 'args', value), 'arguments', args_bytes, args_depth
-    FROM sqlq_size_limits CROSS JOIN json_each(NEW.jobs);
+    SELECT args, 'arguments', args_bytes, args_depth
+    FROM sqlq_size_limits CROSS JOIN (SELECT iif(NEW.are_objects, value ->> 'args', value) AS args FROM json_each(NEW.jobs))
+    -- Text this short can break no limit, and most arguments are spared the call.
+    WHERE NOT (length(CAST(args AS BLOB)) < 2 * args_depth AND args GLOB '[[{]*' AND json_valid(args));
     INSERT INTO sqlq_check_option_values SELECT NEW.jobs, TRUE WHERE NEW.are_objects;
     INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.jobs, NEW.options);
     UPDATE sqlq_scratch SET added_ids = added_ids || coalesce(',' || reply, '');

@@ -7,15 +7,14 @@ CREATE TRIGGER sqlq_check_option_values_call INSTEAD OF INSERT ON sqlq_check_opt
 BEGIN
     SELECT CASE
         WHEN NEW.are_jobs AND key = 'args' THEN NULL
-        WHEN NEW.are_jobs AND (json_type(options, '$."' || replace(key, '"', '') || '"') IS NULL OR key NOT IN (
-                'queue', 'priority', 'wait', 'run_at', 'unique_key', 'concurrency_key', 'limit_key', 'rate_key'))
-            THEN RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys')
-        -- A bad JSON path is the one error whose text can be computed before 3.47.
-        WHEN NOT NEW.are_jobs AND (key NOT IN (
-                'queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
-                'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta')
-             OR json_type(options, '$.' || key) IS NULL)
-            THEN json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"')
+        -- A name that is written with an escape counts as unknown, since paths don't find it.
+        WHEN key GLOB '*[^a-z_]*' OR key = '' OR json_type(options, '$.' || key) IS NULL OR NOT instr(
+                ' queue priority wait run_at unique_key concurrency_key limit_key rate_key '
+                || iif(NEW.are_jobs, '', 'concurrency_limit key_rule max_attempts max_run_time meta '), ' ' || key || ' ')
+            THEN iif(NEW.are_jobs,
+                RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys'),
+                -- A bad JSON path is the one error whose text can be computed before 3.47.
+                json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"'))
         WHEN type = 'null' THEN NULL
         WHEN NEW.are_jobs AND instr(replace(options -> key, '\\', ''), '\u0000')
             THEN RAISE(ABORT, 'sqlq: options must not contain a NUL character')

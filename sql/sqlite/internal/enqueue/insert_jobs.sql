@@ -1,6 +1,6 @@
 -- sqlq_insert_jobs(task, jobs, options): validates the task and options, applies the published rules, and adds the jobs.
 -- The caller has checked these: each is its arguments as JSON text, or an object of "args" and its own options.
--- Replies with the id of a single job, or else with the ids separated by commas. Every way of enqueueing ends here.
+-- Replies with the id of a single job, or else with the ids separated by commas.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_insert_jobs;
 CREATE VIEW sqlq_insert_jobs (task, jobs, options) AS SELECT NULL, NULL, NULL WHERE 0;
