@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
-from pysqlq.codec import plain
+from pysqlq.codec import BUILT_IN, plain
 from pysqlq.db import scripts
 from pysqlq.errors import ConfigError, DatabaseError
 
@@ -66,7 +66,8 @@ class Link(ABC):
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         """Parameters are in the routine's order."""
-        parameters = {name: plain(value) for name, value in parameters.items()}  # Drivers send an enum's str().
+        if not BUILT_IN.issuperset(map(type, parameters.values())):  # Drivers send an enum's str().
+            parameters = {name: plain(value) for name, value in parameters.items()}
         if self.dialect != "sqlite":
             return self.run(_server_call(self.dialect, operation, tuple(parameters)), parameters)
         steps = scripts.statements("sqlite", operation)

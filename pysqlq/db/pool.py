@@ -28,7 +28,7 @@ class PooledLink(PrimaryLink):
     _stays_until = 0.0
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
-        if not self.autocommits():
+        if self.dialect == "sqlite" or not self.autocommits():  # A file has no other server to move to.
             return super().call(operation, parameters)
         if not writes(operation):
             if time.monotonic() >= self._stays_until:

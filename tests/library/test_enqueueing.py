@@ -3,7 +3,7 @@ import os
 import sqlite3
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
 import psycopg
@@ -248,3 +248,29 @@ def test_in_bulk_a_job_keeps_options_that_are_then_changed_for_the_next(client):
             yield client.job("task", meta={"seen": seen})
 
     assert [client.get(each).meta["seen"] for each in client.enqueue_all(jobs())] == [[0], [0, 1]]
+
+
+def test_in_bulk_jobs_that_differ_are_stored_as_they_are_alone(db, client):
+    @client.task(name="limited", limit=Limit(key="account"), max_attempts=2)
+    def limited(account=7):
+        pass
+
+    client.publish()
+    options = [
+        {},
+        {},
+        {"priority": 3},
+        {"queue": "é"},
+        {"run_at": datetime(2040, 1, 1, tzinfo=UTC)},
+        {"meta": {"a": 1}},
+    ]
+    options += [{"concurrency_key": key, "concurrency_limit": 2} for key in ("a", "b", "b")] + [{"concurrency_key": 1}]
+    jobs = [client.job("task", [n], **given) for n, given in enumerate(options)]
+    jobs += [limited.job(), limited.job(1), limited.using(priority=1).job(account="é"), *[limited.job(2)] * 101]
+    jobs += [limited.job(3)]
+    columns = "task, args, queue, priority, due_at, meta, limit_key, key_rule, concurrency_key, concurrency_limit"
+    client.enqueue_all(jobs)
+    for job in jobs:
+        client.enqueue_all([job])
+    rows = db.query(f"SELECT {columns} FROM sqlq_job_rows ORDER BY id")
+    assert rows[: len(jobs)] == rows[len(jobs) :]

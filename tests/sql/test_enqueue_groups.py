@@ -30,13 +30,13 @@ def stored(db, columns, ids):
 
 def test_a_jobs_own_options_act_as_they_do_alone(db):
     db.set_clock()
-    queues = [{"name": "mail", "priority": 5}, {"name": "é\"\\", "priority": 6}]
+    queues = [{"name": "mail", "priority": 5}, {"name": 'é"\\', "priority": 6}]
     db.store.publish({"settings": {"default_priority": 9}, "queues": queues})
     jobs = [
         {},
         {"queue": "other"},
         {"queue": "Mail"},
-        {"queue": "é\"\\", "concurrency_key": "😀" * 128},
+        {"queue": 'é"\\', "concurrency_key": "😀" * 128},
         {"queue": "null", "priority": -(2**31), "limit_key": "l" * 512, "rate_key": "7"},
         {"wait": 1.5, "priority": None, "queue": None, "run_at": None},
         {"wait": -1e3},
@@ -44,7 +44,10 @@ def test_a_jobs_own_options_act_as_they_do_alone(db):
         {"run_at": "2027-01-15 03:30-0530"},
         {"run_at": "2020-02-29T00:00Z"},
     ]
-    for shared in ({"queue": "mail"}, {"priority": 1, "concurrency_key": "c", "concurrency_limit": 2, "meta": {"a": 1}}):
+    for shared in (
+        {"queue": "mail"},
+        {"priority": 1, "concurrency_key": "c", "concurrency_limit": 2, "meta": {"a": 1}},
+    ):
         for time in ({}, {"wait": 60}, {"run_at": "2028-01-01T00:00:00Z"}):
             together = db.store.enqueue_all(group(*jobs, **shared, **time))
             given = [{name: value for name, value in job.items() if value is not None} for job in jobs]
@@ -118,7 +121,9 @@ def test_sql_reads_the_keys_that_python_computes_or_none(db):
 
 def test_a_given_key_wins_and_a_stale_rule_stays_stale(db):
     db.declare(limit_to=1, limit_group="g", limit_argument="a", limit_position=0, key_rule="new")
-    ids = [db.enqueue(args=[1], **options) for options in ({"limit_key": "x"}, {"key_rule": "new"}, {"key_rule": "old"})]
+    ids = [
+        db.enqueue(args=[1], **options) for options in ({"limit_key": "x"}, {"key_rule": "new"}, {"key_rule": "old"})
+    ]
     ids += db.store.enqueue_all(group({"args": "[1]", "limit_key": "x"}, {"args": "[1]", "limit_key": None}))
     ids += db.store.enqueue_all(group({"args": "[1]"}, key_rule="old"))
     assert stored(db, "limit_key, key_rule", ids) == [("x", "new"), ("g/1", "new"), (None, "old")] * 2
@@ -194,7 +199,9 @@ def test_groups_that_wait_for_a_new_key_leave_exactly_one_job(db, ending):
     with ThreadPoolExecutor() as threads:
         waiting = [threads.submit(enqueue_and_commit, db.application_connection(), True) for _ in range(3)]
         if db.dialect == "mysql":  # They have given up the set-based try once two of them queue for the named lock.
-            wait_until(lambda: len(db.query("SELECT 1 FROM information_schema.processlist WHERE state = 'User lock'")) > 1)
+            wait_until(
+                lambda: len(db.query("SELECT 1 FROM information_schema.processlist WHERE state = 'User lock'")) > 1
+            )
         wait_for_waiters(db, 3)
         getattr(first, ending)()
     assert [(job_id,) for job_id in {each.result() for each in waiting}] == db.query("SELECT id FROM sqlq_jobs")

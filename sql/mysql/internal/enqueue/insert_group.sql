@@ -16,6 +16,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_follows_queue, v_reads_keys BOOLEAN;
     DECLARE v_wait, v_max_run_time DOUBLE;
     DECLARE v_run_at DATETIME(6);
+    DECLARE v_moments LONGBLOB;
     DECLARE v_meta TEXT CHARSET utf8mb4;
     DECLARE v_id BIGINT;
     DECLARE v_own BOOLEAN;
@@ -88,7 +89,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_count = 0 THEN
         SET p_ids = NULL;
     ELSEIF p_jobs IS NOT NULL THEN
-        CALL sqlq_place_jobs(p_jobs, v_follows_queue);
+        CALL sqlq_place_jobs(p_jobs, v_follows_queue, v_moments);
         INSERT INTO sqlq_job_rows (
             task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
             concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
@@ -97,14 +98,15 @@ SQL SECURITY INVOKER BEGIN
                v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
         FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
                      COALESCE(own.priority, v_priority) AS priority,
-                     COALESCE(own.run_at, v_now + INTERVAL ROUND(own.wait * 1e6) MICROSECOND, v_run_at) AS run_at,
+                     COALESCE(CAST(NULLIF(SUBSTRING(v_moments, own.position * 26 - 25, 26), SPACE(26)) AS DATETIME(6)),
+                              v_now + INTERVAL ROUND(own.wait * 1e6) MICROSECOND, v_run_at) AS run_at,
                      COALESCE(CAST(own.unique_key AS BINARY), v_unique_key) AS unique_key,
                      COALESCE(CAST(own.limit_key AS BINARY), v_limit_key) AS limit_key,
                      COALESCE(CAST(own.rate_key AS BINARY), v_rate_key) AS rate_key,
                      COALESCE(CAST(own.concurrency_key AS BINARY), v_concurrency_key) AS concurrency_key
               FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
                   args LONGTEXT CHARSET utf8mb4 PATH '$.args', queue VARCHAR(255) CHARSET utf8mb4 PATH '$.queue',
-                  priority INT PATH '$.priority', wait DOUBLE PATH '$.wait', run_at DATETIME(6) PATH '$.run_at',
+                  priority INT PATH '$.priority', wait DOUBLE PATH '$.wait', position FOR ORDINALITY,
                   unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key',
                   limit_key VARCHAR(512) CHARSET utf8mb4 PATH '$.limit_key',
                   rate_key VARCHAR(512) CHARSET utf8mb4 PATH '$.rate_key',

@@ -3,8 +3,8 @@
 DROP PROCEDURE IF EXISTS sqlq_read_time;
 CREATE PROCEDURE sqlq_read_time(p_text LONGTEXT CHARSET utf8mb4, OUT p_moment DATETIME(6))
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_objects LONGTEXT CHARSET utf8mb4 DEFAULT JSON_ARRAY(JSON_OBJECT('run_at', CONCAT(p_text)));
+    DECLARE v_moments LONGBLOB;
     DECLARE v_valid BOOLEAN;
-    CALL sqlq_read_times(v_objects, v_valid);
-    SET p_moment = IF(v_valid AND p_text IS NOT NULL, JSON_UNQUOTE(JSON_EXTRACT(v_objects, '$[0].run_at')), NULL);
+    CALL sqlq_read_times(JSON_ARRAY(JSON_OBJECT('run_at', CONCAT(p_text))), v_moments, v_valid);
+    SET p_moment = IF(v_valid AND p_text IS NOT NULL, v_moments, NULL);
 END;

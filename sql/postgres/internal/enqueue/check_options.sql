@@ -4,8 +4,9 @@ CREATE OR REPLACE FUNCTION sqlq_check_options(p_options text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     v_options jsonb;
+    v_unused text;  -- Unlike PERFORM, an assignment starts no query.
 BEGIN
-    PERFORM sqlq_check_json(ARRAY[p_options], 'options', sqlq_size_limit('options bytes'), sqlq_size_limit('options depth'));
+    v_unused := sqlq_check_json(ARRAY[p_options], 'options', sqlq_size_limit('options bytes'), sqlq_size_limit('options depth'));
     IF strpos(replace(p_options, E'\\\\', ''), E'\\u0000') > 0 THEN
         PERFORM sqlq_refuse('options must not contain a NUL character');
     END IF;
@@ -15,6 +16,6 @@ BEGIN
     ELSIF jsonb_typeof(v_options) <> 'object' THEN
         PERFORM sqlq_refuse('options must be a JSON object');
     END IF;
-    PERFORM sqlq_check_option_values(ARRAY[v_options]);
+    v_unused := sqlq_check_option_values(ARRAY[v_options]);
     RETURN v_options;
 END $$;
