@@ -36,7 +36,7 @@ class Borrowed(Link):
         # PyMySQL's own escaping looks up each character, which takes longer than the server needs to store the text.
         if not self.connection.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
             value = value.replace("\\", "\\\\")
-        return "'" + value.replace("'", "''") + "'"
+        return "'{}'".format(value.replace("'", "''"))
 
     def _execute(self, text: str) -> Rows:
         try:

@@ -137,7 +137,9 @@ def test_unique_keys_in_a_group_find_their_owners(db):
     ids = db.store.enqueue_all(group(*({"args": f"[{n}]", "unique_key": key} for n, key in enumerate(keys))))
     assert [db.job(each).args for each in ids] == [[0], [1], [], [3], [0], [5], [6], [7], [8], [], [5], [11]]
     assert (ids[2], db.counts(), db.store.list_damage()) == (waiting, {"ready": 9}, {})
-    assert [db.enqueue(unique_key=key) for key in keys if key] == [each for each, key in zip(ids, keys) if key]
+    assert [db.enqueue(unique_key=key) for key in keys if key] == [
+        each for each, key in zip(ids, keys, strict=True) if key
+    ]
     first, twin, other = db.store.enqueue_all(group({}, {}, {"unique_key": "own"}, unique_key="shared"))
     assert first == twin != other
 

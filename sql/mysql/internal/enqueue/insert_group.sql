@@ -98,7 +98,8 @@ SQL SECURITY INVOKER BEGIN
                v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
         FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
                      COALESCE(own.priority, v_priority) AS priority,
-                     COALESCE(CAST(NULLIF(SUBSTRING(v_moments, own.position * 26 - 25, 26), SPACE(26)) AS DATETIME(6)),
+                     COALESCE(CASE WHEN SUBSTRING(v_moments, own.position * 26, 1) <> ' '
+                                   THEN CAST(SUBSTRING(v_moments, own.position * 26 - 25, 26) AS DATETIME(6)) END,
                               v_now + INTERVAL ROUND(own.wait * 1e6) MICROSECOND, v_run_at) AS run_at,
                      COALESCE(CAST(own.unique_key AS BINARY), v_unique_key) AS unique_key,
                      COALESCE(CAST(own.limit_key AS BINARY), v_limit_key) AS limit_key,

@@ -23,7 +23,7 @@ SQL SECURITY INVOKER BEGIN
             WHEN LEFT(argument.value, 1) = '"' THEN IF(
                 JSON_UNQUOTE(argument.value) COLLATE utf8mb4_bin REGEXP '^[ -~]+\\z', JSON_UNQUOTE(argument.value), NULL)
             WHEN CONCAT(argument.value) REGEXP '^-?[0-9]{1,19}$' THEN IF(
-                CAST(argument.value AS DECIMAL(20)) BETWEEN -9223372036854775808 AND 9223372036854775807,
+                CAST(CONCAT(argument.value) AS DECIMAL(20)) BETWEEN -9223372036854775808 AND 9223372036854775807,
                 CAST(argument.value AS SIGNED), NULL)
         END)) END), ']') INTO p_jobs
     FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (job JSON PATH '$', args LONGTEXT CHARSET utf8mb4 PATH '$.args')) given,

@@ -40,22 +40,12 @@ BEGIN
             RAISE(ABORT, 'sqlq: option "wait" must be a number of seconds, up to 1000000000'))
         WHEN key = 'max_run_time' THEN iif(type IN ('integer', 'real') AND value BETWEEN 0.001 AND seconds, NULL,
             RAISE(ABORT, 'sqlq: option "max_run_time" must be a number of seconds from 0.001 to 1000000000'))
-        -- SQLite's own parser accepts 31 February and a missing offset.
-        WHEN key = 'run_at' THEN iif((
-            SELECT head GLOB '[1-8][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][T ][0-2][0-9]:[0-5][0-9]'
-               AND date(head, '+0 days') = substr(head, 1, 10) AND substr(head, 12, 2) < '24'
-               AND (seconds = '' OR seconds GLOB ':[0-5][0-9]' OR (
-                   seconds GLOB ':[0-5][0-9].[0-9]*' AND substr(seconds, 5) NOT GLOB '*[^0-9]*' AND length(seconds) <= 13))
-               AND (zone = 'Z' OR (substr(zone, 2, 2) <= '14' AND (zone GLOB '[-+][01][0-9]:[0-5][0-9]'
-                   OR zone GLOB '[-+][01][0-9][0-5][0-9]' OR zone GLOB '[-+][01][0-9]')))
-            FROM (SELECT head, zone, substr(rest, 1, length(rest) - length(zone)) AS seconds
-                  FROM (SELECT substr(value, 1, 16) AS head, substr(value, 17) AS rest,
-                               ltrim(substr(value, 17), ':.0123456789') AS zone))), NULL,
-            RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'))
+        WHEN key = 'run_at' THEN NULL
         WHEN type <> 'object' OR bytes > meta_bytes
             THEN RAISE(ABORT, 'sqlq: option "meta" must be a JSON object of at most 8192 bytes')
     END
     FROM sqlq_size_limits, (
         SELECT each.value AS options, option.key, option.type, option.value, length(CAST(option.value AS BLOB)) AS bytes
         FROM json_each(NEW.option_sets) each, json_each(each.value) option WHERE option.key IS NOT NULL);
+    INSERT INTO sqlq_read_time VALUES (NEW.option_sets);
 END;

@@ -1,0 +1,20 @@
+-- sqlq_read_time(option_sets): reads the "run_at" of each object in a JSON array, and refuses the call unless it is an
+-- ISO 8601 time with Z or an offset.
+-- Locks: the write lock. SQLite's own parser accepts 31 February and a missing offset.
+DROP VIEW IF EXISTS sqlq_read_time;
+CREATE VIEW sqlq_read_time (option_sets) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_read_time_call INSTEAD OF INSERT ON sqlq_read_time
+WHEN instr(NEW.option_sets, '"run_at"')
+BEGIN
+    SELECT RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z')
+    FROM (SELECT head, zone, substr(rest, 1, length(rest) - length(zone)) AS seconds
+          FROM (SELECT substr(text, 1, 16) AS head, substr(text, 17) AS rest, ltrim(substr(text, 17), ':.0123456789') AS zone
+                FROM (SELECT iif(type = 'object', value ->> 'run_at', NULL) AS text FROM json_each(NEW.option_sets))
+                WHERE text IS NOT NULL LIMIT -1 OFFSET 0))  -- Without the limit, each part would be cut out for each use.
+    WHERE (head GLOB '[1-8][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][T ][0-2][0-9]:[0-5][0-9]'
+           AND date(head, '+0 days') = substr(head, 1, 10) AND substr(head, 12, 2) < '24'
+           AND (seconds = '' OR seconds GLOB ':[0-5][0-9]' OR (
+               seconds GLOB ':[0-5][0-9].[0-9]*' AND substr(seconds, 5) NOT GLOB '*[^0-9]*' AND length(seconds) <= 13))
+           AND (zone = 'Z' OR (substr(zone, 2, 2) <= '14' AND (zone GLOB '[-+][01][0-9]:[0-5][0-9]'
+               OR zone GLOB '[-+][01][0-9][0-5][0-9]' OR zone GLOB '[-+][01][0-9]')))) IS NOT TRUE;
+END;
