@@ -1,7 +1,9 @@
 """Enqueueing alone: in bulk where the jobs differ, and one at a time through each interface."""
 
 import asyncio
+import itertools
 import json
+import statistics
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -88,25 +90,28 @@ def bulk_of_large_jobs(db):
     return {"enqueue_all of 2 KB arguments, jobs/s": rate(len(jobs), lambda: client.enqueue_all(jobs))}
 
 
-def one_at_a_time(enqueue):
+def one_at_a_time(enqueue, count=SINGLE_JOBS):
     enqueue(0)
-    return rate(SINGLE_JOBS, lambda: [enqueue(n) for n in range(SINGLE_JOBS)])
+    return rate(count, lambda: [enqueue(n) for n in range(count)])
 
 
 def single(db):
+    """The bare INSERT takes turns with `delay`, so that a slow spell falls on both."""
     db.query("CREATE TABLE bare (id integer PRIMARY KEY, args text)")
-    cursor, ids = db.application_connection(autocommit=True).cursor(), iter(range(SINGLE_JOBS + 1))
+    cursor, ids = db.application_connection(autocommit=True).cursor(), itertools.count()
     insert = "INSERT INTO bare VALUES (?, ?)" if db.dialect == "sqlite" else "INSERT INTO bare VALUES (%s, %s)"
-    bare = one_at_a_time(lambda n: cursor.execute(insert, (next(ids), f"[{n}]")))
-    delay = one_at_a_time(plain.delay)
+    turns = [
+        (one_at_a_time(plain.delay, 250), one_at_a_time(lambda n: cursor.execute(insert, (next(ids), f"[{n}]")), 250))
+        for _ in range(9)
+    ]
 
     async def await_each():
         for n in range(SINGLE_JOBS):
             await plain.adelay(n)
 
     return {
-        "delay, jobs/s": delay,
-        "delay, % of a bare INSERT": 100 * delay / bare,
+        "delay, jobs/s": statistics.median(delay for delay, _ in turns),
+        "delay, % of a bare INSERT": statistics.median(100 * delay / bare for delay, bare in turns),
         "delay with a limit key, jobs/s": one_at_a_time(limited.delay),
         "delay with a unique key, jobs/s": one_at_a_time(unique.delay),
         "adelay, jobs/s": rate(SINGLE_JOBS, lambda: asyncio.run(await_each())),
@@ -131,6 +136,7 @@ def through_sqlalchemy(db):
 
 
 def through_django(db):
+    import django
     import pymysql
     from django.conf import settings
     from django.db import connections
@@ -139,6 +145,7 @@ def through_django(db):
     pymysql.install_as_MySQLdb()
     if not settings.configured:
         settings.configure()
+        django.setup()
     url, engine = parse_url(db.url), {"postgres": "postgresql", "mysql": "mysql", "sqlite": "sqlite3"}[db.dialect]
     given = {"NAME": url.database, "USER": url.user, "PASSWORD": url.password, "HOST": url.host, "PORT": url.port}
     connection = ConnectionHandler({"default": {"ENGINE": f"django.db.backends.{engine}", **given}})["default"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,9 +11,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session, SessionTransaction, scoped_session
 from sqlalchemy.util import await_only
 
+from pysqlq.db import scripts
 from pysqlq.db.failures import translate
 from pysqlq.db.link import Address, Link, Rows, T
-from pysqlq.db.sqlite import SqliteLink
+from pysqlq.db.sqlite import Borrowed, SqliteLink
 from pysqlq.errors import ConfigError
 
 _DIALECTS = {"postgresql": "postgres", "mariadb": "mysql"}
@@ -69,6 +71,12 @@ class _ServerLink(Link):
 
 
 class _SqliteLink(SqliteLink, _ServerLink):
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
+        # SQLAlchemy has seen the write, and reading the id through it would take as long again.
+        if statement == scripts.statements("sqlite", "enqueue")["reply"] and isinstance(self.raw, sqlite3.Connection):
+            return Borrowed(self.raw).run(statement)
+        return super().run(statement, parameters)
+
     def main_file(self) -> str:
         known = self._connection.info  # This lasts as long as the driver's connection.
         if _MAIN_FILE not in known:
