@@ -13,10 +13,10 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_task, v_queue VARBINARY(255);
     DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
     DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count INT;
-    DECLARE v_follows_queue, v_reads_keys BOOLEAN;
+    DECLARE v_follows_queue, v_reads_keys, v_takes_keys BOOLEAN;
     DECLARE v_wait, v_max_run_time DOUBLE;
     DECLARE v_run_at DATETIME(6);
-    DECLARE v_moments LONGBLOB;
+    DECLARE v_moments, v_wanted LONGBLOB;
     DECLARE v_meta TEXT CHARSET utf8mb4;
     DECLARE v_id BIGINT;
     DECLARE v_own BOOLEAN;
@@ -90,6 +90,10 @@ SQL SECURITY INVOKER BEGIN
         SET p_ids = NULL;
     ELSEIF p_jobs IS NOT NULL THEN
         CALL sqlq_place_jobs(p_jobs, v_follows_queue, v_moments);
+        SET v_takes_keys = v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_jobs, 'one', '$[*].unique_key');
+        IF v_takes_keys THEN
+            CALL sqlq_take_unique_keys(v_task, p_jobs, v_unique_key, v_wanted);
+        END IF;
         INSERT INTO sqlq_job_rows (
             task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
             concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
@@ -111,10 +115,12 @@ SQL SECURITY INVOKER BEGIN
                   unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key',
                   limit_key VARCHAR(512) CHARSET utf8mb4 PATH '$.limit_key',
                   rate_key VARCHAR(512) CHARSET utf8mb4 PATH '$.rate_key',
-                  concurrency_key VARCHAR(512) CHARSET utf8mb4 PATH '$.concurrency_key')) own) job;
+                  concurrency_key VARCHAR(512) CHARSET utf8mb4 PATH '$.concurrency_key')) own
+              WHERE v_wanted IS NULL OR SUBSTRING(v_wanted, own.position, 1) = '1') job;
+        SET v_count = ROW_COUNT();
         CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
-        IF v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_jobs, 'one', '$[*].unique_key') THEN
-            CALL sqlq_take_unique_keys(v_task, p_ids);
+        IF v_takes_keys THEN
+            CALL sqlq_settle_unique_keys(v_task, p_jobs, v_unique_key, v_wanted, p_ids);
         END IF;
     ELSEIF v_count > 1 AND v_unique_key IS NULL THEN
         BEGIN

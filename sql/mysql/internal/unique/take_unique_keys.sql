@@ -1,11 +1,12 @@
--- sqlq_take_unique_keys(task, INOUT ids): takes the keys of jobs that this transaction has just added, whose ids are
--- separated by commas. A job whose key has another owner is deleted again, and the owner's id takes its place.
+-- sqlq_take_unique_keys(task, jobs, shared_key, OUT wanted): takes the keys of a group's checked "jobs", inside sqlq_begin.
+-- The jobs have no ids yet, so minus its position stands in for each, until sqlq_settle_unique_keys.
+-- wanted has a byte for each job, which is 0 for a duplicate and otherwise 1. It is null if all the keys were new.
 -- Locks: as sqlq_take_unique_key, for each key.
 DROP PROCEDURE IF EXISTS sqlq_take_unique_keys;
-CREATE PROCEDURE sqlq_take_unique_keys(p_task VARBINARY(255), INOUT p_ids LONGTEXT CHARSET utf8mb4)
+CREATE PROCEDURE sqlq_take_unique_keys(
+    p_task VARBINARY(255), p_jobs LONGTEXT CHARSET utf8mb4, p_shared_key VARBINARY(512), OUT p_wanted LONGBLOB)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_added LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', p_ids, ']');
-    DECLARE v_new, v_known, v_doubtful, v_duplicates LONGTEXT CHARSET utf8mb4;
+    DECLARE v_new, v_known, v_doubtful LONGTEXT CHARSET utf8mb4;
     DECLARE v_lock_wait INT DEFAULT @@innodb_lock_wait_timeout;
     DECLARE v_key_count, v_new_changes, v_known_changes INT;
     DECLARE v_id, v_owner_id BIGINT;
@@ -20,13 +21,15 @@ SQL SECURITY INVOKER BEGIN
     SELECT GROUP_CONCAT(IF(is_new, request, NULL)), GROUP_CONCAT(IF(is_new OR is_doubtful, NULL, request)),
            GROUP_CONCAT(IF(is_doubtful, request, NULL)), COUNT(*)
     INTO v_new, v_known, v_doubtful, v_key_count
-    FROM (SELECT JSON_ARRAY(j.id, CONVERT(j.unique_key USING utf8mb4), k.job_id) AS request, k.task IS NULL AS is_new,
-                 k.job_id IS NOT NULL AND owner.id IS NULL AS is_doubtful
-          FROM JSON_TABLE(v_added, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-          STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-          LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY) ON k.task = p_task AND k.unique_key = j.unique_key
+    FROM (SELECT JSON_ARRAY(0 - CAST(given.position AS SIGNED), COALESCE(given.own_key, CONVERT(p_shared_key USING utf8mb4)),
+                            k.job_id) AS request,
+                 k.task IS NULL AS is_new, k.job_id IS NOT NULL AND owner.id IS NULL AS is_doubtful
+          FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
+              position FOR ORDINALITY, own_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key')) given
+          LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY)
+              ON k.task = p_task AND k.unique_key = COALESCE(CAST(given.own_key AS BINARY), p_shared_key)
           LEFT JOIN sqlq_job_rows owner FORCE INDEX (PRIMARY) ON owner.id = k.job_id
-          WHERE j.unique_key IS NOT NULL) asked;
+          WHERE given.own_key IS NOT NULL OR p_shared_key IS NOT NULL) asked;
 
     -- Waiting for a key that another transaction is adding is safe only under the named lock of sqlq_take_unique_key.
     -- So new keys are tried without waiting or, on Oracle's MySQL, for its shortest wait of a second.
@@ -50,7 +53,10 @@ SQL SECURITY INVOKER BEGIN
             DECLARE EXIT HANDLER FOR NOT FOUND CLOSE c_doubtful;
             LOOP
                 FETCH c_doubtful INTO v_id, v_key;
-                CALL sqlq_take_unique_key(p_task, v_key, v_owner_id);
+                SELECT MAX(job_id) INTO v_owner_id FROM sqlq_unique_keys WHERE task = p_task AND unique_key = v_key AND job_id < 0;
+                IF v_owner_id IS NULL THEN  -- No earlier job of this group has it.
+                    CALL sqlq_take_unique_key(p_task, v_key, v_owner_id);
+                END IF;
                 IF v_owner_id IS NULL THEN
                     UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = p_task AND unique_key = v_key;
                 END IF;
@@ -58,13 +64,12 @@ SQL SECURITY INVOKER BEGIN
         END;
     END IF;
 
-    IF v_key_count > 0 AND (v_known IS NOT NULL OR v_doubtful IS NOT NULL OR v_new_changes > v_key_count) THEN
-        SELECT GROUP_CONCAT(COALESCE(k.job_id, j.id) ORDER BY j.id), GROUP_CONCAT(IF(k.job_id <> j.id, j.id, NULL))
-        INTO p_ids, v_duplicates
-        FROM JSON_TABLE(v_added, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY) ON k.task = p_task AND k.unique_key = j.unique_key;
-        DELETE j FROM JSON_TABLE(CONCAT('[', COALESCE(v_duplicates, ''), ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
+    IF v_known IS NOT NULL OR v_doubtful IS NOT NULL OR v_new_changes > v_key_count THEN
+        SELECT GROUP_CONCAT(IF(k.job_id + CAST(given.position AS SIGNED) <> 0, '0', '1') ORDER BY given.position SEPARATOR '')
+        INTO p_wanted
+        FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
+            position FOR ORDINALITY, own_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key')) given
+        LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY)
+            ON k.task = p_task AND k.unique_key = COALESCE(CAST(given.own_key AS BINARY), p_shared_key);
     END IF;
 END;
