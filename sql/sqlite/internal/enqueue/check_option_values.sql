@@ -15,8 +15,8 @@ BEGIN
                 RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys'),
                 -- A bad JSON path is the one error whose text can be computed before 3.47.
                 json_extract('{}', 'sqlq: unknown option "' || substr(key, 1, 60) || '"'))
-        WHEN type = 'null' THEN NULL
-        WHEN NEW.are_jobs AND instr(replace(options -> key, '\\', ''), '\u0000')
+        WHEN type = 'null' OR key = 'run_at' THEN NULL  -- Times are checked below.
+        WHEN NEW.are_jobs AND instr(options, '\u0000') AND instr(replace(options -> key, '\\', ''), '\u0000')
             THEN RAISE(ABORT, 'sqlq: options must not contain a NUL character')
         WHEN key = 'wait' AND options ->> 'run_at' IS NOT NULL
             THEN RAISE(ABORT, 'sqlq: give option "wait" or option "run_at", not both')
@@ -40,7 +40,6 @@ BEGIN
             RAISE(ABORT, 'sqlq: option "wait" must be a number of seconds, up to 1000000000'))
         WHEN key = 'max_run_time' THEN iif(type IN ('integer', 'real') AND value BETWEEN 0.001 AND seconds, NULL,
             RAISE(ABORT, 'sqlq: option "max_run_time" must be a number of seconds from 0.001 to 1000000000'))
-        WHEN key = 'run_at' THEN NULL
         WHEN type <> 'object' OR bytes > meta_bytes
             THEN RAISE(ABORT, 'sqlq: option "meta" must be a JSON object of at most 8192 bytes')
     END

@@ -70,7 +70,7 @@ BEGIN
                coalesce(NEW.now + (own ->> 'wait'), iif(time IS NULL, NEW.run_at, (
                    SELECT unixepoch(substr(time, 1, 16)) + CAST(substr(time, 18) AS REAL) * (substr(time, 17, 1) = ':')
                           - iif(zone GLOB '-*', -60, 60) * (substr(zone, 2, 2) * 60 + iif(length(zone) > 3, substr(zone, -2), 0))
-                   FROM (SELECT ltrim(substr(time, 17), ':.0123456789') AS zone)))) AS run_at
+                   FROM (SELECT ltrim(substr(time, 17), '0:.123456789') AS zone)))) AS run_at
         FROM (SELECT key AS position, iif(type = 'object', value ->> 'args', value) AS args, iif(type = 'object', value, NULL) AS own,
                      coalesce(iif(type = 'object', value ->> 'run_at', NULL), NEW.options ->> 'run_at') AS time
               FROM json_each(NEW.jobs) LIMIT -1 OFFSET 0)

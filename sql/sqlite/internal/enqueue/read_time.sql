@@ -7,10 +7,11 @@ CREATE TRIGGER sqlq_read_time_call INSTEAD OF INSERT ON sqlq_read_time
 WHEN instr(NEW.option_sets, '"run_at"')
 BEGIN
     SELECT RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z')
-    FROM (SELECT head, zone, substr(rest, 1, length(rest) - length(zone)) AS seconds
-          FROM (SELECT substr(text, 1, 16) AS head, substr(text, 17) AS rest, ltrim(substr(text, 17), ':.0123456789') AS zone
-                FROM (SELECT iif(type = 'object', value ->> 'run_at', NULL) AS text FROM json_each(NEW.option_sets))
-                WHERE text IS NOT NULL LIMIT -1 OFFSET 0))  -- Without the limit, each part would be cut out for each use.
+    FROM (SELECT substr(text, 1, 16) AS head, substr(text, 17, length(text) - 16 - length(zone)) AS seconds, zone
+          FROM (SELECT text, ltrim(substr(text, 17), '0:.123456789') AS zone
+                FROM (SELECT iif(type = 'object', value ->> 'run_at', NULL) AS text FROM json_each(NEW.option_sets) LIMIT -1 OFFSET 0)
+                WHERE text IS NOT NULL LIMIT -1 OFFSET 0)
+          LIMIT -1 OFFSET 0)  -- Without the limits, each part would be cut out once for each use.
     WHERE (head GLOB '[1-8][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][T ][0-2][0-9]:[0-5][0-9]'
            AND date(head, '+0 days') = substr(head, 1, 10) AND substr(head, 12, 2) < '24'
            AND (seconds = '' OR seconds GLOB ':[0-5][0-9]' OR (
