@@ -7,10 +7,18 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, kinds, peers, soak, upgrade, workloads
+from benchmarks import chart, enqueueing, features, kinds, peers, soak, upgrade, workloads
 from benchmarks.bench import Bench
 
-SUITES = {"peers": peers, "kinds": kinds, "workloads": workloads, "soak": soak, "upgrade": upgrade}
+SUITES = {
+    "peers": peers,
+    "kinds": kinds,
+    "enqueueing": enqueueing,
+    "features": features,
+    "workloads": workloads,
+    "soak": soak,
+    "upgrade": upgrade,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=["peers", "kinds"], help=f"any of {', '.join(SUITES)}")

@@ -46,7 +46,6 @@ CREATE TABLE sqlq_scratch (
     id                INTEGER PRIMARY KEY CHECK (id = 1),
     reply,
     changed           INTEGER,
-    moment            REAL,
     added_ids         TEXT,
     read_key          TEXT,
     tasks             TEXT,

@@ -201,9 +201,8 @@ CREATE TABLE sqlq_scratch (
     id                INTEGER PRIMARY KEY CHECK (id = 1),
     reply,
     changed           INTEGER,  -- set by sqlq_set_ending
-    moment            REAL,     -- set by sqlq_read_time
     added_ids         TEXT,     -- gathered by sqlq_enqueue_all
-    read_key          TEXT,     -- set by sqlq_read_key
+    read_key          TEXT,     -- set by sqlq_read_keys, and null between calls
     tasks             TEXT,     -- this and the next are set by sqlq_task_filter
     is_listed         INTEGER,
     -- The rest belongs to sqlq_claim_ready. Other routines borrow some of it.

@@ -114,27 +114,26 @@ def at_two_sizes(db, small, measure):
     return found
 
 
-def enqueue_each(db, options):
+def enqueue_each(store, options):
     for start in range(0, len(options), 5000):
-        db.store.enqueue_all(
-            json.dumps([{"task": "task", "args": ["[]"], "options": each} for each in options[start : start + 5000]])
-        )
+        jobs = [{"args": "[]"} | each for each in options[start : start + 5000]]
+        store.enqueue_all(json.dumps([{"task": "task", "jobs": jobs}]))
 
 
 def test_many_full_keys_do_not_slow_a_claim(db):
     def measure(keys):
         db.declare(rate_to=1, rate_per=3600)
         worker = db.worker()
-        enqueue_each(db, [{"rate_key": str(key)} for key in range(keys)])
+        enqueue_each(db.store, [{"rate_key": str(key)} for key in range(keys)])
         while worker.claim(2000):
             pass
         first = db.enqueue("other")
-        enqueue_each(db, [{"rate_key": str(key)} for key in range(keys)])
+        enqueue_each(db.store, [{"rate_key": str(key)} for key in range(keys)])
         return lambda: ran.append(worker.claim(3) == [first])
 
     ran = []
     small, large = at_two_sizes(db, 1500, measure)
-    assert large < 1.5 * small
+    assert large < 2.5 * small  # A call passes over 1,500 jobs in the one case, and about 2,700 in the other.
     assert ran == [True, True]
 
 
@@ -147,11 +146,11 @@ def test_a_claim_counts_a_long_window_in_few_rows(db):
             db.advance(0.5)
             assert len(worker.claim(5)) == 5
         assert db.query("SELECT count(*) <= 202, sum(places) FROM sqlq_slots") == [(True, calls * 5)]
-        return lambda: counts.append(len(worker.claim(5)))
+        return lambda: counts.append(len(worker.claim(1)))
 
     counts = []
     small, large = at_two_sizes(db, 60, measure)
-    assert large < 5 * small
+    assert large < 4 * small
     assert counts == [1, 1]
 
 
@@ -159,12 +158,10 @@ def test_a_claim_counts_a_long_window_in_few_rows(db):
 def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
     def measure(jobs):
         keys = [{"unique_key": str(key)} for key in range(jobs)]
-        enqueue_each(db, keys)
+        enqueue_each(db.store, keys)
         behind, worker = db.enqueue_many(2), db.worker()
         producer.rollback()
-        Store(borrow(producer)).enqueue_all(
-            json.dumps([{"task": "task", "args": ["[]"], "options": key} for key in keys])
-        )
+        enqueue_each(Store(borrow(producer)), keys)
         assert worker.claim(1) == behind[:1]
         assert db.store.get_wait(behind[0] - jobs // 2).wait_kind == "producer"
 

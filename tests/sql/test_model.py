@@ -153,7 +153,8 @@ class QueueMachine(RuleBasedStateMachine):
     def delete_by_hand_and_mend(self, choice):
         job = list(self.model.jobs.values())[choice % len(self.model.jobs)]
         assert self.db.store.list_damage() == {}
-        self.db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=job.id)
+        table = "finished" if (self.db.dialect, job.state) == ("postgres", "finished") else "job"
+        self.db.query(f"DELETE FROM sqlq_{table}_rows WHERE id = :id", id=job.id)
         expected = self.model.delete_by_hand(job)
         if self.db.dialect == "sqlite":  # There a unique key is an entry in an index, and goes with its job.
             expected.pop("unique keys", None)

@@ -39,21 +39,22 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('stale worker: a later call has been made');
     ELSEIF p_seq > v_seq THEN
         SET p_claims = NULL;
-        IF JSON_VALID(p_outcomes) AND v_suspect_id IS NULL AND NOT v_suspects <=> 'only' THEN
-            IF JSON_LENGTH(p_outcomes) BETWEEN 1 AND LEAST(p_idle, 4) THEN
-                CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
-                CALL sqlq_hand_over(p_process_id, p_outcomes, v_start_within, v_tasks, v_is_listed, v_handed_ids, v_handed);
-                SET p_idle = p_idle - v_handed;
-            END IF;
+        CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
+        IF IF(JSON_VALID(p_outcomes), JSON_LENGTH(p_outcomes), 0) BETWEEN 1 AND LEAST(p_idle, 4)
+                AND v_suspect_id IS NULL AND NOT v_suspects <=> 'only' THEN
+            CALL sqlq_hand_over(p_process_id, p_outcomes, v_start_within, v_tasks, v_is_listed, v_handed_ids, v_handed);
+            SET p_idle = p_idle - v_handed;
         END IF;
         IF v_handed > 0 AND v_handed = JSON_LENGTH(p_outcomes) THEN  -- These jobs hold nothing now.
             CALL sqlq_set_ending('finished', NULL, p_process_id, p_outcomes, v_successes);
         ELSEIF p_outcomes <> '[]' THEN
             CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);
+            IF v_successes < JSON_LENGTH(p_outcomes) THEN  -- An outcome may have added an unknown task.
+                CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
+            END IF;
         END IF;
         CALL sqlq_free_expired_slots();
-        CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
-        IF p_idle > 0 AND NOT v_suspects <=> 'never' THEN
+        IF p_idle > 0 AND v_handed = 0 AND NOT v_suspects <=> 'never' THEN
             CALL sqlq_claim_suspects(p_process_id, p_idle, v_start_within, v_tasks, v_is_listed, p_claims);
         END IF;
         IF v_suspect_id IS NOT NULL OR p_claims IS NOT NULL THEN
@@ -69,6 +70,13 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_extend_rates(CONCAT('[', p_claims, ']'), v_began_at);
         END IF;
         SET p_claims = CONCAT('[', CONCAT_WS(',', v_handed_ids, p_claims), ']');
+        IF v_handed > 0 AND JSON_LENGTH(p_claims) > 1 THEN
+            SELECT CONCAT('[', GROUP_CONCAT(j.id ORDER BY (
+                       SELECT MIN(position) FROM sqlq_process_queues
+                       WHERE process_id = p_process_id AND j.queue BETWEEN first_name AND last_name), j.priority, j.id), ']')
+            INTO p_claims FROM JSON_TABLE(p_claims, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
+        END IF;
         UPDATE sqlq_processes
         SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes,
             heartbeat_at = UTC_TIMESTAMP(6)

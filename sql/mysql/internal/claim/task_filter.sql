@@ -14,8 +14,10 @@ SQL SECURITY INVOKER BEGIN
     IF JSON_TYPE(p_options) <> 'OBJECT' OR JSON_TYPE(v_given) <> 'ARRAY' THEN
         CALL sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
     END IF;
-    CALL sqlq_allow_long_lists();
     SELECT COUNT(*) > 0 INTO v_any_unknown FROM sqlq_unknown_tasks WHERE process_id = p_process_id;
+    IF v_any_unknown OR v_given IS NOT NULL THEN
+        CALL sqlq_allow_long_lists();
+    END IF;
     IF v_any_unknown THEN
         SELECT GROUP_CONCAT(HEX(task)) INTO v_left FROM sqlq_left_tasks WHERE process_id = p_process_id;
     END IF;

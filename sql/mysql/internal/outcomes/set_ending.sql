@@ -13,14 +13,22 @@ CREATE PROCEDURE sqlq_set_ending(
     p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_preserve BOOLEAN;
+    DECLARE v_preserve, v_is_bare BOOLEAN;
+    DECLARE v_id BIGINT;
     DECLARE v_error_characters INT;
     DECLARE v_not_kept LONGTEXT CHARSET utf8mb4;
 
     IF p_ending = 'finished' THEN
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
-        -- Long text columns slow JSON_TABLE, so a call with no results has a statement without them.
-        IF v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error') THEN
+        SET v_is_bare = v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error');
+        -- JSON_TABLE is slow to start, and slower with long text columns, so the common calls have statements of their own.
+        IF v_is_bare AND JSON_LENGTH(p_outcomes) = 1 THEN
+            SET v_id = IF(JSON_VALUE(p_outcomes, '$[0].outcome') = 'finished', JSON_VALUE(p_outcomes, '$[0].id'), NULL);
+            UPDATE sqlq_job_rows
+            SET state = 'finished', finished_at = v_now, succeeded_at = v_now, process_id = NULL,
+                holds_slot = FALSE, unique_key = NULL, error = NULL
+            WHERE id = v_id AND process_id = p_process_id;
+        ELSEIF v_is_bare THEN
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
