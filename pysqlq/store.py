@@ -93,10 +93,8 @@ class Store:
             "ahead": ahead,
         }
         if options is None:
-            rows = self._rows("work", len(Claim._fields), **call)
-        else:
-            rows = self._rows("work_on", len(Claim._fields), **call, options=options)
-        return [Claim(*row) for row in rows]
+            return [Claim(*row) for row in self._rows("work", len(Claim._fields) - 1, **call)]
+        return list(map(Claim._make, self._rows("work_on", len(Claim._fields), **call, options=options)))
 
     def judge_error(self, process_id: int, job_id: int) -> Verdict:
         verdict: Verdict = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]

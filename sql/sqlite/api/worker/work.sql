@@ -17,6 +17,7 @@ VALUES (:process_id, :seq, :outcomes, :idle, :ahead);
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
 SELECT json_group_array(json_array(
     id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time))
-FROM (SELECT j.*, coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
+FROM (SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, j.run_at, j.needs_keys, j.holds_slot, j.max_run_time,
+             coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
       FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
       WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);
