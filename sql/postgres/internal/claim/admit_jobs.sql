@@ -8,7 +8,6 @@
 CREATE OR REPLACE FUNCTION sqlq_admit_jobs(
     p_job_ids bigint[], p_idle integer, p_wanted integer, p_start_within double precision,
     OUT starting bigint[],
-    OUT unkeyed bigint[],    -- These are to be claimed only for their keys.
     OUT stopped jsonb,       -- This has, under a job's id, the full gate that stops it.
     OUT absorbing bigint[],  -- An open transaction relies on these jobs' unique keys.
     OUT met_busy_gate boolean,
@@ -23,10 +22,10 @@ DECLARE
 BEGIN
     -- There is an entry for each job and gate, and one for a job that has no gate.
     SELECT array_agg(given.position) AS positions, array_agg(job.turn) AS turns, array_agg(job.gate) AS gates,
-           array_agg(job.capacity) AS capacities, array_agg(job.lacks_keys) AS lack_keys, array_agg(job.must_start) AS must_start,
+           array_agg(job.capacity) AS capacities, array_agg(job.must_start) AS must_start,
            count(job.unique_key) > 0 AS any_key
     INTO v_needs FROM unnest(p_job_ids) WITH ORDINALITY given (id, position), LATERAL (
-        SELECT g.turn, g.gate, g.capacity, j.unique_key, sqlq_lacks_keys(j, t) AS lacks_keys,
+        SELECT g.turn, g.gate, g.capacity, j.unique_key,
                j.crashes > 0 OR octet_length(j.args) > sqlq_size_limit('read ahead args bytes')
                    OR (NOT sqlq_lacks_keys(j, t) AND (t.rerun_interrupted IS FALSE
                        OR (p_start_within IS NULL AND coalesce(g.gate, j.unique_key) IS NOT NULL))) AS must_start
@@ -40,8 +39,8 @@ BEGIN
 
     WITH numbered AS (
         SELECT need.*, row_number() OVER (PARTITION BY gate ORDER BY position) AS number
-        FROM unnest(v_needs.positions, v_needs.turns, v_needs.gates, v_needs.capacities, v_needs.lack_keys, v_needs.must_start)
-             need (position, turn, gate, capacity, lacks_keys, must_start)
+        FROM unnest(v_needs.positions, v_needs.turns, v_needs.gates, v_needs.capacities, v_needs.must_start)
+             need (position, turn, gate, capacity, must_start)
         WHERE (NOT met_busy_gate AND absorbing IS NULL) OR position NOT IN (
             SELECT position FROM unnest(v_needs.positions, v_needs.gates) need (position, gate)
             WHERE gate IN (SELECT unnest(v_busy_gates)) OR p_job_ids[position] IN (SELECT unnest(absorbing)))
@@ -55,24 +54,23 @@ BEGIN
     ), judged AS (
         SELECT position, bool_or(must_start) AS must_start, substr(min(turn || gate) FILTER (WHERE is_full), 2) AS full_gate,
                max(gate) FILTER (WHERE slots > sqlq_size_limit('slots per rate') AND starts_with(gate, 'rate:')) AS crowded_rate,
-               CASE WHEN bool_or(lacks_keys) THEN 'unkeyed' WHEN bool_and(fits) THEN 'starting' WHEN bool_or(is_full) THEN 'stopped' END AS verdict
+               CASE WHEN bool_and(fits) THEN 'starting' WHEN bool_or(is_full) THEN 'stopped' END AS verdict
         FROM (SELECT *, used + count(*) FILTER (WHERE fits) OVER (PARTITION BY gate ORDER BY position) >= capacity AS is_full
               FROM fitted) filled
         GROUP BY position
     ), cut AS (
         SELECT *, bool_or(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS is_cut
-        FROM (SELECT *, count(*) FILTER (WHERE verdict IN ('starting', 'unkeyed'))
+        FROM (SELECT *, count(*) FILTER (WHERE verdict = 'starting')
                             OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
                         >= CASE WHEN must_start AND verdict <> 'stopped' THEN p_idle ELSE p_wanted END AS is_past_end
               FROM judged) taken
     )
     SELECT array_agg(p_job_ids[position]) FILTER (WHERE verdict = 'starting' AND NOT is_cut),
-           array_agg(p_job_ids[position]) FILTER (WHERE verdict = 'unkeyed' AND NOT is_cut),
            jsonb_object_agg(p_job_ids[position], full_gate) FILTER (WHERE verdict = 'stopped' AND NOT is_cut),
            bool_or(is_cut) IS TRUE,
            min(position) FILTER (WHERE is_past_end) = min(position) FILTER (WHERE is_cut),
            array_agg(crowded_rate) FILTER (WHERE crowded_rate IS NOT NULL)
-    INTO starting, unkeyed, stopped, ends_round, ends_claim, v_crowded_rates FROM cut;
+    INTO starting, stopped, ends_round, ends_claim, v_crowded_rates FROM cut;
 
     IF v_crowded_rates IS NOT NULL THEN
         PERFORM sqlq_merge_rate_slots(gate) FROM unnest(v_crowded_rates) gate;

@@ -33,7 +33,7 @@ BEGIN
             v_locked := sqlq_lock_candidates(v_candidates.ids);
 
             IF v_locked.are_plain THEN
-                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_locked.ids[:p_idle + p_ahead - v_taken], false);
+                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_locked.rows[:p_idle + p_ahead - v_taken]);
                 v_taken := v_taken + cardinality(v_locked.ids);
                 v_is_decided := true;
             ELSE
@@ -41,13 +41,10 @@ BEGIN
                 IF v_admitted.starting IS NOT NULL THEN
                     PERFORM sqlq_start_jobs(p_process, v_pattern.position, v_admitted.starting, p_start_within);
                 END IF;
-                IF v_admitted.unkeyed IS NOT NULL THEN
-                    PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_admitted.unkeyed, true);
-                END IF;
                 IF v_admitted.stopped IS NOT NULL OR v_admitted.absorbing IS NOT NULL THEN
                     PERFORM sqlq_park_jobs(v_admitted.stopped, v_admitted.absorbing);
                 END IF;
-                v_taken := v_taken + coalesce(cardinality(v_admitted.starting || v_admitted.unkeyed), 0);
+                v_taken := v_taken + coalesce(cardinality(v_admitted.starting), 0);
                 v_is_decided := NOT v_admitted.ends_round;
                 -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
                 EXIT patterns WHEN v_admitted.ends_claim OR (v_admitted.met_busy_gate AND v_seen - v_taken > 500);

@@ -25,8 +25,6 @@ BEGIN
         v_admitted := sqlq_admit_jobs(ARRAY[v_open.id], 1, 1, p_start_within);
         IF v_admitted.starting IS NOT NULL THEN
             PERFORM sqlq_start_jobs(p_process, 0, v_admitted.starting, p_start_within);
-        ELSIF v_admitted.unkeyed IS NOT NULL THEN
-            PERFORM sqlq_mark_claimed(p_process, 0, v_admitted.unkeyed, true);
         ELSE
             INSERT INTO sqlq_slots (job_id, gate, expires_at)
             SELECT 0, value, sqlq_now() + interval '3 s' FROM jsonb_each_text(v_admitted.stopped);

@@ -1,11 +1,13 @@
 -- sqlq_lock_candidates(job_ids): those of the jobs that are still ready and could be locked, by priority and id.
+-- rows has their addresses, which hold while they are locked.
 -- are_plain says that none of them has a gate, a unique key, or a reason not to be read ahead.
 -- Locks: tries the jobs.
-CREATE OR REPLACE FUNCTION sqlq_lock_candidates(p_job_ids bigint[], OUT ids bigint[], OUT are_plain boolean)
+CREATE OR REPLACE FUNCTION sqlq_lock_candidates(p_job_ids bigint[], OUT ids bigint[], OUT rows tid[], OUT are_plain boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
-    SELECT coalesce(array_agg(id), '{}'), bool_or(is_special) IS NOT TRUE INTO ids, are_plain FROM (
-        SELECT id, crashes > 0 OR unique_key IS NOT NULL OR concurrency_key IS NOT NULL
+    SELECT coalesce(array_agg(id), '{}'), array_agg(ctid), bool_or(is_special) IS NOT TRUE INTO ids, rows, are_plain FROM (
+        SELECT id, ctid,
+               crashes > 0 OR unique_key IS NOT NULL OR concurrency_key IS NOT NULL
                    OR octet_length(args) > sqlq_size_limit('read ahead args bytes')
                    OR task IN (SELECT name FROM sqlq_tasks
                                WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted) AS is_special

@@ -1,5 +1,5 @@
 -- sqlq_start_jobs(process, rank, job_ids, start_within): claims admitted jobs. They take their places at their gates, and
--- free their unique keys.
+-- free their unique keys. A job that lacks keys is claimed only to have them computed.
 -- A place is held for start_within longer, since the job's code may start that much later. A rate's window is always a
 -- little longer, for a worker that promises no such time.
 -- Locks: none beyond the jobs, their keys and their gates, which the caller holds.
@@ -13,7 +13,10 @@ BEGIN
     WITH claimed AS (
         UPDATE sqlq_job_rows j
         SET state = 'claimed', process_id = p_process.id, claim_seq = p_process.seq, claim_rank = p_rank,
-            attempts = attempts + 1, started_at = v_now, freed_key = unique_key, unique_key = NULL,
+            attempts = attempts + 1, started_at = v_now,
+            (needs_keys, unique_key, freed_key) = (
+                SELECT lacks, CASE WHEN lacks THEN j.unique_key END, CASE WHEN NOT lacks THEN j.unique_key END
+                FROM (SELECT EXISTS (SELECT FROM sqlq_tasks t WHERE t.name = j.task AND sqlq_lacks_keys(j, t)) AS lacks OFFSET 0) keys),
             (holds_slot, rate_gate, rate_until) = (
                 SELECT count(*) FILTER (WHERE NOT g.is_rate) > 0, max(g.gate) FILTER (WHERE g.is_rate),
                        v_now + make_interval(secs => max(g.lasts + greatest(p_start_within, least(g.lasts * 0.02, 0.1)))

@@ -8,7 +8,6 @@ DECLARE
     v_details jsonb;
     v_others jsonb;
     v_any_is_bad boolean;
-    v_holders bigint[];
 BEGIN
     IF jsonb_typeof(p_outcomes) <> 'array' THEN
         PERFORM sqlq_refuse('outcomes must be a JSON array');
@@ -32,14 +31,6 @@ BEGIN
     END IF;
     IF v_finished IS NULL THEN
         RETURN 0;
-    END IF;
-    v_holders := ARRAY(
-        SELECT id FROM sqlq_job_rows
-        WHERE id = ANY (v_finished) AND process_id + 0 = p_process_id AND (holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL));
-    IF v_holders <> '{}' THEN
-        -- A promotion locks other jobs, and nothing may be waited for after that.
-        PERFORM FROM sqlq_job_rows WHERE id = ANY (v_finished) AND process_id + 0 = p_process_id ORDER BY id FOR UPDATE;
-        PERFORM sqlq_end_claims(v_holders, true);
     END IF;
     RETURN sqlq_set_ending('finished', v_finished, p_process_id, v_details);
 END $$;

@@ -6,7 +6,7 @@
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
 -- Whether a job that finished or failed is kept follows the published rules. Returns how many jobs changed.
--- Locks: waits for the jobs. The caller has freed their places and unique keys.
+-- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done that.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
     p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL)
 RETURNS integer LANGUAGE plpgsql
@@ -17,25 +17,33 @@ DECLARE
     v_now constant timestamptz := sqlq_now();
     v_changed integer;
     v_key_owners bigint[];
+    v_holdings jsonb;
 BEGIN
     CASE p_ending
     WHEN 'finished' THEN
         WITH done AS (
-            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id = p_process_id RETURNING *
+            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id = p_process_id
+            RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
+                      unique_key, holds_slot, freed_key, rate_gate, rate_until
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
                 result, error, errors)
             SELECT id, created_at, run_at, started_at, v_now, priority, attempts, crashes, queue, task, args, meta,
-                   p_outcomes -> id::text ->> 'result',
-                   left(p_outcomes -> id::text ->> 'error', sqlq_size_limit('error characters')), errors
-            FROM done WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
+                   outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors
+            FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
+            WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
         )
-        SELECT count(*), array_agg(id) FILTER (WHERE unique_key IS NOT NULL)
-        INTO v_changed, v_key_owners FROM done;
+        SELECT count(*), array_agg(id) FILTER (WHERE unique_key IS NOT NULL),
+               jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
+                   FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL)
+        INTO v_changed, v_key_owners, v_holdings FROM done;
 
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
+        END IF;
+        IF v_holdings IS NOT NULL THEN
+            PERFORM sqlq_end_claims(v_holdings, true);
         END IF;
 
     WHEN 'failed', 'cancelled' THEN

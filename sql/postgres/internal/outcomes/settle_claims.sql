@@ -12,11 +12,12 @@ DECLARE
 BEGIN
     SELECT array_agg(id) AS ids, array_agg(id) FILTER (WHERE outcome = 'keyed') AS keyed,
            bool_or(outcome IN ('keyed', 'unknown')) AS any_may_be_unknown, count(unique_key) > 0 AS any_key,
-           array_agg(id) FILTER (WHERE holds AND outcome IN ('released', 'unknown')) AS unstarted_holders,
-           array_agg(id) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown')) AS started_holders
+           jsonb_agg(holding) FILTER (WHERE holds AND outcome IN ('released', 'unknown')) AS unstarted_holders,
+           jsonb_agg(holding) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown')) AS started_holders
     INTO v_jobs FROM (
         SELECT id, unique_key, p_outcomes -> id::text ->> 'outcome' AS outcome,
-               holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds
+               holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds,
+               sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until) AS holding
         FROM sqlq_job_rows
         WHERE id = ANY (ARRAY(SELECT jsonb_object_keys(p_outcomes)::bigint)) AND process_id + 0 = p_process_id) held;
     IF v_jobs.keyed IS NOT NULL THEN
