@@ -64,7 +64,7 @@ SQL SECURITY INVOKER BEGIN
             -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
             IF v_ends IS NULL AND NOT v_more_may_follow THEN
                 LEAVE rounds;
-            ELSEIF v_ends IS NULL THEN
+            ELSEIF v_ends IS NULL AND v_seen > v_taken THEN  -- Many queues are read fastest from their start.
                 SET v_after_priority = v_last_priority, v_after_id = v_last_id;
             END IF;
             IF v_ends IS NULL AND v_may_skip AND v_seen - v_taken >= 500 THEN

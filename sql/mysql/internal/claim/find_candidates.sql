@@ -42,7 +42,7 @@ SQL SECURITY INVOKER BEGIN
             IF ((v_priority, v_id) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
                 SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = v_id;
             END IF;
-            SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0 AND p_tasks IS NULL,
+            SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0,
                 v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
         END IF;
     END WHILE;
@@ -59,6 +59,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT id FROM sqlq_job_rows j FORCE INDEX (PRIMARY)
             WHERE id BETWEEN v_best_id AND v_best_id + 2 * p_wanted AND state = 'ready' AND priority = v_best_priority
               AND queue BETWEEN p_first_name AND p_last_name AND NOT EXISTS (SELECT 1 FROM sqlq_pauses p WHERE p.queue = j.queue)
+              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed)
             ORDER BY id LIMIT p_wanted) run;
     ELSEIF v_open_queues > 1 THEN
         OPEN c_heads;

@@ -54,6 +54,7 @@ BEGIN
             -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
             IF v_is_decided THEN
                 EXIT WHEN NOT v_candidates.more_may_follow;
+                CONTINUE WHEN v_seen = v_taken;  -- Many queues are read fastest from their start.
                 v_after_priority := v_candidates.last_priority;
                 v_after_id := v_candidates.ids[cardinality(v_candidates.ids)];
             END IF;

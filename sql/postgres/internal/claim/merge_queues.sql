@@ -6,20 +6,19 @@ CREATE OR REPLACE FUNCTION sqlq_merge_queues(
     p_tasks text[], p_is_listed boolean, p_wanted integer)
 RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE names AS (
-        (SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+        (SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
          WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
          ORDER BY j.queue, j.priority, j.id LIMIT 1)
         UNION ALL
         SELECT next.* FROM names, LATERAL (
-            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+            SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
             ORDER BY j.queue, j.priority, j.id LIMIT 1) next
     ), open_names AS (
-        SELECT * FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+        SELECT *, (priority, id) > (p_after_priority, p_after_id) AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) AS is_next
+        FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
     ), heads AS (
-        SELECT * FROM open_names n
-        WHERE (n.priority, n.id) > (p_after_priority, p_after_id) AND n.priority <= p_max_priority
-          AND p_tasks IS NULL
+        SELECT queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
         UNION ALL
         SELECT head.* FROM open_names n, LATERAL (
             SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
@@ -27,7 +26,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
               AND (j.priority, j.id) > (p_after_priority, p_after_id)
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.priority, j.id LIMIT 1) head
-        WHERE (n.priority, n.id) <= (p_after_priority, p_after_id) OR p_tasks IS NOT NULL
+        WHERE NOT n.is_next
     ), run AS MATERIALIZED (
         -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
@@ -35,9 +34,9 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
             WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted
               AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
-              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses)) AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.id LIMIT p_wanted) j
-        WHERE p_after_id = 0 AND p_tasks IS NULL AND (SELECT count(*) FROM heads) > 8
+        WHERE p_after_id = 0 AND (SELECT count(*) FROM heads) > 8
     ), shares AS (
         -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of it.
         SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
