@@ -63,7 +63,7 @@ WITH home AS (
 ), relations AS (
     SELECT c.oid, c.relname::text, c.relkind FROM pg_class c, home WHERE relnamespace = home.oid AND starts_with(relname, 'sqlq_')
 )
-SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' WHEN 'S' THEN 'sequence' WHEN 'c' THEN 'type' ELSE 'table' END,
+SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' WHEN 'S' THEN 'sequence' ELSE 'table' END,
        relname, NULL, quote_ident(relname), NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = r.oid AND NOT indisvalid)
 FROM relations r
 UNION ALL

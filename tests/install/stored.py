@@ -12,6 +12,12 @@ KEPT_ROWS = {
     "sqlq_process_queues": "pattern = 'stored'",
     **dict.fromkeys(["sqlq_pauses", "sqlq_queues", "sqlq_tasks", "sqlq_settings", "sqlq_schedules"], "1 = 1"),
 }
+# On PostgreSQL a process also had the claim's notes on dead rows, which no claim needs now.
+COLUMNS = {
+    "sqlq_processes": "id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, "
+    "max_priority, heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, finished, retried, "
+    "failed, seq, suspect_id"
+}
 LACKS = {"postgres": [], "mysql": ["sqlq_finished_rows"], "sqlite": ["sqlq_finished_rows", "sqlq_unique_keys"]}
 
 
@@ -49,7 +55,7 @@ def stored_values(db, like=None):
     found = {}
     for table, kept in KEPT_ROWS.items():
         if table not in LACKS[db.dialect]:
-            rows = db.query(f"SELECT * FROM {table} WHERE {kept}")
+            rows = db.query(f"SELECT {COLUMNS.get(table, '*')} FROM {table} WHERE {kept}")
             width = len(next(iter(like[table]), ())) if like else None
             found[table] = {row[:width] for row in rows}
     assert [table for table, rows in found.items() if not rows and table != "sqlq_queues"] == []

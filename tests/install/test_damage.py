@@ -38,7 +38,6 @@ SCHEMA_DAMAGE = {
         ("DROP INDEX sqlq_jobs_to_claim", "index sqlq_jobs_to_claim is missing"),
         ("ALTER TABLE sqlq_unique_keys DROP CONSTRAINT sqlq_unique_keys_pkey", "primary key of sqlq_unique_keys"),
         ("DROP SEQUENCE sqlq_sleeping", "sequence sqlq_sleeping is missing"),
-        ("DROP TYPE sqlq_admission CASCADE", "type sqlq_admission is missing"),
         ("DELETE FROM sqlq_gate_locks WHERE id > 9", "sqlq_gate_locks is missing"),
     ],
     "mysql": [

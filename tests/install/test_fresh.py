@@ -24,7 +24,7 @@ def test_every_dialect_has_every_operation_and_each_file_states_its_locks(dialec
     files = scripts.files(dialect)
     assert "work" in called
     assert called | {"add_job", "add_schedule"} <= {name for name, path in files.items() if "api" in path.parts}
-    assert {"acquire", "expire_slots", "promote", "set_ending"} <= files.keys()
+    assert {"admit_jobs", "free_slots", "promote_waiters", "set_ending"} <= files.keys()
     assert len(files) == len(list((scripts.ROOT / "sql" / dialect).rglob("*.sql")))
     assert [name for name, path in files.items() if not re.match(r"(--.*\n)+-- Locks: ", path.read_text())] == []
 

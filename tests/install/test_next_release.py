@@ -60,12 +60,19 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
     client = Client(worker_url)
     assert client.enqueue("add", [1, 1]).wait(60) == 2
     if db.dialect == "postgres":
-        next_release.edit("work_on", r"(double precision)(\)\nLANG.*j\.max_run_time)", r"\1, colour integer\2, 7")
-        next_release.edit("work", r"(double precision)(\)\nLANG)", r"\1, colour integer\2")
+        next_release.edit(
+            "work_on",
+            r"(is_rated boolean)(\)\nLANG.*j\.max_run_time, j\.rate_gate IS NOT NULL)",
+            r"\1, colour integer\2, 7",
+        )
         next_release.edit("get_job", r"(errors text)(.*j\.errors)", r"\1, colour integer\2, 7")
         next_release.edit("list_queues", r"(served boolean)(.*q\.last_name\))", r"\1, colour integer\2, 7")
     else:
-        for name, last in (("work_on", "j.max_run_time"), ("get_job", "j.errors"), ("list_queues", "AS served")):
+        for name, last in (
+            ("work_on", "max_run_time, is_rated"),
+            ("get_job", "j.errors"),
+            ("list_queues", "AS served"),
+        ):
             next_release.edit(name, last, r"\g<0>, 7 AS colour")
     site.run("migrate", **next_release.environment)
     assert len(db.link.call("get_job", {"job_id": 1})[0]) == 19

@@ -56,7 +56,7 @@ def test_work_resumes_after_a_crash_that_outlasts_the_threshold(private_db, site
 def test_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
     jobs = db.enqueue_many(30, "nap") + db.enqueue_many(5, "limited_nap")
     for _ in range(6):
-        proxy.drop_at(b'finished\\"' if db.dialect == "mysql" else b'finished"', when)
+        proxy.drop_at(b'finished"', when)
     site.drain("--database", proxy.url)
     assert not proxy.has_traps()
     assert runs(site) == Counter(jobs)

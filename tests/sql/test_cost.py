@@ -142,8 +142,9 @@ def test_a_claim_counts_a_long_window_in_few_rows(db):
         db.declare(rate_to=calls * 5 + 1, rate_per=3600, rate_key="r")
         worker = db.worker()
         db.enqueue_many(calls * 5 + 2)
-        for _ in range(calls):
-            db.advance(0.5)
+        for call in range(calls):
+            if call % 20 == 0:
+                db.advance(10)
             assert len(worker.claim(5)) == 5
         assert db.query("SELECT count(*) <= 202, sum(places) FROM sqlq_slots") == [(True, calls * 5)]
         return lambda: counts.append(len(worker.claim(1)))
@@ -163,7 +164,7 @@ def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
         producer.rollback()
         enqueue_each(Store(borrow(producer)), keys)
         assert worker.claim(1) == behind[:1]
-        assert db.store.get_wait(behind[0] - jobs // 2).wait_kind == "producer"
+        assert db.store.get_wait(db.query("SELECT min(id) + 500 FROM sqlq_job_rows")[0][0]).wait_kind == "producer"
 
         def claim_and_let_go():
             assert worker.claim(1) == behind[1:]

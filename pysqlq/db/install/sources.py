@@ -13,7 +13,7 @@ _DEFINES = re.compile(
     r"(?:IF NOT EXISTS )?(\w+)",
     re.MULTILINE,
 )
-_CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|TYPE|SEQUENCE) (?:IF NOT EXISTS )?(\w+)")
+_CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|SEQUENCE) (?:IF NOT EXISTS )?(\w+)")
 _INSERTS = re.compile(r"INSERT (?:OR )?(?:IGNORE )?INTO (\w+)")
 # This splits a table's definition at the commas that are outside parentheses.
 _TABLE_ITEM = re.compile(r"(?:[^,()]|\((?:[^()]|\([^()]*\))*\))+")

@@ -14,9 +14,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_matches BIGINT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
 
-    IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT silently cuts a longer result.
-        SET SESSION group_concat_max_len = 1048576;
-    END IF;
+    CALL sqlq_allow_long_lists();
     -- The index by state is not in id order, and sorting all of it is slow. So first come the rows nearest to
     -- where the page starts, then those nearest to the first match.
     looks: LOOP

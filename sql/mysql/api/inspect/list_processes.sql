@@ -4,9 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_list_processes;
 CREATE PROCEDURE sqlq_list_processes()
 SQL SECURITY INVOKER BEGIN
-    IF @@group_concat_max_len < 1048576 THEN  -- GROUP_CONCAT silently cuts a longer result.
-        SET SESSION group_concat_max_len = 1048576;
-    END IF;
+    CALL sqlq_allow_long_lists();
     SELECT p.id, p.kind, p.hostname, p.pid, p.pid_scope, p.supervisor_id, p.threads,
            (SELECT CONCAT('[', COALESCE(GROUP_CONCAT(JSON_QUOTE(CONVERT(q.pattern USING utf8mb4)) ORDER BY q.position), ''), ']')
             FROM sqlq_process_queues q WHERE q.process_id = p.id) AS queues,

@@ -34,7 +34,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('stale worker: the process is not registered');
     -- Each server knows the variable under one name, and reads only its own kind of comment.
     ELSEIF NOT v_own AND NOT v_inline AND /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'READ-COMMITTED' THEN
-        CALL sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
+        CALL sqlq_refuse('a call for work must run at READ COMMITTED: an older snapshot would miss slots in use');
     ELSEIF p_seq < v_seq THEN
         CALL sqlq_refuse('stale worker: a later call has been made');
     ELSEIF p_seq > v_seq THEN

@@ -30,7 +30,7 @@ BEGIN
     IF NOT FOUND THEN
         PERFORM sqlq_refuse('stale worker: the process is not registered');
     ELSIF current_setting('transaction_isolation') <> 'read committed' AND v_process.kind <> 'inline' THEN
-        PERFORM sqlq_refuse('sqlq_work must run at READ COMMITTED: an older snapshot would miss slots in use');
+        PERFORM sqlq_refuse('a call for work must run at READ COMMITTED: an older snapshot would miss slots in use');
     ELSIF seq < v_process.seq THEN
         PERFORM sqlq_refuse('stale worker: a later call has been made');
     ELSIF seq > v_process.seq THEN
