@@ -7,9 +7,10 @@ BIN = $(VENV)/bin
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py
 
-# Most tests wait on processes, so there are more runners than cores.
+# Most tests start processes and wait on them, so the code is compiled first and there are more runners than cores.
 test: $(VENV)/ready examples/node/node_modules
-	$(BIN)/pytest -q -n 3 $(ARGS)
+	$(BIN)/python -m compileall -q pysqlq
+	$(BIN)/pytest -q -n 4 $(ARGS)
 
 # Needs Python 3.12 or later, for Django's types.
 lint: $(VENV)/ready

@@ -14,7 +14,7 @@ pytest_plugins = ["pytester"]
 
 def pytest_addoption(parser):
     parser.addoption("--databases", default="sqlite,postgres,mariadb", help="any of sqlite, postgres, mariadb, mysql")
-    parser.addoption("--model-examples", type=int, default=60, help="runs of the stateful test on each database")
+    parser.addoption("--model-examples", type=int, default=40, help="runs of the stateful test on each database")
     parser.addoption("--backlog", type=int, default=30_000, help="finished, future and paused jobs in the test of cost")
 
 

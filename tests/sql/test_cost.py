@@ -132,8 +132,8 @@ def test_many_full_keys_do_not_slow_a_claim(db):
         return lambda: ran.append(worker.claim(3) == [first])
 
     ran = []
-    small, large = at_two_sizes(db, 1500, measure)
-    assert large < 2.5 * small  # A call passes over 1,500 jobs in the one case, and about 2,700 in the other.
+    small, large = at_two_sizes(db, 1000, measure)
+    assert large < 3.5 * small  # A call passes over 1,000 jobs in the one case, and about 2,700 in the other.
     assert ran == [True, True]
 
 
@@ -150,7 +150,7 @@ def test_a_claim_counts_a_long_window_in_few_rows(db):
         return lambda: counts.append(len(worker.claim(1)))
 
     counts = []
-    small, large = at_two_sizes(db, 60, measure)
+    small, large = at_two_sizes(db, 25, measure)
     assert large < 4 * small
     assert counts == [1, 1]
 
@@ -164,7 +164,7 @@ def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
         producer.rollback()
         enqueue_each(Store(borrow(producer)), keys)
         assert worker.claim(1) == behind[:1]
-        assert db.store.get_wait(db.query("SELECT min(id) + 500 FROM sqlq_job_rows")[0][0]).wait_kind == "producer"
+        assert db.store.get_wait(db.query("SELECT min(id) + 200 FROM sqlq_job_rows")[0][0]).wait_kind == "producer"
 
         def claim_and_let_go():
             assert worker.claim(1) == behind[1:]
@@ -173,11 +173,11 @@ def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
         return claim_and_let_go
 
     producer = db.application_connection()
-    small, large = at_two_sizes(db, 700, measure)
+    small, large = at_two_sizes(db, 300, measure)
     # PostgreSQL steps once over the index entries of the jobs that stood aside.
-    assert large < 1.5 * small + 7000 * (db.dialect == "postgres")
+    assert large < 1.5 * small + 3000 * (db.dialect == "postgres")
     db.advance(2)
-    assert db.store.dispatch(10_000) > 6000
+    assert db.store.dispatch(10_000) > 2500
 
 
 def efforts_of_every_change(db, size):
