@@ -1,7 +1,7 @@
 """The job that is running here, as its own code and its hooks see it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, Protocol
@@ -18,13 +18,14 @@ class StopSource(Protocol):
 
 
 class RunningJob:
-    __slots__ = ("_call", "_codec", "_stops", "claim", "error", "instance", "result")
+    __slots__ = ("_call", "_codec", "_stops", "claim", "error", "instance", "is_late", "result")
 
     def __init__(self, claim: Claim, codec: Codec, stops: StopSource | None) -> None:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
+        self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.
         self._codec = codec
         self._stops = stops
         self._call: tuple[Sequence[Any], dict[str, Any]] | None = None

@@ -118,6 +118,8 @@ class Executor:
             task.check_arguments(args, kwargs)
             if claim.needs_keys:
                 return outcome(job.id, "keyed", **task.keys(args, kwargs))
+            if job.is_late and job.is_late():
+                return outcome(job.id, "released")
             if hooked:
                 fire(self._registry, "before", task, job)
             job.result = task.function(*args, **kwargs)

@@ -41,12 +41,76 @@ def test_a_slot_that_lapsed_in_a_stalled_worker_starts_no_job(site, db):
     assert ((job.started_at - stalled.started_at).total_seconds() >= 1, job.attempts) == (True, 1)
 
 
-def test_async_jobs_that_wait_behind_a_full_loop_go_back(site, db):
-    site.configure(workers=[{"async_jobs": 2, "read_ahead": 20}])
-    db.enqueue_many(10, "hold_async")
+def test_a_rate_holds_when_the_loop_stalls_while_arguments_are_loaded(site, db):
+    site.extend_app(RATED.format(prefix="async ").replace("(stall):", "(stall, day):"))
+    day = {"$type": "date", "value": "2020-01-01"}
+    db.store.enqueue_all(json.dumps([{"task": "rated", "args": [json.dumps([n == 0, day]) for n in range(12)]}]))
+    site.drain()
+    starts = [event["at"] for event in site.events("start")]
+    assert len(starts) == 12
+    assert min(later - earlier for earlier, later in zip(starts, starts[5:], strict=False)) >= 0.5
+
+
+@pytest.mark.parametrize("task", ["hold", "hold_async"])
+def test_jobs_behind_a_full_lane_go_back_while_the_other_lane_is_idle(site, db, task):
+    site.configure(workers=[{"threads": 2, "async_jobs": 2, "read_ahead": 20, "polling_interval": 3600}])
+    db.enqueue_many(10, task)
     site.supervise()
     site.wait_for_events("start", 2)
     wait_until(lambda: db.counts() == {"claimed": 2, "ready": 8})
     site.release()
     wait_until(lambda: db.counts() == {"finished": 10})
     assert db.query("SELECT max(attempts) FROM sqlq_jobs") == [(1,)]
+
+
+ON_THE_LOOP = """
+@client.task
+async def in_chunks():
+    note_job("start")
+    while not os.path.exists("latch-go"):
+        time.sleep(0.09)
+        await asyncio.sleep(0)
+
+@client.task
+async def leave_a_block():
+    asyncio.get_running_loop().call_later(0.2, lambda: (note("blocked"), time.sleep(3600)))
+
+@client.task
+async def cancel_the_rest():
+    for each in asyncio.all_tasks() - {asyncio.current_task()}:
+        each.cancel()
+
+@client.task(limit=Limit(1))
+async def limited():
+    pass
+"""
+
+
+@pytest.mark.only("sqlite")
+def test_a_limited_job_starts_on_a_busy_loop_beside_busy_threads(site, db):
+    site.extend_app(ON_THE_LOOP)
+    db.enqueue("in_chunks")
+    db.enqueue_many(50_000, "nap")
+    site.supervise()
+    site.wait_for_events("end", 10)
+    db.wait_for(db.enqueue("limited"), "finished")
+    assert db.counts()["ready"] > 0
+
+
+@pytest.mark.only("sqlite")
+def test_a_loop_that_is_blocked_with_no_job_on_it_is_replaced(site, db):
+    site.extend_app(ON_THE_LOOP)
+    db.enqueue("leave_a_block")
+    supervisor = site.supervise()
+    site.wait_for_events("blocked")
+    assert db.wait_for(db.enqueue("limited"), "finished").attempts == 1
+    assert "no job is on it" in supervisor.log
+
+
+@pytest.mark.only("sqlite")
+def test_a_job_that_cancels_the_loops_other_tasks_strands_none_that_had_not_begun(site, db):
+    site.extend_app(ON_THE_LOOP)
+    db.enqueue("cancel_the_rest")
+    db.enqueue("limited")
+    site.drain()
+    assert db.counts() == {"finished": 2}

@@ -174,8 +174,8 @@ def test_unique_jobs_that_wait_for_a_producer_soon_stand_aside(db):
 
     producer = db.application_connection()
     small, large = at_two_sizes(db, 300, measure)
-    # PostgreSQL steps once over the index entries of the jobs that stood aside.
-    assert large < 1.5 * small + 3000 * (db.dialect == "postgres")
+    # While the producer's transaction is open, PostgreSQL keeps the old index entries of the jobs that stood aside.
+    assert large < 1.5 * small + 2 * 3000 * (db.dialect == "postgres")
     db.advance(2)
     assert db.store.dispatch(10_000) > 2500
 

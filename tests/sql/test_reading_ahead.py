@@ -1,5 +1,7 @@
 """Jobs with limits, rates and unique keys, claimed by a worker that promises to start them soon."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from pysqlq.errors import Refused
@@ -123,3 +125,21 @@ def test_a_freed_place_goes_to_the_next_waiter_only_where_a_claim_would_take_it(
     options = {"only": ["other"]} if change == "other task" else None
     assert [claim.id for claim in worker.work([{"id": first, "outcome": "finished"}], 1, 0, options)] == expected
     assert db.state(first) == "finished"
+
+
+@pytest.mark.only("postgres")
+def test_a_worker_that_waits_for_one_of_its_jobs_holds_no_later_one(db):
+    """A cancel locks jobs in the order of their ids, and would deadlock with such a worker."""
+    plain, limited = db.enqueue("other"), db.enqueue(concurrency_key="k")
+    worker, connection = db.worker(own_connection=True), db.application_connection()
+    worker.claim()
+    connection.cursor().execute(f"SELECT id FROM sqlq_job_rows WHERE id = {plain} FOR UPDATE")
+    with ThreadPoolExecutor() as threads:
+        call = threads.submit(worker.work, [{"id": each, "outcome": "finished"} for each in (limited, plain)], 2)
+        try:
+            db.wait_for_a_lock_wait()
+            connection.cursor().execute(f"SELECT id FROM sqlq_job_rows WHERE id = {limited} FOR UPDATE NOWAIT")
+        finally:
+            connection.rollback()
+        call.result()
+    assert db.counts() == {"finished": 2}

@@ -20,6 +20,7 @@ from pysqlq.runtime.worker.lanes import Lane
 from pysqlq.runtime.worker.stalls import Stalls
 
 _STOP_POLL = 0.05
+_LOST_AFTER = 10.0
 
 
 class AsyncJobs:
@@ -48,22 +49,28 @@ class AsyncJobs:
         self._tasks: dict[asyncio.Task[None], RunningJob | None] = {}
         self._jobless = 0
         self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
-        self._watching = False
+        self._watching = self._is_waking = False
         self.cancel_all = False
 
     def in_flight(self) -> int:
         return len(self._tasks)
 
     def is_blocked(self) -> bool:
-        return bool(self._tasks) and self._stalls.is_stalled()
+        return bool(self._tasks or self._is_waking) and self._stalls.is_stalled()
+
+    def is_lost(self) -> bool:
+        """Whether something that a job left behind has long blocked the loop. No job's timeout will end that."""
+        has_no_job = len(self._free) == self._lane.places
+        return has_no_job and self.is_blocked() and time.monotonic() > self._stalls.last_beat + _LOST_AFTER
 
     def wake(self) -> None:
         """Has the loop start the claims that its lane has been given."""
         if self._loop is None:
             loop = self._loop = asyncio.new_event_loop()
             self._threads.start("pysqlq-async", lambda: _run_for_ever(loop))
-        if not self._tasks:  # An idle loop has no beat.
+        if not self._tasks and not self._is_waking:  # An idle loop has no beat.
             self._shared.loop_pulse = self._stalls.last_beat = time.monotonic()
+        self._is_waking = True
         self._loop.call_soon_threadsafe(self._begin)
 
     def note_hog(self) -> None:
@@ -76,6 +83,7 @@ class AsyncJobs:
             self._shared.loop_hog = job.id
 
     def _begin(self) -> None:
+        self._is_waking = False
         self._add_tasks()
         if not self._watching:
             self._watch()
@@ -93,15 +101,17 @@ class AsyncJobs:
         current = asyncio.current_task()
         assert current is not None
         self._jobless -= 1
-        claim = self._lane.unstarted.next(wait=False)
-        if claim is None:
+        given = self._lane.unstarted.next(wait=False)
+        if given is None:
             del self._tasks[current]
             return
-        executor, entry = self._executor, self._free.pop()
+        (claim, start_by), executor, entry = given, self._executor, self._free.pop()
         task = executor.find(claim)
         assert task is not None
         entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = self._tasks[current] = executor.job(claim, entry)
+        if claim.is_rated:
+            self._lane.hold_to_promise(job, start_by)
         try:
             if claim.needs_keys:  # Computing a key may load a record.
                 result = await asyncio.to_thread(executor.run, job, task)
@@ -127,6 +137,10 @@ class AsyncJobs:
     def _watch(self) -> None:
         self._shared.loop_pulse = self._stalls.beat(int(self._shared.loop_hog))
         self._shared.loop_hog = 0
+        # A job can cancel the loop's other tasks, and one that had not begun then never runs.
+        for task in [task for task, job in self._tasks.items() if job is None and task.done()]:
+            del self._tasks[task]
+            self._jobless -= 1
         self._add_tasks()  # None are added while the journal is crowded.
         self._watching = bool(self._tasks or self._lane.unstarted.count())
         if self._watching:

@@ -35,16 +35,18 @@ class JobThreads:
             self._lane.unstarted.end_one_wait()
 
     def _serve(self, entry: JobEntry) -> None:
-        while claim := self._lane.unstarted.next(wait=True):
-            self._run(claim, entry)
+        while given := self._lane.unstarted.next(wait=True):
+            self._run(*given, entry)
             if self._journal.is_crowded:
                 self._journal.wait_for_room()
 
-    def _run(self, claim: Claim, entry: JobEntry) -> None:
+    def _run(self, claim: Claim, start_by: float, entry: JobEntry) -> None:
         executor = self._executor
         task = executor.find(claim)
         entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = executor.job(claim, entry)
+        if claim.is_rated:
+            self._lane.hold_to_promise(job, start_by)
         try:
             result = executor.run(job, task)
         except BaseException as error:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 
 from pysqlq.codec import to_json
 from pysqlq.config import WorkerSettings
+from pysqlq.execution.context import RunningJob
 from pysqlq.records import Claim
 from pysqlq.runtime.worker.read_ahead import ReadAhead
+from pysqlq.runtime.worker.start_promise import StartPromise
 from pysqlq.runtime.worker.unstarted import UnstartedClaims
 
 # Looking for one lane's jobs reads past the other's backlog, so a lane rests this many times as long as a look takes.
@@ -15,12 +17,16 @@ _REST_FACTOR = 20
 
 
 class Lane:
-    def __init__(self, choice: str, places: int, read_ahead: int | None, on_late: Callable[[], None]) -> None:
+    def __init__(
+        self, choice: str, places: int, read_ahead: int | None, alive_threshold: float, on_late: Callable[[], None]
+    ) -> None:
         """choice is the members of sqlq_work_on's options that choose this lane's tasks."""
         self._choice = choice
         self.places = places
         self.unstarted = UnstartedClaims(on_late)
         self.read_ahead = ReadAhead(places, read_ahead)
+        self.promise = StartPromise(alive_threshold)
+        self.was_late = False  # A job sets this if its promised time passed while its arguments were loaded.
         self.run_times: deque[float] = deque()  # Each job adds its own as it ends.
         self.held = 0  # This counts the claims that wait here or run, or whose run times have not been collected.
         self.has_more = False  # This holds while each call is given all that it asks for.
@@ -34,6 +40,16 @@ class Lane:
     def give(self, claims: list[Claim], start_by: float) -> None:
         self.held += len(claims)
         self.unstarted.give(claims, start_by)
+
+    def hold_to_promise(self, job: RunningJob, start_by: float) -> None:
+        """Loading its arguments can make a job late. One that no promise is long enough for runs all the same."""
+
+        def is_late() -> bool:
+            if late := time.monotonic() > start_by and self.promise.can_grow():
+                self.was_late = True
+            return late
+
+        job.is_late = is_late
 
     def collect_run_times(self) -> None:
         if run_times := [self.run_times.popleft() for _ in range(len(self.run_times))]:
@@ -57,11 +73,15 @@ class Lane:
 
 
 class Lanes:
-    def __init__(self, duty: WorkerSettings, async_tasks: Iterable[str], on_late: Callable[[], None]) -> None:
+    def __init__(
+        self, duty: WorkerSettings, alive_threshold: float, async_tasks: Iterable[str], on_late: Callable[[], None]
+    ) -> None:
         names = sorted(async_tasks)
-        self.threads = Lane(f'"except":{to_json(names)},' if names else "", duty.threads, duty.read_ahead, on_late)
+        self.threads = Lane(
+            f'"except":{to_json(names)},' if names else "", duty.threads, duty.read_ahead, alive_threshold, on_late
+        )
         self.threads.has_more = True
-        self.loop = Lane(f'"only":{to_json(names)},', duty.async_jobs, duty.read_ahead, on_late)
+        self.loop = Lane(f'"only":{to_json(names)},', duty.async_jobs, duty.read_ahead, alive_threshold, on_late)
         self.all = [self.threads, self.loop] if names else [self.threads]  # The last to be given jobs is first.
 
     def unstarted(self) -> int:

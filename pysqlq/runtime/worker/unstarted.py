@@ -27,14 +27,14 @@ class UnstartedClaims:
         for claim in claims:
             self._waiting.put((claim, start_by))
 
-    def next(self, *, wait: bool) -> Claim | None:
-        """Gives None if there is no claim, or after `end_one_wait`."""
+    def next(self, *, wait: bool) -> tuple[Claim, float] | None:
+        """Gives a claim with its start_by. Gives None if there is no claim, or after `end_one_wait`."""
         try:
             while item := self._waiting.get(wait):
                 claim, start_by = item
                 # After start_by, its place at a limit or a rate may have passed to another job.
                 if not (claim.holds_slot or claim.is_rated) or time.monotonic() <= start_by:
-                    return claim
+                    return item
                 self._late.append(claim)
                 self._on_late()
         except Empty:

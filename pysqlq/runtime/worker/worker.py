@@ -22,7 +22,6 @@ from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.lanes import Lane, Lanes
 from pysqlq.runtime.worker.read_ahead import MOST_HELD
 from pysqlq.runtime.worker.stalls import Stalls
-from pysqlq.runtime.worker.start_promise import StartPromise
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
@@ -61,7 +60,7 @@ class Worker(Role):
         self._stalls = Stalls(_PULSE_PERIOD)
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
         async_tasks = (name for name, task in parts.registry.tasks.items() if task.is_async)
-        self._lanes = Lanes(duty, async_tasks, self._job_ended)
+        self._lanes = Lanes(duty, self.settings.process_alive_threshold, async_tasks, self._job_ended)
         self._threads = JobThreads(
             self._executor, self._lanes.threads, entries, self._vital_threads, self._journal, self._job_ended
         )
@@ -74,7 +73,6 @@ class Worker(Role):
             self._journal,
             self._job_ended,
         )
-        self._promise = StartPromise(self.settings.process_alive_threshold)
         self._calls = WorkCalls(self.database, self.process_id, shared)
         self._handed_back: list[str] = []
         self._kept = 0  # This counts all the claims that were not handed back.
@@ -147,6 +145,9 @@ class Worker(Role):
         if not self.shared.retiring and is_worn(self._duty, started, check_memory=has_outcomes):
             log.info("making way for a fresh worker, after %d jobs and at %.0f MB", started, peak_megabytes())
             self.shared.retiring = 1
+        if not self.shared.retiring and self._async_jobs.is_lost():
+            log.warning("the event loop is blocked, though no job is on it; making way for a fresh worker")
+            self.shared.retiring = 1
         self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)
         for each in self._lanes.all:
@@ -164,14 +165,16 @@ class Worker(Role):
         elif idle_lanes := self._lanes.with_idle_places():
             self._poll(idle_lanes)
         else:
-            self._sleep(_HAND_BACK_AFTER / 4 if self._lanes.unstarted() else 0.25)
+            self._sleep(0.25)
         return True
 
     def _tend(self, lane: Lane, *, leaving: bool) -> None:
         """Notes the jobs that have ended, and hands back the claims that can't start in time."""
         lane.collect_run_times()
-        if claims := lane.unstarted.take_late():
-            self._promise.missed()
+        claims = lane.unstarted.take_late()
+        if claims or lane.was_late:
+            lane.was_late = False
+            lane.promise.missed()
         # A loop that is only busy will come to the claims that it has places for.
         is_overstocked = lane is self._lanes.threads or lane.held > lane.places or self._async_jobs.is_blocked()
         is_overdue = lane.unstarted.longest_wait() > _HAND_BACK_AFTER and is_overstocked
@@ -201,21 +204,21 @@ class Worker(Role):
 
     def _work(self, lane: Lane | None, outcomes: list[str]) -> int:
         idle, ahead = (lane.idle, lane.ahead) if lane else (0, 0)
-        start_within = self._promise.seconds(reading_ahead=ahead > 0)
+        start_within = lane.promise.seconds(reading_ahead=ahead > 0) if lane else 0
         outcomes, self._handed_back = outcomes + self._handed_back, []
         sent_at = time.monotonic()
         claims = self._calls.work(outcomes, idle, ahead, lane.options(start_within) if lane else None)
         seconds = time.monotonic() - sent_at
-        self._promise.call_took(seconds)
         self._journal.confirm()
         self.shared.contact = sent_at
         self._kept += len(claims)
         self.shared.held = self._unrecorded()
         if lane:
             lane.has_more = len(claims) == idle + ahead or self._calls.last_call_failed
+            lane.promise.call_took(seconds)
             lane.read_ahead.received(idle + ahead, claims, seconds)
         if lane and claims:
-            self._start(lane, claims, self._promise.start_by(sent_at, start_within))
+            self._start(lane, claims, lane.promise.start_by(sent_at, start_within))
         if claims or outcomes:
             self._hinted = False
             self._fruitless_pause = 0.0
@@ -285,6 +288,8 @@ class Worker(Role):
 
     def _sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
         """Returns whether the database hinted at new jobs."""
+        if self._lanes.unstarted():  # These may have to be handed back.
+            timeout = min(timeout, _HAND_BACK_AFTER / 4)
         self._wake_at = until_done
         hinted = len(self._ends) < until_done and (self._hints if for_hints else self.wake_up).wait(timeout)
         self._wake_at = 0

@@ -25,11 +25,11 @@ BEGIN
         WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o WHERE o ->> 'outcome' = 'finished'))
           AND process_id + 0 = p_process.id AND holds_slot AND coalesce(rate_gate, freed_key, unique_key) IS NULL
           AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' ORDER BY queue LIMIT 1) IS NULL
-          AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect')
-        ORDER BY id FOR UPDATE);
+          AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'));
     IF cardinality(v_ids) < jsonb_array_length(p_outcomes) THEN
         RETURN 0;
     END IF;
+    PERFORM FROM sqlq_job_rows WHERE id = ANY (v_ids) ORDER BY id FOR UPDATE;
 
     FOREACH v_job_id IN ARRAY v_ids LOOP
         SELECT min(id) AS id, min(gate) AS gate, count(*) AS slots INTO v_slot FROM sqlq_slots WHERE job_id = v_job_id;

@@ -6,6 +6,6 @@ CREATE TRIGGER sqlq_free_slots_call INSTEAD OF INSERT ON sqlq_free_slots
 BEGIN
     DELETE FROM sqlq_slots WHERE id IN (SELECT value FROM json_each(NEW.slot_ids));
     INSERT INTO sqlq_promote_waiters
-    SELECT value, 0, 2 + 1000 / json_array_length(NEW.gates) FROM json_each(NEW.gates)
+    SELECT value, 0, (SELECT 2 + 1000 / json_array_length(NEW.gates)) FROM json_each(NEW.gates)
     WHERE EXISTS (SELECT 1 FROM sqlq_job_rows WHERE waits_on = value);
 END;
