@@ -40,9 +40,9 @@ SQL SECURITY INVOKER BEGIN
             SET v_seen = v_seen + JSON_LENGTH(v_ids);
             CALL sqlq_lock_candidates(v_ids, v_are_plain);
 
-            IF v_are_plain AND JSON_LENGTH(v_ids) <= p_idle + p_ahead - v_taken THEN
-                CALL sqlq_mark_claimed(p_process_id, v_ids, FALSE);
-                SET v_admitted = NULLIF(SUBSTRING(v_ids, 2, LENGTH(v_ids) - 2), '');
+            IF v_are_plain THEN
+                SET v_admitted = NULLIF(SUBSTRING_INDEX(SUBSTRING(v_ids, 2, LENGTH(v_ids) - 2), ',', p_idle + p_ahead - v_taken), '');
+                CALL sqlq_mark_claimed(p_process_id, CONCAT('[', v_admitted, ']'));
             ELSE
                 CALL sqlq_admit_jobs(v_ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
                                      v_admitted, v_stopped, v_absorbing, v_met_busy_gate, v_ends);
