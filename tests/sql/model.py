@@ -303,3 +303,34 @@ class RulesModel:
         counting = [name for name in self.limits if name in carried or name in self.awaited_until]
         if counting:  # A publish with no fingerprint is older than any release.
             self.in_force = self.limits[sorted(counting, key=bool)[-1]]
+
+
+@dataclass
+class SchedulesModel:
+    """Stored schedules with no bound on catching up. Each tick enqueues once, and only after the cursor."""
+
+    now: float
+    cursors: dict[str, float] = field(default_factory=dict)
+    next_at: dict[str, int] = field(default_factory=dict)
+    ticks: int = 0
+
+    def put(self, name):
+        self.cursors.setdefault(name, self.now)
+        self.next_at[name] = 0
+
+    def remove(self, name):
+        self.cursors.pop(name, None)
+        return self.next_at.pop(name, None) is not None
+
+    def due(self):
+        return {name: self.cursors[name] for name, at in self.next_at.items() if at <= self.now}
+
+    def tick(self, name, tick_at, next_at):
+        if name not in self.cursors:
+            return False
+        self.next_at[name] = next_at
+        if not self.cursors[name] < tick_at <= self.now:
+            return False
+        self.cursors[name] = tick_at
+        self.ticks += 1
+        return True

@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from tests.sql.model import LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel
+from pysqlq.records import ScheduleDefinition, Tick
+from tests.sql.model import LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel, SchedulesModel
 
 SORTS_OF_WORKER = [(["*"], None), (["b", "a*"], "never"), (["ab"], None), (["*"], "only")]
 SUPERVISOR = 999
@@ -308,7 +309,48 @@ class RulesMachine(RuleBasedStateMachine):
             assert bool(self.db.store.list_overruled(fingerprint)) == (limit != self.model.in_force)
 
 
-@pytest.mark.parametrize(("machine", "share"), [(QueueMachine, 1), (GatesMachine, 0.3), (RulesMachine, 0.15)])
+class SchedulesMachine(RuleBasedStateMachine):
+    NAMES = st.sampled_from(["a", "b", "c"])
+
+    def __init__(self, db):
+        super().__init__()
+        self.db = db
+        db.empty()
+        db.set_clock()
+        db.declare()
+        self.scheduler = db.worker(kind="scheduler")
+        self.model = SchedulesModel(db.now)
+
+    def definition(self, name):
+        return ScheduleDefinition(name, "every second", "task", None, None, None)
+
+    @rule(name=NAMES)
+    def put_or_remove(self, name):
+        if name in self.model.cursors:
+            assert self.db.store.remove_schedule(name) == self.model.remove(name)
+        else:
+            self.db.store.put_schedule(self.definition(name), stored=True)
+            self.model.put(name)
+
+    @rule(offers=st.dictionaries(NAMES, st.tuples(st.integers(-4, 1), st.integers(0, 5))), seconds=st.integers(0, 3))
+    def let_time_pass_and_tick(self, offers, seconds):
+        self.db.advance(seconds)
+        now = self.model.now = int(self.db.now)
+        ticks = [Tick(self.definition(name), True, now + at, now + again) for name, (at, again) in offers.items()]
+        expected = {tick.definition.name for tick in ticks if self.model.tick(tick.definition.name, *tick[2:])}
+        assert self.db.store.tick_all(self.scheduler.id, ticks).keys() == expected
+
+    @invariant()
+    def schedules_agree(self):
+        due = {name: found.cursor_at for name, found in self.db.store.find_schedules([], 9).items()}
+        assert due == self.model.due()
+        assert self.db.store.peek_schedules() == (self.model.now, min(self.model.next_at.values(), default=None))
+        assert sum(self.db.counts().values()) == self.model.ticks
+
+
+@pytest.mark.parametrize(
+    ("machine", "share"), [(QueueMachine, 1), (GatesMachine, 0.3), (RulesMachine, 0.15), (SchedulesMachine, 0.1)]
+)
 def test_the_dialect_agrees_with_the_model(db, pytestconfig, machine, share):
     run_state_machine_as_test(
         seed(2027)(lambda: machine(db)),
