@@ -70,7 +70,10 @@ class Evidence:
 
     def given_up(self):
         killed_under = Counter(earlier.job for earlier, _ in self.reruns())
-        return {row.id for row in self.rows if row.state == "failed" and row.crashes >= 3 and killed_under[row.id] >= 2}
+        # A crasher can never finish, and a fault may bring one of its three deaths just before it starts.
+        crashers = {line.job for line in self.lines if line.event == "crash"}
+        failed = {row.id for row in self.rows if row.state == "failed" and row.crashes >= 3}
+        return {job_id for job_id in failed if killed_under[job_id] >= 2 or job_id in crashers}
 
     def ran_after_rollback(self):
         return {line.token for line in self.lines} - self.committed.keys() - {TICK}
