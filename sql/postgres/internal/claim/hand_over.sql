@@ -54,8 +54,10 @@ BEGIN
         -- coalesce keeps the planner on the primary key, and off the index of waiters.
         WHERE id = (SELECT id FROM sqlq_job_rows WHERE id = v_next.id AND coalesce(waits_on, '') = v_slot.gate FOR UPDATE SKIP LOCKED);
         CONTINUE WHEN NOT FOUND;
-        UPDATE sqlq_slots SET job_id = v_next.id, expires_at = v_now + make_interval(secs => v_next.lasts + coalesce(p_start_within, 0))
-        WHERE id = v_slot.id;
+        -- An UPDATE would check the slot's id against every version of it that an old snapshot keeps.
+        DELETE FROM sqlq_slots WHERE id = v_slot.id;
+        INSERT INTO sqlq_slots (job_id, gate, expires_at)
+        VALUES (v_next.id, v_slot.gate, v_now + make_interval(secs => v_next.lasts + coalesce(p_start_within, 0)));
         v_handed := v_handed + 1;
     END LOOP;
     RETURN v_handed;
