@@ -7,13 +7,14 @@ CREATE PROCEDURE sqlq_read_ready(
     p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN, p_wanted INT,
     OUT p_count INT, OUT p_jobs LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    -- The usual case has its own statement, which can be answered from the index alone.
+    -- The usual case has its own statement, which MariaDB answers from the index alone. Oracle's MySQL would then scan the
+    -- whole index whenever dead entries inflate its estimate, so it is also given a column that the index lacks.
     IF p_tasks IS NULL THEN
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
         INTO p_count, p_jobs, p_priority FROM (
             SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
             WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
-              AND (priority > p_priority OR (priority = p_priority AND id > p_id))
+              AND (priority > p_priority OR (priority = p_priority AND id > p_id)) /*!80000 AND LENGTH(task) > 0 */
             ORDER BY priority, id LIMIT p_wanted) next_jobs;
     ELSE
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)

@@ -12,7 +12,8 @@ SQL SECURITY INVOKER BEGIN
            CONCAT('[', GROUP_CONCAT(IF(k.job_id = j.id, NULL, j.id)), ']')
     INTO v_owners, v_dispossessed FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    LEFT JOIN sqlq_unique_keys k ON k.task = j.task AND k.unique_key = j.unique_key WHERE j.unique_key IS NOT NULL;
+    LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY) ON k.task = j.task AND k.unique_key = j.unique_key
+    WHERE j.unique_key IS NOT NULL;
     IF v_dispossessed IS NOT NULL THEN  -- Their keys were deleted by hand, and may now be other jobs'.
         UPDATE JSON_TABLE(v_dispossessed, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.unique_key = NULL;
