@@ -93,6 +93,25 @@ def test_a_bad_job_is_refused_with_its_whole_group(db):
     assert db.counts() == {}
 
 
+def test_a_groups_arguments_are_told_from_text_that_looks_like_them(db):
+    decoy = {"meta": {"a": 1, "args": ["[0]"]}}
+    calls = [
+        [{"task": "t", "args": ['["é"]', '[",\\"args\\":[]}]"]']}],
+        [{"task": "t", "options": decoy, "args": ["[1]"]}],
+        [{"task": "t", "args": ["[2]"], "options": decoy}],
+        [{"task": "t", "args": ["[3]"]}, {"task": "t", "args": ["[4]"]}],
+        [{"args": ["[5]"], "task": "t"}, {"task": "t", "args": ["[6]"]}],
+    ]
+    for groups in calls:
+        ids = db.store.enqueue_all(json.dumps(groups, separators=(",", ":"), ensure_ascii=False))
+        stored = [db.query("SELECT args FROM sqlq_job_rows WHERE id = :id", id=job_id)[0][0] for job_id in ids]
+        assert stored == [args for each in groups for args in each["args"]]
+    for rest in ('"args":["[]"],"x":[1]', '"x":1,"args":["[]"]', '"jobs":[],"args":["[]"]'):
+        with pytest.raises(Refused, match="batches must be"):
+            db.store.enqueue_all(f'[{{"task":"t",{rest}}}]')
+    assert db.counts() == {"ready": 8}
+
+
 def test_sql_reads_the_keys_that_python_computes_or_none(db):
     @Client().task(name="task", limit=Limit(key="account", group="é"), rate=Rate(5, key="host"))
     def task(account=0, *, host="h"):

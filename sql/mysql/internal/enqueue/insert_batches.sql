@@ -4,9 +4,8 @@ DROP PROCEDURE IF EXISTS sqlq_insert_batches;
 CREATE PROCEDURE sqlq_insert_batches(p_batches LONGTEXT CHARSET utf8mb4, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_shape VARCHAR(100) DEFAULT 'batches must be a JSON array of objects with "task", "args" and optional "options"';
-    DECLARE v_task, v_options, v_args_list, v_jobs, v_added, v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_task, v_options, v_args_list, v_lifted_list, v_jobs, v_added, v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_own, v_fits, v_done BOOLEAN;
-    -- MariaDB reads through the text for each JSON function, so large arguments are given to as few as possible.
     DECLARE c_groups CURSOR FOR
         SELECT given.task, given.options, given.args_list, given.jobs,
                JSON_LENGTH(given.job_group) = 2 + given.has_options
@@ -15,6 +14,7 @@ SQL SECURITY INVOKER BEGIN
             has_options INT EXISTS PATH '$.options', args_list JSON PATH '$.args', jobs JSON PATH '$.jobs')) given;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
+    CALL sqlq_lift_args_list(p_batches, v_lifted_list);
     IF (JSON_VALID(p_batches) AND LEFT(p_batches, 1) = '[') IS NOT TRUE THEN
         IF CASE WHEN JSON_VALID(p_batches) THEN JSON_TYPE(p_batches) <> 'ARRAY' ELSE TRUE END THEN
             CALL sqlq_refuse(v_shape);
@@ -32,7 +32,7 @@ SQL SECURITY INVOKER BEGIN
         ELSEIF (v_fits AND LEFT(v_task, 1) = '"' AND LEFT(COALESCE(v_args_list, v_jobs), 1) = '[') IS NOT TRUE THEN
             CALL sqlq_refuse(v_shape);
         END IF;
-        CALL sqlq_insert_group(JSON_UNQUOTE(v_task), NULL, v_args_list, v_jobs, v_options, v_added);
+        CALL sqlq_insert_group(JSON_UNQUOTE(v_task), NULL, COALESCE(v_lifted_list, v_args_list), v_jobs, v_options, v_added);
         SET v_ids = NULLIF(CONCAT_WS(',', v_ids, v_added), '');
     END LOOP;
     CLOSE c_groups;
