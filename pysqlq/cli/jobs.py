@@ -10,7 +10,7 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, shown
 from pysqlq.client import parts_of
-from pysqlq.client.managing import APPLIES_TO, Operation, Selection
+from pysqlq.client.managing import APPLIES_TO, BulkChange, JobManager, Operation, Selection
 from pysqlq.codec import split_call, to_json
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
 from pysqlq.records import STATES
@@ -110,6 +110,17 @@ def show(job_id: int, as_json: bool) -> None:
         click.echo("error:       " + printable(job.error.rstrip(), "\n  "))
 
 
+def _confirm_discard(manager: JobManager, bulk: BulkChange) -> tuple[int, BulkChange]:
+    """Asks again if more jobs have come to match while the question was open, as when others fail."""
+    agreed = 0
+    while True:
+        count, bulk = manager.preview(bulk)
+        if count <= agreed:
+            return count, bulk
+        click.confirm(f"Delete {count} jobs for good? (--yes skips this question)", abort=True, err=True)
+        agreed = count
+
+
 def _add_change(operation: Operation, past: str, summary: str) -> None:
     @jobs.command(
         operation.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all."
@@ -130,9 +141,7 @@ def _add_change(operation: Operation, past: str, summary: str) -> None:
             return
         bulk, expected = manager.select(operation, selection), 0
         if operation == "discard" and not yes:
-            expected, bulk = manager.preview(bulk)
-            if expected:
-                click.confirm(f"Delete {expected} jobs for good? (--yes skips this question)", abort=True, err=True)
+            expected, bulk = _confirm_discard(manager, bulk)
         elif sys.stderr.isatty():  # Only the progress bar needs the count, which takes a pass of its own.
             expected, _ = manager.preview(bulk)
         with click.progressbar(length=expected, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:

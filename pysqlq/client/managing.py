@@ -108,7 +108,9 @@ class JobManager:
         ids = {
             job.id
             for each in passes
-            for job in itertools.takewhile(lambda job: job.id <= bulk.high_id, self.matching(each, queue, task))
+            for job in itertools.takewhile(
+                lambda job: job.id <= bulk.high_id, self.matching(each, queue, task, bulk.low_id - 1)
+            )
             if job.state in applies_to
         }
         return len(ids), bulk._replace(low_id=min(ids, default=1), high_id=max(ids, default=0))

@@ -50,6 +50,20 @@ def test_what_happens_while_the_question_waits_is_respected(site, db):
     assert (db.state(retried), db.counts()) == ("ready", {"ready": 1, "failed": 2})
 
 
+def test_a_discard_asks_again_if_more_jobs_fail_while_its_question_waits(site, db):
+    worker = db.worker()
+    first, running, last = db.enqueue_many(3)
+    worker.claim(3)
+    worker.work([{"id": job_id, "outcome": "failed", "error": "no"} for job_id in (first, last)])
+    command = [sys.executable, "-m", "pysqlq", "jobs", "discard", "--state", "failed"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=site.folder, env=site.environment, text=True, **pipes) as asking:
+        assert asking.stderr.read(len("Delete 2 jobs")) == "Delete 2 jobs"
+        worker.record(running, "failed", error="no")
+        assert "Delete 3 jobs" in asking.communicate("y\nn\n")[1]
+    assert db.counts() == {"failed": 3}
+
+
 def test_odd_filters_change_nothing_else(db, client):
     assert client.discard(all=True) == 0
     db.enqueue(queue="7")

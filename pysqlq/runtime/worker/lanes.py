@@ -84,9 +84,6 @@ class Lanes:
         self.loop = Lane(f'"only":{to_json(names)},', duty.async_jobs, duty.read_ahead, alive_threshold, on_late)
         self.all = [self.threads, self.loop] if names else [self.threads]  # The last to be given jobs is first.
 
-    def unstarted(self) -> int:
-        return self.threads.unstarted.count() + self.loop.unstarted.count()
-
     def with_room(self) -> list[Lane]:
         return [lane for lane in self.all if lane.has_room()]
 

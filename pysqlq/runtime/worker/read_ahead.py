@@ -33,11 +33,10 @@ class ReadAhead:
 
     def received(self, wanted: int, claims: list[Claim], call_seconds: float) -> None:
         self._call_seconds = 0.7 * self._call_seconds + 0.3 * min(call_seconds, _LONGEST_CALL)
-        if wanted:
-            # It falls by degrees, since a call also comes back short when another worker is at the same gate.
+        if claims:
+            # It falls by degrees, and not after an empty call, since another worker may have been at the same gate.
             kept = self._ceiling if len(claims) == wanted else self._ceiling * 3 // 4
             self._ceiling = max(2 * len(claims) + self._places, kept)
-        if claims:
             characters = sum([len(claim.args) for claim in claims])
             self._ceiling = min(self._ceiling, _MOST_CHARACTERS_PER_CALL * len(claims) // (characters or 1))
 

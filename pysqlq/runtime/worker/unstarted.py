@@ -8,6 +8,8 @@ from queue import Empty, SimpleQueue
 
 from pysqlq.records import Claim
 
+HAND_BACK_AFTER = 0.1
+
 
 class UnstartedClaims:
     """The worker's own thread gives and takes back. Any thread may take the next claim to start it."""

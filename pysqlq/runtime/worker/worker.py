@@ -1,7 +1,6 @@
 """A worker: the one thread that sends outcomes to the database and gets claims from it."""
 
 import logging
-import random
 import threading
 import time
 
@@ -20,19 +19,19 @@ from pysqlq.runtime.worker.error_judge import ErrorJudge
 from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.lanes import Lane, Lanes
+from pysqlq.runtime.worker.poller import Poller
 from pysqlq.runtime.worker.read_ahead import MOST_HELD
+from pysqlq.runtime.worker.sleeper import Sleeper
 from pysqlq.runtime.worker.stalls import Stalls
+from pysqlq.runtime.worker.unstarted import HAND_BACK_AFTER
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
 
 log = logging.getLogger("pysqlq")
 
-_HAND_BACK_AFTER = 0.1
 _GATHER_TIME = 0.001
 _GATHER_TIME_WHEN_STOCKED = 0.008
-_LONGEST_PAUSE_AFTER_FALSE_HINT = 0.02
-_SHORTEST_REST_WHILE_BUSY = 0.05
 _PAUSE_AFTER_FAILED_CLAIM = 2.0
 _PULSE_PERIOD = 0.25
 _LOG_PERIOD = 5.0
@@ -60,9 +59,11 @@ class Worker(Role):
         self._stalls = Stalls(_PULSE_PERIOD)
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
         async_tasks = (name for name, task in parts.registry.tasks.items() if task.is_async)
-        self._lanes = Lanes(duty, self.settings.process_alive_threshold, async_tasks, self._job_ended)
+        self._sleeper = Sleeper(self.wake_up, self._hints, self._count_unstarted)
+        self._lanes = Lanes(duty, self.settings.process_alive_threshold, async_tasks, self._sleeper.job_ended)
+        self._poller = Poller(self, self._hints, self._lanes, self._sleeper, duty.polling_interval)
         self._threads = JobThreads(
-            self._executor, self._lanes.threads, entries, self._vital_threads, self._journal, self._job_ended
+            self._executor, self._lanes.threads, entries, self._vital_threads, self._journal, self._sleeper.job_ended
         )
         self._async_jobs = AsyncJobs(
             self._executor,
@@ -71,18 +72,13 @@ class Worker(Role):
             range(duty.threads, duty.threads + duty.async_jobs),
             self._vital_threads,
             self._journal,
-            self._job_ended,
+            self._sleeper.job_ended,
         )
         self._calls = WorkCalls(self.database, self.process_id, shared)
         self._handed_back: list[str] = []
         self._kept = 0  # This counts all the claims that were not handed back.
-        self._ends: list[None] = []  # This has an item for each job that has left its place since the last step.
-        self._wake_at = 0  # The worker is woken when there are this many.
         self._has_ended = threading.Event()
         self._stop_by: float | None = None
-        self._fruitless_pause = 0.0
-        self._hinted = False
-        self._claimed_at = 0.0
         self._log_period = (0.0, 0)
 
     def out_of_time(self) -> bool:
@@ -128,20 +124,14 @@ class Worker(Role):
             self._async_jobs.note_hog()
             time.sleep(_PULSE_PERIOD)
 
-    def _job_ended(self) -> None:
-        self._ends.append(None)
-        if self._wake_at and len(self._ends) >= self._wake_at:
-            self._wake_at = 0
-            self.wake_up.send()
-
     def _step(self) -> bool:
         now = time.monotonic()
         self._vital_threads.check()
         if now > self._log_period[0] + _LOG_PERIOD:
             self._sum_up()
-        self._ends.clear()
+        self._sleeper.forget_ends()
         has_outcomes = self._journal.added > self._journal.taken
-        started = self._kept - self._lanes.unstarted()
+        started = self._kept - self._count_unstarted()
         if not self.shared.retiring and is_worn(self._duty, started, check_memory=has_outcomes):
             log.info("making way for a fresh worker, after %d jobs and at %.0f MB", started, peak_megabytes())
             self.shared.retiring = 1
@@ -159,13 +149,13 @@ class Worker(Role):
         if lane or outcomes or self._handed_back:
             lane = lane or self._lanes.likeliest()
             self._work(lane, outcomes)
-            self._look_beside(lane)
+            self._poller.look_beside(lane)
         elif leaving:
             return self._wait_for_last_jobs(now)
         elif idle_lanes := self._lanes.with_idle_places():
-            self._poll(idle_lanes)
+            self._poller.poll(idle_lanes, lambda each: self._work(each, []))
         else:
-            self._sleep(0.25)
+            self._sleeper.sleep(0.25)
         return True
 
     def _tend(self, lane: Lane, *, leaving: bool) -> None:
@@ -177,7 +167,7 @@ class Worker(Role):
             lane.promise.missed()
         # A loop that is only busy will come to the claims that it has places for.
         is_overstocked = lane is self._lanes.threads or lane.held > lane.places or self._async_jobs.is_blocked()
-        is_overdue = lane.unstarted.longest_wait() > _HAND_BACK_AFTER and is_overstocked
+        is_overdue = lane.unstarted.longest_wait() > HAND_BACK_AFTER and is_overstocked
         if (leaving or is_overdue) and (surplus := lane.unstarted.take_back()):
             lane.read_ahead.handed_back()
             claims += surplus
@@ -187,6 +177,9 @@ class Worker(Role):
     def _hand_back(self, claims: list[Claim]) -> None:
         self._handed_back += [outcome(claim.id, "released") for claim in claims]
         self._kept -= len(claims)
+
+    def _count_unstarted(self) -> int:
+        return sum([lane.unstarted.count() for lane in self._lanes.all])
 
     def _unrecorded(self) -> int:
         """The kept claims whose outcomes have not been taken for a call."""
@@ -220,10 +213,9 @@ class Worker(Role):
         if lane and claims:
             self._start(lane, claims, lane.promise.start_by(sent_at, start_within))
         if claims or outcomes:
-            self._hinted = False
-            self._fruitless_pause = 0.0
+            self._poller.had_work(claimed=bool(claims))
         elif self._calls.last_call_failed:
-            self._sleep(_PAUSE_AFTER_FAILED_CLAIM)
+            self._sleeper.sleep(_PAUSE_AFTER_FAILED_CLAIM)
         return len(claims)
 
     def _start(self, lane: Lane, claims: list[Claim], start_by: float) -> None:
@@ -231,69 +223,15 @@ class Worker(Role):
             self._hand_back(claims)
             return
         self._lanes.was_given_jobs(lane)
-        self._claimed_at = time.monotonic()
         lane.give(claims, start_by)
         if lane is self._lanes.loop:
             self._async_jobs.wake()
         # Outcomes may gather for a moment, where that leaves no place without work.
         if not lane.has_more and lane.read_ahead.time_for(lane.held) < _GATHER_TIME:
             # The jobs in hand will end sooner than another call would.
-            self._sleep(_GATHER_TIME, until_done=lane.held)
+            self._sleeper.sleep(_GATHER_TIME, until_done=lane.held)
         elif (spare := lane.held - lane.places) > 1 and lane.read_ahead.is_stocked(spare):
-            self._sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
-
-    def _peek(self, lanes: list[Lane]) -> float | None:
-        options, started = lanes[0].options(0) if len(lanes) == 1 else None, time.monotonic()
-        wait = self.database.call(lambda store: store.peek(self.process_id, options))
-        for lane in lanes:
-            lane.looked(time.monotonic() - started)
-        return wait
-
-    def _look_beside(self, busy_lane: Lane | None) -> None:
-        """A worker that one lane keeps busy never polls, so it looks for the other's jobs between calls."""
-        for lane in self._lanes.with_idle_places():
-            if lane is not busy_lane and not lane.has_more and lane.rest_left(_SHORTEST_REST_WHILE_BUSY) <= 0:
-                lane.has_more = self._peek([lane]) == 0
-
-    def _poll(self, lanes: list[Lane]) -> None:
-        """Only reads, unless there is something to claim."""
-        if self._lanes.is_behind_backlog(lanes[0]) and (rest := lanes[0].rest_left()) > 0:
-            self._sleep(min(rest, 0.25))
-            return
-        # Uneven, so that workers started together don't poll together.
-        interval = self._duty.polling_interval * random.uniform(0.6, 1)
-        if not self._hints.gives_hints:  # Jobs come in bursts, so the next look comes sooner just after a claim.
-            interval = min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
-        elif self._hints.hears_every_change:  # Here waiting for a hint is itself a poll, and a cheaper one.
-            interval = 5 * self._duty.polling_interval
-        wait = self._peek(lanes)
-        if not self.settings.silence_polling:
-            log.info("polled: %s", "jobs are ready" if wait == 0 else "nothing to do")
-        if wait == 0:
-            # If no lane gets any, other workers are claiming the ready jobs, or they have just become waiters.
-            if not any(self._work(lane, []) for lane in lanes):
-                self._back_off(min(interval, self._duty.polling_interval))
-            return
-        if wait is not None:
-            interval = min(wait, interval)
-        if self._hinted:  # The hint was for nothing. A flood of jobs for other workers must not keep this one spinning.
-            self._back_off(min(interval, _LONGEST_PAUSE_AFTER_FALSE_HINT))
-        else:
-            self._fruitless_pause = 0.0
-        self._hinted = self._sleep(interval, for_hints=True)
-
-    def _back_off(self, longest: float) -> None:
-        self._sleep(min(self._fruitless_pause, longest))
-        self._fruitless_pause = min(self._fruitless_pause * 2 + 0.0005, 60)
-
-    def _sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
-        """Returns whether the database hinted at new jobs."""
-        if self._lanes.unstarted():  # These may have to be handed back.
-            timeout = min(timeout, _HAND_BACK_AFTER / 4)
-        self._wake_at = until_done
-        hinted = len(self._ends) < until_done and (self._hints if for_hints else self.wake_up).wait(timeout)
-        self._wake_at = 0
-        return bool(hinted)
+            self._sleeper.sleep(_GATHER_TIME_WHEN_STOCKED, until_done=spare // 3 + 1)
 
     def _wait_for_last_jobs(self, now: float) -> bool:
         if not self._unrecorded() or self.out_of_time():
@@ -302,7 +240,7 @@ class Worker(Role):
             self._async_jobs.cancel_all = True
             if not self._async_jobs.in_flight() and self._journal.added == self._journal.taken:
                 return False
-        self._sleep(0.05)
+        self._sleeper.sleep(0.05)
         return True
 
     def _sum_up(self) -> None:
