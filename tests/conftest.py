@@ -1,10 +1,13 @@
 import os
 import secrets
+import shutil
 from contextlib import ExitStack, closing
 
 import pytest
 
 from pysqlq import Client
+from pysqlq.db.install.migrate import migrate
+from pysqlq.db.url import parse_url
 from tests.support.database import Database, private_queue
 from tests.support.servers import NotInstalled, find_server
 from tests.support.site import Site
@@ -53,7 +56,7 @@ class Databases:
         self._folder = folder
         self._servers = {}
         self._created = []
-        self.migrated = {}
+        self._migrated = {}
 
     def server(self, kind):
         if kind != "sqlite" and kind not in self._servers:
@@ -69,6 +72,18 @@ class Databases:
             return f"sqlite:///{self._folder / name}.db"
         url = self.server(kind).create_database(name)
         self._created.append((kind, name))
+        return url
+
+    def with_schema(self, kind):
+        """On a server all tests share one database. On SQLite each gets a copy of one."""
+        if kind not in self._migrated:
+            url = self.create(kind)
+            migrate(parse_url(url))
+            self._migrated[kind] = url
+        if kind != "sqlite":
+            return self._migrated[kind]
+        url = self.create(kind)
+        shutil.copy(parse_url(self._migrated[kind]).database, parse_url(url).database)
         return url
 
     def remove(self):
@@ -96,12 +111,7 @@ def blank_db(kind, databases):
 @pytest.fixture
 def db(kind, databases):
     """An empty queue."""
-    is_new = kind not in databases.migrated or kind == "sqlite"
-    url = databases.create(kind) if is_new else databases.migrated[kind]
-    database = Database(kind, url, databases.server(kind))
-    if is_new:
-        database.migrate()
-        databases.migrated[kind] = url
+    database = Database(kind, databases.with_schema(kind), databases.server(kind))
     database.empty()
     yield database
     database.close()

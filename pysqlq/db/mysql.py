@@ -62,6 +62,15 @@ class Borrowed(Link):
         )
 
 
+class _Driver(pymysql.Connection):
+    def _create_ssl_ctx(self, given: Any) -> Any:
+        """Where TLS is only preferred, nothing is verified. PyMySQL would still spend 60 ms loading every authority."""
+        if not given:
+            given = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            given.check_hostname, given.verify_mode = False, ssl.CERT_NONE
+        return super()._create_ssl_ctx(given)  # type: ignore[misc]
+
+
 class Connection(Borrowed, OwnConnection):
     def __init__(self, url: Url, timeout: float) -> None:
         options = {name.replace("-", "_"): value for name, value in url.options.items()}
@@ -71,7 +80,7 @@ class Connection(Borrowed, OwnConnection):
         if mode == "PREFERRED" and options.keys() & {"ssl_cert", "ssl_cipher"}:
             mode = "REQUIRED"
         try:
-            connection = pymysql.connect(
+            connection = _Driver(
                 host=url.host,
                 port=url.port or 3306,
                 unix_socket=options.get("unix_socket"),

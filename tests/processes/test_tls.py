@@ -37,7 +37,7 @@ def test_tls_options_are_honoured(kind, private_db, certificates):
     else:
         db = private_db(f"--ssl-cert={certificate}", f"--ssl-key={key}")
     verify = VERIFY[db.dialect]
-    for options in (REQUIRE[db.dialect], verify.format(certificate)):
+    for options in ("", REQUIRE[db.dialect], verify.format(certificate)):
         client = Client(f"{db.url}?{options}")
         client.enqueue("task")
         with parts_of(client).connections.pool.connection() as connection:
