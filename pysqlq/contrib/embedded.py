@@ -20,6 +20,7 @@ class Identity(TypedDict, total=False):
     user: int
     group: int
     extra_groups: list[int]
+    umask: int
 
 
 class EmbeddedSupervisor:

@@ -20,7 +20,9 @@ def on_exit(_server: object) -> None:
 
 def _workers_identity(config: Any) -> Identity:
     """The hooks run in the master, which stays root. Gunicorn's umask is for its own files, not for its workers."""
-    identity = Identity()
+    # The master takes on that umask for a moment at each fork, and a supervisor started just then would inherit it.
+    os.umask(umask := os.umask(0o077))
+    identity = Identity(umask=umask)
     if config.uid and config.uid != os.getuid():
         identity["user"] = config.uid
     if config.gid and config.gid != os.getgid():

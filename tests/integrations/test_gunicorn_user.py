@@ -36,6 +36,17 @@ def who():
 
 def wsgi(environ, start_response): ...
 """
+# The master sets its umask to 0 for a moment at each fork. Here that moment lasts.
+CONFIG = """
+import os
+from pysqlq.contrib import gunicorn
+
+def when_ready(server):
+    gunicorn.when_ready(server)
+    os.umask(0)
+
+on_exit = gunicorn.on_exit
+"""
 
 
 @pytest.fixture
@@ -46,7 +57,7 @@ def project():
         for part in ("pysqlq", "sql", "migrations"):
             shutil.copytree(PROJECT / part, folder / part)
         site.write("app.py", APP)
-        site.write("gunicorn.conf.py", "from pysqlq.contrib.gunicorn import on_exit, when_ready")
+        site.write("gunicorn.conf.py", CONFIG)
         site.environment |= {"PYTHONPATH": os.pathsep.join(python_site.getsitepackages()), "TMPDIR": str(folder)}
         for python in (sys.executable, "/usr/bin/python3"):
             with suppress(OSError, subprocess.CalledProcessError):
