@@ -28,6 +28,9 @@ from pysqlq.runtime.worker.worker import Worker
 
 log = logging.getLogger("pysqlq")
 
+# A child starts with these blocked. During its imports one would give a traceback, and the other a core dump.
+HELD_BACK_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+
 
 def run_assignment(
     assignment: Assignment, shared: SharedState, client: Client | None, on_ready: Callable[[Role], object]
@@ -100,6 +103,7 @@ def _forget_signals() -> None:
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the child can claim, it has nothing to finish.
     signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # If this goes to every process, the supervisor acts on it.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, HELD_BACK_SIGNALS)
     try:
         assignment, descriptors, parent_pipe, sys.path[:] = pickle.load(sys.stdin.buffer)
     except EOFError:

@@ -5,7 +5,6 @@ A server that is read-only counts as an outage, since a new connection may lead 
 
 import logging
 import math
-import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from pysqlq.db.primary import PrimaryLink
 from pysqlq.db.url import parse_url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused, Unreachable
+from pysqlq.runtime.jitter import jittered
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
 
@@ -148,7 +148,7 @@ class ReconnectingConnection:
             self._down_since = now
             log.warning("%s%s; trying again", "" if isinstance(error, ConnectionLost) else "database trouble: ", error)
         # Each pause is as long as the outage so far, so they double.
-        self._next_try = now + min(now - self._down_since + 0.02, self._longest_pause) * random.uniform(0.5, 1)
+        self._next_try = now + jittered(min(now - self._down_since + 0.02, self._longest_pause), 0.5)
 
     def _recovered(self) -> None:
         if self._down_since is not None:

@@ -1,8 +1,10 @@
 """A bad job harms only itself, and the queue keeps moving."""
 
 import json
+import random
 import signal
 from collections import Counter
+from contextlib import closing
 
 import psutil
 import pytest
@@ -226,6 +228,29 @@ def test_a_job_leaves_neither_context_variables_nor_locals_to_the_next(local_sit
     client.enqueue_all(client.job(task) for _ in range(3))
     local_site.drain()
     assert [(event["tenant"], event["is_freed"]) for event in local_site.events("found")] == [(None, True)] * 3
+
+
+DRAW_AROUND_A_POLL = """
+@client.task
+def draw():
+    import random
+    random.seed(1)
+    note_job("start")
+    wait_for_latch("go")
+    return random.random()
+"""
+
+
+def test_a_polling_worker_leaves_a_jobs_seeded_numbers_alone(local_site):
+    local_site.extend_app(DRAW_AROUND_A_POLL)
+    local_site.configure(silence_polling=False, workers=[{"polling_interval": 0.02}])
+    with closing(local_site.client()) as client:
+        job = client.enqueue("draw")
+        supervisor = local_site.supervise()
+        local_site.wait_for_events("start")
+        supervisor.wait_for_log("polled: nothing to do", supervisor.log.count("polled: nothing to do") + 2)
+        local_site.release()
+        assert job.wait(60) == random.Random(1).random()
 
 
 def test_max_memory_does_not_count_the_supervisors_peak(local_site):

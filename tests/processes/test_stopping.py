@@ -26,6 +26,21 @@ def test_a_graceful_stop_lets_jobs_end_and_claims_no_more(site, db, to_whole_gro
     assert "Traceback" not in supervisor.log
 
 
+INTERRUPT_THE_FIRST_WORKER = """
+import os, signal, sys
+if sys.orig_argv[-1] == "worker" and not os.path.exists("interrupted"):
+    open("interrupted", "w").close()
+    os.kill(os.getpid(), signal.SIGINT)
+"""
+
+
+def test_an_interrupt_ends_a_starting_child_quietly(local_site):
+    local_site.write("hook/sitecustomize.py", INTERRUPT_THE_FIRST_WORKER)
+    supervisor = local_site.supervise(PYTHONPATH=str(local_site.folder / "hook")).ready()
+    assert (local_site.folder / "interrupted").exists()
+    assert "KeyboardInterrupt" not in supervisor.log
+
+
 @pytest.mark.parametrize(("number", "timeout"), [(signal.SIGTERM, 0.1), (signal.SIGQUIT, 600)])
 def test_stopped_jobs_return_uncharged_unless_they_may_not_rerun(site, db, number, timeout):
     site.configure(shutdown_timeout=timeout, workers=[{"threads": 5}])

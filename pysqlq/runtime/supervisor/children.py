@@ -13,7 +13,7 @@ from contextlib import suppress
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
 from pysqlq.runtime.app import STARTED_IN
-from pysqlq.runtime.child import run_assignment
+from pysqlq.runtime.child import HELD_BACK_SIGNALS, run_assignment
 from pysqlq.runtime.programs import kill_group, kill_group_when_pipe_closes, kill_programs
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.shared_state import SharedState
@@ -60,6 +60,7 @@ class ProcessChild(Child):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__(assignment)
         childs_end, self._pipe = os.pipe()  # Each side learns from it that the other is gone.
+        blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, HELD_BACK_SIGNALS)
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
@@ -75,6 +76,7 @@ class ProcessChild(Child):
             self.shared.close()
             raise
         finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
             os.close(childs_end)
         self.pid = self._process.pid
         message = pickle.dumps((assignment, self.shared.descriptors, childs_end, sys.path))

@@ -1,10 +1,10 @@
 """How a worker with idle places looks for jobs, and how long it waits between looks."""
 
 import logging
-import random
 import time
 from collections.abc import Callable
 
+from pysqlq.runtime.jitter import jittered
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Role
 from pysqlq.runtime.worker.lanes import Lane, Lanes
@@ -70,8 +70,7 @@ class Poller:
         self._hinted = self._sleeper.sleep(interval, for_hints=True)
 
     def _interval(self) -> float:
-        # It is uneven, so that workers started together don't poll together.
-        interval = self._polling_interval * random.uniform(0.6, 1)
+        interval = jittered(self._polling_interval, 0.6)
         if not self._hints.gives_hints:  # Jobs come in bursts, so the next look comes sooner just after a claim.
             return min(interval, max((time.monotonic() - self._claimed_at) / 8, interval / 10))
         if self._hints.hears_every_change:  # Here waiting for a hint is itself a poll, and a cheaper one.
