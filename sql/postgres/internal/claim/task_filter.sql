@@ -10,9 +10,14 @@ BEGIN
         PERFORM sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
     END IF;
     is_listed := p_options -> 'only' IS NOT NULL;
-    IF is_listed THEN
-        names := ARRAY(SELECT jsonb_array_elements_text(v_given) EXCEPT SELECT * FROM sqlq_left_tasks(p_process_id));
-    ELSIF v_given IS NOT NULL OR EXISTS (SELECT FROM sqlq_unknown_tasks WHERE process_id = p_process_id) THEN
-        names := nullif(ARRAY(SELECT jsonb_array_elements_text(v_given) UNION SELECT * FROM sqlq_left_tasks(p_process_id)), '{}');
+    IF v_given IS NOT NULL THEN
+        names := ARRAY(SELECT jsonb_array_elements_text(v_given));
+    END IF;
+    IF EXISTS (SELECT FROM sqlq_unknown_tasks WHERE process_id = p_process_id) THEN  -- This test costs far less than the list.
+        names := CASE WHEN is_listed THEN ARRAY(SELECT unnest(names) EXCEPT SELECT * FROM sqlq_left_tasks(p_process_id))
+                      ELSE ARRAY(SELECT unnest(names) UNION SELECT * FROM sqlq_left_tasks(p_process_id)) END;
+    END IF;
+    IF NOT is_listed THEN
+        names := nullif(names, '{}');
     END IF;
 END $$;
