@@ -21,13 +21,15 @@ from pysqlq.errors import (
     Snooze,
 )
 from pysqlq.execution.context import RunningJob, current_job
-from pysqlq.records import Job
+from pysqlq.records import Job, Progress
+from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import Task
 
 __all__ = [
     "ArgumentError",
+    "Batch",
     "Client",
     "ConfigError",
     "DatabaseError",
@@ -44,6 +46,7 @@ __all__ = [
     "JobTimeout",
     "Limit",
     "PendingJob",
+    "Progress",
     "PysqlqError",
     "Rate",
     "RecordGone",

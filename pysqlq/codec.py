@@ -40,6 +40,10 @@ def _json_writer() -> Callable[[Any], str]:
 to_json = _json_writer()
 
 
+class PlainInt(int):
+    """A number with attributes of its own, which is stored as the number alone."""
+
+
 def plain(value: Any) -> Any:
     """The value of an enum member, or of any other subclass of str, int or float, whatever its str() says."""
     cls = type(value)
@@ -210,6 +214,8 @@ class Codec:
             name, dump = _DUMPERS[cls]
         elif registered := self._find(value):
             name, dump = registered.name, registered.dump
+        elif isinstance(value, PlainInt):
+            return int(value)
         else:
             raise ArgumentError(f"a {cls.__qualname__} can't be stored; convert it, or see Client.register_type")
         stored = dump(value)

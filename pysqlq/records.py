@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-STATES = ("scheduled", "ready", "blocked", "claimed", "finished", "failed", "cancelled")
+UNENDED = ("scheduled", "ready", "blocked", "claimed")
+STATES = (*UNENDED, "finished", "failed", "cancelled")
 MAX_ID = 2**63 - 1
 DEFAULT_QUEUE = "default"
+BATCH_TASK = "pysqlq.batch"
 COMMAND_TASK = "pysqlq.command"
 REPORT_TASK = "pysqlq.report"
 
@@ -75,6 +77,55 @@ class Job:
     held_by: str | None
     waits_on: str | None
     errors: list[AttemptError]
+
+    @property
+    def skipped(self) -> bool:
+        """Whether it finished without running, since it wanted a parent to fail and none did."""
+        return _is_skipped(self.task, self.state, self.attempts)
+
+
+def _is_skipped(task: str | None, state: str | None, attempts: int | None) -> bool:
+    return state == "finished" and attempts == 0 and task != BATCH_TASK
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A batch, and its members by how they ended. A member that was discarded counts as cancelled."""
+
+    id: int
+    name: str
+    state: str
+    total: int
+    pending: int
+    finished: int
+    failed: int
+    cancelled: int
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Relative(NamedTuple):
+    """A row of sqlq_list_related. The task is None if the job is no longer kept."""
+
+    relation: Literal["batch", "parent", "dependent"]
+    id: int
+    task: str | None
+    state: str | None
+    attempts: int | None
+    when: str | None
+
+    @property
+    def skipped(self) -> bool:
+        return _is_skipped(self.task, self.state, self.attempts)
+
+
+class Input(NamedTuple):
+    """A row of sqlq_list_inputs. The result is JSON text."""
+
+    id: int
+    state: str | None
+    result: str | None
+    error: str | None
 
 
 class Wait(NamedTuple):

@@ -15,10 +15,13 @@ from pysqlq.records import (
     FailureGroup,
     Gate,
     Holdback,
+    Input,
     Job,
     JobSummary,
     Process,
+    Progress,
     QueueStatus,
+    Relative,
     Sample,
     ScheduleCursor,
     ScheduleDefinition,
@@ -117,6 +120,9 @@ class Store:
     def dispatch(self, batch_size: int) -> int:
         return self._number("dispatch", batch_size=batch_size)
 
+    def follow_up(self, process_id: int | None = None) -> int:
+        return self._number("follow_up", process_id=process_id)
+
     def clear_finished(self, older_than: float, batch_size: int) -> int:
         return self._number("clear_finished", older_than=older_than, batch_size=batch_size)
 
@@ -184,7 +190,22 @@ class Store:
     ) -> list[JobSummary]:
         where = {"state": state, "queue": queue, "task": task, "low_id": low_id, "high_id": high_id}
         rows = self._call("list_jobs", **where, newest_first=newest_first, page_size=page_size)
-        return [JobSummary(row[0], row[1], row[2], row[3], row[4], row[5], moment(row[6])) for row in rows]
+        return list(map(_summary, rows))
+
+    def list_members(
+        self, batch_id: int, page_size: int, *, state: str | None = None, low_id: int = 0
+    ) -> list[JobSummary]:
+        rows = self._call("list_members", batch_id=batch_id, state=state, low_id=low_id, page_size=page_size)
+        return list(map(_summary, rows))
+
+    def list_batches(self, page_size: int, *, low_id: int = 0, high_id: int = MAX_ID) -> list[Progress]:
+        return list(map(_progress, self._rows("list_batches", 10, low_id=low_id, high_id=high_id, page_size=page_size)))
+
+    def list_related(self, job_id: int, most: int) -> list[Relative]:
+        return [Relative(*row) for row in self._rows("list_related", len(Relative._fields), job_id=job_id, most=most)]
+
+    def list_inputs(self, job_id: int) -> list[Input]:
+        return [Input(*row) for row in self._rows("list_inputs", len(Input._fields), job_id=job_id)]
 
     def list_queues(self, cap: int) -> tuple[list[QueueStatus], list[str]]:
         """The queues, and the states that have more jobs than were counted."""
@@ -260,6 +281,23 @@ class Store:
             "tick", process_id=process_id, name=name, tick_at=float(tick_at), schedule=schedule, **own
         )[0][0]
         return job_id
+
+
+def _summary(row: Sequence[Any]) -> JobSummary:
+    return JobSummary(row[0], row[1], row[2], row[3], row[4], row[5], moment(row[6]))
+
+
+def _progress(row: Sequence[Any]) -> Progress:
+    batch_id, state, total, pending, finished, failed, cancelled, args, created_at, finished_at = row
+    match _stored_json(args):
+        case [str(name)] | {"name": str(name)}:
+            pass
+        case []:
+            name = ""
+        case _:  # A producer in SQL may give a batch any arguments.
+            name = args
+    ended = finished_at and moment(finished_at)
+    return Progress(batch_id, name, state, total, pending, finished, failed, cancelled, moment(created_at), ended)
 
 
 def _stored_json(text: str | None) -> Any:

@@ -1,5 +1,5 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, each unique key whether its
--- last producer could see its job, and rules belong to releases.
+-- last producer could see its job, rules belong to releases, and jobs can have parents and batches.
 -- MySQL has no ADD COLUMN IF NOT EXISTS, so the statements are prepared.
 -- Locks: each altered table for a moment. The rows are filled in beside the running queue.
 SET @sqlq_change = IF(
@@ -10,7 +10,10 @@ SET @sqlq_change = IF(
         ADD COLUMN key_rule VARBINARY(512),
         ADD COLUMN freed_key VARBINARY(512),
         ADD COLUMN rate_gate VARBINARY(520),
-        ADD COLUMN rate_until DATETIME(6)');
+        ADD COLUMN rate_until DATETIME(6),
+        ADD COLUMN batch_id BIGINT,
+        ADD COLUMN awaited_parents INT,
+        ADD COLUMN is_watched BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -77,6 +80,52 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     in_force      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (subject, name, fingerprint)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_edges (
+    job_id    BIGINT,
+    position  INT,
+    parent_id BIGINT NOT NULL,
+    run_when  VARCHAR(10) NOT NULL,
+    PRIMARY KEY (job_id, position),
+    KEY by_parent (parent_id, job_id)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_verdicts (
+    job_id         BIGINT PRIMARY KEY,
+    last_dependent BIGINT NOT NULL,
+    state          VARCHAR(10) NOT NULL,
+    result         MEDIUMTEXT,
+    error          TEXT
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_members (
+    batch_id BIGINT,
+    job_id   BIGINT,
+    PRIMARY KEY (batch_id, job_id)
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_batch_counts (
+    id        BIGINT PRIMARY KEY,
+    total     BIGINT NOT NULL DEFAULT 0,
+    finished  BIGINT NOT NULL DEFAULT 0,
+    failed    BIGINT NOT NULL DEFAULT 0,
+    cancelled BIGINT NOT NULL DEFAULT 0
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
+    id       BIGINT PRIMARY KEY,
+    outer_id BIGINT,
+    is_open  BOOLEAN NOT NULL DEFAULT TRUE
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_notes (
+    id         BIGINT AUTO_INCREMENT PRIMARY KEY,
+    kind       VARCHAR(10) NOT NULL,
+    subject_id BIGINT NOT NULL,
+    due_at     DATETIME(6) NOT NULL DEFAULT '1970-01-01',
+    after_id   BIGINT NOT NULL DEFAULT 0,
+    tries      INT NOT NULL DEFAULT 0,
+    total      INT NOT NULL DEFAULT 0,
+    finished   INT NOT NULL DEFAULT 0,
+    failed     INT NOT NULL DEFAULT 0,
+    cancelled  INT NOT NULL DEFAULT 0,
+    KEY to_follow (due_at),
+    KEY by_subject (subject_id)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- statement: rows
 DROP PROCEDURE IF EXISTS sqlq_fill_wait_kind;

@@ -1,4 +1,5 @@
--- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, and rules belong to releases.
+-- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
+-- can have parents and batches.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text;
 ALTER TABLE sqlq_schedules ADD COLUMN IF NOT EXISTS next_at bigint NOT NULL DEFAULT 0;
@@ -14,7 +15,9 @@ ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS freed_key text COLLATE "C", ADD COLUMN IF NOT EXISTS rate_gate text COLLATE "C",
-    ADD COLUMN IF NOT EXISTS rate_until timestamptz;
+    ADD COLUMN IF NOT EXISTS rate_until timestamptz, ADD COLUMN IF NOT EXISTS batch_id bigint,
+    ADD COLUMN IF NOT EXISTS awaited_parents integer, ADD COLUMN IF NOT EXISTS is_watched boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_finished_rows ADD COLUMN IF NOT EXISTS batch_id bigint, ALTER COLUMN started_at DROP NOT NULL;
 ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS places integer NOT NULL DEFAULT 1;
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
     process_id bigint,
@@ -34,6 +37,57 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     in_force      boolean NOT NULL DEFAULT false,
     PRIMARY KEY (subject, name, fingerprint)
 );
+CREATE TABLE IF NOT EXISTS sqlq_edges (
+    job_id    bigint,
+    parent_id bigint NOT NULL,
+    position  integer,
+    run_when  text COLLATE "C" NOT NULL,
+    PRIMARY KEY (job_id, position)
+);
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id, job_id);
+CREATE TABLE IF NOT EXISTS sqlq_verdicts (
+    job_id         bigint PRIMARY KEY,
+    last_dependent bigint NOT NULL,
+    state          text COLLATE "C" NOT NULL,
+    result         text,
+    error          text
+);
+CREATE TABLE IF NOT EXISTS sqlq_members (
+    batch_id bigint,
+    job_id   bigint,
+    PRIMARY KEY (batch_id, job_id)
+);
+CREATE TABLE IF NOT EXISTS sqlq_batch_counts (
+    id        bigint PRIMARY KEY,
+    total     bigint NOT NULL DEFAULT 0,
+    finished  bigint NOT NULL DEFAULT 0,
+    failed    bigint NOT NULL DEFAULT 0,
+    cancelled bigint NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
+    id       bigint PRIMARY KEY,
+    outer_id bigint,
+    is_open  boolean NOT NULL DEFAULT true
+);
+CREATE TABLE IF NOT EXISTS sqlq_notes (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    subject_id bigint NOT NULL,
+    due_at     timestamptz NOT NULL DEFAULT 'epoch',
+    after_id   bigint NOT NULL DEFAULT 0,
+    tries      integer NOT NULL DEFAULT 0,
+    total      integer NOT NULL DEFAULT 0,
+    finished   integer NOT NULL DEFAULT 0,
+    failed     integer NOT NULL DEFAULT 0,
+    cancelled  integer NOT NULL DEFAULT 0,
+    kind       text COLLATE "C" NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 1000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at, id);
+CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 
 -- statement: rows

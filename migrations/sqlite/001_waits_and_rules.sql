@@ -1,4 +1,5 @@
--- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, and rules belong to releases.
+-- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
+-- can have parents and batches.
 -- Locks: the write lock.
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
@@ -6,6 +7,9 @@ ALTER TABLE sqlq_job_rows ADD COLUMN key_rule TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN freed_key TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN rate_gate TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN rate_until REAL;
+ALTER TABLE sqlq_job_rows ADD COLUMN batch_id INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN awaited_parents INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN is_watched INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sqlq_slots ADD COLUMN places INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
@@ -38,6 +42,42 @@ CREATE TABLE sqlq_declarations (
     in_force      INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (subject, name, fingerprint)
 ) WITHOUT ROWID;
+CREATE TABLE sqlq_edges (
+    job_id    INTEGER,
+    position  INTEGER,
+    parent_id INTEGER NOT NULL,
+    run_when  TEXT NOT NULL,
+    PRIMARY KEY (job_id, position)
+) WITHOUT ROWID;
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
+CREATE TABLE sqlq_verdicts (
+    job_id         INTEGER PRIMARY KEY,
+    last_dependent INTEGER NOT NULL,
+    state          TEXT NOT NULL,
+    result         TEXT,
+    error          TEXT
+);
+CREATE TABLE sqlq_members (
+    batch_id INTEGER,
+    job_id   INTEGER,
+    PRIMARY KEY (batch_id, job_id)
+) WITHOUT ROWID;
+CREATE TABLE sqlq_batch_counts (
+    id        INTEGER PRIMARY KEY,
+    total     INTEGER NOT NULL DEFAULT 0,
+    finished  INTEGER NOT NULL DEFAULT 0,
+    failed    INTEGER NOT NULL DEFAULT 0,
+    cancelled INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE sqlq_notes (
+    id         INTEGER PRIMARY KEY,
+    kind       TEXT NOT NULL,
+    subject_id INTEGER NOT NULL,
+    due_at     REAL NOT NULL DEFAULT 0,
+    after_id   INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at);
+CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 
 -- This table holds only the variables of a call, so nothing is lost with it.
@@ -50,6 +90,8 @@ CREATE TABLE sqlq_scratch (
     read_key          TEXT,
     tasks             TEXT,
     is_listed         INTEGER,
+    followed          INTEGER,
+    allowance         INTEGER,
     wanted            INTEGER,
     taken             INTEGER,
     seen              INTEGER,

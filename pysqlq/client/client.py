@@ -11,11 +11,13 @@ from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing import Arguments
 from pysqlq.client.installing import migrate_and_mend
 from pysqlq.client.managing import Selection
+from pysqlq.client.new_batch import NewBatch
 from pysqlq.client.parts import Parts
 from pysqlq.client.working_off import work_off
 from pysqlq.config import Settings
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
-from pysqlq.records import Job, JobSummary, RecurringTask, Status
+from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Status
+from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.options import EnqueueOptions, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob
@@ -160,6 +162,26 @@ class Client:
 
     async def aenqueue_all(self, jobs: Iterable[object], *, connection: object = None) -> list[int]:
         return await self._parts.enqueuer.aenqueue_all(jobs, connection)
+
+    def batch(
+        self,
+        name: str = "",
+        *,
+        on_success: object = None,
+        on_failure: object = None,
+        on_finish: object = None,
+        **options: Unpack[EnqueueOptions],
+    ) -> NewBatch:
+        """A `with` or `async with` block that stores a batch, its members and its callbacks in one transaction."""
+        callbacks = {"succeeded": on_success, "failed": on_failure, "ended": on_finish}
+        return NewBatch(self._parts.batches, name, callbacks, options)
+
+    def get_batch(self, batch_id: int) -> Batch:
+        """A batch that was made earlier, to add to while it has not ended."""
+        return self._parts.batches.get(batch_id)
+
+    def progress(self, batch_id: int) -> Progress:
+        return self._parts.batches.progress(batch_id)
 
     def delay(self, target: object, /, **options: Unpack[EnqueueOptions]) -> Any:
         """client.delay(user).activate(now=True) enqueues that call."""

@@ -4,10 +4,11 @@ import asyncio
 import dataclasses
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from pysqlq.client.blocks import Block
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.files import settings_file
 from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
@@ -41,6 +42,7 @@ class Connections:
         self._home: Home | None = None
         self._current_connection: Callable[[], object] | None = None
         self._should_delay: Callable[[PendingJob], bool] | None = None
+        self.block: ContextVar[Block | None] = ContextVar("pysqlq_block", default=None)
 
     def configure(self, url: str | None = None, /, **settings: Any) -> None:
         if "connection" in settings:
@@ -126,7 +128,34 @@ class Connections:
         return pool
 
     def own_link(self) -> AbstractContextManager[Link]:
+        if innermost := self.block.get():
+            for block in innermost.chain():
+                if block.link:
+                    return block.step(block.link)
         return self.pool.connection()
+
+    @contextmanager
+    def one_transaction(self) -> Iterator[Link]:
+        """Every use of the client's own connections inside it is kept, or none is."""
+        block = Block(self.block.get())
+        token = self.block.set(block)
+        try:
+            with self.transaction_of(block) as link:
+                yield link
+        finally:
+            self.block.reset(token)
+
+    @contextmanager
+    def transaction_of(self, block: Block) -> Iterator[Link]:
+        holder = next((outer for outer in block.chain() if outer.link), None)
+        block.lock = holder.lock if holder else block.lock
+        with nullcontext(holder.link) if holder and holder.link else self.pool.connection() as link, link.atomic():
+            block.link = link
+            try:
+                yield link
+            finally:
+                with block.lock:
+                    block.link = None
 
     @contextmanager
     def store(self) -> Iterator[Store]:
@@ -165,6 +194,10 @@ class Connections:
 
     def commit_watcher(self, connection: object) -> Callable[[Callable[[], object]], None]:
         """What runs an action once the connection's transaction has committed, whichever database it leads to."""
+        innermost = self.block.get()
+        for block in innermost.chain() if innermost else ():
+            if block.after_commit is not None:
+                return block.after_commit.append
         link, throwaway_url = borrow(connection, _calling_loop.get()), self._throwaway_url
         # A test's job whose commit comes only after the test must not go to the real database instead.
         return lambda action: link.on_commit(lambda: throwaway_url in (None, self._throwaway_url) and action())

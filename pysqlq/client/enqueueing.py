@@ -1,15 +1,16 @@
 """Every way of enqueueing."""
 
 import itertools
-import marshal
-import time
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from typing import Any, TypeVar
 
 from pysqlq.client.connections import Connections
+from pysqlq.client.groups import chunks_of, options_text
+from pysqlq.client.inline import InlineRunner, is_inline_by_ties
 from pysqlq.client.managing import JobManager
-from pysqlq.codec import plain, to_json
+from pysqlq.codec import plain
 from pysqlq.config import Settings
 from pysqlq.db.link import Link
 from pysqlq.errors import (
@@ -19,33 +20,27 @@ from pysqlq.errors import (
     EnqueueError,
     EnqueueUncertain,
 )
-from pysqlq.execution.executor import Executor
 from pysqlq.execution.hooks import fire
-from pysqlq.records import DEFAULT_QUEUE, Claim
 from pysqlq.store import Store
 from pysqlq.tasks.options import EnqueueOptions, to_sql_options
-from pysqlq.tasks.pending import InlineHandle, JobHandle, PendingJob
+from pysqlq.tasks.pending import JobHandle, PendingJob, id_or_handle
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Task
 
 T = TypeVar("T")
 Arguments = Sequence[Any] | Mapping[str, Any] | None
 
-# In sqlq_enqueue_all, the jobs of one group may differ in these options.
-_OWN_OPTIONS = frozenset(
-    {"queue", "priority", "wait", "run_at", "unique_key", "concurrency_key", "limit_key", "rate_key"}
-)
-_CHUNK_JOBS = 2000
-_CHUNK_CHARACTERS = 500_000
-_ENOUGH_ALIKE = 100  # That many equal jobs are stored faster in a group of their own.
+# No job has this id, so the database fails a job whose parent's savepoint was rolled back, and says why.
+_ROLLED_BACK_ID = 10**18 - 1
 
 
 class Enqueuer:
-    def __init__(self, registry: Registry, connections: Connections, jobs: JobManager) -> None:
+    def __init__(self, registry: Registry, connections: Connections, jobs: JobManager, inline: InlineRunner) -> None:
         self._registry = registry
         self._connections = connections
         self.codec = registry.codec
         self._jobs = jobs
+        self._inline = inline
 
     @property
     def settings(self) -> Settings:
@@ -77,20 +72,13 @@ class Enqueuer:
 
     def submit(self, job: PendingJob) -> JobHandle[Any]:
         if not self._announce(job):
-            return InlineHandle(self, self._run_inline(job))
-        options = _options_text(job.task, job.options)
-
-        def write(store: Store) -> int:
-            return store.enqueue(job.task, job.encoded_args, options)
-
+            return JobHandle(self, self._inline.submit(_with_ids(job)))
         connection = self._connections.chosen(job.connection)
-        if connection is None:
-            return JobHandle(self, self._write(None, write))
-        if not self._waits_for_commit(job):
-            return JobHandle(self, self._write(self._connections.application_link(connection), write))
-        handle: JobHandle[Any] = JobHandle(self)
-        self._connections.commit_watcher(connection)(lambda: handle.enqueued_as(self._write(None, write)))
-        return handle
+        if connection is not None and self.waits_for_commit(job):
+            return self._after_commit([job], connection)[0]
+        options = options_text(job.task, _with_ids(job).options if job.options else None)
+        link = None if connection is None else self._connections.application_link(connection)
+        return JobHandle(self, self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options)))
 
     async def asubmit(self, job: PendingJob) -> JobHandle[Any]:
         def submit(connection: object) -> JobHandle[Any]:
@@ -100,23 +88,42 @@ class Enqueuer:
         return await self._connections.in_thread(job.connection, submit)
 
     def enqueue_all(self, jobs: Iterable[object], connection: object) -> list[int]:
-        pending = (job if type(job) is PendingJob else self._whole_job(job) for job in jobs)
+        pending = (job if type(job) is PendingJob else self.whole_job(job) for job in jobs)
         first = next(pending, None)
         if first is None:
             return []
         connection = first.connection if connection is None else connection
-        chunks = _chunks(self._delayed(itertools.chain([first], pending), connection))
+        delayed = self._delayed(itertools.chain([first], pending), connection, [])
         chosen = self._connections.chosen(connection)
-        if chosen is not None and self._waits_for_commit(first):
-            on_commit, held = self._connections.commit_watcher(chosen), list(chunks)
-            on_commit(lambda: self._write_chunks(None, iter(held)))
+        if chosen is not None and self.waits_for_commit(first):
+            self._after_commit(delayed, chosen)
             return []
-        return self._write_chunks(chosen, chunks)
+        return self._write_all(chosen, delayed)
+
+    def submit_all(self, jobs: Iterable[PendingJob], connection: object, *, after_commit: bool) -> list[JobHandle[Any]]:
+        """For jobs that are tied to one batch, and so are all stored or all run inline."""
+        ran_inline: list[int] = []
+        delayed = self._delayed(jobs, connection, ran_inline)
+        if after_commit:
+            return self._after_commit(delayed, connection)
+        return [JobHandle(self, job_id) for job_id in self._write_all(connection, delayed) or ran_inline]
+
+    def _after_commit(self, jobs: Iterable[PendingJob], connection: object) -> list[JobHandle[Any]]:
+        on_commit, held = self._connections.commit_watcher(connection), list(map(_snapshot, jobs))
+        handles: list[JobHandle[Any]] = [JobHandle(self) for _ in held]
+
+        def write() -> None:
+            ids = self._write_all(None, (_with_ids(job, is_committed=True) for job in held))
+            for handle, job_id in zip(handles, ids, strict=True):
+                handle.enqueued_as(job_id)
+
+        on_commit(write)
+        return handles
 
     async def aenqueue_all(self, jobs: Iterable[object], connection: object) -> list[int]:
         return await self._connections.in_thread(connection, lambda given: self.enqueue_all(jobs, given))
 
-    def _whole_job(self, job: object) -> PendingJob:
+    def whole_job(self, job: object) -> PendingJob:
         if type(job) not in self._registry.job_classes:
             raise EnqueueError(
                 f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {_in_outline(job)}"
@@ -128,32 +135,25 @@ class Enqueuer:
         task = self._registry.tasks.get(job.task)
         if "enqueue" in self._registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
             fire(self._registry, "enqueue", task, job)
+        if ("after" in job.options or "batch" in job.options) and (is_inline := is_inline_by_ties(job)) is not None:
+            return not is_inline
         return self._connections.delays(job)
 
-    def _delayed(self, jobs: Iterable[PendingJob], connection: object) -> Iterator[PendingJob]:
+    def _delayed(self, jobs: Iterable[PendingJob], connection: object, ran_inline: list[int]) -> Iterator[PendingJob]:
         for job in jobs:
             if job.connection is not None and job.connection is not connection:
                 raise EnqueueError("enqueue_all uses one connection: pass it as enqueue_all(jobs, connection=...)")
             if self._announce(job):
                 yield job
             else:
-                self._run_inline(job)
+                ran_inline.append(self._inline.submit(_with_ids(job)))
 
-    def _run_inline(self, pending: PendingJob) -> Any:
-        executor = Executor(self._registry, self.settings, {})
-        queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
-        job = executor.job(
-            Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
-        )
-        executor.run(job, executor.find(job.claim))
-        if job.error:
-            raise job.error
-        return job.result
-
-    def _waits_for_commit(self, job: PendingJob) -> bool:
-        if self._connections.queue_is_elsewhere() and not self._connections.is_confined:
+    def waits_for_commit(self, job: PendingJob) -> bool:
+        if (self._connections.queue_is_elsewhere() and not self._connections.is_confined) or _has_handles(job):
             return True
-        task = self._registry.tasks.get(job.task)
+        task = (
+            None if "batch" in job.options else self._registry.tasks.get(job.task)
+        )  # A member goes as its batch does.
         default = self.settings.enqueue_after_transaction_commit
         return bool(task.options.get("enqueue_after_transaction_commit", default) if task else default)
 
@@ -163,12 +163,10 @@ class Enqueuer:
             with nullcontext(link) if link else self._connections.own_link() as used:
                 return write(self._connections.store_on(used))
         except DatabaseError as error:
-            error.__cause__ = None  # The driver's full message can quote the row, and with it the arguments.
-            if isinstance(error, ConnectionLost) and commits_itself:
-                raise EnqueueUncertain(f"the job may or may not have been enqueued: {error}") from error
-            raise EnqueueError(f"can't enqueue: {error}") from error
+            raise not_enqueued(error, may_have_committed=commits_itself) from error
 
-    def _write_chunks(self, connection: object, chunks: Iterator[str]) -> list[int]:
+    def _write_all(self, connection: object, jobs: Iterable[PendingJob]) -> list[int]:
+        chunks = chunks_of(_with_ids(job) if job.options else job for job in jobs)
         opening = list(itertools.islice(chunks, 2))
         if not opening:
             return []
@@ -182,95 +180,50 @@ class Enqueuer:
         return self._write(None if connection is None else self._connections.application_link(connection), write)
 
 
+def not_enqueued(error: DatabaseError, *, may_have_committed: bool) -> EnqueueError:
+    error.__cause__ = None  # The driver's full message can quote the row, and with it the arguments.
+    if isinstance(error, ConnectionLost) and may_have_committed:
+        return EnqueueUncertain(f"the job may or may not have been enqueued: {error}")
+    return EnqueueError(f"can't enqueue: {error}")
+
+
 def _in_outline(value: object) -> str:
     """Names a thing without its repr, which may show a job's arguments."""
     name = getattr(value, "__qualname__", None)
     return name if isinstance(name, str) else f"a {type(value).__qualname__}"
 
 
-def _options_text(task: str, options: object) -> str | None:
-    try:
-        text = to_json(options) if options else None
-        if "\0" in task:
-            raise ValueError("its name has a NUL character")
-        f"{task}{text}".encode()
-    except (TypeError, ValueError, RecursionError) as error:
-        raise EnqueueError(f"can't enqueue {task!r:.80}: its name or options can't be stored: {error}") from None
-    return text
+def _snapshot(job: PendingJob) -> PendingJob:
+    """A checked copy for after the commit, as the caller may change the options meanwhile."""
+    ties = {name: job.options[name] for name in ("after", "batch") if name in job.options}
+    rest = options_text(job.task, {name: value for name, value in job.options.items() if name not in ties})
+    options_text(job.task, [tie for tie in job.ties() if not isinstance(tie, JobHandle)])
+    return job.with_options(**json.loads(rest or "{}"), **ties)
 
 
-def _fingerprint(task: str, options: dict[str, Any]) -> bytes | str | None:
-    """Equal only for options that are stored alike. Under ==, 1 is True and 1.0, and the order of keys is lost."""
-    try:
-        # This is several times faster than JSON, and is never read back. Later versions also record what is shared.
-        return marshal.dumps(options, 2) if options else None
-    except ValueError:  # It takes only the built-in types themselves.
-        return _options_text(task, options)
+def _with_ids(job: PendingJob, *, is_committed: bool = False) -> PendingJob:
+    """Replaces the handles among its parents and its batch, which had no ids when it was made."""
+    if not _has_handles(job):
+        return job
+
+    def id_of(tie: object) -> object:
+        if not isinstance(tie, JobHandle) or tie.has_id:
+            return id_or_handle(tie)
+        if is_committed:
+            return _ROLLED_BACK_ID
+        raise EnqueueError(
+            f"can't enqueue {job.task}: its parent or its batch is enqueued only when a transaction commits, "
+            "so give it that transaction's connection too"
+        )
+
+    given = {name: job.options[name] for name in ("after", "batch") if name in job.options}
+    return job.with_options(
+        **{name: list(map(id_of, tie)) if isinstance(tie, list) else id_of(tie) for name, tie in given.items()}
+    )
 
 
-class _Group:
-    """Neighbouring jobs of one task, whose options are the same but for those that each job may have for itself."""
-
-    def __init__(self, first: PendingJob) -> None:
-        self._task = first.task
-        # Options become text at once, as the caller may change them to make the next job.
-        self.options = _options_text(first.task, first.options) or "{}"
-        self._fingerprint = _fingerprint(first.task, first.options)
-        self._args = [first.encoded_args]
-        self._jobs: list[dict[str, Any]] = []  # It is filled once two jobs differ.
-        self._first_own, shared = _split(first.options)
-        self._shared_fingerprint = _fingerprint(first.task, shared)
-
-    def add(self, job: PendingJob) -> bool:
-        """Says whether the job belongs here."""
-        if job.task != self._task:
-            return False
-        if not self._jobs:
-            if _fingerprint(job.task, job.options) == self._fingerprint:
-                self._args.append(job.encoded_args)
-                return True
-            if len(self._args) >= _ENOUGH_ALIKE:
-                return False
-        own, shared = _split(job.options)
-        if _fingerprint(job.task, shared) != self._shared_fingerprint:
-            return False
-        if not self._jobs:
-            self._jobs = [self._first_own | {"args": args} for args in self._args]
-            self.options = _options_text(job.task, shared) or "{}"
-        own["args"] = job.encoded_args
-        self._jobs.append(own)
-        return True
-
-    def text(self) -> str:
-        jobs = f'"jobs":{_options_text(self._task, self._jobs)}' if self._jobs else f'"args":{to_json(self._args)}'
-        return f'{{"task":{to_json(self._task)},"options":{self.options},{jobs}}}'
-
-
-def _split(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options that a job in a group may have for itself, and those that it must share."""
-    own, shared = {}, {}
-    for name, value in options.items():
-        if name in _OWN_OPTIONS and type(value) in (str, int, float):  # These types can't be changed afterwards.
-            own[name] = value
-        else:
-            shared[name] = value
-    if "concurrency_limit" in shared and "concurrency_key" in own:
-        shared["concurrency_key"] = "overridden"  # A group's options must be valid by themselves.
-    return own, shared
-
-
-def _chunks(jobs: Iterable[PendingJob]) -> Iterator[str]:
-    """Arguments for sqlq_enqueue_all."""
-    groups: list[_Group] = []
-    count = size = 0
-    for job in jobs:
-        if not groups or not groups[-1].add(job):
-            groups.append(_Group(job))
-            size += len(groups[-1].options)
-        count += 1
-        size += len(job.encoded_args)
-        if count >= _CHUNK_JOBS or size >= _CHUNK_CHARACTERS:
-            yield f"[{','.join(group.text() for group in groups)}]"
-            groups, count, size = [], 0, 0
-    if groups:
-        yield f"[{','.join(group.text() for group in groups)}]"
+def _has_handles(job: PendingJob) -> bool:
+    options = job.options
+    if "after" not in options:
+        return "batch" in options and isinstance(options["batch"], JobHandle)
+    return any(isinstance(tie, JobHandle) for tie in job.ties())

@@ -3,14 +3,18 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import Codec, plain, to_json
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, Refused, suggest
-from pysqlq.records import MAX_ID, STATES, Gate, Job, JobSummary, Status
+from pysqlq.db.link import Link
+from pysqlq.errors import DatabaseError, JobFailed, JobNotFound, PysqlqError, Refused, suggest
+from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status
+from pysqlq.store import Store
+from pysqlq.tasks.pending import InlineId
 
 Operation = Literal["retry", "cancel", "discard", "run_now"]
 
@@ -19,6 +23,8 @@ COUNT_CAP = 50_000
 OLD_SECONDS = 60.0
 OLD_TRANSACTIONS = 10_000
 _PAGE_SIZE = 1000
+_FOLLOW_UP_SECONDS = 2.0
+_NAMED_PARENTS = 10
 # The states in which each operation does anything.
 APPLIES_TO = {
     "retry": ("failed", "cancelled"),
@@ -57,6 +63,8 @@ class JobManager:
         return job
 
     def wait(self, job_id: int, timeout: float | None) -> Any:
+        if isinstance(job_id, InlineId):
+            return job_id.outcome()
         started = time.monotonic()
         while True:
             with self._store() as store:
@@ -73,6 +81,26 @@ class JobManager:
             if timeout is not None and waited >= timeout:
                 raise TimeoutError(f"job {job_id} ({job.task}) is still {job.state} after {timeout:g} s")
             time.sleep(min(0.002 + waited / 5, 0.25))
+
+    def progress(self, batch_id: int) -> Progress:
+        with self._store() as store:
+            found = store.list_batches(1, low_id=batch_id, high_id=batch_id) if 0 < batch_id <= MAX_ID else None
+        if not found:
+            raise JobNotFound(f"there is no batch {batch_id}")
+        return found[0]
+
+    def related(self, job_id: int, most: int) -> list[Relative]:
+        """The job's batch, and up to `most` each of its parents and its dependents."""
+        with self._store() as store:
+            return store.list_related(job_id, most)
+
+    def follow_up(self, link: Link | None = None) -> None:
+        """Has a change reach batches and dependents now, even where no worker runs. Workers do whatever is left."""
+        deadline = time.monotonic() + _FOLLOW_UP_SECONDS
+        with suppress(DatabaseError), nullcontext(Store(link)) if link else self._store() as store:
+            # In the application's transaction, it would hold locks on other jobs.
+            while store.link.autocommits() and store.follow_up() and time.monotonic() < deadline:
+                pass
 
     def matching(
         self, state: str | None, queue: str | None, task: str | None, after_id: int = 0
@@ -124,6 +152,7 @@ class JobManager:
                 changed, next_id = store.change_matching(bulk.operation, bulk.filters, next_id, bulk.high_id)
             total += changed
             on_progress(changed)
+        self.follow_up()
         return total
 
     def change(
@@ -145,6 +174,7 @@ class JobManager:
             with self._store() as store:
                 changed += getattr(store, operation)(page)
             on_progress(len(page))
+        self.follow_up()
         return changed
 
     def pause(self, queue: str) -> None:
@@ -172,6 +202,11 @@ class JobManager:
             wait = store.get_wait(job.id)
         if wait is None:
             return None
+        if wait.wait_kind == "members":
+            progress = self.progress(job.id)
+            return f"it waits for {progress.pending:,} of its {progress.total:,} members to end"
+        if wait.wait_kind == "after":
+            return self._parents_awaited(job.id)
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {
@@ -183,6 +218,14 @@ class JobManager:
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
+
+    def _parents_awaited(self, job_id: int) -> str:
+        related = self.related(job_id, _NAMED_PARENTS + 1)
+        ids = [str(job.id) for job in related if job.relation == "parent" and job.state in UNENDED]
+        if not ids:
+            return "the jobs that it comes after have ended, and a worker or a dispatcher has yet to see that"
+        named = ", ".join(ids[:_NAMED_PARENTS]) + " and others" * (len(ids) > _NAMED_PARENTS)
+        return f"it waits for job{'s' * (len(ids) > 1)} {named} to end"
 
 
 def _check_state(state: str | None) -> None:

@@ -1,8 +1,10 @@
 """What a client is made of. The commands, the processes and the integrations use these parts directly."""
 
+from pysqlq.client.batches import Batches
 from pysqlq.client.connections import Connections
 from pysqlq.client.declaring import Declarer
 from pysqlq.client.enqueueing import Enqueuer
+from pysqlq.client.inline import InlineRunner
 from pysqlq.client.managing import JobManager
 from pysqlq.client.publishing import Publisher
 from pysqlq.client.schedules import ScheduleManager
@@ -14,7 +16,9 @@ class Parts:
         self.connections = connections
         self.registry = Registry()
         self.jobs = JobManager(connections, self.registry.codec)
-        self.enqueuer = Enqueuer(self.registry, connections, self.jobs)
+        inline = InlineRunner(self.registry, connections, lambda batch_id: self.batches.get(batch_id))
+        self.enqueuer = Enqueuer(self.registry, connections, self.jobs, inline)
+        self.batches: Batches = Batches(connections, self.enqueuer, self.jobs, inline)
         self.declarer = Declarer(self.registry, self.enqueuer)
         self.publisher = Publisher(self.registry, connections)
         self.schedules = ScheduleManager(self.registry, connections)

@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 from datetime import datetime
 
 from pysqlq.client.parts import Parts
+from pysqlq.client.relatives import StoredRelatives
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.executor import Executor
 from pysqlq.records import Claim, JobSummary
@@ -21,23 +22,28 @@ def work_off(
     parts: Parts, limit: int | None, queues: list[str], future: bool, raise_errors: bool, connection: object
 ) -> int:
     registry, connections = parts.registry, parts.connections
-    executor = Executor(registry, connections.settings, load_recurring(parts.enqueuer, registry)[1])
+    commands = load_recurring(parts.enqueuer, registry)[1]
     process_id = secrets.randbits(53)
     link = connections.work_off_link(connection)
     with nullcontext(Store(link)) if link else connections.store() as store:
+        relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
+        executor = Executor(registry, connections.settings, commands, relatives)
         store.publish(parts.publisher.rules())
         store.register(process_id, {"kind": "inline", "queues": queues})
         try:
-            return _Run(store, executor, process_id, future).until_empty(limit, raise_errors)
+            return _Run(store, executor, relatives, process_id, future).until_empty(limit, raise_errors)
         finally:
             with suppress(DatabaseError):  # A job may have broken the test's transaction.
                 store.deregister(process_id)
 
 
 class _Run:
-    def __init__(self, store: Store, executor: Executor, process_id: int, future: bool) -> None:
+    def __init__(
+        self, store: Store, executor: Executor, relatives: StoredRelatives, process_id: int, future: bool
+    ) -> None:
         self._store = store
         self._executor = executor
+        self._relatives = relatives
         self._process_id = process_id
         self._future = _FutureJobs(store) if future else None
         self._seq = 0
@@ -47,13 +53,16 @@ class _Run:
         claims = self._work([], 1) if limit != 0 else []
         while ran != limit:
             if not claims:
-                if not (self._store.dispatch(_PAGE_SIZE) or (self._future and self._future.bring_one_forward())):
+                if not self._find_more():
                     break
                 claims = self._work([], 1)
                 continue
             claim = claims.pop(0)
             job = self._executor.job(claim)
-            outcome = self._executor.run(job, self._executor.find(claim))
+            task = self._executor.find(claim)
+            if task and task.is_async:  # Django refuses a query under an event loop.
+                self._relatives.read_early(claim.id)
+            outcome = self._executor.run(job, task)
             if self._future:
                 self._future.seen.add(claim.id)
             ran += not claim.needs_keys
@@ -62,6 +71,11 @@ class _Run:
                 raise job.error
             claims += self._work([outcome], int(ran != limit and not claims))
         return ran
+
+    def _find_more(self) -> bool:
+        if self._store.follow_up(self._process_id) or self._store.dispatch(_PAGE_SIZE):
+            return True
+        return bool(self._future and self._future.bring_one_forward())
 
     def _work(self, outcomes: list[str], wanted: int) -> list[Claim]:
         self._seq += 1

@@ -98,8 +98,9 @@ class Atomic:
             self._link.run(self._link.session_statement("begin"))
         else:
             self._link.ensure_transaction()
-            self._link.run("SAVEPOINT sqlq_many")
-            self._keep, self._undo = "RELEASE SAVEPOINT sqlq_many", "ROLLBACK TO sqlq_many"
+            name = f"sqlq_{id(self)}"  # On MySQL, a savepoint would replace an outer one of the same name.
+            self._link.run(f"SAVEPOINT {name}")
+            self._keep, self._undo = f"RELEASE SAVEPOINT {name}", f"ROLLBACK TO {name}"
 
     def __exit__(self, error_type: object, *_: object) -> None:
         kept = False

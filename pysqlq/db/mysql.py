@@ -27,7 +27,9 @@ class Borrowed(Link):
         self.connection = connection
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
-        literals = {name: self._literal(value) for name, value in (parameters or {}).items()}
+        if not parameters:
+            return self._execute(statement)
+        literals = {name: self._literal(value) for name, value in parameters.items()}
         return self._execute(with_percent_parameters(statement) % literals)
 
     def _literal(self, value: Any) -> str:

@@ -1,5 +1,6 @@
 """The job that is running here, as its own code and its hooks see it."""
 
+import asyncio
 import json
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 from pysqlq.codec import Codec
 from pysqlq.errors import JobStopped, PysqlqError
 from pysqlq.records import Claim, moment
+from pysqlq.tasks.batch import Batch
 
 
 class StopSource(Protocol):
@@ -17,16 +19,37 @@ class StopSource(Protocol):
     def stalled_company(self) -> int: ...
 
 
-class RunningJob:
-    __slots__ = ("_call", "_codec", "_stops", "claim", "error", "instance", "is_late", "result")
+class Relatives(Protocol):
+    """Finds what a job is tied to. Few jobs ask, so a claim does not carry it."""
 
-    def __init__(self, claim: Claim, codec: Codec, stops: StopSource | None) -> None:
+    def inputs(self, job_id: int) -> list[Any]: ...
+
+    def batch(self, job_id: int) -> Batch | None: ...
+
+
+class RunningJob:
+    __slots__ = (
+        "_call",
+        "_codec",
+        "_inputs",
+        "_relatives",
+        "_stops",
+        "claim",
+        "error",
+        "instance",
+        "is_late",
+        "result",
+    )
+
+    def __init__(self, claim: Claim, codec: Codec, relatives: Relatives, stops: StopSource | None) -> None:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.
         self._codec = codec
+        self._relatives = relatives
+        self._inputs: list[Any] | None = None
         self._stops = stops
         self._call: tuple[Sequence[Any], dict[str, Any]] | None = None
 
@@ -59,6 +82,22 @@ class RunningJob:
     def meta(self) -> dict[str, Any]:
         meta: dict[str, Any] = json.loads(self.claim.meta or "{}")
         return meta
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The results of the jobs that this one came after, in that order. One that did not succeed gives None."""
+        if self._inputs is None:
+            self._inputs = self._relatives.inputs(self.id)
+        return self._inputs
+
+    async def ainputs(self) -> list[Any]:
+        """Reads the inputs without blocking the event loop."""
+        return await asyncio.to_thread(lambda: self.inputs)
+
+    @property
+    def batch(self) -> Batch | None:
+        """The batch that this job is a member of."""
+        return self._relatives.batch(self.id)
 
     def arguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
         """Read on first use, so that records are loaded inside the `around` hooks."""

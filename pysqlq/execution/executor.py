@@ -25,7 +25,7 @@ from pysqlq.errors import (
     Snooze,
     suggest,
 )
-from pysqlq.execution.context import RunningJob, StopSource, running
+from pysqlq.execution.context import Relatives, RunningJob, StopSource, running
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
@@ -41,12 +41,14 @@ class Executor:
         registry: Registry,
         settings: Settings,
         commands: Mapping[str, Definition],
+        relatives: Relatives,
         judge: Callable[[int], Verdict | None] | None = None,
     ) -> None:
         """judge asks the database what an error in a job would mean now."""
         self._registry = registry
         self._settings = settings
         self._commands = commands
+        self._relatives = relatives
         self._judge = judge
         # How many more successes get a line of their own. The worker tops it up, and sums up the rest.
         self.log_allowance = 0
@@ -60,7 +62,7 @@ class Executor:
         return claim.max_run_time or (task and task.max_run_time) or self._settings.max_run_time
 
     def job(self, claim: Claim, stops: StopSource | None = None) -> RunningJob:
-        return RunningJob(claim, self._registry.codec, stops)
+        return RunningJob(claim, self._registry.codec, self._relatives, stops)
 
     def run(self, job: RunningJob, task: Definition | None) -> str:
         """Runs the job in this thread. The context variables that it sets go when it ends."""

@@ -1,4 +1,4 @@
-"""A dispatcher: makes due jobs ready, clears old ones, repairs limits, and notes the totals for charts."""
+"""A dispatcher: makes due jobs ready, clears old ones, repairs limits, and keeps the totals for charts."""
 
 import logging
 import time
@@ -54,7 +54,7 @@ class Dispatcher(Role):
         dispatched = store.dispatch(duty.batch_size)
         if not self.settings.silence_polling:
             log.info("polled: %d jobs were due", dispatched)
-        more_are_due = dispatched == duty.batch_size
+        more_are_due = dispatched == duty.batch_size or store.follow_up() > 0
         if now >= self._clear_at and not (more_are_due and now < self._dispatch_until):
             started = time.monotonic()
             pause = self._clearer.clear(store)

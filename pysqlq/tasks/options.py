@@ -1,16 +1,18 @@
 """The options of a task and of one enqueue."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from pysqlq.codec import Codec, plain
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.limits import Limit, Rate
+from pysqlq.tasks.pending import JobHandle, id_or_handle
 
 Seconds = float | timedelta
+JobOrId = JobHandle[Any] | int
 ErrorTypes = type[BaseException] | tuple[type[BaseException], ...]
 
 
@@ -28,6 +30,9 @@ class EnqueueOptions(_CommonOptions, total=False):
     concurrency_key: object
     concurrency_limit: int | None
     meta: Mapping[str, Any] | None
+    after: JobOrId | Iterable[JobOrId] | None
+    when: Literal["succeeded", "failed", "ended"] | None
+    batch: JobOrId | None
     connection: object
 
 
@@ -104,12 +109,19 @@ def check_task_options(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
-    """As JSON values. Whether they are valid is for the database to say."""
+    """As JSON values, but for handles that have no id yet. Whether they are valid is for the database to say."""
     converted = {}
     for name, value in options.items():
         if name not in EnqueueOptions.__optional_keys__:
             raise EnqueueError(f'unknown option "{name}"{suggest(name, EnqueueOptions.__optional_keys__)}')
         if value is None or name == "connection":
+            continue
+        if name == "after":
+            parents = value if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
+            converted[name] = list(map(id_or_handle, parents))
+            continue
+        if name == "batch":
+            converted[name] = id_or_handle(value)
             continue
         if name.endswith("_key"):
             value = codec.key_text(value)

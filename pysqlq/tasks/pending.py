@@ -1,12 +1,12 @@
 """A job before it is enqueued, and the handle on it afterwards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from pysqlq.codec import Codec
+from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
-from pysqlq.errors import PysqlqError
+from pysqlq.errors import JobFailed, PysqlqError
 
 R = TypeVar("R")
 
@@ -21,6 +21,14 @@ class PendingJob:
     encoded_args: str
     options: dict[str, Any]
     connection: object = None
+
+    def ties(self) -> list[Any]:
+        """The parents and the batch, as ids, or as handles that have none yet."""
+        after, batch = self.options.get("after"), self.options.get("batch")
+        return [tie for tie in (*(after if isinstance(after, list) else [after]), batch) if tie is not None]
+
+    def with_options(self, **options: Any) -> "PendingJob":
+        return PendingJob(self.task, self.args, self.kwargs, self.encoded_args, self.options | options, self.connection)
 
 
 class Producer(Protocol):
@@ -68,14 +76,29 @@ class JobHandle(Generic[R]):
         return result
 
 
-class InlineHandle(JobHandle[R]):
-    """A job that ran at once, under delay_jobs=False."""
+class InlineId(PlainInt):
+    """The id of a job that runs at once, under delay_jobs=False, with what a database would keep of it.
 
-    __slots__ = ("_result",)
+    It is 0 for a job. A batch's is below 0, so that it can be found again from the number alone.
+    """
 
-    def __init__(self, producer: Producer, result: R) -> None:
-        super().__init__(producer, 0)
-        self._result = result
+    def __init__(self, _number: int = 0, /) -> None:
+        self.state = "blocked"
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.on_end: list[Callable[[], None]] = []
+        self.name: str | None = None  # Only a batch has one.
+        self.members: list[InlineId] = []
+        self.batch: InlineId | None = None
 
-    def wait(self, timeout: float | None = None) -> R:
-        return self._result
+    def outcome(self) -> Any:
+        if self.state == "blocked":
+            raise PysqlqError("this job waits for a batch whose block is still open")
+        if self.state != "finished":
+            raise JobFailed(f"the job {self.state}: {self.error}") from self.error
+        return self.result
+
+
+def id_or_handle(job: Any) -> Any:
+    """A handle stands for its id. It stays a handle while it has none, until its transaction commits."""
+    return job.id if isinstance(job, JobHandle) and job.has_id else job

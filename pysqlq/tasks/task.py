@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
@@ -199,6 +199,8 @@ class Task(Generic[P, R, Direct]):
 
     def using(self, **options: Unpack[EnqueueOptions]) -> Self:
         """The same task with other options for the jobs that it makes."""
+        if "after" in options and isinstance(options["after"], Iterator):  # Only the first job would get its items.
+            options["after"] = list(options["after"])
         # Copying is several times faster than wrapping the function again, and a bulk enqueue may do it for each job.
         other = object.__new__(type(self))
         other.__dict__ = self.__dict__ | {"_overrides": self._overrides | options}

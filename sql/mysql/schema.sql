@@ -41,6 +41,9 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     freed_key         VARBINARY(512),                  -- while claimed: the unique key that it had
     rate_gate         VARBINARY(520),                  -- while claimed: the rate that it counts at, and until when
     rate_until        DATETIME(6),
+    batch_id          BIGINT,
+    awaited_parents   INT,                             -- how many jobs it comes after, until they have let it run
+    is_watched        BOOLEAN NOT NULL DEFAULT FALSE,  -- a dependent must hear when it ends or reopens
     KEY to_claim (state, queue, priority, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -77,6 +80,63 @@ CREATE TABLE IF NOT EXISTS sqlq_gate_locks (id INT PRIMARY KEY) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_gate_locks (id)
 SELECT numbered.position - 1
 FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', 4095), ']'), '$[*]' COLUMNS (position FOR ORDINALITY)) numbered;
+
+-- Each row is one of the jobs that a dependent was enqueued after, its parent. The rows stay as long as the dependent does.
+CREATE TABLE IF NOT EXISTS sqlq_edges (
+    job_id    BIGINT,
+    position  INT,                   -- in the option "after", from 1
+    parent_id BIGINT NOT NULL,
+    run_when  VARCHAR(10) NOT NULL,  -- the option "when"
+    PRIMARY KEY (job_id, position),
+    KEY by_parent (parent_id, job_id)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+CREATE TABLE IF NOT EXISTS sqlq_verdicts (
+    job_id         BIGINT PRIMARY KEY,
+    last_dependent BIGINT NOT NULL,       -- A later job has named a parent that was no longer kept.
+    state          VARCHAR(10) NOT NULL,  -- 'discarded' if it had not ended
+    result         MEDIUMTEXT,
+    error          TEXT
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS sqlq_members (
+    batch_id BIGINT,
+    job_id   BIGINT,
+    PRIMARY KEY (batch_id, job_id)
+) ENGINE = InnoDB;
+
+-- A batch's members by their endings. Its notes hold the changes that are not counted here yet.
+CREATE TABLE IF NOT EXISTS sqlq_batch_counts (
+    id        BIGINT PRIMARY KEY,
+    total     BIGINT NOT NULL DEFAULT 0,
+    finished  BIGINT NOT NULL DEFAULT 0,
+    failed    BIGINT NOT NULL DEFAULT 0,
+    cancelled BIGINT NOT NULL DEFAULT 0
+) ENGINE = InnoDB;
+
+-- Whoever adds to a batch shares the lock on its row here until they commit, and a batch can't end meanwhile.
+CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
+    id       BIGINT PRIMARY KEY,
+    outer_id BIGINT,  -- the batch that this one is a member of
+    is_open  BOOLEAN NOT NULL DEFAULT TRUE
+) ENGINE = InnoDB;
+
+-- Work that a change has left for sqlq_follow_notes, which lists the kinds.
+CREATE TABLE IF NOT EXISTS sqlq_notes (
+    id         BIGINT AUTO_INCREMENT PRIMARY KEY,
+    kind       VARCHAR(10) NOT NULL,
+    subject_id BIGINT NOT NULL,
+    due_at     DATETIME(6) NOT NULL DEFAULT '1970-01-01',  -- The default makes a note urgent.
+    after_id   BIGINT NOT NULL DEFAULT 0,                  -- The members that it is about have higher ids.
+    tries      INT NOT NULL DEFAULT 0,
+    total      INT NOT NULL DEFAULT 0,                     -- This and the next three are added to the batch's counts.
+    finished   INT NOT NULL DEFAULT 0,
+    failed     INT NOT NULL DEFAULT 0,
+    cancelled  INT NOT NULL DEFAULT 0,
+    KEY to_follow (due_at),
+    KEY by_subject (subject_id)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 CREATE TABLE IF NOT EXISTS sqlq_processes (
     id                 BIGINT PRIMARY KEY,

@@ -40,7 +40,10 @@ CREATE TABLE sqlq_job_rows (
     key_rule          text COLLATE "C",                -- the rule that made limit_key and rate_key
     freed_key         text COLLATE "C",                -- while claimed: the unique key that it had
     rate_gate         text COLLATE "C",                -- while claimed: the rate that it counts at, and until when
-    rate_until        timestamptz
+    rate_until        timestamptz,
+    batch_id          bigint,
+    awaited_parents   integer,                         -- how many jobs it comes after, until they have let it run
+    is_watched        boolean NOT NULL DEFAULT false   -- a dependent must hear when it ends or reopens
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -62,7 +65,7 @@ CREATE TABLE sqlq_finished_rows (
     id          bigint PRIMARY KEY,
     created_at  timestamptz NOT NULL,
     run_at      timestamptz NOT NULL,
-    started_at  timestamptz NOT NULL,
+    started_at  timestamptz,  -- null for a batch, and for a job that was skipped
     finished_at timestamptz NOT NULL,
     priority    integer NOT NULL,
     attempts    integer NOT NULL,
@@ -73,7 +76,8 @@ CREATE TABLE sqlq_finished_rows (
     meta        text,
     result      text,
     error       text,
-    errors      text
+    errors      text,
+    batch_id    bigint
 );
 CREATE INDEX sqlq_finished_to_clear ON sqlq_finished_rows (finished_at);
 
@@ -106,6 +110,68 @@ CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS 
 -- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key races.
 CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
 INSERT INTO sqlq_gate_locks (id) SELECT generate_series(0, 4095) ON CONFLICT DO NOTHING;
+
+-- Each row is one of the jobs that a dependent was enqueued after, its parent. The rows stay as long as the dependent does.
+CREATE TABLE sqlq_edges (
+    job_id    bigint,
+    parent_id bigint NOT NULL,
+    position  integer,                    -- in the option "after", from 1
+    run_when  text COLLATE "C" NOT NULL,  -- the option "when"
+    PRIMARY KEY (job_id, position)
+);
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id, job_id);
+
+-- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+CREATE TABLE sqlq_verdicts (
+    job_id         bigint PRIMARY KEY,
+    last_dependent bigint NOT NULL,            -- A later job has named a parent that was no longer kept.
+    state          text COLLATE "C" NOT NULL,  -- 'discarded' if it had not ended
+    result         text,
+    error          text
+);
+
+CREATE TABLE sqlq_members (
+    batch_id bigint,
+    job_id   bigint,
+    PRIMARY KEY (batch_id, job_id)
+);
+
+-- A batch's members by their endings. Its notes hold the changes that are not counted here yet.
+CREATE TABLE sqlq_batch_counts (
+    id        bigint PRIMARY KEY,
+    total     bigint NOT NULL DEFAULT 0,
+    finished  bigint NOT NULL DEFAULT 0,
+    failed    bigint NOT NULL DEFAULT 0,
+    cancelled bigint NOT NULL DEFAULT 0
+);
+
+-- Whoever adds to a batch shares the lock on its row here until they commit, and a batch can't end meanwhile.
+CREATE TABLE sqlq_batch_locks (
+    id       bigint PRIMARY KEY,
+    outer_id bigint,  -- the batch that this one is a member of
+    is_open  boolean NOT NULL DEFAULT true
+);
+
+-- Work that a change has left for sqlq_follow_notes, which lists the kinds.
+CREATE TABLE sqlq_notes (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    subject_id bigint NOT NULL,
+    due_at     timestamptz NOT NULL DEFAULT 'epoch',  -- The default makes a note urgent.
+    after_id   bigint NOT NULL DEFAULT 0,             -- The members that it is about have higher ids.
+    tries      integer NOT NULL DEFAULT 0,
+    total      integer NOT NULL DEFAULT 0,            -- This and the next three are added to the batch's counts.
+    finished   integer NOT NULL DEFAULT 0,
+    failed     integer NOT NULL DEFAULT 0,
+    cancelled  integer NOT NULL DEFAULT 0,
+    kind       text COLLATE "C" NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 1000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at, id);
+CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 
 CREATE TABLE sqlq_processes (
     id                 bigint PRIMARY KEY,

@@ -29,18 +29,21 @@ CREATE TABLE sqlq_job_rows (
     limit_key         TEXT,
     rate_key          TEXT,
     unique_key        TEXT,                        -- set while the job owns it
-    waits_on          TEXT,                        -- the line that it waits in: a gate, or 'empty worker'
+    waits_on          TEXT,                        -- the line that it waits in: a gate's, or a special one
     meta              TEXT,
     args              TEXT NOT NULL,
     result            TEXT,
     error             TEXT,
     errors            TEXT,                        -- a JSON array of the latest failed attempts
-    wait_kind         TEXT,                        -- 'limit', 'rate' or 'suspect'; set exactly when waits_on is
+    wait_kind         TEXT,                        -- as get_wait gives it; set exactly when waits_on is
     suspect_group     INTEGER,                     -- set on a suspect: the most jobs that its process may hold
     key_rule          TEXT,                        -- the rule that made limit_key and rate_key
     freed_key         TEXT,                        -- while claimed: the unique key that it had
     rate_gate         TEXT,                        -- while claimed: the rate that it counts at, and until when
-    rate_until        REAL
+    rate_until        REAL,
+    batch_id          INTEGER,
+    awaited_parents   INTEGER,                     -- how many jobs it comes after, until they have let it run
+    is_watched        INTEGER NOT NULL DEFAULT 0   -- a dependent must hear when it ends or reopens
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -64,6 +67,51 @@ CREATE TABLE sqlq_slots (
 CREATE INDEX sqlq_slots_to_count ON sqlq_slots (gate, job_id);
 CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
+
+-- Each row is one of the jobs that a dependent was enqueued after, its parent. The rows stay as long as the dependent does.
+CREATE TABLE sqlq_edges (
+    job_id    INTEGER,
+    position  INTEGER,        -- in the option "after", from 1
+    parent_id INTEGER NOT NULL,
+    run_when  TEXT NOT NULL,  -- the option "when"
+    PRIMARY KEY (job_id, position)
+) WITHOUT ROWID;
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
+
+-- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+CREATE TABLE sqlq_verdicts (
+    job_id         INTEGER PRIMARY KEY,
+    last_dependent INTEGER NOT NULL,  -- A later job has named a parent that was no longer kept.
+    state          TEXT NOT NULL,     -- 'discarded' if it had not ended
+    result         TEXT,
+    error          TEXT
+);
+
+CREATE TABLE sqlq_members (
+    batch_id INTEGER,
+    job_id   INTEGER,
+    PRIMARY KEY (batch_id, job_id)
+) WITHOUT ROWID;
+
+-- A batch's members by their endings.
+CREATE TABLE sqlq_batch_counts (
+    id        INTEGER PRIMARY KEY,
+    total     INTEGER NOT NULL DEFAULT 0,
+    finished  INTEGER NOT NULL DEFAULT 0,
+    failed    INTEGER NOT NULL DEFAULT 0,
+    cancelled INTEGER NOT NULL DEFAULT 0
+);
+
+-- Work that a change has left for sqlq_follow_notes, which lists the kinds.
+CREATE TABLE sqlq_notes (
+    id         INTEGER PRIMARY KEY,
+    kind       TEXT NOT NULL,
+    subject_id INTEGER NOT NULL,
+    due_at     REAL NOT NULL DEFAULT 0,    -- The default makes a note urgent.
+    after_id   INTEGER NOT NULL DEFAULT 0  -- The members that it is about have higher ids.
+);
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at);
+CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 
 CREATE TABLE sqlq_processes (
     id                 INTEGER PRIMARY KEY,
@@ -205,6 +253,8 @@ CREATE TABLE sqlq_scratch (
     read_key          TEXT,     -- set by sqlq_read_keys, and null between calls
     tasks             TEXT,     -- this and the next are set by sqlq_task_filter
     is_listed         INTEGER,
+    followed          INTEGER,  -- this and the next are set by sqlq_follow_notes
+    allowance         INTEGER,
     -- The rest belongs to sqlq_claim_ready. Other routines borrow some of it.
     wanted            INTEGER,
     taken             INTEGER,

@@ -53,7 +53,7 @@ LIMITS = {
     "wait": (10**9, lambda db, n: db.enqueue(wait=n), lambda n: declare(wait=n)),
     "run time": (10**9, lambda db, n: db.enqueue(max_run_time=n), lambda n: declare(max_run_time=n)),
     # Python leaves the rest to the database.
-    "options": (2**16, lambda db, n: db.store.enqueue("task", None, "{}".center(n)), None),
+    "options": (2**18, lambda db, n: db.store.enqueue("task", None, "{}".center(n)), None),
     "depth of options": (16, lambda db, n: db.enqueue(meta={"a": nested(n - 2)}), None),
     "meta": (8192, with_meta, None),
     "ids": (10_000, lambda db, n: db.store.retry(list(range(1, n + 1))), None),

@@ -85,7 +85,7 @@ class Database:
 
     def empty(self):
         tables = ["job_rows", "slots", "processes", "process_queues", "pauses", "queues", "tasks", "schedules"]
-        tables += ["declarations", "unknown_tasks"]
+        tables += ["declarations", "unknown_tasks", *self._tie_tables()]
         tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
         self.link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
@@ -127,6 +127,28 @@ class Database:
 
     def worker(self, *, own_connection=False, **details):
         return SqlWorker(Store(self.connect()) if own_connection else self.store, next(self._process_ids), details)
+
+    def batch(self, name="batch", **options):
+        return self.enqueue("pysqlq.batch", [name], **options)
+
+    def follow_up(self):
+        """Until no note is left, even one that a lock has put off."""
+        deadline = time.monotonic() + (600 if self.is_emulated else 120)
+        while self.store.follow_up() or self.query("SELECT 1 FROM sqlq_notes LIMIT 1"):
+            assert time.monotonic() < deadline, "the notes never ran out"
+
+    def progress(self, batch_id):
+        """The state, and the total, pending, finished, failed and cancelled members."""
+        (found,) = self.store.list_batches(1, low_id=batch_id, high_id=batch_id)
+        return found.state, found.total, found.pending, found.finished, found.failed, found.cancelled
+
+    def rows_left(self):
+        """The tables of jobs and their ties that are not empty."""
+        tables = ["jobs", *self._tie_tables()]
+        return [table for table in tables if self.query(f"SELECT 1 FROM sqlq_{table} LIMIT 1")]
+
+    def _tie_tables(self):
+        return ["edges", "verdicts", "members", "batch_counts", "notes"] + ["batch_locks"] * (self.dialect != "sqlite")
 
     def job(self, job_id):
         return self.store.get_job(job_id)

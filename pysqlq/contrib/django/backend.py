@@ -20,7 +20,7 @@ from pysqlq.contrib.django.results import new_result, stored_result, update
 from pysqlq.contrib.django.running import DjangoTask
 from pysqlq.errors import ConfigError, JobNotFound
 from pysqlq.runtime.app import import_all
-from pysqlq.tasks.pending import InlineHandle
+from pysqlq.tasks.pending import InlineId
 
 _known: dict[str, DjangoTask] = {}
 
@@ -57,7 +57,7 @@ class Backend(BaseTaskBackend):
         def announce() -> None:
             task_enqueued.send(type(self), task_result=update(result, id=str(job.id)))
 
-        if isinstance(job, InlineHandle):  # The job has already run, under delay_jobs=False.
+        if job.has_id and isinstance(job.id, InlineId):  # The job has already run, under delay_jobs=False.
             return update(result, status=TaskResultStatus.SUCCESSFUL, _return_value=job.wait(), id=str(job.id))
         if job.has_id:
             announce()

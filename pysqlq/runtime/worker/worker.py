@@ -5,6 +5,7 @@ import threading
 import time
 
 from pysqlq.client import Client, parts_of
+from pysqlq.client.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
@@ -15,8 +16,8 @@ from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.worker.async_jobs import AsyncJobs
-from pysqlq.runtime.worker.error_judge import ErrorJudge
 from pysqlq.runtime.worker.job_entry import JobEntry
+from pysqlq.runtime.worker.job_queries import JobQueries
 from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.lanes import Lane, Lanes
 from pysqlq.runtime.worker.poller import Poller
@@ -53,7 +54,9 @@ class Worker(Role):
         parts = parts_of(client)
         self._declarations = parts.publisher.declarations()
         commands = load_recurring(parts.enqueuer, parts.registry)[1]
-        self._executor = Executor(parts.registry, self.settings, commands, ErrorJudge(self.settings, self.process_id))
+        queries = JobQueries(self.settings, self.process_id)
+        relatives = StoredRelatives(parts, queries.store)
+        self._executor = Executor(parts.registry, self.settings, commands, relatives, queries.judge_error)
         self._journal = Journal(shared)
         self._vital_threads = VitalThreads(self.wake_up)
         self._stalls = Stalls(_PULSE_PERIOD)

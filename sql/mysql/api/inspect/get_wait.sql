@@ -1,6 +1,8 @@
 -- CALL sqlq_get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
 -- wait_kind is one of these, and waits_on names the gate of the first two:
 --   'limit', 'rate'  a place at a gate
+--   'after'          its parents to end, of which waits_on may name one
+--   'members'        the members of this batch to end
 --   'suspect'        a worker where it can run apart from other jobs
 --   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task

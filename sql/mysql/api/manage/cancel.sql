@@ -1,5 +1,6 @@
 -- CALL sqlq_cancel(ids): cancels the waiting jobs in a JSON array and keeps their records. A claimed job runs on,
 -- and ends cancelled unless it succeeds. Returns one row: changed.
+-- A batch has its members cancelled, and ends cancelled when they have all ended.
 -- Locks: as sqlq_withdraw.
 DROP PROCEDURE IF EXISTS sqlq_cancel;
 CREATE PROCEDURE sqlq_cancel(p_ids LONGTEXT CHARSET utf8mb4)

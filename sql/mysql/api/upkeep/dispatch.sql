@@ -1,6 +1,6 @@
 -- CALL sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first. Returns one row: dispatched.
--- Locks: tries the jobs.
+-- earliest first, after doing as sqlq_follow_up. Returns one row: dispatched.
+-- Locks: tries the jobs, and as sqlq_follow_up.
 DROP PROCEDURE IF EXISTS sqlq_dispatch;
 CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
@@ -14,6 +14,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_size_limit('jobs per call', v_wanted);
     SET v_wanted = LEAST(p_batch_size, v_wanted);
     CALL sqlq_begin(v_own);
+    CALL sqlq_follow_due_notes(v_own, v_count);
     -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
     SELECT CONCAT('[', GROUP_CONCAT(id), ',0]') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;

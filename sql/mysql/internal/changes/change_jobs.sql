@@ -1,26 +1,46 @@
 -- sqlq_change_jobs(action, job_ids, OUT changed): retries, cancels, discards or brings forward those of the jobs that
--- the action applies to. job_ids is a sorted JSON array. Call it inside sqlq_begin.
+-- the action applies to. job_ids is a sorted JSON array. A batch's members are left to a note.
+-- Call it inside sqlq_begin.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_claimed INT;
+    DECLARE v_asked INT DEFAULT 0;
+    DECLARE v_to_stop, v_batch_ids, v_to_keep LONGTEXT CHARSET utf8mb4;
 
     CASE p_action
     WHEN 'retry' THEN
+        SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested), j.id, NULL)), ']')
+        INTO v_batch_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
+        IF v_batch_ids IS NOT NULL THEN  -- A batch that has not ended can be retried too, once a member has failed.
+            SELECT COALESCE(SUM(b.state = 'blocked'), 0), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(b.id, IF(b.state = 'cancelled', 'restore', 'retry'))), ']')
+            INTO v_asked, v_batch_ids FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.state <> 'blocked' OR b.failed > 0;
+            INSERT INTO sqlq_notes (subject_id, kind)
+            SELECT * FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(10) PATH '$[1]')) given;
+        END IF;
         CALL sqlq_set_ending('reopened', p_job_ids, NULL, NULL, p_changed);
+        SET p_changed = p_changed + v_asked;
 
     WHEN 'cancel' THEN
         CALL sqlq_withdraw(p_job_ids);
-        -- ROW_COUNT would leave out a job that was asked to stop before. The lock reads past the caller's snapshot.
-        SELECT COUNT(*) INTO v_claimed FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE j.state = 'claimed' FOR UPDATE /*!80000 OF j */;
-        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.cancel_requested = TRUE WHERE j.state = 'claimed';
+        -- The lock reads past the caller's snapshot.
+        SELECT CONCAT('[', GROUP_CONCAT(IF(j.state = 'claimed' OR j.wait_kind = 'members', j.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'members', j.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'retry', j.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'members', NULL, j.id)), ']')
+        INTO v_to_stop, v_batch_ids, v_to_keep, p_job_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
+        UPDATE JSON_TABLE(v_to_stop, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.cancel_requested = TRUE;
+        -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
+        UPDATE JSON_TABLE(v_to_keep, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.wait_kind = NULL, j.waits_on = NULL;
+        INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
         CALL sqlq_set_ending('cancelled', p_job_ids, NULL, NULL, p_changed);
-        SET p_changed = p_changed + v_claimed;
+        SET p_changed = p_changed + COALESCE(JSON_LENGTH(v_to_stop), 0);
 
     WHEN 'discard' THEN
         CALL sqlq_withdraw(p_job_ids);

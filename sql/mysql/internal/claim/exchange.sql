@@ -8,7 +8,7 @@ CREATE PROCEDURE sqlq_exchange(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
     DECLARE v_min_priority, v_max_priority, v_most_jobs INT;
-    DECLARE v_successes, v_handed INT DEFAULT 0;
+    DECLARE v_successes, v_handed, v_followed INT DEFAULT 0;
     DECLARE v_tasks, v_handed_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_start_within DOUBLE;
@@ -55,6 +55,7 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         END IF;
         CALL sqlq_free_expired_slots();
+        CALL sqlq_follow_due_notes(TRUE, v_followed);
         IF p_idle > 0 AND v_handed = 0 AND NOT v_suspects <=> 'never' THEN
             CALL sqlq_claim_suspects(p_process_id, p_idle, v_start_within, v_tasks, v_is_listed, p_claims);
         END IF;

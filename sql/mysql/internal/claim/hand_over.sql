@@ -35,7 +35,7 @@ SQL SECURITY INVOKER body: BEGIN
         LEAVE body;
     END IF;
     SELECT COUNT(*) INTO v_count FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-    WHERE id IN (v_first, v_second, v_third, v_fourth) AND process_id = p_process_id AND holds_slot
+    WHERE id IN (v_first, v_second, v_third, v_fourth) AND process_id = p_process_id AND holds_slot AND NOT is_watched
       AND COALESCE(rate_gate, freed_key, unique_key) IS NULL FOR UPDATE;
     IF v_count < v_left THEN
         LEAVE body;

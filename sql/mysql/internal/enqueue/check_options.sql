@@ -26,7 +26,7 @@ SQL SECURITY INVOKER BEGIN
         SET v_name = JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))),
             v_exact_name = v_name, v_index = v_index + 1, v_expected = NULL, v_text = NULL;
         IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
-                            'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta') THEN
+                            'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta', 'after', 'when', 'batch') THEN
             SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
         END IF;
         IF v_text IS NULL THEN
@@ -69,6 +69,20 @@ SQL SECURITY INVOKER BEGIN
             IF (v_number BETWEEN 0.001 AND v_limit) IS NOT TRUE THEN
                 SET v_expected = CONCAT('a number of seconds from 0.001 to ', v_limit);
             END IF;
+        ELSEIF v_exact_name = 'after' THEN
+            CALL sqlq_size_limit('parents', v_limit);
+            IF v_type = 'STRING' OR JSON_LENGTH(v_text) > v_limit OR JSON_DEPTH(v_text) > 2
+                    OR v_text REGEXP '[^\\[\\]0-9,\\s]|(?<![0-9])0|[0-9]{19}|(?<=.)\\[' THEN
+                SET v_expected = CONCAT('the id of a job, or an array of up to ', v_limit, ' ids');
+            END IF;
+        ELSEIF v_exact_name = 'when' THEN
+            IF CAST(v_text AS BINARY) NOT IN ('succeeded', 'failed', 'ended') THEN
+                SET v_expected = '"succeeded", "failed" or "ended"';
+            END IF;
+        ELSEIF v_exact_name = 'batch' THEN
+            IF v_type = 'STRING' OR v_text NOT REGEXP '^[1-9][0-9]{0,17}$' THEN
+                SET v_expected = 'the id of a batch';
+            END IF;
         ELSEIF v_exact_name = 'run_at' THEN
             CALL sqlq_read_time(v_text, v_moment);
             IF v_moment IS NULL THEN
@@ -90,5 +104,7 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_limit')
             AND NOT JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_key') THEN
         CALL sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+    ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.when') AND NOT JSON_CONTAINS_PATH(p_options, 'one', '$.after') THEN
+        CALL sqlq_refuse('option "when" needs "after"');
     END IF;
 END;

@@ -1,8 +1,8 @@
 -- sqlq_insert_group(task, args, args_list, jobs, options, OUT ids): validates, applies the published rules, and adds
 -- one job with args or, inside sqlq_begin, one for each element of a group's "args" or "jobs".
 -- ids is a comma-separated list. Leaves LAST_INSERT_ID() as it was.
--- Locks: the new rows, and what sqlq_take_unique_key takes. The rules are read into variables, since at REPEATABLE READ
--- an INSERT would lock the rows that it read.
+-- Locks: the new rows, and what sqlq_take_unique_key and sqlq_check_ties take. The rules are read into variables, since
+-- at REPEATABLE READ an INSERT would lock the rows that it read.
 DROP PROCEDURE IF EXISTS sqlq_insert_group;
 CREATE PROCEDURE sqlq_insert_group(
     p_task LONGTEXT CHARSET utf8mb4, p_args LONGTEXT CHARSET utf8mb4, p_args_list LONGTEXT CHARSET utf8mb4,
@@ -12,13 +12,15 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_task, v_queue VARBINARY(255);
     DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
-    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count INT;
+    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count, v_parents INT;
     DECLARE v_follows_queue, v_reads_keys, v_takes_keys BOOLEAN;
     DECLARE v_wait, v_max_run_time DOUBLE;
     DECLARE v_run_at DATETIME(6);
     DECLARE v_moments, v_wanted LONGBLOB;
     DECLARE v_meta TEXT CHARSET utf8mb4;
-    DECLARE v_id BIGINT;
+    DECLARE v_id, v_batch_id BIGINT;
+    DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_state, v_wait_kind VARCHAR(20) CHARSET ascii;
     DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
         IF v_own IS NOT NULL THEN
@@ -43,7 +45,8 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF p_options IS NOT NULL THEN
         IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
-                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule)": ?',
+                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|',
+                '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule)": ?',
                 '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
             CALL sqlq_check_options(p_options);
         END IF;
@@ -78,6 +81,12 @@ SQL SECURITY INVOKER BEGIN
     LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
     WHERE s.id = 1;
 
+    IF v_task = 'pysqlq.batch' OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after') THEN
+        IF v_count IS NULL THEN
+            CALL sqlq_begin(v_own);
+        END IF;
+        CALL sqlq_check_ties(v_task, p_jobs, p_options, v_batch_id, v_parent_ids, v_wait_kind);
+    END IF;
     IF p_args_list IS NOT NULL AND (v_reads_keys OR v_unique_key IS NOT NULL OR v_count = 1) THEN
         CALL sqlq_check_args_list(p_args_list);
         SET p_args = JSON_UNQUOTE(JSON_EXTRACT(p_args_list, '$[0]'));
@@ -86,6 +95,8 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_add_keys(v_task, p_args, p_args_list, p_jobs, v_key_rule, v_unique_key, v_limit_key, v_rate_key);
     END IF;
 
+    SET v_state = CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN v_run_at > v_now THEN 'scheduled' ELSE 'ready' END,
+        v_parents = JSON_LENGTH(v_parent_ids);
     IF v_count = 0 THEN
         SET p_ids = NULL;
     ELSEIF p_jobs IS NOT NULL THEN
@@ -96,10 +107,12 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         INSERT INTO sqlq_job_rows (
             task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
-            concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
-        SELECT v_task, args, queue, priority, v_now, run_at, IF(run_at > v_now, 'scheduled', 'ready'),
-               IF(run_at > v_now, run_at, NULL), unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
-               v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
+            concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer,
+            batch_id, awaited_parents, wait_kind, waits_on)
+        SELECT v_task, args, queue, priority, v_now, run_at, IF(v_wait_kind IS NULL, IF(run_at > v_now, 'scheduled', 'ready'), 'blocked'),
+               IF(v_wait_kind IS NULL AND run_at > v_now, run_at, NULL), unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
+               v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID(),
+               v_batch_id, v_parents, v_wait_kind, v_wait_kind
         FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
                      COALESCE(own.priority, v_priority) AS priority,
                      COALESCE(CASE WHEN SUBSTRING(v_moments, own.position * 26, 1) <> ' '
@@ -131,10 +144,12 @@ SQL SECURITY INVOKER BEGIN
             -- Taking large arguments out of the list costs as much as storing them, so one statement also checks them.
             INSERT INTO sqlq_job_rows (
                 task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
-                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer)
+                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer,
+                batch_id, awaited_parents, wait_kind, waits_on)
             SELECT v_task, IF(given.args = 'null', '[]', given.args), v_queue, v_priority, v_now, v_run_at,
-                   IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
-                   v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID()
+                   v_state, IF(v_state = 'scheduled', v_run_at, NULL), v_limit_key, v_rate_key,
+                   v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID(),
+                   v_batch_id, v_parents, v_wait_kind, v_wait_kind
             FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given
             WHERE CASE WHEN LENGTH(given.args) <= v_bytes AND JSON_VALID(given.args) THEN JSON_DEPTH(given.args) <= v_depth
                        AND (LEFT(given.args, 1) IN ('[', '{') OR JSON_TYPE(given.args) IN ('OBJECT', 'ARRAY', 'NULL')) END;
@@ -153,20 +168,25 @@ SQL SECURITY INVOKER BEGIN
         IF v_id IS NULL THEN
             INSERT INTO sqlq_job_rows (
                 task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
-                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, unique_key)
+                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, unique_key,
+                batch_id, awaited_parents, wait_kind, waits_on)
             VALUES (
                 v_task, COALESCE(NULLIF(p_args, 'null'), '[]'), v_queue, v_priority, v_now, v_run_at,
-                IF(v_run_at > v_now, 'scheduled', 'ready'), IF(v_run_at > v_now, v_run_at, NULL), v_limit_key, v_rate_key,
-                v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key);
+                v_state, IF(v_state = 'scheduled', v_run_at, NULL), v_limit_key, v_rate_key,
+                v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key,
+                v_batch_id, v_parents, v_wait_kind, v_wait_kind);
             SET v_id = LAST_INSERT_ID();
             IF v_unique_key IS NOT NULL THEN
                 UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = v_task AND unique_key = v_unique_key;
             END IF;
         END IF;
-        IF v_own IS NOT NULL THEN
-            CALL sqlq_end(v_own, TRUE);
-        END IF;
         SET p_ids = CONCAT(v_id, REPEAT(CONCAT(',', v_id), COALESCE(v_count, 1) - 1));
+    END IF;
+    IF p_ids IS NOT NULL AND (v_wait_kind IS NOT NULL OR v_batch_id IS NOT NULL) THEN
+        CALL sqlq_tie_jobs(CONCAT('[', p_ids, ']'), v_wait_kind, v_batch_id, v_parent_ids, JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.when')));
+    END IF;
+    IF v_own IS NOT NULL THEN
+        CALL sqlq_end(v_own, TRUE);
     END IF;
     DO LAST_INSERT_ID(v_callers_id);
 END;

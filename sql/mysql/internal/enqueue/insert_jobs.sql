@@ -13,7 +13,7 @@ SQL SECURITY INVOKER BEGIN
 
     IF p_options IS NULL AND p_args_list IS NULL AND LENGTH(p_task) BETWEEN 1 AND 100 AND LENGTH(p_args) < 10000
             AND LENGTH(p_args) - LENGTH(REPLACE(REPLACE(p_args, '[', ''), '{', '')) < 20
-            AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args) THEN
+            AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args) AND p_task <> 'pysqlq.batch' THEN
         SELECT IF(COALESCE(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule) IS NULL,
                   COALESCE(t.queue, s.default_queue_name), NULL),
                COALESCE(t.priority, q.priority, s.default_priority)

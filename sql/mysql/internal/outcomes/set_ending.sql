@@ -1,39 +1,45 @@
 -- sqlq_set_ending(ending, job_ids, process_id, outcomes, OUT changed): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. They are given as the 'finished' entries of outcomes, and not as job_ids.
+--   'finished'   They succeeded. A process's are given as the 'finished' entries of outcomes, and not as job_ids.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
---   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
--- Whether a job that finished or failed is kept follows the published rules. changed is the number of jobs.
--- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys.
+--   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
+-- changed is the number of jobs.
+-- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys, and holds
+-- them unless they are a process's successes.
 DROP PROCEDURE IF EXISTS sqlq_set_ending;
 CREATE PROCEDURE sqlq_set_ending(
     p_ending VARCHAR(10) CHARSET ascii, p_job_ids LONGTEXT CHARSET utf8mb4, p_process_id BIGINT,
     p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_preserve, v_is_bare BOOLEAN;
+    DECLARE v_preserve, v_is_bare, v_any_edge BOOLEAN;
     DECLARE v_id BIGINT;
-    DECLARE v_error_characters INT;
+    DECLARE v_error_characters, v_count INT;
     DECLARE v_not_kept LONGTEXT CHARSET utf8mb4;
 
-    IF p_ending = 'finished' THEN
+    IF p_ending = 'finished' AND p_process_id IS NULL THEN
+        CALL sqlq_finish_tied(p_job_ids, NULL, NULL, p_changed);
+
+    ELSEIF p_ending = 'finished' THEN
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         SET v_is_bare = v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error');
+        -- A job that is tied to no other needs one statement, and the rest are left for sqlq_finish_tied.
         -- JSON_TABLE is slow to start, and slower with long text columns, so the common calls have statements of their own.
         IF v_is_bare AND JSON_LENGTH(p_outcomes) = 1 THEN
             SET v_id = IF(JSON_VALUE(p_outcomes, '$[0].outcome') = 'finished', JSON_VALUE(p_outcomes, '$[0].id'), NULL);
             UPDATE sqlq_job_rows
             SET state = 'finished', finished_at = v_now, succeeded_at = v_now, process_id = NULL,
                 holds_slot = FALSE, unique_key = NULL, error = NULL
-            WHERE id = v_id AND process_id = p_process_id;
+            WHERE id = v_id AND process_id = p_process_id AND batch_id IS NULL AND NOT is_watched;
         ELSEIF v_is_bare THEN
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
                 j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched;
         ELSEIF v_preserve THEN
             CALL sqlq_size_limit('error characters', v_error_characters);
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
@@ -42,18 +48,28 @@ SQL SECURITY INVOKER BEGIN
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
                 j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters)
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched;
         ELSE
+            SELECT COUNT(*) > 0 INTO v_any_edge FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
+            WHERE given.id <= (SELECT MAX(job_id) FROM sqlq_edges) AND (
+                EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = given.id) OR EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = given.id));
             DELETE j FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched
+              AND NOT v_any_edge;
         END IF;
         SET p_changed = ROW_COUNT();
+        IF p_changed < JSON_LENGTH(p_outcomes) THEN
+            CALL sqlq_finish_tied(NULL, p_process_id, p_outcomes, v_count);
+            SET p_changed = p_changed + v_count;
+        END IF;
 
     ELSEIF p_ending IN ('failed', 'cancelled') THEN
+        CALL sqlq_note_endings(p_ending, p_job_ids);
         UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.state = p_ending, j.finished_at = v_now, j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.unique_key = NULL
+        SET j.state = p_ending, j.finished_at = v_now, j.due_at = NULL, j.unique_key = NULL,
+            j.wait_kind = IF(j.wait_kind = 'retry', j.wait_kind, NULL), j.waits_on = IF(j.wait_kind = 'retry', j.waits_on, NULL)
         WHERE j.process_id IS NULL AND j.state NOT IN ('finished', 'failed', 'cancelled');
         SET p_changed = ROW_COUNT();
         IF p_ending = 'failed' THEN
@@ -62,25 +78,19 @@ SQL SECURITY INVOKER BEGIN
             FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
-            WHERE COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs);
+            -- A batch is the only record of the members that were not kept.
+            WHERE j.task <> 'pysqlq.batch' AND COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs);
         END IF;
         IF v_not_kept IS NOT NULL THEN
-            DELETE j FROM JSON_TABLE(v_not_kept, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
+            CALL sqlq_delete_jobs(v_not_kept, v_count);
         END IF;
 
     ELSEIF p_ending = 'discarded' THEN
-        DELETE j FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE j.process_id IS NULL;
-        SET p_changed = ROW_COUNT();
+        CALL sqlq_note_endings(p_ending, p_job_ids);
+        CALL sqlq_delete_jobs(p_job_ids, p_changed);
 
     ELSEIF p_ending = 'reopened' THEN
-        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        SET j.state = 'ready', j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE,
-            j.run_at = v_now, j.started_at = NULL, j.finished_at = NULL, j.unknown_since = NULL
-        WHERE j.state IN ('failed', 'cancelled');
-        SET p_changed = ROW_COUNT();
+        CALL sqlq_note_endings(p_ending, p_job_ids);
+        CALL sqlq_reopen_jobs(p_job_ids, p_changed);
     END IF;
 END;

@@ -4,10 +4,10 @@
 DROP PROCEDURE IF EXISTS sqlq_next_waited_gate;
 CREATE PROCEDURE sqlq_next_waited_gate(INOUT p_gate VARBINARY(520))
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_is_gate BOOLEAN;
-    DECLARE CONTINUE HANDLER FOR NOT FOUND SET p_gate = NULL;
-    REPEAT
-        SELECT waits_on, wait_kind IN ('limit', 'rate') INTO p_gate, v_is_gate FROM sqlq_job_rows FORCE INDEX (to_promote)
-        WHERE waits_on > p_gate ORDER BY waits_on LIMIT 1;
-    UNTIL v_is_gate OR p_gate IS NULL END REPEAT;
+    DECLARE v_after VARBINARY(520) DEFAULT GREATEST(p_gate, 'limit:');
+    DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
+    -- Each parent has a line of its own, so the index is read only where the names of gates lie.
+    SET p_gate = NULL;
+    SELECT waits_on INTO p_gate FROM sqlq_job_rows FORCE INDEX (to_promote)
+    WHERE waits_on > v_after AND (waits_on LIKE 'limit:%' OR waits_on LIKE 'rate:%') ORDER BY waits_on LIMIT 1;
 END;

@@ -4,9 +4,9 @@ CREATE OR REPLACE VIEW sqlq_jobs AS
 SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta,
        NULL::text AS result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
        (SELECT concat_ws(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
-       j.waits_on, j.errors, j.wait_kind
+       j.waits_on, j.errors, j.wait_kind, j.batch_id
 FROM sqlq_job_rows j
 UNION ALL
 SELECT id, task, queue, 'finished', priority, attempts, crashes, args, meta,
-       result, error, created_at, run_at, started_at, finished_at, NULL, NULL, NULL, errors, NULL
+       result, error, created_at, run_at, started_at, finished_at, NULL, NULL, NULL, errors, NULL, batch_id
 FROM sqlq_finished_rows;

@@ -1,5 +1,6 @@
 -- sqlq_cancel(ids): cancels the waiting jobs in a JSON array and keeps their records. A claimed job runs on,
 -- and ends cancelled unless it succeeds. Returns one row: changed.
+-- A batch has its members cancelled, and ends cancelled when they have all ended.
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_cancel(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

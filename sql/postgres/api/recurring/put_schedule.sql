@@ -23,6 +23,8 @@ BEGIN
     PERFORM sqlq_check_json(ARRAY[p_args], 'arguments', sqlq_size_limit('args bytes'), sqlq_size_limit('args depth'));
     IF jsonb_strip_nulls(sqlq_check_options(p_options)) ?| '{wait,run_at}' THEN
         PERFORM sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');
+    ELSIF jsonb_strip_nulls(sqlq_check_options(p_options)) ?| '{after,batch}' THEN
+        PERFORM sqlq_refuse('a recurring task takes neither "after" nor "batch"');
     END IF;
     INSERT INTO sqlq_schedules AS s (name, stored, schedule, task, args, options, catch_up, cursor_at)
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, sqlq_now())

@@ -16,13 +16,14 @@ BEGIN
                 q.first_name, q.last_name, v_process.max_priority, v_process.min_priority, 0,
                 v_filter.names, v_filter.is_listed, 1) c
             WHERE q.process_id = v_process.id AND c.ids IS NOT NULL
-        ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed)) THEN
+        ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed))
+          OR (SELECT min(due_at) FROM sqlq_notes) <= sqlq_now() THEN
             wait := 0;
             RETURN;
         END IF;
         EXIT WHEN pg_sequence_last_value('sqlq_sleeping') = 1;
         PERFORM setval('sqlq_sleeping', 1);
     END LOOP;
-    SELECT greatest(date_part('epoch', expires_at - sqlq_now()), 0) INTO wait
-    FROM sqlq_slots WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1;
+    SELECT greatest(date_part('epoch', next_at - sqlq_now()), 0) INTO wait
+    FROM least((SELECT min(expires_at) FROM sqlq_slots), (SELECT min(due_at) FROM sqlq_notes)) next_at WHERE next_at IS NOT NULL;
 END $$;

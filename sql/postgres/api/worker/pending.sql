@@ -1,5 +1,5 @@
 -- sqlq_pending(supervisor_id): whether any job that the supervisor's workers serve is due, waiting at a gate
--- or running. Returns one row: pending.
+-- or running, or waits for other jobs while any parent or member is under way. Returns one row: pending.
 -- Locks: none. One statement, so a job can't slip between two states unseen.
 CREATE OR REPLACE FUNCTION sqlq_pending(supervisor_id bigint, OUT pending boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT
@@ -13,9 +13,20 @@ BEGIN
         SELECT FROM sqlq_processes p JOIN sqlq_process_queues q ON q.process_id = p.id, (
             SELECT queue, priority, process_id FROM sqlq_job_rows WHERE state = 'claimed'
             UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE state = 'ready'
-            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE waits_on IS NOT NULL
+            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate', 'suspect', 'producer')
             UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE due_at <= v_now) j
         WHERE p.supervisor_id = sqlq_pending.supervisor_id
           AND j.queue BETWEEN q.first_name AND q.last_name AND j.priority BETWEEN p.min_priority AND p.max_priority
-          AND (j.process_id IS NOT NULL OR j.queue NOT IN (SELECT queue FROM sqlq_pauses)));
+          AND (j.process_id IS NOT NULL OR j.queue NOT IN (SELECT queue FROM sqlq_pauses)))
+    OR (SELECT min(due_at) FROM sqlq_notes) IS NOT NULL
+    -- What a dependent waits for may be with another supervisor's workers.
+    OR (EXISTS (SELECT FROM sqlq_processes p, sqlq_job_rows j
+                WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind = 'after' AND sqlq_serves(p.id, j.queue, j.priority))
+        AND EXISTS (
+            SELECT FROM (
+                SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE state = 'claimed'
+                UNION ALL SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE state = 'ready'
+                UNION ALL SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate')) j
+            WHERE (j.is_watched OR j.batch_id IS NOT NULL)
+              AND EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority))));
 END $$;

@@ -42,7 +42,7 @@ BEGIN
             v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
             v_filter := sqlq_task_filter(process_id, options);  -- An outcome may have added an unknown task.
         END IF;
-        PERFORM sqlq_free_expired_slots();
+        PERFORM sqlq_free_expired_slots(), sqlq_follow_notes();
         IF v_process.suspect_id IS NOT NULL THEN
             SELECT max(j.id + 0) INTO v_process.suspect_id FROM sqlq_job_rows j
             WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.suspect_group IS NOT NULL;

@@ -1,5 +1,5 @@
 -- sqlq_change_jobs(action, job_ids): retries, cancels, discards or brings forward those of the jobs that the action
--- applies to. Returns how many changed.
+-- applies to. A batch's members are left to a note. Returns how many changed.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_change_jobs(p_action text, p_job_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$
@@ -8,12 +8,29 @@ DECLARE
 BEGIN
     CASE p_action
     WHEN 'retry' THEN
-        v_changed := sqlq_set_ending('reopened', p_job_ids);
+        -- A batch that has not ended can be retried too, once a member has failed.
+        WITH noted AS (
+            INSERT INTO sqlq_notes (kind, subject_id)
+            SELECT CASE state WHEN 'cancelled' THEN 'restore' ELSE 'retry' END, id FROM (
+                SELECT id, task, state, cancel_requested FROM sqlq_job_rows WHERE id = ANY (p_job_ids)
+                  AND (state || '' IN ('failed', 'cancelled') OR task = 'pysqlq.batch') ORDER BY id FOR UPDATE) j
+            WHERE task = 'pysqlq.batch'
+              AND (state <> 'blocked' OR (NOT cancel_requested AND (SELECT failed > 0 FROM sqlq_batches WHERE id = j.id)))
+            RETURNING subject_id)
+        SELECT count(*) INTO v_changed FROM noted WHERE (SELECT state FROM sqlq_job_rows WHERE id = subject_id) = 'blocked';
+        v_changed := v_changed + sqlq_set_ending('reopened', p_job_ids);
 
     WHEN 'cancel' THEN
         PERFORM sqlq_withdraw(p_job_ids);
-        UPDATE sqlq_job_rows SET cancel_requested = true WHERE id = ANY (p_job_ids) AND process_id IS NOT NULL;
-        GET DIAGNOSTICS v_changed = ROW_COUNT;
+        -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
+        UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id = ANY (p_job_ids) AND wait_kind || '' = 'retry';
+        WITH asked AS (
+            UPDATE sqlq_job_rows SET cancel_requested = true
+            WHERE id = ANY (p_job_ids) AND (process_id IS NOT NULL OR wait_kind || '' = 'members') RETURNING id, process_id
+        ), noted AS (
+            INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM asked WHERE process_id IS NULL RETURNING sqlq_wake()
+        )
+        SELECT count(*), ARRAY(SELECT unnest(p_job_ids) EXCEPT SELECT id FROM asked) INTO v_changed, p_job_ids FROM asked;
         v_changed := v_changed + sqlq_set_ending('cancelled', p_job_ids);
 
     WHEN 'discard' THEN

@@ -23,7 +23,7 @@ BEGIN
     v_ids := ARRAY(
         SELECT id FROM sqlq_job_rows
         WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o WHERE o ->> 'outcome' = 'finished'))
-          AND process_id + 0 = p_process.id AND holds_slot AND coalesce(rate_gate, freed_key, unique_key) IS NULL
+          AND process_id + 0 = p_process.id AND holds_slot AND NOT is_watched AND coalesce(rate_gate, freed_key, unique_key) IS NULL
           AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' ORDER BY queue LIMIT 1) IS NULL
           AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'));
     IF cardinality(v_ids) < jsonb_array_length(p_outcomes) THEN

@@ -25,6 +25,16 @@ BEGIN
         WHEN v_name = 'meta' THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'object' AND octet_length(v_value::text) <= sqlq_size_limit('meta bytes');
             v_expected := 'a JSON object of at most ' || sqlq_size_limit('meta bytes') || ' bytes';
+        WHEN v_name = 'after' THEN
+            CONTINUE WHEN ('[]' || v_value)::text ~ '^[[][0-9, ]*]$' AND v_value::text !~ '\m0|[0-9]{19}'
+                AND jsonb_array_length('[]' || v_value) <= sqlq_size_limit('parents');
+            v_expected := 'the id of a job, or an array of up to ' || sqlq_size_limit('parents') || ' ids';
+        WHEN v_name = 'when' THEN
+            CONTINUE WHEN v_value IN ('"succeeded"', '"failed"', '"ended"');
+            v_expected := '"succeeded", "failed" or "ended"';
+        WHEN v_name = 'batch' THEN
+            CONTINUE WHEN v_value::text ~ '^[1-9][0-9]{0,17}$';
+            v_expected := 'the id of a batch';
         ELSE
             v_number := CASE jsonb_typeof(v_value) WHEN 'number' THEN v_value::numeric END;
             CASE
@@ -54,6 +64,8 @@ BEGIN
             PERFORM sqlq_refuse('give option "wait" or option "run_at", not both');
         ELSIF v_options ->> 'concurrency_limit' IS NOT NULL AND v_options ->> 'concurrency_key' IS NULL THEN
             PERFORM sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+        ELSIF v_options ->> 'when' IS NOT NULL AND v_options ->> 'after' IS NULL THEN
+            PERFORM sqlq_refuse('option "when" needs "after"');
         END IF;
     END LOOP;
 END $$;

@@ -1,13 +1,18 @@
 -- sqlq_insert_group(task, args[], options, own_options[]): validates, applies the published rules, and adds one job for
 -- each element of args. own_options is null, or has an object for each job, which overrides the group's options.
 -- Returns the ids in order.
--- Locks: the new rows, and what sqlq_take_unique_keys takes.
+-- Locks: the new rows, and what sqlq_take_unique_keys and sqlq_check_ties take.
 CREATE OR REPLACE FUNCTION sqlq_insert_group(p_task text, p_args text[], p_options text, p_own_options jsonb[])
 RETURNS bigint[] LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     v_options constant jsonb := sqlq_check_call(p_task, p_args, p_options);
+    v_batch_id constant bigint := v_options ->> 'batch';
+    v_is_tied constant boolean := p_task = 'pysqlq.batch' OR coalesce(v_options ->> 'batch', v_options ->> 'after') IS NOT NULL;
+    v_parent_ids bigint[];
+    v_wait_kind text;
     v_job record;  -- what each job gets, unless it has its own
+    v_has_unique_keys boolean;
     v_unique_keys text[];
     v_new_ids bigint[];
     v_ids bigint[];
@@ -22,8 +27,12 @@ BEGIN
         PERFORM sqlq_catch_up_job_ids();
     END IF;
 
-    IF coalesce(v_job.unique_key, v_job.unique_argument) IS NOT NULL
-            OR EXISTS (SELECT FROM unnest(p_own_options) own WHERE own ? 'unique_key') THEN
+    v_has_unique_keys := coalesce(v_job.unique_key, v_job.unique_argument) IS NOT NULL
+        OR EXISTS (SELECT FROM unnest(p_own_options) own WHERE own ->> 'unique_key' IS NOT NULL);
+    IF v_is_tied THEN
+        v_parent_ids := sqlq_check_ties(p_task, v_options, v_has_unique_keys);
+        v_wait_kind := CASE WHEN p_task = 'pysqlq.batch' THEN 'members' WHEN v_parent_ids IS NOT NULL THEN 'after' END;
+    ELSIF v_has_unique_keys THEN
         SELECT array_agg(nextval('sqlq_job_rows_id_seq')), array_agg(coalesce(
                    own ->> 'unique_key', v_job.unique_key,
                    CASE WHEN v_job.unique_argument IS NOT NULL
@@ -45,25 +54,29 @@ BEGIN
     ), added AS (
         INSERT INTO sqlq_job_rows (
             id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key,
-            key_rule, concurrency_key, concurrency_limit, max_attempts, max_run_time, meta)
+            key_rule, concurrency_key, concurrency_limit, max_attempts, max_run_time, meta,
+            batch_id, awaited_parents, wait_kind, waits_on)
         SELECT coalesce(new_id, nextval('sqlq_job_rows_id_seq')), p_task, coalesce(nullif(args, 'null'), '[]'), queue,
                coalesce((own ->> 'priority')::integer, v_job.priority,
                         CASE WHEN queue = v_job.queue THEN (SELECT priority FROM sqlq_queues WHERE name = v_job.queue)
                              ELSE (SELECT priority FROM sqlq_queues WHERE name = given.queue) END,
                         v_job.default_priority),
-               v_now, run_at, CASE WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END,
-               CASE WHEN run_at > v_now THEN run_at END, unique_key,
+               v_now, run_at, CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END,
+               CASE WHEN v_wait_kind IS NULL AND run_at > v_now THEN run_at END, unique_key,
                coalesce(own ->> 'limit_key', v_job.limit_key, CASE WHEN v_job.limit_argument IS NOT NULL
                    THEN sqlq_read_key(args, v_job.limit_argument, v_job.limit_position, v_job.limit_group || '/') END),
                coalesce(own ->> 'rate_key', v_job.rate_key, CASE WHEN v_job.rate_argument IS NOT NULL
                    THEN sqlq_read_key(args, v_job.rate_argument, v_job.rate_position, v_job.rate_group || '/') END),
                v_job.key_rule, coalesce(own ->> 'concurrency_key', v_job.concurrency_key), v_job.concurrency_limit,
-               v_job.max_attempts, v_job.max_run_time, v_job.meta
+               v_job.max_attempts, v_job.max_run_time, v_job.meta,
+               v_batch_id, cardinality(v_parent_ids), v_wait_kind, v_wait_kind
         FROM given RETURNING id, run_at
     )
     SELECT coalesce(v_ids, array_agg(id), '{}'), min(run_at) INTO v_ids, v_earliest FROM added;
 
-    IF v_earliest <= v_now THEN
+    IF v_is_tied AND v_ids <> '{}' THEN
+        PERFORM sqlq_tie_jobs(p_task, v_ids, v_batch_id, v_parent_ids, v_options ->> 'when');
+    ELSIF v_earliest <= v_now THEN
         PERFORM sqlq_wake();
     END IF;
     RETURN v_ids;

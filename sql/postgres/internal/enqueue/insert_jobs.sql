@@ -1,6 +1,6 @@
 -- sqlq_insert_jobs(task, args[], options): sqlq_insert_group, for jobs with no options of their own.
 -- A statement's start takes time for each expression in it, so a single job is added here by the smallest that will do.
--- Neither adds it if a key must be read from the arguments, or if the sequence must catch up.
+-- Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it is tied to others.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_insert_jobs(p_task text, p_args text[], p_options text) RETURNS bigint[]
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
@@ -11,12 +11,14 @@ DECLARE
     v_options jsonb;
     v_id bigint;
 BEGIN
-    IF cardinality(p_args) <> 1 THEN
+    IF cardinality(p_args) <> 1 OR p_task = 'pysqlq.batch' THEN
         RETURN sqlq_insert_group(p_task, p_args, p_options, NULL);
     END IF;
     v_options := sqlq_check_call(p_task, p_args, p_options);
 
-    IF v_options IS NULL THEN  -- This is enough if the task has no keys and no time.
+    IF v_options ?| '{after,batch}' THEN
+        RETURN sqlq_insert_group(p_task, p_args, p_options, NULL);
+    ELSIF v_options IS NULL THEN  -- This is enough if the task has no keys and no time.
         INSERT INTO sqlq_job_rows (task, args, queue, priority, created_at, run_at, state)
         SELECT p_task, coalesce(nullif(p_args[1], 'null'), '[]'), coalesce(t.queue, s.default_queue_name),
                coalesce(t.priority, (SELECT priority FROM sqlq_queues WHERE name = coalesce(t.queue, s.default_queue_name)),

@@ -4,8 +4,9 @@
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
---   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
--- Whether a job that finished or failed is kept follows the published rules. Returns how many jobs changed.
+--   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
+-- Returns how many jobs changed.
 -- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done that.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
     p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL)
@@ -15,29 +16,41 @@ SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why
 AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_preserve boolean;
     v_changed integer;
     v_key_owners bigint[];
     v_holdings jsonb;
+    v_batch_ids bigint[];  -- This has an element for each member.
+    v_old_states text[];
+    v_watched bigint[];
+    v_not_kept bigint[];
 BEGIN
     CASE p_ending
     WHEN 'finished' THEN
+        SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         WITH done AS (
-            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id = p_process_id
+            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
-                      unique_key, holds_slot, freed_key, rate_gate, rate_until
+                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
-                result, error, errors)
+                result, error, errors, batch_id)
             SELECT id, created_at, run_at, started_at, v_now, priority, attempts, crashes, queue, task, args, meta,
-                   outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors
+                   outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id
             FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
-            WHERE (SELECT preserve_finished_jobs FROM sqlq_settings WHERE id = 1)
+            -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
+            WHERE v_preserve OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
+                SELECT true FROM sqlq_edges WHERE job_id = done.id
+                UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
+            RETURNING id
         )
         SELECT count(*), array_agg(id) FILTER (WHERE unique_key IS NOT NULL),
                jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
-                   FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL)
-        INTO v_changed, v_key_owners, v_holdings FROM done;
+                   FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL),
+               array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
+               CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
+        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_not_kept FROM done;
 
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
@@ -47,31 +60,40 @@ BEGIN
         END IF;
 
     WHEN 'failed', 'cancelled' THEN
-        UPDATE sqlq_job_rows
-        SET state = p_ending, finished_at = v_now, due_at = NULL, wait_kind = NULL, waits_on = NULL, unique_key = NULL
-        WHERE id = ANY (p_job_ids) AND process_id IS NULL AND state NOT IN ('failed', 'cancelled');
-        GET DIAGNOSTICS v_changed = ROW_COUNT;
-        IF p_ending = 'failed' THEN
-            DELETE FROM sqlq_job_rows j
-            WHERE j.id = ANY (p_job_ids) AND coalesce(
-                (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = j.task),
-                (SELECT destroy_failed_jobs FROM sqlq_settings WHERE id = 1));
-        END IF;
+        WITH ended AS (
+            UPDATE sqlq_job_rows
+            SET state = p_ending, finished_at = v_now, due_at = NULL, unique_key = NULL,
+                wait_kind = CASE wait_kind WHEN 'retry' THEN wait_kind END, waits_on = CASE wait_kind WHEN 'retry' THEN waits_on END
+            WHERE id = ANY (p_job_ids) AND process_id IS NULL AND state NOT IN ('failed', 'cancelled')
+            RETURNING id, task, batch_id, is_watched
+        )
+        SELECT count(*), array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
+               -- A batch is the only record of the members that were not kept.
+               array_agg(id) FILTER (WHERE p_ending = 'failed' AND task <> 'pysqlq.batch' AND coalesce(
+                   (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task),
+                   (SELECT destroy_failed_jobs FROM sqlq_settings WHERE id = 1)))
+        INTO v_changed, v_batch_ids, v_watched, v_not_kept FROM ended;
 
     WHEN 'discarded' THEN
-        WITH from_history AS (DELETE FROM sqlq_finished_rows WHERE id = ANY (p_job_ids) RETURNING id),
-             from_queue AS (DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NULL RETURNING id)
-        SELECT (SELECT count(*) FROM from_history) + (SELECT count(*) FROM from_queue) INTO v_changed;
+        SELECT array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched)
+        INTO v_batch_ids, v_watched FROM sqlq_job_rows
+        WHERE id = ANY (p_job_ids) AND process_id IS NULL AND state NOT IN ('failed', 'cancelled');
+        v_changed := sqlq_delete_jobs(p_job_ids);
 
     WHEN 'reopened' THEN
-        UPDATE sqlq_job_rows
-        SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false,
-            run_at = v_now, started_at = NULL, finished_at = NULL, unknown_since = NULL
-        WHERE id = ANY (ARRAY(  -- Joining the state to '' keeps the plan on the primary key.
-            SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND state || '' IN ('failed', 'cancelled')
-            ORDER BY id FOR UPDATE));
-        GET DIAGNOSTICS v_changed = ROW_COUNT;
-        PERFORM sqlq_wake();
+        SELECT array_agg(id), count(*), array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL),
+               array_agg(state) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched)
+        INTO p_job_ids, v_changed, v_batch_ids, v_old_states, v_watched FROM (
+            SELECT id, state, batch_id, is_watched FROM sqlq_job_rows  -- Joining the state to '' keeps the plan on the primary key.
+            WHERE id = ANY (p_job_ids) AND state || '' IN ('failed', 'cancelled') ORDER BY id FOR UPDATE) locked;
+        PERFORM sqlq_reopen_jobs(p_job_ids);
     END CASE;
+
+    IF v_batch_ids IS NOT NULL OR v_watched IS NOT NULL THEN
+        PERFORM sqlq_note_endings(p_ending, v_batch_ids, v_old_states, v_watched);
+    END IF;
+    IF v_not_kept IS NOT NULL THEN
+        PERFORM sqlq_delete_jobs(v_not_kept);
+    END IF;
     RETURN v_changed;
 END $$;

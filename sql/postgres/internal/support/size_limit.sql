@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'key bytes' THEN 512
         WHEN 'args bytes' THEN 2097152
         WHEN 'args depth' THEN 30
-        WHEN 'options bytes' THEN 65536
+        WHEN 'options bytes' THEN 262144
         WHEN 'options depth' THEN 16
         WHEN 'meta bytes' THEN 8192
         WHEN 'seconds' THEN 1000000000  -- of a wait or a max_run_time
@@ -16,6 +16,8 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'slots per rate' THEN 200  -- A rate with more rows than this has them merged.
         WHEN 'remembered releases' THEN 50
         WHEN 'jobs per call' THEN 10000
+        WHEN 'parents' THEN 10000
+        WHEN 'notes per round' THEN 1000  -- It also bounds the jobs that a round's notes change.
         WHEN 'read ahead args bytes' THEN 32768  -- A job with larger arguments is claimed only for an idle thread.
     END
 $$;

@@ -14,6 +14,7 @@ BEGIN
     LEFT JOIN sqlq_tasks t ON t.name = NEW.task || ''
     LEFT JOIN sqlq_queues q ON q.name = coalesce(t.queue, s.default_queue_name)
     WHERE NEW.options IS NULL AND s.id = 1 AND length(CAST(NEW.task AS BLOB)) BETWEEN 1 AND name_bytes
+      AND NEW.task || '' <> 'pysqlq.batch'
       AND typeof(NEW.args) = 'text' AND length(CAST(NEW.args AS BLOB)) <= args_bytes AND NEW.args GLOB '[[{]*'
       AND length(NEW.args) - length(replace(replace(NEW.args, '[', ''), '{', '')) < args_depth AND json_valid(NEW.args)
       AND coalesce(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule) IS NULL;

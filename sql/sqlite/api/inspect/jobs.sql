@@ -9,5 +9,5 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
        strftime('%Y-%m-%d %H:%M:%f', j.finished_at, 'unixepoch') AS finished_at, j.process_id,
        (SELECT coalesce(p.hostname || ':' || p.pid, p.hostname, p.pid, '') FROM sqlq_processes p WHERE p.id = j.process_id)
            AS held_by,
-       j.waits_on, j.errors, j.wait_kind
+       j.waits_on, j.errors, j.wait_kind, j.batch_id
 FROM sqlq_job_rows j;

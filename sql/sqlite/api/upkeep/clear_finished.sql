@@ -5,11 +5,12 @@ DROP VIEW IF EXISTS sqlq_clear_finished;
 CREATE VIEW sqlq_clear_finished (older_than, batch_size) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_clear_finished_call INSTEAD OF INSERT ON sqlq_clear_finished
 BEGIN
-    DELETE FROM sqlq_job_rows WHERE id IN (
+    UPDATE sqlq_scratch SET (reply, candidates) = (SELECT count(*), json_group_array(id) FROM (
         SELECT id FROM sqlq_job_rows
         WHERE state = 'finished' AND finished_at <= (SELECT now FROM sqlq_clock) - NEW.older_than
-        ORDER BY finished_at LIMIT min(NEW.batch_size, (SELECT jobs_per_call FROM sqlq_size_limits)));
-    UPDATE sqlq_scratch SET reply = changes();
+        ORDER BY finished_at LIMIT min(NEW.batch_size, (SELECT jobs_per_call FROM sqlq_size_limits))));
+    INSERT INTO sqlq_delete_jobs SELECT candidates FROM sqlq_scratch;
+    UPDATE sqlq_scratch SET candidates = NULL;
 END;
 
 -- statement: write

@@ -25,5 +25,5 @@ SELECT iif(
               AND (j.task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
     OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id
                  AND (task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
-    0, max((SELECT min(expires_at) FROM sqlq_slots WHERE expires_at IS NOT NULL) - now, 0)) AS wait
-FROM sqlq_clock;
+    0, max(next_at - now, 0)) AS wait
+FROM sqlq_clock, sqlq_next_upkeep;

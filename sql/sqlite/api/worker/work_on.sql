@@ -28,6 +28,7 @@ BEGIN
     INSERT INTO sqlq_hand_over VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.options ->> 'start_within');
     INSERT INTO sqlq_record_outcomes VALUES (NEW.process_id, NEW.outcomes);
     INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
+    INSERT INTO sqlq_follow_notes VALUES ((SELECT now FROM sqlq_clock));
     UPDATE sqlq_processes
     SET seq = NEW.seq, heartbeat_at = (SELECT now FROM sqlq_clock),
         suspect_id = iif(suspect_id IS NULL, NULL, (

@@ -1,5 +1,5 @@
 -- sqlq_change_jobs(action, job_ids): retries, cancels, discards or brings forward those of the jobs that the action
--- applies to. Replies with their number.
+-- applies to. A batch's members are left to a note. Replies with their number.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_jobs;
 CREATE VIEW sqlq_change_jobs (action, job_ids) AS SELECT NULL, NULL WHERE 0;
@@ -7,18 +7,32 @@ CREATE VIEW sqlq_change_jobs (action, job_ids) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_change_jobs_retry INSTEAD OF INSERT ON sqlq_change_jobs
 WHEN NEW.action = 'retry'
 BEGIN
+    -- A batch that has not ended can be retried too, once a member has failed.
+    INSERT INTO sqlq_notes (kind, subject_id)
+    SELECT 'retry', b.id FROM sqlq_batches b CROSS JOIN sqlq_job_rows j USING (id)
+    WHERE b.id IN (SELECT value FROM json_each(NEW.job_ids)) AND +b.state = 'blocked' AND b.failed > 0 AND NOT j.cancel_requested;
+    UPDATE sqlq_scratch SET reply = changes();
+    INSERT INTO sqlq_notes (kind, subject_id)
+    SELECT iif(state = 'cancelled', 'restore', 'retry'), id FROM sqlq_batches
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.job_ids);
-    UPDATE sqlq_scratch SET reply = changed;
+    UPDATE sqlq_scratch SET reply = reply + changed;
 END;
 
 CREATE TRIGGER sqlq_change_jobs_cancel INSTEAD OF INSERT ON sqlq_change_jobs
 WHEN NEW.action = 'cancel'
 BEGIN
     INSERT INTO sqlq_withdraw VALUES (NEW.job_ids);
+    -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
+    UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +wait_kind = 'retry';
     UPDATE sqlq_job_rows SET cancel_requested = 1
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND state = 'claimed';
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (state = 'claimed' OR +wait_kind = 'members');
     UPDATE sqlq_scratch SET reply = changes();
-    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('cancelled', NEW.job_ids);
+    INSERT INTO sqlq_notes (kind, subject_id)
+    SELECT 'cancel', id FROM sqlq_batches WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state = 'blocked';
+    INSERT INTO sqlq_set_ending (ending, job_ids)
+    SELECT 'cancelled', json_group_array(value) FROM json_each(NEW.job_ids)
+    WHERE NOT EXISTS (SELECT 1 FROM sqlq_batch_counts c WHERE c.id = value);
     UPDATE sqlq_scratch SET reply = reply + changed;
 END;
 

@@ -16,7 +16,7 @@ BEGIN
     INSERT INTO sqlq_hand_over_slot
     SELECT NEW.process_id, NEW.seq, NEW.start_within, s.id, s.gate, j.id
     FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id' CROSS JOIN sqlq_slots s ON s.job_id = j.id
-    WHERE j.process_id IS NEW.process_id AND j.holds_slot AND j.rate_gate IS NULL
+    WHERE j.process_id IS NEW.process_id AND j.holds_slot AND NOT j.is_watched AND j.rate_gate IS NULL
       AND (s.expires_at <= (SELECT now FROM sqlq_clock)) IS NOT TRUE;
 END;
 

@@ -25,7 +25,7 @@ BEGIN
         WHEN 'arguments unreadable' THEN RAISE(ABORT, 'sqlq: arguments are not valid JSON, or are nested more than 30 levels deep')
         WHEN 'arguments scalar' THEN RAISE(ABORT, 'sqlq: arguments must be a JSON object or array')
         WHEN 'arguments deep' THEN RAISE(ABORT, 'sqlq: arguments are nested more than 30 levels deep')
-        WHEN 'options large' THEN RAISE(ABORT, 'sqlq: options are larger than 65536 bytes')
+        WHEN 'options large' THEN RAISE(ABORT, 'sqlq: options are larger than 262144 bytes')
         WHEN 'options invalid' THEN RAISE(ABORT, 'sqlq: options are not valid JSON')
         WHEN 'options unreadable' THEN RAISE(ABORT, 'sqlq: options are not valid JSON, or are nested more than 16 levels deep')
         WHEN 'options scalar' THEN RAISE(ABORT, 'sqlq: options must be a JSON object or array')

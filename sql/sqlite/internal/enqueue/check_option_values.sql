@@ -10,7 +10,7 @@ BEGIN
         -- A name that is written with an escape counts as unknown, since paths don't find it.
         WHEN key GLOB '*[^a-z_]*' OR key = '' OR json_type(options, '$.' || key) IS NULL OR NOT instr(
                 ' queue priority wait run_at unique_key concurrency_key limit_key rate_key '
-                || iif(NEW.are_jobs, '', 'concurrency_limit key_rule max_attempts max_run_time meta '), ' ' || key || ' ')
+                || iif(NEW.are_jobs, '', 'concurrency_limit key_rule max_attempts max_run_time meta after when batch '), ' ' || key || ' ')
             THEN iif(NEW.are_jobs,
                 RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys'),
                 -- A bad JSON path is the one error whose text can be computed before 3.47.
@@ -22,6 +22,16 @@ BEGIN
             THEN RAISE(ABORT, 'sqlq: give option "wait" or option "run_at", not both')
         WHEN key = 'concurrency_limit' AND options ->> 'concurrency_key' IS NULL
             THEN RAISE(ABORT, 'sqlq: option "concurrency_limit" needs a "concurrency_key"')
+        WHEN key = 'after' THEN iif(
+            CASE type WHEN 'integer' THEN value BETWEEN 1 AND 999999999999999999
+                      WHEN 'array' THEN json_array_length(value) <= parents AND NOT EXISTS (
+                          SELECT 1 FROM json_each(given.value) id WHERE id.type <> 'integer' OR id.value NOT BETWEEN 1 AND 999999999999999999) END,
+            NULL, RAISE(ABORT, 'sqlq: option "after" must be the id of a job, or an array of up to 10000 ids'))
+        WHEN key = 'when' THEN CASE
+            WHEN value NOT IN ('succeeded', 'failed', 'ended') THEN RAISE(ABORT, 'sqlq: option "when" must be "succeeded", "failed" or "ended"')
+            WHEN options ->> 'after' IS NULL THEN RAISE(ABORT, 'sqlq: option "when" needs "after"') END
+        WHEN key = 'batch' THEN iif(type = 'integer' AND value BETWEEN 1 AND 999999999999999999, NULL,
+            RAISE(ABORT, 'sqlq: option "batch" must be the id of a batch'))
         WHEN key = 'queue' THEN iif(type = 'text' AND bytes BETWEEN 1 AND name_bytes, NULL,
             RAISE(ABORT, 'sqlq: option "queue" must be text of 1 to 255 bytes'))
         WHEN key GLOB '*key*' THEN iif(type = 'text' AND bytes BETWEEN 1 AND key_bytes, NULL, CASE key
@@ -45,6 +55,6 @@ BEGIN
     END
     FROM sqlq_size_limits, (
         SELECT each.value AS options, option.key, option.type, option.value, length(CAST(option.value AS BLOB)) AS bytes
-        FROM json_each(NEW.option_sets) each, json_each(each.value) option WHERE option.key IS NOT NULL);
+        FROM json_each(NEW.option_sets) each, json_each(each.value) option WHERE option.key IS NOT NULL) given;
     INSERT INTO sqlq_read_time VALUES (NEW.option_sets);
 END;

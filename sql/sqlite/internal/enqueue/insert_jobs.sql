@@ -9,6 +9,7 @@ BEGIN
     SELECT RAISE(ABORT, 'sqlq: the task name must be text of 1 to 255 bytes')
     WHERE NEW.task IS NULL OR length(CAST(NEW.task AS BLOB)) NOT BETWEEN 1 AND (SELECT name_bytes FROM sqlq_size_limits);
     INSERT INTO sqlq_check_options VALUES (NEW.options);
+    INSERT INTO sqlq_check_ties VALUES (NEW.task, NEW.jobs, NEW.options);
     INSERT INTO sqlq_add_keys VALUES (NEW.task, NEW.jobs, NEW.options);
 
     INSERT INTO sqlq_insert_rows
@@ -21,8 +22,12 @@ BEGIN
            coalesce(c.now + coalesce(NEW.options ->> 'wait', t.wait), t.run_at, c.now),
            coalesce(NEW.options ->> 'unique_key', t.unique_key), t.unique_argument IS NOT NULL,
            coalesce(NEW.options ->> 'limit_key', t.limit_key), coalesce(NEW.options ->> 'rate_key', t.rate_key),
-           coalesce(NEW.options ->> 'key_rule', t.key_rule)
-    FROM sqlq_clock c
+           coalesce(NEW.options ->> 'key_rule', t.key_rule), NEW.options ->> 'batch', parent_ids,
+           CASE WHEN NEW.task = 'pysqlq.batch' THEN 'members' WHEN parent_ids IS NOT NULL THEN 'after' END
+    FROM sqlq_clock c, (
+        -- With no parents none can fail, so such a job is still blocked, to be skipped.
+        SELECT CASE WHEN json_type(NEW.options, '$.after') = 'integer' THEN json_array(NEW.options ->> 'after')
+                    WHEN NEW.options ->> 'after' <> '[]' OR NEW.options ->> 'when' = 'failed' THEN NEW.options ->> 'after' END AS parent_ids)
     LEFT JOIN sqlq_settings s  -- If its row is missing, the insert must fail, and not silently add nothing.
     LEFT JOIN sqlq_tasks t ON t.name = NEW.task;
 END;
@@ -49,22 +54,24 @@ END;
 DROP VIEW IF EXISTS sqlq_insert_rows;
 CREATE VIEW sqlq_insert_rows (
     task, jobs, options, now, first_id, queue, priority, default_priority, run_at, unique_key, needs_unique_key,
-    limit_key, rate_key, key_rule
-) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+    limit_key, rate_key, key_rule, batch_id, parent_ids, wait_kind
+) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_insert_rows_call INSTEAD OF INSERT ON sqlq_insert_rows
 BEGIN
     INSERT INTO sqlq_job_rows (
         id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
-        concurrency_key, concurrency_limit, max_attempts, max_run_time, meta)
+        concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, batch_id, awaited_parents, wait_kind, waits_on)
     SELECT NEW.first_id + position, NEW.task, coalesce(nullif(args, 'null'), '[]'), queue,
            coalesce(own ->> 'priority', NEW.priority, (SELECT priority FROM sqlq_queues WHERE name = queue), NEW.default_priority),
-           NEW.now, run_at, iif(run_at > NEW.now, 'scheduled', 'ready'), iif(run_at > NEW.now, run_at, NULL),
+           NEW.now, run_at, CASE WHEN NEW.wait_kind IS NOT NULL THEN 'blocked' WHEN run_at > NEW.now THEN 'scheduled' ELSE 'ready' END,
+           iif(NEW.wait_kind IS NULL AND run_at > NEW.now, run_at, NULL),
            coalesce(own ->> 'unique_key', NEW.unique_key, iif(NEW.needs_unique_key, RAISE(ABORT,
                'sqlq: give option "unique_key", as the argument that it names is missing, or is not a 64-bit integer or printable ASCII'),
                NULL)),
            coalesce(own ->> 'limit_key', NEW.limit_key), coalesce(own ->> 'rate_key', NEW.rate_key), NEW.key_rule,
            coalesce(own ->> 'concurrency_key', NEW.options ->> 'concurrency_key'), NEW.options ->> 'concurrency_limit',
-           NEW.options ->> 'max_attempts', NEW.options ->> 'max_run_time', NEW.options ->> 'meta'
+           NEW.options ->> 'max_attempts', NEW.options ->> 'max_run_time', NEW.options ->> 'meta',
+           NEW.batch_id, json_array_length(NEW.parent_ids), NEW.wait_kind, NEW.wait_kind
     FROM (
         SELECT position, args, own, coalesce(own ->> 'queue', NEW.queue) AS queue,
                coalesce(NEW.now + (own ->> 'wait'), iif(time IS NULL, NEW.run_at, (
@@ -76,6 +83,7 @@ BEGIN
               FROM json_each(NEW.jobs) LIMIT -1 OFFSET 0)
         LIMIT -1 OFFSET 0)  -- Without these limits, each column would be worked out once for each use.
     WHERE TRUE ON CONFLICT (task, unique_key) WHERE unique_key IS NOT NULL DO NOTHING;
+    INSERT INTO sqlq_tie_jobs VALUES (NEW.first_id, NEW.now, NEW.wait_kind, NEW.batch_id, NEW.parent_ids, NEW.options);
 
     UPDATE sqlq_scratch SET read_key = NULL, reply = (
         SELECT iif(count(*) = 1, max(id), group_concat(id)) FROM (

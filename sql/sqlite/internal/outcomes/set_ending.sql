@@ -1,11 +1,12 @@
 -- sqlq_set_ending(ending, job_ids, process_id, outcomes): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. They are given as the entries of outcomes, and not as job_ids.
+--   'finished'   They succeeded. A process's are given as the entries of outcomes, and not as job_ids.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
---   'reopened'   Those that had failed or were cancelled become ready, with fresh attempts.
--- Whether a job that finished or failed is kept follows the published rules. sqlq_scratch.changed counts the jobs.
+--   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
+-- sqlq_scratch.changed counts the jobs.
 -- Locks: the write lock. The caller has freed the jobs' places.
 DROP VIEW IF EXISTS sqlq_set_ending;
 CREATE VIEW sqlq_set_ending (ending, job_ids, process_id, outcomes) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
@@ -14,9 +15,12 @@ CREATE VIEW sqlq_set_ending (ending, job_ids, process_id, outcomes) AS SELECT NU
 CREATE TRIGGER sqlq_set_ending_finished INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'finished'
 BEGIN
+    -- A job that is tied to no other needs one statement, and the rest are left for the last.
     DELETE FROM sqlq_job_rows
     WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
-      AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id IS NEW.process_id;
+      AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id IS NEW.process_id AND batch_id IS NULL
+      AND NOT is_watched AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
+                              OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
@@ -24,36 +28,57 @@ BEGIN
         result = o.value ->> 'result',
         error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits))
     FROM json_each(NEW.outcomes) o
-    WHERE sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id;
+    WHERE (SELECT preserve_finished_jobs FROM sqlq_settings)
+      AND sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id AND batch_id IS NULL AND NOT is_watched;
     UPDATE sqlq_scratch SET changed = changed + changes();
+    INSERT INTO sqlq_finish_tied
+    SELECT coalesce(NEW.job_ids, (
+        SELECT json_group_array(j.id) FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
+        WHERE j.process_id IS NEW.process_id)), NEW.process_id, NEW.outcomes
+    FROM sqlq_scratch WHERE changed IS NOT json_array_length(NEW.outcomes);
 END;
 
 CREATE TRIGGER sqlq_set_ending_failed_or_cancelled INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending IN ('failed', 'cancelled')
 BEGIN
+    INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
     UPDATE sqlq_job_rows
-    SET state = NEW.ending, finished_at = (SELECT now FROM sqlq_clock), due_at = NULL, wait_kind = NULL, waits_on = NULL, unique_key = NULL
+    SET state = NEW.ending, finished_at = (SELECT now FROM sqlq_clock), due_at = NULL, unique_key = NULL,
+        wait_kind = iif(wait_kind = 'retry', wait_kind, NULL), waits_on = iif(wait_kind = 'retry', waits_on, NULL)
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids))
       AND process_id IS NULL AND state NOT IN ('finished', 'failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
-    DELETE FROM sqlq_job_rows
-    WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND coalesce(
+    INSERT INTO sqlq_delete_jobs
+    SELECT json_group_array(id) FROM sqlq_job_rows
+    -- A batch is the only record of the members that were not kept.
+    WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND task <> 'pysqlq.batch' AND coalesce(
         (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task), (SELECT destroy_failed_jobs FROM sqlq_settings));
 END;
 
 CREATE TRIGGER sqlq_set_ending_discarded INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'discarded'
 BEGIN
-    DELETE FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND process_id IS NULL;
-    UPDATE sqlq_scratch SET changed = changes();
+    INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
+    UPDATE sqlq_scratch
+    SET changed = (SELECT count(*) FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND process_id IS NULL);
+    INSERT INTO sqlq_delete_jobs
+    SELECT json_group_array(id) FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND process_id IS NULL;
 END;
 
 CREATE TRIGGER sqlq_set_ending_reopened INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'reopened'
 BEGIN
+    INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
+    INSERT INTO sqlq_notes (kind, subject_id)
+    SELECT iif(task = 'pysqlq.batch', 'count', 'dependent'), id FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled')
+      AND (task = 'pysqlq.batch' OR awaited_parents IS NOT NULL);
     UPDATE sqlq_job_rows
-    SET state = 'ready', attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
-        run_at = (SELECT now FROM sqlq_clock), started_at = NULL, finished_at = NULL, unknown_since = NULL
+    SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
+        started_at = NULL, finished_at = NULL, unknown_since = NULL,
+        (state, wait_kind, waits_on, run_at, error) = (
+            SELECT iif(kind IS NULL, 'ready', 'blocked'), kind, kind, iif(kind IS NULL, now, run_at), iif(kind IS NULL, error, NULL)
+            FROM sqlq_clock, (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after' END AS kind))
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
 END;

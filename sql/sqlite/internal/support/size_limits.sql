@@ -7,7 +7,7 @@ CREATE VIEW sqlq_size_limits AS SELECT
     512 AS key_bytes,
     2097152 AS args_bytes,
     30 AS args_depth,
-    65536 AS options_bytes,
+    262144 AS options_bytes,
     16 AS options_depth,
     8192 AS meta_bytes,
     1000000000 AS seconds,  -- of a wait or a max_run_time
@@ -17,4 +17,6 @@ CREATE VIEW sqlq_size_limits AS SELECT
     200 AS slots_per_rate,  -- A rate with more rows than this has them merged.
     50 AS remembered_releases,
     10000 AS jobs_per_call,
+    10000 AS parents,
+    1000 AS notes_per_round,  -- It also bounds the jobs that one note changes at a time.
     32768 AS read_ahead_args_bytes;  -- A job with larger arguments is claimed only for an idle thread.

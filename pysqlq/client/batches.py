@@ -1,0 +1,68 @@
+"""Adding to batches."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pysqlq.client.connections import Connections
+from pysqlq.client.enqueueing import Enqueuer
+from pysqlq.client.inline import InlineRunner, progress_of
+from pysqlq.client.managing import JobManager
+from pysqlq.errors import EnqueueError
+from pysqlq.records import BATCH_TASK, Progress
+from pysqlq.tasks.batch import Batch
+from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
+
+
+class Batches:
+    def __init__(self, connections: Connections, enqueuer: Enqueuer, jobs: JobManager, inline: InlineRunner) -> None:
+        self.connections = connections
+        self.enqueuer = enqueuer
+        self.jobs = jobs
+        self.inline = inline
+
+    def get(self, batch_id: int, connection: object = None) -> Batch:
+        """It reads nothing, so a producer's grant is enough. Adding checks the id."""
+        return Batch(self.enqueuer, BatchFiller(self, connection), self.inline.find_batch(batch_id))
+
+    def progress(self, batch_id: int) -> Progress:
+        found = self.inline.find_batch(batch_id)
+        return (
+            progress_of(found) if isinstance(found, InlineId) and found.name is not None else self.jobs.progress(found)
+        )
+
+    def pending(self, arguments: Iterable[object]) -> Iterator[PendingJob]:
+        """Each argument is a job, or an iterable of jobs."""
+        for given in arguments:
+            is_many = isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "perform")
+            for job in given if is_many and isinstance(given, Iterable) else [given]:
+                yield job if type(job) is PendingJob else self.enqueuer.whole_job(job)
+
+
+class BatchFiller:
+    """Adds to a batch, on the given connection or else the client's."""
+
+    def __init__(self, batches: Batches, connection: object) -> None:
+        self._batches = batches
+        self._connection = connection
+
+    def add(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
+        enqueuer = self._batches.enqueuer
+        chosen = self._batches.connections.chosen(self._connection if connection is None else connection)
+        as_member = PendingJob(BATCH_TASK, (), {}, "[]", {"batch": id_or_handle(batch)})
+        is_inline = isinstance(as_member.options["batch"], InlineId)
+        after_commit = chosen is not None and not is_inline and enqueuer.waits_for_commit(as_member)
+        return enqueuer.submit_all(self._members(batch, jobs), chosen, after_commit=after_commit)
+
+    async def aadd(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
+        given = self._connection if connection is None else connection
+        return await self._batches.connections.in_thread(given, lambda used: BatchFiller.add(self, batch, jobs, used))
+
+    def progress(self, batch_id: int) -> Progress:
+        return self._batches.progress(batch_id)
+
+    def _members(self, batch: Batch, jobs: Iterable[object]) -> Iterator[PendingJob]:
+        batch_id = id_or_handle(batch)
+        for job in self._batches.pending(jobs):
+            if job.options.get("batch", batch_id) != batch_id:
+                raise EnqueueError(f"can't enqueue {job.task}: it already names another batch")
+            yield job.with_options(batch=batch_id)

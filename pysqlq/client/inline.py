@@ -1,0 +1,147 @@
+"""Jobs that run at once, under delay_jobs=False. With no database, their batches and dependencies are followed here."""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from pysqlq.client.connections import Connections
+from pysqlq.codec import to_json
+from pysqlq.errors import EnqueueError, JobFailed
+from pysqlq.execution.executor import Executor
+from pysqlq.records import DEFAULT_QUEUE, Claim, Progress
+from pysqlq.tasks.batch import Batch
+from pysqlq.tasks.pending import InlineId, PendingJob
+from pysqlq.tasks.registry import Registry
+
+_REMEMBERED_BATCHES = 1000
+
+
+def is_inline_by_ties(job: PendingJob) -> bool | None:
+    """A job goes the way of its parents and its batch. Gives None if it has neither."""
+    ways = {isinstance(tie, InlineId) for tie in job.ties()}
+    if len(ways) > 1:
+        raise EnqueueError(f"can't enqueue {job.task}: it is tied both to stored jobs and to jobs that ran inline")
+    return ways.pop() if ways else None
+
+
+class InlineRunner:
+    def __init__(self, registry: Registry, connections: Connections, get_batch: Callable[[int], Batch]) -> None:
+        self._registry = registry
+        self._connections = connections
+        self._get_batch = get_batch
+        self._batches: dict[int, InlineId] = {}
+        self._batch_numbers = itertools.count(-1, -1)
+
+    def begin_batch(self, pending: PendingJob) -> InlineId:
+        batch = _join(InlineId(next(self._batch_numbers)), pending)
+        batch.name = pending.args[0]
+        self._batches[batch] = batch
+        self._batches.pop(batch + _REMEMBERED_BATCHES, None)
+        return batch
+
+    def find_batch(self, batch_id: int) -> int:
+        """The id with all that is known of it, if it is an inline batch's."""
+        return self._batches.get(batch_id, batch_id)
+
+    def submit(self, pending: PendingJob) -> InlineId:
+        """Runs the job and raises its error. A member's error waits for the end of its batch's block instead."""
+        parents, when = pending.options.get("after", ()), pending.options.get("when", "succeeded")
+        if when not in ("succeeded", "failed", "ended") or (
+            "when" in pending.options and "after" not in pending.options
+        ):
+            raise EnqueueError('option "when" needs "after", and must be "succeeded", "failed" or "ended"')
+        job = _join(InlineId(), pending)
+
+        def review() -> None:
+            if unended := [parent for parent in parents if parent.state == "blocked"]:
+                unended[0].on_end.append(review)
+                return
+            all_succeeded = all(parent.state == "finished" for parent in parents)
+            if when == "succeeded" and not all_succeeded:
+                job.error = JobFailed("a parent did not succeed")
+                _end(job, "cancelled")
+            elif when == "failed" and all_succeeded:
+                _end(job, "finished")
+            else:
+                self._run(job, pending, parents)
+
+        review()
+        return job
+
+    def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
+        relatives = _Relatives(
+            [parent.result for parent in parents], None if job.batch is None else self._get_batch(job.batch)
+        )
+        executor = Executor(self._registry, self._connections.settings, {}, relatives)
+        queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
+        running = executor.job(
+            Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
+        )
+        executor.run(running, executor.find(running.claim))
+        job.result, job.error = running.result, running.error
+        _end(job, "failed" if running.error else "finished")
+        if running.error and job.batch is None:
+            raise running.error
+
+
+class _Relatives:
+    def __init__(self, inputs: list[Any], batch: Batch | None) -> None:
+        self._inputs = inputs
+        self._batch = batch
+
+    def inputs(self, job_id: int) -> list[Any]:
+        return self._inputs
+
+    def batch(self, job_id: int) -> Batch | None:
+        return self._batch
+
+
+def _join(job: InlineId, pending: PendingJob) -> InlineId:
+    """Makes the job a member of the batch in its options, if there is one."""
+    batch = job.batch = pending.options.get("batch")
+    if batch is not None:
+        if batch.name is None or batch.state != "blocked":
+            raise EnqueueError("can't enqueue: the batch has ended, so no job can join it")
+        enclosing = batch
+        while enclosing is not None:
+            if any(parent is enclosing for parent in pending.options.get("after", ())):
+                raise EnqueueError("can't enqueue: a job can't wait \"after\" its own batch, or one that encloses it")
+            enclosing = enclosing.batch
+        batch.members.append(job)
+    return job
+
+
+def end_batch(batch: InlineId) -> None:
+    """Runs what waits for the batch, and then raises the first error of a member."""
+    if unended := [member for member in batch.members if member.state == "blocked"]:
+        unended[0].on_end.append(lambda: end_batch(batch))
+        return
+    batch.error = next((member.error for member in batch.members if member.error), None)
+    _end(batch, "failed" if batch.error else "finished")
+    if batch.error and batch.batch is None:
+        raise batch.error
+
+
+def progress_of(batch: InlineId) -> Progress:
+    counts, now = Counter(member.state for member in batch.members), datetime.now(UTC)
+    return Progress(
+        batch,
+        batch.name or "",
+        batch.state,
+        total=len(batch.members),
+        pending=counts["blocked"],
+        finished=counts["finished"],
+        failed=counts["failed"],
+        cancelled=counts["cancelled"],
+        created_at=now,
+        finished_at=None if batch.state == "blocked" else now,
+    )
+
+
+def _end(job: InlineId, state: str) -> None:
+    job.state = state
+    while job.on_end:
+        job.on_end.pop(0)()

@@ -1,0 +1,49 @@
+"""What a running job is told of its parents and its batch."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from pysqlq.client.parts import Parts
+from pysqlq.errors import JobNotFound, PysqlqError
+from pysqlq.records import Input
+from pysqlq.store import Store
+from pysqlq.tasks.batch import Batch
+
+
+class StoredRelatives:
+    def __init__(
+        self, parts: Parts, store: Callable[[], AbstractContextManager[Store]], connection: object = None
+    ) -> None:
+        """connection is the one on which a job adds to its batch, unless it gives another."""
+        self._parts = parts
+        self._store = store
+        self._connection = connection
+        self._read_early: dict[int, tuple[list[Input], int | None]] = {}
+
+    def read_early(self, job_id: int) -> None:
+        """For the next job, if it will run where the store can't be used."""
+        self._read_early = {job_id: (self._inputs(job_id), self._batch_id(job_id))}
+
+    def inputs(self, job_id: int) -> list[Any]:
+        rows = self._read_early[job_id][0] if job_id in self._read_early else self._inputs(job_id)
+        return list(map(self._result, rows))
+
+    def batch(self, job_id: int) -> Batch | None:
+        batch_id = self._read_early[job_id][1] if job_id in self._read_early else self._batch_id(job_id)
+        return None if batch_id is None else self._parts.batches.get(batch_id, self._connection)
+
+    def _inputs(self, job_id: int) -> list[Input]:
+        with self._store() as store:
+            return store.list_inputs(job_id)
+
+    def _batch_id(self, job_id: int) -> int | None:
+        with self._store() as store:
+            return next((batch.id for batch in store.list_related(job_id, 0)), None)
+
+    def _result(self, parent: Input) -> Any:
+        if parent.state is None:
+            raise JobNotFound(f"job {parent.id} is no longer kept, so its result is lost")
+        if parent.error:
+            raise PysqlqError(f"job {parent.id}: {parent.error}")
+        return None if parent.result is None else self._parts.registry.codec.decode(parent.result)

@@ -1,0 +1,18 @@
+-- CALL sqlq_follow_up(process_id): does some of the work that changes have left for batches and dependents, as sqlq_work and
+-- sqlq_dispatch also do. Returns one row: followed, which is 0 once no such work is due.
+-- In a caller's transaction it does nothing above READ COMMITTED, unless process_id is that of an inline process.
+-- Others may give null.
+-- Locks: tries notes, jobs and batches. Never waits.
+DROP PROCEDURE IF EXISTS sqlq_follow_up;
+CREATE PROCEDURE sqlq_follow_up(p_process_id BIGINT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_followed INT;
+    DECLARE v_own, v_is_inline BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    SELECT COUNT(*) INTO v_is_inline FROM sqlq_processes WHERE id = p_process_id AND kind = 'inline';
+    CALL sqlq_follow_due_notes(v_own OR v_is_inline, v_followed);
+    CALL sqlq_end(v_own, TRUE);
+    SELECT v_followed AS followed;
+END;

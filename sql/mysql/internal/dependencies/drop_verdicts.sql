@@ -1,0 +1,19 @@
+-- sqlq_drop_verdicts(note_ids): follows 'verdict' notes, and deletes each of those verdicts that no edge leads to.
+-- Locks: the caller holds the notes. Tries the verdicts, which only a call that is deleting them holds.
+DROP PROCEDURE IF EXISTS sqlq_drop_verdicts;
+CREATE PROCEDURE sqlq_drop_verdicts(p_note_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+
+    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT v.job_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
+    STRAIGHT_JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = n.subject_id
+    WHERE (SELECT 1 FROM sqlq_edges e FORCE INDEX (by_parent) WHERE e.parent_id = v.job_id LIMIT 1) IS NULL;
+    IF v_ids IS NOT NULL THEN
+        SELECT CONCAT('[', GROUP_CONCAT(v.job_id), ']') INTO v_ids FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = given.id FOR UPDATE /*!80000 OF v */ SKIP LOCKED;
+        DELETE v FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = given.id;
+    END IF;
+    CALL sqlq_delete_notes(p_note_ids);
+END;

@@ -1,0 +1,53 @@
+-- sqlq_follow_notes(OUT taken): does the work that changes to jobs have left for later. Call it inside sqlq_begin.
+--   'parent'                      This job has ended or reopened, and dependents may watch it.
+--   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
+--   'verdict'                     This parent's verdict may no longer be needed.
+--   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
+--   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+-- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
+-- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
+-- It needs READ COMMITTED, as each step reads again once it has its locks.
+-- Locks: tries notes, jobs and batches. Never waits.
+DROP PROCEDURE IF EXISTS sqlq_follow_notes;
+CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
+    DECLARE v_ids, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
+    DECLARE v_page_size, v_count INT;
+    DECLARE v_round, v_changed INT DEFAULT 0;
+
+    CALL sqlq_allow_long_lists();
+    CALL sqlq_size_limit('notes per round', v_page_size);
+    SET p_taken = 0;
+    rounds: WHILE v_round < 50 AND p_taken + v_changed <= 5 * v_page_size DO
+        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY due_at, id), ']') INTO v_ids FROM (
+            SELECT id, due_at FROM sqlq_notes FORCE INDEX (to_follow) WHERE due_at <= v_due_by ORDER BY due_at, id LIMIT v_page_size) due;
+        IF v_ids IS NULL THEN
+            LEAVE rounds;
+        END IF;
+        SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent'), n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'verdict', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']')
+        INTO v_count, v_of_edges, v_of_verdicts, v_of_counts, v_of_members FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
+        IF v_count = 0 THEN
+            LEAVE rounds;
+        END IF;
+        SET p_taken = p_taken + v_count, v_round = v_round + 1, v_due_by = '1970-01-01';
+
+        IF v_of_members IS NOT NULL THEN
+            CALL sqlq_change_members(v_of_members, v_page_size, v_count);
+            SET v_changed = v_changed + v_count;
+        END IF;
+        IF v_of_edges IS NOT NULL THEN
+            CALL sqlq_follow_edges(v_of_edges, v_page_size, v_count);
+            SET v_changed = v_changed + v_count;
+        END IF;
+        IF v_of_counts IS NOT NULL THEN
+            CALL sqlq_count_members(v_of_counts);
+        END IF;
+        IF v_of_verdicts IS NOT NULL THEN
+            CALL sqlq_drop_verdicts(v_of_verdicts);
+        END IF;
+    END WHILE;
+END;

@@ -1,0 +1,16 @@
+-- sqlq_follow_up(process_id): does some of the work that changes have left for batches and dependents, as sqlq_work and
+-- sqlq_dispatch also do. Returns one row: followed, which is 0 once no such work is due.
+-- It does nothing above READ COMMITTED, unless process_id is that of an inline process. Others may give null.
+-- Locks: tries notes, jobs and batches. Never waits.
+CREATE OR REPLACE FUNCTION sqlq_follow_up(process_id bigint, OUT followed integer)
+LANGUAGE plpgsql SET search_path FROM CURRENT
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
+AS $$
+BEGIN
+    followed := 0;
+    IF current_setting('transaction_isolation') = 'read committed'
+            OR (SELECT kind = 'inline' FROM sqlq_processes WHERE id = process_id) THEN
+        followed := sqlq_follow_notes();
+    END IF;
+END $$;

@@ -1,0 +1,37 @@
+-- sqlq_follow_edges(note_ids): reviews or brings back the dependents that these 'parent' and 'dependent' notes concern.
+-- A note goes once it has no dependent left. Returns how many jobs changed.
+-- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
+CREATE OR REPLACE FUNCTION sqlq_follow_edges(p_note_ids bigint[]) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_blocked bigint[];
+    v_cancelled bigint[];
+    v_changed integer := 0;
+    v_done integer;
+BEGIN
+    SELECT array_agg(id) FILTER (WHERE wait_kind = 'after'), array_agg(id) FILTER (WHERE wait_kind = 'retry')
+    INTO v_blocked, v_cancelled FROM (
+        -- The number of edges to read is bounded too, since each job may have thousands.
+        SELECT *, sum(awaited_parents) OVER (ROWS UNBOUNDED PRECEDING) - awaited_parents AS edges_before FROM (
+            SELECT locked.* FROM unnest(p_note_ids) note_id,
+                LATERAL (SELECT kind, subject_id FROM sqlq_notes WHERE id = note_id OFFSET 0) note,
+                LATERAL (SELECT id FROM sqlq_noted_dependents(note.kind, note.subject_id) OFFSET 0) noted,
+                LATERAL (SELECT id, wait_kind, awaited_parents FROM sqlq_job_rows
+                         WHERE id = noted.id AND wait_kind || '' IN ('after', 'retry') FOR UPDATE SKIP LOCKED) locked
+            LIMIT sqlq_size_limit('notes per round')) dependents) counted
+    WHERE edges_before < sqlq_size_limit('parents');
+    IF v_cancelled IS NOT NULL THEN  -- These come first, as they may be parents of the others.
+        v_changed := sqlq_set_ending('reopened', v_cancelled);
+    END IF;
+    IF v_blocked IS NOT NULL THEN
+        v_changed := v_changed + sqlq_review_dependents(v_blocked);
+    END IF;
+
+    DELETE FROM sqlq_notes n
+    WHERE id = ANY (p_note_ids) AND (SELECT true FROM sqlq_noted_dependents(n.kind, n.subject_id) LIMIT 1) IS NULL;
+    GET DIAGNOSTICS v_done = ROW_COUNT;
+    IF v_done < cardinality(p_note_ids) THEN
+        PERFORM sqlq_put_off_notes(p_note_ids, v_changed = 0);
+    END IF;
+    RETURN v_changed;
+END $$;

@@ -1,0 +1,75 @@
+-- sqlq_review_dependents(job_ids): looks at the parents of blocked dependents, and takes one of these steps for each:
+--   'fail'    One of its parents was not a kept job.
+--   'wait'    One has not ended, and the dependent now watches that one.
+--   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
+--   'skip'    It wanted a failure, and all succeeded.
+--   'run'
+-- A parent is marked as watched under its lock, so that whoever changes it next leaves a note. If it is locked, or has just
+-- changed, the dependent is left as it was. Returns how many jobs changed.
+-- Locks: the caller holds the dependents. Tries the parents that they are to watch.
+CREATE OR REPLACE FUNCTION sqlq_review_dependents(p_job_ids bigint[]) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+    v_decided record;
+BEGIN
+    WITH judged AS (
+        SELECT job.id, parent.parent_id, parent.state, parent.may_change, CASE
+                   WHEN parent.parent_id IS NULL THEN 'skip'  -- Only a job that wants a failure waits with no parents.
+                   WHEN parent.state IS NULL THEN 'fail'
+                   WHEN parent.state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN 'wait'
+                   WHEN parent.state <> 'finished' AND parent.run_when = 'succeeded' THEN 'cancel'
+                   WHEN parent.state = 'finished' AND parent.run_when = 'failed' THEN 'skip'
+                   ELSE 'run' END AS step
+        FROM (SELECT DISTINCT unnest(p_job_ids) AS id) job LEFT JOIN LATERAL (
+            -- This is the parent that decides. Those that have not ended are taken in a scattered order, so that a job
+            -- with thousands is reviewed about ten times, in whatever order they end.
+            SELECT e.parent_id, e.run_when, p.state, p.may_change FROM sqlq_edges e, sqlq_parent_state(e.parent_id, e.job_id) p
+            WHERE e.job_id = job.id
+            ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.state = 'finished' THEN 65537
+                          WHEN p.state IN ('failed', 'cancelled', 'discarded') THEN 65536
+                          ELSE e.position * 40503 % 65536 END, e.position
+            LIMIT 1) parent ON true
+    ), decided AS (
+        SELECT id, step, parent_id, state, watched.is_watched,
+               CASE WHEN step = 'wait' THEN 'job:' WHEN step = 'cancel' AND may_change THEN 'retry:' END || parent_id AS waits_on
+        FROM judged LEFT JOIN LATERAL (
+            SELECT p.is_watched FROM sqlq_job_rows p
+            WHERE step IN ('wait', 'cancel') AND p.id = parent_id AND (p.state IN ('failed', 'cancelled')) = (step = 'cancel')
+            FOR UPDATE SKIP LOCKED) watched ON true
+        WHERE step NOT IN ('wait', 'cancel') OR NOT may_change OR watched.is_watched IS NOT NULL
+    )
+    SELECT count(*) AS changed, array_agg(parent_id) FILTER (WHERE NOT is_watched) AS to_mark,
+           array_agg(id) FILTER (WHERE step = 'run') AS run, array_agg(id) FILTER (WHERE step = 'skip') AS skip,
+           array_agg(id) FILTER (WHERE step = 'fail') AS fail, array_agg(id) FILTER (WHERE step = 'cancel') AS cancel,
+           array_agg(id) FILTER (WHERE step IN ('wait', 'cancel', 'fail')) AS held_back,
+           jsonb_object_agg(id, jsonb_build_object(
+               'wait_kind', CASE WHEN step = 'wait' THEN 'after' WHEN waits_on IS NOT NULL THEN 'retry' END, 'waits_on', waits_on,
+               'error', CASE step WHEN 'fail' THEN 'Missing parent: job ' || parent_id || ' was never committed, or is no longer kept'
+                                  WHEN 'cancel' THEN 'Parent did not succeed: job ' || parent_id
+                                                     || CASE state WHEN 'failed' THEN ' ' ELSE ' was ' END || state END))
+               FILTER (WHERE step IN ('wait', 'cancel', 'fail')) AS reasons
+    INTO v_decided FROM decided;
+
+    IF v_decided.to_mark IS NOT NULL THEN
+        UPDATE sqlq_job_rows SET is_watched = true WHERE id = ANY (v_decided.to_mark);
+    END IF;
+    IF v_decided.held_back IS NOT NULL THEN
+        UPDATE sqlq_job_rows j SET (wait_kind, waits_on, error) = (
+            SELECT * FROM jsonb_to_record(v_decided.reasons -> j.id::text) reason (wait_kind text, waits_on text, error text))
+        WHERE id = ANY (v_decided.held_back);
+    END IF;
+    IF v_decided.run IS NOT NULL THEN
+        UPDATE sqlq_job_rows
+        SET state = CASE WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END, due_at = CASE WHEN run_at > v_now THEN run_at END,
+            run_at = greatest(run_at, v_now), wait_kind = NULL, waits_on = NULL, awaited_parents = NULL
+        WHERE id = ANY (v_decided.run);
+        PERFORM sqlq_wake();
+    END IF;
+    IF coalesce(v_decided.skip, v_decided.fail, v_decided.cancel) IS NOT NULL THEN
+        PERFORM sqlq_set_ending(ending, ids)
+        FROM (VALUES ('finished', v_decided.skip), ('failed', v_decided.fail), ('cancelled', v_decided.cancel)) e (ending, ids)
+        WHERE ids IS NOT NULL;
+    END IF;
+    RETURN v_decided.changed;
+END $$;

@@ -1,0 +1,36 @@
+-- sqlq_check_ties(task, options, has_unique_keys): refuses a batch, a member or a dependent that can't be added.
+-- Returns the ids of the parents in order, or null if there is nothing to wait for.
+-- Locks: shares the batch's row in sqlq_batch_locks, which workers only try.
+CREATE OR REPLACE FUNCTION sqlq_check_ties(p_task text, p_options jsonb, p_has_unique_keys boolean) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_batch_id bigint := p_options ->> 'batch';
+    v_parent_ids bigint[];
+    v_is_open boolean;
+BEGIN
+    IF p_has_unique_keys THEN
+        PERFORM sqlq_refuse('a batch, or a job with option "batch" or "after", can''t have a "unique_key"');
+    ELSIF p_task = 'pysqlq.batch' AND coalesce(p_options ->> 'after', p_options ->> 'wait', p_options ->> 'run_at') IS NOT NULL THEN
+        PERFORM sqlq_refuse('a batch waits only for its members: give "after", "wait" or "run_at" to them');
+    END IF;
+    -- With no parents none can fail, so such a job is still blocked, to be skipped.
+    IF p_options ->> 'after' <> '[]' OR p_options ->> 'when' = 'failed' THEN
+        v_parent_ids := sqlq_read_ids('[]' || (p_options -> 'after'));
+    END IF;
+
+    IF v_batch_id IS NOT NULL THEN
+        SELECT is_open INTO v_is_open FROM sqlq_batch_locks WHERE id = v_batch_id FOR SHARE;
+        IF v_is_open IS NULL THEN
+            PERFORM sqlq_refuse('option "batch" names no batch that is kept and that this transaction can see');
+        ELSIF NOT v_is_open THEN
+            PERFORM sqlq_refuse('the batch has ended, so no job can join it');
+        END IF;
+    END IF;
+    WHILE v_batch_id IS NOT NULL AND v_parent_ids IS NOT NULL LOOP
+        IF v_batch_id = ANY (v_parent_ids) THEN
+            PERFORM sqlq_refuse('a job can''t wait "after" its own batch, or one that encloses it');
+        END IF;
+        v_batch_id := (SELECT outer_id FROM sqlq_batch_locks WHERE id = v_batch_id);
+    END LOOP;
+    RETURN v_parent_ids;
+END $$;

@@ -1,0 +1,45 @@
+-- sqlq_follow_notes(): does the work that changes to jobs have left for later. Returns how many notes it took.
+--   'parent'                      This job has ended or reopened, and dependents may watch it.
+--   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
+--   'verdict'                     This parent's verdict may no longer be needed.
+--   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
+--   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+-- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
+-- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
+-- It needs READ COMMITTED, as each step reads again once it has its locks.
+-- Locks: tries notes, jobs and batches. Never waits.
+CREATE OR REPLACE FUNCTION sqlq_follow_notes() RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_due_by timestamptz := sqlq_now();
+    v_notes record;
+    v_taken integer := 0;
+    v_changed integer := 0;
+BEGIN
+    FOR v_round IN 1..50 LOOP
+        SELECT count(*) AS taken, array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent')) AS of_edges,
+               array_agg(id) FILTER (WHERE kind = 'verdict') AS of_verdicts, array_agg(id) FILTER (WHERE kind = 'count') AS of_counts,
+               array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members
+        INTO v_notes FROM (
+            SELECT id, kind FROM sqlq_notes WHERE due_at <= v_due_by
+            ORDER BY due_at, id LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
+        EXIT WHEN v_notes.taken = 0;
+        v_taken := v_taken + v_notes.taken;
+
+        IF v_notes.of_members IS NOT NULL THEN
+            v_changed := v_changed + sqlq_change_members(v_notes.of_members);
+        END IF;
+        IF v_notes.of_edges IS NOT NULL THEN
+            v_changed := v_changed + sqlq_follow_edges(v_notes.of_edges);
+        END IF;
+        IF v_notes.of_counts IS NOT NULL THEN
+            PERFORM sqlq_count_members(v_notes.of_counts);
+        END IF;
+        IF v_notes.of_verdicts IS NOT NULL THEN
+            PERFORM sqlq_drop_verdicts(v_notes.of_verdicts);
+        END IF;
+        EXIT WHEN v_taken + v_changed > 5 * sqlq_size_limit('notes per round');
+        v_due_by := 'epoch';
+    END LOOP;
+    RETURN v_taken;
+END $$;

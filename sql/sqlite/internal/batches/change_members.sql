@@ -1,0 +1,30 @@
+-- sqlq_change_members(kind, batch_id, after_id, now): changes the next page of a batch's members.
+--   'cancel'   Cancels those that have not ended.
+--   'retry'    Retries those that failed.
+--   'restore'  Also retries those that were cancelled, since the batch itself was.
+-- It leaves a note of the same kind or, after the last member, a 'count' note.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_change_members;
+CREATE VIEW sqlq_change_members (kind, batch_id, after_id, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_change_members_call INSTEAD OF INSERT ON sqlq_change_members
+BEGIN
+    INSERT INTO sqlq_change_page
+    SELECT NEW.kind, NEW.batch_id, NEW.now, json_group_array(job_id),
+           iif(count(*) = (SELECT notes_per_round FROM sqlq_size_limits), max(job_id), NULL)
+    FROM (SELECT job_id FROM sqlq_members WHERE batch_id = NEW.batch_id AND job_id > NEW.after_id
+            -- A cancel overtakes a retry that is still under way.
+            AND (NEW.kind = 'cancel' OR (SELECT NOT cancel_requested FROM sqlq_job_rows WHERE id = NEW.batch_id))
+          ORDER BY job_id LIMIT (SELECT notes_per_round FROM sqlq_size_limits));
+END;
+
+DROP VIEW IF EXISTS sqlq_change_page;
+CREATE VIEW sqlq_change_page (kind, batch_id, now, job_ids, last_id) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_change_page_call INSTEAD OF INSERT ON sqlq_change_page
+BEGIN
+    UPDATE sqlq_scratch SET allowance = allowance - json_array_length(NEW.job_ids);
+    INSERT INTO sqlq_change_jobs
+    SELECT iif(NEW.kind = 'cancel', 'cancel', 'retry'), json_group_array(id) FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (NEW.kind <> 'retry' OR state <> 'cancelled');
+    INSERT INTO sqlq_notes (kind, subject_id, due_at, after_id)
+    VALUES (iif(NEW.last_id IS NULL, 'count', NEW.kind), NEW.batch_id, iif(NEW.last_id IS NULL, 0, NEW.now), coalesce(NEW.last_id, 0));
+END;

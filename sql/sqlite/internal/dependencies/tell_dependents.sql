@@ -1,0 +1,52 @@
+-- sqlq_tell_dependents(parent_id, now): reviews or brings back a page of the dependents that watch a job which has ended or
+-- reopened, and leaves a note if there are more.
+-- A dependent watches one parent at a time, and its waits_on says which:
+--   'after'     none yet
+--   'job:ID'    It is blocked, and this parent has not ended.
+--   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_tell_dependents;
+CREATE VIEW sqlq_tell_dependents (parent_id, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_tell_dependents_call INSTEAD OF INSERT ON sqlq_tell_dependents
+BEGIN
+    INSERT INTO sqlq_tell_lines
+    SELECT NEW.parent_id, NEW.now, iif(is_under_way, NULL, 'job:' || NEW.parent_id),
+           iif(is_under_way OR state = 'finished', 'retry:' || NEW.parent_id, NULL)
+    FROM (SELECT state, state IN ('scheduled', 'ready', 'blocked', 'claimed') AS is_under_way FROM (SELECT coalesce(
+        (SELECT state FROM sqlq_job_rows WHERE id = NEW.parent_id),
+        (SELECT state FROM sqlq_verdicts WHERE job_id = NEW.parent_id)) AS state LIMIT 1));
+END;
+
+DROP VIEW IF EXISTS sqlq_tell_lines;
+CREATE VIEW sqlq_tell_lines (parent_id, now, blocked, cancelled) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_tell_lines_call INSTEAD OF INSERT ON sqlq_tell_lines
+BEGIN
+    INSERT INTO sqlq_review_within_allowance
+    SELECT id, NEW.now FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_promote WHERE waits_on = NEW.blocked
+    LIMIT (SELECT notes_per_round FROM sqlq_size_limits);
+    INSERT INTO sqlq_bring_back
+    SELECT json_group_array(id) FROM (
+        SELECT id FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_promote WHERE waits_on = NEW.cancelled
+        LIMIT (SELECT notes_per_round FROM sqlq_size_limits));
+    INSERT INTO sqlq_notes (kind, subject_id, due_at)
+    SELECT 'parent', NEW.parent_id, NEW.now
+    WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_promote WHERE waits_on = NEW.blocked)
+       OR EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_promote WHERE waits_on = NEW.cancelled);
+END;
+
+DROP VIEW IF EXISTS sqlq_review_within_allowance;
+CREATE VIEW sqlq_review_within_allowance (job_id, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_review_within_allowance_call INSTEAD OF INSERT ON sqlq_review_within_allowance
+WHEN (SELECT allowance FROM sqlq_scratch) >= 0
+BEGIN
+    INSERT INTO sqlq_review_dependent VALUES (NEW.job_id, NEW.now);
+END;
+
+DROP VIEW IF EXISTS sqlq_bring_back;
+CREATE VIEW sqlq_bring_back (job_ids) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_bring_back_call INSTEAD OF INSERT ON sqlq_bring_back
+WHEN NEW.job_ids <> '[]'
+BEGIN
+    INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.job_ids);
+    UPDATE sqlq_scratch SET allowance = allowance - changed;
+END;

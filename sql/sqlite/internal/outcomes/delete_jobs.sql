@@ -1,0 +1,32 @@
+-- sqlq_delete_jobs(job_ids): deletes jobs that no process holds, with their edges, their places in batches and their counts.
+-- One that has dependents leaves its verdict, which goes with the last of those.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_delete_jobs;
+CREATE VIEW sqlq_delete_jobs (job_ids) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_delete_jobs_call INSTEAD OF INSERT ON sqlq_delete_jobs
+WHEN NEW.job_ids <> '[]'
+BEGIN
+    INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
+    SELECT id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),
+           result, iif(state = 'finished', error, NULL)
+    FROM sqlq_job_rows WHERE EXISTS (SELECT 1 FROM sqlq_edges)
+      AND id IN (SELECT value FROM json_each(NEW.job_ids) WHERE EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = value));
+    INSERT INTO sqlq_delete_edges
+    SELECT NEW.job_ids, json_group_array(DISTINCT parent_id) FROM sqlq_edges
+    WHERE EXISTS (SELECT 1 FROM sqlq_edges) AND job_id IN (SELECT value FROM json_each(NEW.job_ids));
+    DELETE FROM sqlq_members WHERE EXISTS (SELECT 1 FROM sqlq_members) AND (batch_id, job_id) IN (
+        SELECT j.batch_id, j.id FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_rows j ON j.id = given.value
+        WHERE j.batch_id IS NOT NULL);
+    DELETE FROM sqlq_batch_counts WHERE EXISTS (SELECT 1 FROM sqlq_batch_counts) AND id IN (SELECT value FROM json_each(NEW.job_ids));
+    DELETE FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids));
+END;
+
+DROP VIEW IF EXISTS sqlq_delete_edges;
+CREATE VIEW sqlq_delete_edges (job_ids, parent_ids) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_delete_edges_call INSTEAD OF INSERT ON sqlq_delete_edges
+WHEN NEW.parent_ids <> '[]'
+BEGIN
+    DELETE FROM sqlq_edges WHERE job_id IN (SELECT value FROM json_each(NEW.job_ids));
+    DELETE FROM sqlq_verdicts
+    WHERE job_id IN (SELECT value FROM json_each(NEW.parent_ids) WHERE NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = value));
+END;
