@@ -7,12 +7,13 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, enqueueing, features, kinds, peers, soak, upgrade, workloads
+from benchmarks import chart, enqueueing, features, kinds, peers, soak, ties, upgrade, workloads
 from benchmarks.bench import Bench
 
 SUITES = {
     "peers": peers,
     "kinds": kinds,
+    "ties": ties,
     "enqueueing": enqueueing,
     "features": features,
     "workloads": workloads,

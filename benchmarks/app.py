@@ -2,7 +2,7 @@
 
 import time
 
-from pysqlq import Client, Limit, Rate
+from pysqlq import Client, Limit, Rate, current_job
 
 client = Client()
 
@@ -45,3 +45,13 @@ def unique(value):
 @client.task(max_attempts=1)
 def failing(value):
     raise ValueError(value)
+
+
+@client.task
+def callback():
+    pass
+
+
+@client.task
+def one_more():
+    return sum(current_job().inputs) + 1

@@ -55,8 +55,8 @@ ALL = [
 
 
 class Trial:
-    def __init__(self, contender, db, folder, jobs):
-        self._folder = folder
+    def __init__(self, contender, db, folder, jobs, **environment):
+        self._contender, self._db, self._folder, self._jobs = contender, db, folder, jobs
         interpreter = (
             "node"
             if contender.script.endswith(".js")
@@ -66,6 +66,7 @@ class Trial:
         )
         self._command = [interpreter, str(CONTENDERS / contender.script)]
         self._environment = os.environ | {"BENCH_URL": db.url, "BENCH_JOBS": str(jobs), "PYTHONPATH": str(CONTENDERS)}
+        self._environment |= environment
         self.do("install")
 
     def do(self, action):
@@ -87,6 +88,21 @@ class Trial:
             worker.signal_tree(9)
             worker.wait()
 
+    def drain(self):
+        """The seconds from the first start to the last recorded outcome, and the commits made."""
+        db = self._db
+        if db.dialect == "postgres":
+            db.query("VACUUM ANALYZE")  # as autovacuum soon would; some peers plan badly without it
+        before = commits(db)
+        with self.working() as wait_for_last_start:
+            wait_for_last_start()
+            while db.query(self._contender.unrecorded):
+                time.sleep(0.002)
+            ended_at, used = time.time(), commits(db) - before
+        runs = self.runs()
+        assert sorted(value for value, _ in runs) == list(range(self._jobs)), "not every job ran exactly once"
+        return ended_at - runs[0][1], used
+
     def runs(self):
         return json.loads((self._folder / "runs.json").read_text())
 
@@ -95,17 +111,8 @@ def drain(contender, db, folder):
     jobs = contender.drain_jobs
     trial = Trial(contender, db, folder, jobs)
     bulk_seconds = trial.do("bulk")
-    if db.dialect == "postgres":
-        db.query("VACUUM ANALYZE")  # as autovacuum soon would; some peers plan badly without it
-    before = commits(db)
-    with trial.working() as wait_for_last_start:
-        wait_for_last_start()
-        while db.query(contender.unrecorded):
-            time.sleep(0.002)
-        ended_at, used = time.time(), commits(db) - before
-    runs = trial.runs()
-    assert sorted(value for value, _ in runs) == list(range(jobs)), "not every job ran exactly once"
-    found = {"drain, jobs/s": jobs / (ended_at - runs[0][1]), "drain, commits/job": used / jobs}
+    seconds, used = trial.drain()
+    found = {"drain, jobs/s": jobs / seconds, "drain, commits/job": used / jobs}
     has_bulk_call = contender.name not in ("Huey", "steady-queue")
     return found | ({"bulk enqueue, jobs/s": jobs / bulk_seconds} if has_bulk_call else {})
 

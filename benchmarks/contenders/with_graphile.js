@@ -1,17 +1,8 @@
-const fs = require("fs");
 const { Logger, makeWorkerUtils, run } = require("graphile-worker");
+const { connectionString, jobs, record } = require("./probe");
 
-const connectionString = process.env.BENCH_URL;
-const jobs = Number(process.env.BENCH_JOBS);
 const logger = new Logger(() => () => {});
-const runs = [];
-
-function job({ value }) {
-  if (runs.push([value, Date.now() / 1000]) >= jobs) {
-    fs.writeFileSync("done", "");
-    fs.writeFileSync("runs.json", runs.length === jobs ? JSON.stringify(runs) : "more runs than jobs");
-  }
-}
+const job = ({ value }) => record(value);
 
 async function main(action) {
   if (action === "work") {
