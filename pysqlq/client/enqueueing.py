@@ -76,9 +76,7 @@ class Enqueuer:
         connection = self._connections.chosen(job.connection)
         if connection is not None and self.waits_for_commit(job):
             return self._after_commit([job], connection)[0]
-        options = options_text(job.task, _with_ids(job).options if job.options else None)
-        link = None if connection is None else self._connections.application_link(connection)
-        return JobHandle(self, self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options)))
+        return JobHandle(self, self._write_one(connection, job))
 
     async def asubmit(self, job: PendingJob) -> JobHandle[Any]:
         def submit(connection: object) -> JobHandle[Any]:
@@ -113,7 +111,8 @@ class Enqueuer:
         handles: list[JobHandle[Any]] = [JobHandle(self) for _ in held]
 
         def write() -> None:
-            ids = self._write_all(None, (_with_ids(job, is_committed=True) for job in held))
+            jobs = [_with_ids(job, is_committed=True) for job in held]
+            ids = [self._write_one(None, *jobs)] if len(jobs) == 1 else self._write_all(None, jobs)
             for handle, job_id in zip(handles, ids, strict=True):
                 handle.enqueued_as(job_id)
 
@@ -164,6 +163,11 @@ class Enqueuer:
                 return write(self._connections.store_on(used))
         except DatabaseError as error:
             raise not_enqueued(error, may_have_committed=commits_itself) from error
+
+    def _write_one(self, connection: object, job: PendingJob) -> int:
+        options = options_text(job.task, _with_ids(job).options if job.options else None)
+        link = None if connection is None else self._connections.application_link(connection)
+        return self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options))
 
     def _write_all(self, connection: object, jobs: Iterable[PendingJob]) -> list[int]:
         chunks = chunks_of(_with_ids(job) if job.options else job for job in jobs)

@@ -57,6 +57,19 @@ def crasher(token):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+@client.task
+def merge(token):
+    write("start", token)
+    write("inputs", token, "-".join(map(str, ["of", *current_job().inputs])))
+    write("end", token)
+
+
+@client.task
+def fetch(token):
+    plain(token)
+    return token
+
+
 client.task(limited.definition.function, name="newly_limited", limit=Limit(LIMIT, key="key") if IS_NEW else None)
 if IS_NEW:
     client.task(plain.definition.function, name="new_task")

@@ -1,7 +1,8 @@
 """Checks a chaos run from the jobs' own ledger, the producer's own table, and the list of faults."""
 
+import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -49,6 +50,11 @@ class Evidence:
     committed: dict[int, int]  # token: job id
     rows: list[Row]
     faults: list[Fault]
+    awaited: dict[int, list[int]] = field(
+        default_factory=dict
+    )  # By token: its parents' tokens, or its batch's members'.
+    batches: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # By id: state, total and finished.
+    members: dict[int, list[int]] = field(default_factory=dict)  # By a batch's id: their tokens.
 
     def problems(self):
         checks = (
@@ -59,6 +65,9 @@ class Evidence:
             self.unexplained_reruns,
             self.rerun_successes,
             self.doubled_ticks,
+            self.started_early,
+            self.wrong_inputs,
+            self.miscounted_batches,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
 
@@ -66,7 +75,38 @@ class Evidence:
         """A job whose process was killed under it three times ends failed, which is an outcome and no loss."""
         ended = {line.job for line in self.lines if line.event == "end"}
         finished = {row.id for row in self.rows if row.state == "finished"}
-        return set(self.committed.values()) - (ended & finished) - self.given_up()
+        return set(self.committed.values()) - (ended & finished) - self.given_up() - self.called_off()
+
+    def called_off(self):
+        """The jobs that were cancelled because one that they waited for was given up."""
+        cancelled, unsuccessful = {row.id for row in self.rows if row.state == "cancelled"}, self.given_up()
+        for token, job_id in sorted(self.committed.items()):
+            if job_id in cancelled and unsuccessful & {self.committed[each] for each in self.awaited.get(token, ())}:
+                unsuccessful.add(job_id)
+        return unsuccessful & cancelled
+
+    def started_early(self):
+        first_ends = {line.token: line.at for line in reversed(self.lines) if line.event == "end"}
+        for line in self.lines:
+            if line.event == "start":
+                yield from (
+                    (line, each)
+                    for each in self.awaited.get(line.token, ())
+                    if not first_ends.get(each, math.inf) < line.at
+                )
+
+    def wrong_inputs(self):
+        for line in self.lines:
+            if line.event == "inputs" and line.key.split("-")[1:] != list(map(str, self.awaited[line.token])):
+                yield line
+
+    def miscounted_batches(self):
+        finished = {row.id for row in self.rows if row.state == "finished"}
+        for batch_id in self.batches.keys() | self.members.keys():
+            ids = [self.committed[token] for token in self.members.get(batch_id, ())]
+            succeeded = sum(job_id in finished for job_id in ids)
+            if self.batches.get(batch_id) != ("finished" if succeeded == len(ids) else "failed", len(ids), succeeded):
+                yield batch_id
 
     def given_up(self):
         killed_under = Counter(earlier.job for earlier, _ in self.reruns())
@@ -80,7 +120,8 @@ class Evidence:
 
     def wrong_outcomes(self):
         yield from (job_id for job_id, rows in Counter(row.id for row in self.rows).items() if rows > 1)
-        yield from (row for row in self.rows if row.state == "finished" and row.attempts != 1 + (row.task == "flaky"))
+        attempts = {"flaky": 2, "pysqlq.batch": 0}
+        yield from (row for row in self.rows if row.state == "finished" and row.attempts != attempts.get(row.task, 1))
 
     def over_limit(self):
         """A run counts until it ends or, failing that, until its process last wrote, or was suspended."""

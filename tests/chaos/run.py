@@ -4,6 +4,7 @@ import random
 import signal
 import sqlite3
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -20,7 +21,8 @@ from tests.support.site import Site
 
 THRESHOLD = 4
 PER_TRANSACTION = 50
-JOBS_PER_CRASHER = 2500
+TIED_PER_TRANSACTION = 10
+JOBS_PER_CRASHER = 2520  # It is a whole number of transactions.
 PROCESS_FAULTS = ["kill worker"] * 4 + [
     "kill dispatcher",
     "kill scheduler",
@@ -53,9 +55,10 @@ class Chaos:
         self.supervisors = {}
         self.releases = dict.fromkeys(range(3), "old")
         self.is_deployed = False
+        self.awaited = {}
 
     def run(self, jobs, faults, patience=120):
-        self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint)")
+        self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint, batch_id bigint)")
         with ExitStack() as cleanup:
             threads = cleanup.enter_context(ThreadPoolExecutor())
             cleanup.callback(setattr, self, "progress", 1.0)
@@ -76,7 +79,12 @@ class Chaos:
         columns = ", ".join(Row._fields)
         rows = [Row(*row) for row in self.db.query(f"SELECT {columns} FROM sqlq_jobs")]
         committed = dict(self.db.query("SELECT token, job_id FROM orders"))
-        return Evidence(read_ledger(self.site.folder / "ledger"), committed, rows, self.faults)
+        members = defaultdict(list)
+        for token, batch_id in self.db.query("SELECT token, batch_id FROM orders WHERE batch_id > 0"):
+            members[batch_id].append(token)
+        batches = {row[0]: row[1:] for row in self.db.query("SELECT id, state, total, finished FROM sqlq_batches")}
+        lines = read_ledger(self.site.folder / "ledger")
+        return Evidence(lines, committed, rows, self.faults, self.awaited, batches, members)
 
     def start(self, index):
         self.supervisors[index] = self.site.supervise(
@@ -101,7 +109,7 @@ class Chaos:
 
     def settle(self, patience):
         deadline = time.monotonic() + patience
-        unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state NOT IN ('finished', 'failed') AND args <> '[{TICK}]' LIMIT 1"
+        unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state NOT IN ('finished', 'failed', 'cancelled') AND args <> '[{TICK}]' LIMIT 1"
         while self.db.query(unfinished) and time.monotonic() < deadline:
             self.revive()
             time.sleep(0.2)
@@ -109,25 +117,40 @@ class Chaos:
     def produce(self, jobs):
         """Keeps pace with the faults. What counts as committed is read from the table afterwards."""
         chance, token, job_ids, connection = random.Random(self.seed), TICK, set(), None
+        earlier = None
         while len(job_ids) < jobs:
             while len(job_ids) > self.progress * jobs:
                 time.sleep(0.01)
             tokens = range(token + 1, token + 1 + PER_TRANSACTION)
-            token += PER_TRANSACTION
-            batch, keep = [mixed_job(each, chance, self.is_deployed) for each in tokens], chance.random() > 0.1
+            token += PER_TRANSACTION + TIED_PER_TRANSACTION
+            mixed, keep = [mixed_job(each, chance, self.is_deployed) for each in tokens], chance.random() > 0.1
             try:
                 connection = connection or self.db.application_connection()
-                ids = app.client.enqueue_all(batch, connection=connection)
-                connection.cursor().execute(
-                    f"INSERT INTO orders VALUES {str(list(zip(tokens, ids, strict=True)))[1:-1]}"
-                )
+                ids = app.client.enqueue_all(mixed, connection=connection)
+                orders = [(each, job_id, 0) for each, job_id in zip(tokens, ids, strict=True)]
+                orders += self.add_tied_jobs(connection, tokens[-1] + 1, earlier)
+                connection.cursor().execute(f"INSERT INTO orders VALUES {str(orders)[1:-1]}")
                 connection.commit() if keep else connection.rollback()
-                job_ids.update(ids if keep else ())
+                job_ids.update(order[1] for order in orders if keep)
+                earlier = orders[PER_TRANSACTION][:2] if keep else earlier
             except (EnqueueError, psycopg.Error, pymysql.Error, sqlite3.Error):
                 with suppress(Exception):
                     connection.close()
                 connection = None
             time.sleep(0.01)
+
+    def add_tied_jobs(self, connection, first, earlier):
+        """A batch with a callback. One member comes after two others, and after a job of an earlier transaction."""
+        *tokens, merging, last = range(first, first + TIED_PER_TRANSACTION)
+        with app.client.batch(connection=connection) as batch:
+            jobs = [app.flaky.job(tokens[-2]), app.limited.job(tokens[-1], "hot")]
+            ids = [handle.id for handle in batch.add(map(app.fetch.job, tokens[:-2]), jobs)]
+            parents = [*zip(tokens[:2], ids, strict=False), *([earlier] if earlier else [])]
+            ids.append(batch.add(app.merge.using(after=[job_id for _, job_id in parents]).job(merging))[0].id)
+            callback = app.plain.using(after=batch, connection=connection).delay(last)
+        self.awaited |= {merging: [token for token, _ in parents], last: [*tokens, merging]}
+        members = zip([*tokens, merging], ids, strict=True)
+        return [*((token, job_id, batch.id) for token, job_id in members), (last, callback.id, 0)]
 
     def workers(self, indexes):
         with suppress(psutil.Error):

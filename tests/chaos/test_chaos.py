@@ -10,7 +10,10 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     assert evidence.problems() == {}
     assert len(evidence.committed) >= 3000 and evidence.ticks()
     ran = {(row.task, row.state) for row in evidence.rows}
-    assert {("crasher", "failed"), *((task, "finished") for task in ("awaited", "new_task", "newly_limited"))} <= ran
+    assert {
+        ("crasher", "failed"),
+        *((task, "finished") for task in ("awaited", "new_task", "newly_limited", "merge", "pysqlq.batch")),
+    } <= ran
 
 
 @pytest.mark.only("sqlite")
@@ -46,3 +49,20 @@ def test_the_checker_catches_successes_that_ran_again_after_a_workers_death():
     rows = [Row(job, "plain", f"[{job}]", "finished", 1, 0, None) for job in jobs]
     for fault, problems in (("kill worker", {"rerun_successes"}), ("kill supervisor", set())):
         assert Evidence(lines, {job: job for job in jobs}, rows, [Fault(fault, 15, {10})]).problems().keys() == problems
+
+
+def test_the_checker_catches_an_early_start_wrong_inputs_and_a_miscounted_batch():
+    rows = [Row(job, "plain", f"[{job}]", "finished", 1, 0, None) for job in (1, 2)]
+
+    def problems(starts_at, inputs, total):
+        lines = [Line("start", 1, 1, 1, "-", 10, 1), Line("end", 1, 1, 1, "-", 10, 3)]
+        lines += [
+            Line(event, 2, 1, 2, key, 10, starts_at)
+            for event, key in (("start", "-"), ("inputs", inputs), ("end", "-"))
+        ]
+        return (
+            Evidence(lines, {1: 1, 2: 2}, rows, [], {2: [1]}, {9: ("finished", total, 1)}, {9: [1]}).problems().keys()
+        )
+
+    assert not problems(4, "of-1", 1)
+    assert problems(2, "of-None", 2) == {"started_early", "wrong_inputs", "miscounted_batches"}

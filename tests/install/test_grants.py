@@ -24,6 +24,12 @@ def test_a_producer_can_enqueue_and_nothing_else_even_after_a_migration(installe
     job = client.enqueue("task", unique_key="k")
     client.enqueue_all(client.job("task") for _ in range(2))
     assert installed.counts() == {"ready": 3}
+    with client.batch("full", on_success=client.job("task")) as batch:
+        batch.add(client.job("task", after=job))
+    client.get_batch(batch.id).add(client.job("task"))
+    with client.batch("empty"):
+        pass
+    assert installed.progress(batch.id) == ("blocked", 2, 2, 0, 0, 0)
     for forbidden in (
         lambda: client.get(job.id),
         lambda: client.discard(job.id),

@@ -11,7 +11,7 @@ from django.tasks import TaskResultStatus, default_task_backend, signals, task
 from django.tasks.exceptions import TaskResultDoesNotExist
 from django.utils import timezone, translation
 
-from pysqlq import Limit, RecordGone
+from pysqlq import Limit, RecordGone, current_job
 from pysqlq.contrib.django import client, rules
 
 pytestmark = pytest.mark.django_db
@@ -234,3 +234,21 @@ def test_schedules_follow_djangos_time_zone_unless_given_another(settings, tmp_p
     assert nine_am_in_utc() == "09:00"
     settings.PYSQLQ = {"time_zone": "Asia/Kolkata"}
     assert nine_am_in_utc() == "03:30"
+
+
+@client.task
+async def gather():
+    return current_job().inputs, current_job().batch.id
+
+
+def test_a_batch_is_part_of_the_transaction():
+    user = User.objects.create(username="ada")
+    with suppress(ZeroDivisionError), transaction.atomic():
+        with client.batch("undone") as undone:
+            undone.add(greet.job(user))
+        raise ZeroDivisionError
+    with client.batch("kept", on_success=greet.job(user)) as batch:
+        (gathered,) = batch.add(gather.using(after=batch.add(greet.job(user))).job())
+    assert client.work_off() == 3
+    assert gathered.wait() == (["ada"], batch.id)
+    assert client.progress(batch.id).finished == 2

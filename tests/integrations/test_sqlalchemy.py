@@ -107,3 +107,56 @@ def test_no_awaitable_form_uses_a_blocking_connection_on_the_loop(db, client, tm
     asyncio.run(main())
     assert db.counts() == {"ready": 2}
     assert len(threads) == 2 and threading.main_thread() not in threads
+
+
+@pytest.mark.parametrize("after_commit", [False, True])
+def test_a_batch_and_its_dependents_follow_the_session(db, client, engine, after_commit):
+    client.configure(enqueue_after_transaction_commit=after_commit)
+    with Session(engine) as session:
+        with client.batch("rolled back", connection=session) as batch:
+            batch.add(client.job("task"))
+        session.rollback()
+        parent = client.enqueue("task", connection=session)
+        with suppress(ZeroDivisionError), client.batch("undone", connection=session) as batch:
+            batch.add(client.job("task"))
+            raise ZeroDivisionError
+        with client.batch("kept", on_success=client.job("task"), connection=session) as batch:
+            (first,) = batch.add(client.job("task", after=parent))
+            second = client.enqueue("task", after=first, batch=batch, connection=session)
+        assert (db.counts(), batch.has_id) == ({}, not after_commit)
+        session.commit()
+    assert db.progress(batch.id) == ("blocked", 2, 2, 0, 0, 0)
+    ran = db.worker().drain()
+    assert (ran[:3], len(ran)) == ([parent.id, first.id, second.id], 4)
+
+
+@pytest.mark.parametrize("after_commit", [False, True])
+def test_an_async_session_makes_a_batch(db, client, after_commit):
+    async def main():
+        engine = create_async_engine(with_driver(db, ASYNC_DRIVERS))
+        async with AsyncSession(engine) as session:
+            async with client.batch("kept", on_success=client.job("task"), connection=session) as batch:
+                (first,) = batch.add(client.job("task", connection=session))
+                await batch.aadd(client.job("task", after=first))
+            assert db.counts() == {}
+            await session.commit()
+        await engine.dispose()
+        return batch, first
+
+    client.configure(enqueue_after_transaction_commit=after_commit)
+    batch, first = asyncio.run(main())
+    assert (db.counts(), db.state(first.id), batch.progress().total) == ({"ready": 1, "blocked": 3}, "ready", 2)
+
+
+def test_after_a_commit_a_dependent_of_a_rolled_back_job_fails(db, client, engine):
+    client.configure(enqueue_after_transaction_commit=True)
+    with Session(engine) as session:
+        savepoint = session.begin_nested()
+        parent = client.enqueue("task", connection=session)
+        savepoint.rollback()
+        with pytest.raises(EnqueueError, match="only when a transaction commits"):
+            client.enqueue("task", after=parent)
+        dependent = client.enqueue("task", after=parent, connection=session)
+        session.commit()
+    db.follow_up()
+    assert db.job(dependent.id).error.startswith("Missing parent")

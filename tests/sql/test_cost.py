@@ -250,3 +250,48 @@ def test_a_connection_that_keeps_its_statistics_still_enqueues_and_finishes_in_s
         outcomes = [{"id": job_id, "outcome": "finished"} for job_id in worker.claim(size)]
         efforts.append(effort(db, functools.partial(worker.work, outcomes)))
     assert efforts[1] < 12 * efforts[0]
+
+
+def test_ties_cost_what_they_change_and_not_what_waits(db):
+    def measure(size):
+        batch, parent = db.batch(), db.enqueue(wait=3600)
+        db.enqueue_many(size, batch=batch, wait=3600)
+        db.enqueue_many(size, after=parent)
+        db.follow_up()
+        member, small = db.enqueue(batch=batch), db.batch()
+        last = db.enqueue(batch=small, after=member)
+        done = db.enqueue(after=small)
+        db.follow_up()
+        worker = db.worker()
+
+        def action():
+            ran.append(worker.drain() == [member, last, done])
+            db.progress(batch)
+            db.store.clear_finished(-1, 10)
+
+        return action
+
+    ran = []
+    small, large = at_two_sizes(db, 100, measure)
+    assert large < 1.5 * small
+    assert ran == [True, True]
+
+
+def test_a_job_with_many_parents_is_not_reviewed_as_each_one_ends(db):
+    def measure(size):
+        parents = db.enqueue_many(size)
+        merge = db.enqueue(after=parents)
+        worker = db.worker()
+        worker.claim(size)
+
+        def action():
+            for parent in reversed(parents):
+                worker.record(parent)
+            ran.append(worker.claim() == [merge])
+
+        return action
+
+    ran = []
+    small, large = at_two_sizes(db, 15, measure)
+    assert large < 20 * small
+    assert ran == [True, True]

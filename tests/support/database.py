@@ -11,7 +11,7 @@ import psycopg
 import pymysql
 
 from pysqlq.db import scripts
-from pysqlq.db.connect import connect
+from pysqlq.db.connect import borrow, connect
 from pysqlq.db.install.migrate import migrate
 from pysqlq.db.url import parse_url
 from pysqlq.store import Store
@@ -72,6 +72,10 @@ class Database:
             )
         self._opened.append(opened)
         return opened
+
+    def store_on(self, connection):
+        """The operations, in the transaction of an application's connection."""
+        return Store(borrow(connection))
 
     def close(self):
         for connection in self._opened:
@@ -212,6 +216,15 @@ class SqlWorker:
     def record(self, job_id, outcome="finished", *, idle=0, **details):
         """Returns the ids of the jobs claimed in the same call."""
         return [claim.id for claim in self.work([{"id": job_id, "outcome": outcome, **details}], idle)]
+
+    def drain(self):
+        """Finishes every job that it can get, and returns their ids."""
+        ran, claims = [], []
+        while (claims := self.work([{"id": c.id, "outcome": "finished"} for c in claims], 1000)) or self.store.peek(
+            self.id
+        ) == 0:
+            ran += [claim.id for claim in claims]
+        return ran
 
     def crash(self, running=None):
         return self.store.deregister(self.id, crashed=True, running=running)

@@ -1,4 +1,6 @@
 -- sqlq_drop_verdicts(note_ids): follows 'verdict' notes, and deletes each of those verdicts that no edge leads to.
+-- A new note may be this transaction's own, which can't see what an overlapping one deletes. So unless its verdict goes now,
+-- it is kept for one more look.
 -- Locks: the caller holds the notes. Tries the verdicts, which only a call that is deleting them holds.
 DROP PROCEDURE IF EXISTS sqlq_drop_verdicts;
 CREATE PROCEDURE sqlq_drop_verdicts(p_note_ids LONGTEXT CHARSET utf8mb4)
@@ -15,5 +17,9 @@ SQL SECURITY INVOKER BEGIN
         DELETE v FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = given.id;
     END IF;
-    CALL sqlq_delete_notes(p_note_ids);
+    DELETE n FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
+    WHERE n.tries > 0 OR FIND_IN_SET(n.subject_id, SUBSTRING(v_ids, 2, LENGTH(v_ids) - 2));
+    UPDATE JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id SET n.tries = 1;
 END;

@@ -1,12 +1,12 @@
--- sqlq_follow_edges(note_ids, most, OUT changed): reviews or brings back up to `most` of the dependents that these 'parent'
--- and 'dependent' notes concern. A note goes once it has no dependent left.
+-- sqlq_follow_edges(note_ids, are_urgent, most, OUT changed): reviews or brings back up to `most` of the dependents that
+-- these 'parent' and 'dependent' notes concern. A note goes once it has no dependent left.
 -- A dependent watches one parent at a time, and its waits_on says which:
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
 -- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
 DROP PROCEDURE IF EXISTS sqlq_follow_edges;
-CREATE PROCEDURE sqlq_follow_edges(p_note_ids LONGTEXT CHARSET utf8mb4, p_most INT, OUT p_changed INT)
+CREATE PROCEDURE sqlq_follow_edges(p_note_ids LONGTEXT CHARSET utf8mb4, p_are_urgent BOOLEAN, p_most INT, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_lines, v_ids, v_blocked, v_cancelled, v_left LONGTEXT CHARSET utf8mb4;
     DECLARE v_found, v_most_edges, v_count INT;
@@ -45,7 +45,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_set_ending('reopened', v_cancelled, NULL, NULL, p_changed);
     END IF;
     IF v_blocked IS NOT NULL THEN
-        CALL sqlq_review_dependents(v_blocked, v_count);
+        CALL sqlq_review_dependents(v_blocked, p_are_urgent, v_count);
         SET p_changed = p_changed + v_count;
     END IF;
 
@@ -57,7 +57,7 @@ SQL SECURITY INVOKER BEGIN
                        OR EXISTS (SELECT 1 FROM sqlq_job_rows j FORCE INDEX (PRIMARY) WHERE j.id = given.job_id AND j.waits_on = 'after')) AS has_more
             FROM JSON_TABLE(v_lines, '$[*]' COLUMNS (note_id BIGINT PATH '$[0]', line VARCHAR(30) PATH '$[1]', job_id BIGINT PATH '$[2]')) given
             GROUP BY given.note_id) checked;
-        CALL sqlq_put_off_notes(v_left, p_changed = 0);
+        CALL sqlq_put_off_notes(v_left, p_changed = 0 AND NOT p_are_urgent);
     END IF;
     CALL sqlq_delete_notes(p_note_ids);
 END;

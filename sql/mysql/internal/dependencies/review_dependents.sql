@@ -1,4 +1,4 @@
--- sqlq_review_dependents(job_ids, OUT changed): looks at the parents of blocked dependents, and takes one step for each:
+-- sqlq_review_dependents(job_ids, is_urgent, OUT changed): looks at blocked dependents' parents, and takes one step for each:
 --   'fail'    One of its parents was not a kept job.
 --   'wait'    One has not ended, and the dependent now watches that one.
 --   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
@@ -6,9 +6,11 @@
 --   'run'
 -- A parent is marked as watched under its lock, so that whoever changes it next leaves a note. If it is locked, or has just
 -- changed, the dependent is left as it was.
+-- For urgent notes it also leaves one that would watch a claimed parent. That is likely to end by the next call, and its
+-- worker would have to wait for this one.
 -- Locks: the caller holds the dependents. Tries the parents that they are to watch.
 DROP PROCEDURE IF EXISTS sqlq_review_dependents;
-CREATE PROCEDURE sqlq_review_dependents(p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
+CREATE PROCEDURE sqlq_review_dependents(p_job_ids LONGTEXT CHARSET utf8mb4, p_is_urgent BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_steps, v_to_mark, v_skip, v_fail, v_cancel LONGTEXT CHARSET utf8mb4;
@@ -28,7 +30,8 @@ SQL SECURITY INVOKER BEGIN
         FROM (SELECT given.id, MIN(e.precedence * 16384 + e.position) % 16384 AS position
               FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
               LEFT JOIN sqlq_parents e ON e.job_id = given.id GROUP BY given.id) deciding
-        LEFT JOIN sqlq_parents p ON p.job_id = deciding.id AND p.position = deciding.position) judged;
+        LEFT JOIN sqlq_parents p ON p.job_id = deciding.id AND p.position = deciding.position) judged
+    WHERE NOT (p_is_urgent AND state <=> 'claimed');
 
     IF v_any_other THEN
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(d.id, d.step, d.parent_id, d.state, d.watched_id)), ']'),

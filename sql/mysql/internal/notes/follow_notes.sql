@@ -12,7 +12,7 @@ DROP PROCEDURE IF EXISTS sqlq_follow_notes;
 CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_ids, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
     DECLARE v_page_size, v_count INT;
     DECLARE v_round, v_changed INT DEFAULT 0;
 
@@ -25,10 +25,12 @@ SQL SECURITY INVOKER BEGIN
         IF v_ids IS NULL THEN
             LEAVE rounds;
         END IF;
-        SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent'), n.id, NULL)), ']'),
+        SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at = '1970-01-01', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at > '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'verdict', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']')
-        INTO v_count, v_of_edges, v_of_verdicts, v_of_counts, v_of_members FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members
+        FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
         IF v_count = 0 THEN
             LEAVE rounds;
@@ -39,8 +41,12 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_change_members(v_of_members, v_page_size, v_count);
             SET v_changed = v_changed + v_count;
         END IF;
+        IF v_of_urgent_edges IS NOT NULL THEN
+            CALL sqlq_follow_edges(v_of_urgent_edges, TRUE, v_page_size, v_count);
+            SET v_changed = v_changed + v_count;
+        END IF;
         IF v_of_edges IS NOT NULL THEN
-            CALL sqlq_follow_edges(v_of_edges, v_page_size, v_count);
+            CALL sqlq_follow_edges(v_of_edges, FALSE, v_page_size, v_count);
             SET v_changed = v_changed + v_count;
         END IF;
         IF v_of_counts IS NOT NULL THEN

@@ -1,7 +1,7 @@
--- sqlq_follow_edges(note_ids): reviews or brings back the dependents that these 'parent' and 'dependent' notes concern.
--- A note goes once it has no dependent left. Returns how many jobs changed.
+-- sqlq_follow_edges(note_ids, are_urgent): reviews or brings back the dependents that these 'parent' and 'dependent'
+-- notes concern. A note goes once it has no dependent left. Returns how many jobs changed.
 -- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
-CREATE OR REPLACE FUNCTION sqlq_follow_edges(p_note_ids bigint[]) RETURNS integer
+CREATE OR REPLACE FUNCTION sqlq_follow_edges(p_note_ids bigint[], p_are_urgent boolean) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
     v_blocked bigint[];
@@ -24,14 +24,14 @@ BEGIN
         v_changed := sqlq_set_ending('reopened', v_cancelled);
     END IF;
     IF v_blocked IS NOT NULL THEN
-        v_changed := v_changed + sqlq_review_dependents(v_blocked);
+        v_changed := v_changed + sqlq_review_dependents(v_blocked, p_are_urgent);
     END IF;
 
     DELETE FROM sqlq_notes n
     WHERE id = ANY (p_note_ids) AND (SELECT true FROM sqlq_noted_dependents(n.kind, n.subject_id) LIMIT 1) IS NULL;
     GET DIAGNOSTICS v_done = ROW_COUNT;
     IF v_done < cardinality(p_note_ids) THEN
-        PERFORM sqlq_put_off_notes(p_note_ids, v_changed = 0);
+        PERFORM sqlq_put_off_notes(p_note_ids, v_changed = 0 AND NOT p_are_urgent);
     END IF;
     RETURN v_changed;
 END $$;

@@ -1,4 +1,4 @@
--- sqlq_review_dependents(job_ids): looks at the parents of blocked dependents, and takes one of these steps for each:
+-- sqlq_review_dependents(job_ids, is_urgent): looks at the parents of blocked dependents, and takes one step for each:
 --   'fail'    One of its parents was not a kept job.
 --   'wait'    One has not ended, and the dependent now watches that one.
 --   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
@@ -6,8 +6,10 @@
 --   'run'
 -- A parent is marked as watched under its lock, so that whoever changes it next leaves a note. If it is locked, or has just
 -- changed, the dependent is left as it was. Returns how many jobs changed.
+-- For urgent notes it also leaves one that would watch a claimed parent. That is likely to end by the next call, and its
+-- worker would have to wait for this one.
 -- Locks: the caller holds the dependents. Tries the parents that they are to watch.
-CREATE OR REPLACE FUNCTION sqlq_review_dependents(p_job_ids bigint[]) RETURNS integer
+CREATE OR REPLACE FUNCTION sqlq_review_dependents(p_job_ids bigint[], p_is_urgent boolean) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
@@ -35,7 +37,8 @@ BEGIN
                CASE WHEN step = 'wait' THEN 'job:' WHEN step = 'cancel' AND may_change THEN 'retry:' END || parent_id AS waits_on
         FROM judged LEFT JOIN LATERAL (
             SELECT p.is_watched FROM sqlq_job_rows p
-            WHERE step IN ('wait', 'cancel') AND p.id = parent_id AND (p.state IN ('failed', 'cancelled')) = (step = 'cancel')
+            WHERE step IN ('wait', 'cancel') AND NOT (p_is_urgent AND judged.state = 'claimed')
+              AND p.id = parent_id AND (p.state IN ('failed', 'cancelled')) = (step = 'cancel')
             FOR UPDATE SKIP LOCKED) watched ON true
         WHERE step NOT IN ('wait', 'cancel') OR NOT may_change OR watched.is_watched IS NOT NULL
     )

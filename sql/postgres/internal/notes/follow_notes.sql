@@ -17,11 +17,12 @@ DECLARE
     v_changed integer := 0;
 BEGIN
     FOR v_round IN 1..50 LOOP
-        SELECT count(*) AS taken, array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent')) AS of_edges,
+        SELECT count(*) AS taken, array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at = 'epoch') AS of_urgent_edges,
+               array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at > 'epoch') AS of_edges,
                array_agg(id) FILTER (WHERE kind = 'verdict') AS of_verdicts, array_agg(id) FILTER (WHERE kind = 'count') AS of_counts,
                array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members
         INTO v_notes FROM (
-            SELECT id, kind FROM sqlq_notes WHERE due_at <= v_due_by
+            SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
             ORDER BY due_at, id LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
         EXIT WHEN v_notes.taken = 0;
         v_taken := v_taken + v_notes.taken;
@@ -29,8 +30,11 @@ BEGIN
         IF v_notes.of_members IS NOT NULL THEN
             v_changed := v_changed + sqlq_change_members(v_notes.of_members);
         END IF;
+        IF v_notes.of_urgent_edges IS NOT NULL THEN
+            v_changed := v_changed + sqlq_follow_edges(v_notes.of_urgent_edges, true);
+        END IF;
         IF v_notes.of_edges IS NOT NULL THEN
-            v_changed := v_changed + sqlq_follow_edges(v_notes.of_edges);
+            v_changed := v_changed + sqlq_follow_edges(v_notes.of_edges, false);
         END IF;
         IF v_notes.of_counts IS NOT NULL THEN
             PERFORM sqlq_count_members(v_notes.of_counts);
