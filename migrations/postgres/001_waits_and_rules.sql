@@ -44,7 +44,7 @@ CREATE TABLE IF NOT EXISTS sqlq_edges (
     run_when  text COLLATE "C" NOT NULL,
     PRIMARY KEY (job_id, position)
 );
-CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id, job_id);
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
 CREATE TABLE IF NOT EXISTS sqlq_verdicts (
     job_id         bigint PRIMARY KEY,
     last_dependent bigint NOT NULL,
@@ -86,7 +86,7 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     vacuum_index_cleanup = on,
     vacuum_truncate = off
 );
-CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at, id);
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at);
 CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 

@@ -11,6 +11,7 @@ _DAMAGE = {
     "reused ids": "jobs have the id of an earlier job, from a sequence that had fallen behind ({})",
     "unique keys": "unique keys belong to jobs that are gone ({})",
     "slots": "slots are held by jobs that are gone ({})",
+    "ties": "batches or dependents are tied to jobs that are gone ({})",
     "claims": "jobs are claimed by processes that are gone ({})",
 }
 

@@ -119,7 +119,7 @@ CREATE TABLE sqlq_edges (
     run_when  text COLLATE "C" NOT NULL,  -- the option "when"
     PRIMARY KEY (job_id, position)
 );
-CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id, job_id);
+CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
 
 -- How a parent ended, from the time that its own row is deleted until no edge leads to it.
 CREATE TABLE sqlq_verdicts (
@@ -170,7 +170,8 @@ CREATE TABLE sqlq_notes (
     vacuum_index_cleanup = on,
     vacuum_truncate = off
 );
-CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at, id);
+-- With id in this index too, the statistics of an empty table would have a look by id read all of it.
+CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at);
 CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 
 CREATE TABLE sqlq_processes (

@@ -132,8 +132,41 @@ def test_what_could_never_end_is_refused(db):
     for options in ({"after": other}, {"wait": 5}):
         with pytest.raises(Refused, match="a batch waits only for its members"):
             db.batch(**options)
+    elsewhere = db.batch()
+    callback = db.enqueue(after=outer, batch=elsewhere)
+    for awaited in (callback, elsewhere, db.enqueue(after=[other, elsewhere])):
+        with pytest.raises(Refused, match="a job that waits for its batch"):
+            db.enqueue(batch=inner, after=awaited)
     db.enqueue(batch=outer, after=inner)
     assert db.progress(outer)[:3] == ("blocked", 2, 2)
+
+
+def test_retrying_a_batch_reaches_a_failure_in_a_nested_one_that_still_runs(db):
+    outer = db.batch()
+    bad, _ = db.enqueue_many(2, batch=db.batch(batch=outer))
+    worker = db.worker()
+    worker.claim()
+    worker.record(bad, "failed")
+    db.store.retry([outer])
+    assert worker.claim() == [bad]
+
+
+def test_mending_frees_what_waits_for_jobs_that_were_deleted_by_hand(db):
+    batch, (good, lost), _, sorry = with_callbacks(db, 2)
+    lost_batch, (orphan,), *callbacks = with_callbacks(db, 1, wait=3600)
+    dependent = db.enqueue(after=lost)
+    db.follow_up()
+    assert db.store.list_damage() == {}
+    db.query(f"DELETE FROM sqlq_job_rows WHERE id IN ({lost}, {lost_batch}, {callbacks[0]})")
+    assert db.store.list_damage() == {"ties": 5}
+    db.store.mend()
+    assert db.worker().drain() == [good, sorry]
+    assert db.store.list_damage() == {}
+    assert db.progress(batch) == ("failed", 2, 0, 1, 0, 1)
+    assert [db.state(job_id) for job_id in (dependent, callbacks[1], orphan)] == ["failed", "failed", "scheduled"]
+    db.store.discard([job.id for job in db.store.list_jobs(99)])
+    db.follow_up()
+    assert db.rows_left() == []
 
 
 @pytest.mark.parametrize("preserve", [True, False])

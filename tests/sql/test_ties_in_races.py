@@ -145,6 +145,59 @@ def test_a_cancel_under_an_old_snapshot_reaches_a_newer_dependent(db):
     assert db.worker().drain() == [dependent]
 
 
+@on_servers
+def test_a_discard_under_an_old_snapshot_reaches_a_newer_dependent(db):
+    parent = db.enqueue()
+    older = db.enqueue(after=parent)
+    db.follow_up()
+    operator = Producer(db, "REPEATABLE READ")
+    operator.store.get_job(parent)
+    newer = db.enqueue(after=parent, when="ended")
+    operator.store.discard([parent])
+    operator.connection.commit()
+    assert db.worker().drain() == [newer]
+    db.store.discard([older, newer])
+    db.follow_up()
+    assert db.rows_left() == []
+
+
+@pytest.mark.only("mysql")
+def test_changes_under_an_old_snapshot_act_on_jobs_as_they_are_now(db):
+    batch, parent = db.batch(), db.enqueue()
+    member = db.enqueue(batch=batch, after=parent)
+    worker, operator = db.worker(), Producer(db, "REPEATABLE READ")
+    operator.store.get_job(member)
+    worker.record(*worker.claim(), result="1", idle=1)
+    newer = db.enqueue(after=parent, batch=db.batch())
+    assert operator.store.discard([member, newer]) == 1
+    operator.connection.commit()
+    operator.store.get_job(member)
+    assert db.store.list_inputs(member)[0].result == "1"
+    worker.record(member, "failed")
+    operator.store.retry([batch])
+    operator.connection.commit()
+    assert worker.drain() == [member]
+    db.store.clear_finished(-1, 10)
+    db.store.discard([job.id for job in db.store.list_jobs(9)])
+    db.follow_up()
+    assert db.rows_left() == []
+
+
+@on_servers
+def test_a_batch_that_reopens_while_its_lock_is_held_takes_members_afterwards(db):
+    batch = db.batch()
+    first, second = db.enqueue_many(2, batch=batch)
+    worker, operator = db.worker(), Producer(db)
+    worker.work([{"id": job_id, "outcome": "failed"} for job_id in worker.claim()])
+    operator.store.retry([first])
+    db.store.retry([second])
+    assert worker.claim() == [second]
+    operator.connection.rollback()
+    db.follow_up()
+    db.enqueue(batch=batch)
+    assert db.progress(batch) == ("blocked", 3, 2, 0, 1, 0)
+
+
 def test_nothing_of_a_batch_runs_before_its_commit_or_after_its_rollback(db):
     worker, producer = db.worker(), Producer(db)
     batch = producer.enqueue("pysqlq.batch")

@@ -43,11 +43,19 @@ class TiesModel:
     def refuses(self, batch, parent_ids):
         if batch and not (batch.is_kept and batch.is_batch and batch.state == "blocked"):
             return True
-        while batch:
-            if batch.id in (parent_ids or ()):
-                return True
-            batch = batch.is_kept and batch.batch
-        return False
+        return bool(batch) and any(job.id in (parent_ids or ()) for job in (batch, *self.waiting_for(batch)))
+
+    def waiting_for(self, job):
+        """The jobs that can't end before this one does."""
+        for other in self.kept():
+            is_dependent = (
+                not other.is_let_run
+                and other.state != "finished"
+                and any(parent is job for parent in other.parents or ())
+            )
+            if other is job.batch or is_dependent:
+                yield other
+                yield from self.waiting_for(other)
 
     def add(self, job_id, is_batch, batch=None, parent_ids=None, when="succeeded"):
         parents = None
@@ -92,14 +100,15 @@ class TiesModel:
         return 1
 
     def retry(self, job):
-        is_midway = job.is_batch and job.state == "blocked" and not job.is_cancelling and job.counts()[3] > 0
+        is_midway = job.is_batch and job.state == "blocked" and not job.is_cancelling
         if not job.is_kept or not (is_midway or job.state in ("failed", "cancelled")):
             return 0
+        changed = int(not is_midway or job.counts()[3] > 0)
         members = [member for member in job.members if member.state != "cancelled" or job.state == "cancelled"]
         self.reopen(job)
         for member in members:
             self.retry(member)
-        return 1
+        return changed
 
     def discard(self, job):
         if job.state == "claimed":

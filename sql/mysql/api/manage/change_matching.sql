@@ -56,7 +56,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT CONCAT('[', COALESCE(GROUP_CONCAT(id ORDER BY id), ''), ']'), v_held_up_id INTO v_ids, v_next_id
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given WHERE id < v_held_up_id;
     END IF;
-    CALL sqlq_change_jobs(p_action, v_ids, v_changed);
+    CALL sqlq_change_jobs(p_action, v_ids, v_own, v_changed);
     CALL sqlq_end(v_own, TRUE);
     SELECT v_changed AS changed, v_next_id AS next_id;
 END;

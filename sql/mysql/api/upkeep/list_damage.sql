@@ -3,6 +3,7 @@
 --   'unique keys'   unique keys of jobs that are gone
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
+--   'ties'          places in batches, edges and watched parents of jobs that are gone
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_damage;
 CREATE PROCEDURE sqlq_list_damage()
@@ -14,6 +15,8 @@ SQL SECURITY INVOKER BEGIN
         SELECT 'slots', COUNT(*) FROM sqlq_slots s
         WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
           AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot)
+        UNION ALL
+        SELECT 'ties', COUNT(*) FROM sqlq_broken_ties
         UNION ALL
         SELECT 'claims', COUNT(*) FROM sqlq_job_rows j
         WHERE j.state = 'claimed' AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id)

@@ -1,5 +1,5 @@
 -- CALL sqlq_mend(): puts right what sqlq_list_damage finds. No job is deleted. Safe to repeat.
--- Locks: as sqlq_forget_process, sqlq_store_rules and sqlq_repair.
+-- Locks: as sqlq_forget_process, sqlq_mend_ties, sqlq_store_rules and sqlq_repair.
 DROP PROCEDURE IF EXISTS sqlq_mend;
 CREATE PROCEDURE sqlq_mend()
 SQL SECURITY INVOKER BEGIN
@@ -18,6 +18,7 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         CALL sqlq_forget_process(v_process_id, FALSE, NULL, v_released);
     END LOOP;
+    CALL sqlq_mend_ties();
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     CALL sqlq_store_rules('{}');
     CALL sqlq_end(v_own, TRUE);

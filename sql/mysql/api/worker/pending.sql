@@ -5,24 +5,33 @@ DROP PROCEDURE IF EXISTS sqlq_pending;
 CREATE PROCEDURE sqlq_pending(p_supervisor_id BIGINT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    SELECT EXISTS (SELECT 1 FROM sqlq_notes) OR COUNT(*) > 0 AS pending FROM sqlq_serves s
-    WHERE s.supervisor_id = p_supervisor_id AND (
-        EXISTS (SELECT 1 FROM sqlq_job_rows j FORCE INDEX (to_claim)
-                WHERE j.state = 'claimed' AND j.queue BETWEEN s.first_name AND s.last_name
-                  AND j.priority BETWEEN s.min_priority AND s.max_priority)
-        OR EXISTS (SELECT 1 FROM sqlq_job_rows j
-                   WHERE (j.state = 'ready' OR j.wait_kind IN ('limit', 'rate', 'suspect', 'producer') OR j.due_at <= v_now
-                          -- What a dependent waits for may be with another supervisor's workers.
-                          OR (j.wait_kind = 'after' AND EXISTS (
-                              SELECT 1 FROM sqlq_job_rows other FORCE INDEX (to_claim) STRAIGHT_JOIN sqlq_serves anyone
-                              WHERE other.state IN ('ready', 'claimed', 'blocked', 'scheduled')
-                                AND (other.state IN ('ready', 'claimed') OR other.wait_kind IN ('limit', 'rate'))
-                                AND (other.is_watched OR other.batch_id IS NOT NULL)
-                                AND other.queue BETWEEN anyone.first_name AND anyone.last_name
-                                AND other.priority BETWEEN anyone.min_priority AND anyone.max_priority
-                                AND other.queue NOT IN (SELECT queue FROM sqlq_pauses))))
-                     AND j.queue BETWEEN s.first_name AND s.last_name
-                     AND j.priority BETWEEN s.min_priority AND s.max_priority
-                     AND j.state IN ('ready', 'blocked', 'scheduled')
-                     AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)));
+    SELECT CASE
+        -- A note that locks have put off for ten seconds waits for an open transaction, whose jobs would not count either.
+        WHEN EXISTS (SELECT 1 FROM sqlq_notes WHERE tries < 30) THEN TRUE
+        WHEN EXISTS (
+            SELECT 1 FROM sqlq_job_rows j FORCE INDEX (to_claim) STRAIGHT_JOIN sqlq_serves s
+            WHERE j.state IN ('ready', 'claimed') AND s.supervisor_id = p_supervisor_id
+              AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority
+              AND (j.state = 'claimed' OR j.queue NOT IN (SELECT queue FROM sqlq_pauses))) THEN TRUE
+        WHEN EXISTS (
+            SELECT 1 FROM sqlq_job_rows j FORCE INDEX (to_promote) STRAIGHT_JOIN sqlq_serves s
+            WHERE (j.waits_on LIKE 'limit:%' OR j.waits_on LIKE 'rate:%' OR j.waits_on IN ('empty worker', 'open transaction'))
+              AND s.supervisor_id = p_supervisor_id AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+              AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN TRUE
+        WHEN EXISTS (
+            SELECT 1 FROM sqlq_job_rows j FORCE INDEX (to_dispatch) STRAIGHT_JOIN sqlq_serves s
+            WHERE j.due_at <= v_now AND s.supervisor_id = p_supervisor_id AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+              AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN TRUE
+        -- What a dependent waits for may be with another supervisor's workers.
+        ELSE EXISTS (
+            SELECT 1 FROM sqlq_job_rows j FORCE INDEX (to_promote) STRAIGHT_JOIN sqlq_serves s
+            WHERE j.waits_on LIKE 'job:%' AND s.supervisor_id = p_supervisor_id AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+              AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority)
+        AND EXISTS (
+            SELECT 1 FROM sqlq_job_rows j STRAIGHT_JOIN sqlq_serves s
+            WHERE (j.state IN ('ready', 'claimed') OR j.waits_on LIKE 'limit:%' OR j.waits_on LIKE 'rate:%')
+              AND j.state IN ('scheduled', 'ready', 'blocked', 'claimed') AND (j.is_watched OR j.batch_id IS NOT NULL)
+              AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+              AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority)
+    END AS pending;
 END;

@@ -33,7 +33,7 @@ SQL SECURITY INVOKER BEGIN
         INTO v_locked, v_busy_id FROM JSON_TABLE(v_wanted, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         IF v_locked IS NOT NULL THEN
-            CALL sqlq_change_jobs(IF(v_kind = 'cancel', 'cancel', 'retry'), v_locked, v_changed);
+            CALL sqlq_change_jobs(IF(v_kind = 'cancel', 'cancel', 'retry'), v_locked, TRUE, v_changed);
         END IF;
 
         IF v_busy_id IS NULL AND v_count < p_page_size THEN

@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_count_members;
 CREATE PROCEDURE sqlq_count_members(p_note_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_sums, v_busy, v_gone, v_to_reopen, v_latecomers, v_complete, v_held_open, v_still_held LONGTEXT CHARSET utf8mb4;
+    DECLARE v_sums, v_busy, v_gone, v_to_reopen, v_latecomers, v_complete, v_closed, v_not_opened, v_not_ended, v_not_dropped LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
 
     SELECT CONCAT('[', GROUP_CONCAT(JSON_OBJECT('id', subject_id, 'notes', note_ids, 'tries', tries, 'added_after', added_after,
@@ -29,8 +29,11 @@ SQL SECURITY INVOKER BEGIN
     STRAIGHT_JOIN sqlq_batch_counts c FORCE INDEX (PRIMARY) ON c.id = given.id
     SET c.total = c.total + given.total, c.finished = c.finished + given.finished, c.failed = c.failed + given.failed,
         c.cancelled = c.cancelled + given.cancelled;
-    SELECT CONCAT('[', GROUP_CONCAT(c.id), ']') INTO v_complete FROM JSON_TABLE(v_complete, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
-    STRAIGHT_JOIN sqlq_batch_counts c FORCE INDEX (PRIMARY) ON c.id = given.id WHERE c.total = c.finished + c.failed + c.cancelled;
+    SELECT CONCAT('[', GROUP_CONCAT(IF(c.total = c.finished + c.failed + c.cancelled, c.id, NULL)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(l.is_open, NULL, c.id)), ']')
+    INTO v_complete, v_closed FROM JSON_TABLE(v_complete, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
+    STRAIGHT_JOIN sqlq_batch_counts c FORCE INDEX (PRIMARY) ON c.id = given.id
+    STRAIGHT_JOIN sqlq_batch_locks l FORCE INDEX (PRIMARY) ON l.id = given.id;
 
     IF v_latecomers IS NOT NULL THEN  -- A job that joins a batch while that is being cancelled is cancelled too.
         INSERT INTO sqlq_notes (kind, subject_id, after_id)
@@ -40,8 +43,11 @@ SQL SECURITY INVOKER BEGIN
     IF v_to_reopen IS NOT NULL THEN
         CALL sqlq_set_ending('reopened', v_to_reopen, NULL, NULL, v_count);
     END IF;
+    IF v_closed IS NOT NULL THEN  -- Its lock may have been held when it reopened.
+        CALL sqlq_open_batches(v_closed, v_not_opened);
+    END IF;
     IF v_complete IS NOT NULL THEN
-        CALL sqlq_end_batches(v_complete, v_held_open);
+        CALL sqlq_end_batches(v_complete, v_not_ended);
     END IF;
     IF v_busy IS NOT NULL THEN  -- A job that could not be locked may also be gone.
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.id IS NULL, NULL, given.notes)), ']'), CONCAT('[', GROUP_CONCAT(IF(j.id IS NULL, given.notes, NULL)), ']'),
@@ -53,12 +59,12 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_gone IS NOT NULL THEN
         CALL sqlq_delete_notes(p_note_ids);
-        CALL sqlq_drop_batches(v_gone, v_still_held);
-        SET v_held_open = NULLIF(CONCAT_WS(',', v_held_open, v_still_held), '');
+        CALL sqlq_drop_batches(v_gone, v_not_dropped);
     END IF;
-    IF v_held_open IS NOT NULL THEN  -- The producer may roll back, and then no other note would come.
+    IF COALESCE(v_not_opened, v_not_ended, v_not_dropped) IS NOT NULL THEN  -- The producer may roll back, and then no other note would come.
         INSERT INTO sqlq_notes (kind, subject_id, tries, due_at)
         SELECT 'count', id, LEAST(tries + 1, 30), UTC_TIMESTAMP(6) + INTERVAL 1000 * (tries + 1) * (tries + 1) MICROSECOND
-        FROM JSON_TABLE(v_sums, '$[*]' COLUMNS (id BIGINT PATH '$.id', tries INT PATH '$.tries')) given WHERE FIND_IN_SET(id, v_held_open);
+        FROM JSON_TABLE(v_sums, '$[*]' COLUMNS (id BIGINT PATH '$.id', tries INT PATH '$.tries')) given
+        WHERE FIND_IN_SET(id, CONCAT_WS(',', v_not_opened, v_not_ended, v_not_dropped));
     END IF;
 END;

@@ -1,25 +1,27 @@
--- sqlq_change_jobs(action, job_ids, OUT changed): retries, cancels, discards or brings forward those of the jobs that
+-- sqlq_change_jobs(action, job_ids, own, OUT changed): retries, cancels, discards or brings forward those of the jobs that
 -- the action applies to. job_ids is a sorted JSON array. A batch's members are left to a note.
--- Call it inside sqlq_begin.
+-- Call it inside sqlq_begin, which gives own.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_jobs;
-CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
+CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_asked INT DEFAULT 0;
-    DECLARE v_to_stop, v_batch_ids, v_to_keep LONGTEXT CHARSET utf8mb4;
+    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep LONGTEXT CHARSET utf8mb4;
 
     CASE p_action
     WHEN 'retry' THEN
-        SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested), j.id, NULL)), ']')
-        INTO v_batch_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested),
+                                           JSON_ARRAY(j.id, IF(j.state = 'cancelled', 'restore', 'retry')), NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND NOT j.cancel_requested, j.id, NULL)), ']')
+        INTO v_notes, v_batch_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
-        IF v_batch_ids IS NOT NULL THEN  -- A batch that has not ended can be retried too, once a member has failed.
-            SELECT COALESCE(SUM(b.state = 'blocked'), 0), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(b.id, IF(b.state = 'cancelled', 'restore', 'retry'))), ']')
-            INTO v_asked, v_batch_ids FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.state <> 'blocked' OR b.failed > 0;
+        IF v_notes IS NOT NULL THEN
             INSERT INTO sqlq_notes (subject_id, kind)
-            SELECT * FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(10) PATH '$[1]')) given;
+            SELECT * FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(10) PATH '$[1]')) given;
+            -- A batch that has not ended is retried too, and counts if a member has failed.
+            SELECT COUNT(*) INTO v_asked FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.failed > 0;
         END IF;
         CALL sqlq_set_ending('reopened', p_job_ids, NULL, NULL, p_changed);
         SET p_changed = p_changed + v_asked;
@@ -44,6 +46,9 @@ SQL SECURITY INVOKER BEGIN
 
     WHEN 'discard' THEN
         CALL sqlq_withdraw(p_job_ids);
+        IF NOT p_own THEN
+            CALL sqlq_untie_jobs(p_job_ids, TRUE);
+        END IF;
         CALL sqlq_set_ending('discarded', p_job_ids, NULL, NULL, p_changed);
 
     WHEN 'run_now' THEN

@@ -1,4 +1,4 @@
--- sqlq_drop_verdicts(note_ids): follows 'verdict' notes, and deletes each of those verdicts that no edge leads to.
+-- sqlq_drop_verdicts(note_ids): follows 'verdict' and 'untie' notes, and deletes each such verdict that no edge leads to.
 -- A new note may be this transaction's own, which can't see what an overlapping one deletes. So unless its verdict goes now,
 -- it is kept for one more look.
 -- Locks: the caller holds the notes. Tries the verdicts, which only a call that is deleting them holds.
@@ -6,6 +6,11 @@ DROP PROCEDURE IF EXISTS sqlq_drop_verdicts;
 CREATE PROCEDURE sqlq_drop_verdicts(p_note_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+
+    -- A job that was discarded under an older snapshot may have left edges of its own.
+    SELECT CONCAT('[', GROUP_CONCAT(n.subject_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id WHERE n.kind = 'untie';
+    CALL sqlq_delete_edges(v_ids);
 
     SELECT CONCAT('[', GROUP_CONCAT(DISTINCT v.job_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id

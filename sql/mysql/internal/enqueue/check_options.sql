@@ -41,6 +41,9 @@ SQL SECURITY INVOKER BEGIN
 
         IF v_type = 'NULL' THEN
             SET p_options = JSON_REMOVE(p_options, CONCAT('$.', v_name));
+            IF JSON_CONTAINS_PATH(p_options, 'one', CONCAT('$.', v_name)) THEN  -- MariaDB keeps a repeated name.
+                SET v_expected = 'given only once';
+            END IF;
         ELSEIF v_exact_name = 'queue' THEN
             CALL sqlq_size_limit('name bytes', v_limit);
             IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN

@@ -40,10 +40,7 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_refuse('the batch has ended, so no job can join it');
         END IF;
     END IF;
-    WHILE v_batch_id IS NOT NULL AND p_parent_ids IS NOT NULL DO
-        IF FIND_IN_SET(v_batch_id, REGEXP_REPLACE(p_parent_ids, '[^0-9,]', '')) THEN
-            CALL sqlq_refuse('a job can''t wait "after" its own batch, or one that encloses it');
-        END IF;
-        SELECT MAX(outer_id) INTO v_batch_id FROM sqlq_batch_locks WHERE id = v_batch_id;
-    END WHILE;
+    IF v_batch_id IS NOT NULL AND p_parent_ids IS NOT NULL THEN
+        CALL sqlq_refuse_cycle(v_batch_id, p_parent_ids);
+    END IF;
 END;

@@ -2,6 +2,7 @@
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
 --   'verdict'                     This parent's verdict may no longer be needed.
+--   'untie'                       The same, and the job may have left edges.
 --   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
@@ -27,7 +28,7 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at = '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at > '1970-01-01', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'verdict', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('verdict', 'untie'), n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']')
         INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given

@@ -8,7 +8,7 @@ SQL SECURITY INVOKER BEGIN
     SELECT EXISTS (SELECT 1 FROM sqlq_edges) OR EXISTS (SELECT 1 FROM sqlq_members) OR EXISTS (SELECT 1 FROM sqlq_batch_counts)
     INTO v_any_tie;
     IF v_any_tie THEN
-        CALL sqlq_untie_jobs(p_job_ids);
+        CALL sqlq_untie_jobs(p_job_ids, FALSE);
     END IF;
     DELETE j FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.process_id IS NULL;

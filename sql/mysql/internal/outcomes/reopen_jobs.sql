@@ -5,7 +5,7 @@ DROP PROCEDURE IF EXISTS sqlq_reopen_jobs;
 CREATE PROCEDURE sqlq_reopen_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_waits, v_batch_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_waits, v_batch_ids, v_held LONGTEXT CHARSET utf8mb4;
 
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(
                j.id, CASE WHEN j.task = 'pysqlq.batch' THEN 'members' WHEN j.awaited_parents IS NOT NULL THEN 'after' ELSE '' END)), ']'),
@@ -25,10 +25,6 @@ SQL SECURITY INVOKER BEGIN
 
     -- A member may run, and add to its batch, before the note that reopens the batch has been followed.
     IF v_batch_ids IS NOT NULL THEN
-        SELECT CONCAT('[', GROUP_CONCAT(l.id), ']') INTO v_batch_ids FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_batch_locks l FORCE INDEX (PRIMARY) ON l.id = given.id WHERE NOT l.is_open;
-        CALL sqlq_lock_batches(v_batch_ids);
-        UPDATE JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_batch_locks l FORCE INDEX (PRIMARY) ON l.id = given.id SET l.is_open = TRUE;
+        CALL sqlq_open_batches(v_batch_ids, v_held);
     END IF;
 END;

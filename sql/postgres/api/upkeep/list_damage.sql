@@ -5,6 +5,7 @@
 --   'unique keys'   unique keys of jobs that are gone
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
+--   'ties'          places in batches, edges and watched parents of jobs that are gone
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found bigint)
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
@@ -21,6 +22,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
             SELECT count(*) FROM sqlq_slots s
             WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
               AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot))),
+        ('ties', (SELECT count(*) FROM sqlq_broken_ties)),
         ('claims', (
             SELECT count(*) FROM sqlq_job_rows j
             WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)))

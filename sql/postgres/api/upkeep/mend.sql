@@ -1,6 +1,6 @@
 -- sqlq_mend(): puts right what sqlq_list_damage finds. No job is deleted. Safe to repeat.
 -- Where two jobs have one id, the one in the history gets a new id, since the other may be running or awaited.
--- Locks: as sqlq_catch_up_job_ids, sqlq_deregister, sqlq_store_rules and sqlq_repair.
+-- Locks: as sqlq_catch_up_job_ids, sqlq_deregister, sqlq_mend_ties, sqlq_store_rules and sqlq_repair.
 CREATE OR REPLACE FUNCTION sqlq_mend() RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
@@ -12,6 +12,7 @@ BEGIN
     PERFORM sqlq_deregister(process_id, false, NULL) FROM (
         SELECT DISTINCT j.process_id FROM sqlq_job_rows j
         WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)) gone;
+    PERFORM sqlq_mend_ties();
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     PERFORM sqlq_store_rules('{}');
     PERFORM sqlq_repair();

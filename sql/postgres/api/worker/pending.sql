@@ -18,7 +18,8 @@ BEGIN
         WHERE p.supervisor_id = sqlq_pending.supervisor_id
           AND j.queue BETWEEN q.first_name AND q.last_name AND j.priority BETWEEN p.min_priority AND p.max_priority
           AND (j.process_id IS NOT NULL OR j.queue NOT IN (SELECT queue FROM sqlq_pauses)))
-    OR (SELECT min(due_at) FROM sqlq_notes) IS NOT NULL
+    -- A note that locks have put off for ten seconds waits for an open transaction, whose jobs would not count either.
+    OR (SELECT true FROM sqlq_notes WHERE tries < 30 ORDER BY due_at LIMIT 1) IS NOT NULL
     -- What a dependent waits for may be with another supervisor's workers.
     OR (EXISTS (SELECT FROM sqlq_processes p, sqlq_job_rows j
                 WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind = 'after' AND sqlq_serves(p.id, j.queue, j.priority))

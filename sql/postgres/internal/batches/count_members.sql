@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION sqlq_count_members(p_note_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     v_batches record;
-    v_held_open bigint[];
+    v_held bigint[];
     v_left bigint[];
 BEGIN
     WITH noted AS MATERIALIZED (
@@ -32,22 +32,26 @@ BEGIN
     SELECT (SELECT array_agg(id) FROM counted WHERE pending = 0) AS complete,
            array_agg(batch_id) FILTER (WHERE state IN ('failed', 'cancelled')) AS to_reopen,
            array_agg(batch_id) FILTER (WHERE state IS NULL AND NOT is_busy) AS not_queued,
+           array_agg(batch_id) FILTER (WHERE state = 'blocked' AND (SELECT NOT is_open FROM sqlq_batch_locks WHERE id = batch_id)) AS closed,
            bool_or(is_busy) AS any_is_busy, jsonb_object_agg(batch_id, tries) FILTER (WHERE tries > 0) AS tries
     INTO v_batches FROM noted;
 
     IF v_batches.to_reopen IS NOT NULL THEN
         PERFORM sqlq_set_ending('reopened', v_batches.to_reopen);
     END IF;
+    IF v_batches.closed IS NOT NULL THEN  -- Its lock was held when it reopened.
+        v_held := sqlq_open_batches(v_batches.closed);
+    END IF;
     IF v_batches.complete IS NOT NULL THEN
-        v_held_open := sqlq_end_batches(v_batches.complete);
+        v_held := v_held || sqlq_end_batches(v_batches.complete);
     END IF;
     IF v_batches.not_queued IS NOT NULL THEN
-        v_held_open := v_held_open || sqlq_drop_batches(v_batches.not_queued);
+        v_held := v_held || sqlq_drop_batches(v_batches.not_queued);
     END IF;
-    IF v_batches.any_is_busy OR v_held_open <> '{}' THEN
+    IF v_batches.any_is_busy OR v_held <> '{}' THEN
         WITH renewed AS (  -- The producer may roll back, and then no other note would come.
             INSERT INTO sqlq_notes (kind, subject_id, tries)
-            SELECT 'count', id, coalesce((v_batches.tries ->> id::text)::integer, 0) FROM unnest(v_held_open) id RETURNING id)
+            SELECT 'count', id, coalesce((v_batches.tries ->> id::text)::integer, 0) FROM unnest(v_held) id RETURNING id)
         SELECT array_agg(id) INTO v_left FROM renewed;
         PERFORM sqlq_put_off_notes(p_note_ids || v_left, true);
     END IF;

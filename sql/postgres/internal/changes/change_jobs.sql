@@ -2,22 +2,26 @@
 -- applies to. A batch's members are left to a note. Returns how many changed.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_change_jobs(p_action text, p_job_ids bigint[]) RETURNS integer
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
+AS $$
 DECLARE
     v_changed integer;
 BEGIN
     CASE p_action
     WHEN 'retry' THEN
-        -- A batch that has not ended can be retried too, once a member has failed.
-        WITH noted AS (
+        WITH locked AS MATERIALIZED (
+            SELECT id, task, state, state = 'blocked' AND cancel_requested AS is_cancelling FROM sqlq_job_rows
+            WHERE id = ANY (p_job_ids) AND (state || '' IN ('failed', 'cancelled') OR task = 'pysqlq.batch') ORDER BY id FOR UPDATE
+        ), noted AS (
             INSERT INTO sqlq_notes (kind, subject_id)
-            SELECT CASE state WHEN 'cancelled' THEN 'restore' ELSE 'retry' END, id FROM (
-                SELECT id, task, state, cancel_requested FROM sqlq_job_rows WHERE id = ANY (p_job_ids)
-                  AND (state || '' IN ('failed', 'cancelled') OR task = 'pysqlq.batch') ORDER BY id FOR UPDATE) j
-            WHERE task = 'pysqlq.batch'
-              AND (state <> 'blocked' OR (NOT cancel_requested AND (SELECT failed > 0 FROM sqlq_batches WHERE id = j.id)))
-            RETURNING subject_id)
-        SELECT count(*) INTO v_changed FROM noted WHERE (SELECT state FROM sqlq_job_rows WHERE id = subject_id) = 'blocked';
+            SELECT CASE state WHEN 'cancelled' THEN 'restore' ELSE 'retry' END, id FROM locked
+            WHERE task = 'pysqlq.batch' AND NOT is_cancelling
+        )
+        -- A batch that has not ended is retried too, and counts if a member has failed.
+        SELECT array_agg(id), count(*) FILTER (WHERE state = 'blocked' AND (SELECT failed > 0 FROM sqlq_batches WHERE id = locked.id))
+        INTO p_job_ids, v_changed FROM locked WHERE NOT is_cancelling;
         v_changed := v_changed + sqlq_set_ending('reopened', p_job_ids);
 
     WHEN 'cancel' THEN

@@ -23,7 +23,7 @@ BEGIN
                array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members
         INTO v_notes FROM (
             SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
-            ORDER BY due_at, id LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
+            ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
         EXIT WHEN v_notes.taken = 0;
         v_taken := v_taken + v_notes.taken;
 

@@ -4,7 +4,9 @@
 CREATE OR REPLACE FUNCTION sqlq_delete_jobs(p_job_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_last_dependent constant bigint := (SELECT max(job_id) FROM sqlq_edges);
+    -- An older snapshot may miss dependents, so there every job leaves a verdict, until its note is followed.
+    v_may_be_stale constant boolean := current_setting('transaction_isolation') <> 'read committed';
+    v_last_dependent constant bigint := CASE WHEN v_may_be_stale THEN 9223372036854775807 ELSE (SELECT max(job_id) FROM sqlq_edges) END;
     v_deleted integer;
 BEGIN
     WITH from_history AS (
@@ -18,7 +20,8 @@ BEGIN
     ), verdicts AS (
         INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
         SELECT id, v_last_dependent, state, result, error FROM gone
-        WHERE id < v_last_dependent AND (SELECT true FROM sqlq_edges WHERE parent_id = gone.id ORDER BY parent_id LIMIT 1)
+        WHERE v_may_be_stale
+           OR (id < v_last_dependent AND (SELECT true FROM sqlq_edges WHERE parent_id = gone.id ORDER BY parent_id LIMIT 1))
         ON CONFLICT DO NOTHING RETURNING job_id
     ), edges AS (
         DELETE FROM sqlq_edges WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= v_last_dependent)) RETURNING parent_id

@@ -5,6 +5,7 @@ CREATE OR REPLACE FUNCTION sqlq_reopen_jobs(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_batch_ids bigint[];
 BEGIN
     WITH reopened AS (
         UPDATE sqlq_job_rows
@@ -19,10 +20,11 @@ BEGIN
         INSERT INTO sqlq_notes (kind, subject_id)
         SELECT CASE wait_kind WHEN 'members' THEN 'count' ELSE 'dependent' END, id FROM reopened WHERE wait_kind IS NOT NULL
     )
+    SELECT ARRAY(SELECT batch_id FROM reopened WHERE batch_id IS NOT NULL UNION SELECT id FROM reopened WHERE wait_kind = 'members')
+    INTO v_batch_ids;
     -- A member may run, and add to its batch, before the note that reopens the batch has been followed.
-    UPDATE sqlq_batch_locks SET is_open = true WHERE id = ANY (ARRAY(
-        SELECT id FROM sqlq_batch_locks WHERE NOT is_open AND id = ANY (ARRAY(
-            SELECT batch_id FROM reopened WHERE batch_id IS NOT NULL UNION SELECT id FROM reopened WHERE wait_kind = 'members'))
-        FOR UPDATE SKIP LOCKED));
+    IF v_batch_ids <> '{}' THEN
+        PERFORM sqlq_open_batches(v_batch_ids);
+    END IF;
     PERFORM sqlq_wake();
 END $$;

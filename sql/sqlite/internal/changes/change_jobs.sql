@@ -7,14 +7,14 @@ CREATE VIEW sqlq_change_jobs (action, job_ids) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_change_jobs_retry INSTEAD OF INSERT ON sqlq_change_jobs
 WHEN NEW.action = 'retry'
 BEGIN
-    -- A batch that has not ended can be retried too, once a member has failed.
     INSERT INTO sqlq_notes (kind, subject_id)
-    SELECT 'retry', b.id FROM sqlq_batches b CROSS JOIN sqlq_job_rows j USING (id)
-    WHERE b.id IN (SELECT value FROM json_each(NEW.job_ids)) AND +b.state = 'blocked' AND b.failed > 0 AND NOT j.cancel_requested;
-    UPDATE sqlq_scratch SET reply = changes();
-    INSERT INTO sqlq_notes (kind, subject_id)
-    SELECT iif(state = 'cancelled', 'restore', 'retry'), id FROM sqlq_batches
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
+    SELECT iif(state = 'cancelled', 'restore', 'retry'), id FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND task = 'pysqlq.batch'
+      AND (+state IN ('failed', 'cancelled') OR (+state = 'blocked' AND NOT cancel_requested));
+    -- A batch that has not ended is retried too, and counts if a member has failed.
+    UPDATE sqlq_scratch SET reply = (
+        SELECT count(*) FROM sqlq_batch_counts c CROSS JOIN sqlq_job_rows j USING (id)
+        WHERE c.id IN (SELECT value FROM json_each(NEW.job_ids)) AND +j.state = 'blocked' AND c.failed > 0 AND NOT j.cancel_requested);
     INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.job_ids);
     UPDATE sqlq_scratch SET reply = reply + changed;
 END;

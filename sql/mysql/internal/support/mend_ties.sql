@@ -1,0 +1,28 @@
+-- sqlq_mend_ties(): puts right what sqlq_broken_ties shows. A member that is gone counts as cancelled, unless it had ended.
+-- A dependent whose parent is gone fails, once its note is followed.
+-- Locks: the rows that it deletes, which no other call wants.
+DROP PROCEDURE IF EXISTS sqlq_mend_ties;
+CREATE PROCEDURE sqlq_mend_ties()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_members, v_dependents, v_notes LONGTEXT CHARSET utf8mb4;
+    DECLARE v_found INT;
+
+    CALL sqlq_allow_long_lists();
+    SELECT CONCAT('[', GROUP_CONCAT(JSON_ARRAY(id, CAST(uncounted AS SIGNED))), ']') INTO v_notes FROM (
+        SELECT b.id, b.pending - (SELECT COUNT(*) FROM sqlq_members m JOIN sqlq_job_rows j ON j.id = m.job_id
+                    WHERE m.batch_id = b.id AND j.state NOT IN ('finished', 'failed', 'cancelled')) AS uncounted
+        FROM sqlq_batches b WHERE b.id IN (SELECT subject_id FROM sqlq_broken_ties WHERE tie = 'member')) batches WHERE uncounted > 0;
+    INSERT INTO sqlq_notes (kind, subject_id, cancelled)
+    SELECT 'count', id, uncounted FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', uncounted INT PATH '$[1]')) given;
+    REPEAT  -- All the ties might not fit in one value.
+        SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(tie = 'member', JSON_ARRAY(subject_id, job_id), NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(tie = 'dependent', job_id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', 'parent')), NULL)), ']')
+        INTO v_found, v_members, v_dependents, v_notes FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;
+        DELETE m FROM JSON_TABLE(v_members, '$[*]' COLUMNS (batch_id BIGINT PATH '$[0]', job_id BIGINT PATH '$[1]')) given
+        STRAIGHT_JOIN sqlq_members m FORCE INDEX (PRIMARY) ON m.batch_id = given.batch_id AND m.job_id = given.job_id;
+        INSERT INTO sqlq_notes (subject_id, kind)
+        SELECT * FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(10) PATH '$[1]')) given;
+        CALL sqlq_delete_edges(v_dependents);
+    UNTIL v_found < 100000 END REPEAT;
+END;

@@ -1,0 +1,16 @@
+-- sqlq_mend_ties(): puts right what sqlq_broken_ties shows. A member that is gone counts as cancelled, unless it had ended.
+-- A dependent whose parent is gone fails, once its note is followed.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_mend_ties;
+CREATE VIEW sqlq_mend_ties (unused) AS SELECT NULL WHERE 0;
+CREATE TRIGGER sqlq_mend_ties_call INSTEAD OF INSERT ON sqlq_mend_ties
+BEGIN
+    INSERT INTO sqlq_note_group
+    SELECT id, 'discarded', uncounted, '[]' FROM (
+        SELECT b.id, b.pending - (SELECT count(*) FROM sqlq_members m JOIN sqlq_job_rows j ON j.id = m.job_id
+                    WHERE m.batch_id = b.id AND j.state NOT IN ('finished', 'failed', 'cancelled')) AS uncounted
+        FROM sqlq_batches b WHERE b.id IN (SELECT subject_id FROM sqlq_broken_ties WHERE tie = 'member')) WHERE uncounted > 0;
+    DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM sqlq_broken_ties WHERE tie = 'member');
+    INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch');
+    INSERT INTO sqlq_notes (kind, subject_id) SELECT 'parent', job_id FROM sqlq_broken_ties WHERE tie = 'parent';
+END;
