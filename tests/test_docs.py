@@ -15,8 +15,11 @@ from tests.support.manual import MANUAL, PROJECT, blocks
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md", "docs/batches.md"]
+)
 def test_the_python_examples_run(local_site, page):
+    page = page if (MANUAL / page).exists() else PROJECT / page  # An earlier release lacks some pages.
     local_site.write("page.py", "\n".join([*blocks(page, "python"), "client.work_off(future=True)"]))
     run = local_site.launch([sys.executable, "page.py"])
     assert run.wait() == 0, run.log
@@ -55,6 +58,15 @@ def test_what_the_examples_import_exists():
 def test_the_demo_runs(local_site):
     run = local_site.launch([sys.executable, MANUAL / "examples/demo/run.py"])
     assert run.wait() == 0 and "finished" in run.log, run.log
+
+
+def test_the_csv_import_shows_progress_and_mails_once(site):
+    (site.folder / "pysqlq.toml").unlink()
+    run = site.launch([sys.executable, PROJECT / "examples/csv_import/run.py"])
+    assert run.wait() == 0, run.log
+    assert (run.log.count("Mail to"), run.log.count("all 5000 rows"), run.log.count("\n50 of 50 parts")) == (1, 1, 1), (
+        run.log
+    )
 
 
 def test_the_example_schedules_tick():

@@ -19,12 +19,13 @@ with tempfile.TemporaryDirectory() as folder:
     batch = start_import("people.csv", "you@example.com")
     command = ["supervise", "--app", "importer:client", "--exit-on-complete", "--log-level", "warning"]
     with subprocess.Popen([sys.executable, "-m", "pysqlq", *command]) as supervisor:
-        shown = None
-        while supervisor.poll() is None:
+        shown, is_running = None, True
+        while is_running:
+            is_running = supervisor.poll() is None
             progress = client.progress(batch.id)
             if progress.finished != shown:
                 print(f"{progress.finished} of {progress.total} parts", flush=True)
                 shown = progress.finished
             time.sleep(0.05)
-    print(f"The {client.progress(batch.id).name} has {client.progress(batch.id).state}.")
+    print(f"The {progress.name} has {progress.state}.")
     sys.exit(supervisor.returncode)
