@@ -1,58 +1,19 @@
-"""pysqlq enqueue, and pysqlq jobs."""
+"""pysqlq jobs."""
 
 import dataclasses
 import itertools
-import json
 import sys
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, shown
+from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
+from pysqlq.cli.show import show
 from pysqlq.client import parts_of
 from pysqlq.client.managing import APPLIES_TO, BulkChange, JobManager, Operation, Selection
-from pysqlq.codec import split_call, to_json
-from pysqlq.errors import ArgumentError, PysqlqError, suggest
-from pysqlq.records import STATES
-from pysqlq.runtime.logs import printable
-
-
-@click.command()
-@common_options
-@click.argument("task")
-@click.argument("args_json", required=False)
-@click.option("--queue")
-@click.option("--priority", type=int, help="Lower runs first.")
-@click.option("--wait", type=float, metavar="SECONDS")
-@click.option("--run-at", metavar="TIME", help="Such as 2027-01-31T09:00:00Z.")
-@click.option("--concurrency-key")
-@click.option("--concurrency-limit", type=int)
-@click.option("--unique-key")
-@click.option("--max-attempts", type=int)
-@click.option("--max-run-time", type=float, metavar="SECONDS")
-@click.option("--meta", metavar="JSON")
-def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
-    """Enqueue one job, and print its id. ARGS_JSON is an object (by name) or an array (by position)."""
-    client = find_client()
-    options = {name: value for name, value in flags.items() if value is not None}
-    try:
-        if "meta" in options:
-            options["meta"] = json.loads(options["meta"])
-        to_json(options)
-    except ValueError as error:
-        raise PysqlqError(f"--meta must be JSON, and numbers must be finite: {error}") from None
-    try:
-        args, kwargs = split_call(json.loads(args_json or "[]"))
-    except (ArgumentError, ValueError, RecursionError):
-        raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
-    tasks = parts_of(client).registry.tasks
-    if declared := tasks.get(task):  # A declared task's options apply even before they have been published.
-        declared.check_arguments(args, kwargs)
-        options = declared.fixed_options(options)
-    elif tasks:
-        click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, tasks)}'), err=True)
-    with parts_of(client).connections.store() as store:
-        click.echo(store.enqueue(task, args_json, to_json(options)))
+from pysqlq.errors import PysqlqError
+from pysqlq.records import BATCH_TASK, STATES
 
 
 @click.group()
@@ -87,27 +48,32 @@ def list_jobs(limit: int, after: int, everything: bool, as_json: bool, **filters
         click.echo(f"There are more: add --after {found[-1].id}, or --all.", err=True)
 
 
-@jobs.command()
-@common_options
-@click.argument("job_id", type=int)
-@json_option
-def show(job_id: int, as_json: bool) -> None:
-    """Show a job, its errors, and why it is waiting."""
-    client = find_client()
-    job = client.get(job_id)
-    gate = parts_of(client).jobs.gate(job.waits_on) if job.waits_on else None
-    facts = dataclasses.asdict(job) | {"waiting": client.why_waiting(job), "holders": gate.holders if gate else []}
-    if as_json:
-        echo_json(facts)
-        return
-    for name, value in facts.items():
-        if name not in ("error", "errors", "waits_on", "holders") and value is not None and (value or name != "meta"):
-            text = json.dumps(value, ensure_ascii=False) if name in ("args", "meta", "result") else value
-            click.echo(f"{name.replace('_', ' ') + ':':<13}{shown(text)}")
-    for earlier in job.errors[:-1] if job.error else job.errors:
-        click.echo(f"attempt {earlier.attempt} at {shown(earlier.at)}: {printable(earlier.error.splitlines()[0])}")
-    if job.error:
-        click.echo("error:       " + printable(job.error.rstrip(), "\n  "))
+jobs.add_command(show)
+
+
+def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
+    before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
+    unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
+    # Two changes reach jobs in other states: a batch is retried before it ends, and a cancellation is made final.
+    open_batches = [
+        job for job in unsuited if operation == "retry" and (job.task, job.state) == (BATCH_TASK, "blocked")
+    ]
+    with_failures = [job for job in open_batches if manager.progress(job.id).failed]
+    made_final = [job for job in unsuited if operation == "cancel" and (job.waits_on or "").startswith("retry:")]
+    changed = manager.change(operation, ids, given)
+    click.echo(f"{past} {changed} of {len(before)} jobs.")
+    for job in made_final:
+        click.echo(
+            f"Job {job.id} was already cancelled, and now stays so even if a job that it comes after is retried."
+        )
+    for job in unsuited:
+        if job in with_failures:
+            if not changed:
+                raise PysqlqError(f"batch {job.id} is being cancelled, so it was left alone")
+        elif job in open_batches:
+            raise PysqlqError(f"batch {job.id} has not ended and has no failed member, so it was left alone")
+        elif job not in made_final:
+            raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
 
 
 def _confirm_discard(manager: JobManager, bulk: BulkChange) -> tuple[int, BulkChange]:
@@ -130,14 +96,9 @@ def _add_change(operation: Operation, past: str, summary: str) -> None:
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")
     @click.option("-y", "--yes", is_flag=True, help="Don't ask before deleting in bulk.")
     def change(ids: tuple[int, ...], yes: bool, **selection: Unpack[Selection]) -> None:
-        client = find_client()
-        manager = parts_of(client).jobs
+        manager = parts_of(find_client()).jobs
         if ids:
-            before = [client.get(job_id) for job_id in ids]
-            click.echo(f"{past} {manager.change(operation, ids, selection)} of {len(set(ids))} jobs.")
-            for job in before:
-                if job.state not in APPLIES_TO[operation]:
-                    raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
+            _change_by_ids(manager, operation, past, ids, selection)
             return
         bulk, expected = manager.select(operation, selection), 0
         if operation == "discard" and not yes:

@@ -1,0 +1,69 @@
+"""pysqlq enqueue."""
+
+import json
+from typing import Any
+
+import click
+
+from pysqlq.cli.shared import common_options, find_client
+from pysqlq.client import parts_of
+from pysqlq.codec import split_call, to_json
+from pysqlq.errors import ArgumentError, PysqlqError, suggest
+from pysqlq.records import BATCH_TASK
+from pysqlq.runtime.logs import printable
+
+
+def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
+    try:
+        return [int(part) for each in given for part in each.split(",")] or None
+    except ValueError:
+        raise click.BadParameter("must be ids of jobs, such as 41 or 41,42") from None
+
+
+@click.command()
+@common_options
+@click.argument("task")
+@click.argument("args_json", required=False)
+@click.option("--queue")
+@click.option("--priority", type=int, help="Lower runs first.")
+@click.option("--wait", type=float, metavar="SECONDS")
+@click.option("--run-at", metavar="TIME", help="Such as 2027-01-31T09:00:00Z.")
+@click.option("--concurrency-key")
+@click.option("--concurrency-limit", type=int)
+@click.option("--unique-key")
+@click.option("--max-attempts", type=int)
+@click.option("--max-run-time", type=float, metavar="SECONDS")
+@click.option("--meta", metavar="JSON")
+@click.option(
+    "--after", multiple=True, metavar="ID", callback=_ids, help="Wait for this job. Repeat it, or use commas, for more."
+)
+@click.option(
+    "--when",
+    type=click.Choice(["succeeded", "failed", "ended"]),
+    help="Run if all of those jobs succeeded (the default), if one did not, or either way.",
+)
+@click.option("--batch", type=int, metavar="ID", help="Join this batch, which must not have ended.")
+def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
+    """Enqueue one job, and print its id. ARGS_JSON is an object (by name) or an array (by position)."""
+    client = find_client()
+    options = {name: value for name, value in flags.items() if value is not None}
+    try:
+        if "meta" in options:
+            options["meta"] = json.loads(options["meta"])
+        to_json(options)
+    except ValueError as error:
+        raise PysqlqError(f"--meta must be JSON, and numbers must be finite: {error}") from None
+    try:
+        args, kwargs = split_call(json.loads(args_json or "[]"))
+    except (ArgumentError, ValueError, RecursionError):
+        raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
+    tasks = parts_of(client).registry.tasks
+    if declared := tasks.get(task):  # A declared task's options apply even before they have been published.
+        declared.check_arguments(args, kwargs)
+        options = declared.fixed_options(options)
+    elif tasks and task != BATCH_TASK:
+        click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, tasks)}'), err=True)
+    with parts_of(client).connections.store() as store:
+        click.echo(store.enqueue(task, args_json, to_json(options)))
+    if task == BATCH_TASK:  # It is empty, and would otherwise stay open until a worker happened to see that.
+        parts_of(client).jobs.follow_up()

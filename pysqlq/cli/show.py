@@ -1,0 +1,96 @@
+"""pysqlq jobs show."""
+
+import dataclasses
+import json
+from typing import Any
+
+import click
+
+from pysqlq.cli.shared import common_options, echo_json, find_client, json_option, shown
+from pysqlq.client import parts_of
+from pysqlq.records import BATCH_TASK, Job, Progress, Relative
+from pysqlq.runtime.logs import printable
+
+_INDENT = 13
+
+
+@click.command()
+@common_options
+@click.argument("job_id", type=int)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 1_000_000),
+    default=20,
+    show_default=True,
+    help="The most parents, and the most dependents, to list.",
+)
+@json_option
+def show(job_id: int, limit: int, as_json: bool) -> None:
+    """Show a job, its errors, the jobs that it is tied to, and why it is waiting."""
+    client = find_client()
+    manager = parts_of(client).jobs
+    job = client.get(job_id)
+    related = manager.related(job_id, limit + 1)
+    parents = [each for each in related if each.relation == "parent"]
+    dependents = [each for each in related if each.relation == "dependent"]
+    progress = client.progress(job_id) if job.task == BATCH_TASK else None
+    facts = dataclasses.asdict(job) | {
+        "waiting": client.why_waiting(job),
+        "batch": next((each.id for each in related if each.relation == "batch"), None),
+        "when": parents[0].when if parents else None,
+    }
+    if as_json:
+        gate = manager.gate(job.waits_on) if job.waits_on else None
+        echo_json(
+            facts
+            | {"holders": gate.holders if gate else [], "skipped": job.skipped, "progress": progress}
+            | {"parents": list(map(_as_json, parents[:limit])), "more_parents": len(parents) > limit}
+            | {"dependents": list(map(_as_json, dependents[:limit])), "more_dependents": len(dependents) > limit}
+        )
+        return
+    _echo_facts(job, facts)
+    _echo_relatives("after", parents, limit)
+    _echo_relatives("dependents", dependents, limit)
+    if progress:
+        _echo_line("progress", _counts(progress))
+    _echo_errors(job)
+
+
+def _as_json(job: Relative) -> dict[str, Any]:
+    return {"id": job.id, "task": job.task, "state": job.state, "skipped": job.skipped, "when": job.when}
+
+
+def _echo_line(label: str, value: object) -> None:
+    click.echo(f"{label and label + ':':<{_INDENT}}{shown(value)}")
+
+
+def _echo_facts(job: Job, facts: dict[str, Any]) -> None:
+    if job.skipped:
+        facts = facts | {"state": "finished (skipped, since no job that it came after failed)"}
+    for name, value in facts.items():
+        if name not in ("error", "errors", "waits_on") and value is not None and (value or name != "meta"):
+            text = json.dumps(value, ensure_ascii=False) if name in ("args", "meta", "result") else value
+            _echo_line(name.replace("_", " "), text)
+
+
+def _echo_relatives(label: str, jobs: list[Relative], limit: int) -> None:
+    for position, job in enumerate(jobs[:limit]):
+        state = "skipped" if job.skipped else job.state or "unknown"
+        condition = f", when={job.when}" if job.relation == "dependent" else ""
+        _echo_line("" if position else label, f"{job.id} ({job.task or 'not kept'}) {state}{condition}")
+    if len(jobs) > limit:
+        _echo_line("", "There are more: raise --limit.")
+
+
+def _counts(batch: Progress) -> str:
+    return (
+        f"{batch.finished:,} finished, {batch.failed:,} failed, {batch.cancelled:,} cancelled "
+        f"and {batch.pending:,} pending, of {batch.total:,}"
+    )
+
+
+def _echo_errors(job: Job) -> None:
+    for earlier in job.errors[:-1] if job.error else job.errors:
+        click.echo(f"attempt {earlier.attempt} at {shown(earlier.at)}: {printable(earlier.error.splitlines()[0])}")
+    if job.error:
+        click.echo("error:".ljust(_INDENT) + printable(job.error.rstrip(), "\n  "))
