@@ -13,9 +13,9 @@ from werkzeug.exceptions import HTTPException
 from pysqlq.client import Client
 from pysqlq.client.managing import APPLIES_TO
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
-from pysqlq.records import STATES, duration
+from pysqlq.records import BATCH_TASK, STATES, duration
 from pysqlq.runtime.logs import printable
-from pysqlq.web import changes, guards, metrics, pages
+from pysqlq.web import batches, changes, guards, metrics, pages
 
 log = logging.getLogger("pysqlq")
 
@@ -26,12 +26,13 @@ def create_app(client: Client, *, authorize: guards.Authorize | None = None, rea
     app.extensions["pysqlq"] = client
     app.config["MAX_CONTENT_LENGTH"] = 65536
     guards.install(app, authorize, read_only)
-    for blueprint in (pages.blueprint, changes.blueprint, metrics.blueprint):
+    for blueprint in (pages.blueprint, batches.blueprint, changes.blueprint, metrics.blueprint):
         app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(PysqlqError, _failure)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(STATES=STATES, APPLIES_TO=APPLIES_TO, ACTIONS=changes.ACTIONS, read_only=read_only)
+    app.jinja_env.globals.update(BATCH_TASK=BATCH_TASK, BATCH_EFFECTS=changes.BATCH_EFFECTS, PAGE_SIZE=pages.PAGE_SIZE)
     app.jinja_env.filters.update(
         duration=duration, relative=_relative, number="{:,}".format, text=_text, block=_block, pretty=_pretty
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response
 
+from pysqlq.records import BATCH_TASK
 from pysqlq.web.pages import client, job_filter
 
 blueprint = Blueprint("changes", __name__)
@@ -26,6 +27,12 @@ ACTIONS = {
     ),
     "discard": Action("Discard", "Discarded", "The jobs are deleted for good. Running ones are left alone."),
 }
+BATCH_EFFECTS = {
+    "retry": "Its failed members run again, with fresh attempts. If it was cancelled, its cancelled ones do too.",
+    "cancel": "Its waiting members won't run, and running ones are asked to stop. The batch then ends cancelled.",
+    "discard": "Only the batch's own record is deleted. Its members go on as ordinary jobs. "
+    "If it has not ended, its callbacks take that as a failure.",
+}
 _ANY_ACTION = f"<any({', '.join(ACTIONS)}):action>"
 
 
@@ -40,11 +47,15 @@ def change_many(action: str) -> str | Response:
 
 @blueprint.route(f"/jobs/<int:job_id>/{_ANY_ACTION}", methods=["GET", "POST"])
 def change_one(job_id: int, action: str) -> str | Response:
+    job = client().get(job_id)
     if request.method != "POST":
-        return render_template("confirm.html", action=action, where={}, job=client().get(job_id))
+        batch = client().progress(job_id) if job.task == BATCH_TASK else None
+        return render_template("confirm.html", action=action, where={}, job=job, batch=batch)
     changed = getattr(client(), action)(job_id)
     if action == "discard" and changed:
         return redirect(url_for("pages.jobs", done=action, changed=changed), 303)
+    if job.task == BATCH_TASK:
+        return redirect(url_for("batches.batch", batch_id=job_id, done=action, changed=changed), 303)
     return redirect(url_for("pages.job", job_id=job_id, done=action, changed=changed), 303)
 
 

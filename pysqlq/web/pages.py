@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from flask import Blueprint, abort, current_app, render_template, request
 
 from pysqlq.client import Client, parts_of
-from pysqlq.records import MAX_ID, STATES, JobSummary
+from pysqlq.records import BATCH_TASK, MAX_ID, STATES, JobSummary, Relative
 from pysqlq.store import Store
 from pysqlq.web import charts
 
@@ -33,6 +33,12 @@ def job_filter() -> dict[str, str]:
     if given.get("state", "ready") not in STATES:
         abort(400, f"The state must be one of {', '.join(STATES)}.")
     return given
+
+
+def relatives(job_id: int) -> dict[str, list[Relative]]:
+    """By relation. A list that is longer than PAGE_SIZE has been cut short."""
+    found = parts_of(client()).jobs.related(job_id, PAGE_SIZE + 1)
+    return {name: [job for job in found if job.relation == name] for name in ("batch", "parent", "dependent")}
 
 
 @blueprint.get("/")
@@ -99,7 +105,12 @@ def job(job_id: int) -> str:
     found = client().get(job_id)
     gate = parts_of(client()).jobs.gate(found.waits_on) if found.waits_on else None
     return render_template(
-        "job.html", job=found, gate=gate, why=gate.explanation if gate else client().why_waiting(found)
+        "job.html",
+        job=found,
+        gate=gate,
+        why=gate.explanation if gate else client().why_waiting(found),
+        related=relatives(job_id),
+        progress=client().progress(job_id) if found.task == BATCH_TASK else None,
     )
 
 

@@ -1,8 +1,27 @@
 import json
+import re
 
 import pytest
 
+from pysqlq.web import create_app
+
 HOSTILE = '<img src=x onerror="document.title=1337">&"\'/'
+
+
+@pytest.fixture
+def web(client):
+    return create_app(client, authorize=lambda request: True).test_client()
+
+
+def post(web, path, **query):
+    web.get("/limits")
+    return web.post(
+        path, query_string=query, data={"token": web.get_cookie("pysqlq_token").value}, follow_redirects=True
+    )
+
+
+def listed(page):
+    return [int(job_id) for job_id in re.findall(r'href="/jobs/(\d+)"', page.text)]
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ from tests.support.database import wait_until
 from tests.web.browser import chromium, emulate, serve
 
 
-def test_the_dashboard_in_a_real_browser(site, db, jobs):
+def test_the_dashboard_in_a_real_browser(site, db, client, jobs):
+    with client.batch("long" * 100) as batch:
+        batch.add(client.job("later", wait=999))
     server, link = serve(site)
     address = link.partition("?")[0]
     with chromium() as browser:
@@ -18,7 +20,8 @@ def test_the_dashboard_in_a_real_browser(site, db, jobs):
         backgrounds = set()
         for width, scheme in ((1280, "light"), (360, "dark")):
             emulate(browser, width, 800, scheme)
-            for path in ("", "jobs", f"jobs/{jobs['failed']}", "failures", "processes", "recurring", "limits"):
+            lists = ("", "jobs", "batches", "failures", "processes", "recurring", "limits")
+            for path in (*lists, f"jobs/{jobs['failed']}", f"batches/{batch.id}"):
                 browser.get(address + path)
                 assert browser.title.endswith("pysqlq")
                 assert browser.execute_script("return document.documentElement.scrollWidth") <= width

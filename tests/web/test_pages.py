@@ -9,29 +9,13 @@ from pysqlq import Client
 from pysqlq.records import Sample
 from pysqlq.web import charts, create_app, pages
 from tests.support.servers import free_port
-from tests.web.conftest import HOSTILE
+from tests.web.conftest import HOSTILE, listed, post
 
 PAGES = ["/", "/?span=day", "/jobs", "/failures", "/processes", "/recurring", "/limits"]
 
 
-@pytest.fixture
-def web(client):
-    return create_app(client, authorize=lambda request: True).test_client()
-
-
-def post(web, path, **query):
-    web.get("/limits")
-    return web.post(
-        path, query_string=query, data={"token": web.get_cookie("pysqlq_token").value}, follow_redirects=True
-    )
-
-
-def listed(page):
-    return [int(job_id) for job_id in re.findall(r'href="/jobs/(\d+)"', page.text)]
-
-
 def test_every_page_has_an_empty_state(web):
-    for path in PAGES:
+    for path in [*PAGES, "/batches"]:
         assert "card empty" in web.get(path).text
 
 
