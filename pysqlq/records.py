@@ -145,6 +145,10 @@ class JobSummary:
     attempts: int
     run_at: datetime
 
+    @property
+    def skipped(self) -> bool:
+        return _is_skipped(self.task, self.state, self.attempts)
+
 
 @dataclass
 class QueueStatus:

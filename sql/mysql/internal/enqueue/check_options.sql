@@ -10,7 +10,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_number DOUBLE;
     DECLARE v_moment DATETIME(6);
     DECLARE v_index INT DEFAULT 0;
-    DECLARE v_options_bytes, v_options_depth, v_limit INT;
+    DECLARE v_options_bytes, v_options_depth, v_limit, v_count INT;
 
     CALL sqlq_size_limit('options bytes', v_options_bytes);
     CALL sqlq_size_limit('options depth', v_options_depth);
@@ -74,8 +74,12 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         ELSEIF v_exact_name = 'after' THEN
             CALL sqlq_size_limit('parents', v_limit);
-            IF v_type = 'STRING' OR JSON_LENGTH(v_text) > v_limit OR JSON_DEPTH(v_text) > 2
-                    OR v_text REGEXP '[^\\[\\]0-9,\\s]|(?<![0-9])0|[0-9]{19}|(?<=.)\\[' THEN
+            SET v_text = IF(v_type = 'ARRAY', v_text, CONCAT('[', v_text, ']')), v_count = NULL;
+            IF v_type <> 'STRING' AND v_text REGEXP '^\\[[0-9,\\s]*\\]$' THEN
+                SELECT COUNT(*) INTO v_count FROM JSON_TABLE(v_text, '$[*]' COLUMNS (id DECIMAL(30) PATH '$')) given
+                WHERE id BETWEEN 1 AND 999999999999999999;
+            END IF;
+            IF IF(v_count <= v_limit, v_count < JSON_LENGTH(v_text), TRUE) THEN
                 SET v_expected = CONCAT('the id of a job, or an array of up to ', v_limit, ' ids');
             END IF;
         ELSEIF v_exact_name = 'when' THEN

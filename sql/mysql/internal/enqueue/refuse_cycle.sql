@@ -3,11 +3,11 @@
 DROP PROCEDURE IF EXISTS sqlq_refuse_cycle;
 CREATE PROCEDURE sqlq_refuse_cycle(p_batch_id BIGINT, p_parent_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_parents LONGTEXT CHARSET utf8mb4 DEFAULT REGEXP_REPLACE(p_parent_ids, '[^0-9,]', '');
-    DECLARE v_waiting LONGTEXT CHARSET utf8mb4;
+    DECLARE v_parents, v_waiting LONGTEXT CHARSET utf8mb4;
     DECLARE v_left, v_count INT;
     DECLARE v_is_parent BOOLEAN;
 
+    SELECT GROUP_CONCAT(id) INTO v_parents FROM JSON_TABLE(p_parent_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
     WHILE p_batch_id IS NOT NULL DO
         IF FIND_IN_SET(p_batch_id, v_parents) THEN
             CALL sqlq_refuse('a job can''t wait "after" its own batch, or one that encloses it');
