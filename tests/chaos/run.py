@@ -14,6 +14,7 @@ import psycopg
 import pymysql
 
 from pysqlq import EnqueueError
+from pysqlq.records import UNENDED
 from tests.chaos import app
 from tests.chaos.ledger import THREADS, TICK, Evidence, Fault, Row, read_ledger
 from tests.support.proxy import Proxy
@@ -109,7 +110,7 @@ class Chaos:
 
     def settle(self, patience):
         deadline = time.monotonic() + patience
-        unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state NOT IN ('finished', 'failed', 'cancelled') AND args <> '[{TICK}]' LIMIT 1"
+        unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state IN {UNENDED} AND args <> '[{TICK}]' LIMIT 1"
         while self.db.query(unfinished) and time.monotonic() < deadline:
             self.revive()
             time.sleep(0.2)

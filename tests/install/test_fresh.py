@@ -32,8 +32,11 @@ def test_every_dialect_has_every_operation_and_each_file_states_its_locks(dialec
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_jobs_end_or_reopen_in_one_routine(dialect):
     ends = r"(SET|,)\s+(j\.)?finished_at = |DELETE (j FROM|FROM sqlq_(job|finished)_rows)|INTO sqlq_finished"
-    # Clearing removes only jobs that ended long before.
-    assert {name for name, text in code(dialect).items() if re.search(ends, text)} == {"set_ending", "clear_finished"}
+    parts = {"finish_tied", "reopen_jobs", "delete_jobs"}
+    writers = {name for name, text in code(dialect).items() if re.search(rf"{ends}|sqlq_({'|'.join(parts)})\b", text)}
+    # Nothing else does so, or calls one of the routine's parts. Clearing removes only jobs that ended long before,
+    # and mending only the ties of jobs that are already gone.
+    assert writers - parts - {"mend_ties"} == {"set_ending", "clear_finished"}
 
 
 def test_the_printed_script_gives_a_working_queue(blank_db, another_db, site_on):

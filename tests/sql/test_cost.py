@@ -300,7 +300,8 @@ def test_a_job_with_many_parents_is_not_reviewed_as_each_one_ends(db):
 def test_a_backlog_of_notes_does_not_slow_the_call_that_takes_some(db):
     def measure(size):
         if db.dialect == "postgres":  # These are the statistics that the tables usually have.
-            db.link.run_script("VACUUM ANALYZE sqlq_notes, sqlq_edges")
+            db.enqueue_many(3)
+            db.link.run_script("VACUUM ANALYZE sqlq_notes, sqlq_edges, sqlq_job_rows")
         db.enqueue_many(size, after=db.enqueue())
         return db.store.follow_up
 

@@ -27,10 +27,10 @@ BEGIN
     WHEN 'cancel' THEN
         PERFORM sqlq_withdraw(p_job_ids);
         -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
-        UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id = ANY (p_job_ids) AND wait_kind || '' = 'retry';
+        UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id = ANY (p_job_ids) AND coalesce(wait_kind, '') = 'retry';
         WITH asked AS (
             UPDATE sqlq_job_rows SET cancel_requested = true
-            WHERE id = ANY (p_job_ids) AND (process_id IS NOT NULL OR wait_kind || '' = 'members') RETURNING id, process_id
+            WHERE id = ANY (p_job_ids) AND (process_id IS NOT NULL OR coalesce(wait_kind, '') = 'members') RETURNING id, process_id
         ), noted AS (
             INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM asked WHERE process_id IS NULL RETURNING sqlq_wake()
         )

@@ -17,7 +17,7 @@ BEGIN
                 LATERAL (SELECT kind, subject_id FROM sqlq_notes WHERE id = note_id OFFSET 0) note,
                 LATERAL (SELECT id FROM sqlq_noted_dependents(note.kind, note.subject_id) OFFSET 0) noted,
                 LATERAL (SELECT id, wait_kind, awaited_parents FROM sqlq_job_rows
-                         WHERE id = noted.id AND wait_kind || '' IN ('after', 'retry') FOR UPDATE SKIP LOCKED) locked
+                         WHERE id = noted.id AND coalesce(wait_kind, '') IN ('after', 'retry') FOR UPDATE SKIP LOCKED) locked
             LIMIT sqlq_size_limit('notes per round')) dependents) counted
     WHERE edges_before < sqlq_size_limit('parents');
     IF v_cancelled IS NOT NULL THEN  -- These come first, as they may be parents of the others.

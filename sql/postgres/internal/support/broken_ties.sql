@@ -2,15 +2,16 @@
 -- has left rows, or waiting jobs, behind. A member's subject is its batch.
 -- Locks: none.
 CREATE OR REPLACE VIEW sqlq_broken_ties AS
+WITH kept AS NOT MATERIALIZED (SELECT id FROM sqlq_job_rows UNION ALL SELECT id FROM sqlq_finished_rows)
 SELECT 'member' AS tie, m.batch_id AS subject_id, m.job_id FROM sqlq_members m
-WHERE NOT EXISTS (SELECT 1 FROM sqlq_jobs j WHERE j.id = m.job_id)
+WHERE NOT EXISTS (SELECT 1 FROM kept j WHERE j.id = m.job_id)
 UNION ALL
 SELECT DISTINCT 'dependent', e.job_id, e.job_id FROM sqlq_edges e
-WHERE NOT EXISTS (SELECT 1 FROM sqlq_jobs j WHERE j.id = e.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.job_id)
+WHERE NOT EXISTS (SELECT 1 FROM kept j WHERE j.id = e.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.job_id)
 UNION ALL
 SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
-WHERE NOT EXISTS (SELECT 1 FROM sqlq_jobs j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)
+WHERE NOT EXISTS (SELECT 1 FROM kept j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)
 UNION ALL
 SELECT DISTINCT 'parent', e.parent_id, e.parent_id FROM sqlq_edges e JOIN sqlq_job_rows watcher ON watcher.id = e.job_id
-WHERE watcher.waits_on = 'job:' || e.parent_id AND NOT EXISTS (SELECT 1 FROM sqlq_jobs j WHERE j.id = e.parent_id)
+WHERE watcher.waits_on = 'job:' || e.parent_id AND NOT EXISTS (SELECT 1 FROM kept j WHERE j.id = e.parent_id)
   AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.parent_id);
