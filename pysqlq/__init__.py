@@ -26,6 +26,7 @@ from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import Task
+from pysqlq.tasks.terms import Debounce, Order
 
 __all__ = [
     "ArgumentError",
@@ -33,6 +34,7 @@ __all__ = [
     "Client",
     "ConfigError",
     "DatabaseError",
+    "Debounce",
     "EnqueueError",
     "EnqueueUncertain",
     "Job",
@@ -45,6 +47,7 @@ __all__ = [
     "JobStopped",
     "JobTimeout",
     "Limit",
+    "Order",
     "PendingJob",
     "Progress",
     "PysqlqError",

@@ -45,7 +45,7 @@ class Claim(NamedTuple):
     holds_slot: bool
     max_attempts: int
     max_run_time: float | None
-    is_rated: bool = False
+    is_timed: bool = False
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,42 @@ class Gate:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """An order key, the job whose turn it is, and the number of jobs behind that."""
+
+    key: str
+    job_id: int
+    task: str
+    queue: str
+    state: str
+    waiters: int
+
+    @property
+    def explanation(self) -> str:
+        subject = f'the order "{self.key}" is held by job {self.job_id} ({self.task})'
+        if self.state == "failed":
+            return f"{subject}, which failed: retry, cancel or discard it to move on"
+        if self.state == "ready":
+            return f'{subject}, which is ready in queue "{self.queue}"'
+        return f"{subject}, which is {'running' if self.state == 'claimed' else self.state}"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A job's order, debounce, fair key and expiry."""
+
+    order_key: str | None = None
+    keeps_turn: bool = False
+    debounce_key: str | None = None
+    fair_key: str | None = None
+    expires_at: datetime | None = None
+
+    def holds_key(self, job: Job) -> bool:
+        """Whether the job has failed, and keeps those behind it waiting."""
+        return self.keeps_turn and job.state == "failed"
+
+
+@dataclass(frozen=True)
 class Process:
     id: int
     kind: str
@@ -225,6 +261,7 @@ class Status:
     processes: list[Process]
     gates: list[Gate]
     holdbacks: list[Holdback] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
 
     @property
     def unserved(self) -> list[str]:

@@ -27,7 +27,9 @@ from pysqlq.records import (
     ScheduleDefinition,
     ScheduleRow,
     SchedulesPeek,
+    Terms,
     Tick,
+    Turn,
     Verdict,
     Wait,
     moment,
@@ -176,6 +178,14 @@ class Store:
 
     def get_wait(self, job_id: int) -> Wait | None:
         return next((Wait(*row) for row in self._rows("get_wait", 2, job_id=job_id)), None)
+
+    def get_terms(self, job_id: int) -> Terms:
+        for order_key, keeps_turn, debounce_key, fair_key, expires_at in self._rows("get_terms", 5, job_id=job_id):
+            return Terms(order_key, bool(keeps_turn), debounce_key, fair_key, expires_at and moment(expires_at))
+        return Terms()
+
+    def list_turns(self, order_key: str | None = None) -> list[Turn]:
+        return [Turn(*row) for row in self._rows("list_turns", 6, order_key=order_key)]
 
     def list_jobs(
         self,

@@ -1,7 +1,8 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, each unique key whether its
--- last producer could see its job, rules belong to releases, and jobs can have parents and batches.
+-- last producer could see its job, rules belong to releases, and jobs can have parents, batches, turns, a debounce,
+-- a fair key and an expiry.
 -- MySQL has no ADD COLUMN IF NOT EXISTS, so the statements are prepared.
--- Locks: each altered table for a moment. The rows are filled in beside the running queue.
+-- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND column_name = 'wait_kind'),
@@ -13,7 +14,24 @@ SET @sqlq_change = IF(
         ADD COLUMN rate_until DATETIME(6),
         ADD COLUMN batch_id BIGINT,
         ADD COLUMN awaited_parents INT,
-        ADD COLUMN is_watched BOOLEAN NOT NULL DEFAULT FALSE');
+        ADD COLUMN is_watched BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD COLUMN has_terms BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD COLUMN awaits_turn BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD COLUMN keeps_turn BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD COLUMN fair_key VARBINARY(512) NOT NULL DEFAULT '''',
+        ADD COLUMN order_key VARBINARY(512),
+        ADD COLUMN debounce_key VARBINARY(512),
+        ADD COLUMN latest_id BIGINT,
+        ADD COLUMN max_wait DOUBLE,
+        ADD COLUMN expires_at DATETIME(6)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+
+-- The old routines need the old index, so this one has a new name, and that one goes once they have.
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.statistics
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND index_name = 'to_serve'),
+    'DO 0', 'ALTER TABLE sqlq_job_rows ADD KEY to_serve (state, queue, priority, fair_key, id)');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -49,7 +67,9 @@ SET @sqlq_change = IF(
         ADD COLUMN limit_position INT,
         ADD COLUMN rate_group VARBINARY(255),
         ADD COLUMN rate_argument VARBINARY(255),
-        ADD COLUMN rate_position INT');
+        ADD COLUMN rate_position INT,
+        ADD COLUMN limit_discards BOOLEAN,
+        ADD COLUMN terms BLOB');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -57,7 +77,8 @@ SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_processes' AND column_name = 'fingerprint'),
     'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN fingerprint VARBINARY(255),
-        ADD COLUMN suspects VARCHAR(40)');
+        ADD COLUMN suspects VARCHAR(40),
+        ADD COLUMN fair_cursors MEDIUMTEXT');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 DEALLOCATE PREPARE sqlq_change;
@@ -112,10 +133,32 @@ CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
     outer_id BIGINT,
     is_open  BOOLEAN NOT NULL DEFAULT TRUE
 ) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_terms (
+    job_id        BIGINT PRIMARY KEY,
+    place         BIGINT NOT NULL,
+    place_offset  INT NOT NULL DEFAULT 0,
+    expires_at    DATETIME(6),
+    order_key     VARBINARY(512),
+    debounce_line VARBINARY(780),
+    KEY in_order (order_key, place, place_offset),
+    KEY to_merge (debounce_line),
+    KEY to_expire (expires_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+CREATE TABLE IF NOT EXISTS sqlq_aliases (
+    id     BIGINT PRIMARY KEY,
+    job_id BIGINT NOT NULL,
+    KEY by_job (job_id)
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_fairness (
+    id      INT PRIMARY KEY CHECK (id = 1),
+    is_used BOOLEAN NOT NULL DEFAULT FALSE,
+    cursors MEDIUMTEXT
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+INSERT IGNORE INTO sqlq_fairness (id) VALUES (1);
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     kind       VARCHAR(10) NOT NULL,
-    subject_id BIGINT NOT NULL,
+    subject_id BIGINT NOT NULL DEFAULT 0,
     due_at     DATETIME(6) NOT NULL DEFAULT '1970-01-01',
     after_id   BIGINT NOT NULL DEFAULT 0,
     tries      INT NOT NULL DEFAULT 0,
@@ -123,6 +166,7 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     finished   INT NOT NULL DEFAULT 0,
     failed     INT NOT NULL DEFAULT 0,
     cancelled  INT NOT NULL DEFAULT 0,
+    line       VARBINARY(780),
     KEY to_follow (due_at),
     KEY by_subject (subject_id)
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
@@ -165,4 +209,11 @@ DROP PROCEDURE IF EXISTS sqlq_settle;
 DROP PROCEDURE IF EXISTS sqlq_start;
 DROP PROCEDURE IF EXISTS sqlq_sweep;
 DROP VIEW IF EXISTS sqlq_gates;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.statistics
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND index_name = 'to_claim'),
+    'ALTER TABLE sqlq_job_rows DROP KEY to_claim', 'DO 0');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+DEALLOCATE PREPARE sqlq_change;
 DELETE FROM sqlq_ledger WHERE part LIKE '%.sql';

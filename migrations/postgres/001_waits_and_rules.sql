@@ -1,7 +1,8 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
--- can have parents and batches.
+-- can have parents, batches, turns, a debounce, a fair key and an expiry.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
-ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text;
+ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text,
+    ADD COLUMN IF NOT EXISTS fair_cursors jsonb;
 ALTER TABLE sqlq_schedules ADD COLUMN IF NOT EXISTS next_at bigint NOT NULL DEFAULT 0;
 CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
@@ -11,12 +12,18 @@ ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS limit_position integer,
     ADD COLUMN IF NOT EXISTS rate_group text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_argument text COLLATE "C",
-    ADD COLUMN IF NOT EXISTS rate_position integer;
+    ADD COLUMN IF NOT EXISTS rate_position integer,
+    ADD COLUMN IF NOT EXISTS limit_discards boolean, ADD COLUMN IF NOT EXISTS terms jsonb;
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS freed_key text COLLATE "C", ADD COLUMN IF NOT EXISTS rate_gate text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_until timestamptz, ADD COLUMN IF NOT EXISTS batch_id bigint,
-    ADD COLUMN IF NOT EXISTS awaited_parents integer, ADD COLUMN IF NOT EXISTS is_watched boolean NOT NULL DEFAULT false;
+    ADD COLUMN IF NOT EXISTS awaited_parents integer, ADD COLUMN IF NOT EXISTS is_watched boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS has_terms boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS awaits_turn boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS keeps_turn boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS fair_key text COLLATE "C" NOT NULL DEFAULT '',
+    ADD COLUMN IF NOT EXISTS order_key text COLLATE "C", ADD COLUMN IF NOT EXISTS debounce_key text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS latest_id bigint, ADD COLUMN IF NOT EXISTS max_wait double precision,
+    ADD COLUMN IF NOT EXISTS expires_at timestamptz;
 ALTER TABLE sqlq_finished_rows ADD COLUMN IF NOT EXISTS batch_id bigint, ALTER COLUMN started_at DROP NOT NULL;
 ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS places integer NOT NULL DEFAULT 1;
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
@@ -69,9 +76,36 @@ CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
     outer_id bigint,
     is_open  boolean NOT NULL DEFAULT true
 );
+CREATE TABLE IF NOT EXISTS sqlq_terms (
+    job_id        bigint PRIMARY KEY,
+    place         bigint NOT NULL,
+    place_offset  integer NOT NULL DEFAULT 0,
+    expires_at    timestamptz,
+    order_key     text COLLATE "C",
+    debounce_line text COLLATE "C"
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 5000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE INDEX sqlq_terms_in_order ON sqlq_terms (order_key, place, place_offset) WHERE order_key IS NOT NULL;
+CREATE INDEX sqlq_terms_to_merge ON sqlq_terms (debounce_line) WHERE debounce_line IS NOT NULL;
+CREATE INDEX sqlq_terms_to_expire ON sqlq_terms (expires_at) WHERE expires_at IS NOT NULL;
+CREATE TABLE IF NOT EXISTS sqlq_aliases (
+    id     bigint PRIMARY KEY,
+    job_id bigint NOT NULL
+);
+CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
+CREATE TABLE IF NOT EXISTS sqlq_fairness (
+    id      integer PRIMARY KEY CHECK (id = 1),
+    is_used boolean NOT NULL DEFAULT false,
+    cursors jsonb
+);
+INSERT INTO sqlq_fairness (id) VALUES (1) ON CONFLICT DO NOTHING;
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    subject_id bigint NOT NULL,
+    subject_id bigint NOT NULL DEFAULT 0,
     due_at     timestamptz NOT NULL DEFAULT 'epoch',
     after_id   bigint NOT NULL DEFAULT 0,
     tries      integer NOT NULL DEFAULT 0,
@@ -79,7 +113,8 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     finished   integer NOT NULL DEFAULT 0,
     failed     integer NOT NULL DEFAULT 0,
     cancelled  integer NOT NULL DEFAULT 0,
-    kind       text COLLATE "C" NOT NULL
+    kind       text COLLATE "C" NOT NULL,
+    line       text COLLATE "C"
 ) WITH (
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 1000,
@@ -89,6 +124,8 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
 CREATE INDEX sqlq_notes_to_follow ON sqlq_notes (due_at);
 CREATE INDEX sqlq_notes_by_subject ON sqlq_notes (subject_id);
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
+-- The old routines need the old index, so this one takes its name only once they are gone.
+CREATE INDEX sqlq_jobs_to_claim_next ON sqlq_job_rows (queue, priority, fair_key, id) WHERE state = 'ready';
 
 -- statement: rows
 DO $$
@@ -114,4 +151,12 @@ DROP FUNCTION IF EXISTS sqlq_acquire, sqlq_admit, sqlq_candidates, sqlq_claim, s
     sqlq_promote, sqlq_release, sqlq_report, sqlq_settle, sqlq_start, sqlq_sweep;
 DROP TYPE IF EXISTS sqlq_admission, sqlq_gate;
 ALTER TABLE sqlq_processes DROP COLUMN IF EXISTS dead_entries, DROP COLUMN IF EXISTS floor_id, DROP COLUMN IF EXISTS floor_until;
+DO $$
+BEGIN
+    IF to_regclass('sqlq_jobs_to_claim_next') IS NOT NULL THEN
+        LOCK TABLE sqlq_job_rows;
+        DROP INDEX IF EXISTS sqlq_jobs_to_claim;
+        ALTER INDEX sqlq_jobs_to_claim_next RENAME TO sqlq_jobs_to_claim;
+    END IF;
+END $$;
 DELETE FROM sqlq_ledger WHERE part LIKE '%.sql';

@@ -1,5 +1,5 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
--- can have parents and batches.
+-- can have parents, batches, turns, a debounce, a fair key and an expiry.
 -- Locks: the write lock.
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
@@ -10,9 +10,23 @@ ALTER TABLE sqlq_job_rows ADD COLUMN rate_until REAL;
 ALTER TABLE sqlq_job_rows ADD COLUMN batch_id INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN awaited_parents INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN is_watched INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_job_rows ADD COLUMN keeps_turn INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_job_rows ADD COLUMN fair_key TEXT NOT NULL DEFAULT '';
+ALTER TABLE sqlq_job_rows ADD COLUMN order_key TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN place INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN place_offset INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN debounce_key TEXT;
+ALTER TABLE sqlq_job_rows ADD COLUMN expires_at REAL;
+DROP INDEX IF EXISTS sqlq_jobs_to_claim;
+CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_in_order ON sqlq_job_rows (order_key, place, place_offset) WHERE place IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_merge ON sqlq_job_rows (task, debounce_key) WHERE debounce_key IS NOT NULL AND started_at IS NULL AND finished_at IS NULL;
+CREATE INDEX sqlq_jobs_to_expire ON sqlq_job_rows (expires_at)
+WHERE expires_at IS NOT NULL AND process_id IS NULL AND (finished_at IS NULL OR place IS NOT NULL);
 ALTER TABLE sqlq_slots ADD COLUMN places INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
+ALTER TABLE sqlq_processes ADD COLUMN fair_cursors TEXT;
 ALTER TABLE sqlq_schedules ADD COLUMN next_at INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
@@ -24,6 +38,8 @@ ALTER TABLE sqlq_tasks ADD COLUMN limit_position INTEGER;
 ALTER TABLE sqlq_tasks ADD COLUMN rate_group TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN rate_argument TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN rate_position INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN limit_discards INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN terms TEXT;
 CREATE TABLE sqlq_unknown_tasks (
     process_id INTEGER,
     task       TEXT,
@@ -69,6 +85,12 @@ CREATE TABLE sqlq_batch_counts (
     failed    INTEGER NOT NULL DEFAULT 0,
     cancelled INTEGER NOT NULL DEFAULT 0
 );
+CREATE TABLE sqlq_fairness (
+    id      INTEGER PRIMARY KEY CHECK (id = 1),
+    is_used INTEGER NOT NULL DEFAULT 0,
+    cursors TEXT
+);
+INSERT OR IGNORE INTO sqlq_fairness (id) VALUES (1);
 CREATE TABLE sqlq_notes (
     id         INTEGER PRIMARY KEY,
     kind       TEXT NOT NULL,
@@ -88,6 +110,7 @@ CREATE TABLE sqlq_scratch (
     changed           INTEGER,
     added_ids         TEXT,
     read_key          TEXT,
+    terms             TEXT,
     tasks             TEXT,
     is_listed         INTEGER,
     followed          INTEGER,
@@ -100,6 +123,8 @@ CREATE TABLE sqlq_scratch (
     after_priority    INTEGER,
     after_id          INTEGER,
     candidates        TEXT,
+    rotated           TEXT,
+    is_cut            INTEGER,
     starting          TEXT,
     unkeyed           TEXT,
     stopped           TEXT,

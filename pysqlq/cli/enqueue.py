@@ -43,6 +43,17 @@ def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...
     help="Run if all of those jobs succeeded (the default), if one did not, or either way.",
 )
 @click.option("--batch", type=int, metavar="ID", help="Join this batch, which must not have ended.")
+@click.option("--order-key", help="Jobs with this key run one at a time, in the order enqueued.")
+@click.option(
+    "--order-on-failure",
+    type=click.Choice(["hold", "continue"]),
+    help="Whether it holds its order key (the default) if it fails for good.",
+)
+@click.option("--debounce-key", help="Merge with this task's other jobs that have this key and have not started.")
+@click.option("--max-wait", type=float, metavar="SECONDS", help="The longest that later enqueues may put it off.")
+@click.option("--fair-key", help="Keys take turns within a queue and a priority.")
+@click.option("--expires-in", type=float, metavar="SECONDS", help="Cancel it if it has not started by then.")
+@click.option("--expires-at", metavar="TIME")
 def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
     """Enqueue one job, and print its id. ARGS_JSON is an object (by name) or an array (by position)."""
     client = find_client()
@@ -61,6 +72,8 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
     if declared := tasks.get(task):  # A declared task's options apply even before they have been published.
         declared.check_arguments(args, kwargs)
         options = declared.fixed_options(options)
+        if declared.has_term_keys:
+            declared.add_term_keys(options, *parts_of(client).registry.codec.decode_call(args_json or "[]"))
     elif tasks and task != BATCH_TASK:
         click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, tasks)}'), err=True)
     with parts_of(client).connections.store() as store:

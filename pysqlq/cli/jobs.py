@@ -54,7 +54,9 @@ jobs.add_command(show)
 def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
     before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
     unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
-    # Two changes reach jobs in other states: a batch is retried before it ends, and a cancellation is made final.
+    # Three changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
+    # before it ends, and a cancellation is made final.
+    unsuited = [job for job in unsuited if not (operation == "cancel" and manager.terms(job.id).holds_key(job))]
     open_batches = [
         job for job in unsuited if operation == "retry" and (job.task, job.state) == (BATCH_TASK, "blocked")
     ]

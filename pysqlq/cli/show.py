@@ -30,25 +30,34 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
     client = find_client()
     manager = parts_of(client).jobs
     job = client.get(job_id)
-    related = manager.related(job_id, limit + 1)
+    related = manager.related(job.id, limit + 1)
     parents = [each for each in related if each.relation == "parent"]
     dependents = [each for each in related if each.relation == "dependent"]
     progress = client.progress(job_id) if job.task == BATCH_TASK else None
+    terms = manager.terms(job.id)
     facts = dataclasses.asdict(job) | {
+        "order": terms.order_key,
+        "debounce": terms.debounce_key,
+        "fair_key": terms.fair_key,
+        "expires_at": terms.expires_at,
         "waiting": client.why_waiting(job),
         "batch": next((each.id for each in related if each.relation == "batch"), None),
         "when": parents[0].when if parents else None,
     }
     if as_json:
         gate = manager.gate(job.waits_on) if job.waits_on else None
+        turn = manager.turn(job)
+        holders = gate.holders if gate else [turn.job_id] if turn else []
         echo_json(
             facts
-            | {"holders": gate.holders if gate else [], "skipped": job.skipped, "progress": progress}
+            | {"holders": holders, "skipped": job.skipped, "progress": progress}
             | {"parents": list(map(_as_json, parents[:limit])), "more_parents": len(parents) > limit}
             | {"dependents": list(map(_as_json, dependents[:limit])), "more_dependents": len(dependents) > limit}
         )
         return
     _echo_facts(job, facts)
+    if terms.holds_key(job):
+        _echo_line("holds", "The jobs behind it in its order wait until it is retried, cancelled or discarded.")
     _echo_relatives("after", parents, limit)
     _echo_relatives("dependents", dependents, limit)
     if progress:

@@ -41,6 +41,7 @@ def status(exact: bool, as_json: bool) -> None:
     else:
         click.echo("No process is running.")
     notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
+    notes += [f"{turn.waiters} jobs wait: {turn.explanation}." for turn in found.turns[:20]]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
     notes += [f"Dead rows can't be removed, which slows the queue: {each.explanation}." for each in found.holdbacks]
     if notes:

@@ -10,7 +10,8 @@ from pysqlq.tasks.pending import PendingJob
 
 # In sqlq_enqueue_all, the jobs of one group may differ in these options.
 _OWN_OPTIONS = frozenset(
-    {"queue", "priority", "wait", "run_at", "unique_key", "concurrency_key", "limit_key", "rate_key"}
+    {"queue", "priority", "wait", "run_at"}
+    | {"unique_key", "concurrency_key", "limit_key", "rate_key", "order_key", "debounce_key", "fair_key"}
 )
 _CHUNK_JOBS = 2000
 _CHUNK_CHARACTERS = 500_000

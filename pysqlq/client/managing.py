@@ -12,7 +12,7 @@ from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, JobFailed, JobNotFound, PysqlqError, Refused, suggest
-from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status
+from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status, Terms, Turn
 from pysqlq.store import Store
 from pysqlq.tasks.pending import InlineId
 
@@ -168,6 +168,7 @@ class JobManager:
             return self.apply(self.select(operation, selection), on_progress)
         if any(selection.get(name) for name in ("state", "queue", "task", "all")):
             raise PysqlqError("give ids or a filter, not both")
+        self.follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
         remaining = (job_id for job_id in dict.fromkeys(ids) if 0 < job_id <= MAX_ID)
         changed = 0
         while page := list(itertools.islice(remaining, _PAGE_SIZE)):
@@ -190,12 +191,22 @@ class JobManager:
         with self._store() as store:
             queues, capped = store.list_queues(values.INT_MAX if exact else COUNT_CAP)
             holdbacks = store.list_holdbacks(OLD_SECONDS, OLD_TRANSACTIONS)
-            return Status(queues, capped, store.list_processes(), store.list_gates(), holdbacks)
+            return Status(queues, capped, store.list_processes(), store.list_gates(), holdbacks, store.list_turns())
 
     def gate(self, name: str) -> Gate | None:
         """The limit or rate that a job's waits_on names, with the jobs that hold it."""
         with self._store() as store:
             return next(iter(store.list_gates(name)), None)
+
+    def terms(self, job_id: int) -> Terms:
+        with self._store() as store:
+            return store.get_terms(job_id)
+
+    def turn(self, job: Job) -> Turn | None:
+        """The order key that the job waits at, if some job has its turn."""
+        kind, _, key = (job.waits_on or "").partition(":")
+        with self._store() as store:
+            return next(iter(store.list_turns(key)), None) if kind == "order" else None
 
     def why_waiting(self, job: Job) -> str | None:
         with self._store() as store:
@@ -207,17 +218,27 @@ class JobManager:
             return f"it waits for {progress.pending:,} of its {progress.total:,} members to end"
         if wait.wait_kind == "after":
             return self._parents_awaited(job.id)
+        if wait.wait_kind == "order" and (turn := self.turn(job)):
+            return self._turn_awaited(turn)
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {
             "suspect": "it may have crashed or stalled its process, so it waits to run apart from other jobs",
             "producer": "an open transaction has enqueued its duplicate, so it waits for that to end",
+            "order": "a worker or a dispatcher has yet to give out the next turn in its order",
+            "debounce": f"it is debounced until {job.run_at:%Y-%m-%d %H:%M:%S} UTC, and a later enqueue may put it off",
             "task": "no worker that claimed it knows its task; it fails after an hour of that",
             "time": f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC",
             "pause": f'its queue "{job.queue}" is paused',
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
+
+    def _turn_awaited(self, turn: Turn) -> str:
+        with self._store() as store:
+            wait = store.get_wait(turn.job_id)
+        causes = {"pause": ", and that queue is paused", "worker": ", and no worker serves it"}
+        return turn.explanation + (causes.get(wait.wait_kind, "") if wait else "")
 
     def _parents_awaited(self, job_id: int) -> str:
         related = self.related(job_id, _NAMED_PARENTS + 1)

@@ -4,7 +4,8 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from types import ModuleType
+from datetime import timedelta
+from types import FunctionType, ModuleType
 from typing import Any
 
 from pysqlq.errors import ConfigError, EnqueueError, suggest
@@ -13,8 +14,16 @@ from pysqlq.tasks.options import PLACEMENT, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
 from pysqlq.tasks.signatures import signature_of
 from pysqlq.tasks.task import Definition, Task
+from pysqlq.tasks.terms import Debounce, Order
 
-_PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time")
+_PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
+# An application may well use these names for other things, so such an attribute is an option only if it has the type.
+_COMMON_NAMES: dict[str, tuple[type, ...]] = {
+    "order": (Order,),
+    "debounce": (Debounce,),
+    "fair_key": (str, FunctionType, property),
+    "expires_in": (int, float, timedelta, FunctionType, property),
+}
 
 
 class JobClass:
@@ -32,6 +41,7 @@ class JobClass:
             attribute: getattr(cls, attribute)
             for attribute in (*TaskOptions.__optional_keys__ - {"name"}, *EVENTS)
             if attribute not in {field.name for field in dataclasses.fields(cls)} and hasattr(cls, attribute)
+            if isinstance(getattr(cls, attribute), _COMMON_NAMES.get(attribute, object))
         }
         hooks = {event: own.pop(event) for event in EVENTS if event in own}
         self._computed = [o for o in _PER_JOB if inspect.isfunction(own.get(o)) or isinstance(own.get(o), property)]

@@ -10,6 +10,7 @@ from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, id_or_handle
+from pysqlq.tasks.terms import Debounce, Order
 
 Seconds = float | timedelta
 JobOrId = JobHandle[Any] | int
@@ -24,6 +25,7 @@ class _CommonOptions(TypedDict, total=False):
     unique_key: object
     max_attempts: int | None
     max_run_time: Seconds | None
+    expires_in: Seconds | Callable[..., Seconds | None] | None
 
 
 class EnqueueOptions(_CommonOptions, total=False):
@@ -33,6 +35,12 @@ class EnqueueOptions(_CommonOptions, total=False):
     after: JobOrId | Iterable[JobOrId] | None
     when: Literal["succeeded", "failed", "ended"] | None
     batch: JobOrId | None
+    order_key: object
+    order_on_failure: Literal["hold", "continue"] | None
+    debounce_key: object
+    max_wait: Seconds | None
+    fair_key: object
+    expires_at: datetime | str | None
     connection: object
 
 
@@ -45,10 +53,13 @@ class TaskOptions(_CommonOptions, total=False):
     rerun_interrupted: bool
     limit: Limit | None
     rate: Rate | None
+    order: Order | None
+    debounce: Debounce | None
+    fair_key: str | Callable[..., Any] | None
     enqueue_after_transaction_commit: bool | None
 
 
-PLACEMENT = ("queue", "priority", "wait", "run_at", "unique_key")
+PLACEMENT = ("queue", "priority", "wait", "run_at", "unique_key", "expires_in")
 
 
 def _or_callable(check: Check) -> Check:
@@ -95,6 +106,10 @@ _TASK_CHECKS: dict[str, Check] = {
     "rerun_interrupted": values.flag,
     "limit": _instance(Limit, "a Limit"),
     "rate": _instance(Rate, "a Rate"),
+    "order": _instance(Order, "an Order"),
+    "debounce": _instance(Debounce, "a Debounce"),
+    "fair_key": _or_callable(_instance(str, "the name of an argument, or a callable of the arguments")),
+    "expires_in": _or_callable(values.seconds(0.001)),
     "enqueue_after_transaction_commit": values.flag,
 }
 

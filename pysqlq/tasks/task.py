@@ -13,6 +13,7 @@ from pysqlq.tasks.limits import Limit, Rate, storable_key
 from pysqlq.tasks.options import PLACEMENT, EnqueueOptions, check_task_options, to_sql_options
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
 from pysqlq.tasks.signatures import position_of, signature_of
+from pysqlq.tasks.terms import split_terms
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -35,7 +36,8 @@ class Definition:
         self.limit: Limit | None = self.options.get("limit")
         self.rate: Rate | None = self.options.get("rate")
         self.max_run_time: float | None = self.options.get("max_run_time")
-        self.placement = {key: self.options[key] for key in PLACEMENT if key in self.options}
+        self._terms, self._term_keys = split_terms(self.name, self.options)
+        self.placement = {key: self.options[key] for key in PLACEMENT if key in self.options} | self._terms
         self._position_of = functools.cache(lambda name: position_of(name, self.signature))
         self._fitting_shapes: set[tuple[Any, ...]] = set()
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -45,11 +47,10 @@ class Definition:
         is_named = isinstance(unique_key := self.placement.get("unique_key"), str) and unique_key in parameters
         self.unique_argument: str | None = self.placement.pop("unique_key") if is_named else None
         takes_any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        for rule in (self.limit, self.rate):
-            if rule and isinstance(rule.key, str) and rule.key not in parameters and not takes_any_name:
-                raise ConfigError(
-                    f'task "{name}" has no argument "{rule.key}" to key by{suggest(rule.key, parameters)}'
-                )
+        sources = [rule.key for rule in (self.limit, self.rate) if rule]
+        for key in sources + [computed.source for computed in self._term_keys.values()]:
+            if isinstance(key, str) and key not in parameters and not takes_any_name:
+                raise ConfigError(f'task "{name}" has no argument "{key}" to key by{suggest(key, parameters)}')
 
     def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         shape = (len(args), *kwargs)  # Binding is slow, and whether it succeeds depends only on this shape.
@@ -81,8 +82,22 @@ class Definition:
         group = rule.group or self.name
         if rule.key is None:
             return group
-        value = self._apply(rule.key, args, kwargs) if callable(rule.key) else self._argument(rule.key, args, kwargs)
-        return storable_key(self.producer.codec.key_text(value), f"{group}/")
+        return storable_key(self.producer.codec.key_text(self._key_value(rule.key, args, kwargs)), f"{group}/")
+
+    def _key_value(self, source: str | Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        return self._argument(source, args, kwargs) if isinstance(source, str) else self._apply(source, args, kwargs)
+
+    def add_term_keys(self, options: dict[str, Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        """Computes the declared order, debounce and fair keys that the options don't have."""
+        for option, (source, prefix) in self._term_keys.items():
+            if option not in options:
+                value = self._key_value(source, args, kwargs)
+                if value is not None or option != "fair_key":
+                    options[option] = storable_key(self.producer.codec.key_text(value), prefix)
+
+    @property
+    def has_term_keys(self) -> bool:
+        return bool(self._term_keys)
 
     def _argument(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         # Binding is slow, so it is left for defaults and for unusual parameters.
@@ -115,6 +130,8 @@ class Definition:
             options = self._options(args, kwargs, overrides) if overrides or self.placement else {}
             if self.limit or self.rate:
                 options |= self.keys(args, kwargs)
+            if self._term_keys:
+                self.add_term_keys(options, args, kwargs)
             if self.unique_argument and "unique_key" not in options:
                 value = self._argument(self.unique_argument, args, kwargs)
                 options["unique_key"] = storable_key(self.producer.codec.key_text(value))
@@ -130,6 +147,8 @@ class Definition:
         if "wait" in given or "run_at" in given:
             options.pop("wait", None)
             options.pop("run_at", None)
+        if "expires_at" in given:
+            options.pop("expires_in", None)
         return options | given
 
     def _options(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -148,10 +167,12 @@ class Definition:
         """What sqlq_publish stores, so that jobs from any language follow the task's rules."""
         names = (*PLACEMENT, "max_attempts", "destroy_failed_jobs", "rerun_interrupted")
         declared = {name: value for name in names if not callable(value := self.options.get(name))}
+        declared |= self._declared_terms(declared.pop("expires_in", None))
         if isinstance(run_at := declared.pop("run_at", None), datetime):
             declared["run_at_epoch"] = run_at.timestamp()
         if self.limit:
             declared |= {"limit_to": self.limit.to, "limit_duration": self.limit.duration}
+            declared["limit_discards"] = self.limit.on_conflict == "discard" or None
         if self.rate:
             declared |= {"rate_to": self.rate.n, "rate_per": self.rate.per}
         for gate, rule in (("limit", self.limit), ("rate", self.rate)):
@@ -166,6 +187,15 @@ class Definition:
             declared |= {"unique_key": None, "unique_argument": self.unique_argument}
             declared["unique_position"] = position_of(self.unique_argument, self.signature)
         return {"name": self.name} | {name: value for name, value in declared.items() if value is not None}
+
+    def _declared_terms(self, expires_in: float | None) -> dict[str, Any]:
+        terms = self._terms | ({"expires_in": expires_in} if expires_in else {})
+        for option, (source, prefix) in self._term_keys.items():
+            rule: dict[str, Any] = {}  # It stays empty for a key that only Python can compute.
+            if isinstance(source, str):
+                rule = {"argument": source, "position": self._position_of(source), "prefix": prefix}
+            terms.setdefault("keys", {})[option] = {name: value for name, value in rule.items() if value is not None}
+        return ({"wait": terms.pop("wait")} if "wait" in terms else {}) | {"terms": terms or None}
 
 
 class Task(Generic[P, R, Direct]):

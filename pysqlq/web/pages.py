@@ -103,13 +103,16 @@ def _search(store: Store, where: dict[str, str], high_id: int) -> tuple[list[Job
 @blueprint.get("/jobs/<int:job_id>")
 def job(job_id: int) -> str:
     found = client().get(job_id)
-    gate = parts_of(client()).jobs.gate(found.waits_on) if found.waits_on else None
+    manager = parts_of(client()).jobs
+    gate = manager.gate(found.waits_on) if found.waits_on else None
     return render_template(
         "job.html",
         job=found,
         gate=gate,
         why=gate.explanation if gate else client().why_waiting(found),
-        related=relatives(job_id),
+        related=relatives(found.id),
+        terms=manager.terms(found.id),
+        turn=manager.turn(found),
         progress=client().progress(job_id) if found.task == BATCH_TASK else None,
     )
 
@@ -139,4 +142,4 @@ def recurring() -> str:
 @blueprint.get("/limits")
 def limits() -> str:
     with open_store() as store:
-        return render_template("limits.html", gates=store.list_gates())
+        return render_template("limits.html", gates=store.list_gates(), turns=store.list_turns())

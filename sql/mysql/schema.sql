@@ -44,7 +44,16 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     batch_id          BIGINT,
     awaited_parents   INT,                             -- how many jobs it comes after, until they have let it run
     is_watched        BOOLEAN NOT NULL DEFAULT FALSE,  -- a dependent must hear when it ends or reopens
-    KEY to_claim (state, queue, priority, id),
+    has_terms         BOOLEAN NOT NULL DEFAULT FALSE,  -- it has a row in sqlq_terms until it ends
+    awaits_turn       BOOLEAN NOT NULL DEFAULT FALSE,
+    keeps_turn        BOOLEAN NOT NULL DEFAULT FALSE,  -- even if it fails for good
+    fair_key          VARBINARY(512) NOT NULL DEFAULT '',
+    order_key         VARBINARY(512),
+    debounce_key      VARBINARY(512),
+    latest_id         BIGINT,                          -- the debounced enqueue whose arguments it has, if not its own
+    max_wait          DOUBLE,
+    expires_at        DATETIME(6),
+    KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
     KEY to_clear (succeeded_at)
@@ -122,11 +131,39 @@ CREATE TABLE IF NOT EXISTS sqlq_batch_locks (
     is_open  BOOLEAN NOT NULL DEFAULT TRUE
 ) ENGINE = InnoDB;
 
+-- A row for each job that has an order key, a debounce key or an expiry, until it ends or gives up its turn. These
+-- indexes are kept off sqlq_job_rows, so that other jobs don't pay for them. Whoever holds the job holds this row.
+CREATE TABLE IF NOT EXISTS sqlq_terms (
+    job_id        BIGINT PRIMARY KEY,
+    place         BIGINT NOT NULL,         -- 0 while it has the turn, and otherwise its id or that of the job before it
+    place_offset  INT NOT NULL DEFAULT 0,  -- puts a job that was retried after that one
+    expires_at    DATETIME(6),
+    order_key     VARBINARY(512),
+    debounce_line VARBINARY(780),          -- the task and its debounce key
+    KEY in_order (order_key, place, place_offset),
+    KEY to_merge (debounce_line),
+    KEY to_expire (expires_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The ids of debounced enqueues that were merged into an earlier job.
+CREATE TABLE IF NOT EXISTS sqlq_aliases (
+    id     BIGINT PRIMARY KEY,
+    job_id BIGINT NOT NULL,
+    KEY by_job (job_id)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS sqlq_fairness (
+    id      INT PRIMARY KEY CHECK (id = 1),
+    is_used BOOLEAN NOT NULL DEFAULT FALSE,  -- Claims look for fair keys only once a job has had one.
+    cursors MEDIUMTEXT                       -- those of the last worker to leave, where a new one starts
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+INSERT IGNORE INTO sqlq_fairness (id) VALUES (1);
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     kind       VARCHAR(10) NOT NULL,
-    subject_id BIGINT NOT NULL,
+    subject_id BIGINT NOT NULL DEFAULT 0,
     due_at     DATETIME(6) NOT NULL DEFAULT '1970-01-01',  -- The default makes a note urgent.
     after_id   BIGINT NOT NULL DEFAULT 0,                  -- The members that it is about have higher ids.
     tries      INT NOT NULL DEFAULT 0,
@@ -134,6 +171,7 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     finished   INT NOT NULL DEFAULT 0,
     failed     INT NOT NULL DEFAULT 0,
     cancelled  INT NOT NULL DEFAULT 0,
+    line       VARBINARY(780),                             -- an order key or a debounce line, in place of a subject
     KEY to_follow (due_at),
     KEY by_subject (subject_id)
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
@@ -161,7 +199,8 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     claims             MEDIUMTEXT,            -- what call seq returned; cheaper than one more index on jobs
     suspect_id         BIGINT,                -- one of the suspects that this worker holds
     fingerprint        VARBINARY(255),        -- of the declarations that it carries
-    suspects           VARCHAR(40)            -- 'only' for a spare, and 'never' for a worker that has spares
+    suspects           VARCHAR(40),           -- 'only' for a spare, and 'never' for a worker that has spares
+    fair_cursors       MEDIUMTEXT             -- the fair key that it served last in each queue and priority
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -230,7 +269,9 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     limit_position      INT,
     rate_group          VARBINARY(255),
     rate_argument       VARBINARY(255),
-    rate_position       INT
+    rate_position       INT,
+    limit_discards      BOOLEAN,         -- A job that finds the limit full is discarded.
+    terms               BLOB             -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_settings (

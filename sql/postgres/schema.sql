@@ -43,7 +43,16 @@ CREATE TABLE sqlq_job_rows (
     rate_until        timestamptz,
     batch_id          bigint,
     awaited_parents   integer,                         -- how many jobs it comes after, until they have let it run
-    is_watched        boolean NOT NULL DEFAULT false   -- a dependent must hear when it ends or reopens
+    is_watched        boolean NOT NULL DEFAULT false,  -- a dependent must hear when it ends or reopens
+    has_terms         boolean NOT NULL DEFAULT false,  -- it has a row in sqlq_terms until it ends
+    awaits_turn       boolean NOT NULL DEFAULT false,
+    keeps_turn        boolean NOT NULL DEFAULT false,  -- even if it fails for good
+    fair_key          text COLLATE "C" NOT NULL DEFAULT '',
+    order_key         text COLLATE "C",
+    debounce_key      text COLLATE "C",
+    latest_id         bigint,                          -- the debounced enqueue whose arguments it has, if not its own
+    max_wait          double precision,
+    expires_at        timestamptz
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -52,7 +61,7 @@ CREATE TABLE sqlq_job_rows (
     vacuum_index_cleanup = on,
     vacuum_truncate = off  -- truncating takes a lock that would stall producers and workers
 );
-CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, id) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key, id) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, id) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
@@ -152,10 +161,43 @@ CREATE TABLE sqlq_batch_locks (
     is_open  boolean NOT NULL DEFAULT true
 );
 
+-- A row for each job that has an order key, a debounce key or an expiry, until it ends or gives up its turn. These
+-- indexes are kept off sqlq_job_rows, so that other jobs don't pay for them. Whoever holds the job holds this row.
+CREATE TABLE sqlq_terms (
+    job_id        bigint PRIMARY KEY,
+    place         bigint NOT NULL,             -- 0 while it has the turn, and otherwise its id or that of the job before it
+    place_offset  integer NOT NULL DEFAULT 0,  -- puts a job that was retried after that one
+    expires_at    timestamptz,
+    order_key     text COLLATE "C",
+    debounce_line text COLLATE "C"             -- the task and its debounce key
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 5000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE INDEX sqlq_terms_in_order ON sqlq_terms (order_key, place, place_offset) WHERE order_key IS NOT NULL;
+CREATE INDEX sqlq_terms_to_merge ON sqlq_terms (debounce_line) WHERE debounce_line IS NOT NULL;
+CREATE INDEX sqlq_terms_to_expire ON sqlq_terms (expires_at) WHERE expires_at IS NOT NULL;
+
+-- The ids of debounced enqueues that were merged into an earlier job.
+CREATE TABLE sqlq_aliases (
+    id     bigint PRIMARY KEY,
+    job_id bigint NOT NULL
+);
+CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
+
+CREATE TABLE sqlq_fairness (
+    id      integer PRIMARY KEY CHECK (id = 1),
+    is_used boolean NOT NULL DEFAULT false,  -- Claims look for fair keys only once a job has had one.
+    cursors jsonb                            -- those of the last worker to leave, where a new one starts
+);
+INSERT INTO sqlq_fairness (id) VALUES (1) ON CONFLICT DO NOTHING;
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE sqlq_notes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    subject_id bigint NOT NULL,
+    subject_id bigint NOT NULL DEFAULT 0,
     due_at     timestamptz NOT NULL DEFAULT 'epoch',  -- The default makes a note urgent.
     after_id   bigint NOT NULL DEFAULT 0,             -- The members that it is about have higher ids.
     tries      integer NOT NULL DEFAULT 0,
@@ -163,7 +205,8 @@ CREATE TABLE sqlq_notes (
     finished   integer NOT NULL DEFAULT 0,
     failed     integer NOT NULL DEFAULT 0,
     cancelled  integer NOT NULL DEFAULT 0,
-    kind       text COLLATE "C" NOT NULL
+    kind       text COLLATE "C" NOT NULL,
+    line       text COLLATE "C"                       -- an order key or a debounce line, in place of a subject
 ) WITH (
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 1000,
@@ -196,7 +239,8 @@ CREATE TABLE sqlq_processes (
     seq                bigint NOT NULL DEFAULT 0,
     suspect_id         bigint,                -- one of the suspects that this worker holds
     fingerprint        text COLLATE "C",      -- of the declarations that it carries
-    suspects           text                   -- 'only' for a spare, and 'never' for a worker that has spares
+    suspects           text,                  -- 'only' for a spare, and 'never' for a worker that has spares
+    fair_cursors       jsonb                  -- the fair key that it served last in each queue and priority
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -265,7 +309,9 @@ CREATE TABLE sqlq_tasks (
     limit_position      integer,
     rate_group          text COLLATE "C",
     rate_argument       text COLLATE "C",
-    rate_position       integer
+    rate_position       integer,
+    limit_discards      boolean,           -- A job that finds the limit full is discarded.
+    terms               jsonb              -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
 );
 
 CREATE TABLE sqlq_settings (

@@ -43,15 +43,26 @@ CREATE TABLE sqlq_job_rows (
     rate_until        REAL,
     batch_id          INTEGER,
     awaited_parents   INTEGER,                     -- how many jobs it comes after, until they have let it run
-    is_watched        INTEGER NOT NULL DEFAULT 0   -- a dependent must hear when it ends or reopens
+    is_watched        INTEGER NOT NULL DEFAULT 0,  -- a dependent must hear when it ends or reopens
+    keeps_turn        INTEGER NOT NULL DEFAULT 0,  -- even if it fails for good
+    fair_key          TEXT NOT NULL DEFAULT '',
+    order_key         TEXT,
+    place             INTEGER,                     -- while in line: 0 with the turn, else its id or that of the job before it
+    place_offset      INTEGER,                     -- puts a job that was retried after that one
+    debounce_key      TEXT,
+    expires_at        REAL
 );
-CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE process_id IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'finished';
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
+CREATE INDEX sqlq_jobs_in_order ON sqlq_job_rows (order_key, place, place_offset) WHERE place IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_merge ON sqlq_job_rows (task, debounce_key) WHERE debounce_key IS NOT NULL AND started_at IS NULL AND finished_at IS NULL;
+CREATE INDEX sqlq_jobs_to_expire ON sqlq_job_rows (expires_at)
+WHERE expires_at IS NOT NULL AND process_id IS NULL AND (finished_at IS NULL OR place IS NOT NULL);
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
 
 -- The places taken at a gate ('limit:KEY' or 'rate:KEY'). A limit has a row for each job, and a rate one for each call.
@@ -102,6 +113,13 @@ CREATE TABLE sqlq_batch_counts (
     cancelled INTEGER NOT NULL DEFAULT 0
 );
 
+CREATE TABLE sqlq_fairness (
+    id      INTEGER PRIMARY KEY CHECK (id = 1),
+    is_used INTEGER NOT NULL DEFAULT 0,  -- Claims look for fair keys only once a job has had one.
+    cursors TEXT                         -- those of the last worker to leave, where a new one starts
+);
+INSERT OR IGNORE INTO sqlq_fairness (id) VALUES (1);
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE sqlq_notes (
     id         INTEGER PRIMARY KEY,
@@ -135,7 +153,8 @@ CREATE TABLE sqlq_processes (
     seq                INTEGER NOT NULL DEFAULT 0,
     suspect_id         INTEGER,        -- one of the suspects that this worker holds
     fingerprint        TEXT,           -- of the declarations that it carries
-    suspects           TEXT            -- 'only' for a spare, and 'never' for a worker that has spares
+    suspects           TEXT,           -- 'only' for a spare, and 'never' for a worker that has spares
+    fair_cursors       TEXT            -- the fair key that it served last in each queue and priority
 );
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -204,7 +223,9 @@ CREATE TABLE sqlq_tasks (
     limit_position      INTEGER,
     rate_group          TEXT,
     rate_argument       TEXT,
-    rate_position       INTEGER
+    rate_position       INTEGER,
+    limit_discards      INTEGER,  -- A job that finds the limit full is discarded.
+    terms               TEXT      -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
 ) WITHOUT ROWID;
 
 CREATE TABLE sqlq_settings (
@@ -251,6 +272,7 @@ CREATE TABLE sqlq_scratch (
     changed           INTEGER,  -- set by sqlq_set_ending
     added_ids         TEXT,     -- gathered by sqlq_enqueue_all
     read_key          TEXT,     -- set by sqlq_read_keys, and null between calls
+    terms             TEXT,     -- set by sqlq_read_terms, and null between calls
     tasks             TEXT,     -- this and the next are set by sqlq_task_filter
     is_listed         INTEGER,
     followed          INTEGER,  -- this and the next are set by sqlq_follow_notes
@@ -264,6 +286,8 @@ CREATE TABLE sqlq_scratch (
     after_priority    INTEGER,
     after_id          INTEGER,  -- null once the pattern has no more jobs
     candidates        TEXT,
+    rotated           TEXT,     -- set by sqlq_rotate_candidates, if any line has fair keys
+    is_cut            INTEGER,  -- whether some candidates were dropped, so that the next round must find them again
     starting          TEXT,     -- this and the rest are set by sqlq_admit_jobs
     unkeyed           TEXT,
     stopped           TEXT,

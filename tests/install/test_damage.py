@@ -44,7 +44,7 @@ SCHEMA_DAMAGE = {
         ("DROP PROCEDURE sqlq_claim_ready", "procedure sqlq_claim_ready is missing"),
         ("DROP PROCEDURE sqlq_begin", "procedure sqlq_begin is missing"),
         ("DROP PROCEDURE sqlq_enqueue; CREATE PROCEDURE sqlq_enqueue() SELECT 17", "sqlq_enqueue has been changed"),
-        ("DROP INDEX to_claim ON sqlq_job_rows", "index sqlq_job_rows.to_claim is missing"),
+        ("DROP INDEX to_serve ON sqlq_job_rows", "index sqlq_job_rows.to_serve is missing"),
         ("ALTER TABLE sqlq_unique_keys DROP PRIMARY KEY", "primary key of sqlq_unique_keys"),
         ("DELETE FROM sqlq_gate_locks WHERE id > 9", "sqlq_gate_locks is missing"),
     ],

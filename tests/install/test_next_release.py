@@ -62,14 +62,14 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
     if db.dialect == "postgres":
         next_release.edit(
             "work_on",
-            r"(is_rated boolean)(\)\nLANG.*j\.max_run_time, j\.rate_gate IS NOT NULL)",
+            r"(is_timed boolean)(\)\nLANG.*j\.max_run_time, j\.expires_at IS NOT NULL)",
             r"\1, colour integer\2, 7",
         )
         next_release.edit("get_job", r"(errors text)(.*j\.errors)", r"\1, colour integer\2, 7")
         next_release.edit("list_queues", r"(served boolean)(.*q\.last_name\))", r"\1, colour integer\2, 7")
     else:
         for name, last in (
-            ("work_on", "max_run_time, is_rated"),
+            ("work_on", "max_run_time, is_timed"),
             ("get_job", "j.errors"),
             ("list_queues", "AS served"),
         ):

@@ -261,3 +261,16 @@ def test_mend_promotes_the_waiter_behind_a_promoted_job_that_was_deleted_by_hand
     db.query("DELETE FROM sqlq_job_rows WHERE id = :id", id=promoted)
     db.store.mend()
     assert worker.claim() == [behind]
+
+
+def test_a_limit_may_discard_the_jobs_that_find_it_full(db):
+    db.declare(limit_to=2, limit_key="k", limit_discards=True)
+    db.enqueue("other", concurrency_key="own")
+    kept = db.enqueue(concurrency_key="own")
+    ids = db.enqueue_many(4)
+    worker = db.worker()
+
+    assert worker.claim()[1:] == ids[:2]
+    assert [db.state(job) for job in (kept, *ids)] == ["blocked", "claimed", "claimed", None, None]
+    later = db.enqueue()
+    assert worker.record(ids[0], idle=5) == [later]

@@ -22,7 +22,7 @@ def test_only_a_promise_lets_such_jobs_be_read_ahead(db, task):
     assert worker.claim(1, 9) == jobs[:1]
     claims = worker.work(idle=0, ahead=9, options=SOON)
     assert [claim.id for claim in claims] == jobs[1:]
-    assert {(claim.holds_slot, claim.is_rated) for claim in claims} == {(task == "limited", task == "rated")}
+    assert {(claim.holds_slot, claim.is_timed) for claim in claims} == {(task == "limited", task == "rated")}
 
 
 def test_a_job_that_may_not_rerun_is_never_read_ahead(db):

@@ -94,6 +94,7 @@ class Database:
         self.link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
+        self.query("UPDATE sqlq_fairness SET is_used = FALSE, cursors = NULL")
         self.query("DELETE FROM sqlq_samples")
         self.query("INSERT INTO sqlq_samples (taken_at) VALUES (0)")
         self.store.publish({"settings": {}})
@@ -152,7 +153,9 @@ class Database:
         return [table for table in tables if self.query(f"SELECT 1 FROM sqlq_{table} LIMIT 1")]
 
     def _tie_tables(self):
-        return ["edges", "verdicts", "members", "batch_counts", "notes"] + ["batch_locks"] * (self.dialect != "sqlite")
+        return ["edges", "verdicts", "members", "batch_counts", "notes"] + ["batch_locks", "terms", "aliases"] * (
+            self.dialect != "sqlite"
+        )
 
     def job(self, job_id):
         return self.store.get_job(job_id)

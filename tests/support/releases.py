@@ -59,6 +59,6 @@ class MadeUpRelease:
         create = "CREATE INDEX sqlq_jobs_by_task ON sqlq_job_rows (task);\n"
         self.add_step(create)
         if self.dialect == "mysql":
-            self.edit("schema", "    KEY to_claim", r"    KEY sqlq_jobs_by_task (task),\n\g<0>")
+            self.edit("schema", "    KEY to_serve", r"    KEY sqlq_jobs_by_task (task),\n\g<0>")
         else:
             self.edit("schema", "CREATE INDEX", rf"{create}\g<0>")

@@ -110,7 +110,7 @@ class AsyncJobs:
         assert task is not None
         entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = self._tasks[current] = executor.job(claim, entry)
-        if claim.is_rated:
+        if claim.is_timed:
             self._lane.hold_to_promise(job, start_by)
         try:
             if claim.needs_keys:  # Computing a key may load a record.

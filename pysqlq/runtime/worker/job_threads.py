@@ -45,7 +45,7 @@ class JobThreads:
         task = executor.find(claim)
         entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = executor.job(claim, entry)
-        if claim.is_rated:
+        if claim.is_timed:
             self._lane.hold_to_promise(job, start_by)
         try:
             result = executor.run(job, task)

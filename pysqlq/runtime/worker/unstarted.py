@@ -35,7 +35,7 @@ class UnstartedClaims:
             while item := self._waiting.get(wait):
                 claim, start_by = item
                 # After start_by, its place at a limit or a rate may have passed to another job.
-                if not (claim.holds_slot or claim.is_rated) or time.monotonic() <= start_by:
+                if not (claim.holds_slot or claim.is_timed) or time.monotonic() <= start_by:
                     return item
                 self._late.append(claim)
                 self._on_late()

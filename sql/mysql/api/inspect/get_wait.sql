@@ -3,6 +3,8 @@
 --   'limit', 'rate'  a place at a gate
 --   'after'          its parents to end, of which waits_on may name one
 --   'members'        the members of this batch to end
+--   'order'          its turn at the order key that waits_on names
+--   'debounce'       the end of its wait for later enqueues
 --   'suspect'        a worker where it can run apart from other jobs
 --   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
@@ -14,5 +16,6 @@
 DROP PROCEDURE IF EXISTS sqlq_get_wait;
 CREATE PROCEDURE sqlq_get_wait(p_job_id BIGINT)
 SQL SECURITY INVOKER BEGIN
+    SELECT COALESCE(MAX(job_id), p_job_id) INTO p_job_id FROM sqlq_aliases WHERE id = p_job_id;
     SELECT wait_kind, CONVERT(waits_on USING utf8mb4) AS waits_on FROM sqlq_job_waits WHERE id = p_job_id;
 END;

@@ -9,8 +9,8 @@ SQL SECURITY INVOKER BEGIN
     FROM (
         SELECT task, kind, COUNT(*) AS jobs, MAX(id) AS last_id FROM (
             SELECT id, task, SUBSTRING_INDEX(SUBSTRING_INDEX(LEFT(error, 200), '\n', 1), ':', 1) AS kind
-            FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'failed'
-            ORDER BY queue DESC, priority DESC, id DESC LIMIT p_cap) failed
+            FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'failed'
+            ORDER BY queue DESC, priority DESC, fair_key DESC, id DESC LIMIT p_cap) failed
         GROUP BY task, kind) g
     ORDER BY g.jobs DESC, g.last_id DESC;
 END;

@@ -4,6 +4,6 @@
 DROP PROCEDURE IF EXISTS sqlq_list_inputs;
 CREATE PROCEDURE sqlq_list_inputs(p_job_id BIGINT)
 SQL SECURITY INVOKER BEGIN
-    SELECT parent_id AS id, state, IF(state = 'finished', result, NULL) AS result, IF(state = 'finished', error, NULL) AS error
+    SELECT named_id AS id, state, IF(state = 'finished', result, NULL) AS result, IF(state = 'finished', error, NULL) AS error
     FROM sqlq_parents WHERE job_id = p_job_id ORDER BY position;
 END;

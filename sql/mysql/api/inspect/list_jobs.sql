@@ -39,12 +39,12 @@ SQL SECURITY INVOKER BEGIN
         IF NOT v_by_index OR v_matches IS NOT NULL OR JSON_LENGTH(v_ids) = p_page_size THEN
             LEAVE looks;
         END IF;
-        SELECT COUNT(*), MIN(id), MAX(id) INTO v_matches, v_low_id, v_high_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+        SELECT COUNT(*), MIN(id), MAX(id) INTO v_matches, v_low_id, v_high_id FROM sqlq_job_rows FORCE INDEX (to_serve)
         WHERE state = p_state AND (v_queue IS NULL OR queue = v_queue) AND id BETWEEN p_low_id AND p_high_id;
     END LOOP;
     IF v_by_index AND v_matches > 0 AND COALESCE(JSON_LENGTH(v_ids), 0) < p_page_size THEN
         SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-            SELECT id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = p_state AND (v_queue IS NULL OR queue = v_queue) AND id BETWEEN p_low_id AND p_high_id
             ORDER BY IF(p_newest_first, -id, id) LIMIT p_page_size) found;
     END IF;

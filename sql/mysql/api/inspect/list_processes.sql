@@ -11,7 +11,7 @@ SQL SECURITY INVOKER BEGIN
            COALESCE(held.jobs, 0) AS claimed,
            TIMESTAMPDIFF(MICROSECOND, p.heartbeat_at, UTC_TIMESTAMP(6)) / 1e6 AS silent_for
     FROM sqlq_processes p
-    LEFT JOIN (SELECT process_id, COUNT(*) AS jobs FROM sqlq_job_rows FORCE INDEX (to_claim)
+    LEFT JOIN (SELECT process_id, COUNT(*) AS jobs FROM sqlq_job_rows FORCE INDEX (to_serve)
                WHERE state = 'claimed' GROUP BY process_id) held ON held.process_id = p.id
     ORDER BY p.started_at, p.id;
 END;

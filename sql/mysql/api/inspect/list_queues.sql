@@ -11,14 +11,14 @@ SQL SECURITY INVOKER BEGIN
            EXISTS (SELECT 1 FROM sqlq_process_queues q WHERE c.queue BETWEEN q.first_name AND q.last_name) AS served
     FROM (
         SELECT queue, state, COUNT(*) AS jobs, FALSE AS capped, IF(state = 'ready', MIN(id), NULL) AS first_id
-        FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state IN ('ready', 'claimed') GROUP BY state, queue
+        FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state IN ('ready', 'claimed') GROUP BY state, queue
         UNION ALL
         SELECT queue, state, COUNT(*), SUM(COUNT(*)) OVER (PARTITION BY state) >= p_cap, NULL FROM (
-            (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'scheduled' LIMIT p_cap)
-            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'blocked' LIMIT p_cap)
-            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'failed' LIMIT p_cap)
-            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'cancelled' LIMIT p_cap)
-            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'finished' LIMIT p_cap)) seen
+            (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'scheduled' LIMIT p_cap)
+            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'blocked' LIMIT p_cap)
+            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'failed' LIMIT p_cap)
+            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'cancelled' LIMIT p_cap)
+            UNION ALL (SELECT queue, state FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'finished' LIMIT p_cap)) seen
         GROUP BY state, queue
         UNION ALL SELECT queue, NULL, 0, FALSE, NULL FROM sqlq_pauses) c
     ORDER BY c.queue;

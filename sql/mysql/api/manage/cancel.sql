@@ -1,6 +1,7 @@
 -- CALL sqlq_cancel(ids): cancels the waiting jobs in a JSON array and keeps their records. A claimed job runs on,
 -- and ends cancelled unless it succeeds. Returns one row: changed.
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
+-- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- Locks: as sqlq_withdraw.
 DROP PROCEDURE IF EXISTS sqlq_cancel;
 CREATE PROCEDURE sqlq_cancel(p_ids LONGTEXT CHARSET utf8mb4)

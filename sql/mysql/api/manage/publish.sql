@@ -1,6 +1,6 @@
 -- CALL sqlq_publish(declarations): stores a release's rules, and lets sqlq_choose_rules say which are in force.
 -- Every part of the JSON object is optional:
---   tasks        the rules of each task
+--   tasks        the rules of each task; sqlq_read_terms describes its "terms"
 --   settings     all the settings; one that is left out has its default
 --   queues       the priority of each queue that has one
 --   overrides    single settings, or "queues", that the application's code gives

@@ -30,6 +30,8 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');
     ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.after', '$.batch') THEN
         CALL sqlq_refuse('a recurring task takes neither "after" nor "batch"');
+    ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.expires_at') THEN
+        CALL sqlq_refuse('a recurring task takes "expires_in", and not "expires_at"');
     END IF;
     INSERT INTO sqlq_schedules (name, `stored`, schedule, task, args, options, catch_up, cursor_at)
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, v_now)

@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE c_dangling CURSOR FOR
         SELECT k.task, k.unique_key, k.job_id FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id
         WHERE j.unique_key IS NULL AND (k.job_id IS NOT NULL OR (k.task, k.unique_key) NOT IN (
-            SELECT task, freed_key FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'claimed' AND freed_key IS NOT NULL));
+            SELECT task, freed_key FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'claimed' AND freed_key IS NOT NULL));
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 

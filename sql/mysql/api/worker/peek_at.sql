@@ -28,12 +28,12 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         queues: WHILE v_job_id IS NULL DO
             SET v_queue = NULL;
-            SELECT queue INTO v_queue FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT queue INTO v_queue FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue >= v_from AND queue <= v_last_name ORDER BY queue LIMIT 1;
             IF v_queue IS NULL THEN
                 LEAVE queues;
             END IF;
-            SELECT id INTO v_job_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT id INTO v_job_id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = v_queue AND priority BETWEEN v_min_priority AND v_max_priority
               AND (v_tasks IS NULL OR (FIND_IN_SET(HEX(task), v_tasks) > 0) = v_is_listed)
               AND NOT EXISTS (SELECT 1 FROM sqlq_pauses WHERE queue = v_queue) LIMIT 1;

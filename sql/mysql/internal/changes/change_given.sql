@@ -10,6 +10,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_begin(v_own);
     CALL sqlq_read_ids(p_ids);
+    CALL sqlq_resolve_ids(p_ids);
     CALL sqlq_change_jobs(p_action, p_ids, v_own, v_changed);
     CALL sqlq_end(v_own, TRUE);
     SELECT v_changed AS changed;

@@ -6,14 +6,16 @@ DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_asked INT DEFAULT 0;
-    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep LONGTEXT CHARSET utf8mb4;
+    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders LONGTEXT CHARSET utf8mb4;
 
     CASE p_action
     WHEN 'retry' THEN
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested),
                                            JSON_ARRAY(j.id, IF(j.state = 'cancelled', 'restore', 'retry')), NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND NOT j.cancel_requested, j.id, NULL)), ']')
-        INTO v_notes, v_batch_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+               CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND NOT j.cancel_requested, j.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NULL, NULL, j.id)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NOT NULL AND j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']')
+        INTO v_notes, v_batch_ids, v_expiring, v_holders FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
         IF v_notes IS NOT NULL THEN
@@ -22,6 +24,12 @@ SQL SECURITY INVOKER BEGIN
             -- A batch that has not ended is retried too, and counts if a member has failed.
             SELECT COUNT(*) INTO v_asked FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.failed > 0;
+        END IF;
+        IF v_expiring IS NOT NULL THEN
+            UPDATE JSON_TABLE(v_expiring, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.expires_at = NULL;
+            UPDATE JSON_TABLE(v_holders, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id SET t.expires_at = NULL;
         END IF;
         CALL sqlq_set_ending('reopened', p_job_ids, NULL, NULL, p_changed);
         SET p_changed = p_changed + v_asked;
@@ -32,8 +40,9 @@ SQL SECURITY INVOKER BEGIN
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.state = 'claimed' OR j.wait_kind = 'members', j.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'members', j.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'retry', j.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'members', NULL, j.id)), ']')
-        INTO v_to_stop, v_batch_ids, v_to_keep, p_job_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'members', NULL, j.id)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']')
+        INTO v_to_stop, v_batch_ids, v_to_keep, p_job_ids, v_holders FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
         UPDATE JSON_TABLE(v_to_stop, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.cancel_requested = TRUE;
@@ -41,6 +50,12 @@ SQL SECURITY INVOKER BEGIN
         UPDATE JSON_TABLE(v_to_keep, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.wait_kind = NULL, j.waits_on = NULL;
         INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
+        IF v_holders IS NOT NULL THEN  -- A failed job that holds its key is no longer counted as failed, so that it can end again.
+            INSERT INTO sqlq_notes (kind, subject_id, failed) SELECT 'count', j.batch_id, -COUNT(*) FROM JSON_TABLE(v_holders, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.batch_id IS NOT NULL GROUP BY j.batch_id;
+            UPDATE JSON_TABLE(v_holders, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.state = 'blocked';
+        END IF;
         CALL sqlq_set_ending('cancelled', p_job_ids, NULL, NULL, p_changed);
         SET p_changed = p_changed + COALESCE(JSON_LENGTH(v_to_stop), 0);
 

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT j.id
         FROM JSON_TABLE(CONCAT('["', REPLACE(p_states, ',', '","'), '"]'), '$[*]'
                         COLUMNS (state VARCHAR(20) CHARSET ascii PATH '$')) wanted
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (to_claim) ON j.state = wanted.state
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (to_serve) ON j.state = wanted.state
         LIMIT p_most) seen;
 
     IF v_found = p_most THEN

@@ -42,7 +42,7 @@ SQL SECURITY INVOKER BEGIN
     WITH numbered AS (
         SELECT given.position, g.id, g.turn, g.gate, g.capacity, ROW_NUMBER() OVER (PARTITION BY g.gate ORDER BY given.position) AS number,
                g.crashes > 0 OR g.args_bytes > v_most_args_bytes OR (NOT g.lacks_keys AND (
-                   g.rerun_interrupted IS FALSE OR (p_start_within IS NULL AND COALESCE(g.gate, g.unique_key) IS NOT NULL))) AS must_start
+                   g.rerun_interrupted IS FALSE OR (p_start_within IS NULL AND (COALESCE(g.gate, g.unique_key) IS NOT NULL OR g.expires_at IS NOT NULL)))) AS must_start
         FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
     ), counted AS (  -- Only the first job at each gate counts its slots.

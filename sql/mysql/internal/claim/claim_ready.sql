@@ -14,12 +14,14 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_round, v_after_priority, v_last_priority INT;
     DECLARE v_after_id, v_last_id BIGINT;
     DECLARE v_first_name, v_last_name VARBINARY(256);
-    DECLARE v_ids, v_admitted, v_stopped, v_absorbing LONGTEXT CHARSET utf8mb4;
-    DECLARE v_are_plain, v_met_busy_gate, v_more_may_follow BOOLEAN;
+    DECLARE v_ids, v_admitted, v_stopped, v_absorbing, v_cursors, v_rotated LONGTEXT CHARSET utf8mb4;
+    DECLARE v_are_plain, v_met_busy_gate, v_more_may_follow, v_is_whole BOOLEAN;
     DECLARE v_may_skip BOOLEAN DEFAULT TRUE;
     DECLARE v_ends VARCHAR(5);
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_first_name = NULL;
 
+    SELECT IF(is_used, COALESCE((SELECT fair_cursors FROM sqlq_processes WHERE id = p_process_id), cursors, '{}'), NULL) INTO v_cursors
+    FROM sqlq_fairness WHERE id = 1;
     patterns: LOOP
         SET v_position = v_position + 1, v_after_priority = p_min_priority, v_after_id = 0, v_round = 0;
         SELECT first_name, last_name INTO v_first_name, v_last_name
@@ -37,8 +39,12 @@ SQL SECURITY INVOKER BEGIN
             IF v_ids IS NULL THEN
                 LEAVE rounds;
             END IF;
+            IF v_cursors IS NOT NULL THEN
+                CALL sqlq_rotate_candidates(v_ids, v_cursors, p_tasks, p_is_listed, v_rotated);
+                SET v_is_whole = JSON_LENGTH(v_rotated) = JSON_LENGTH(v_ids), v_ids = COALESCE(v_rotated, v_ids);
+            END IF;
             SET v_seen = v_seen + JSON_LENGTH(v_ids);
-            CALL sqlq_lock_candidates(v_ids, v_are_plain);
+            CALL sqlq_lock_candidates(v_ids, p_start_within, v_are_plain);
 
             IF v_are_plain THEN
                 SET v_admitted = NULLIF(SUBSTRING_INDEX(SUBSTRING(v_ids, 2, LENGTH(v_ids) - 2), ',', p_idle + p_ahead - v_taken), '');
@@ -55,6 +61,10 @@ SQL SECURITY INVOKER BEGIN
             END IF;
             IF v_admitted IS NOT NULL THEN
                 SET p_claims = CONCAT_WS(',', p_claims, v_admitted), v_taken = v_taken + JSON_LENGTH(CONCAT('[', v_admitted, ']'));
+            END IF;
+            IF v_rotated IS NOT NULL THEN
+                CALL sqlq_move_cursors(p_process_id, v_cursors, v_rotated, v_ends IS NULL AND v_taken < p_idle + p_ahead);
+                SET v_ends = COALESCE(v_ends, IF(v_is_whole, NULL, 'round'));
             END IF;
             -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
             IF v_taken >= p_idle + p_ahead OR v_ends = 'claim' OR (v_met_busy_gate AND v_seen - v_taken > 500) THEN

@@ -23,7 +23,8 @@ SQL SECURITY INVOKER BEGIN
             LEAVE suspects;
         END IF;
         SELECT MAX(id) INTO v_id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-        WHERE id = v_id AND wait_kind = 'suspect' FOR UPDATE SKIP LOCKED;
+        WHERE id = v_id AND wait_kind = 'suspect'
+          AND (expires_at <= UTC_TIMESTAMP(6) + INTERVAL ROUND(COALESCE(p_start_within, 0) * 1e6) MICROSECOND) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         IF v_id IS NULL THEN
             ITERATE suspects;
         END IF;

@@ -60,11 +60,11 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_claim_suspects(p_process_id, p_idle, v_start_within, v_tasks, v_is_listed, p_claims);
         END IF;
         IF v_suspect_id IS NOT NULL OR p_claims IS NOT NULL THEN
-            SELECT MAX(id) INTO v_suspect_id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT MAX(id) INTO v_suspect_id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'claimed' AND process_id = p_process_id AND suspect_group IS NOT NULL;
         END IF;
         IF v_handed > 0 THEN  -- Nothing was ready a moment ago, and looking again costs far less than a claim.
-            SELECT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'ready') INTO v_any_ready;
+            SELECT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'ready') INTO v_any_ready;
         END IF;
         IF v_any_ready AND v_suspect_id IS NULL AND p_idle + p_ahead > 0 AND NOT v_suspects <=> 'only' THEN
             CALL sqlq_claim_ready(p_process_id, v_min_priority, v_max_priority, p_idle, p_ahead, v_start_within,

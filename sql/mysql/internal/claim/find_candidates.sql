@@ -2,6 +2,7 @@
 -- OUT ids, OUT more_may_follow): a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a
 -- range of names. Reads past the jobs that sqlq_task_filter leaves out, and moves the two `after` values to the last job.
 -- May give fewer than wanted, but null only when none is left.
+-- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_find_candidates;
 CREATE PROCEDURE sqlq_find_candidates(
@@ -26,8 +27,8 @@ SQL SECURITY INVOKER BEGIN
     SET p_ids = NULL, p_more_may_follow = TRUE;
     queues: WHILE v_from <= p_last_name DO
         SET v_queue = NULL;
-        SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_claim)
-        WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, id LIMIT 1;
+        SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_serve)
+        WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, fair_key, id LIMIT 1;
         SET v_from = CONCAT(v_queue, x'00');
         IF v_queue IS NULL OR (v_best_only AND (v_priority, v_id) > (v_best_priority, v_best_id)) THEN
             ITERATE queues;

@@ -29,13 +29,13 @@ SQL SECURITY INVOKER body: BEGIN
                            <=> CONCAT('["finished"', REPEAT(', "finished"', v_left - 1), ']') THEN
         LEAVE body;
     END IF;
-    SELECT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'ready')
+    SELECT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'ready')
            OR EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = 'empty worker') INTO v_count;
     IF v_count THEN
         LEAVE body;
     END IF;
     SELECT COUNT(*) INTO v_count FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-    WHERE id IN (v_first, v_second, v_third, v_fourth) AND process_id = p_process_id AND holds_slot AND NOT is_watched
+    WHERE id IN (v_first, v_second, v_third, v_fourth) AND process_id = p_process_id AND holds_slot AND NOT is_watched AND NOT has_terms
       AND COALESCE(rate_gate, freed_key, unique_key) IS NULL FOR UPDATE;
     IF v_count < v_left THEN
         LEAVE body;
@@ -55,6 +55,7 @@ SQL SECURITY INVOKER body: BEGIN
         SELECT COALESCE(IF(r.limit_key IS NULL, NULL, r.limit_duration), r.default_concurrency_control_period) INTO v_lasts
         FROM sqlq_job_rules r
         WHERE r.id = v_next_id AND NOT r.lacks_keys AND COALESCE(r.rate_key, r.unique_key) IS NULL AND (r.own_key IS NULL OR r.limit_key IS NULL)
+          AND r.expires_at IS NULL
           AND CONCAT('limit:', COALESCE(r.own_key, r.limit_key)) = v_gate
           AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(r.task), p_tasks) > 0) = p_is_listed)
           AND IF(r.own_key IS NULL, r.limit_to, r.own_limit) = (

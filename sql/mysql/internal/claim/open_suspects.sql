@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_any THEN
         SELECT COUNT(*), COUNT(suspect_group), COALESCE(MIN(COALESCE(suspect_group, 0)), 2147483647)
         INTO v_held, v_held_suspects, v_smallest_group
-        FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'claimed' AND process_id = p_process_id;
+        FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'claimed' AND process_id = p_process_id;
         SELECT CONCAT('[', GROUP_CONCAT('[', id, ',', room, ']' ORDER BY room DESC, priority, id), ']') INTO p_suspects FROM (
             SELECT j.id, j.priority, GREATEST(
                        LEAST(COALESCE(j.suspect_group, 1), v_smallest_group) - v_held,

@@ -1,5 +1,5 @@
 -- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
--- becomes a waiter at its full gate.
+-- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
 -- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
 -- they are put off, for longer the older they are.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
@@ -9,6 +9,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_stopped LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', p_stopped, ']');
     DECLARE v_absorbing LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', p_absorbing, ']');
+    DECLARE v_discarded LONGTEXT CHARSET utf8mb4;
+    DECLARE v_count INT;
 
     UPDATE JSON_TABLE(v_stopped, '$[*]' COLUMNS (id BIGINT PATH '$[0]', gate VARCHAR(1040) CHARSET ascii PATH '$[1]')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
@@ -21,4 +23,14 @@ SQL SECURITY INVOKER BEGIN
                 LEAST(TIMESTAMPDIFF(MICROSECOND, GREATEST(j.run_at, j.created_at), v_now) DIV 2, 15000000), 1000000) MICROSECOND;
     END IF;
     CALL sqlq_pass_on_places(JSON_MERGE_PRESERVE(COALESCE(JSON_EXTRACT(v_stopped, '$[*][0]'), '[]'), COALESCE(v_absorbing, '[]')));
+    SELECT COUNT(*) INTO v_count FROM sqlq_tasks WHERE limit_discards;
+    IF v_count > 0 THEN
+        SELECT CONCAT('[', GROUP_CONCAT(j.id ORDER BY j.id), ']') INTO v_discarded
+        FROM JSON_TABLE(v_stopped, '$[*]' COLUMNS (id BIGINT PATH '$[0]')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id STRAIGHT_JOIN sqlq_tasks t ON t.name = j.task
+        WHERE t.limit_discards AND j.waits_on = CONCAT('limit:', COALESCE(t.limit_key, j.limit_key));
+    END IF;
+    IF v_discarded IS NOT NULL THEN
+        CALL sqlq_change_jobs('discard', v_discarded, TRUE, v_count);
+    END IF;
 END;

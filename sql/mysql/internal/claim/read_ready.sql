@@ -12,18 +12,19 @@ SQL SECURITY INVOKER BEGIN
     IF p_tasks IS NULL THEN
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
         INTO p_count, p_jobs, p_priority FROM (
-            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
-              AND (priority > p_priority OR (priority = p_priority AND id > p_id)) /*!80000 AND LENGTH(task) > 0 */
-            ORDER BY priority, id LIMIT p_wanted) next_jobs;
+              AND (priority > p_priority OR (priority = p_priority AND (fair_key > '' OR (fair_key = '' AND id > p_id))))
+              /*!80000 AND LENGTH(task) > 0 */
+            ORDER BY priority, fair_key, id LIMIT p_wanted) next_jobs;
     ELSE
         SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
         INTO p_count, p_jobs, p_priority FROM (
-            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_claim)
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
-              AND (priority > p_priority OR (priority = p_priority AND id > p_id))
+              AND (priority > p_priority OR (priority = p_priority AND (fair_key > '' OR (fair_key = '' AND id > p_id))))
               AND (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed
-            ORDER BY priority, id LIMIT p_wanted) next_jobs;
+            ORDER BY priority, fair_key, id LIMIT p_wanted) next_jobs;
     END IF;
     SET p_id = TRIM(TRAILING ']' FROM SUBSTRING_INDEX(p_jobs, ',', -1));
 END;

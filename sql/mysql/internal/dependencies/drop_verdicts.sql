@@ -7,10 +7,13 @@ CREATE PROCEDURE sqlq_drop_verdicts(p_note_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
 
-    -- A job that was discarded under an older snapshot may have left edges of its own.
+    -- A job that was discarded under an older snapshot may have left edges or aliases of its own.
     SELECT CONCAT('[', GROUP_CONCAT(n.subject_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id WHERE n.kind = 'untie';
     CALL sqlq_delete_edges(v_ids);
+    IF v_ids IS NOT NULL THEN
+        CALL sqlq_drop_aliases(v_ids, NULL);
+    END IF;
 
     SELECT CONCAT('[', GROUP_CONCAT(DISTINCT v.job_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id

@@ -52,12 +52,13 @@ SQL SECURITY INVOKER BEGIN
         id BIGINT PATH '$[0]', step VARCHAR(10) PATH '$[1]', parent_id BIGINT PATH '$[2]', state VARCHAR(10) PATH '$[3]',
         watched_id BIGINT PATH '$[4]')) d
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = d.id
-    SET j.state = IF(d.step = 'run', IF(j.run_at > v_now, 'scheduled', 'ready'), 'blocked'),
-        j.due_at = IF(d.step = 'run' AND j.run_at > v_now, j.run_at, NULL),
+    SET j.state = IF(d.step = 'run' AND NOT j.awaits_turn, IF(j.run_at > v_now, 'scheduled', 'ready'), 'blocked'),
+        j.due_at = IF(d.step = 'run' AND NOT j.awaits_turn AND j.run_at > v_now, j.run_at, NULL),
         j.run_at = IF(d.step = 'run', GREATEST(j.run_at, v_now), j.run_at),
         j.awaited_parents = IF(d.step = 'run', NULL, j.awaited_parents),
-        j.wait_kind = IF(d.watched_id = 0, NULL, IF(d.step = 'wait', 'after', 'retry')),
-        j.waits_on = CONCAT(IF(d.step = 'wait', 'job:', 'retry:'), NULLIF(d.watched_id, 0)),
+        j.wait_kind = IF(d.watched_id = 0, IF(d.step = 'run' AND j.awaits_turn, 'order', NULL), IF(d.step = 'wait', 'after', 'retry')),
+        j.waits_on = IF(d.step = 'run' AND j.awaits_turn, CONCAT('order:', j.order_key),
+                        CONCAT(IF(d.step = 'wait', 'job:', 'retry:'), NULLIF(d.watched_id, 0))),
         j.error = CASE d.step
             WHEN 'fail' THEN CONCAT('Missing parent: job ', d.parent_id, ' was never committed, or is no longer kept')
             WHEN 'cancel' THEN CONCAT('Parent did not succeed: job ', d.parent_id, IF(d.state = 'failed', ' ', ' was '), d.state) END;

@@ -20,13 +20,7 @@ SQL SECURITY INVOKER BEGIN
          v_rate_argument, v_rate_position, v_rate_group
     FROM sqlq_tasks WHERE name = p_task;
 
-    IF v_is_one THEN
-        SET p_jobs = JSON_ARRAY(JSON_OBJECT('args', CONCAT(COALESCE(p_args, '[]'))));
-    ELSEIF p_jobs IS NULL THEN
-        CALL sqlq_allow_long_lists();
-        SELECT CONCAT('[', GROUP_CONCAT('{"args":', given.args, '}'), ']') INTO p_jobs
-        FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args JSON PATH '$')) given;
-    END IF;
+    CALL sqlq_wrap_args(p_args, p_args_list, p_jobs);
     IF v_unique_argument IS NOT NULL THEN
         CALL sqlq_read_keys(p_jobs, 'unique_key', CONVERT(v_unique_argument USING utf8mb4), v_unique_position, '');
         SELECT COUNT(*) - COUNT(given.unique_key) INTO v_keyless_count

@@ -15,7 +15,7 @@ SQL SECURITY INVOKER BEGIN
                         OR CONCAT(JSON_REMOVE(given.job, '$.args')) COLLATE utf8mb4_bin NOT REGEXP CONCAT(
                             '^[{](("priority": -?[0-9]{1,9}|"wait": -?[0-9]{1,9}([.][0-9]{1,20})?',
                             '|"(queue|run_at)": "([ !#-\\[\\]-~]{1,', v_name_bytes, '}+|[^"\\\\]{1,', v_name_bytes DIV 4, '}+)"',
-                            '|"(unique|concurrency|limit|rate)_key": "([ !#-\\[\\]-~]{1,', v_key_bytes, '}+|[^"\\\\]{1,', v_key_bytes DIV 4, '}+)"',
+                            '|"(unique|concurrency|limit|rate|order|debounce|fair)_key": "([ !#-\\[\\]-~]{1,', v_key_bytes, '}+|[^"\\\\]{1,', v_key_bytes DIV 4, '}+)"',
                             ')(, )?)*[}]$')
                    ELSE TRUE END;
     DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
@@ -31,7 +31,7 @@ SQL SECURITY INVOKER BEGIN
         FETCH c_doubtful INTO v_job;
         IF (JSON_TYPE(JSON_EXTRACT(v_job, '$.args')) = 'STRING' AND JSON_LENGTH(JSON_REMOVE(
                 v_job, '$.args', '$.queue', '$.priority', '$.wait', '$.run_at', '$.unique_key', '$.concurrency_key',
-                '$.limit_key', '$.rate_key')) = 0) IS NOT TRUE THEN
+                '$.limit_key', '$.rate_key', '$.order_key', '$.debounce_key', '$.fair_key')) = 0) IS NOT TRUE THEN
             CALL sqlq_refuse('each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys');
         END IF;
         CALL sqlq_check_args(JSON_UNQUOTE(JSON_EXTRACT(v_job, '$.args')));

@@ -26,7 +26,8 @@ SQL SECURITY INVOKER BEGIN
         SET v_name = JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))),
             v_exact_name = v_name, v_index = v_index + 1, v_expected = NULL, v_text = NULL;
         IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
-                            'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta', 'after', 'when', 'batch') THEN
+                            'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta', 'after', 'when', 'batch',
+                            'order_key', 'order_on_failure', 'debounce_key', 'max_wait', 'fair_key', 'expires_in', 'expires_at') THEN
             SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
         END IF;
         IF v_text IS NULL THEN
@@ -49,7 +50,7 @@ SQL SECURITY INVOKER BEGIN
             IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
                 SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');
             END IF;
-        ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule') THEN
+        ELSEIF v_exact_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule', 'order_key', 'debounce_key', 'fair_key') THEN
             CALL sqlq_size_limit('key bytes', v_limit);
             IF v_type <> 'STRING' OR LENGTH(v_text) NOT BETWEEN 1 AND v_limit THEN
                 SET v_expected = CONCAT('text of 1 to ', v_limit, ' bytes');
@@ -62,12 +63,12 @@ SQL SECURITY INVOKER BEGIN
             IF (v_type = 'INTEGER' AND v_number BETWEEN 1 AND 2147483647) IS NOT TRUE THEN
                 SET v_expected = 'an integer from 1 to 2147483647';
             END IF;
-        ELSEIF v_exact_name = 'wait' THEN
+        ELSEIF v_exact_name IN ('wait', 'expires_in') THEN
             CALL sqlq_size_limit('seconds', v_limit);
             IF (ABS(v_number) <= v_limit) IS NOT TRUE THEN
                 SET v_expected = CONCAT('a number of seconds, up to ', v_limit);
             END IF;
-        ELSEIF v_exact_name = 'max_run_time' THEN
+        ELSEIF v_exact_name IN ('max_run_time', 'max_wait') THEN
             CALL sqlq_size_limit('seconds', v_limit);
             IF (v_number BETWEEN 0.001 AND v_limit) IS NOT TRUE THEN
                 SET v_expected = CONCAT('a number of seconds from 0.001 to ', v_limit);
@@ -86,11 +87,15 @@ SQL SECURITY INVOKER BEGIN
             IF CAST(v_text AS BINARY) NOT IN ('succeeded', 'failed', 'ended') THEN
                 SET v_expected = '"succeeded", "failed" or "ended"';
             END IF;
+        ELSEIF v_exact_name = 'order_on_failure' THEN
+            IF CAST(v_text AS BINARY) NOT IN ('hold', 'continue') THEN
+                SET v_expected = '"hold" or "continue"';
+            END IF;
         ELSEIF v_exact_name = 'batch' THEN
             IF v_type = 'STRING' OR v_text NOT REGEXP '^[1-9][0-9]{0,17}$' THEN
                 SET v_expected = 'the id of a batch';
             END IF;
-        ELSEIF v_exact_name = 'run_at' THEN
+        ELSEIF v_exact_name IN ('run_at', 'expires_at') THEN
             CALL sqlq_read_time(v_text, v_moment);
             IF v_moment IS NULL THEN
                 SET v_expected = 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
@@ -111,6 +116,8 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_limit')
             AND NOT JSON_CONTAINS_PATH(p_options, 'one', '$.concurrency_key') THEN
         CALL sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+    ELSEIF JSON_CONTAINS_PATH(p_options, 'all', '$.expires_in', '$.expires_at') THEN
+        CALL sqlq_refuse('give option "expires_in" or option "expires_at", not both');
     ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.when') AND NOT JSON_CONTAINS_PATH(p_options, 'one', '$.after') THEN
         CALL sqlq_refuse('option "when" needs "after"');
     END IF;

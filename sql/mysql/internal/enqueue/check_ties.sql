@@ -7,15 +7,18 @@ CREATE PROCEDURE sqlq_check_ties(
     OUT p_parent_ids LONGTEXT CHARSET utf8mb4, OUT p_wait_kind VARCHAR(20) CHARSET ascii)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_batch_id BIGINT DEFAULT JSON_EXTRACT(p_options, '$.batch');
-    DECLARE v_has_unique_keys, v_is_open BOOLEAN;
+    DECLARE v_has_unique_keys, v_may_be_discarded, v_is_open BOOLEAN;
 
-    SELECT COUNT(COALESCE(unique_key, unique_argument)) INTO v_has_unique_keys FROM sqlq_tasks WHERE name = p_task;
+    SELECT COUNT(COALESCE(unique_key, unique_argument)), MAX(limit_discards) INTO v_has_unique_keys, v_may_be_discarded
+    FROM sqlq_tasks WHERE name = p_task;
     IF p_jobs IS NOT NULL AND NOT v_has_unique_keys THEN
         SELECT COUNT(unique_key) > 0 INTO v_has_unique_keys
         FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key')) own;
     END IF;
     IF v_has_unique_keys OR JSON_CONTAINS_PATH(p_options, 'one', '$.unique_key') THEN
         CALL sqlq_refuse('a batch, or a job with option "batch" or "after", can''t have a "unique_key"');
+    ELSEIF v_may_be_discarded THEN
+        CALL sqlq_refuse('a job that its limit may discard can''t have "batch" or "after"');
     ELSEIF p_task = 'pysqlq.batch' AND JSON_CONTAINS_PATH(p_options, 'one', '$.after', '$.wait', '$.run_at') THEN
         CALL sqlq_refuse('a batch waits only for its members: give "after", "wait" or "run_at" to them');
     END IF;

@@ -11,13 +11,13 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_task, v_queue VARBINARY(255);
-    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
+    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key, v_order_key, v_debounce_key, v_fair_key VARBINARY(512);
     DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count, v_parents INT;
-    DECLARE v_follows_queue, v_reads_keys, v_takes_keys BOOLEAN;
-    DECLARE v_wait, v_max_run_time DOUBLE;
-    DECLARE v_run_at DATETIME(6);
+    DECLARE v_follows_queue, v_reads_keys, v_takes_keys, v_has_terms, v_keeps_turn BOOLEAN;
+    DECLARE v_wait, v_max_run_time, v_max_wait DOUBLE;
+    DECLARE v_run_at, v_expires_at DATETIME(6);
     DECLARE v_moments, v_wanted LONGBLOB;
-    DECLARE v_meta TEXT CHARSET utf8mb4;
+    DECLARE v_meta, v_terms TEXT CHARSET utf8mb4;
     DECLARE v_id, v_batch_id BIGINT;
     DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_state, v_wait_kind VARCHAR(20) CHARSET ascii;
@@ -46,7 +46,7 @@ SQL SECURITY INVOKER BEGIN
     IF p_options IS NOT NULL THEN
         IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
                 '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|',
-                '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule)": ?',
+                '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule|order_key|debounce_key|fair_key)": ?',
                 '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
             CALL sqlq_check_options(p_options);
         END IF;
@@ -74,8 +74,11 @@ SQL SECURITY INVOKER BEGIN
            COALESCE(v_unique_key, t.unique_key), COALESCE(v_limit_key, t.limit_key), COALESCE(v_rate_key, t.rate_key),
            COALESCE(v_key_rule, t.key_rule),
            (v_unique_key IS NULL AND t.unique_argument IS NOT NULL) OR (v_limit_key IS NULL AND t.limit_argument IS NOT NULL)
-               OR (v_rate_key IS NULL AND t.rate_argument IS NOT NULL)
-    INTO v_follows_queue, v_queue, v_priority, v_run_at, v_unique_key, v_limit_key, v_rate_key, v_key_rule, v_reads_keys
+               OR (v_rate_key IS NULL AND t.rate_argument IS NOT NULL),
+           CONVERT(t.terms USING utf8mb4), t.terms IS NOT NULL
+               OR JSON_CONTAINS_PATH(p_jobs, 'one', '$[*].order_key', '$[*].debounce_key', '$[*].fair_key') OR JSON_CONTAINS_PATH(
+               p_options, 'one', '$.order_key', '$.order_on_failure', '$.debounce_key', '$.max_wait', '$.fair_key', '$.expires_in', '$.expires_at')
+    INTO v_follows_queue, v_queue, v_priority, v_run_at, v_unique_key, v_limit_key, v_rate_key, v_key_rule, v_reads_keys, v_terms, v_has_terms
     FROM sqlq_settings s
     LEFT JOIN sqlq_tasks t ON t.name = v_task
     LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
@@ -87,12 +90,22 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         CALL sqlq_check_ties(v_task, p_jobs, p_options, v_batch_id, v_parent_ids, v_wait_kind);
     END IF;
-    IF p_args_list IS NOT NULL AND (v_reads_keys OR v_unique_key IS NOT NULL OR v_count = 1) THEN
+    IF p_args_list IS NOT NULL AND (v_reads_keys OR v_has_terms OR v_unique_key IS NOT NULL OR v_count = 1) THEN
         CALL sqlq_check_args_list(p_args_list);
         SET p_args = JSON_UNQUOTE(JSON_EXTRACT(p_args_list, '$[0]'));
     END IF;
     IF v_reads_keys AND NOT v_count <=> 0 THEN
         CALL sqlq_add_keys(v_task, p_args, p_args_list, p_jobs, v_key_rule, v_unique_key, v_limit_key, v_rate_key);
+    END IF;
+    IF v_has_terms AND NOT v_count <=> 0 THEN  -- Only the statement for "jobs" below stores terms.
+        IF v_count IS NULL AND v_own IS NULL THEN
+            CALL sqlq_begin(v_own);
+        END IF;
+        IF p_jobs IS NULL THEN
+            CALL sqlq_wrap_args(p_args, p_args_list, p_jobs);
+        END IF;
+        CALL sqlq_read_terms(v_task, p_jobs, p_options, v_terms, v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after'),
+                             v_now, v_order_key, v_debounce_key, v_fair_key, v_keeps_turn, v_max_wait, v_expires_at);
     END IF;
 
     SET v_state = CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN v_run_at > v_now THEN 'scheduled' ELSE 'ready' END,
@@ -108,11 +121,19 @@ SQL SECURITY INVOKER BEGIN
         INSERT INTO sqlq_job_rows (
             task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
             concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer,
-            batch_id, awaited_parents, wait_kind, waits_on)
-        SELECT v_task, args, queue, priority, v_now, run_at, IF(v_wait_kind IS NULL, IF(run_at > v_now, 'scheduled', 'ready'), 'blocked'),
-               IF(v_wait_kind IS NULL AND run_at > v_now, run_at, NULL), unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
+            batch_id, awaited_parents, wait_kind, waits_on,
+            has_terms, awaits_turn, keeps_turn, order_key, debounce_key, fair_key, max_wait, expires_at)
+        SELECT v_task, args, queue, priority, v_now, run_at,
+               CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN debounce_key IS NOT NULL THEN 'scheduled'
+                    WHEN order_key IS NOT NULL THEN 'blocked' WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END,
+               IF(v_wait_kind IS NULL AND COALESCE(debounce_key, order_key) IS NULL AND run_at > v_now, run_at, NULL),
+               unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
                v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID(),
-               v_batch_id, v_parents, v_wait_kind, v_wait_kind
+               v_batch_id, v_parents,
+               COALESCE(v_wait_kind, CASE WHEN debounce_key IS NOT NULL THEN 'debounce' WHEN order_key IS NOT NULL THEN 'order' END),
+               COALESCE(CAST(v_wait_kind AS BINARY), IF(debounce_key IS NULL, CONCAT('order:', order_key), 'debounce')),
+               COALESCE(order_key, debounce_key) IS NOT NULL OR v_expires_at IS NOT NULL, order_key IS NOT NULL,
+               order_key IS NOT NULL AND v_keeps_turn, order_key, debounce_key, fair_key, v_max_wait, v_expires_at
         FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
                      COALESCE(own.priority, v_priority) AS priority,
                      COALESCE(CASE WHEN SUBSTRING(v_moments, own.position * 26, 1) <> ' '
@@ -121,17 +142,26 @@ SQL SECURITY INVOKER BEGIN
                      COALESCE(CAST(own.unique_key AS BINARY), v_unique_key) AS unique_key,
                      COALESCE(CAST(own.limit_key AS BINARY), v_limit_key) AS limit_key,
                      COALESCE(CAST(own.rate_key AS BINARY), v_rate_key) AS rate_key,
-                     COALESCE(CAST(own.concurrency_key AS BINARY), v_concurrency_key) AS concurrency_key
+                     COALESCE(CAST(own.concurrency_key AS BINARY), v_concurrency_key) AS concurrency_key,
+                     COALESCE(CAST(own.order_key AS BINARY), v_order_key) AS order_key,
+                     COALESCE(CAST(own.debounce_key AS BINARY), v_debounce_key) AS debounce_key,
+                     COALESCE(CAST(own.fair_key AS BINARY), v_fair_key, '') AS fair_key
               FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
                   args LONGTEXT CHARSET utf8mb4 PATH '$.args', queue VARCHAR(255) CHARSET utf8mb4 PATH '$.queue',
                   priority INT PATH '$.priority', wait DOUBLE PATH '$.wait', position FOR ORDINALITY,
                   unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key',
                   limit_key VARCHAR(512) CHARSET utf8mb4 PATH '$.limit_key',
                   rate_key VARCHAR(512) CHARSET utf8mb4 PATH '$.rate_key',
+                  order_key VARCHAR(512) CHARSET utf8mb4 PATH '$.order_key',
+                  debounce_key VARCHAR(512) CHARSET utf8mb4 PATH '$.debounce_key',
+                  fair_key VARCHAR(512) CHARSET utf8mb4 PATH '$.fair_key',
                   concurrency_key VARCHAR(512) CHARSET utf8mb4 PATH '$.concurrency_key')) own
               WHERE v_wanted IS NULL OR SUBSTRING(v_wanted, own.position, 1) = '1') job;
         SET v_count = ROW_COUNT();
         CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
+        IF v_has_terms THEN
+            CALL sqlq_add_terms(CONCAT('[', p_ids, ']'));
+        END IF;
         IF v_takes_keys THEN
             CALL sqlq_settle_unique_keys(v_task, p_jobs, v_unique_key, v_wanted, p_ids);
         END IF;

@@ -1,6 +1,6 @@
 -- sqlq_insert_jobs(task, args, args_list, options, OUT ids): sqlq_insert_group, for jobs with no options of their own.
 -- The commonest call is made here instead, since a procedure takes time for each of its variables and statements:
--- one job with no options, whose name and arguments are far below the limits, and whose task has no keys and no time.
+-- one job with no options, whose name and arguments are far below the limits, and whose task has no keys, time or terms.
 -- Locks: as sqlq_insert_group.
 DROP PROCEDURE IF EXISTS sqlq_insert_jobs;
 CREATE PROCEDURE sqlq_insert_jobs(
@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     IF p_options IS NULL AND p_args_list IS NULL AND LENGTH(p_task) BETWEEN 1 AND 100 AND LENGTH(p_args) < 10000
             AND LENGTH(p_args) - LENGTH(REPLACE(REPLACE(p_args, '[', ''), '{', '')) < 20
             AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args) AND p_task <> 'pysqlq.batch' THEN
-        SELECT IF(COALESCE(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule) IS NULL,
+        SELECT IF(COALESCE(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule, t.terms) IS NULL,
                   COALESCE(t.queue, s.default_queue_name), NULL),
                COALESCE(t.priority, q.priority, s.default_priority)
         INTO v_queue, v_priority

@@ -1,10 +1,14 @@
--- sqlq_follow_notes(OUT taken): does the work that changes to jobs have left for later. Call it inside sqlq_begin.
+-- sqlq_follow_notes(OUT taken): expires jobs, and does the work that changes to jobs have left for later.
+-- Call it inside sqlq_begin.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
 --   'verdict'                     This parent's verdict may no longer be needed.
 --   'untie'                       The same, and the job may have left edges.
 --   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+--   'turn'                        This order key's turn may be free.
+--   'debounce'                    This line has new jobs to merge.
+--   'fair'                        A job has a fair key, and claims must begin to look for those.
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
 -- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
 -- It needs READ COMMITTED, as each step reads again once it has its locks.
@@ -14,12 +18,16 @@ CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_ids, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
+    DECLARE v_of_turns, v_of_merges, v_of_fairness LONGTEXT CHARSET utf8mb4;
     DECLARE v_page_size, v_count INT;
     DECLARE v_round, v_changed INT DEFAULT 0;
 
     CALL sqlq_allow_long_lists();
     CALL sqlq_size_limit('notes per round', v_page_size);
-    SET p_taken = 0;
+    SELECT (MIN(expires_at) <= v_due_by) IS TRUE INTO p_taken FROM sqlq_terms;
+    IF p_taken THEN
+        CALL sqlq_expire_jobs(v_page_size, p_taken);
+    END IF;
     rounds: WHILE v_round < 50 AND p_taken + v_changed <= 5 * v_page_size DO
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY due_at, id), ']') INTO v_ids FROM (
             SELECT id, due_at FROM sqlq_notes FORCE INDEX (to_follow) WHERE due_at <= v_due_by ORDER BY due_at, id LIMIT v_page_size) due;
@@ -29,8 +37,10 @@ SQL SECURITY INVOKER BEGIN
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at = '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at > '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('verdict', 'untie'), n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']')
-        INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members
+               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'turn', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'debounce', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'fair', n.id, NULL)), ']')
+        INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members, v_of_turns, v_of_merges, v_of_fairness
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
         IF v_count = 0 THEN
@@ -38,6 +48,17 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         SET p_taken = p_taken + v_count, v_round = v_round + 1, v_due_by = '1970-01-01';
 
+        IF v_of_fairness IS NOT NULL THEN
+            CALL sqlq_begin_fairness(v_of_fairness);
+        END IF;
+        IF v_of_merges IS NOT NULL THEN
+            CALL sqlq_merge_debounced(v_of_merges, v_page_size, v_count);
+            SET v_changed = v_changed + v_count;
+        END IF;
+        IF v_of_turns IS NOT NULL THEN
+            CALL sqlq_pass_turns(v_of_turns, v_count);
+            SET v_changed = v_changed + v_count;
+        END IF;
         IF v_of_members IS NOT NULL THEN
             CALL sqlq_change_members(v_of_members, v_page_size, v_count);
             SET v_changed = v_changed + v_count;

@@ -5,15 +5,15 @@ CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_r
 SQL SECURITY INVOKER BEGIN
     DECLARE v_counted, v_carries BOOLEAN;
     DECLARE v_company INT;
-    DECLARE v_ids, v_outcomes LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_outcomes, v_cursors LONGTEXT CHARSET utf8mb4;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
     CALL sqlq_allow_long_lists();
-    SELECT kind = 'worker', fingerprint IS NOT NULL INTO v_counted, v_carries
+    SELECT kind = 'worker', fingerprint IS NOT NULL, fair_cursors INTO v_counted, v_carries, v_cursors
     FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues WHERE process_id = p_process_id;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO p_released, v_ids
-    FROM sqlq_job_rows FORCE INDEX (to_claim) WHERE state = 'claimed' AND process_id = p_process_id;
+    FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'claimed' AND process_id = p_process_id;
     IF p_released > 0 THEN
         SET v_company = COALESCE(JSON_LENGTH(p_running), p_released);
         SELECT CONCAT('[', GROUP_CONCAT(JSON_OBJECT(
@@ -28,6 +28,12 @@ SQL SECURITY INVOKER BEGIN
         UPDATE sqlq_processes p STRAIGHT_JOIN sqlq_samples s ON s.taken_at = 0
         SET s.finished = s.finished + p.finished, s.retried = s.retried + p.retried, s.failed = s.failed + p.failed
         WHERE p.id = p_process_id;
+    END IF;
+    IF v_cursors IS NOT NULL THEN
+        SELECT COUNT(*) INTO v_counted FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED;
+        IF v_counted THEN
+            UPDATE sqlq_fairness SET cursors = v_cursors WHERE id = 1;
+        END IF;
     END IF;
     DELETE FROM sqlq_processes WHERE id = p_process_id;
     IF v_carries THEN

@@ -1,5 +1,5 @@
 -- sqlq_reopen_jobs(job_ids, OUT changed): the part of sqlq_set_ending that puts jobs which had ended back in the queue.
--- A batch, and a dependent that was never let run, are blocked until their notes are followed.
+-- A batch, a dependent that was never let run, and a job that lost its turn are blocked until their notes are followed.
 -- Locks: the caller holds the jobs. Tries the locks of the batches that they are, or are in.
 DROP PROCEDURE IF EXISTS sqlq_reopen_jobs;
 CREATE PROCEDURE sqlq_reopen_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)
@@ -8,7 +8,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_waits, v_batch_ids, v_held LONGTEXT CHARSET utf8mb4;
 
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(
-               j.id, CASE WHEN j.task = 'pysqlq.batch' THEN 'members' WHEN j.awaited_parents IS NOT NULL THEN 'after' ELSE '' END)), ']'),
+               j.id, CASE WHEN j.task = 'pysqlq.batch' THEN 'members' WHEN j.awaited_parents IS NOT NULL THEN 'after'
+                          WHEN j.awaits_turn THEN 'order' ELSE '' END)), ']'),
            CONCAT('[', NULLIF(CONCAT_WS(',', GROUP_CONCAT(DISTINCT j.batch_id), GROUP_CONCAT(IF(j.task = 'pysqlq.batch', j.id, NULL))), ''), ']')
     INTO p_changed, v_waits, v_batch_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
@@ -17,11 +18,11 @@ SQL SECURITY INVOKER BEGIN
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     SET j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE,
         j.started_at = NULL, j.finished_at = NULL, j.unknown_since = NULL, j.state = IF(given.kind = '', 'ready', 'blocked'),
-        j.wait_kind = NULLIF(given.kind, ''), j.waits_on = NULLIF(given.kind, ''),
-        j.run_at = IF(given.kind = '', v_now, j.run_at), j.error = IF(given.kind = '', j.error, NULL);
+        j.wait_kind = NULLIF(given.kind, ''), j.waits_on = IF(given.kind = 'order', CONCAT('order:', j.order_key), NULLIF(CAST(given.kind AS BINARY), '')),
+        j.run_at = IF(given.kind IN ('', 'order'), v_now, j.run_at), j.error = IF(given.kind IN ('', 'order'), j.error, NULL);
     INSERT INTO sqlq_notes (kind, subject_id)
     SELECT IF(kind = 'members', 'count', 'dependent'), id
-    FROM JSON_TABLE(v_waits, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(20) PATH '$[1]')) given WHERE kind <> '';
+    FROM JSON_TABLE(v_waits, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(20) PATH '$[1]')) given WHERE kind IN ('members', 'after');
 
     -- A member may run, and add to its batch, before the note that reopens the batch has been followed.
     IF v_batch_ids IS NOT NULL THEN

@@ -5,7 +5,7 @@
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys get notes.
 -- changed is the number of jobs.
 -- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys, and holds
 -- them unless they are a process's successes.
@@ -33,13 +33,13 @@ SQL SECURITY INVOKER BEGIN
             UPDATE sqlq_job_rows
             SET state = 'finished', finished_at = v_now, succeeded_at = v_now, process_id = NULL,
                 holds_slot = FALSE, unique_key = NULL, error = NULL
-            WHERE id = v_id AND process_id = p_process_id AND batch_id IS NULL AND NOT is_watched;
+            WHERE id = v_id AND process_id = p_process_id AND batch_id IS NULL AND NOT is_watched AND NOT has_terms;
         ELSEIF v_is_bare THEN
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
                 j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched;
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms;
         ELSEIF v_preserve THEN
             CALL sqlq_size_limit('error characters', v_error_characters);
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
@@ -48,14 +48,14 @@ SQL SECURITY INVOKER BEGIN
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
                 j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters)
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched;
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms;
         ELSE
             SELECT COUNT(*) > 0 INTO v_any_edge FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
             WHERE given.id <= (SELECT MAX(job_id) FROM sqlq_edges) AND (
                 EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = given.id) OR EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = given.id));
             DELETE j FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched
+            WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms
               AND NOT v_any_edge;
         END IF;
         SET p_changed = ROW_COUNT();
@@ -79,7 +79,7 @@ SQL SECURITY INVOKER BEGIN
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
             -- A batch is the only record of the members that were not kept.
-            WHERE j.task <> 'pysqlq.batch' AND COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs);
+            WHERE j.task <> 'pysqlq.batch' AND NOT j.keeps_turn AND COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs);
         END IF;
         IF v_not_kept IS NOT NULL THEN
             CALL sqlq_delete_jobs(v_not_kept, v_count);

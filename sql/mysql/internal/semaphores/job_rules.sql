@@ -12,7 +12,7 @@ SELECT j.id, j.state, j.waits_on, j.wait_kind, j.queue, j.unique_key, j.crashes,
            OR (t.rate_to IS NOT NULL AND COALESCE(t.rate_key, j.rate_key) IS NULL)
            OR (t.key_rule IS NOT NULL AND NOT t.key_rule <=> j.key_rule) AS lacks_keys,
        CONCAT_WS(',', HEX(j.task), COALESCE(HEX(j.concurrency_key), ''), COALESCE(j.concurrency_limit, 0),
-                 COALESCE(HEX(j.limit_key), ''), COALESCE(HEX(j.rate_key), '')) AS signature
+                 COALESCE(HEX(j.limit_key), ''), COALESCE(HEX(j.rate_key), '')) AS signature, j.expires_at
 FROM sqlq_job_rows j FORCE INDEX (PRIMARY)
 JOIN sqlq_settings s ON s.id = 1
 LEFT JOIN sqlq_tasks t ON t.name = j.task;

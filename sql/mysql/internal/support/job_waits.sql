@@ -3,7 +3,8 @@
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_job_waits AS
 SELECT j.id, j.waits_on,
        CASE WHEN j.wait_kind IS NOT NULL THEN j.wait_kind
-            WHEN j.state = 'scheduled' THEN IF(j.unknown_since IS NULL, 'time', 'task')
+            WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NOT NULL THEN 'task'
+                WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
             WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
             WHEN NOT EXISTS (
                 SELECT 1 FROM sqlq_serves s

@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_mend_ties;
 CREATE PROCEDURE sqlq_mend_ties()
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_members, v_dependents, v_notes LONGTEXT CHARSET utf8mb4;
+    DECLARE v_members, v_dependents, v_notes, v_turns, v_aliased LONGTEXT CHARSET utf8mb4;
     DECLARE v_found INT;
 
     CALL sqlq_allow_long_lists();
@@ -17,12 +17,15 @@ SQL SECURITY INVOKER BEGIN
     REPEAT  -- All the ties might not fit in one value.
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(tie = 'member', JSON_ARRAY(subject_id, job_id), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'dependent', job_id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', 'parent')), NULL)), ']')
-        INTO v_found, v_members, v_dependents, v_notes FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;
+               CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', 'parent')), NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(tie = 'turn', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'alias', job_id, NULL)), ']')
+        INTO v_found, v_members, v_dependents, v_notes, v_turns, v_aliased FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;
         DELETE m FROM JSON_TABLE(v_members, '$[*]' COLUMNS (batch_id BIGINT PATH '$[0]', job_id BIGINT PATH '$[1]')) given
         STRAIGHT_JOIN sqlq_members m FORCE INDEX (PRIMARY) ON m.batch_id = given.batch_id AND m.job_id = given.job_id;
         INSERT INTO sqlq_notes (subject_id, kind)
         SELECT * FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(10) PATH '$[1]')) given;
         CALL sqlq_delete_edges(v_dependents);
+        CALL sqlq_leave_terms(v_turns);
+        CALL sqlq_drop_aliases(v_aliased, NULL);
     UNTIL v_found < 100000 END REPEAT;
 END;

@@ -20,6 +20,7 @@ SQL SECURITY INVOKER BEGIN
         WHEN 'slots per rate' THEN 200  -- More than these are merged.
         WHEN 'remembered releases' THEN 50
         WHEN 'parents' THEN 10000
+        WHEN 'cursors bytes' THEN 32768  -- A worker with more fair cursors than this starts them afresh.
         WHEN 'jobs searched for a cycle' THEN 200
         WHEN 'notes per round' THEN 1000  -- It also bounds the jobs that a round's notes change.
     END;

@@ -1,14 +1,16 @@
 -- sqlq_enqueue_all(batches): enqueues many jobs in the caller's transaction, all or none.
 -- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
 -- In place of "args" a group may have "jobs": objects that each hold one job's "args", and any of its own queue,
--- priority, wait, run_at, unique_key, concurrency_key, limit_key and rate_key, which override the group's options.
+-- priority, wait, run_at, unique_key, concurrency_key, limit_key, rate_key, order_key, debounce_key and fair_key,
+-- which override the group's options.
 -- Returns one row: ids, a JSON array in the same order.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_enqueue_all(batches text, OUT ids text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     v_shape constant text := 'batches must be a JSON array of objects with "task", "args" and optional "options"';
-    v_job_fields constant text[] := '{args,queue,priority,wait,run_at,unique_key,concurrency_key,limit_key,rate_key}';
+    v_job_fields constant text[] :=
+        '{args,queue,priority,wait,run_at,unique_key,concurrency_key,limit_key,rate_key,order_key,debounce_key,fair_key}';
     v_groups jsonb;
     v_group jsonb;
     v_list jsonb;

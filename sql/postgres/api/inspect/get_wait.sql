@@ -3,6 +3,8 @@
 --   'limit', 'rate'  a place at a gate
 --   'after'          its parents to end, of which waits_on may name one
 --   'members'        the members of this batch to end
+--   'order'          its turn at the order key that waits_on names
+--   'debounce'       the end of its wait for later enqueues
 --   'suspect'        a worker where it can run apart from other jobs
 --   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
@@ -14,10 +16,12 @@
 CREATE OR REPLACE FUNCTION sqlq_get_wait(job_id bigint) RETURNS TABLE (wait_kind text, waits_on text)
 LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     SELECT CASE WHEN j.wait_kind IS NOT NULL THEN j.wait_kind
-                WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NULL THEN 'time' ELSE 'task' END
+                WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NOT NULL THEN 'task'
+                    WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
                 WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
                 WHEN NOT EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority)) THEN 'worker'
                 ELSE 'claim' END,
            j.waits_on
-    FROM sqlq_job_rows j WHERE j.id = job_id AND j.state IN ('scheduled', 'ready', 'blocked')
+    FROM sqlq_job_rows j WHERE j.id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = $1), $1)
+      AND j.state IN ('scheduled', 'ready', 'blocked')
 $$;

@@ -1,9 +1,10 @@
 -- sqlq_cancel(ids): cancels the waiting jobs in a JSON array and keeps their records. A claimed job runs on,
 -- and ends cancelled unless it succeeds. Returns one row: changed.
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
+-- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_cancel(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    changed := sqlq_change_jobs('cancel', sqlq_read_ids(ids));
+    changed := sqlq_change_jobs('cancel', sqlq_resolve_ids(sqlq_read_ids(ids)));
 END $$;

@@ -3,5 +3,5 @@
 CREATE OR REPLACE FUNCTION sqlq_discard(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    changed := sqlq_change_jobs('discard', sqlq_read_ids(ids));
+    changed := sqlq_change_jobs('discard', sqlq_resolve_ids(sqlq_read_ids(ids)));
 END $$;

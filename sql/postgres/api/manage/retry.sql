@@ -1,10 +1,10 @@
 -- sqlq_retry(ids): makes the failed or cancelled jobs in a JSON array ready, with their attempts reset.
 -- Returns one row: changed.
 -- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its
--- cancelled ones if it was cancelled itself.
+-- cancelled ones if it was cancelled itself. A job that is retried no longer expires.
 -- Locks: waits for those jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_retry(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    changed := sqlq_change_jobs('retry', sqlq_read_ids(ids));
+    changed := sqlq_change_jobs('retry', sqlq_resolve_ids(sqlq_read_ids(ids)));
 END $$;

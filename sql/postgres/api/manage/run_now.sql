@@ -4,5 +4,5 @@
 CREATE OR REPLACE FUNCTION sqlq_run_now(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    changed := sqlq_change_jobs('run_now', sqlq_read_ids(ids));
+    changed := sqlq_change_jobs('run_now', sqlq_resolve_ids(sqlq_read_ids(ids)));
 END $$;

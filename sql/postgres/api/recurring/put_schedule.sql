@@ -25,6 +25,8 @@ BEGIN
         PERFORM sqlq_refuse('a recurring task takes neither "wait" nor "run_at"');
     ELSIF jsonb_strip_nulls(sqlq_check_options(p_options)) ?| '{after,batch}' THEN
         PERFORM sqlq_refuse('a recurring task takes neither "after" nor "batch"');
+    ELSIF sqlq_check_options(p_options) ->> 'expires_at' IS NOT NULL THEN
+        PERFORM sqlq_refuse('a recurring task takes "expires_in", and not "expires_at"');
     END IF;
     INSERT INTO sqlq_schedules AS s (name, stored, schedule, task, args, options, catch_up, cursor_at)
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, sqlq_now())

@@ -12,8 +12,9 @@ DECLARE
     v_ids bigint[];
     v_running bigint[];
     v_fingerprint text;
+    v_cursors jsonb;
 BEGIN
-    SELECT fingerprint INTO v_fingerprint FROM sqlq_processes WHERE id = process_id FOR UPDATE;
+    SELECT fingerprint, fair_cursors INTO v_fingerprint, v_cursors FROM sqlq_processes WHERE id = process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
     v_ids := ARRAY(
         SELECT j.id FROM sqlq_job_rows j
@@ -28,6 +29,8 @@ BEGIN
                             WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)))
         FROM unnest(v_ids) job_id;
     END IF;
+    UPDATE sqlq_fairness SET cursors = v_cursors
+    WHERE v_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
     SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed

@@ -1,5 +1,6 @@
 -- sqlq_pending(supervisor_id): whether any job that the supervisor's workers serve is due, waiting at a gate
--- or running, or waits for other jobs while any parent or member is under way. Returns one row: pending.
+-- or running, or waits for other jobs while any parent, member or ordered job is under way.
+-- Returns one row: pending.
 -- Locks: none. One statement, so a job can't slip between two states unseen.
 CREATE OR REPLACE FUNCTION sqlq_pending(supervisor_id bigint, OUT pending boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT
@@ -20,14 +21,20 @@ BEGIN
           AND (j.process_id IS NOT NULL OR j.queue NOT IN (SELECT queue FROM sqlq_pauses)))
     -- A note that locks have put off for ten seconds waits for an open transaction, whose jobs would not count either.
     OR (SELECT true FROM sqlq_notes WHERE tries < 30 ORDER BY due_at LIMIT 1) IS NOT NULL
+    OR (SELECT true FROM sqlq_terms t WHERE t.expires_at <= v_now AND (SELECT process_id IS NULL FROM sqlq_job_rows WHERE id = t.job_id)
+        ORDER BY t.expires_at LIMIT 1) IS NOT NULL
     -- What a dependent waits for may be with another supervisor's workers.
     OR (EXISTS (SELECT FROM sqlq_processes p, sqlq_job_rows j
-                WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind = 'after' AND sqlq_serves(p.id, j.queue, j.priority))
+                WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind IN ('after', 'order')
+                  AND sqlq_serves(p.id, j.queue, j.priority))
         AND EXISTS (
             SELECT FROM (
-                SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE state = 'claimed'
-                UNION ALL SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE state = 'ready'
-                UNION ALL SELECT queue, priority, batch_id, is_watched FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate')) j
-            WHERE (j.is_watched OR j.batch_id IS NOT NULL)
+                SELECT queue, priority, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited
+                FROM sqlq_job_rows WHERE state = 'claimed'
+                UNION ALL SELECT queue, priority, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited
+                FROM sqlq_job_rows WHERE state = 'ready'
+                UNION ALL SELECT queue, priority, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited
+                FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate')) j
+            WHERE j.is_awaited
               AND EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority))));
 END $$;

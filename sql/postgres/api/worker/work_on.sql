@@ -1,14 +1,14 @@
 -- sqlq_work_on(process_id, seq, outcomes, idle, ahead, options): does as sqlq_work, with a JSON object of options:
 --   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
 --   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
---                 holds_slot or is_rated. Such jobs, and unique ones, are then read ahead too.
--- Its rows end with one more column, is_rated.
+--                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
+-- Its rows end with one more column, is_timed, which is true for a job that has a rate or an expiry.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
 CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, options jsonb)
 RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
     run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision,
-    is_rated boolean)
+    is_timed boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 -- A queue's statistics are always stale, so the planner is left only the plans whose cost follows the call.
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -18,6 +18,7 @@ DECLARE
     v_process sqlq_processes;
     v_filter record;
     v_handed integer;
+    v_fair_order bigint[];
     v_began_at constant timestamptz := sqlq_now();
     v_start_within constant double precision := options ->> 'start_within';
 BEGIN
@@ -63,13 +64,21 @@ BEGIN
         END IF;
         UPDATE sqlq_processes p
         SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now()
-        WHERE p.id = v_process.id;
+        WHERE p.id = v_process.id RETURNING p.fair_cursors INTO v_process.fair_cursors;
+    END IF;
+
+    IF v_process.fair_cursors IS NOT NULL THEN  -- The keys take turns within one call's claims too.
+        SELECT array_agg(c.id ORDER BY c.lap, c.id) INTO v_fair_order FROM (
+            SELECT j.id, CASE WHEN bool_or(j.fair_key <> '') OVER (PARTITION BY j.queue, j.priority)
+                              THEN row_number() OVER (PARTITION BY j.queue, j.priority, j.fair_key ORDER BY j.id) ELSE 1 END AS lap
+            FROM sqlq_job_rows j WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq) c
+        HAVING max(c.lap) > 1;
     END IF;
 
     RETURN QUERY
     SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot,
-           a.max_attempts, j.max_run_time, j.rate_gate IS NOT NULL
+           a.max_attempts, j.max_run_time, j.rate_gate IS NOT NULL OR j.expires_at IS NOT NULL
     FROM sqlq_job_rows j, sqlq_allowed_attempts(j.task, j.max_attempts) a
     WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq
-    ORDER BY j.claim_rank, j.priority, j.id;
+    ORDER BY j.claim_rank, j.priority, array_position(v_fair_order, j.id), j.id;
 END $$;

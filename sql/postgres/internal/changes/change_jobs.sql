@@ -22,20 +22,29 @@ BEGIN
         -- A batch that has not ended is retried too, and counts if a member has failed.
         SELECT array_agg(id), count(*) FILTER (WHERE state = 'blocked' AND (SELECT failed > 0 FROM sqlq_batches WHERE id = locked.id))
         INTO p_job_ids, v_changed FROM locked WHERE NOT is_cancelling;
+        WITH cleared AS (
+            UPDATE sqlq_job_rows SET expires_at = NULL WHERE id = ANY (p_job_ids) AND expires_at IS NOT NULL RETURNING id)
+        UPDATE sqlq_terms SET expires_at = NULL WHERE job_id = ANY (ARRAY(SELECT id FROM cleared));
         v_changed := v_changed + sqlq_set_ending('reopened', p_job_ids);
 
     WHEN 'cancel' THEN
         PERFORM sqlq_withdraw(p_job_ids);
         -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
         UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id = ANY (p_job_ids) AND coalesce(wait_kind, '') = 'retry';
+        -- A failed job that holds its key is no longer counted as failed, so that it can end again.
+        WITH holders AS (
+            UPDATE sqlq_job_rows SET state = 'blocked' WHERE id = ANY (p_job_ids) AND state || '' = 'failed' AND keeps_turn RETURNING batch_id)
+        INSERT INTO sqlq_notes (kind, subject_id, failed)
+        SELECT 'count', batch_id, -count(*) FROM holders WHERE batch_id IS NOT NULL GROUP BY batch_id;
         WITH asked AS (
             UPDATE sqlq_job_rows SET cancel_requested = true
             WHERE id = ANY (p_job_ids) AND (process_id IS NOT NULL OR coalesce(wait_kind, '') = 'members') RETURNING id, process_id
         ), noted AS (
-            INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM asked WHERE process_id IS NULL RETURNING sqlq_wake()
+            INSERT INTO sqlq_notes (kind, subject_id) SELECT 'cancel', id FROM asked WHERE process_id IS NULL
         )
         SELECT count(*), ARRAY(SELECT unnest(p_job_ids) EXCEPT SELECT id FROM asked) INTO v_changed, p_job_ids FROM asked;
         v_changed := v_changed + sqlq_set_ending('cancelled', p_job_ids);
+        PERFORM sqlq_wake();
 
     WHEN 'discard' THEN
         PERFORM sqlq_withdraw(p_job_ids);

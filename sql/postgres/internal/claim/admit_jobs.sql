@@ -28,7 +28,7 @@ BEGIN
         SELECT g.turn, g.gate, g.capacity, j.unique_key,
                j.crashes > 0 OR octet_length(j.args) > sqlq_size_limit('read ahead args bytes')
                    OR (NOT sqlq_lacks_keys(j, t) AND (t.rerun_interrupted IS FALSE
-                       OR (p_start_within IS NULL AND coalesce(g.gate, j.unique_key) IS NOT NULL))) AS must_start
+                       OR (p_start_within IS NULL AND num_nonnulls(g.gate, j.unique_key, j.expires_at) > 0))) AS must_start
         FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task LEFT JOIN sqlq_job_gates(j, t) g ON true
         WHERE j.id = given.id OFFSET 0) job;  -- OFFSET keeps the plan to one search for each job.
     v_busy_gates := sqlq_lock_gates(array_remove(v_needs.gates, NULL));

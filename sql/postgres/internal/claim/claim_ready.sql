@@ -18,6 +18,9 @@ DECLARE
     v_seen integer := 0;
     v_may_skip boolean := true;
     v_is_decided boolean;
+    v_must_end boolean;
+    v_cursors jsonb := (SELECT coalesce(p_process.fair_cursors, cursors, '{}') FROM sqlq_fairness WHERE id = 1 AND is_used);
+    v_rotated bigint[];
 BEGIN
     <<patterns>>
     FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
@@ -29,8 +32,12 @@ BEGIN
                 v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
                 p_tasks, p_is_listed, p_idle + p_ahead - v_taken + least(3 * (v_seen - v_taken), 1000));
             EXIT WHEN v_candidates.ids IS NULL;
-            v_seen := v_seen + cardinality(v_candidates.ids);
-            v_locked := sqlq_lock_candidates(v_candidates.ids);
+            v_rotated := CASE WHEN v_cursors IS NOT NULL THEN sqlq_rotate_candidates(v_candidates.ids, v_cursors, p_tasks, p_is_listed) END;
+            v_seen := v_seen + cardinality(coalesce(v_rotated, v_candidates.ids));
+            v_locked := sqlq_lock_candidates(coalesce(v_rotated, v_candidates.ids), p_start_within);
+            IF v_rotated IS NOT NULL THEN
+                v_locked := sqlq_in_given_order(v_rotated, v_locked.ids, v_locked.rows, v_locked.are_plain);
+            END IF;
 
             IF v_locked.are_plain THEN
                 PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_locked.rows[:p_idle + p_ahead - v_taken]);
@@ -47,9 +54,13 @@ BEGIN
                 v_taken := v_taken + coalesce(cardinality(v_admitted.starting), 0);
                 v_is_decided := NOT v_admitted.ends_round;
                 -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
-                EXIT patterns WHEN v_admitted.ends_claim OR (v_admitted.met_busy_gate AND v_seen - v_taken > 500);
+                v_must_end := v_admitted.ends_claim OR (v_admitted.met_busy_gate AND v_seen - v_taken > 500);
             END IF;
-            EXIT patterns WHEN v_taken >= p_idle + p_ahead;
+            IF v_rotated IS NOT NULL THEN
+                v_cursors := sqlq_move_cursors(p_process.id, v_cursors, v_rotated, v_is_decided AND v_taken < p_idle + p_ahead);
+                v_is_decided := v_is_decided AND cardinality(v_rotated) = cardinality(v_candidates.ids);
+            END IF;
+            EXIT patterns WHEN v_must_end OR v_taken >= p_idle + p_ahead;
 
             -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
             IF v_is_decided THEN

@@ -15,7 +15,8 @@ BEGIN
     FOR v_open IN SELECT * FROM sqlq_open_suspects(p_process, p_tasks, p_is_listed) LIMIT p_idle + 100 LOOP
         EXIT WHEN cardinality(v_claimed) >= least(p_idle, v_open.room);
         -- coalesce keeps the planner on the primary key, and off the index of waiters.
-        PERFORM FROM sqlq_job_rows WHERE id = v_open.id AND coalesce(wait_kind, '') = 'suspect' FOR UPDATE SKIP LOCKED;
+        PERFORM FROM sqlq_job_rows WHERE id = v_open.id AND coalesce(wait_kind, '') = 'suspect'
+          AND (expires_at <= sqlq_now() + make_interval(secs => coalesce(p_start_within, 0))) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;
         UPDATE sqlq_slots SET job_id = NULL, expires_at = 'epoch' WHERE id = ANY (ARRAY(
             SELECT id FROM sqlq_slots WHERE job_id = 0 AND gate = ANY (ARRAY(

@@ -23,7 +23,8 @@ BEGIN
     v_ids := ARRAY(
         SELECT id FROM sqlq_job_rows
         WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o WHERE o ->> 'outcome' = 'finished'))
-          AND process_id + 0 = p_process.id AND holds_slot AND NOT is_watched AND coalesce(rate_gate, freed_key, unique_key) IS NULL
+          AND process_id + 0 = p_process.id AND holds_slot AND NOT is_watched AND NOT has_terms
+          AND coalesce(rate_gate, freed_key, unique_key) IS NULL
           AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' ORDER BY queue LIMIT 1) IS NULL
           AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'));
     IF cardinality(v_ids) < jsonb_array_length(p_outcomes) THEN
@@ -44,7 +45,7 @@ BEGIN
         LATERAL (SELECT position FROM sqlq_process_queues
                  WHERE process_id = p_process.id AND j.queue BETWEEN first_name AND last_name ORDER BY position LIMIT 1) q
         WHERE g.gates = 1 AND g.gate = v_slot.gate AND g.capacity = (SELECT places FROM sqlq_places_in_use(v_slot.gate, v_now))
-          AND j.unique_key IS NULL AND j.priority BETWEEN p_process.min_priority AND p_process.max_priority
+          AND j.unique_key IS NULL AND j.expires_at IS NULL AND j.priority BETWEEN p_process.min_priority AND p_process.max_priority
           AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue)
           AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue > j.queue ORDER BY queue LIMIT 1) IS NULL;
         CONTINUE WHEN NOT FOUND;

@@ -8,12 +8,12 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE names AS (
         (SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
          WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
-         ORDER BY j.queue, j.priority, j.id LIMIT 1)
+         ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1)
         UNION ALL
         SELECT next.* FROM names, LATERAL (
             SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
-            ORDER BY j.queue, j.priority, j.id LIMIT 1) next
+            ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) next
     ), open_names AS (
         SELECT *, (priority, id) > (p_after_priority, p_after_id) AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) AS is_next
         FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
@@ -23,9 +23,9 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
         SELECT head.* FROM open_names n, LATERAL (
             SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
-              AND (j.priority, j.id) > (p_after_priority, p_after_id)
+              AND (j.priority, j.fair_key, j.id) > (p_after_priority, '', p_after_id)
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
-            ORDER BY j.priority, j.id LIMIT 1) head
+            ORDER BY j.priority, j.fair_key, j.id LIMIT 1) head
         WHERE NOT n.is_next
     ), run AS MATERIALIZED (
         -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
@@ -44,12 +44,12 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     ), taken AS MATERIALIZED (
         SELECT job.id, job.priority, job.position = s.share AND s.share < p_wanted AS ends_share
         FROM shares s, LATERAL (
-            SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.id ROWS CURRENT ROW) AS position
+            SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.fair_key, j.id ROWS CURRENT ROW) AS position
             FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
-              AND (j.priority, j.id) >= (s.priority, s.id)
+              AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.id)
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
-            ORDER BY j.priority, j.id LIMIT s.share) job
+            ORDER BY j.priority, j.fair_key, j.id LIMIT s.share) job
     )
     -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
     SELECT * FROM run

@@ -1,5 +1,5 @@
 -- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
--- becomes a waiter at its full gate.
+-- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
 -- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
 -- they are put off, for longer the older they are.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
@@ -7,12 +7,17 @@ CREATE OR REPLACE FUNCTION sqlq_park_jobs(p_stopped jsonb, p_absorbing bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_discarded bigint[];
     v_stopped_ids constant bigint[] := ARRAY(SELECT jsonb_object_keys(p_stopped)::bigint);
 BEGIN
-    UPDATE sqlq_job_rows
-    SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
-        state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
-    WHERE id = ANY (v_stopped_ids);
+    WITH parked AS (
+        UPDATE sqlq_job_rows
+        SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
+            state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
+        WHERE id = ANY (v_stopped_ids) RETURNING id, task, limit_key, waits_on)
+    SELECT array_agg(id) INTO v_discarded FROM parked j
+    WHERE task IN (SELECT name FROM sqlq_tasks WHERE limit_discards)
+      AND (SELECT j.waits_on = 'limit:' || coalesce(t.limit_key, j.limit_key) FROM sqlq_tasks t WHERE t.name = j.task);
     IF cardinality(p_absorbing) >= 100 THEN
         UPDATE sqlq_job_rows
         SET state = 'scheduled', wait_kind = 'producer', waits_on = 'open transaction',
@@ -20,4 +25,7 @@ BEGIN
         WHERE id = ANY (p_absorbing);
     END IF;
     PERFORM sqlq_pass_on_places(v_stopped_ids || p_absorbing);
+    IF v_discarded IS NOT NULL THEN
+        PERFORM sqlq_change_jobs('discard', v_discarded);
+    END IF;
 END $$;

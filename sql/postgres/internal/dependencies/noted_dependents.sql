@@ -10,7 +10,7 @@ LANGUAGE sql STABLE AS $$
     -- coalesce keeps the planner on the primary key, and off the index of waiters.
     SELECT j.id, j.wait_kind FROM sqlq_job_rows j WHERE p_kind = 'dependent' AND j.id = p_subject_id AND coalesce(j.waits_on, '') = 'after'
     UNION ALL
-    SELECT watcher.* FROM sqlq_parent_state(p_subject_id, p_subject_id + 1) parent, unnest(CASE
+    SELECT watcher.* FROM sqlq_parent_state(p_subject_id, NULL) parent, unnest(CASE
         WHEN parent.state = 'finished' THEN ARRAY['job:', 'retry:']
         WHEN parent.state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN ARRAY['retry:'] ELSE ARRAY['job:'] END) line,
     LATERAL (SELECT j.id, j.wait_kind FROM sqlq_job_rows j WHERE j.waits_on = line || p_subject_id::text

@@ -12,7 +12,6 @@
 CREATE OR REPLACE FUNCTION sqlq_review_dependents(p_job_ids bigint[], p_is_urgent boolean) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
-    v_now constant timestamptz := sqlq_now();
     v_decided record;
 BEGIN
     WITH judged AS (
@@ -26,7 +25,7 @@ BEGIN
         FROM (SELECT DISTINCT unnest(p_job_ids) AS id) job LEFT JOIN LATERAL (
             -- This is the parent that decides. Those that have not ended are taken in a scattered order, so that a job
             -- with thousands is reviewed about ten times, in whatever order they end.
-            SELECT e.parent_id, e.run_when, p.state, p.may_change FROM sqlq_edges e, sqlq_parent_state(e.parent_id, e.job_id) p
+            SELECT p.id AS parent_id, e.run_when, p.state, p.may_change FROM sqlq_edges e, sqlq_parent_state(e.parent_id, e.job_id) p
             WHERE e.job_id = job.id
             ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.state = 'finished' THEN 65537
                           WHEN p.state IN ('failed', 'cancelled', 'discarded') THEN 65536
@@ -63,11 +62,7 @@ BEGIN
         WHERE id = ANY (v_decided.held_back);
     END IF;
     IF v_decided.run IS NOT NULL THEN
-        UPDATE sqlq_job_rows
-        SET state = CASE WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END, due_at = CASE WHEN run_at > v_now THEN run_at END,
-            run_at = greatest(run_at, v_now), wait_kind = NULL, waits_on = NULL, awaited_parents = NULL
-        WHERE id = ANY (v_decided.run);
-        PERFORM sqlq_wake();
+        PERFORM sqlq_release_jobs(v_decided.run, 'after');
     END IF;
     IF coalesce(v_decided.skip, v_decided.fail, v_decided.cancel) IS NOT NULL THEN
         PERFORM sqlq_set_ending(ending, ids)

@@ -7,7 +7,8 @@ RETURNS TABLE (
     queue text, priority integer, default_priority integer, run_at timestamptz, unique_key text, limit_key text,
     rate_key text, key_rule text, concurrency_key text, concurrency_limit integer, max_attempts integer,
     max_run_time double precision, meta text, unique_argument text, unique_position integer, limit_group text,
-    limit_argument text, limit_position integer, rate_group text, rate_argument text, rate_position integer)
+    limit_argument text, limit_position integer, rate_group text, rate_argument text, rate_position integer,
+    limit_discards boolean, terms jsonb)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(p_options ->> 'queue', t.queue, s.default_queue_name),
            coalesce((p_options ->> 'priority')::integer, t.priority), s.default_priority,
@@ -23,6 +24,6 @@ LANGUAGE sql STABLE AS $$
            t.limit_position,
            t.rate_group, CASE WHEN t.rate_argument IS NOT NULL AND p_options ->> 'rate_key' IS NULL
                                    AND (p_options ->> 'key_rule' <> t.key_rule) IS NOT TRUE THEN t.rate_argument END,
-           t.rate_position
+           t.rate_position, t.limit_discards, t.terms
     FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task WHERE s.id = 1
 $$;

@@ -11,7 +11,7 @@ DECLARE
 BEGIN
     FOR v_name, v_value IN SELECT (each).key, (each).value FROM (SELECT jsonb_each(unnest(p_option_sets)) AS each) given LOOP
         CASE
-        WHEN v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule') THEN
+        WHEN v_name IN ('concurrency_key', 'unique_key', 'limit_key', 'rate_key', 'key_rule', 'order_key', 'debounce_key', 'fair_key') THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'string'
                 AND octet_length(v_value #>> '{}') BETWEEN 1 AND sqlq_size_limit('key bytes');
             v_expected := 'text of 1 to ' || sqlq_size_limit('key bytes') || ' bytes';
@@ -19,7 +19,7 @@ BEGIN
             CONTINUE WHEN jsonb_typeof(v_value) = 'string'
                 AND octet_length(v_value #>> '{}') BETWEEN 1 AND sqlq_size_limit('name bytes');
             v_expected := 'text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes';
-        WHEN v_name = 'run_at' THEN
+        WHEN v_name IN ('run_at', 'expires_at') THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'string' AND sqlq_read_time(v_value #>> '{}') IS NOT NULL;
             v_expected := 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
         WHEN v_name = 'meta' THEN
@@ -32,6 +32,9 @@ BEGIN
         WHEN v_name = 'when' THEN
             CONTINUE WHEN v_value IN ('"succeeded"', '"failed"', '"ended"');
             v_expected := '"succeeded", "failed" or "ended"';
+        WHEN v_name = 'order_on_failure' THEN
+            CONTINUE WHEN v_value IN ('"hold"', '"continue"');
+            v_expected := '"hold" or "continue"';
         WHEN v_name = 'batch' THEN
             CONTINUE WHEN v_value::text ~ '^[1-9][0-9]{0,17}$';
             v_expected := 'the id of a batch';
@@ -44,10 +47,10 @@ BEGIN
             WHEN v_name IN ('concurrency_limit', 'max_attempts') THEN
                 CONTINUE WHEN scale(v_number) = 0 AND v_number BETWEEN 1 AND 2147483647;
                 v_expected := 'an integer from 1 to 2147483647';
-            WHEN v_name = 'wait' THEN
+            WHEN v_name IN ('wait', 'expires_in') THEN
                 CONTINUE WHEN abs(v_number) <= sqlq_size_limit('seconds');
                 v_expected := 'a number of seconds, up to ' || sqlq_size_limit('seconds');
-            WHEN v_name = 'max_run_time' THEN
+            WHEN v_name IN ('max_run_time', 'max_wait') THEN
                 CONTINUE WHEN v_number BETWEEN 0.001 AND sqlq_size_limit('seconds');
                 v_expected := 'a number of seconds from 0.001 to ' || sqlq_size_limit('seconds');
             ELSE
@@ -64,6 +67,8 @@ BEGIN
             PERFORM sqlq_refuse('give option "wait" or option "run_at", not both');
         ELSIF v_options ->> 'concurrency_limit' IS NOT NULL AND v_options ->> 'concurrency_key' IS NULL THEN
             PERFORM sqlq_refuse('option "concurrency_limit" needs a "concurrency_key"');
+        ELSIF v_options ->> 'expires_in' IS NOT NULL AND v_options ->> 'expires_at' IS NOT NULL THEN
+            PERFORM sqlq_refuse('give option "expires_in" or option "expires_at", not both');
         ELSIF v_options ->> 'when' IS NOT NULL AND v_options ->> 'after' IS NULL THEN
             PERFORM sqlq_refuse('option "when" needs "after"');
         END IF;

@@ -1,8 +1,8 @@
--- sqlq_check_ties(task, options, has_unique_keys): refuses a batch, a member or a dependent that can't be added.
+-- sqlq_check_ties(task, options, has_unique_keys, may_be_discarded): refuses a batch, a member or a dependent that can't be added.
 -- Returns the ids of the parents in order, or null if there is nothing to wait for.
 -- Locks: shares the batch's row in sqlq_batch_locks, which workers only try.
-CREATE OR REPLACE FUNCTION sqlq_check_ties(p_task text, p_options jsonb, p_has_unique_keys boolean) RETURNS bigint[]
-LANGUAGE plpgsql SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+CREATE OR REPLACE FUNCTION sqlq_check_ties(p_task text, p_options jsonb, p_has_unique_keys boolean, p_may_be_discarded boolean)
+RETURNS bigint[] LANGUAGE plpgsql SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 DECLARE
     v_batch_id bigint := p_options ->> 'batch';
     v_parent_ids bigint[];
@@ -10,6 +10,8 @@ DECLARE
 BEGIN
     IF p_has_unique_keys THEN
         PERFORM sqlq_refuse('a batch, or a job with option "batch" or "after", can''t have a "unique_key"');
+    ELSIF p_may_be_discarded THEN
+        PERFORM sqlq_refuse('a job that its limit may discard can''t have "batch" or "after"');
     ELSIF p_task = 'pysqlq.batch' AND coalesce(p_options ->> 'after', p_options ->> 'wait', p_options ->> 'run_at') IS NOT NULL THEN
         PERFORM sqlq_refuse('a batch waits only for its members: give "after", "wait" or "run_at" to them');
     END IF;

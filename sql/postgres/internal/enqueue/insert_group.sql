@@ -13,6 +13,13 @@ DECLARE
     v_wait_kind text;
     v_job record;  -- what each job gets, unless it has its own
     v_has_unique_keys boolean;
+    v_has_own_terms boolean;
+    v_order_keys text[];
+    v_debounce_keys text[];
+    v_fair_keys text[];
+    v_keeps_turn boolean := false;
+    v_max_wait double precision;
+    v_expires_at timestamptz;
     v_unique_keys text[];
     v_new_ids bigint[];
     v_ids bigint[];
@@ -27,10 +34,16 @@ BEGIN
         PERFORM sqlq_catch_up_job_ids();
     END IF;
 
-    v_has_unique_keys := coalesce(v_job.unique_key, v_job.unique_argument) IS NOT NULL
-        OR EXISTS (SELECT FROM unnest(p_own_options) own WHERE own ->> 'unique_key' IS NOT NULL);
+    SELECT coalesce(v_job.unique_key, v_job.unique_argument, max((own ->> 'unique_key') COLLATE "C")) IS NOT NULL,
+           bool_or(own ?| '{order_key,debounce_key,fair_key}')
+    INTO v_has_unique_keys, v_has_own_terms FROM unnest(p_own_options) own;
+    IF v_has_own_terms OR v_job.terms IS NOT NULL
+            OR v_options ?| '{order_key,order_on_failure,debounce_key,max_wait,fair_key,expires_in,expires_at}' THEN
+        SELECT * INTO v_order_keys, v_debounce_keys, v_fair_keys, v_keeps_turn, v_max_wait, v_expires_at
+        FROM sqlq_read_terms(p_task, p_args, v_options, p_own_options, v_job.terms, v_has_unique_keys OR v_is_tied, v_now);
+    END IF;
     IF v_is_tied THEN
-        v_parent_ids := sqlq_check_ties(p_task, v_options, v_has_unique_keys);
+        v_parent_ids := sqlq_check_ties(p_task, v_options, v_has_unique_keys, v_job.limit_discards);
         v_wait_kind := CASE WHEN p_task = 'pysqlq.batch' THEN 'members' WHEN v_parent_ids IS NOT NULL THEN 'after' END;
     ELSIF v_has_unique_keys THEN
         SELECT array_agg(nextval('sqlq_job_rows_id_seq')), array_agg(coalesce(
@@ -46,34 +59,43 @@ BEGIN
     END IF;
 
     WITH given AS (
-        SELECT *, coalesce(own ->> 'queue', v_job.queue) AS queue, coalesce(sqlq_due_time(own, v_now), v_job.run_at) AS run_at
+        SELECT *, coalesce(own ->> 'queue', v_job.queue) AS queue, coalesce(sqlq_due_time(own, v_now), v_job.run_at) AS run_at,
+               coalesce(v_wait_kind, CASE WHEN debounce_key IS NOT NULL THEN 'debounce' WHEN order_key IS NOT NULL THEN 'order' END) AS wait_kind
         FROM (SELECT unnest(p_args) AS args, unnest(p_own_options) AS own, unnest(v_unique_keys) AS unique_key,
-                     unnest(v_new_ids) AS new_id, unnest(v_ids) AS owner_id) listed
+                     unnest(v_new_ids) AS new_id, unnest(v_ids) AS owner_id, unnest(v_order_keys) AS order_key,
+                     unnest(v_debounce_keys) AS debounce_key, unnest(v_fair_keys) AS fair_key) listed
         WHERE new_id IS NOT DISTINCT FROM owner_id
         OFFSET 0  -- Without it, each time would be parsed once for each use.
     ), added AS (
         INSERT INTO sqlq_job_rows (
             id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key,
             key_rule, concurrency_key, concurrency_limit, max_attempts, max_run_time, meta,
-            batch_id, awaited_parents, wait_kind, waits_on)
+            batch_id, awaited_parents, wait_kind, waits_on,
+            has_terms, awaits_turn, keeps_turn, order_key, debounce_key, fair_key, max_wait, expires_at)
         SELECT coalesce(new_id, nextval('sqlq_job_rows_id_seq')), p_task, coalesce(nullif(args, 'null'), '[]'), queue,
                coalesce((own ->> 'priority')::integer, v_job.priority,
                         CASE WHEN queue = v_job.queue THEN (SELECT priority FROM sqlq_queues WHERE name = v_job.queue)
                              ELSE (SELECT priority FROM sqlq_queues WHERE name = given.queue) END,
                         v_job.default_priority),
-               v_now, run_at, CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END,
-               CASE WHEN v_wait_kind IS NULL AND run_at > v_now THEN run_at END, unique_key,
+               v_now, run_at,
+               CASE WHEN wait_kind <> 'debounce' THEN 'blocked' WHEN wait_kind IS NULL AND run_at <= v_now THEN 'ready' ELSE 'scheduled' END,
+               CASE WHEN wait_kind IS NULL AND run_at > v_now THEN run_at END, unique_key,
                coalesce(own ->> 'limit_key', v_job.limit_key, CASE WHEN v_job.limit_argument IS NOT NULL
                    THEN sqlq_read_key(args, v_job.limit_argument, v_job.limit_position, v_job.limit_group || '/') END),
                coalesce(own ->> 'rate_key', v_job.rate_key, CASE WHEN v_job.rate_argument IS NOT NULL
                    THEN sqlq_read_key(args, v_job.rate_argument, v_job.rate_position, v_job.rate_group || '/') END),
                v_job.key_rule, coalesce(own ->> 'concurrency_key', v_job.concurrency_key), v_job.concurrency_limit,
                v_job.max_attempts, v_job.max_run_time, v_job.meta,
-               v_batch_id, cardinality(v_parent_ids), v_wait_kind, v_wait_kind
+               v_batch_id, cardinality(v_parent_ids), wait_kind, CASE wait_kind WHEN 'order' THEN 'order:' || order_key ELSE wait_kind END,
+               num_nonnulls(order_key, debounce_key, v_expires_at) > 0, order_key IS NOT NULL, order_key IS NOT NULL AND v_keeps_turn,
+               order_key, debounce_key, coalesce(fair_key, ''), v_max_wait, v_expires_at
         FROM given RETURNING id, run_at
     )
     SELECT coalesce(v_ids, array_agg(id), '{}'), min(run_at) INTO v_ids, v_earliest FROM added;
 
+    IF v_order_keys IS NOT NULL THEN
+        PERFORM sqlq_add_terms(p_task, v_ids, v_new_ids, v_order_keys, v_debounce_keys, v_fair_keys, v_expires_at);
+    END IF;
     IF v_is_tied AND v_ids <> '{}' THEN
         PERFORM sqlq_tie_jobs(p_task, v_ids, v_batch_id, v_parent_ids, v_options ->> 'when');
     ELSIF v_earliest <= v_now THEN

@@ -1,6 +1,6 @@
 -- sqlq_insert_jobs(task, args[], options): sqlq_insert_group, for jobs with no options of their own.
 -- A statement's start takes time for each expression in it, so a single job is added here by the smallest that will do.
--- Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it is tied to others.
+-- Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it has ties or terms.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_insert_jobs(p_task text, p_args text[], p_options text) RETURNS bigint[]
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
@@ -16,7 +16,7 @@ BEGIN
     END IF;
     v_options := sqlq_check_call(p_task, p_args, p_options);
 
-    IF v_options ?| '{after,batch}' THEN
+    IF v_options ?| '{after,batch,order_key,order_on_failure,debounce_key,max_wait,fair_key,expires_in,expires_at}' THEN
         RETURN sqlq_insert_group(p_task, p_args, p_options, NULL);
     ELSIF v_options IS NULL THEN  -- This is enough if the task has no keys and no time.
         INSERT INTO sqlq_job_rows (task, args, queue, priority, created_at, run_at, state)
@@ -24,7 +24,7 @@ BEGIN
                coalesce(t.priority, (SELECT priority FROM sqlq_queues WHERE name = coalesce(t.queue, s.default_queue_name)),
                         s.default_priority), v_now, v_now, 'ready'
         FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task
-        WHERE s.id = 1 AND num_nonnulls(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule) = 0
+        WHERE s.id = 1 AND num_nonnulls(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule, t.terms) = 0
           AND CASE WHEN v_may_compare_ids THEN NOT (SELECT are_behind FROM sqlq_compare_job_ids()) ELSE true END
         RETURNING id, sqlq_wake() INTO v_id;
         IF FOUND THEN
@@ -37,7 +37,7 @@ BEGIN
         FROM (SELECT nextval('sqlq_job_rows_id_seq') AS id, queue, priority, default_priority, run_at, unique_key, limit_key,
                      rate_key, key_rule, concurrency_key, concurrency_limit, max_attempts, max_run_time, meta
               FROM sqlq_apply_rules(p_task, v_options, v_now)
-              WHERE coalesce(unique_argument, limit_argument, rate_argument) IS NULL
+              WHERE coalesce(unique_argument, limit_argument, rate_argument) IS NULL AND terms IS NULL
                 AND CASE WHEN v_may_compare_ids THEN NOT (SELECT are_behind FROM sqlq_compare_job_ids()) ELSE true END) numbered
     ), added AS (
         INSERT INTO sqlq_job_rows (

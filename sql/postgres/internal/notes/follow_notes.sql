@@ -1,9 +1,13 @@
--- sqlq_follow_notes(): does the work that changes to jobs have left for later. Returns how many notes it took.
+-- sqlq_follow_notes(): expires jobs, and does the work that changes to jobs have left for later.
+-- Returns how many jobs and notes it took.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
 --   'verdict'                     This parent's verdict may no longer be needed.
 --   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+--   'turn'                        This order key's turn may be free.
+--   'debounce'                    This line has new jobs to merge.
+--   'fair'                        A job has a fair key, and claims must begin to look for those.
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
 -- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
 -- It needs READ COMMITTED, as each step reads again once it has its locks.
@@ -16,17 +20,31 @@ DECLARE
     v_taken integer := 0;
     v_changed integer := 0;
 BEGIN
+    IF (SELECT min(expires_at) FROM sqlq_terms) <= v_due_by THEN
+        v_taken := sqlq_expire_jobs();
+    END IF;
     FOR v_round IN 1..50 LOOP
         SELECT count(*) AS taken, array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at = 'epoch') AS of_urgent_edges,
                array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at > 'epoch') AS of_edges,
                array_agg(id) FILTER (WHERE kind = 'verdict') AS of_verdicts, array_agg(id) FILTER (WHERE kind = 'count') AS of_counts,
-               array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members
+               array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members,
+               array_agg(id) FILTER (WHERE kind = 'turn') AS of_turns, array_agg(id) FILTER (WHERE kind = 'debounce') AS of_merges,
+               array_agg(id) FILTER (WHERE kind = 'fair') AS of_fairness
         INTO v_notes FROM (
             SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
             ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
         EXIT WHEN v_notes.taken = 0;
         v_taken := v_taken + v_notes.taken;
 
+        IF v_notes.of_fairness IS NOT NULL THEN
+            PERFORM sqlq_begin_fairness(v_notes.of_fairness);
+        END IF;
+        IF v_notes.of_merges IS NOT NULL THEN
+            v_changed := v_changed + sqlq_merge_debounced(v_notes.of_merges);
+        END IF;
+        IF v_notes.of_turns IS NOT NULL THEN
+            v_changed := v_changed + sqlq_pass_turns(v_notes.of_turns);
+        END IF;
         IF v_notes.of_members IS NOT NULL THEN
             v_changed := v_changed + sqlq_change_members(v_notes.of_members);
         END IF;

@@ -1,4 +1,4 @@
--- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their edges and their places in batches.
+-- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their edges, aliases, turns and places in batches.
 -- One that has dependents leaves its verdict. What other jobs may still need is left to notes. Returns how many went.
 -- Locks: waits for the jobs. Their other rows are changed only by whoever holds them.
 CREATE OR REPLACE FUNCTION sqlq_delete_jobs(p_job_ids bigint[]) RETURNS integer
@@ -8,20 +8,31 @@ DECLARE
     v_may_be_stale constant boolean := current_setting('transaction_isolation') <> 'read committed';
     v_last_dependent constant bigint := CASE WHEN v_may_be_stale THEN 9223372036854775807 ELSE (SELECT max(job_id) FROM sqlq_edges) END;
     v_deleted integer;
+    v_with_terms bigint[];
 BEGIN
     WITH from_history AS (
         DELETE FROM sqlq_finished_rows WHERE id = ANY (p_job_ids) RETURNING id, task, batch_id, result, error
     ), from_queue AS (
-        DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NULL RETURNING id, task, batch_id, state
+        DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NULL RETURNING id, task, batch_id, state, has_terms
     ), gone AS (
         SELECT *, 'finished' AS state FROM from_history
         UNION ALL
         SELECT id, task, batch_id, NULL, NULL, CASE WHEN state IN ('failed', 'cancelled') THEN state ELSE 'discarded' END FROM from_queue
+    ), aliases AS (
+        DELETE FROM sqlq_aliases WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= (SELECT max(job_id) FROM sqlq_aliases)))
+        RETURNING id, job_id
     ), verdicts AS (
         INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
-        SELECT id, v_last_dependent, state, result, error FROM gone
-        WHERE v_may_be_stale
-           OR (id < v_last_dependent AND (SELECT true FROM sqlq_edges WHERE parent_id = gone.id ORDER BY parent_id LIMIT 1))
+        SELECT id, v_last_dependent, state, result, error FROM (
+            SELECT id, state, result, error FROM gone
+            UNION ALL
+            SELECT unnest(array_agg(alias_id)), max(state), max(result), max(error) FROM (  -- It groups, as a join would be quadratic.
+                SELECT id AS job_id, NULL::bigint AS alias_id, state, result, error FROM gone WHERE EXISTS (SELECT FROM aliases)
+                UNION ALL SELECT job_id, id, NULL, NULL, NULL FROM aliases) both_sides GROUP BY job_id) named
+        WHERE CASE WHEN id IS NULL OR (v_may_be_stale OR (id < v_last_dependent AND EXISTS (
+                            SELECT FROM sqlq_edges WHERE parent_id = named.id OFFSET 0))) IS NOT TRUE THEN false
+                   -- A job that has just become an alias has not ended.
+                   ELSE state <> 'discarded' OR id IN (SELECT id FROM aliases) OR NOT EXISTS (SELECT FROM sqlq_aliases a WHERE a.id = named.id OFFSET 0) END
         ON CONFLICT DO NOTHING RETURNING job_id
     ), edges AS (
         DELETE FROM sqlq_edges WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= v_last_dependent)) RETURNING parent_id
@@ -36,6 +47,10 @@ BEGIN
             SELECT 'verdict' AS kind, job_id AS id FROM verdicts UNION SELECT 'verdict', parent_id FROM edges
             UNION SELECT 'count', id FROM gone WHERE task = 'pysqlq.batch') subjects
     )
-    SELECT count(*) INTO v_deleted FROM gone;
+    SELECT count(*), (SELECT array_agg(id) FROM from_queue WHERE has_terms) INTO v_deleted, v_with_terms FROM gone;
+    IF v_with_terms IS NOT NULL THEN
+        PERFORM sqlq_leave_terms(v_with_terms);
+        PERFORM sqlq_wake();
+    END IF;
     RETURN v_deleted;
 END $$;

@@ -1,5 +1,5 @@
 -- sqlq_reopen_jobs(job_ids): the part of sqlq_set_ending that puts jobs which had ended back in the queue.
--- A batch, and a dependent that was never let run, are blocked until their notes are followed.
+-- A batch, a dependent that was never let run, and a job that lost its turn are blocked until their notes are followed.
 -- Locks: the caller holds the jobs. Tries the locks of the batches that they are, or are in.
 CREATE OR REPLACE FUNCTION sqlq_reopen_jobs(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -7,18 +7,20 @@ DECLARE
     v_now constant timestamptz := sqlq_now();
     v_batch_ids bigint[];
 BEGIN
+    PERFORM sqlq_rejoin_terms(p_job_ids);
     WITH reopened AS (
         UPDATE sqlq_job_rows
         SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false,
             started_at = NULL, finished_at = NULL, unknown_since = NULL,
             (state, wait_kind, waits_on, run_at, error) = (
-                SELECT CASE WHEN kind IS NULL THEN 'ready' ELSE 'blocked' END, kind, kind,
-                       CASE WHEN kind IS NULL THEN v_now ELSE run_at END, CASE WHEN kind IS NULL THEN error END
-                FROM (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after' END AS kind) wait)
+                SELECT CASE WHEN kind IS NULL THEN 'ready' ELSE 'blocked' END, kind, CASE kind WHEN 'order' THEN 'order:' || order_key ELSE kind END,
+                       CASE WHEN kind <> 'order' THEN run_at ELSE v_now END, CASE WHEN kind <> 'order' THEN NULL ELSE error END
+                FROM (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after'
+                                  WHEN awaits_turn THEN 'order' END AS kind) wait)
         WHERE id = ANY (p_job_ids) RETURNING id, batch_id, wait_kind
     ), noted AS (
         INSERT INTO sqlq_notes (kind, subject_id)
-        SELECT CASE wait_kind WHEN 'members' THEN 'count' ELSE 'dependent' END, id FROM reopened WHERE wait_kind IS NOT NULL
+        SELECT CASE wait_kind WHEN 'members' THEN 'count' ELSE 'dependent' END, id FROM reopened WHERE wait_kind <> 'order'
     )
     SELECT ARRAY(SELECT batch_id FROM reopened WHERE batch_id IS NOT NULL UNION SELECT id FROM reopened WHERE wait_kind = 'members')
     INTO v_batch_ids;

@@ -5,7 +5,7 @@
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys get notes.
 -- Returns how many jobs changed.
 -- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done that.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
@@ -23,6 +23,7 @@ DECLARE
     v_batch_ids bigint[];  -- This has an element for each member.
     v_old_states text[];
     v_watched bigint[];
+    v_with_terms bigint[];
     v_not_kept bigint[];
 BEGIN
     CASE p_ending
@@ -31,7 +32,7 @@ BEGIN
         WITH done AS (
             DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
-                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched
+                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
@@ -40,7 +41,7 @@ BEGIN
                    outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id
             FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
             -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
-            WHERE v_preserve OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
+            WHERE v_preserve OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
                 UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
             RETURNING id
@@ -49,8 +50,8 @@ BEGIN
                jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
                    FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL),
                array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
-               CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
-        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_not_kept FROM done;
+               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
+        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept FROM done;
 
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
@@ -65,14 +66,15 @@ BEGIN
             SET state = p_ending, finished_at = v_now, due_at = NULL, unique_key = NULL,
                 wait_kind = CASE wait_kind WHEN 'retry' THEN wait_kind END, waits_on = CASE wait_kind WHEN 'retry' THEN waits_on END
             WHERE id = ANY (p_job_ids) AND process_id IS NULL AND state NOT IN ('failed', 'cancelled')
-            RETURNING id, task, batch_id, is_watched
+            RETURNING id, task, batch_id, is_watched, has_terms, p_ending = 'failed' AND keeps_turn AS stays_in_line
         )
         SELECT count(*), array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
+               array_agg(id) FILTER (WHERE has_terms AND NOT stays_in_line),
                -- A batch is the only record of the members that were not kept.
-               array_agg(id) FILTER (WHERE p_ending = 'failed' AND task <> 'pysqlq.batch' AND coalesce(
+               array_agg(id) FILTER (WHERE p_ending = 'failed' AND NOT stays_in_line AND task <> 'pysqlq.batch' AND coalesce(
                    (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task),
                    (SELECT destroy_failed_jobs FROM sqlq_settings WHERE id = 1)))
-        INTO v_changed, v_batch_ids, v_watched, v_not_kept FROM ended;
+        INTO v_changed, v_batch_ids, v_watched, v_with_terms, v_not_kept FROM ended;
 
     WHEN 'discarded' THEN
         SELECT array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched)
@@ -91,6 +93,9 @@ BEGIN
 
     IF v_batch_ids IS NOT NULL OR v_watched IS NOT NULL THEN
         PERFORM sqlq_note_endings(p_ending, v_batch_ids, v_old_states, v_watched);
+    END IF;
+    IF v_with_terms IS NOT NULL THEN
+        PERFORM sqlq_leave_terms(v_with_terms);
     END IF;
     IF v_not_kept IS NOT NULL THEN
         PERFORM sqlq_delete_jobs(v_not_kept);

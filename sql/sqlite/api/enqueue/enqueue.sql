@@ -17,7 +17,7 @@ BEGIN
       AND NEW.task || '' <> 'pysqlq.batch'
       AND typeof(NEW.args) = 'text' AND length(CAST(NEW.args AS BLOB)) <= args_bytes AND NEW.args GLOB '[[{]*'
       AND length(NEW.args) - length(replace(replace(NEW.args, '[', ''), '{', '')) < args_depth AND json_valid(NEW.args)
-      AND coalesce(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule) IS NULL;
+      AND coalesce(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule, t.terms) IS NULL;
     UPDATE sqlq_scratch SET reply = iif(changes(), last_insert_rowid(), NULL) WHERE id = 1;
     INSERT INTO sqlq_insert_unless_added VALUES (NEW.task || '', NEW.args || '', NEW.options || '');
 END;

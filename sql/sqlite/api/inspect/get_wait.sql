@@ -3,6 +3,8 @@
 --   'limit', 'rate'  a place at a gate
 --   'after'          its parents to end, of which waits_on may name one
 --   'members'        the members of this batch to end
+--   'order'          its turn at the order key that waits_on names
+--   'debounce'       the end of its wait for later enqueues
 --   'suspect'        a worker where it can run apart from other jobs
 --   'task'           a worker that knows its task
 --   'time'           its run_at

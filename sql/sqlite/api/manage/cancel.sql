@@ -1,6 +1,7 @@
 -- sqlq_cancel(ids): cancels the waiting jobs in a JSON array and keeps their records. A claimed job runs on,
 -- and ends cancelled unless it succeeds. Replies with the number of both.
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
+-- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_cancel;
 CREATE VIEW sqlq_cancel (ids) AS SELECT NULL WHERE 0;

@@ -23,6 +23,7 @@ BEGIN
     WHERE coalesce(NEW.options ->> 'wait', NEW.options ->> 'run_at') IS NOT NULL;
     SELECT RAISE(ABORT, 'sqlq: a recurring task takes neither "after" nor "batch"')
     WHERE coalesce(NEW.options ->> 'after', NEW.options ->> 'batch') IS NOT NULL;
+    SELECT RAISE(ABORT, 'sqlq: a recurring task takes "expires_in", and not "expires_at"') WHERE NEW.options ->> 'expires_at' IS NOT NULL;
     INSERT INTO sqlq_schedules (name, stored, schedule, task, args, options, catch_up, cursor_at)
     VALUES (NEW.name, NEW.stored, NEW.schedule, NEW.task, NEW.args, NEW.options, NEW.catch_up, (SELECT now FROM sqlq_clock))
     ON CONFLICT (name) DO UPDATE

@@ -1,8 +1,8 @@
 -- sqlq_work_on(process_id, seq, outcomes, idle, ahead, options): does as sqlq_work, with a JSON object of options:
 --   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
 --   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
---                 holds_slot or is_rated. Such jobs, and unique ones, are then read ahead too.
--- Its rows end with one more column, is_rated.
+--                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
+-- Its rows end with one more column, is_timed, which is true for a job that has a rate or an expiry.
 -- Locks: the write lock, for one statement that returns nothing, so a slow reader never holds it.
 DROP VIEW IF EXISTS sqlq_work_on;
 CREATE VIEW sqlq_work_on (process_id, seq, outcomes, idle, ahead, options) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
@@ -49,8 +49,9 @@ VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :options);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
 SELECT json_group_array(json_array(
-    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, rate_gate IS NOT NULL))
+    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, is_timed))
 FROM (SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, j.run_at, j.needs_keys, j.holds_slot, j.max_run_time,
-             j.rate_gate, coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
+             coalesce(j.rate_gate, j.expires_at) IS NOT NULL AS is_timed,
+             coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
       FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
       WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);

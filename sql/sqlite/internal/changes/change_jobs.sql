@@ -15,6 +15,8 @@ BEGIN
     UPDATE sqlq_scratch SET reply = (
         SELECT count(*) FROM sqlq_batch_counts c CROSS JOIN sqlq_job_rows j USING (id)
         WHERE c.id IN (SELECT value FROM json_each(NEW.job_ids)) AND +j.state = 'blocked' AND c.failed > 0 AND NOT j.cancel_requested);
+    UPDATE sqlq_job_rows SET expires_at = NULL
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND +expires_at IS NOT NULL;
     INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.job_ids);
     UPDATE sqlq_scratch SET reply = reply + changed;
 END;
@@ -25,6 +27,11 @@ BEGIN
     INSERT INTO sqlq_withdraw VALUES (NEW.job_ids);
     -- A job that was cancelled because of a parent will now stay so, whatever becomes of that.
     UPDATE sqlq_job_rows SET wait_kind = NULL, waits_on = NULL WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +wait_kind = 'retry';
+    -- A failed job that holds its key is no longer counted as failed, so that it can end again.
+    INSERT INTO sqlq_note_endings
+    SELECT 'reopened', json_group_array(id) FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state = 'failed' AND keeps_turn;
+    UPDATE sqlq_job_rows SET state = 'blocked' WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state = 'failed' AND keeps_turn;
     UPDATE sqlq_job_rows SET cancel_requested = 1
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (state = 'claimed' OR +wait_kind = 'members');
     UPDATE sqlq_scratch SET reply = changes();

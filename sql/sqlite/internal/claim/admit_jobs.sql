@@ -17,7 +17,7 @@ BEGIN
             SELECT given.key AS position, g.id, g.turn, g.gate, g.capacity, g.lacks_keys,
                    row_number() OVER (PARTITION BY g.gate ORDER BY given.key) AS number,
                    NOT g.is_harmless OR (NOT g.lacks_keys AND (
-                       g.rerun_interrupted IS 0 OR (NEW.start_within IS NULL AND coalesce(g.gate, g.unique_key) IS NOT NULL))) AS must_start
+                       g.rerun_interrupted IS 0 OR (NEW.start_within IS NULL AND coalesce(g.gate, g.unique_key, g.expires_at) IS NOT NULL))) AS must_start
             FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value
         ), counted AS (  -- Only the first job at each gate counts its slots.
             SELECT *, sum(iif(number > 1, 0, (SELECT total(s.places) FROM sqlq_slots s

@@ -19,6 +19,7 @@ DROP VIEW IF EXISTS sqlq_claim_one_suspect;
 CREATE VIEW sqlq_claim_one_suspect (process_id, seq, room, start_within, job_id) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_one_suspect_call INSTEAD OF INSERT ON sqlq_claim_one_suspect
 WHEN (SELECT taken FROM sqlq_scratch) < NEW.room
+ AND (SELECT expires_at <= now + coalesce(NEW.start_within, 0) FROM sqlq_job_rows, sqlq_clock WHERE id = NEW.job_id) IS NOT TRUE
 BEGIN
     UPDATE sqlq_slots SET job_id = NULL, expires_at = 0
     WHERE job_id = 0 AND gate IN (SELECT gate FROM sqlq_job_gates WHERE id = NEW.job_id);

@@ -1,6 +1,7 @@
 -- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): sets
 -- sqlq_scratch.candidates to a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a range
 -- of names. Reads past the jobs that sqlq_task_filter leaves out.
+-- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_find_candidates;
 CREATE VIEW sqlq_find_candidates (first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;

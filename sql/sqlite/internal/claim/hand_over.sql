@@ -16,7 +16,7 @@ BEGIN
     INSERT INTO sqlq_hand_over_slot
     SELECT NEW.process_id, NEW.seq, NEW.start_within, s.id, s.gate, j.id
     FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id' CROSS JOIN sqlq_slots s ON s.job_id = j.id
-    WHERE j.process_id IS NEW.process_id AND j.holds_slot AND NOT j.is_watched AND j.rate_gate IS NULL
+    WHERE j.process_id IS NEW.process_id AND j.holds_slot AND NOT j.is_watched AND j.place IS NULL AND j.rate_gate IS NULL
       AND (s.expires_at <= (SELECT now FROM sqlq_clock)) IS NOT TRUE;
 END;
 
@@ -29,7 +29,7 @@ BEGIN
     FROM sqlq_scratch, sqlq_job_gates next
     WHERE sqlq_slots.id = NEW.slot_id
       AND next.id = (SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate ORDER BY queue, priority, id LIMIT 1)
-      AND next.gate = NEW.gate AND coalesce(next.rate_key, next.unique_key) IS NULL AND (next.own_key IS NULL OR next.limit_key IS NULL)
+      AND next.gate = NEW.gate AND coalesce(next.rate_key, next.unique_key, next.expires_at) IS NULL AND (next.own_key IS NULL OR next.limit_key IS NULL)
       AND (tasks IS NULL OR (next.task IN (SELECT value FROM json_each(tasks))) = is_listed)
       AND next.capacity = (SELECT sum(s.places) FROM sqlq_slots s WHERE s.gate = NEW.gate AND s.job_id IS NOT NULL
                            AND (s.expires_at IS NULL OR s.expires_at > (SELECT now FROM sqlq_clock)))

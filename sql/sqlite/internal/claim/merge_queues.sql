@@ -13,21 +13,25 @@ BEGIN
             SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                     WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= NEW.last_name)
             FROM names WHERE queue IS NOT NULL
-        ), merged (priority, id, queue, is_job) AS (
+        ), merged (priority, id, queue, fair_key, is_job) AS (
             -- The ORDER BY makes this a heap: each step takes the best job and adds the next one of its queue.
-            SELECT NEW.after_priority, NEW.after_id, queue, 0 FROM names
+            SELECT NEW.after_priority, NEW.after_id, queue, '', 0 FROM names
             WHERE queue IS NOT NULL AND queue NOT IN (SELECT queue FROM sqlq_pauses)
             UNION ALL
-            SELECT next.priority, next.id, next.queue, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
-                -- This takes two searches, because one comparison of (priority, id) would use only the priority.
+            SELECT next.priority, next.id, next.queue, next.fair_key, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
+                -- This takes three searches, because one comparison of the three columns would use only the priority.
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
-                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.id > m.id
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key = m.fair_key AND j.id > m.id
                    AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
                  ORDER BY j.id LIMIT 1),
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key > m.fair_key
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                 ORDER BY j.fair_key, j.id LIMIT 1),
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
                    AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
-                 ORDER BY j.priority, j.id LIMIT 1))
+                 ORDER BY j.priority, j.fair_key, j.id LIMIT 1))
             ORDER BY 1, 2
         ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))
         SELECT json_group_array(id) FROM (

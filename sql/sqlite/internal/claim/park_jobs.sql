@@ -1,4 +1,4 @@
--- sqlq_park_jobs(stopped): makes each job that sqlq_admit_jobs stopped a waiter at its full gate.
+-- sqlq_park_jobs(stopped): makes each job that sqlq_admit_jobs stopped a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_park_jobs;
 CREATE VIEW sqlq_park_jobs (stopped) AS SELECT NULL WHERE 0;
@@ -10,4 +10,9 @@ BEGIN
         state = iif(given.value GLOB 'rate:*', 'scheduled', 'blocked')
     FROM json_each(NEW.stopped) given WHERE sqlq_job_rows.id = CAST(given.key AS INTEGER);
     INSERT INTO sqlq_pass_on_places SELECT json_group_array(CAST(key AS INTEGER)) FROM json_each(NEW.stopped);
+    INSERT INTO sqlq_set_ending (ending, job_ids)
+    SELECT 'discarded', ids FROM (
+        SELECT json_group_array(r.id) AS ids FROM json_each(NEW.stopped) given CROSS JOIN sqlq_job_rules r ON r.id = CAST(given.key AS INTEGER)
+        WHERE EXISTS (SELECT 1 FROM sqlq_tasks WHERE limit_discards) AND r.waits_on = 'limit:' || r.limit_key
+          AND (SELECT limit_discards FROM sqlq_tasks WHERE name = r.task)) WHERE ids <> '[]';
 END;

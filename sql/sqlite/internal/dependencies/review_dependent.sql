@@ -28,8 +28,9 @@ CREATE TRIGGER sqlq_take_step_run INSTEAD OF INSERT ON sqlq_take_step
 WHEN NEW.step = 'run'
 BEGIN
     UPDATE sqlq_job_rows
-    SET state = iif(run_at > NEW.now, 'scheduled', 'ready'), due_at = iif(run_at > NEW.now, run_at, NULL),
-        run_at = max(run_at, NEW.now), wait_kind = NULL, waits_on = NULL, awaited_parents = NULL
+    SET state = CASE WHEN place > 0 THEN 'blocked' WHEN run_at > NEW.now THEN 'scheduled' ELSE 'ready' END,
+        due_at = iif(place > 0 OR run_at <= NEW.now, NULL, run_at), run_at = max(run_at, NEW.now), awaited_parents = NULL,
+        wait_kind = iif(place > 0, 'order', NULL), waits_on = iif(place > 0, 'order:' || order_key, NULL)
     WHERE id = NEW.job_id;
 END;
 

@@ -10,6 +10,8 @@ BEGIN
              OR (SELECT coalesce(unique_key, unique_argument) FROM sqlq_tasks WHERE name = NEW.task) IS NOT NULL
              OR EXISTS (SELECT 1 FROM json_each(NEW.jobs) WHERE iif(type = 'object', value ->> 'unique_key', NULL) IS NOT NULL)
             THEN RAISE(ABORT, 'sqlq: a batch, or a job with option "batch" or "after", can''t have a "unique_key"')
+        WHEN (SELECT limit_discards FROM sqlq_tasks WHERE name = NEW.task)
+            THEN RAISE(ABORT, 'sqlq: a job that its limit may discard can''t have "batch" or "after"')
         WHEN NEW.task = 'pysqlq.batch' AND coalesce(NEW.options ->> 'after', NEW.options ->> 'wait', NEW.options ->> 'run_at') IS NOT NULL
             THEN RAISE(ABORT, 'sqlq: a batch waits only for its members: give "after", "wait" or "run_at" to them')
         WHEN NEW.options ->> 'batch' IS NULL THEN NULL

@@ -1,15 +1,17 @@
--- sqlq_read_time(option_sets): reads the "run_at" of each object in a JSON array, and refuses the call unless it is an
--- ISO 8601 time with Z or an offset.
+-- sqlq_read_time(option_sets, option): reads "run_at" or "expires_at" in each object of a JSON array, and refuses the call
+-- unless it is an ISO 8601 time with Z or an offset.
 -- Locks: the write lock. SQLite's own parser accepts 31 February and a missing offset.
 DROP VIEW IF EXISTS sqlq_read_time;
-CREATE VIEW sqlq_read_time (option_sets) AS SELECT NULL WHERE 0;
+CREATE VIEW sqlq_read_time (option_sets, option) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_read_time_call INSTEAD OF INSERT ON sqlq_read_time
-WHEN instr(NEW.option_sets, '"run_at"')
+WHEN instr(NEW.option_sets, '"' || NEW.option || '"')
 BEGIN
-    SELECT RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z')
+    SELECT iif(NEW.option = 'run_at',
+        RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'),
+        RAISE(ABORT, 'sqlq: option "expires_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'))
     FROM (SELECT substr(text, 1, 16) AS head, substr(text, 17, length(text) - 16 - length(zone)) AS seconds, zone
           FROM (SELECT text, ltrim(substr(text, 17), '0:.123456789') AS zone
-                FROM (SELECT iif(type = 'object', value ->> 'run_at', NULL) AS text FROM json_each(NEW.option_sets) LIMIT -1 OFFSET 0)
+                FROM (SELECT iif(type = 'object', value ->> NEW.option, NULL) AS text FROM json_each(NEW.option_sets) LIMIT -1 OFFSET 0)
                 WHERE text IS NOT NULL LIMIT -1 OFFSET 0)
           LIMIT -1 OFFSET 0)  -- Without the limits, each part would be cut out once for each use.
     WHERE (head GLOB '[1-8][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][T ][0-2][0-9]:[0-5][0-9]'

@@ -1,5 +1,5 @@
--- sqlq_follow_notes(now): does the work that changes to jobs have left for later, and adds the number of notes that it
--- took to sqlq_scratch.followed.
+-- sqlq_follow_notes(now): expires jobs, and does the work that changes to jobs have left for later. It adds the number of
+-- jobs and notes that it took to sqlq_scratch.followed.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
 --   'count'                       This batch may have to end or to reopen.
@@ -11,8 +11,10 @@
 DROP VIEW IF EXISTS sqlq_follow_notes;
 CREATE VIEW sqlq_follow_notes (now) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_follow_notes_call INSTEAD OF INSERT ON sqlq_follow_notes
-WHEN (SELECT min(due_at) FROM sqlq_notes) <= NEW.now
+WHEN (SELECT min(due_at) FROM sqlq_notes) <= NEW.now OR EXISTS (SELECT 1 FROM sqlq_expiring WHERE expires_at <= NEW.now)
 BEGIN
+    INSERT INTO sqlq_expire_jobs SELECT json_group_array(id) FROM (
+        SELECT id FROM sqlq_expiring WHERE expires_at <= NEW.now ORDER BY expires_at LIMIT (SELECT notes_per_round FROM sqlq_size_limits));
     UPDATE sqlq_scratch SET allowance = 5 * (SELECT notes_per_round FROM sqlq_size_limits);
     INSERT INTO sqlq_follow_round VALUES (NEW.now, NEW.now);
     INSERT INTO sqlq_follow_round SELECT NEW.now, 0 FROM json_each('[0' || replace(hex(zeroblob(48)), '00', ',0') || ']');

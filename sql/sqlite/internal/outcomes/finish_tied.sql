@@ -1,5 +1,5 @@
--- sqlq_finish_tied(job_ids, process_id, outcomes): the part of sqlq_set_ending that finishes batches, members, parents and
--- dependents. It adds their number to sqlq_scratch.changed.
+-- sqlq_finish_tied(job_ids, process_id, outcomes): the part of sqlq_set_ending that finishes batches, members, parents,
+-- dependents and ordered jobs. It adds their number to sqlq_scratch.changed.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_finish_tied;
 CREATE VIEW sqlq_finish_tied (job_ids, process_id, outcomes) AS SELECT NULL, NULL, NULL WHERE 0;
@@ -14,5 +14,6 @@ BEGIN
     FROM json_each(coalesce(NEW.outcomes, NEW.job_ids)) o
     WHERE sqlq_job_rows.id = iif(o.type = 'object', o.value ->> 'id', o.value) AND process_id IS NEW.process_id;
     UPDATE sqlq_scratch SET changed = changed + changes();
+    INSERT INTO sqlq_leave_lines VALUES (NEW.job_ids);
     INSERT INTO sqlq_delete_jobs SELECT NEW.job_ids FROM sqlq_settings WHERE NOT preserve_finished_jobs;
 END;

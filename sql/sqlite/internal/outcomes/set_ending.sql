@@ -19,7 +19,7 @@ BEGIN
     DELETE FROM sqlq_job_rows
     WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
       AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id IS NEW.process_id AND batch_id IS NULL
-      AND NOT is_watched AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
+      AND NOT is_watched AND place IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
                               OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
@@ -29,7 +29,7 @@ BEGIN
         error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits))
     FROM json_each(NEW.outcomes) o
     WHERE (SELECT preserve_finished_jobs FROM sqlq_settings)
-      AND sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id AND batch_id IS NULL AND NOT is_watched;
+      AND sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id AND batch_id IS NULL AND NOT is_watched AND place IS NULL;
     UPDATE sqlq_scratch SET changed = changed + changes();
     INSERT INTO sqlq_finish_tied
     SELECT coalesce(NEW.job_ids, (
@@ -48,10 +48,14 @@ BEGIN
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids))
       AND process_id IS NULL AND state NOT IN ('finished', 'failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
+    INSERT INTO sqlq_leave_lines
+    SELECT json_group_array(id) FROM sqlq_job_rows
+    WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_in_order WHERE place IS NOT NULL)
+      AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND (+state = 'cancelled' OR (+state = 'failed' AND NOT keeps_turn));
     INSERT INTO sqlq_delete_jobs
     SELECT json_group_array(id) FROM sqlq_job_rows
     -- A batch is the only record of the members that were not kept.
-    WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND task <> 'pysqlq.batch' AND coalesce(
+    WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND NOT keeps_turn AND task <> 'pysqlq.batch' AND coalesce(
         (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task), (SELECT destroy_failed_jobs FROM sqlq_settings));
 END;
 
@@ -73,12 +77,18 @@ BEGIN
     SELECT iif(task = 'pysqlq.batch', 'count', 'dependent'), id FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled')
       AND (task = 'pysqlq.batch' OR awaited_parents IS NOT NULL);
+    INSERT INTO sqlq_rejoin_line
+    SELECT id, order_key FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND order_key IS NOT NULL AND +place IS NULL
+    ORDER BY id;
     UPDATE sqlq_job_rows
     SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
         started_at = NULL, finished_at = NULL, unknown_since = NULL,
         (state, wait_kind, waits_on, run_at, error) = (
-            SELECT iif(kind IS NULL, 'ready', 'blocked'), kind, kind, iif(kind IS NULL, now, run_at), iif(kind IS NULL, error, NULL)
-            FROM sqlq_clock, (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after' END AS kind))
+            SELECT iif(kind IS NULL, 'ready', 'blocked'), kind, iif(kind = 'order', 'order:' || order_key, kind),
+                   iif(kind <> 'order', run_at, now), iif(kind <> 'order', NULL, error)
+            FROM sqlq_clock, (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after'
+                                          WHEN place > 0 THEN 'order' END AS kind))
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
 END;

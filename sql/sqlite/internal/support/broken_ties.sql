@@ -1,5 +1,5 @@
 -- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent' that was deleted by hand and
--- has left rows, or waiting jobs, behind. A member's subject is its batch.
+-- has left rows, or waiting jobs, behind. A member's subject is its batch. A lost 'turn' has a job that waits for it.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_broken_ties;
 CREATE VIEW sqlq_broken_ties AS
@@ -8,6 +8,8 @@ WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = m.job_id)
 UNION ALL
 SELECT DISTINCT 'dependent', e.job_id, e.job_id FROM sqlq_edges e
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = e.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.job_id)
+UNION ALL
+SELECT 'turn', min(id), min(id) FROM sqlq_job_rows WHERE place IS NOT NULL GROUP BY order_key HAVING min(place) > 0
 UNION ALL
 SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)

@@ -4,7 +4,8 @@ DROP VIEW IF EXISTS sqlq_job_waits;
 CREATE VIEW sqlq_job_waits AS
 SELECT j.id, j.waits_on,
        CASE WHEN j.wait_kind IS NOT NULL THEN j.wait_kind
-            WHEN j.state = 'scheduled' THEN iif(j.unknown_since IS NULL, 'time', 'task')
+            WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NOT NULL THEN 'task'
+                WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
             WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
             WHEN NOT EXISTS (
                 SELECT 1 FROM sqlq_serves s

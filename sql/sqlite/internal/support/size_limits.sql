@@ -18,6 +18,7 @@ CREATE VIEW sqlq_size_limits AS SELECT
     50 AS remembered_releases,
     10000 AS jobs_per_call,
     10000 AS parents,
+    32768 AS cursors_bytes,  -- A worker with more fair cursors than this starts them afresh.
     200 AS jobs_searched_for_a_cycle,
     1000 AS notes_per_round,  -- It also bounds the jobs that one note changes at a time.
     32768 AS read_ahead_args_bytes;  -- A job with larger arguments is claimed only for an idle thread.

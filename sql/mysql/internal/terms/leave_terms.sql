@@ -1,0 +1,11 @@
+-- sqlq_leave_terms(job_ids): these jobs have ended, and give up their turns. Each of their order keys gets a note.
+-- Each job must have a row in sqlq_terms, since at REPEATABLE READ deleting a missing one would lock the gap where new ones go.
+-- Locks: the caller holds the jobs.
+DROP PROCEDURE IF EXISTS sqlq_leave_terms;
+CREATE PROCEDURE sqlq_leave_terms(p_job_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', t.order_key FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id WHERE t.order_key IS NOT NULL FOR UPDATE /*!80000 OF t */;
+    DELETE t FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id;
+END;

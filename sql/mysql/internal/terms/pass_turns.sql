@@ -1,0 +1,41 @@
+-- sqlq_pass_turns(note_ids, OUT granted): follows 'turn' notes. Where no job has a key's turn, the first in line gets it.
+-- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
+DROP PROCEDURE IF EXISTS sqlq_pass_turns;
+CREATE PROCEDURE sqlq_pass_turns(p_note_ids LONGTEXT CHARSET utf8mb4, OUT p_granted INT)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_lock_ids, v_busy, v_heads, v_settled, v_passed, v_job_ids LONGTEXT CHARSET utf8mb4;
+
+    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT CRC32(CONCAT('order:', n.line)) & 4095), ']') INTO v_lock_ids
+    FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id;
+    CALL sqlq_lock_gates(v_lock_ids, v_busy);
+    SELECT CONCAT('[', GROUP_CONCAT(IF(t.place > 0, CONCAT('[', noted.id, ',', t.job_id, ',', t.place, ',', t.place_offset, ']'), NULL)), ']'),
+           GROUP_CONCAT(IF(t.place > 0, NULL, noted.id))
+    INTO v_heads, v_settled FROM (
+        SELECT DISTINCT n.id, (SELECT job_id FROM sqlq_terms FORCE INDEX (in_order) WHERE order_key = n.line
+                               ORDER BY place, place_offset LIMIT 1) AS head_id
+        FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
+        WHERE NOT FIND_IN_SET(CRC32(CONCAT('order:', n.line)) & 4095, v_busy)) noted
+    LEFT JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = noted.head_id;
+
+    SET p_granted = 0;
+    IF v_heads IS NOT NULL THEN  -- A job that has moved since it was read may no longer be the first.
+        SELECT COUNT(DISTINCT j.id), CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']'), GROUP_CONCAT(head.note_id) INTO p_granted, v_job_ids, v_passed
+        FROM JSON_TABLE(v_heads, '$[*]' COLUMNS (
+            note_id BIGINT PATH '$[0]', id BIGINT PATH '$[1]', place BIGINT PATH '$[2]', place_offset INT PATH '$[3]')) head
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = head.id
+        STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = j.id
+        WHERE t.place = head.place AND t.place_offset = head.place_offset FOR UPDATE /*!80000 OF j, t */ SKIP LOCKED;
+    END IF;
+    IF p_granted > 0 THEN
+        UPDATE JSON_TABLE(v_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id SET t.place = 0;
+        CALL sqlq_release_jobs(v_job_ids, 'order');
+    END IF;
+    SET v_settled = CONCAT('[', CONCAT_WS(',', v_settled, v_passed), ']');
+    CALL sqlq_delete_notes(v_settled);
+    IF JSON_LENGTH(v_settled) < JSON_LENGTH(p_note_ids) THEN
+        CALL sqlq_put_off_notes(p_note_ids, TRUE);
+    END IF;
+END;

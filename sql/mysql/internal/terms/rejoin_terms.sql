@@ -1,0 +1,26 @@
+-- sqlq_rejoin_terms(job_ids): gives jobs that had left sqlq_terms, and are about to reopen, their rows again. Each goes last
+-- in its order.
+-- Locks: the caller holds the jobs. The last places are read apart from the INSERT, which would lock them.
+DROP PROCEDURE IF EXISTS sqlq_rejoin_terms;
+CREATE PROCEDURE sqlq_rejoin_terms(p_job_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_places LONGTEXT CHARSET utf8mb4;
+
+    SELECT CONCAT('[', GROUP_CONCAT('[', id, ',', place, ',', place_offset, ']'), ']') INTO v_places FROM (
+        SELECT mine.id, GREATEST(mine.id, COALESCE(t.place, 0)) AS place,
+               COALESCE(t.place_offset, 0) + ROW_NUMBER() OVER (PARTITION BY mine.order_key ORDER BY mine.id) AS place_offset
+        FROM (SELECT DISTINCT given.id, j.order_key, (
+                  SELECT job_id FROM sqlq_terms FORCE INDEX (in_order) WHERE order_key = j.order_key
+                  ORDER BY place DESC, place_offset DESC LIMIT 1) AS last_id
+              FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+              LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id) mine
+        LEFT JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = mine.last_id) placed;
+    INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, expires_at)
+    SELECT j.id, given.place, given.place_offset, j.order_key, j.expires_at
+    FROM JSON_TABLE(v_places, '$[*]' COLUMNS (id BIGINT PATH '$[0]', place BIGINT PATH '$[1]', place_offset INT PATH '$[2]')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
+    UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.awaits_turn = j.order_key IS NOT NULL;
+    INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', j.order_key FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.order_key IS NOT NULL;
+END;

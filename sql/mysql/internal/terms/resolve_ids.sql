@@ -1,0 +1,20 @@
+-- sqlq_resolve_ids(INOUT job_ids): the jobs that a caller's ids stand for. An alias stands for the job that it was merged into, and
+-- a debounced job that has not started also for those that it is still to be merged with.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_resolve_ids;
+CREATE PROCEDURE sqlq_resolve_ids(INOUT p_job_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    SELECT CONCAT('[', COALESCE(GROUP_CONCAT(COALESCE(a.job_id, given.id)), ''), ']') INTO p_job_ids
+    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    LEFT JOIN sqlq_aliases a FORCE INDEX (PRIMARY) ON a.id = given.id;
+    SELECT CONCAT('[', COALESCE(GROUP_CONCAT(id ORDER BY id), ''), ']') INTO p_job_ids FROM (
+        SELECT id FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        UNION
+        SELECT other.id FROM (
+            SELECT DISTINCT t.debounce_line FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+            STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = j.id WHERE COALESCE(j.started_at, j.finished_at) IS NULL) named
+        STRAIGHT_JOIN sqlq_terms t FORCE INDEX (to_merge) ON t.debounce_line = named.debounce_line
+        STRAIGHT_JOIN sqlq_job_rows other FORCE INDEX (PRIMARY) ON other.id = t.job_id
+        WHERE COALESCE(other.started_at, other.finished_at) IS NULL) resolved;
+END;

@@ -1,0 +1,60 @@
+-- sqlq_merge_debounced(note_ids): follows 'debounce' notes. The jobs of each line that no worker has started become one:
+-- the oldest, with the arguments and options of the latest enqueue. The others' ids stay as its aliases.
+-- Returns about how many jobs it read.
+-- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for.
+CREATE OR REPLACE FUNCTION sqlq_merge_debounced(p_note_ids bigint[]) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_page_size constant integer := sqlq_size_limit('notes per round');
+    v_noted record;
+    v_ids bigint[];
+    v_locked record;
+    v_read integer := 0;
+BEGIN
+    FOR v_noted IN SELECT line, array_agg(id) AS note_ids FROM sqlq_notes WHERE id = ANY (p_note_ids) GROUP BY line ORDER BY min(id) LOOP
+        EXIT WHEN v_read >= v_page_size;
+        v_ids := ARRAY(
+            SELECT t.job_id FROM sqlq_terms t WHERE t.debounce_line = v_noted.line AND (
+                SELECT coalesce(started_at, finished_at) IS NULL FROM sqlq_job_rows WHERE id = t.job_id)
+            ORDER BY t.debounce_line LIMIT v_page_size);
+        v_read := v_read + greatest(cardinality(v_ids), 5);  -- A line costs as much as five jobs.
+        SELECT count(*) AS jobs, min(id) AS first_id, (array_agg(id ORDER BY coalesce(latest_id, id) DESC))[1] AS last_id,
+               min(created_at) AS first_at, bool_or(wait_kind = 'debounce') AS any_is_new, array_agg(order_key) AS order_keys
+        INTO v_locked FROM (
+            SELECT id, latest_id, created_at, wait_kind, order_key FROM sqlq_job_rows
+            WHERE id = ANY (v_ids) AND coalesce(started_at, finished_at) IS NULL FOR UPDATE SKIP LOCKED) locked;
+        IF v_locked.jobs < cardinality(v_ids) THEN
+            PERFORM sqlq_put_off_notes(v_noted.note_ids, true);
+            CONTINUE;
+        END IF;
+
+        IF v_locked.any_is_new THEN
+            PERFORM sqlq_withdraw(v_ids);
+            UPDATE sqlq_job_rows j
+            SET args = l.args, meta = l.meta, queue = l.queue, priority = l.priority, max_attempts = l.max_attempts, max_run_time = l.max_run_time,
+                concurrency_key = l.concurrency_key, concurrency_limit = l.concurrency_limit, limit_key = l.limit_key, rate_key = l.rate_key,
+                key_rule = l.key_rule, fair_key = l.fair_key, order_key = l.order_key, keeps_turn = l.keeps_turn, max_wait = l.max_wait, expires_at = l.expires_at,
+                latest_id = coalesce(l.latest_id, l.id), created_at = v_locked.first_at,
+                run_at = least(l.run_at, v_locked.first_at + make_interval(secs => l.max_wait)), awaits_turn = l.order_key IS NOT NULL,
+                state = 'scheduled', due_at = NULL, wait_kind = 'debounce', waits_on = 'debounce', suspect_group = NULL
+            FROM sqlq_job_rows l WHERE j.id = v_locked.first_id AND l.id = v_locked.last_id;
+            -- In an order, it stands where its latest enqueue does.
+            UPDATE sqlq_terms t SET place = j.latest_id, place_offset = 0, order_key = j.order_key, expires_at = j.expires_at
+            FROM sqlq_job_rows j WHERE t.job_id = v_locked.first_id AND j.id = v_locked.first_id;
+            INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', key FROM unnest(v_locked.order_keys) key WHERE key IS NOT NULL;
+            IF v_locked.jobs > 1 THEN
+                v_ids := array_remove(v_ids, v_locked.first_id);
+                UPDATE sqlq_aliases SET job_id = v_locked.first_id WHERE job_id = ANY (v_ids);
+                INSERT INTO sqlq_aliases (id, job_id) SELECT unnest(v_ids), v_locked.first_id ON CONFLICT DO NOTHING;
+                PERFORM sqlq_set_ending('discarded', v_ids);
+            END IF;
+            IF v_locked.jobs = v_page_size THEN  -- The line may have more, and the job must not run without them.
+                PERFORM sqlq_put_off_notes(v_noted.note_ids, false);
+                CONTINUE;
+            END IF;
+            PERFORM sqlq_release_jobs(ARRAY[v_locked.first_id], 'debounce');
+        END IF;
+        DELETE FROM sqlq_notes WHERE id = ANY (v_noted.note_ids);
+    END LOOP;
+    RETURN v_read;
+END $$;

@@ -1,0 +1,31 @@
+-- sqlq_pass_turns(note_ids): follows 'turn' notes. Where no job has a key's turn, the first in line gets it.
+-- Returns how many did.
+-- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
+CREATE OR REPLACE FUNCTION sqlq_pass_turns(p_note_ids bigint[]) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_lines constant text[] := ARRAY(SELECT DISTINCT line FROM sqlq_notes WHERE id = ANY (p_note_ids));
+    v_busy text[] := ARRAY(SELECT substr(unnest(sqlq_lock_gates(ARRAY(SELECT 'order:' || unnest(v_lines)))), 7));
+    v_granted bigint[];
+BEGIN
+    WITH heads AS MATERIALIZED (
+        SELECT head.*, (SELECT true FROM sqlq_job_rows WHERE id = head.job_id FOR UPDATE SKIP LOCKED) AS is_held
+        FROM (SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)) keys (line), LATERAL (
+            SELECT ctid, job_id, order_key, place FROM sqlq_terms WHERE order_key = keys.line
+            ORDER BY order_key, place, place_offset LIMIT 1) head
+        WHERE head.place > 0
+    ), granted AS (  -- A row that has changed since it was read has another address.
+        UPDATE sqlq_terms SET place = 0 WHERE ctid = ANY (ARRAY(SELECT ctid FROM heads WHERE is_held)) RETURNING job_id, order_key
+    )
+    SELECT array_agg(job_id), v_busy || ARRAY(SELECT order_key FROM heads EXCEPT SELECT order_key FROM granted)
+    INTO v_granted, v_busy FROM granted;
+    IF v_granted IS NOT NULL THEN
+        PERFORM sqlq_release_jobs(v_granted, 'order');
+    END IF;
+
+    DELETE FROM sqlq_notes WHERE id = ANY (p_note_ids) AND (v_busy = '{}' OR line NOT IN (SELECT unnest(v_busy)));
+    IF v_busy <> '{}' THEN
+        PERFORM sqlq_put_off_notes(p_note_ids, true);
+    END IF;
+    RETURN coalesce(cardinality(v_granted), 0);
+END $$;

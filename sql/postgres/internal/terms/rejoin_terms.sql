@@ -1,0 +1,20 @@
+-- sqlq_rejoin_terms(job_ids): gives jobs that are about to reopen their rows in sqlq_terms again. One that had given up its
+-- turn goes last.
+-- Locks: the caller holds the jobs.
+CREATE OR REPLACE FUNCTION sqlq_rejoin_terms(p_job_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    WITH joined AS (
+        INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, expires_at)
+        SELECT j.id, greatest(j.id, last.place), coalesce(last.place_offset, 0) + row_number() OVER (PARTITION BY j.order_key ORDER BY j.id),
+               j.order_key, j.expires_at
+        FROM sqlq_job_rows j LEFT JOIN LATERAL (
+            SELECT place, place_offset FROM sqlq_terms WHERE order_key = j.order_key
+            ORDER BY order_key DESC, place DESC, place_offset DESC LIMIT 1) last ON true
+        WHERE j.id = ANY (p_job_ids) AND j.has_terms
+        ON CONFLICT DO NOTHING RETURNING job_id, order_key
+    ), noted AS (
+        INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', order_key FROM joined WHERE order_key IS NOT NULL
+    )
+    UPDATE sqlq_job_rows SET awaits_turn = true WHERE id = ANY (ARRAY(SELECT job_id FROM joined WHERE order_key IS NOT NULL));
+END $$;

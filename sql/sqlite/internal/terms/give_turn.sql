@@ -1,0 +1,16 @@
+-- sqlq_give_turn(order_key, now): if no job has the key's turn, the first in line gets it. That one goes on to whatever else
+-- it waits for: its parents, its time or a worker.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_give_turn;
+CREATE VIEW sqlq_give_turn (order_key, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_give_turn_call INSTEAD OF INSERT ON sqlq_give_turn
+WHEN NEW.order_key IS NOT NULL
+BEGIN
+    UPDATE sqlq_job_rows
+    SET place = 0, state = iif(wait_kind = 'order', iif(run_at > NEW.now, 'scheduled', 'ready'), state),
+        due_at = iif(wait_kind = 'order' AND run_at > NEW.now, run_at, due_at),
+        wait_kind = nullif(wait_kind, 'order'), waits_on = iif(wait_kind = 'order', NULL, waits_on)
+    WHERE +place > 0 AND id = (
+        SELECT id FROM sqlq_job_rows INDEXED BY sqlq_jobs_in_order WHERE order_key = NEW.order_key AND place IS NOT NULL
+        ORDER BY place, place_offset LIMIT 1);
+END;

@@ -1,0 +1,13 @@
+-- sqlq_rejoin_line(job_id, order_key): puts a job that is about to reopen last in its key's line, or gives it the turn if the
+-- line is empty.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_rejoin_line;
+CREATE VIEW sqlq_rejoin_line (job_id, order_key) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_rejoin_line_call INSTEAD OF INSERT ON sqlq_rejoin_line
+BEGIN
+    UPDATE sqlq_job_rows SET (place, place_offset) = (
+        SELECT coalesce(max(last.place, NEW.job_id), 0), coalesce(last.place_offset, 0) + 1 FROM (SELECT 1) LEFT JOIN (
+            SELECT place, place_offset FROM sqlq_job_rows INDEXED BY sqlq_jobs_in_order WHERE order_key = NEW.order_key AND place IS NOT NULL
+            ORDER BY place DESC, place_offset DESC LIMIT 1) last)
+    WHERE id = NEW.job_id;
+END;

@@ -1,0 +1,78 @@
+import json
+
+
+def add(db, counts, **options):
+    """Returns each job's key."""
+    keys = [key for key, count in counts.items() for _ in range(count)]
+    jobs = [{"args": "[]"} | ({"fair_key": key} if key else {}) for key in keys]
+    ids = db.store.enqueue_all(json.dumps([{"task": "task", "options": options, "jobs": jobs}]))
+    return dict(zip(ids, keys, strict=True))
+
+
+def claim_keys(worker, keys, size, calls):
+    return "".join(keys[job] or "-" for _ in range(calls) for job in worker.claim(size))
+
+
+def test_keys_take_turns_and_jobs_with_none_are_one_key(db):
+    keys = add(db, {"a": 6, None: 2, "b": 1, "c": 3})
+
+    assert claim_keys(db.worker(), keys, 1, 13) == "abc-ac-acaaa"
+
+
+def test_keys_take_turns_within_one_call_and_no_thread_idles(db):
+    keys = add(db, {"a": 40, "b": 2, "c": 3})
+    claimed = db.worker().claim(30)
+
+    assert len(claimed) == 30
+    assert sorted(keys[job] for job in claimed[:6]) == list("aabbcc")
+    assert [job for job in claimed if keys[job] == "a"] == list(keys)[:25]
+
+
+def test_a_small_tenant_starts_within_one_turn(db):
+    keys = add(db, {"big": 500, "huge": 500})
+    worker = db.worker()
+    worker.claim(7)
+    keys |= add(db, {"c": 1})
+
+    assert "c" in [keys[job] for job in worker.claim(3)]
+
+
+def test_priorities_and_queue_order_come_first(db):
+    low = add(db, {"a": 1, "b": 1}, priority=5)
+    high = add(db, {"a": 3})
+    first = add(db, {"z": 2}, queue="first")
+
+    assert db.worker(queues=["first", "*"]).claim() == [*first, *high, *low]
+
+
+def test_other_queues_keep_their_places(db):
+    keys = add(db, {"a": 2}) | add(db, {None: 2}, queue="plain") | add(db, {"b": 1})
+    assert claim_keys(db.worker(), keys, 5, 1).replace("-", "") == "aba"
+    assert db.counts() == {"claimed": 5}
+
+
+def test_a_new_worker_goes_on_where_the_last_one_stopped(db):
+    keys = add(db, {"a": 3, "b": 3, "c": 3})
+    served = ""
+    for _ in range(6):
+        worker = db.worker()
+        (job,) = worker.claim(1)
+        worker.record(job)
+        db.store.deregister(worker.id)
+        served += keys[job]
+
+    assert served == "abcabc"
+
+
+def test_a_tenant_at_its_limit_is_passed_over(db):
+    for tenant, count in {"a": 300, "b": 300, "c": 1}.items():
+        db.enqueue_many(count, fair_key=tenant, concurrency_key=tenant)
+
+    assert sorted(db.store.get_terms(job).fair_key for job in db.worker().claim(10)) == ["a", "b", "c"]
+
+
+def test_a_declared_key_is_read_from_the_arguments(db):
+    db.declare(terms={"keys": {"fair_key": {"argument": "tenant", "position": 0}}})
+    ids = [db.enqueue(args=args) for args in ([7], {"tenant": "x"}, [None])]
+
+    assert [db.store.get_terms(job).fair_key for job in ids] == ["7", "x", None]
