@@ -2,7 +2,7 @@
 
 import time
 
-from pysqlq import Client, Limit, Rate, current_job
+from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
 
 client = Client()
 
@@ -24,6 +24,26 @@ def limited(key):
 
 @client.task
 async def nothing_async(value=None):
+    pass
+
+
+@client.task(order=Order("key"))
+def ordered(key):
+    pass
+
+
+@client.task(fair_key="key")
+def fair(key):
+    pass
+
+
+@client.task(debounce=Debounce(0, key="key"))
+def debounced(key):
+    pass
+
+
+@client.task(expires_in=3600)
+def expiring(number):
     pass
 
 

@@ -8,7 +8,7 @@ import os
 import signal
 import time
 
-from pysqlq import Client, Limit, Rate, current_job
+from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
 
 LIMIT = 2
 IS_NEW = os.environ.get("APP_RELEASE") == "new"
@@ -70,6 +70,18 @@ def fetch(token):
     return token
 
 
+@client.task(order=Order("key"), retry_in=0.05)
+def ordered(token, key):
+    write("start", token)
+    write("turn", token, key)
+    if token % 7 == 0 and current_job().attempt == 1:
+        raise RuntimeError("on purpose")
+    write("end", token)
+
+
+client.task(plain.definition.function, name="debounced", debounce=Debounce(0.3, max_wait=1))
+client.task(plain.definition.function, name="fair", fair_key=lambda token: token % 5)
+client.task(plain.definition.function, name="expiring", expires_in=lambda token: 600 if token % 2 else 0.001, wait=0.01)
 client.task(limited.definition.function, name="newly_limited", limit=Limit(LIMIT, key="key") if IS_NEW else None)
 if IS_NEW:
     client.task(plain.definition.function, name="new_task")

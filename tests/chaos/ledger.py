@@ -68,6 +68,9 @@ class Evidence:
             self.started_early,
             self.wrong_inputs,
             self.miscounted_batches,
+            self.out_of_order,
+            self.stale_debounces,
+            self.started_after_expiry,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
 
@@ -75,7 +78,38 @@ class Evidence:
         """A job whose process was killed under it three times ends failed, which is an outcome and no loss."""
         ended = {line.job for line in self.lines if line.event == "end"}
         finished = {row.id for row in self.rows if row.state == "finished"}
-        return set(self.committed.values()) - (ended & finished) - self.given_up() - self.called_off()
+        return set(self.committed.values()) - (ended & finished) - self.given_up() - self.called_off() - self.expired()
+
+    def must_expire(self):
+        """Those with even tokens expire before they are due."""
+        return [row for row in self.rows if row.task == "expiring" and int(row.args[1:-1]) % 2 == 0]
+
+    def expired(self):
+        return {row.id for row in self.must_expire() if row.state == "cancelled"}
+
+    def started_after_expiry(self):
+        return {row.id for row in self.must_expire()} & {line.job for line in self.lines}
+
+    def stale_debounces(self):
+        """A debounced job that has run had the arguments of the last enqueue that joined it."""
+        latest = {job_id: token for token, job_id in sorted(self.committed.items())}
+        debounced = {row.id for row in self.rows if row.task == "debounced"}
+        last_runs = {line.job: line for line in self.lines if line.job in debounced}
+        return [line for line in last_runs.values() if line.token != latest[line.job]]
+
+    def out_of_order(self):
+        """Each job starts after the end of the one before it. A process that was given up for dead is left out."""
+        suspended = {pid for fault in self.faults if fault.name == "suspend" for pid in fault.victims}
+        ends = {line.job: line.at for line in reversed(self.lines) if line.event == "end"}
+        given_up, last = self.given_up(), {}
+        for line in self.lines:
+            before = last.get(line.key, line)
+            if line.event != "turn" or (line.job < before.job and line.pid in suspended):
+                continue
+            is_early = line.job > before.job and ends.get(before.job, math.inf) > line.at and before.job not in given_up
+            if line.job < before.job or is_early:
+                yield before, line
+            last[line.key] = line
 
     def called_off(self):
         """The jobs that were cancelled because one that they waited for was given up."""
@@ -112,7 +146,7 @@ class Evidence:
         killed_under = Counter(earlier.job for earlier, _ in self.reruns())
         # A crasher can never finish, and a fault may bring one of its three deaths just before it starts.
         crashers = {line.job for line in self.lines if line.event == "crash"}
-        failed = {row.id for row in self.rows if row.state == "failed" and row.crashes >= 3}
+        failed = {row.id for row in self.rows if row.state in ("failed", "cancelled") and row.crashes >= 3}
         return {job_id for job_id in failed if killed_under[job_id] >= 2 or job_id in crashers}
 
     def ran_after_rollback(self):
@@ -121,7 +155,10 @@ class Evidence:
     def wrong_outcomes(self):
         yield from (job_id for job_id, rows in Counter(row.id for row in self.rows).items() if rows > 1)
         attempts = {"flaky": 2, "pysqlq.batch": 0}
-        yield from (row for row in self.rows if row.state == "finished" and row.attempts != attempts.get(row.task, 1))
+        for row in self.rows:
+            errs_once = row.task == "ordered" and int(row.args[1:].partition(",")[0]) % 7 == 0
+            if row.state == "finished" and row.attempts != attempts.get(row.task, 1 + errs_once):
+                yield row
 
     def over_limit(self):
         """A run counts until it ends or, failing that, until its process last wrote, or was suspended."""

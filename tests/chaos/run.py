@@ -79,7 +79,10 @@ class Chaos:
             self.settle(patience)
         columns = ", ".join(Row._fields)
         rows = [Row(*row) for row in self.db.query(f"SELECT {columns} FROM sqlq_jobs")]
-        committed = dict(self.db.query("SELECT token, job_id FROM orders"))
+        committed, kept = dict(self.db.query("SELECT token, job_id FROM orders")), {row.id for row in rows}
+        for token, job_id in committed.items():  # A debounced enqueue's id stands for the job that it has joined.
+            if job_id not in kept and (job := self.db.job(job_id)):
+                committed[token] = job.id
         members = defaultdict(list)
         for token, batch_id in self.db.query("SELECT token, batch_id FROM orders WHERE batch_id > 0"):
             members[batch_id].append(token)
@@ -112,6 +115,9 @@ class Chaos:
         deadline = time.monotonic() + patience
         unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state IN {UNENDED} AND args <> '[{TICK}]' LIMIT 1"
         while self.db.query(unfinished) and time.monotonic() < deadline:
+            # An ordered job that faults have killed three times holds its key, until an operator lets it go.
+            if holders := [turn.job_id for turn in self.db.store.list_turns() if turn.state == "failed"]:
+                self.db.store.cancel(holders)
             self.revive()
             time.sleep(0.2)
 
@@ -230,4 +236,8 @@ def mixed_job(token, chance, is_deployed):
         return app.client.job("newly_limited", [token, "new"])
     if roll < 0.48 and is_deployed:
         return app.client.job("new_task", [token])
+    if 0.5 < roll < 0.55:
+        return app.ordered.job(token, f"k{chance.randrange(20)}")
+    if 0.55 < roll < 0.67:
+        return app.client.job(chance.choice(["debounced", "fair", "fair", "expiring"]), [token])
     return app.plain.job(token)

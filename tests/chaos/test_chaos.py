@@ -12,6 +12,8 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     ran = {(row.task, row.state) for row in evidence.rows}
     assert {
         ("crasher", "failed"),
+        ("expiring", "cancelled"),
+        *((task, "finished") for task in ("ordered", "debounced", "fair", "expiring")),
         *((task, "finished") for task in ("awaited", "new_task", "newly_limited", "merge", "pysqlq.batch")),
     } <= ran
 
@@ -31,7 +33,10 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     chaos = Chaos(private_db(), tmp_path, seed=3)
     chaos.site.environment |= faulty.environment
     chaos.site.run("migrate")
-    problems = chaos.run(jobs=2000, faults=2).problems()
+    # A job that waits for a lost one may never end, so the run is not left to settle for long.
+    evidence = chaos.run(jobs=2000, faults=2, patience=8)
+    problems = evidence.problems()
+    assert set(problems["lost"]) & {row.id for row in evidence.rows if row.state == "finished"}
     assert {"over_limit", "lost", "doubled_ticks"} <= problems.keys()
 
 
@@ -66,3 +71,20 @@ def test_the_checker_catches_an_early_start_wrong_inputs_and_a_miscounted_batch(
 
     assert not problems(4, "of-1", 1)
     assert problems(2, "of-None", 2) == {"started_early", "wrong_inputs", "miscounted_batches"}
+
+
+def test_the_checker_catches_a_job_out_of_order_a_stale_debounce_and_a_start_after_expiry():
+    def problems(tasks, runs, committed):
+        rows = [
+            Row(job, task, f"[{job}]" if task != "ordered" else f"[{job},0]", "finished", 1, 0, None)
+            for job, task in tasks
+        ]
+        lines = [Line(event, job, 1, job, "k", 10, at) for at, (event, job) in enumerate(runs)]
+        return Evidence(lines, committed, rows, []).problems().keys()
+
+    pair, both = [(1, "ordered"), (2, "ordered")], {1: 1, 2: 2}
+    assert not problems(pair, [("turn", 1), ("end", 1), ("turn", 2), ("end", 2)], both)
+    assert problems(pair, [("turn", 2), ("end", 2), ("turn", 1), ("end", 1)], both) == {"out_of_order"}
+    assert problems(pair, [("turn", 1), ("turn", 2), ("end", 1), ("end", 2)], both) == {"out_of_order"}
+    assert problems([(1, "debounced")], [("end", 1)], {1: 1, 2: 1}) == {"stale_debounces"}
+    assert problems([(2, "expiring")], [("end", 2)], {2: 2}) == {"started_after_expiry"}

@@ -307,3 +307,64 @@ def test_a_backlog_of_notes_does_not_slow_the_call_that_takes_some(db):
 
     small, large = at_two_sizes(db, 1000, measure)
     assert large < 1.5 * small
+
+
+def with_stale_statistics(db):
+    if db.dialect == "postgres":
+        db.enqueue_many(3, queue="unserved")
+        db.link.run_script("VACUUM ANALYZE sqlq_notes, sqlq_terms, sqlq_job_rows")
+
+
+@pytest.mark.parametrize("head", ["failed", "paused"])
+def test_a_long_line_behind_one_job_slows_neither_other_keys_nor_its_own(db, head):
+    def measure(size):
+        with_stale_statistics(db)
+        worker = db.worker(queues=["default", "held"])
+        first, *_ = db.enqueue_many(size, order_key="long", queue="held")
+        if head == "failed":
+            worker.record(*worker.claim(), "failed")
+        else:
+            db.store.pause("held")
+        db.enqueue_many(size, order_key="moving", expires_in=600)
+        db.follow_up()
+
+        def action():
+            (job,) = worker.claim()
+            assert worker.record(job, idle=5) == [job + 1]
+            db.store.cancel([first])
+            db.store.retry([first])
+            db.store.follow_up()
+
+        return action
+
+    small, large = at_two_sizes(db, 500, measure)
+    assert large < 1.5 * small
+
+
+@pytest.mark.parametrize("tenants", ["one", "many", "many with limits"])
+def test_a_fair_claim_reads_neither_a_backlog_nor_all_the_tenants(db, tenants):
+    def measure(size):
+        with_stale_statistics(db)
+        keys = ["big"] * size if tenants == "one" else [f"t{n}" for n in range(size)]
+        limits = [{"concurrency_key": key} if "limits" in tenants else {} for key in keys]
+        enqueue_each(db.store, [{"fair_key": key} | limit for key, limit in zip(keys, limits, strict=True)])
+        small = db.enqueue(fair_key="small")
+        worker = db.worker(queues=["default"])
+        db.follow_up()
+        return lambda: ran.append(small in worker.claim(10))
+
+    ran = []
+    small, large = at_two_sizes(db, 500, measure)
+    assert ran == [True, True]
+    assert large < 1.5 * small
+
+
+def test_a_debounced_enqueue_reads_no_other_key(db):
+    def measure(size):
+        with_stale_statistics(db)
+        enqueue_each(db.store, [{"debounce_key": str(key), "wait": 60} for key in range(size)])
+        db.follow_up()
+        return lambda: (db.enqueue(debounce_key="7", wait=60), db.store.follow_up(), db.store.cancel([db.enqueue()]))
+
+    small, large = at_two_sizes(db, 100, measure)
+    assert large < 1.5 * small
