@@ -189,7 +189,7 @@ class Definition:
         return {"name": self.name} | {name: value for name, value in declared.items() if value is not None}
 
     def _declared_terms(self, expires_in: float | None) -> dict[str, Any]:
-        terms = self._terms | ({"expires_in": expires_in} if expires_in else {})
+        terms: dict[str, Any] = self._terms | ({"expires_in": expires_in} if expires_in else {})
         for option, (source, prefix) in self._term_keys.items():
             rule: dict[str, Any] = {}  # It stays empty for a key that only Python can compute.
             if isinstance(source, str):
