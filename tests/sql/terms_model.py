@@ -52,7 +52,8 @@ class TermsModel:
         expires_at = self.now + options["expires_in"] if "expires_in" in options else None
         job = ModelJob(job_id, version, options, self.now, self.now + options.get("wait", 0), expires_at)
         for earlier in self.jobs:
-            is_open = not (earlier.has_started or earlier.ending)
+            is_overdue = "order_key" in earlier.options and earlier.created_at + options.get("max_wait", 0) <= self.now
+            is_open = not (earlier.has_started or earlier.ending or is_overdue)
             if is_open and "debounce_key" in options and earlier.options.get("debounce_key") == options["debounce_key"]:
                 self.leave(earlier)
                 earlier.version, earlier.options, earlier.expires_at = version, options, expires_at

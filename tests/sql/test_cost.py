@@ -368,3 +368,18 @@ def test_a_debounced_enqueue_reads_no_other_key(db):
 
     small, large = at_two_sizes(db, 100, measure)
     assert large < 1.5 * small
+
+
+@pytest.mark.only("postgres")
+def test_an_enqueue_reads_no_backlog_under_the_statistics_of_a_drained_queue(db):
+    def measure(size):
+        db.enqueue_many(5000), db.enqueue_many(2, queue="unserved")
+        db.worker(queues=["default"]).drain()
+        db.link.run_script("VACUUM ANALYZE sqlq_job_rows")
+        for _ in range(8):  # The plans are cached by now.
+            db.enqueue(), db.enqueue(priority=1), db.enqueue_many(2)
+        db.enqueue_many(size)
+        return lambda: (db.enqueue(), db.enqueue(priority=1), db.enqueue_many(2))
+
+    small, large = at_two_sizes(db, 500, measure)
+    assert large < 1.5 * small + 50

@@ -123,3 +123,41 @@ def test_thousands_of_enqueues_in_one_call_make_one_run(db):
 
     assert len(db.worker().drain()) == 1
     assert db.job(ids[1234]).args == [2499]
+
+
+def test_in_a_busy_order_it_keeps_its_place_after_max_wait(db):
+    db.set_clock()
+    head, first = db.enqueue(order_key="a"), edit(db, 1, wait=0, max_wait=3, order_key="a")
+    db.follow_up()
+    db.advance(3)
+    between, second = db.enqueue(order_key="a"), edit(db, 2, wait=0, max_wait=3, order_key="a")
+
+    assert db.worker().drain() == [head, first, between, second]
+
+
+def test_it_can_be_brought_forward_at_once(db):
+    job = edit(db, 1, wait=600)
+
+    assert db.store.run_now([job]) == 1
+    assert db.worker().drain() == [job]
+
+
+def test_a_later_enqueue_brings_its_own_expiry(db):
+    db.set_clock()
+    first = edit(db, 1, wait=60, expires_in=10)
+    db.follow_up()
+    edit(db, 2, expires_in=100)
+    db.advance(11)
+
+    assert due(db, db.worker(), 0) == [(first, 2)]
+
+
+def test_cancelling_a_job_that_was_handed_back_leaves_the_next_one(db):
+    worker, first = db.worker(), edit(db, 1, wait=0)
+    worker.claim()
+    second = edit(db, 2)
+    worker.claim()
+    worker.record(first, "released")
+
+    assert db.store.cancel([first]) == 1
+    assert db.state(second) == "scheduled"

@@ -106,3 +106,16 @@ def test_an_expired_member_counts_as_cancelled(db):
     db.follow_up()
 
     assert db.progress(batch)[1:] == (1, 0, 0, 0, 1)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_twin_that_has_expired_absorbs_nothing(db, count):
+    db.set_clock()
+    old = db.enqueue(unique_key="u", expires_in=10)
+    db.advance(11)
+    new, *_ = db.enqueue_many(count, unique_key="u")
+    db.follow_up()
+
+    assert_expired(db, old)
+    assert db.enqueue(unique_key="u") == new
+    assert db.worker().drain() == [new]

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def add(db, counts, **options):
     """Returns each job's key."""
@@ -76,3 +78,32 @@ def test_a_declared_key_is_read_from_the_arguments(db):
     ids = [db.enqueue(args=args) for args in ([7], {"tenant": "x"}, [None])]
 
     assert [db.store.get_terms(job).fair_key for job in ids] == ["7", "x", None]
+
+
+def test_a_negative_priority_and_an_odd_queue_have_turns_too(db):
+    keys = add(db, {"a": 2, "b": 2}, priority=-1, queue='é"\\.[')
+
+    assert claim_keys(db.worker(), keys, 1, 4) == "abab"
+
+
+def test_each_lane_of_a_worker_goes_round_by_itself(db):
+    keys = add(db, {"a": 3, "b": 3})
+    db.enqueue_many(4, "async", fair_key="z")
+    worker, served = db.worker(), ""
+    for _ in range(4):
+        worker.claim(1, options={"only": ["async"]})
+        served += keys[worker.claim(1, options={"except": ["async"]})[0]]
+
+    assert served == "abab"
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_a_claim_gets_past_the_jobs_that_an_open_producer_holds(db):
+    producer = db.store_on(db.application_connection())
+    for number, key in enumerate("aaaab"):
+        db.enqueue(unique_key=str(number), fair_key=key)
+    free = db.enqueue(fair_key="a")
+    for number in range(5):
+        producer.enqueue("task", None, json.dumps({"unique_key": str(number)}))
+
+    assert db.worker().claim(5) == [free]

@@ -217,3 +217,20 @@ def test_what_can_mean_nothing_is_refused_by_name(db):
         db.enqueue(after=1)
 
     assert db.rows_left() == []
+
+
+@pytest.mark.parametrize("move", ["cancel and retry", "fail and retry", "debounce"])
+def test_a_parent_that_goes_last_still_runs_before_its_dependents(db, move):
+    options = {"order_key": "a", "order_on_failure": "continue"}
+    parent, middle = db.enqueue(debounce_key="d", **options), db.enqueue(**options)
+    child = db.enqueue(after=[parent, middle], **options)
+    grandchild = db.enqueue(after=child, **options)
+    worker = db.worker()
+    db.follow_up()
+    if move == "fail and retry":
+        assert worker.record(*worker.claim(), "failed") == []
+    elif move == "cancel and retry":
+        db.store.cancel([parent])
+    db.enqueue(debounce_key="d", **options) if move == "debounce" else db.store.retry([parent])
+
+    assert worker.drain() == [middle, parent, child, grandchild]

@@ -72,5 +72,8 @@ SQL SECURITY INVOKER BEGIN
         SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6)
         WHERE j.due_at IS NOT NULL;
         SET p_changed = ROW_COUNT();
+        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- These become ready as they are merged.
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.run_at = UTC_TIMESTAMP(6) WHERE j.wait_kind = 'debounce';
+        SET p_changed = p_changed + ROW_COUNT();
     END CASE;
 END;

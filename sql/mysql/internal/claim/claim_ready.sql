@@ -63,8 +63,12 @@ SQL SECURITY INVOKER BEGIN
                 SET p_claims = CONCAT_WS(',', p_claims, v_admitted), v_taken = v_taken + JSON_LENGTH(CONCAT('[', v_admitted, ']'));
             END IF;
             IF v_rotated IS NOT NULL THEN
-                CALL sqlq_move_cursors(p_process_id, v_cursors, v_rotated, v_ends IS NULL AND v_taken < p_idle + p_ahead);
+                CALL sqlq_move_cursors(p_process_id, v_cursors, p_is_listed, v_rotated, v_ends IS NULL AND v_taken < p_idle + p_ahead);
                 SET v_ends = COALESCE(v_ends, IF(v_is_whole, NULL, 'round'));
+                -- Jobs that open transactions hold would come round for ever, so the claim gives up turns to get past them.
+                IF v_taken = 0 AND v_round >= 3 AND NOT v_is_whole THEN
+                    SET v_cursors = NULL, v_rotated = NULL;
+                END IF;
             END IF;
             -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
             IF v_taken >= p_idle + p_ahead OR v_ends = 'claim' OR (v_met_busy_gate AND v_seen - v_taken > 500) THEN

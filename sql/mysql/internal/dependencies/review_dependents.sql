@@ -62,6 +62,10 @@ SQL SECURITY INVOKER BEGIN
         j.error = CASE d.step
             WHEN 'fail' THEN CONCAT('Missing parent: job ', d.parent_id, ' was never committed, or is no longer kept')
             WHEN 'cancel' THEN CONCAT('Parent did not succeed: job ', d.parent_id, IF(d.state = 'failed', ' ', ' was '), d.state) END;
+    IF v_any_other THEN  -- sqlq_yield_turns must see whether the parent is behind the job in its order.
+        INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', j.order_key FROM JSON_TABLE(v_steps, '$[*]' COLUMNS (id BIGINT PATH '$[0]')) d
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = d.id WHERE j.order_key IS NOT NULL AND j.wait_kind = 'after';
+    END IF;
     IF v_skip IS NOT NULL THEN
         CALL sqlq_set_ending('finished', v_skip, NULL, NULL, v_count);
     END IF;

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     INTO v_lines, v_places FROM (
         SELECT DISTINCT grouped.*, (SELECT r.fair_key > '' FROM sqlq_job_rows r FORCE INDEX (to_serve)
                                     WHERE r.state = 'ready' AND r.queue = grouped.queue AND r.priority = grouped.priority
-                                    ORDER BY r.fair_key DESC LIMIT 1) AS is_fair
+                                    ORDER BY r.queue DESC, r.priority DESC, r.fair_key DESC LIMIT 1) AS is_fair
         FROM (SELECT j.queue, j.priority, GROUP_CONCAT(given.position ORDER BY given.position) AS positions,
                      GROUP_CONCAT('[', given.position, ',', given.id, ']') AS places
               FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
@@ -28,7 +28,7 @@ SQL SECURITY INVOKER BEGIN
         SET v_line = JSON_EXTRACT(v_lines, CONCAT('$[', v_index, ']')), v_index = v_index + 1,
             v_queue = JSON_VALUE(v_line, '$[0]'), v_priority = JSON_VALUE(v_line, '$[1]'), v_positions = JSON_EXTRACT(v_line, '$[2]');
         CALL sqlq_rotate_keys(
-            UNHEX(v_queue), v_priority, UNHEX(COALESCE(JSON_UNQUOTE(JSON_EXTRACT(p_cursors, CONCAT('$."', v_priority, ':', v_queue, '"'))), '')),
+            UNHEX(v_queue), v_priority, UNHEX(COALESCE(JSON_UNQUOTE(JSON_EXTRACT(p_cursors, CONCAT('$."', IF(p_is_listed, 't', 'f'), v_priority, ':', v_queue, '"'))), '')),
             JSON_LENGTH(v_positions), p_tasks, p_is_listed, v_ids);
         IF JSON_LENGTH(v_positions) = JSON_LENGTH(p_job_ids) THEN
             SET p_rotated = v_ids;

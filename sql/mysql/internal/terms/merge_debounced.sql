@@ -24,9 +24,13 @@ SQL SECURITY INVOKER BEGIN
         IF v_line IS NULL THEN
             LEAVE each_line;
         END IF;
+        -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO v_found, v_ids FROM (
             SELECT j.id FROM sqlq_terms t FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = t.job_id
-            WHERE t.debounce_line = v_line AND COALESCE(j.started_at, j.finished_at) IS NULL LIMIT p_page_size) unstarted;
+            WHERE t.debounce_line = v_line AND COALESCE(j.started_at, j.finished_at) IS NULL
+              AND (j.order_key IS NOT NULL AND NOT j.wait_kind <=> 'debounce'
+                   AND j.created_at + INTERVAL ROUND(j.max_wait * 1e6) MICROSECOND <= UTC_TIMESTAMP(6)) IS NOT TRUE
+            LIMIT p_page_size) unstarted;
         SET p_read = p_read + GREATEST(v_found, 5);  -- A line costs as much as five jobs.
         SELECT COUNT(*), MIN(j.id), SUBSTRING_INDEX(GROUP_CONCAT(j.id ORDER BY COALESCE(j.latest_id, j.id) DESC), ',', 1), MIN(j.created_at),
                MAX(j.wait_kind = 'debounce')

@@ -4,16 +4,22 @@ DROP PROCEDURE IF EXISTS sqlq_pass_turns;
 CREATE PROCEDURE sqlq_pass_turns(p_note_ids LONGTEXT CHARSET utf8mb4, OUT p_granted INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_lock_ids, v_busy, v_heads, v_settled, v_passed, v_job_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_any_edge BOOLEAN;
 
-    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT CRC32(CONCAT('order:', n.line)) & 4095), ']') INTO v_lock_ids
+    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT CRC32(CONCAT('order:', n.line)) & 4095), ']'), EXISTS (SELECT 1 FROM sqlq_edges)
+    INTO v_lock_ids, v_any_edge
     FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id;
     CALL sqlq_lock_gates(v_lock_ids, v_busy);
+    IF v_any_edge THEN
+        CALL sqlq_yield_turns(p_note_ids, v_busy);
+    END IF;
+    -- Oracle's MySQL would sort each key's whole line unless the key is in the ORDER BY too.
     SELECT CONCAT('[', GROUP_CONCAT(IF(t.place > 0, CONCAT('[', noted.id, ',', t.job_id, ',', t.place, ',', t.place_offset, ']'), NULL)), ']'),
            GROUP_CONCAT(IF(t.place > 0, NULL, noted.id))
     INTO v_heads, v_settled FROM (
         SELECT DISTINCT n.id, (SELECT job_id FROM sqlq_terms FORCE INDEX (in_order) WHERE order_key = n.line
-                               ORDER BY place, place_offset LIMIT 1) AS head_id
+                               ORDER BY order_key, place, place_offset LIMIT 1) AS head_id
         FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
         WHERE NOT FIND_IN_SET(CRC32(CONCAT('order:', n.line)) & 4095, v_busy)) noted

@@ -11,7 +11,7 @@ SQL SECURITY INVOKER BEGIN
                COALESCE(t.place_offset, 0) + ROW_NUMBER() OVER (PARTITION BY mine.order_key ORDER BY mine.id) AS place_offset
         FROM (SELECT DISTINCT given.id, j.order_key, (
                   SELECT job_id FROM sqlq_terms FORCE INDEX (in_order) WHERE order_key = j.order_key
-                  ORDER BY place DESC, place_offset DESC LIMIT 1) AS last_id
+                  ORDER BY order_key DESC, place DESC, place_offset DESC LIMIT 1) AS last_id
               FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
               LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id) mine
         LEFT JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = mine.last_id) placed;

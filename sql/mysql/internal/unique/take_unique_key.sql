@@ -14,10 +14,12 @@ SQL SECURITY INVOKER BEGIN
     -- snapshot shows only because this transaction has changed it, and owner_unseen marks those.
     -- The mark outlasts the transaction, so if such a job is then deleted by hand, this one connection still trusts
     -- the key until sqlq_repair frees it. Telling for sure would take a lock on the job, which workers could wait for.
+    -- An owner that has expired counts as gone.
     SELECT COALESCE(MAX(k.producer = CONNECTION_ID()), FALSE), MAX(j.id IS NULL),
            MAX(IF(j.id IS NULL AND k.owner_unseen AND k.producer = CONNECTION_ID(), NULL, k.job_id))
     INTO v_mine, v_owner_is_gone, v_seen_owner_id
-    FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id WHERE k.task = p_task AND k.unique_key = p_key;
+    FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id AND (j.expires_at <= UTC_TIMESTAMP(6)) IS NOT TRUE
+    WHERE k.task = p_task AND k.unique_key = p_key;
 
     -- Two inserts that wait for one row deadlock if it is rolled back, so they take a named lock and wait one at a time.
     -- The row's holder must not wait for that lock. The wait is bounded, because InnoDB can't see a deadlock through it.

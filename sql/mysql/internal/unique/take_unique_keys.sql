@@ -16,7 +16,7 @@ SQL SECURITY INVOKER BEGIN
             id BIGINT PATH '$[0]', wanted_key VARCHAR(512) CHARSET utf8mb4 PATH '$[1]')) given;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET SESSION innodb_lock_wait_timeout = v_lock_wait; RESIGNAL; END;
 
-    -- A key is doubtful if its owner can't be seen, which may mean that it was deleted by hand.
+    -- A key is doubtful if its owner can't be seen, which may mean that it was deleted by hand, or has expired.
     CALL sqlq_allow_long_lists();
     SELECT GROUP_CONCAT(IF(is_new, request, NULL)), GROUP_CONCAT(IF(is_new OR is_doubtful, NULL, request)),
            GROUP_CONCAT(IF(is_doubtful, request, NULL)), COUNT(*)
@@ -28,7 +28,7 @@ SQL SECURITY INVOKER BEGIN
               position FOR ORDINALITY, own_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key')) given
           LEFT JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY)
               ON k.task = p_task AND k.unique_key = COALESCE(CAST(given.own_key AS BINARY), p_shared_key)
-          LEFT JOIN sqlq_job_rows owner FORCE INDEX (PRIMARY) ON owner.id = k.job_id
+          LEFT JOIN sqlq_job_rows owner FORCE INDEX (PRIMARY) ON owner.id = k.job_id AND (owner.expires_at <= UTC_TIMESTAMP(6)) IS NOT TRUE
           WHERE given.own_key IS NOT NULL OR p_shared_key IS NOT NULL) asked;
 
     -- Waiting for a key that another transaction is adding is safe only under the named lock of sqlq_take_unique_key.

@@ -56,6 +56,9 @@ BEGIN
             SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND num_nulls(due_at) = 0
             ORDER BY id FOR UPDATE));
         GET DIAGNOSTICS v_changed = ROW_COUNT;
+        WITH unmerged AS (  -- These become ready as they are merged.
+            UPDATE sqlq_job_rows SET run_at = sqlq_now() WHERE id = ANY (p_job_ids) AND coalesce(wait_kind, '') = 'debounce' RETURNING id)
+        SELECT v_changed + count(*) INTO v_changed FROM unmerged;
         PERFORM sqlq_wake();
     END CASE;
     RETURN v_changed;

@@ -57,8 +57,12 @@ BEGIN
                 v_must_end := v_admitted.ends_claim OR (v_admitted.met_busy_gate AND v_seen - v_taken > 500);
             END IF;
             IF v_rotated IS NOT NULL THEN
-                v_cursors := sqlq_move_cursors(p_process.id, v_cursors, v_rotated, v_is_decided AND v_taken < p_idle + p_ahead);
+                v_cursors := sqlq_move_cursors(p_process.id, v_cursors, p_is_listed, v_rotated, v_is_decided AND v_taken < p_idle + p_ahead);
                 v_is_decided := v_is_decided AND cardinality(v_rotated) = cardinality(v_candidates.ids);
+                -- Jobs that open transactions hold would come round for ever, so the claim gives up turns to get past them.
+                IF v_taken = 0 AND v_round >= 3 AND cardinality(v_rotated) < cardinality(v_candidates.ids) THEN
+                    v_cursors := NULL;
+                END IF;
             END IF;
             EXIT patterns WHEN v_must_end OR v_taken >= p_idle + p_ahead;
 

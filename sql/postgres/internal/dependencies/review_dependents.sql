@@ -57,9 +57,12 @@ BEGIN
         UPDATE sqlq_job_rows SET is_watched = true WHERE id = ANY (v_decided.to_mark);
     END IF;
     IF v_decided.held_back IS NOT NULL THEN
-        UPDATE sqlq_job_rows j SET (wait_kind, waits_on, error) = (
-            SELECT * FROM jsonb_to_record(v_decided.reasons -> j.id::text) reason (wait_kind text, waits_on text, error text))
-        WHERE id = ANY (v_decided.held_back);
+        WITH held_back AS (
+            UPDATE sqlq_job_rows j SET (wait_kind, waits_on, error) = (
+                SELECT * FROM jsonb_to_record(v_decided.reasons -> j.id::text) reason (wait_kind text, waits_on text, error text))
+            WHERE id = ANY (v_decided.held_back) RETURNING order_key)
+        -- sqlq_yield_turns must see whether the parent is behind the job in its order.
+        INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', order_key FROM held_back WHERE order_key IS NOT NULL;
     END IF;
     IF v_decided.run IS NOT NULL THEN
         PERFORM sqlq_release_jobs(v_decided.run, 'after');

@@ -4,7 +4,8 @@
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_compare_job_ids() RETURNS TABLE (are_behind boolean)
 LANGUAGE sql STABLE AS $$
+    -- With the statistics of a drained table, max or a sort would read the whole index, so callers turn sorting off.
     -- One statement reads the sequence after taking its snapshot, so a busy producer can't make it seem behind.
-    SELECT greatest((SELECT max(id) FROM sqlq_job_rows), (SELECT max(id) FROM sqlq_finished_rows), 0)
+    SELECT greatest((SELECT id FROM sqlq_job_rows ORDER BY id DESC LIMIT 1), (SELECT id FROM sqlq_finished_rows ORDER BY id DESC LIMIT 1), 0)
            > coalesce(pg_sequence_last_value('sqlq_job_rows_id_seq'), sqlq_restart_point('sqlq_job_rows_id_seq'))
 $$;

@@ -3,7 +3,7 @@
 -- Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it has ties or terms.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_insert_jobs(p_task text, p_args text[], p_options text) RETURNS bigint[]
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
     -- At SERIALIZABLE, reading the highest ids would make producers abort each other.

@@ -17,7 +17,7 @@ BEGIN
         ), places AS MATERIALIZED (
             SELECT unnest(CASE WHEN is_fair THEN ARRAY(SELECT unnest(positions) ORDER BY 1) ELSE positions END) AS position,
                    unnest(CASE WHEN is_fair THEN sqlq_rotate_keys(
-                       queue, priority, coalesce(p_cursors ->> (priority || ':' || queue), ''), cardinality(ids), p_tasks, p_is_listed)
+                       queue, priority, coalesce(p_cursors ->> concat(p_is_listed IS TRUE, priority, ':', queue), ''), cardinality(ids), p_tasks, p_is_listed)
                        ELSE ids END) AS id
             FROM lines WHERE EXISTS (SELECT FROM lines WHERE is_fair)
         )

@@ -13,9 +13,12 @@ DECLARE
 BEGIN
     FOR v_noted IN SELECT line, array_agg(id) AS note_ids FROM sqlq_notes WHERE id = ANY (p_note_ids) GROUP BY line ORDER BY min(id) LOOP
         EXIT WHEN v_read >= v_page_size;
+        -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
         v_ids := ARRAY(
             SELECT t.job_id FROM sqlq_terms t WHERE t.debounce_line = v_noted.line AND (
-                SELECT coalesce(started_at, finished_at) IS NULL FROM sqlq_job_rows WHERE id = t.job_id)
+                SELECT coalesce(started_at, finished_at) IS NULL AND (order_key IS NOT NULL AND wait_kind IS DISTINCT FROM 'debounce'
+                                                                      AND created_at + make_interval(secs => max_wait) <= sqlq_now()) IS NOT TRUE
+                FROM sqlq_job_rows WHERE id = t.job_id)
             ORDER BY t.debounce_line LIMIT v_page_size);
         v_read := v_read + greatest(cardinality(v_ids), 5);  -- A line costs as much as five jobs.
         SELECT count(*) AS jobs, min(id) AS first_id, (array_agg(id ORDER BY coalesce(latest_id, id) DESC))[1] AS last_id,

@@ -15,9 +15,10 @@ BEGIN
         -- This lock waits for a claim and keeps the next one out. Two producers that waited with FOR SHARE instead
         -- would deadlock as each took the freed key over.
         PERFORM FROM sqlq_unique_keys WHERE task = p_task AND unique_key = p_key FOR KEY SHARE;
-        -- A job that was deleted by hand leaves its key behind, and that key is free too.
+        -- A job that was deleted by hand leaves its key behind, and that key is free too. So is an expired job's.
         SELECT k.job_id INTO v_owner_id FROM sqlq_unique_keys k
-        WHERE k.task = p_task AND k.unique_key = p_key AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id);
+        WHERE k.task = p_task AND k.unique_key = p_key
+          AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND (j.expires_at <= sqlq_now()) IS NOT TRUE);
         IF FOUND THEN
             UPDATE sqlq_unique_keys SET job_id = p_job_id WHERE task = p_task AND unique_key = p_key AND job_id = v_owner_id
             RETURNING job_id INTO v_owner_id;

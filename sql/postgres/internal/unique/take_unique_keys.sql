@@ -27,7 +27,7 @@ BEGIN
             SELECT *, CASE WHEN key IS NOT NULL AND id = first_id THEN coalesce((
                 SELECT k.job_id FROM sqlq_unique_keys k
                 WHERE k.task = p_task AND k.unique_key = given.key
-                  AND (k.job_id = given.id OR (SELECT true FROM sqlq_job_rows j WHERE j.id = k.job_id))
+                  AND (k.job_id = given.id OR (SELECT (j.expires_at <= sqlq_now()) IS NOT TRUE FROM sqlq_job_rows j WHERE j.id = k.job_id))
                 FOR SHARE SKIP LOCKED), sqlq_take_unique_key(p_task, key, id)) END AS owner_id
             FROM given) owned
         ORDER BY id);

@@ -49,4 +49,5 @@ BEGIN
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT CASE NEW.step WHEN 'fail' THEN 'failed' WHEN 'cancel' THEN 'cancelled' ELSE 'finished' END, json_array(NEW.job_id)
     WHERE NEW.step <> 'wait';
+    INSERT INTO sqlq_give_turn SELECT order_key, NEW.now FROM sqlq_job_rows WHERE id = NEW.job_id AND NEW.step = 'wait' AND +place IS NOT NULL;
 END;

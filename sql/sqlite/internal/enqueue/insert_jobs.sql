@@ -60,6 +60,7 @@ CREATE VIEW sqlq_insert_rows (
 ) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_insert_rows_call INSTEAD OF INSERT ON sqlq_insert_rows
 BEGIN
+    INSERT INTO sqlq_free_expired_keys SELECT NEW.task, NEW.jobs, NEW.unique_key, NEW.now FROM sqlq_expiring WHERE expires_at <= NEW.now LIMIT 1;
     INSERT INTO sqlq_job_rows (
         id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
         concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, batch_id, awaited_parents, wait_kind, waits_on,

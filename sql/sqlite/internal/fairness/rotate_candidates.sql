@@ -9,7 +9,7 @@ WHEN (SELECT is_used FROM sqlq_fairness)
 BEGIN
     INSERT INTO sqlq_rotate_keys
     SELECT queue, priority, coalesce(coalesce((SELECT fair_cursors FROM sqlq_processes WHERE id = NEW.process_id), (SELECT cursors FROM sqlq_fairness), '{}')
-                                     ->> ('$."' || priority || ':' || hex(queue) || '"'), ''), positions, wanted, tasks, is_listed
+                                     ->> ('$."' || iif(is_listed, 't', 'f') || priority || ':' || hex(queue) || '"'), ''), positions, wanted, tasks, is_listed
     FROM (SELECT j.queue, j.priority, json_group_array(c.key) AS positions, count(*) AS wanted, tasks, is_listed
           FROM sqlq_scratch, json_each(candidates) c CROSS JOIN sqlq_job_rows j ON j.id = c.value GROUP BY j.queue, j.priority) line
     WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim

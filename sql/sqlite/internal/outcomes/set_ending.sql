@@ -91,4 +91,7 @@ BEGIN
                                           WHEN place > 0 THEN 'order' END AS kind))
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
+    INSERT INTO sqlq_give_turn
+    SELECT DISTINCT order_key, (SELECT now FROM sqlq_clock) FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND order_key IS NOT NULL;
 END;

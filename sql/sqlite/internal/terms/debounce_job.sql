@@ -11,6 +11,8 @@ BEGIN
     FROM sqlq_job_rows j LEFT JOIN sqlq_job_rows earlier ON earlier.id = (
         SELECT max(id) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_merge
         WHERE task = j.task AND debounce_key = j.debounce_key AND started_at IS NULL AND finished_at IS NULL AND id < j.id)
+        -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
+        AND (earlier.order_key IS NOT NULL AND earlier.created_at + NEW.max_wait <= NEW.now) IS NOT TRUE
     WHERE j.id = NEW.job_id;
 END;
 

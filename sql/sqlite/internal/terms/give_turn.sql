@@ -6,6 +6,7 @@ CREATE VIEW sqlq_give_turn (order_key, now) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_give_turn_call INSTEAD OF INSERT ON sqlq_give_turn
 WHEN NEW.order_key IS NOT NULL
 BEGIN
+    INSERT INTO sqlq_yield_turns SELECT NEW.order_key FROM sqlq_edges LIMIT 1;
     UPDATE sqlq_job_rows
     SET place = 0, state = iif(wait_kind = 'order', iif(run_at > NEW.now, 'scheduled', 'ready'), state),
         due_at = iif(wait_kind = 'order' AND run_at > NEW.now, run_at, due_at),
