@@ -161,3 +161,10 @@ def test_cancelling_a_job_that_was_handed_back_leaves_the_next_one(db):
 
     assert db.store.cancel([first]) == 1
     assert db.state(second) == "scheduled"
+
+
+def test_max_wait_bounds_a_single_enqueue_too(db):
+    db.set_clock()
+    job = edit(db, 1, wait=60, max_wait=3)
+
+    assert due(db, db.worker(), 3) == [(job, 1)]

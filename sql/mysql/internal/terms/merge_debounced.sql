@@ -15,6 +15,7 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id GROUP BY n.line ORDER BY MIN(n.id);
 
     SET p_read = 0;
+    CALL sqlq_release_lone_jobs(p_note_ids);
     OPEN c_lines;
     each_line: WHILE p_read < p_page_size DO
         BEGIN

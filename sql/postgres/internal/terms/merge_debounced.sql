@@ -11,6 +11,7 @@ DECLARE
     v_locked record;
     v_read integer := 0;
 BEGIN
+    PERFORM sqlq_release_lone_jobs(p_note_ids);
     FOR v_noted IN SELECT line, array_agg(id) AS note_ids FROM sqlq_notes WHERE id = ANY (p_note_ids) GROUP BY line ORDER BY min(id) LOOP
         EXIT WHEN v_read >= v_page_size;
         -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
