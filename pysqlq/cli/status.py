@@ -40,12 +40,16 @@ def status(exact: bool, as_json: bool) -> None:
         )
     else:
         click.echo("No process is running.")
-    notes = [f"{gate.waiters} jobs wait: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
-    notes += [f"{turn.waiters} jobs wait: {turn.explanation}." for turn in found.turns[:20]]
+    notes = [f"{_waiting(gate.waiters)}: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
+    notes += [f"{_waiting(turn.waiters)}: {turn.explanation}." for turn in found.turns[:20]]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
     notes += [f"Dead rows can't be removed, which slows the queue: {each.explanation}." for each in found.holdbacks]
     if notes:
         click.echo("\n" + "\n".join(map(printable, notes)))
+
+
+def _waiting(jobs: int) -> str:
+    return "1 job waits" if jobs == 1 else f"{jobs} jobs wait"
 
 
 def _echo_queues(found: Status) -> None:

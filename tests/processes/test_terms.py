@@ -71,7 +71,7 @@ def test_the_commands_take_and_explain_the_terms(site, db):
     wait_until(lambda: db.store.follow_up() or db.state(expired) == "cancelled")
     site.drain()
 
-    assert f'1 jobs wait: the order "k" is held by job {head} (add), which failed' in site.run("status").stdout
+    assert f'1 job waits: the order "k" is held by job {head} (add), which failed' in site.run("status").stdout
     shown = json.loads(site.run("jobs", "show", head, "--json").stdout)
     assert (shown["order"], shown["fair_key"], bool(shown["expires_at"])) == ("k", "acme", True)
     assert "it is debounced until" in site.run("jobs", "show", str(merged[1])).stdout
