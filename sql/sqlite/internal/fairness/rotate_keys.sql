@@ -28,6 +28,7 @@ BEGIN
                 WHERE j.state = 'ready' AND j.queue = NEW.queue AND j.priority = NEW.priority AND j.fair_key = laps.fair_key AND j.id > laps.id
                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed) ORDER BY j.id LIMIT 1)
             FROM laps WHERE id IS NOT NULL AND (SELECT max(turn) FROM heads) < NEW.wanted
+            LIMIT 2 * NEW.wanted  -- Each key ends with a null row. A newer SQLite would otherwise read all the laps first.
         ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))
         SELECT group_concat('"' || position || '":' || coalesce(id, 'null')) FROM (
             SELECT max(position) AS position, max(id) AS id FROM (
