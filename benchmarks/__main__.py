@@ -22,7 +22,7 @@ SUITES = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suites", nargs="*", default=["peers", "kinds"], help=f"any of {', '.join(SUITES)}")
+parser.add_argument("suites", nargs="*", default=["peers", "kinds", "ties"], help=f"any of {', '.join(SUITES)}")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--only", default="", help='a pattern for "measurement database contender", such as "drain sqlite"')
 parser.add_argument("--chart", metavar="FILE", help="draw the drain rates")
