@@ -33,8 +33,8 @@ class Batches:
     def pending(self, arguments: Iterable[object]) -> Iterator[PendingJob]:
         """Each argument is a job, or an iterable of jobs."""
         for given in arguments:
-            is_many = isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "perform")
-            for job in given if is_many and isinstance(given, Iterable) else [given]:
+            is_one = isinstance(given, str) or hasattr(given, "perform")  # A dataclass job may be iterable itself.
+            for job in given if isinstance(given, Iterable) and not is_one else [given]:
                 yield job if type(job) is PendingJob else self.enqueuer.whole_job(job)
 
 

@@ -150,9 +150,8 @@ class Enqueuer:
     def waits_for_commit(self, job: PendingJob) -> bool:
         if (self._connections.queue_is_elsewhere() and not self._connections.is_confined) or _has_handles(job):
             return True
-        task = (
-            None if "batch" in job.options else self._registry.tasks.get(job.task)
-        )  # A member goes as its batch does.
+        # A member goes as its batch does.
+        task = None if "batch" in job.options else self._registry.tasks.get(job.task)
         default = self.settings.enqueue_after_transaction_commit
         return bool(task.options.get("enqueue_after_transaction_commit", default) if task else default)
 
