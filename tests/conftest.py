@@ -9,7 +9,7 @@ from pysqlq import Client
 from pysqlq.db.install.migrate import migrate
 from pysqlq.db.url import parse_url
 from tests.support.database import Database, private_queue
-from tests.support.servers import NotInstalled, find_server
+from tests.support.servers import NotInstalled, OwnServer, find_server
 from tests.support.site import Site
 
 pytest_plugins = ["pytester"]
@@ -88,7 +88,8 @@ class Databases:
 
     def remove(self):
         for kind, name in self._created:
-            self._servers[kind].drop_database(name)
+            if not isinstance(self._servers[kind], OwnServer):  # Such a server is about to go, with all that it holds.
+                self._servers[kind].drop_database(name)
         for server in self._servers.values():
             server.remove()
 
