@@ -10,7 +10,7 @@ demo: .venv-demo/ready
 # Most tests start processes and wait on them, so the code is compiled first and there are more runners than cores.
 test: $(VENV)/ready examples/node/node_modules
 	$(BIN)/python -m compileall -q pysqlq
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 $(or $(ARGS),-m 'not slow')
 
 # Needs Python 3.12 or later, for Django's types.
 lint: $(VENV)/ready

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(*dialects): the situation exists on these dialects alone")
+    config.addinivalue_line("markers", "slow: CI runs it, but `make test` leaves it out unless it is given ARGS")
 
 
 def pytest_generate_tests(metafunc):

@@ -13,6 +13,8 @@ from tests.support.database import wait_until
 from tests.support.servers import free_port
 from tests.support.site import is_alive
 
+pytestmark = pytest.mark.slow
+
 
 def fetch(port, path, data=None):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(

@@ -12,7 +12,7 @@ from pysqlq.runtime.wake_up import WakeUp
 from tests.support.database import wait_until
 from tests.support.replication import catch_up, replicated_queue
 
-pytestmark = pytest.mark.only("postgres", "mariadb")
+pytestmark = [pytest.mark.slow, pytest.mark.only("postgres", "mariadb")]
 
 EVERY_SECOND = {"tick": {"task": "mark", "schedule": "every second"}}
 

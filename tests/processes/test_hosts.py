@@ -14,6 +14,8 @@ from tests.support.proxy import through_port
 from tests.support.servers import NotInstalled, program
 from tests.support.site import is_alive
 
+pytestmark = pytest.mark.slow
+
 RUNNER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 NETWORKS = itertools.count(8 * (RUNNER % 32))  # each parallel runner has its own
 

@@ -13,6 +13,8 @@ from tests.support.database import wait_until
 from tests.support.pgbouncer import behind_pgbouncer
 from tests.support.proxy import Proxy
 
+pytestmark = pytest.mark.slow
+
 on_servers = pytest.mark.only("postgres", "mysql")
 
 

@@ -1,8 +1,11 @@
+import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
 from tests.support.database import wait_until
 from tests.web.browser import chromium, emulate, serve
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_dashboard_in_a_real_browser(site, db, client, jobs):
