@@ -156,9 +156,10 @@ class Enqueuer:
         return bool(task.options.get("enqueue_after_transaction_commit", default) if task else default)
 
     def _write(self, link: Link | None, write: Callable[[Store], T]) -> T:
-        commits_itself = link is None or link.autocommits()
+        commits_itself = False
         try:
             with nullcontext(link) if link else self._connections.own_link() as used:
+                commits_itself = used.autocommits()  # In a batch's block, the client's own connection does not.
                 return write(self._connections.store_on(used))
         except DatabaseError as error:
             raise not_enqueued(error, may_have_committed=commits_itself) from error

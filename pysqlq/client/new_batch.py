@@ -147,10 +147,12 @@ class NewBatch(BatchFiller):
     def _store(self, jobs: Iterable[PendingJob]) -> list[JobHandle[Any]]:
         given = self._job.connection
         jobs = (replace(job, connection=None) if given is not None and job.connection is given else job for job in jobs)
-        with self._block.step(self._link) if self._link else nullcontext():
-            return self._batches.enqueuer.submit_all(
-                jobs, self._used, after_commit=self._block.after_commit is not None
-            )
+        after_commit = self._block.after_commit is not None
+        try:
+            with self._block.step(self._link) if self._link else nullcontext():
+                return self._batches.enqueuer.submit_all(jobs, self._used, after_commit=after_commit)
+        except DatabaseError as error:
+            raise not_enqueued(error, may_have_committed=False) from error
 
     def _store_held(self) -> None:
         while self._held:

@@ -1,14 +1,15 @@
 """Batches and dependencies, as Python programs use them."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date
 from types import SimpleNamespace
 
 import psycopg
 import pytest
 
-from pysqlq import Client, EnqueueError, JobFailed, JobNotFound, PysqlqError, current_job
+from pysqlq import Client, EnqueueError, EnqueueUncertain, JobFailed, JobNotFound, PysqlqError, current_job
+from tests.support.proxy import Proxy
 
 
 def declare(client):
@@ -124,6 +125,18 @@ def test_a_block_is_all_or_nothing(db, client, app, on):
         connection.commit()
     client.work_off()
     assert (app.ran, db.counts()) == (["yes"], {"finished": 3})
+
+
+@pytest.mark.only("postgres", "mysql")
+@pytest.mark.parametrize("on", ["own", "application's"])
+@pytest.mark.parametrize("lost_at", [b"SAVEPOINT", b"last words", b"RELEASE", b"COMMIT"])
+def test_a_lost_connection_is_an_enqueue_error_and_uncertain_only_at_the_commit(db, on, lost_at):
+    with closing(Proxy(db.url)) as proxy, closing(Client(proxy.url)) as client:
+        connection = None if on == "own" else db.application_connection(autocommit=True, through=proxy)
+        with pytest.raises(EnqueueError) as raised, client.batch(connection=connection) as batch:
+            proxy.drop_at(lost_at, "before")
+            batch.add(client.job("note", ["last words"]))
+    assert (raised.type, db.counts()) == (EnqueueUncertain if lost_at == b"COMMIT" else EnqueueError, {})
 
 
 def test_an_empty_batch_and_a_cancel_take_effect_with_no_worker(client, app):

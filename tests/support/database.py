@@ -52,15 +52,16 @@ class Database:
     def migrate(self, **options):
         return migrate(parse_url(self.url), **options)
 
-    def application_connection(self, *, autocommit=False):
-        """The driver's own, at its defaults."""
-        url = parse_url(self.url)
+    def application_connection(self, *, autocommit=False, through=None):
+        """The driver's own, at its defaults. through is a proxy."""
+        address = through.url if through else self.url
+        url = parse_url(address)
         if self.dialect == "sqlite":
             opened = sqlite3.connect(
                 url.database, timeout=60, isolation_level=None if autocommit else "", check_same_thread=False
             )
         elif self.dialect == "postgres":
-            opened = psycopg.connect(self.url, autocommit=autocommit)
+            opened = psycopg.connect(address, autocommit=autocommit)
         else:
             opened = pymysql.connect(
                 host=url.host,
