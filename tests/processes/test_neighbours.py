@@ -142,6 +142,28 @@ def test_a_workers_crash_reruns_no_success(site, db):
     assert db.query("SELECT count(*), count(result) FROM sqlq_jobs WHERE state = 'finished'") == [(2601, 500)]
 
 
+SLOW_TO_REGISTER = """
+import psutil
+from pysqlq.store import Store
+
+def register(store, process_id, details, register=Store.register):
+    if details["kind"] == "supervisor":
+        time.sleep(0.3)
+        note("registering", children=len(psutil.Process().children()))
+    register(store, process_id, details)
+
+Store.register = register
+"""
+
+
+def test_no_worker_starts_before_its_supervisor_has_registered(site, db):
+    """If it crashed, another supervisor on the host would take it for an orphan, and rerun its unrecorded successes."""
+    site.extend_app(SLOW_TO_REGISTER)
+    job_id = db.enqueue("nothing")
+    site.drain()
+    assert ([event["children"] for event in site.events("registering")], db.state(job_id)) == ([0], "finished")
+
+
 def test_a_worker_holds_at_most_a_thousand_jobs_that_a_lost_host_would_rerun(site, db):
     db.enqueue_many(10_000, "nothing")
     site.supervise()

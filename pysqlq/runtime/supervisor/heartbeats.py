@@ -30,11 +30,17 @@ _PAUSE_AFTER_ERROR = 1.0
 
 class Heartbeats:
     def __init__(
-        self, settings: Settings, process_id: int, fingerprint: str, on_error: Callable[[str, BaseException], None]
+        self,
+        settings: Settings,
+        process_id: int,
+        fingerprint: str,
+        on_registered: Callable[[], None],
+        on_error: Callable[[str, BaseException], None],
     ) -> None:
         self._settings = settings
         self._process_id = process_id
         self._fingerprint = fingerprint
+        self._on_registered = on_registered
         self._on_error = on_error
         self._wake_up = WakeUp()
         self._ended: deque[Aftermath] = deque()
@@ -42,7 +48,7 @@ class Heartbeats:
         self._patience: float | None = None
         self._finish_by = 0.0
         self._failing_since: float | None = None
-        self._registered = self._has_left = False
+        self._has_ever_registered = self._has_left = False
         self._database = ReconnectingConnection(settings, settings.database, self._wake_up, self._out_of_time)
         self._database.on_failing = self._note_failing
         self._thread: threading.Thread | None = None
@@ -52,6 +58,7 @@ class Heartbeats:
         self.workers_to_complete: Callable[[], set[int] | None] = lambda: None
         # Read by it.
         self.contact = time.monotonic()  # This is when the last successful heartbeat was sent.
+        self.is_registered = False
         self.pruned: set[int] = set()
         self.cancelled: set[int] = set()
         self.duties_with_suspects: list[Duty] = []
@@ -147,14 +154,16 @@ class Heartbeats:
         sent_at = time.monotonic()
         registered = {child.process_id for child in self.children if child.shared.registered}
         alive = store.heartbeat([self._process_id, *(child.process_id for child in self.children)])
+        self.is_registered = self._process_id in alive
         self.pruned = registered - alive
         self.contact = sent_at
-        if self._process_id not in alive:
-            if self._registered:
+        if not self.is_registered:
+            if self._has_ever_registered:
                 log.warning("this supervisor was given up for dead; joining again")
             details = process_details("supervisor", self._settings) | {"fingerprint": self._fingerprint}
             store.register(self._process_id, details)
-            self._registered = True
+            self.is_registered = self._has_ever_registered = True
+            self._on_registered()
 
     def _poll(self, store: Store) -> None:
         busy = any(child.shared.held for child in self.children)

@@ -57,7 +57,7 @@ class Supervisor:
         self._declarations = parts.publisher.declarations()
         self._fingerprint: str = self._declarations["fingerprint"]
         on_error = functools.partial(log_thread_error, self._registry)
-        self._heartbeats = Heartbeats(settings, self._id, self._fingerprint, on_error)
+        self._heartbeats = Heartbeats(settings, self._id, self._fingerprint, self._wake_up.send, on_error)
         self._watchdog = Watchdog(settings)
         self._health = HealthFile()
         self._children: list[Child] = []
@@ -85,7 +85,9 @@ class Supervisor:
                 self._vital_threads.check()
                 self._reap()
                 self._inspect()
-                self._start_missing_children()
+                # Until then, another supervisor would take a dead worker for an orphan, and rerun its successes.
+                if self._heartbeats.is_registered:
+                    self._start_missing_children()
                 self._write_health()
                 self._wake_up.wait(self._tick)
         except ThreadDied as error:
