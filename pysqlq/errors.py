@@ -110,6 +110,11 @@ class Snooze(Exception):
         super().__init__(self.seconds)
 
 
+def is_outage(error: DatabaseError) -> bool:
+    """Whether the database is away, read-only or held up, as opposed to answering with an error."""
+    return isinstance(error, Unreachable | ConnectionLost | Busy)
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     nearest = difflib.get_close_matches(name[:100], list(known), n=1)

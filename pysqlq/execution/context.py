@@ -2,15 +2,21 @@
 
 import asyncio
 import json
+import logging
+import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, Protocol
 
 from pysqlq.codec import Codec
-from pysqlq.errors import JobStopped, PysqlqError
+from pysqlq.errors import DatabaseError, JobStopped, PysqlqError, is_outage
 from pysqlq.records import Claim, moment
 from pysqlq.tasks.batch import Batch
+
+log = logging.getLogger("pysqlq")
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 
 
 class StopSource(Protocol):
@@ -87,8 +93,23 @@ class RunningJob:
     def inputs(self) -> list[Any]:
         """The results of the jobs that this one came after, in that order. One that did not succeed gives None."""
         if self._inputs is None:
-            self._inputs = self._relatives.inputs(self.id)
+            self._inputs = self._read_inputs()
         return self._inputs
+
+    def _read_inputs(self) -> list[Any]:
+        """An outage is not the job's fault and must cost it no attempt, so in a worker it waits for the database."""
+        pause = _SHORTEST_PAUSE
+        while True:
+            try:
+                return self._relatives.inputs(self.id)
+            except DatabaseError as error:
+                if self._stops is None or not is_outage(error):
+                    raise
+                if pause == _SHORTEST_PAUSE:
+                    log.warning("%s waits for its inputs: %s", self, error)
+            self.raise_if_stop_requested()
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def ainputs(self) -> list[Any]:
         """Reads the inputs without blocking the event loop."""

@@ -14,7 +14,7 @@ from pysqlq.config import Settings
 from pysqlq.db.primary import PrimaryLink
 from pysqlq.db.url import parse_url
 from pysqlq.db.waiting import readable
-from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused, Unreachable
+from pysqlq.errors import ConnectionLost, DatabaseError, Refused, Unreachable, is_outage
 from pysqlq.runtime.jitter import jittered
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
@@ -28,11 +28,6 @@ _CHECK_PRIMARY_EVERY = 1.0
 
 class GaveUp(Exception):
     """The process is ending, and the database has not come back."""
-
-
-def is_outage(error: DatabaseError) -> bool:
-    """Whether the database is away, read-only or held up, as opposed to answering with an error."""
-    return isinstance(error, Unreachable | ConnectionLost | Busy)
 
 
 class ReconnectingConnection:

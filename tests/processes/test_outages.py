@@ -65,6 +65,41 @@ def test_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
     assert db.query("SELECT DISTINCT state, attempts FROM sqlq_jobs") == [("finished", 1)]
 
 
+READS_INPUTS = """
+@client.task(max_attempts=1)
+def total():
+    return sum(current_job().inputs)
+
+@client.task(max_attempts=1)
+async def async_total():
+    return sum(await current_job().ainputs())
+"""
+
+
+@on_servers
+@pytest.mark.parametrize("task", ["total", "async_total"])
+def test_an_outage_while_a_job_reads_its_inputs_costs_no_attempt(site, db, client, proxy, task):
+    site.extend_app(READS_INPUTS)
+    dependent = client.enqueue(task, after=client.enqueue("add", [2, 3]))
+    for _ in range(3):
+        proxy.drop_at(b"list_inputs", "before")
+    site.drain("--database", proxy.url)
+    assert (dependent.wait(timeout=0), proxy.has_traps()) == (5, False)
+
+
+@on_servers
+@pytest.mark.parametrize("task", ["total", "async_total"])
+def test_a_stop_releases_a_job_that_waits_to_read_its_inputs(site, db, client, proxy, task):
+    site.extend_app(READS_INPUTS)
+    dependent = client.enqueue(task, after=client.enqueue("add", [2, 3]))
+    for _ in range(1000):
+        proxy.drop_at(b"list_inputs", "before")
+    supervisor = site.supervise("--database", proxy.url).wait_for_log("waits for its inputs")
+    assert supervisor.stop() == 0
+    job = db.job(dependent.id)
+    assert (job.state, job.attempts, job.crashes) == ("ready", 0, 0)
+
+
 @on_servers
 @pytest.mark.parametrize(("when", "kept"), [("before", {}), ("after", {"ready": 1})])
 def test_a_producer_is_told_when_its_enqueue_is_in_doubt(db, proxy, when, kept):

@@ -7,10 +7,9 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from pysqlq.errors import DatabaseError, Refused
+from pysqlq.errors import DatabaseError, Refused, is_outage
 from pysqlq.execution.outcomes import outcome
 from pysqlq.runtime.journal import in_calls, read_leftovers
-from pysqlq.runtime.reconnecting import is_outage
 from pysqlq.runtime.shared_state import Running
 from pysqlq.runtime.supervisor.children import Child
 from pysqlq.store import Store

@@ -5,9 +5,9 @@ import logging
 import time
 from collections import deque
 
-from pysqlq.errors import DatabaseError, Refused
+from pysqlq.errors import DatabaseError, Refused, is_outage
 from pysqlq.records import Claim
-from pysqlq.runtime.reconnecting import ReconnectingConnection, is_outage
+from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.shared_state import SharedState
 
 log = logging.getLogger("pysqlq")
