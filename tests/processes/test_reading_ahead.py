@@ -25,20 +25,31 @@ def test_a_rate_holds_by_start_times_when_a_worker_stalls_with_claims_in_hand(si
     assert min(later - earlier for earlier, later in zip(starts, starts[5:], strict=False)) >= 0.5
 
 
-def test_a_slot_that_lapsed_in_a_stalled_worker_starts_no_job(site, db):
-    site.extend_app(
-        "client.task(nap.definition.function, name='brief', limit=Limit(1, duration=0.2))\n"
-        "@client.task\n"
-        "def stall():\n"
-        "    ctypes.PyDLL(None).sleep(1)\n"
+STALLING = """
+client.task(nap.definition.function, name="brief", limit=Limit(1, duration=0.2))
+
+@client.task
+def stall():
+    ctypes.PyDLL(None).sleep(2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "threshold"),
+    [("brief", {}, 300), ("nap", {"order_key": "k"}, 2.5), ("nap", {}, 2.5)],
+    ids=["its slot has lapsed", "its turn may have passed on", "another worker may have it"],
+)
+def test_a_worker_that_has_stalled_starts_no_claim_that_is_too_old(site, db, task, options, threshold):
+    site.extend_app(STALLING)
+    site.configure(
+        workers=[{"threads": 1, "read_ahead": 20}], process_heartbeat_interval=0.2, process_alive_threshold=threshold
     )
-    site.configure(workers=[{"threads": 1, "read_ahead": 20}])
     db.enqueue("stall")
-    job_id = db.enqueue("brief", [0])
+    job_id = db.enqueue(task, [0], **options)
     site.drain()
     stalled, job = db.job(job_id - 1), db.job(job_id)
     # It was read ahead with the first job, so a claim that is later than the stall is a second one.
-    assert ((job.started_at - stalled.started_at).total_seconds() >= 1, job.attempts) == (True, 1)
+    assert ((job.started_at - stalled.started_at).total_seconds() >= 2, job.attempts) == (True, 1)
 
 
 def test_a_rate_holds_when_the_loop_stalls_while_arguments_are_loaded(site, db):

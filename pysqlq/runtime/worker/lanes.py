@@ -23,7 +23,7 @@ class Lane:
         """choice is the members of sqlq_work_on's options that choose this lane's tasks."""
         self._choice = choice
         self.places = places
-        self.unstarted = UnstartedClaims(on_late)
+        self.unstarted = UnstartedClaims(alive_threshold, on_late)
         self.read_ahead = ReadAhead(places, read_ahead)
         self.promise = StartPromise(alive_threshold)
         self.was_late = False  # A job sets this if its promised time passed while its arguments were loaded.

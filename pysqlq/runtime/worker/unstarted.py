@@ -14,7 +14,9 @@ HAND_BACK_AFTER = 0.1
 class UnstartedClaims:
     """The worker's own thread gives and takes back. Any thread may take the next claim to start it."""
 
-    def __init__(self, on_late: Callable[[], None]) -> None:
+    def __init__(self, alive_threshold: float, on_late: Callable[[], None]) -> None:
+        # A worker that was suspended may have been given up for dead, so even a plain claim is good only for so long.
+        self._grace = alive_threshold / 4
         self._on_late = on_late
         self._waiting: SimpleQueue[tuple[Claim, float] | None] = SimpleQueue()
         self._late: deque[Claim] = deque()
@@ -35,7 +37,7 @@ class UnstartedClaims:
             while item := self._waiting.get(wait):
                 claim, start_by = item
                 # After start_by, its place at a limit or a rate may have passed to another job.
-                if not (claim.holds_slot or claim.is_timed) or time.monotonic() <= start_by:
+                if time.monotonic() <= (start_by if claim.holds_slot or claim.is_timed else start_by + self._grace):
                     return item
                 self._late.append(claim)
                 self._on_late()
