@@ -70,6 +70,7 @@ class Database:
                 password=url.password,
                 database=url.database,
                 autocommit=autocommit,
+                ssl_disabled=bool(through),  # A proxy's traps must be able to read the calls.
             )
         self._opened.append(opened)
         return opened
