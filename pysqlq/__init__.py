@@ -3,6 +3,7 @@
 from pysqlq.client import Client
 from pysqlq.errors import (
     ArgumentError,
+    CompletionRefused,
     ConfigError,
     DatabaseError,
     EnqueueError,
@@ -13,15 +14,17 @@ from pysqlq.errors import (
     JobInterrupted,
     JobNotFound,
     JobStopped,
+    JobSuspended,
     JobTimeout,
     PysqlqError,
     RecordGone,
     ScheduleError,
     SchemaError,
     Snooze,
+    StepError,
 )
 from pysqlq.execution.context import RunningJob, current_job
-from pysqlq.records import Job, Progress
+from pysqlq.records import Job, Progress, Step
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
@@ -32,6 +35,7 @@ __all__ = [
     "ArgumentError",
     "Batch",
     "Client",
+    "CompletionRefused",
     "ConfigError",
     "DatabaseError",
     "Debounce",
@@ -45,6 +49,7 @@ __all__ = [
     "JobInterrupted",
     "JobNotFound",
     "JobStopped",
+    "JobSuspended",
     "JobTimeout",
     "Limit",
     "Order",
@@ -57,6 +62,8 @@ __all__ = [
     "ScheduleError",
     "SchemaError",
     "Snooze",
+    "Step",
+    "StepError",
     "Task",
     "current_job",
 ]

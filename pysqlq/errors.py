@@ -84,6 +84,18 @@ class JobCrashed(PysqlqError):
     """Given to hooks in place of an exception when a job's process died."""
 
 
+class StepError(PysqlqError):
+    """A job misused a step, a sleep, a signal or `complete`. Another attempt would do the same, so it fails at once."""
+
+
+class CompletionRefused(PysqlqError):
+    """This run may not complete the job, and the transaction that tried has been undone."""
+
+
+class JobSuspended(BaseException):
+    """Unwinds a job that sleeps or waits for a signal. Not an Exception, so that `except Exception` lets it through."""
+
+
 class JobStopped(BaseException):
     """Unwinds a job that was asked to stop. Not an Exception, so that `except Exception` lets it through."""
 

@@ -32,7 +32,7 @@ def duration(seconds: float) -> str:
 
 
 class Claim(NamedTuple):
-    """A row of sqlq_work_on, or of sqlq_work, which lacks the last column."""
+    """A row of sqlq_work_on, or of sqlq_work, which lacks the last two columns."""
 
     id: int
     task: str
@@ -46,6 +46,31 @@ class Claim(NamedTuple):
     max_attempts: int
     max_run_time: float | None
     is_timed: bool = False
+    is_long: bool = False
+
+
+StepKind = Literal["step", "sleep", "receive", "checkpoint"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that a job has stored. The value is JSON text. A checkpoint has position 0 and no name."""
+
+    position: int
+    kind: StepKind
+    name: str | None
+    state: Literal["done", "waiting", "timed out"]
+    value: str | None
+    stored_at: datetime
+    due_at: datetime | None
+
+
+class StepAnswer(NamedTuple):
+    """A row of sqlq_save_steps."""
+
+    answer: Literal["done", "waiting", "timed out", "conflict", "full", "lost"]
+    value: str | None = None
+    is_cancelled: bool = False
 
 
 @dataclass(frozen=True)

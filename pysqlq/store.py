@@ -27,6 +27,8 @@ from pysqlq.records import (
     ScheduleDefinition,
     ScheduleRow,
     SchedulesPeek,
+    Step,
+    StepAnswer,
     Terms,
     Tick,
     Turn,
@@ -98,8 +100,23 @@ class Store:
             "ahead": ahead,
         }
         if options is None:
-            return [Claim(*row) for row in self._rows("work", len(Claim._fields) - 1, **call)]
+            return [Claim(*row) for row in self._rows("work", len(Claim._fields) - 2, **call)]
         return list(map(Claim._make, self._rows("work_on", len(Claim._fields), **call, options=options)))
+
+    def save_steps(self, process_id: int, seq: int, entries: Sequence[str]) -> list[StepAnswer]:
+        """Each entry is a JSON object, as text. The answers are in the same order."""
+        rows = self._call("save_steps", process_id=process_id, seq=seq, entries=f"[{','.join(entries)}]")
+        return [StepAnswer(row[1], row[2], bool(row[3])) for row in sorted(rows, key=lambda row: row[0])]
+
+    def list_steps(self, job_id: int, last: int | None = None, value_characters: int | None = None) -> list[Step]:
+        rows = self._rows("list_steps", 7, job_id=job_id, last=last, value_characters=value_characters)
+        return [Step(row[0], row[1], row[2], row[3], row[4], moment(row[5]), row[6] and moment(row[6])) for row in rows]
+
+    def signal(self, job_id: int, name: str, payload: str | None) -> None:
+        self._call("signal", job_id=job_id, name=name, payload=payload)
+
+    def complete(self, process_id: int, job_id: int, result: str | None) -> None:
+        self._call("complete", process_id=process_id, job_id=job_id, result=result)
 
     def judge_error(self, process_id: int, job_id: int) -> Verdict:
         verdict: Verdict = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
@@ -145,6 +162,9 @@ class Store:
 
     def retry(self, ids: Sequence[int]) -> int:
         return self._number("retry", ids=to_json(ids))
+
+    def restart(self, ids: Sequence[int]) -> int:
+        return self._number("restart", ids=to_json(ids))
 
     def cancel(self, ids: Sequence[int]) -> int:
         return self._number("cancel", ids=to_json(ids))

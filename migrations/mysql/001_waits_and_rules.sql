@@ -1,6 +1,6 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, each unique key whether its
 -- last producer could see its job, rules belong to releases, and jobs can have parents, batches, turns, a debounce,
--- a fair key and an expiry.
+-- a fair key, an expiry, steps, signals and tokens.
 -- MySQL has no ADD COLUMN IF NOT EXISTS, so the statements are prepared.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 SET @sqlq_change = IF(
@@ -23,7 +23,8 @@ SET @sqlq_change = IF(
         ADD COLUMN debounce_key VARBINARY(512),
         ADD COLUMN latest_id BIGINT,
         ADD COLUMN max_wait DOUBLE,
-        ADD COLUMN expires_at DATETIME(6)');
+        ADD COLUMN expires_at DATETIME(6),
+        ADD COLUMN is_long BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -78,7 +79,8 @@ SET @sqlq_change = IF(
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_processes' AND column_name = 'fingerprint'),
     'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN fingerprint VARBINARY(255),
         ADD COLUMN suspects VARCHAR(40),
-        ADD COLUMN fair_cursors MEDIUMTEXT');
+        ADD COLUMN fair_cursors MEDIUMTEXT,
+        ADD COLUMN transactional MEDIUMTEXT');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 DEALLOCATE PREPARE sqlq_change;
@@ -155,6 +157,42 @@ CREATE TABLE IF NOT EXISTS sqlq_fairness (
     cursors MEDIUMTEXT
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 INSERT IGNORE INTO sqlq_fairness (id) VALUES (1);
+CREATE TABLE IF NOT EXISTS sqlq_long_jobs (
+    job_id         BIGINT PRIMARY KEY,
+    steps          INT NOT NULL DEFAULT 0,
+    step_bytes     BIGINT NOT NULL DEFAULT 0,
+    expires_at     DATETIME(6),
+    checkpoint_at  DATETIME(6),
+    checkpoint_by  BIGINT,
+    checkpoint_seq BIGINT,
+    checkpoint     MEDIUMTEXT,
+    outcome        MEDIUMTEXT
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_steps (
+    job_id    BIGINT,
+    name      VARBINARY(255),
+    position  INT NOT NULL,
+    kind      VARCHAR(10) NOT NULL,
+    state     VARCHAR(10) NOT NULL,
+    stored_at DATETIME(6) NOT NULL,
+    due_at    DATETIME(6),
+    value     MEDIUMTEXT,
+    PRIMARY KEY (job_id, name)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_signals (
+    id      BIGINT AUTO_INCREMENT PRIMARY KEY,
+    job_id  BIGINT NOT NULL,
+    name    VARBINARY(255) NOT NULL,
+    sent_at DATETIME(6) NOT NULL,
+    payload MEDIUMTEXT NOT NULL,
+    KEY by_job (job_id, name)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_tokens (
+    job_id       BIGINT PRIMARY KEY,
+    process_id   BIGINT NOT NULL,
+    is_completed BOOLEAN NOT NULL DEFAULT FALSE,
+    result       MEDIUMTEXT
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
     kind       VARCHAR(10) NOT NULL,

@@ -1,8 +1,8 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
--- can have parents, batches, turns, a debounce, a fair key and an expiry.
+-- can have parents, batches, turns, a debounce, a fair key, an expiry, steps, signals and tokens.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text,
-    ADD COLUMN IF NOT EXISTS fair_cursors jsonb;
+    ADD COLUMN IF NOT EXISTS fair_cursors jsonb, ADD COLUMN IF NOT EXISTS transactional jsonb;
 ALTER TABLE sqlq_schedules ADD COLUMN IF NOT EXISTS next_at bigint NOT NULL DEFAULT 0;
 CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
@@ -23,7 +23,7 @@ ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS keeps_turn boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS fair_key text COLLATE "C" NOT NULL DEFAULT '',
     ADD COLUMN IF NOT EXISTS order_key text COLLATE "C", ADD COLUMN IF NOT EXISTS debounce_key text COLLATE "C",
     ADD COLUMN IF NOT EXISTS latest_id bigint, ADD COLUMN IF NOT EXISTS max_wait double precision,
-    ADD COLUMN IF NOT EXISTS expires_at timestamptz;
+    ADD COLUMN IF NOT EXISTS expires_at timestamptz, ADD COLUMN IF NOT EXISTS is_long boolean NOT NULL DEFAULT false;
 ALTER TABLE sqlq_finished_rows ADD COLUMN IF NOT EXISTS batch_id bigint, ALTER COLUMN started_at DROP NOT NULL;
 ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS places integer NOT NULL DEFAULT 1;
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
@@ -103,6 +103,48 @@ CREATE TABLE IF NOT EXISTS sqlq_fairness (
     cursors jsonb
 );
 INSERT INTO sqlq_fairness (id) VALUES (1) ON CONFLICT DO NOTHING;
+CREATE TABLE IF NOT EXISTS sqlq_long_jobs (
+    job_id         bigint PRIMARY KEY,
+    steps          integer NOT NULL DEFAULT 0,
+    step_bytes     bigint NOT NULL DEFAULT 0,
+    expires_at     timestamptz,
+    checkpoint_at  timestamptz,
+    checkpoint_by  bigint,
+    checkpoint_seq bigint,
+    checkpoint     text,
+    outcome        text
+) WITH (fillfactor = 50, vacuum_truncate = off);
+CREATE TABLE IF NOT EXISTS sqlq_steps (
+    job_id    bigint,
+    stored_at timestamptz NOT NULL,
+    due_at    timestamptz,
+    position  integer NOT NULL,
+    name      text COLLATE "C",
+    kind      text COLLATE "C" NOT NULL,
+    state     text COLLATE "C" NOT NULL,
+    value     text,
+    PRIMARY KEY (job_id, name)
+) WITH (vacuum_truncate = off);
+CREATE TABLE IF NOT EXISTS sqlq_signals (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    job_id  bigint NOT NULL,
+    sent_at timestamptz NOT NULL,
+    name    text COLLATE "C" NOT NULL,
+    payload text NOT NULL
+) WITH (vacuum_truncate = off);
+CREATE INDEX sqlq_signals_by_job ON sqlq_signals (job_id, name);
+CREATE TABLE IF NOT EXISTS sqlq_tokens (
+    job_id       bigint PRIMARY KEY,
+    process_id   bigint NOT NULL,
+    is_completed boolean NOT NULL DEFAULT false,
+    result       text
+) WITH (
+    fillfactor = 50,
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 1000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     subject_id bigint NOT NULL DEFAULT 0,

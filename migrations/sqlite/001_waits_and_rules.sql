@@ -1,5 +1,5 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
--- can have parents, batches, turns, a debounce, a fair key and an expiry.
+-- can have parents, batches, turns, a debounce, a fair key, an expiry, steps, signals and tokens.
 -- Locks: the write lock.
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
@@ -17,6 +17,7 @@ ALTER TABLE sqlq_job_rows ADD COLUMN place INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN place_offset INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN debounce_key TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN expires_at REAL;
+ALTER TABLE sqlq_job_rows ADD COLUMN is_long INTEGER NOT NULL DEFAULT 0;
 DROP INDEX IF EXISTS sqlq_jobs_to_claim;
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_in_order ON sqlq_job_rows (order_key, place, place_offset) WHERE place IS NOT NULL;
@@ -27,6 +28,7 @@ ALTER TABLE sqlq_slots ADD COLUMN places INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sqlq_processes ADD COLUMN fingerprint TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN suspects TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN fair_cursors TEXT;
+ALTER TABLE sqlq_processes ADD COLUMN transactional TEXT;
 ALTER TABLE sqlq_schedules ADD COLUMN next_at INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sqlq_schedules_to_tick ON sqlq_schedules (next_at) WHERE stored;
 ALTER TABLE sqlq_tasks ADD COLUMN key_rule TEXT;
@@ -91,6 +93,40 @@ CREATE TABLE sqlq_fairness (
     cursors TEXT
 );
 INSERT OR IGNORE INTO sqlq_fairness (id) VALUES (1);
+CREATE TABLE sqlq_long_jobs (
+    job_id         INTEGER PRIMARY KEY,
+    steps          INTEGER NOT NULL DEFAULT 0,
+    step_bytes     INTEGER NOT NULL DEFAULT 0,
+    expires_at     REAL,
+    checkpoint_at  REAL,
+    checkpoint_by  INTEGER,
+    checkpoint_seq INTEGER,
+    checkpoint     TEXT
+);
+CREATE TABLE sqlq_steps (
+    job_id    INTEGER,
+    name      TEXT,
+    position  INTEGER NOT NULL,
+    kind      TEXT NOT NULL,
+    state     TEXT NOT NULL,
+    stored_at REAL NOT NULL,
+    due_at    REAL,
+    value     TEXT,
+    PRIMARY KEY (job_id, name)
+);
+CREATE TABLE sqlq_signals (
+    job_id  INTEGER,
+    name    TEXT,
+    sent_at REAL NOT NULL,
+    payload TEXT NOT NULL,
+    PRIMARY KEY (job_id, name)
+);
+CREATE TABLE sqlq_tokens (
+    job_id       INTEGER PRIMARY KEY,
+    process_id   INTEGER NOT NULL,
+    is_completed INTEGER NOT NULL DEFAULT 0,
+    result       TEXT
+);
 CREATE TABLE sqlq_notes (
     id         INTEGER PRIMARY KEY,
     kind       TEXT NOT NULL,

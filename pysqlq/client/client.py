@@ -13,13 +13,14 @@ from pysqlq.client.installing import migrate_and_mend
 from pysqlq.client.managing import Selection
 from pysqlq.client.new_batch import NewBatch
 from pysqlq.client.parts import Parts
+from pysqlq.client.signals import send_signal
 from pysqlq.client.working_off import work_off
 from pysqlq.config import Settings
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
-from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Status
+from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Status, Step
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
-from pysqlq.tasks.options import EnqueueOptions, TaskOptions
+from pysqlq.tasks.options import EnqueueOptions, JobOrId, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import AlwaysDelayed, Task
 
@@ -187,6 +188,19 @@ class Client:
         """client.delay(user).activate(now=True) enqueues that call."""
         return self._parts.declarer.delay_proxy(target, options)
 
+    def signal(self, job_id: JobOrId, name: str, payload: Any = None, *, connection: object = None) -> None:
+        """Sends what the job's `receive(name)` returns. It is kept if the job has not come to that yet."""
+        send_signal(self._parts.connections, self._parts.registry.codec, job_id, name, payload, connection)
+
+    async def asignal(self, job_id: JobOrId, name: str, payload: Any = None, *, connection: object = None) -> None:
+        await self._parts.connections.in_thread(
+            connection, lambda given: self.signal(job_id, name, payload, connection=given)
+        )
+
+    def steps(self, job_id: int) -> list[Step]:
+        """What a kept job has stored: its checkpoint, and then its steps, sleeps and receives in order."""
+        return self._parts.jobs.steps(self.get(job_id).id)
+
     def get(self, job_id: int) -> Job:
         return self._parts.jobs.get(job_id)
 
@@ -200,9 +214,12 @@ class Client:
         """The matching jobs in id order, read a page at a time."""
         return self._parts.jobs.matching(state, queue, task, after_id)
 
-    def retry(self, *ids: int, **selection: Unpack[Selection]) -> int:
-        """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed."""
-        return self._parts.jobs.change("retry", ids, selection)
+    def retry(self, *ids: int, restart: bool = False, **selection: Unpack[Selection]) -> int:
+        """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed.
+
+        They resume from their steps. With restart, they forget their steps, checkpoints and signals.
+        """
+        return self._parts.jobs.change("restart" if restart else "retry", ids, selection)
 
     def cancel(self, *ids: int, **selection: Unpack[Selection]) -> int:
         """Cancels waiting jobs, and asks running ones to stop. Their records stay."""
@@ -265,7 +282,8 @@ class Client:
     ) -> int:
         """Runs due jobs, one at a time, until none is left. Returns how many ran.
 
-        With future, each scheduled job is run once too. A job's error is recorded, then raised.
+        With future, each scheduled job is run once too, and sleeps are skipped.
+        A job's error is recorded, then raised.
         """
         listed = [queues] if isinstance(queues, str) else queues
         return work_off(self._parts, limit, listed, future, raise_errors, connection)

@@ -1,17 +1,21 @@
 """Jobs that run at once, under delay_jobs=False. With no database, their batches and dependencies are followed here."""
 
 import itertools
+import json
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from typing import Any
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import to_json
-from pysqlq.errors import EnqueueError, JobFailed
+from pysqlq.errors import EnqueueError, JobFailed, StepError
+from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
-from pysqlq.records import DEFAULT_QUEUE, Claim, Progress
+from pysqlq.execution.steps import at_once
+from pysqlq.records import DEFAULT_QUEUE, Claim, Progress, Step, StepAnswer
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
 from pysqlq.tasks.registry import Registry
@@ -75,7 +79,9 @@ class InlineRunner:
         relatives = _Relatives(
             [parent.result for parent in parents], None if job.batch is None else self._get_batch(job.batch)
         )
-        executor = Executor(self._registry, self._connections.settings, {}, relatives)
+        executor = Executor(
+            Services(self._registry, relatives, _Unstored(), _Unstored()), self._connections.settings, {}
+        )
         queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
         running = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
@@ -97,6 +103,25 @@ class _Relatives:
 
     def batch(self, job_id: int) -> Batch | None:
         return self._batch
+
+
+class _Unstored:
+    """An inline job runs once and can't wait, so its steps just run, its sleeps pass and its receives time out."""
+
+    def load(self, job_id: int) -> Future[list[Step]]:
+        return at_once([])
+
+    def save(self, entry: str) -> Future[StepAnswer]:
+        given = json.loads(entry)
+        if given["kind"] == "receive" and given["wait"] is None:
+            raise StepError(f'a job that runs inline can\'t wait for the signal "{given["name"]}"; use work_off')
+        return at_once(StepAnswer("timed out" if given["kind"] == "receive" else "done"))
+
+    def complete(self, job_id: int, connection: object, result: str | None) -> None:
+        pass
+
+    async def acomplete(self, job_id: int, connection: object, result: str | None) -> None:
+        pass
 
 
 def _join(job: InlineId, pending: PendingJob) -> InlineId:

@@ -12,11 +12,11 @@ from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, JobFailed, JobNotFound, PysqlqError, Refused, suggest
-from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status, Terms, Turn
+from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status, Step, Terms, Turn
 from pysqlq.store import Store
 from pysqlq.tasks.pending import InlineId
 
-Operation = Literal["retry", "cancel", "discard", "run_now"]
+Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
 
 COUNT_CAP = 50_000
 # A transaction is old after this many seconds or, where the database hides its age, this many later ones.
@@ -25,9 +25,11 @@ OLD_TRANSACTIONS = 10_000
 _PAGE_SIZE = 1000
 _FOLLOW_UP_SECONDS = 2.0
 _NAMED_PARENTS = 10
+_SEARCHED_STEPS = 100  # The step that a job waits at is among its last.
 # The states in which each operation does anything.
 APPLIES_TO = {
     "retry": ("failed", "cancelled"),
+    "restart": ("failed", "cancelled"),
     "cancel": ("scheduled", "blocked", "ready", "claimed"),
     "discard": tuple(state for state in STATES if state != "claimed"),
     "run_now": ("scheduled",),
@@ -93,6 +95,10 @@ class JobManager:
         """The job's batch, and up to `most` each of its parents and its dependents."""
         with self._store() as store:
             return store.list_related(job_id, most)
+
+    def steps(self, job_id: int, last: int | None = None, value_characters: int | None = None) -> list[Step]:
+        with self._store() as store:
+            return store.list_steps(job_id, last, value_characters)
 
     def follow_up(self, link: Link | None = None) -> None:
         """Has a change reach batches and dependents now, even where no worker runs. Workers do whatever is left."""
@@ -220,6 +226,8 @@ class JobManager:
             return self._parents_awaited(job.id)
         if wait.wait_kind == "order" and (turn := self.turn(job)):
             return self._turn_awaited(turn)
+        if wait.wait_kind in ("sleep", "signal"):
+            return self._step_awaited(job, (wait.waits_on or "").partition(":")[2], is_sleep=wait.wait_kind == "sleep")
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {
@@ -233,6 +241,11 @@ class JobManager:
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
+
+    def _step_awaited(self, job: Job, name: str, *, is_sleep: bool) -> str:
+        due_at = next((step.due_at for step in self.steps(job.id, _SEARCHED_STEPS, 0) if step.name == name), None)
+        until = f" until {due_at:%Y-%m-%d %H:%M:%S} UTC" if due_at else ""
+        return f'it sleeps at "{name}"{until}' if is_sleep else f'it waits for the signal "{name}"{until}'
 
     def _turn_awaited(self, turn: Turn) -> str:
         with self._store() as store:

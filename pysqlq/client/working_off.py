@@ -1,21 +1,28 @@
 """Running jobs in this process, for tests."""
 
 import heapq
+import itertools
 import json
 import secrets
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from datetime import datetime
 
+from pysqlq.client.completing import StoredCompleter
 from pysqlq.client.parts import Parts
 from pysqlq.client.relatives import StoredRelatives
 from pysqlq.errors import DatabaseError
+from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
-from pysqlq.records import Claim, JobSummary
+from pysqlq.execution.steps import at_once
+from pysqlq.records import Claim, JobSummary, Step, StepAnswer
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
 
 _PAGE_SIZE = 1000
+_NO_ERRORS = ("snoozed", "discarded", "waiting", "interrupted")
 
 
 def work_off(
@@ -27,9 +34,14 @@ def work_off(
     link = connections.work_off_link(connection)
     with nullcontext(Store(link)) if link else connections.store() as store:
         relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
-        executor = Executor(registry, connections.settings, commands, relatives)
+        services = Services(
+            registry, relatives, _DirectSteps(store, process_id), StoredCompleter(connections, process_id)
+        )
+        executor = Executor(services, connections.settings, commands)
         store.publish(parts.publisher.rules())
-        store.register(process_id, {"kind": "inline", "queues": queues})
+        store.register(
+            process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
+        )
         try:
             return _Run(store, executor, relatives, process_id, future).until_empty(limit, raise_errors)
         finally:
@@ -64,9 +76,9 @@ class _Run:
                 self._relatives.read_early(claim.id)
             outcome = self._executor.run(job, task)
             if self._future:
-                self._future.seen.add(claim.id)
+                self._future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
             ran += not claim.needs_keys
-            if raise_errors and job.error and json.loads(outcome)["outcome"] not in ("snoozed", "discarded"):
+            if raise_errors and job.error and json.loads(outcome)["outcome"] not in _NO_ERRORS:
                 self._work([outcome], 0)
                 raise job.error
             claims += self._work([outcome], int(ran != limit and not claims))
@@ -79,36 +91,66 @@ class _Run:
 
     def _work(self, outcomes: list[str], wanted: int) -> list[Claim]:
         self._seq += 1
-        return self._store.work(self._process_id, self._seq, outcomes, wanted, 0)
+        return self._store.work(self._process_id, self._seq, outcomes, wanted, 0, "{}")
+
+
+class _DirectSteps:
+    """Stores each step at once, on the connection that the jobs are claimed on."""
+
+    def __init__(self, store: Store, process_id: int) -> None:
+        self._store = store
+        self._process_id = process_id
+        self._seq = itertools.count(1)
+        self._lock = threading.Lock()  # A job may run its steps in threads of its own.
+
+    def load(self, job_id: int) -> Future[list[Step]]:
+        return at_once(self._store.link.from_anywhere(lambda: self._store.list_steps(job_id)))
+
+    def save(self, entry: str) -> Future[StepAnswer]:
+        store, seq = self._store, next(self._seq)
+        with self._lock:
+            return at_once(store.link.from_anywhere(lambda: store.save_steps(self._process_id, seq, [entry])[0]))
 
 
 class _FutureJobs:
     """The scheduled jobs that have not had their turn, earliest first."""
 
     def __init__(self, store: Store) -> None:
-        self.seen: set[int] = set()
+        self._seen: set[int] = set()
         self._store = store
         self._waiting: list[tuple[datetime, int]] = []  # This is a heap.
+        self._sleepers: list[int] = []
         self._newest_id = 0
 
+    def ran(self, job_id: int, *, is_waiting: bool) -> None:
+        """A job that has gone to sleep has not had its whole run, so it may be brought forward again."""
+        if is_waiting:
+            self._seen.discard(job_id)
+            self._sleepers.append(job_id)
+        else:
+            self._seen.add(job_id)
+
     def bring_one_forward(self) -> bool:
-        if self._waiting:  # The last job may have enqueued one that comes before these.
+        if self._waiting:  # The last job may have enqueued one that comes before these, or gone to sleep.
             self._add(self._listed(None, self._newest_id))
+            self._add(job for each in self._sleepers for job in self._store.list_jobs(1, low_id=each, high_id=each))
+        self._sleepers = []
         if not self._waiting:
             self._newest_id = max((job.id for job in self._store.list_jobs(1, newest_first=True)), default=0)
             self._add(self._listed("scheduled", 0))
         if not self._waiting:
             return False
         job_id = heapq.heappop(self._waiting)[1]
-        if job_id not in self.seen:  # It may have fallen due, and run, since it was listed.
-            self.seen.add(job_id)
+        # It may have fallen due, and run, since it was listed. If it now waits for a signal, it must not time out.
+        if job_id not in self._seen and self._store.list_jobs(1, state="scheduled", low_id=job_id, high_id=job_id):
+            self._seen.add(job_id)
             self._store.run_now([job_id])
         return True
 
     def _add(self, jobs: Iterator[JobSummary]) -> None:
         for job in jobs:
             self._newest_id = max(self._newest_id, job.id)
-            if job.state == "scheduled" and job.id not in self.seen:
+            if job.state == "scheduled" and job.id not in self._seen:
                 heapq.heappush(self._waiting, (job.run_at, job.id))
 
     def _listed(self, state: str | None, after_id: int) -> Iterator[JobSummary]:

@@ -31,7 +31,7 @@ def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Li
         package = cls.__module__.partition(".")[0]
         is_async = package in _WRAPPERS and cls.__name__.lower().startswith("async")
         if is_async and (loop is None or package != "psycopg"):
-            raise ConfigError("an async connection needs the awaitable form: adelay, aenqueue or aenqueue_all")
+            raise ConfigError("an async connection needs the awaitable form: adelay, aenqueue, asignal or acomplete")
         if package in _WRAPPERS:
             if "Cursor" in cls.__name__:
                 break

@@ -18,6 +18,13 @@ _USUAL_PORTS = {"postgres": 5432, "mysql": 3306}
 class WrongDatabase(ConfigError, EnqueueError):
     """A connection leads to another database than the queue's, where no worker would find the job."""
 
+    def __init__(self, mismatch: str) -> None:
+        super().__init__(mismatch)
+        self.mismatch = mismatch
+
+    def __str__(self) -> str:
+        return f"{self.mismatch}; pass a connection to the queue's database, or see enqueue_after_transaction_commit"
+
 
 class Home:
     """The database that a client's URL names. `current_connection` gives the application's, if it has one."""
@@ -40,10 +47,7 @@ class Home:
         """The link is the one that wraps the connection."""
         if place := self._elsewhere(link, connection):
             home = f"the {parse_url(self._url)}" if self._file is None else _describe_file(self._file)
-            raise WrongDatabase(
-                f"the connection leads to {place}, but the queue is in {home}; pass a connection to the "
-                "queue's database, or see enqueue_after_transaction_commit"
-            )
+            raise WrongDatabase(f"the connection leads to {place}, but the queue is in {home}")
 
     def _elsewhere(self, link: Link, connection: object) -> str | None:
         """Names the connection's database, if that is certainly not the queue's."""

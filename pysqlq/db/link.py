@@ -60,6 +60,10 @@ class Link(ABC):
         """Runs a blocking action without holding up an event loop that this link is used on."""
         return action()
 
+    def from_anywhere(self, action: Callable[[], T]) -> T:
+        """Runs an action that uses this link, from a test's job, which may be on an event loop or another thread."""
+        return action()
+
     def main_file(self) -> str:
         """On SQLite, the full path of the database. It is empty for one in memory."""
         return os.fsdecode(self.run(self.session_statement("database_files"))[0][2])

@@ -1,19 +1,23 @@
 """The job that is running here, as its own code and its hooks see it."""
 
 import asyncio
+import functools
 import json
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
-from pysqlq.codec import Codec
-from pysqlq.errors import DatabaseError, JobStopped, PysqlqError, is_outage
-from pysqlq.records import Claim, moment
+from pysqlq.errors import ArgumentError, DatabaseError, JobInterrupted, JobStopped, PysqlqError, StepError, is_outage
+from pysqlq.execution.steps import Duration, Steps, StepStore
+from pysqlq.records import Claim, Step, moment
 from pysqlq.tasks.batch import Batch
+from pysqlq.tasks.registry import Registry
 
+P = ParamSpec("P")
+R = TypeVar("R")
 log = logging.getLogger("pysqlq")
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
@@ -33,28 +37,47 @@ class Relatives(Protocol):
     def batch(self, job_id: int) -> Batch | None: ...
 
 
+class Completer(Protocol):
+    """Completes a job in the transaction of an application's connection."""
+
+    def complete(self, job_id: int, connection: object, result: str | None) -> None: ...
+
+    async def acomplete(self, job_id: int, connection: object, result: str | None) -> None: ...
+
+
+class Services(NamedTuple):
+    """What a running job can reach. A worker, work_off and inline jobs each have their own."""
+
+    registry: Registry
+    relatives: Relatives
+    step_store: StepStore
+    completer: Completer
+
+
 class RunningJob:
     __slots__ = (
         "_call",
-        "_codec",
         "_inputs",
-        "_relatives",
+        "_services",
         "_stops",
         "claim",
+        "completion",
         "error",
         "instance",
         "is_late",
         "result",
+        "steps",
     )
 
-    def __init__(self, claim: Claim, codec: Codec, relatives: Relatives, stops: StopSource | None) -> None:
+    def __init__(self, claim: Claim, services: Services, stops: StopSource | None) -> None:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.
-        self._codec = codec
-        self._relatives = relatives
+        self.steps: Steps | None = None  # Most jobs have none, so it is made on first use.
+        self.completion: tuple[Any] | None = None  # This holds the result, once the job has called `complete`.
+        self._services = services
         self._inputs: list[Any] | None = None
         self._stops = stops
         self._call: tuple[Sequence[Any], dict[str, Any]] | None = None
@@ -101,7 +124,7 @@ class RunningJob:
         pause = _SHORTEST_PAUSE
         while True:
             try:
-                return self._relatives.inputs(self.id)
+                return self._services.relatives.inputs(self.id)
             except DatabaseError as error:
                 if self._stops is None or not is_outage(error):
                     raise
@@ -118,12 +141,12 @@ class RunningJob:
     @property
     def batch(self) -> Batch | None:
         """The batch that this job is a member of."""
-        return self._relatives.batch(self.id)
+        return self._services.relatives.batch(self.id)
 
     def arguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
         """Read on first use, so that records are loaded inside the `around` hooks."""
         if self._call is None:
-            self._call = self._codec.decode_call(self.claim.args)
+            self._call = self._services.registry.codec.decode_call(self.claim.args)
         return self._call
 
     @property
@@ -139,7 +162,7 @@ class RunningJob:
         return self.arguments()[1]
 
     def stop_reason(self) -> JobStopped | None:
-        return self._stops.stop_reason() if self._stops else None
+        return (self.steps and self.steps.learned_stop()) or (self._stops.stop_reason() if self._stops else None)
 
     def stalled_company(self) -> int:
         """If other jobs may have kept this one from running, how many are in doubt. Otherwise 0."""
@@ -163,6 +186,85 @@ class RunningJob:
     def raise_if_stop_requested(self) -> None:
         if reason := self.stop_reason():
             raise reason
+
+    def step(self, name: str, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Calls the function and stores its result. A later run of this job gets that result, without the call."""
+        result: R = self._use_steps().step(name, functools.partial(function, *args, **kwargs))
+        return result
+
+    @overload
+    async def astep(
+        self, name: str, function: Callable[P, Awaitable[R]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R: ...
+    @overload
+    async def astep(self, name: str, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    async def astep(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return await self._use_steps().astep(name, functools.partial(function, *args, **kwargs))
+
+    def sleep(self, name: str, duration: Duration) -> None:
+        """Ends this run, and has the job run again from its top once the time has passed."""
+        self._use_steps().wait("sleep", name, duration)
+
+    async def asleep(self, name: str, duration: Duration) -> None:
+        await self._use_steps().await_("sleep", name, duration)
+
+    def receive(self, name: str, timeout: Duration | None = None) -> Any:
+        """The payload of the signal with this name, for which it waits as `sleep` does. Raises TimeoutError."""
+        return self._use_steps().wait("receive", name, timeout)
+
+    async def areceive(self, name: str, timeout: Duration | None = None) -> Any:
+        return await self._use_steps().await_("receive", name, timeout)
+
+    def checkpoint(self, value: Any) -> None:
+        """Stores how far the job has come, in place of the last checkpoint."""
+        self._use_steps().checkpoint(value)
+
+    async def acheckpoint(self, value: Any) -> None:
+        await self._use_steps().acheckpoint(value)
+
+    @property
+    def last_checkpoint(self) -> Any:
+        """It is None until the job has stored one."""
+        return self._use_steps().last_checkpoint()
+
+    def resume_from(self, stored: Iterable[Step]) -> Steps:
+        services = self._services
+        self.steps = Steps(self.id, services.step_store, services.registry.codec, self._reason_to_stop_here, stored)
+        return self.steps
+
+    def _use_steps(self) -> Steps:
+        return self.steps or self.resume_from(())
+
+    def _reason_to_stop_here(self) -> JobStopped | None:
+        """A job that may not rerun would fail by stopping for a shutdown, so it uses what time it has left."""
+        reason = self.stop_reason()
+        return (
+            None if isinstance(reason, JobInterrupted) and not self._options.get("rerun_interrupted", True) else reason
+        )
+
+    @property
+    def _options(self) -> Mapping[str, Any]:
+        task = self._services.registry.tasks.get(self.task)
+        return task.options if task else {}
+
+    def complete(self, connection: object = None, result: Any = None) -> None:
+        """Makes the job's success part of the connection's transaction. Raises CompletionRefused."""
+        self._services.completer.complete(self.id, connection, self._begin_completion(result))
+
+    async def acomplete(self, connection: object = None, result: Any = None) -> None:
+        await self._services.completer.acomplete(self.id, connection, self._begin_completion(result))
+
+    def _begin_completion(self, result: Any) -> str | None:
+        if not self._options.get("transactional"):
+            raise StepError(f'complete needs the task "{self.task}" to be declared with transactional=True')
+        if self.steps:
+            self.steps.raise_if_suspended()
+        try:
+            encoded = None if result is None else self._services.registry.codec.encode(result)
+        except ArgumentError as error:
+            raise StepError(f"the result can't be stored: {error}") from None
+        self.completion = (result,)
+        return encoded
 
 
 running: ContextVar[RunningJob] = ContextVar("pysqlq_job")

@@ -20,16 +20,18 @@ from pysqlq.errors import (
     JobCancelled,
     JobCrashed,
     JobInterrupted,
+    JobStopped,
+    JobSuspended,
     JobTimeout,
     PysqlqError,
     Snooze,
+    StepError,
     suggest,
 )
-from pysqlq.execution.context import Relatives, RunningJob, StopSource, running
+from pysqlq.execution.context import RunningJob, Services, StopSource, running
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
-from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
 
 log = logging.getLogger("pysqlq.jobs")
@@ -38,17 +40,16 @@ log = logging.getLogger("pysqlq.jobs")
 class Executor:
     def __init__(
         self,
-        registry: Registry,
+        services: Services,
         settings: Settings,
         commands: Mapping[str, Definition],
-        relatives: Relatives,
         judge: Callable[[int], Verdict | None] | None = None,
     ) -> None:
         """judge asks the database what an error in a job would mean now."""
-        self._registry = registry
+        self._services = services
+        self._registry = services.registry
         self._settings = settings
         self._commands = commands
-        self._relatives = relatives
         self._judge = judge
         # How many more successes get a line of their own. The worker tops it up, and sums up the rest.
         self.log_allowance = 0
@@ -62,7 +63,7 @@ class Executor:
         return claim.max_run_time or (task and task.max_run_time) or self._settings.max_run_time
 
     def job(self, claim: Claim, stops: StopSource | None = None) -> RunningJob:
-        return RunningJob(claim, self._registry.codec, self._relatives, stops)
+        return RunningJob(claim, self._services, stops)
 
     def run(self, job: RunningJob, task: Definition | None) -> str:
         """Runs the job in this thread. The context variables that it sets go when it ends."""
@@ -83,6 +84,12 @@ class Executor:
     async def attempt(self, job: RunningJob, task: Definition) -> str:
         token = running.set(job)
         try:
+            if job.claim.is_long and not job.claim.needs_keys:
+                try:
+                    stored = self._services.step_store.load(job.id)
+                    job.resume_from(await asyncio.wrap_future(stored) if task.is_async else stored.result())
+                except BaseException as error:
+                    return await self._ended_by(error, job, task)
             if not (self._registry.hooks.by_event or task.hooks.by_event):
                 return await self._perform(job, task, hooked=False)
             return await self._perform_inside_hooks(job, task)
@@ -100,7 +107,7 @@ class Executor:
                     else:
                         contexts.enter_context(context)
                 result = await self._perform(job, task, hooked=not job.claim.needs_keys)
-                if job.error and not isinstance(job.error, Snooze):
+                if job.error and not isinstance(job.error, Snooze | JobSuspended):
                     # The hooks must see the error, so that a transaction rolls back or a span records it.
                     raise job.error
         except BaseException as error:
@@ -127,10 +134,13 @@ class Executor:
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):
                 job.result = await job.result if task.is_async else run_to_end(job.result)
+            if job.steps:
+                job.steps.raise_if_suspended()
         except BaseException as error:
             result = await self._ended_by(error, job, task)
         else:
-            result = f'{{"id":{claim.id},"outcome":"finished"}}' if job.result is None else self._with_result(job)
+            is_bare = job.result is None and job.completion is None
+            result = f'{{"id":{claim.id},"outcome":"finished"}}' if is_bare else self._with_result(job)
             if self.log_allowance > 0:
                 self.log_allowance -= 1
                 log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
@@ -141,16 +151,22 @@ class Executor:
         return result
 
     def _with_result(self, job: RunningJob) -> str:
+        completed = job.completion and True  # The database checks that the transaction did commit.
+        if job.completion and job.completion[0] is not None:
+            job.result = job.completion[0]
         try:
-            return outcome(job.id, "finished", result=self._registry.codec.encode(job.result))
+            result = None if job.result is None else self._registry.codec.encode(job.result)
+            return outcome(job.id, "finished", result=result, completed=completed)
         except Exception as error:  # The work is done, so the job must not run again over its result.
             log.warning("%s: its result was not stored: %s", job, error)
-            return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000])
+            return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000], completed=completed)
 
     async def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
         if isinstance(error, asyncio.CancelledError) and (reason := job.stop_reason()):
             error = reason.with_traceback(error.__traceback__)
-        job.error = error
+        job.error = error = _out_of_group(error)
+        if isinstance(error, JobSuspended) and job.steps and job.steps.awaited:
+            return outcome(job.id, "waiting", name=job.steps.awaited)
         if isinstance(error, Snooze):
             return outcome(job.id, "snoozed", wait=error.seconds)
         if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
@@ -165,7 +181,8 @@ class Executor:
             return outcome(job.id, "discarded")
 
         unreadable = isinstance(error, ArgumentError) and not isinstance(error, UnknownType) and not job.is_loaded
-        hopeless = unreadable or not isinstance(error, task.options.get("retry_on", BaseException))
+        is_retried = isinstance(error, task.options.get("retry_on", BaseException))
+        hopeless = unreadable or isinstance(error, StepError) or not is_retried
         has_failure_hooks = bool(self._registry.hooks_for("failure", task))
         verdict = (has_failure_hooks and await self._ask_verdict(job, task)) or _verdict_at_claim(job.claim)
         last = verdict == "last" or (hopeless and verdict == "retry")
@@ -242,6 +259,13 @@ class Executor:
         except Exception as problem:
             log_thread_error(self._registry, f"an around hook of {job} raised an error", problem)
         return outcome(report.id, "discarded")
+
+
+def _out_of_group(error: BaseException) -> BaseException:
+    """A task group wraps the suspension, or the stop, that one of its tasks has met at a step."""
+    while isinstance(error, BaseExceptionGroup) and error.split((JobSuspended, JobStopped))[1] is None:
+        error = error.exceptions[0]
+    return error
 
 
 def _verdict_at_claim(claim: Claim) -> Verdict:

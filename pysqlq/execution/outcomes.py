@@ -9,7 +9,7 @@ _LONGEST_PART = 4000
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
 
 
-def outcome(job_id: int, name: str, **details: Any) -> str:
+def outcome(job_id: int, name: str, /, **details: Any) -> str:
     given = {key: value for key, value in details.items() if value is not None}
     if "error" in given:
         given["error"] = given["error"].replace("\0", "\\x00").encode(errors="backslashreplace").decode()

@@ -21,6 +21,7 @@ _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
 _COMMON_NAMES: dict[str, tuple[type, ...]] = {
     "order": (Order,),
     "debounce": (Debounce,),
+    "transactional": (bool,),
     "fair_key": (str, FunctionType, property),
     "expires_in": (int, float, timedelta, FunctionType, property),
 }

@@ -51,6 +51,7 @@ class TaskOptions(_CommonOptions, total=False):
     discard_on: ErrorTypes | None
     destroy_failed_jobs: bool | None
     rerun_interrupted: bool
+    transactional: bool
     limit: Limit | None
     rate: Rate | None
     order: Order | None
@@ -104,6 +105,7 @@ _TASK_CHECKS: dict[str, Check] = {
     "discard_on": _error_types,
     "destroy_failed_jobs": values.flag,
     "rerun_interrupted": values.flag,
+    "transactional": values.flag,
     "limit": _instance(Limit, "a Limit"),
     "rate": _instance(Rate, "a Rate"),
     "order": _instance(Order, "an Order"),

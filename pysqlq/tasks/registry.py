@@ -30,6 +30,10 @@ class Registry:
     def hooks_for(self, event: str, task: Definition | None = None) -> list[Hook]:
         return self.hooks.by_event.get(event, []) + (task.hooks.by_event.get(event, []) if task else [])
 
+    def transactional_tasks(self) -> list[str] | None:
+        """As a worker gives them when it registers."""
+        return [name for name, task in self.tasks.items() if task.options.get("transactional")] or None
+
     def declaration(self, task: Definition) -> dict[str, Any]:
         return task.declaration() | {
             "wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))

@@ -53,6 +53,7 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     latest_id         BIGINT,                          -- the debounced enqueue whose arguments it has, if not its own
     max_wait          DOUBLE,
     expires_at        DATETIME(6),
+    is_long           BOOLEAN NOT NULL DEFAULT FALSE,  -- it has steps, a checkpoint or signals
     KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -159,6 +160,48 @@ CREATE TABLE IF NOT EXISTS sqlq_fairness (
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 INSERT IGNORE INTO sqlq_fairness (id) VALUES (1);
 
+-- A row for each job that is marked is_long. Whoever holds the job holds this row and its steps.
+CREATE TABLE IF NOT EXISTS sqlq_long_jobs (
+    job_id         BIGINT PRIMARY KEY,
+    steps          INT NOT NULL DEFAULT 0,
+    step_bytes     BIGINT NOT NULL DEFAULT 0,
+    expires_at     DATETIME(6),  -- The job's expiry is kept here while it must not stop the job from resuming.
+    checkpoint_at  DATETIME(6),
+    checkpoint_by  BIGINT,       -- This and the next name the call that stored the checkpoint.
+    checkpoint_seq BIGINT,
+    checkpoint     MEDIUMTEXT,
+    outcome        MEDIUMTEXT    -- what its worker said, while that waits for a transaction which completed the job
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS sqlq_steps (
+    job_id    BIGINT,
+    name      VARBINARY(255),
+    position  INT NOT NULL,
+    kind      VARCHAR(10) NOT NULL,  -- 'step', 'sleep' or 'receive'
+    state     VARCHAR(10) NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    stored_at DATETIME(6) NOT NULL,
+    due_at    DATETIME(6),           -- when a sleep ends or a receive times out
+    value     MEDIUMTEXT,
+    PRIMARY KEY (job_id, name)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+CREATE TABLE IF NOT EXISTS sqlq_signals (
+    id      BIGINT AUTO_INCREMENT PRIMARY KEY,
+    job_id  BIGINT NOT NULL,
+    name    VARBINARY(255) NOT NULL,
+    sent_at DATETIME(6) NOT NULL,
+    payload MEDIUMTEXT NOT NULL,
+    KEY by_job (job_id, name)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- A row for each claim of a transactional task. The application's transaction changes this row, and never the job's.
+CREATE TABLE IF NOT EXISTS sqlq_tokens (
+    job_id       BIGINT PRIMARY KEY,
+    process_id   BIGINT NOT NULL,
+    is_completed BOOLEAN NOT NULL DEFAULT FALSE,
+    result       MEDIUMTEXT
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE IF NOT EXISTS sqlq_notes (
     id         BIGINT AUTO_INCREMENT PRIMARY KEY,
@@ -200,7 +243,8 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     suspect_id         BIGINT,                -- one of the suspects that this worker holds
     fingerprint        VARBINARY(255),        -- of the declarations that it carries
     suspects           VARCHAR(40),           -- 'only' for a spare, and 'never' for a worker that has spares
-    fair_cursors       MEDIUMTEXT             -- the fair key that it served last in each queue and priority
+    fair_cursors       MEDIUMTEXT,            -- the fair key that it served last in each queue and priority
+    transactional      MEDIUMTEXT             -- the names of the tasks whose claims get tokens, in hex, with commas between
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

@@ -111,8 +111,8 @@ BEGIN
     FOR v_routine IN
         SELECT oid FROM pg_proc
         WHERE pronamespace = v_schema AND proname = ANY (p_names) AND oid <> ALL (v_old_ids)
-          -- The json forms of sqlq_add_job stay open to everyone, since all they do is call the guarded text form.
-          AND (proname <> 'sqlq_add_job' OR prosecdef)
+          -- The json forms of these stay open to everyone, since all they do is call the guarded text forms.
+          AND (proname NOT IN ('sqlq_add_job', 'sqlq_signal') OR prosecdef)
     LOOP
         EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', v_routine);
         CONTINUE WHEN v_grantees IS NULL;

@@ -52,7 +52,8 @@ CREATE TABLE sqlq_job_rows (
     debounce_key      text COLLATE "C",
     latest_id         bigint,                          -- the debounced enqueue whose arguments it has, if not its own
     max_wait          double precision,
-    expires_at        timestamptz
+    expires_at        timestamptz,
+    is_long           boolean NOT NULL DEFAULT false   -- it has steps, a checkpoint or signals
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -194,12 +195,60 @@ CREATE TABLE sqlq_fairness (
 );
 INSERT INTO sqlq_fairness (id) VALUES (1) ON CONFLICT DO NOTHING;
 
+-- A row for each job that is marked is_long. Whoever holds the job holds this row and its steps.
+CREATE TABLE sqlq_long_jobs (
+    job_id         bigint PRIMARY KEY,
+    steps          integer NOT NULL DEFAULT 0,
+    step_bytes     bigint NOT NULL DEFAULT 0,
+    expires_at     timestamptz,  -- The job's expiry is kept here while it must not stop the job from resuming.
+    checkpoint_at  timestamptz,
+    checkpoint_by  bigint,       -- This and the next name the call that stored the checkpoint.
+    checkpoint_seq bigint,
+    checkpoint     text,
+    outcome        text          -- what its worker said, while that waits for a transaction which completed the job
+) WITH (fillfactor = 50, vacuum_truncate = off);
+
+CREATE TABLE sqlq_steps (
+    job_id    bigint,
+    stored_at timestamptz NOT NULL,
+    due_at    timestamptz,                -- when a sleep ends or a receive times out
+    position  integer NOT NULL,
+    name      text COLLATE "C",
+    kind      text COLLATE "C" NOT NULL,  -- 'step', 'sleep' or 'receive'
+    state     text COLLATE "C" NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    value     text,
+    PRIMARY KEY (job_id, name)
+) WITH (vacuum_truncate = off);
+
+CREATE TABLE sqlq_signals (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    job_id  bigint NOT NULL,
+    sent_at timestamptz NOT NULL,
+    name    text COLLATE "C" NOT NULL,
+    payload text NOT NULL
+) WITH (vacuum_truncate = off);
+CREATE INDEX sqlq_signals_by_job ON sqlq_signals (job_id, name);
+
+-- A row for each claim of a transactional task. The application's transaction changes this row, and never the job's.
+CREATE TABLE sqlq_tokens (
+    job_id       bigint PRIMARY KEY,
+    process_id   bigint NOT NULL,
+    is_completed boolean NOT NULL DEFAULT false,
+    result       text
+) WITH (
+    fillfactor = 50,
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 1000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE sqlq_notes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     subject_id bigint NOT NULL DEFAULT 0,
     due_at     timestamptz NOT NULL DEFAULT 'epoch',  -- The default makes a note urgent.
-    after_id   bigint NOT NULL DEFAULT 0,             -- The members that it is about have higher ids.
+    after_id   bigint NOT NULL DEFAULT 0,             -- Its members have higher ids. For a signal, this is the sender's transaction.
     tries      integer NOT NULL DEFAULT 0,
     total      integer NOT NULL DEFAULT 0,            -- This and the next three are added to the batch's counts.
     finished   integer NOT NULL DEFAULT 0,
@@ -240,7 +289,8 @@ CREATE TABLE sqlq_processes (
     suspect_id         bigint,                -- one of the suspects that this worker holds
     fingerprint        text COLLATE "C",      -- of the declarations that it carries
     suspects           text,                  -- 'only' for a spare, and 'never' for a worker that has spares
-    fair_cursors       jsonb                  -- the fair key that it served last in each queue and priority
+    fair_cursors       jsonb,                 -- the fair key that it served last in each queue and priority
+    transactional      jsonb                  -- the names of the tasks whose claims get tokens
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

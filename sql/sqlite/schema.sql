@@ -50,7 +50,8 @@ CREATE TABLE sqlq_job_rows (
     place             INTEGER,                     -- while in line: 0 with the turn, else its id or that of the job before it
     place_offset      INTEGER,                     -- puts a job that was retried after that one
     debounce_key      TEXT,
-    expires_at        REAL
+    expires_at        REAL,
+    is_long           INTEGER NOT NULL DEFAULT 0   -- it has steps, a checkpoint or signals
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -120,6 +121,46 @@ CREATE TABLE sqlq_fairness (
 );
 INSERT OR IGNORE INTO sqlq_fairness (id) VALUES (1);
 
+-- A row for each job that is marked is_long.
+CREATE TABLE sqlq_long_jobs (
+    job_id         INTEGER PRIMARY KEY,
+    steps          INTEGER NOT NULL DEFAULT 0,
+    step_bytes     INTEGER NOT NULL DEFAULT 0,
+    expires_at     REAL,     -- The job's expiry is kept here while it must not stop the job from resuming.
+    checkpoint_at  REAL,
+    checkpoint_by  INTEGER,  -- This and the next name the call that stored the checkpoint.
+    checkpoint_seq INTEGER,
+    checkpoint     TEXT
+);
+
+CREATE TABLE sqlq_steps (
+    job_id    INTEGER,
+    name      TEXT,
+    position  INTEGER NOT NULL,
+    kind      TEXT NOT NULL,  -- 'step', 'sleep' or 'receive'
+    state     TEXT NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    stored_at REAL NOT NULL,
+    due_at    REAL,           -- when a sleep ends or a receive times out
+    value     TEXT,
+    PRIMARY KEY (job_id, name)
+);
+
+CREATE TABLE sqlq_signals (
+    job_id  INTEGER,
+    name    TEXT,
+    sent_at REAL NOT NULL,
+    payload TEXT NOT NULL,
+    PRIMARY KEY (job_id, name)
+);
+
+-- A row for each claim of a transactional task, which the application's transaction marks as completed.
+CREATE TABLE sqlq_tokens (
+    job_id       INTEGER PRIMARY KEY,
+    process_id   INTEGER NOT NULL,
+    is_completed INTEGER NOT NULL DEFAULT 0,
+    result       TEXT
+);
+
 -- Work that a change has left for sqlq_follow_notes, which lists the kinds.
 CREATE TABLE sqlq_notes (
     id         INTEGER PRIMARY KEY,
@@ -154,7 +195,8 @@ CREATE TABLE sqlq_processes (
     suspect_id         INTEGER,        -- one of the suspects that this worker holds
     fingerprint        TEXT,           -- of the declarations that it carries
     suspects           TEXT,           -- 'only' for a spare, and 'never' for a worker that has spares
-    fair_cursors       TEXT            -- the fair key that it served last in each queue and priority
+    fair_cursors       TEXT,           -- the fair key that it served last in each queue and priority
+    transactional      TEXT            -- the names of the tasks whose claims get tokens
 );
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

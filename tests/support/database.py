@@ -155,9 +155,8 @@ class Database:
         return [table for table in tables if self.query(f"SELECT 1 FROM sqlq_{table} LIMIT 1")]
 
     def _tie_tables(self):
-        return ["edges", "verdicts", "members", "batch_counts", "notes"] + ["batch_locks", "terms", "aliases"] * (
-            self.dialect != "sqlite"
-        )
+        tables = ["edges", "verdicts", "members", "batch_counts", "notes", "long_jobs", "steps", "signals", "tokens"]
+        return tables + ["batch_locks", "terms", "aliases"] * (self.dialect != "sqlite")
 
     def job(self, job_id):
         return self.store.get_job(job_id)
@@ -221,6 +220,18 @@ class SqlWorker:
     def record(self, job_id, outcome="finished", *, idle=0, **details):
         """Returns the ids of the jobs claimed in the same call."""
         return [claim.id for claim in self.work([{"id": job_id, "outcome": outcome, **details}], idle)]
+
+    def save_all(self, entries):
+        self.seq += 1
+        return self.store.save_steps(self.id, self.seq, [json.dumps(entry) for entry in entries])
+
+    def save(self, job_id, kind, name=None, **details):
+        """Returns the answer and the stored value."""
+        return self.save_all([{"id": job_id, "kind": kind, "name": name, **details}])[0][:2]
+
+    def suspend(self, job_id, kind, name, wait=None):
+        assert self.save(job_id, kind, name, wait=wait) == ("waiting", None)
+        self.record(job_id, "waiting", name=name)
 
     def drain(self):
         """Finishes every job that it can get, and returns their ids."""

@@ -5,8 +5,10 @@ import threading
 import time
 
 from pysqlq.client import Client, parts_of
+from pysqlq.client.completing import StoredCompleter
 from pysqlq.client.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
+from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
 from pysqlq.records import Claim
@@ -24,6 +26,7 @@ from pysqlq.runtime.worker.poller import Poller
 from pysqlq.runtime.worker.read_ahead import MOST_HELD
 from pysqlq.runtime.worker.sleeper import Sleeper
 from pysqlq.runtime.worker.stalls import Stalls
+from pysqlq.runtime.worker.step_writer import StepWriter
 from pysqlq.runtime.worker.unstarted import HAND_BACK_AFTER
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
@@ -51,14 +54,21 @@ class Worker(Role):
                 self.settings, listen_url, self.wake_up, self.out_of_time, listens=True
             )
         self._duty = duty
+        self._has_ended = threading.Event()
         parts = parts_of(client)
         self._declarations = parts.publisher.declarations()
         commands = load_recurring(parts.enqueuer, parts.registry)[1]
         queries = JobQueries(self.settings, self.process_id)
-        relatives = StoredRelatives(parts, queries.store)
-        self._executor = Executor(parts.registry, self.settings, commands, relatives, queries.judge_error)
-        self._journal = Journal(shared)
         self._vital_threads = VitalThreads(self.wake_up)
+        services = Services(
+            parts.registry,
+            StoredRelatives(parts, queries.store),
+            StepWriter(self.settings, self.process_id, self._vital_threads, self._has_ended.is_set),
+            StoredCompleter(parts.connections, self.process_id),
+        )
+        self._executor = Executor(services, self.settings, commands, queries.judge_error)
+        self._transactional_tasks = parts.registry.transactional_tasks()
+        self._journal = Journal(shared)
         self._stalls = Stalls(_PULSE_PERIOD)
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
         async_tasks = (name for name, task in parts.registry.tasks.items() if task.is_async)
@@ -80,7 +90,6 @@ class Worker(Role):
         self._calls = WorkCalls(self.database, self.process_id, shared)
         self._handed_back: list[str] = []
         self._kept = 0  # This counts all the claims that were not handed back.
-        self._has_ended = threading.Event()
         self._stop_by: float | None = None
         self._log_period = (0.0, 0)
 
@@ -115,6 +124,7 @@ class Worker(Role):
             min_priority=duty.min_priority,
             max_priority=duty.max_priority,
             suspects=self.assignment.suspects,
+            transactional=self._transactional_tasks,
             fingerprint=fingerprint if is_another_release else None,
         )
         doing = "running suspects from" if self.assignment.suspects == "only" else "working on"

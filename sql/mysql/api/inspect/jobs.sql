@@ -4,6 +4,7 @@ CREATE OR REPLACE VIEW sqlq_jobs AS
 SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
        CONVERT(j.queue USING utf8mb4) COLLATE utf8mb4_bin AS queue, j.state, j.priority, j.attempts, j.crashes,
        j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
-       (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
+       IF(j.process_id = -1, 'an open transaction',
+          (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id)) AS held_by,
        CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors, j.wait_kind, j.batch_id
 FROM sqlq_job_rows j;

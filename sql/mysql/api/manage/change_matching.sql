@@ -1,4 +1,4 @@
--- CALL sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_cancel, sqlq_discard or
+-- CALL sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
 -- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection is a JSON object with any of
 -- state, queue and task, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
 -- order, and changes up to 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
@@ -12,6 +12,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_frees_keys BOOLEAN DEFAULT p_action IN ('cancel', 'discard');
     DECLARE v_states VARCHAR(100) CHARSET ascii DEFAULT CASE p_action
         WHEN 'retry' THEN 'failed,cancelled'
+        WHEN 'restart' THEN 'failed,cancelled'
         WHEN 'cancel' THEN 'scheduled,ready,blocked,claimed'
         WHEN 'discard' THEN 'scheduled,ready,blocked,finished,failed,cancelled'
         WHEN 'run_now' THEN 'scheduled'
@@ -24,7 +25,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     IF v_states IS NULL THEN
-        CALL sqlq_refuse('the action must be retry, cancel, discard or run_now');
+        CALL sqlq_refuse('the action must be retry, restart, cancel, discard or run_now');
     ELSEIF p_low_id IS NULL OR p_high_id IS NULL THEN
         CALL sqlq_refuse('low_id and high_id must be integers');
     END IF;

@@ -1,5 +1,6 @@
 -- CALL sqlq_run_now(ids): makes ready the jobs in a JSON array that wait for their time. Limits and rates still bind.
 -- Returns one row: changed.
+-- A job's sleep ends, and its wait for a signal times out if it has a timeout.
 -- Locks: waits for those jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_run_now;
 CREATE PROCEDURE sqlq_run_now(p_ids LONGTEXT CHARSET utf8mb4)

@@ -3,7 +3,7 @@
 --   'unique keys'   unique keys of jobs that are gone
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
---   'ties'          places in batches, edges and watched parents of jobs that are gone
+--   'ties'          places in batches, edges, watched parents and steps of jobs that are gone
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_damage;
 CREATE PROCEDURE sqlq_list_damage()
@@ -19,6 +19,6 @@ SQL SECURITY INVOKER BEGIN
         SELECT 'ties', COUNT(*) FROM sqlq_broken_ties
         UNION ALL
         SELECT 'claims', COUNT(*) FROM sqlq_job_rows j
-        WHERE j.state = 'claimed' AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id)
+        WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id)
     ) counted WHERE found > 0;
 END;

@@ -1,8 +1,9 @@
 -- CALL sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects; all optional.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional; all optional.
 -- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
+-- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 DROP PROCEDURE IF EXISTS sqlq_register;
 CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
@@ -14,18 +15,22 @@ SQL SECURITY INVOKER BEGIN
 
     IF JSON_TYPE(v_queues) <> 'ARRAY' THEN
         CALL sqlq_refuse('"queues" must be a JSON array of names');
+    ELSEIF JSON_TYPE(JSON_EXTRACT(p_details, '$.transactional')) <> 'ARRAY' THEN
+        CALL sqlq_refuse('"transactional" must be a JSON array of names');
     END IF;
     CALL sqlq_begin(v_own);
     SELECT COUNT(*) INTO v_known FROM sqlq_processes WHERE id = p_process_id;
     IF NOT v_known THEN
         INSERT INTO sqlq_processes (
             id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects)
+            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional)
         SELECT p_process_id, COALESCE(kind, 'worker'), hostname, pid, pid_scope, supervisor_id, threads,
                JSON_EXTRACT(p_details, '$.schedules'), COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
                COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now,
                -- A supervisor that names no release carries whatever is published without a fingerprint.
-               COALESCE(fingerprint, IF(kind = 'supervisor', '', NULL)), suspects
+               COALESCE(fingerprint, IF(kind = 'supervisor', '', NULL)), suspects, (
+                   SELECT GROUP_CONCAT(HEX(name))
+                   FROM JSON_TABLE(p_details, '$.transactional[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$')) listed)
         FROM JSON_TABLE(COALESCE(p_details, '{}'), '$' COLUMNS (
             kind TEXT CHARSET utf8mb4 PATH '$.kind',
             hostname TEXT CHARSET utf8mb4 PATH '$.hostname',

@@ -3,6 +3,7 @@
 --   'cancel'   Cancels those that have not ended.
 --   'retry'    Retries those that failed.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
+--   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- A note that has come to the last member becomes a 'count' note.
 -- Locks: the caller holds the notes. Tries the members, which have no unique keys to wait for.
 DROP PROCEDURE IF EXISTS sqlq_change_members;
@@ -23,7 +24,7 @@ SQL SECURITY INVOKER BEGIN
         FROM sqlq_notes n LEFT JOIN sqlq_job_rows j ON j.id = n.subject_id WHERE n.id = v_note_id;
         SELECT COUNT(*), MAX(page.job_id), CONCAT('[', GROUP_CONCAT(IF(IF(v_kind = 'cancel',
                    j.state NOT IN ('finished', 'failed', 'cancelled') OR j.wait_kind = 'retry',
-                   j.state = 'failed' OR (j.state = 'cancelled' AND v_kind = 'restore') OR j.wait_kind = 'members'), j.id, NULL)), ']')
+                   j.state = 'failed' OR (j.state = 'cancelled' AND v_kind IN ('restore', 'reset')) OR j.wait_kind = 'members'), j.id, NULL)), ']')
         INTO v_count, v_after_id, v_wanted FROM (
             SELECT job_id FROM sqlq_members FORCE INDEX (PRIMARY) WHERE v_applies AND batch_id = v_batch_id AND job_id > v_after_id
             ORDER BY job_id LIMIT p_page_size) page
@@ -33,7 +34,7 @@ SQL SECURITY INVOKER BEGIN
         INTO v_locked, v_busy_id FROM JSON_TABLE(v_wanted, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         IF v_locked IS NOT NULL THEN
-            CALL sqlq_change_jobs(IF(v_kind = 'cancel', 'cancel', 'retry'), v_locked, TRUE, v_changed);
+            CALL sqlq_change_jobs(CASE v_kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE v_kind END, v_locked, TRUE, v_changed);
         END IF;
 
         IF v_busy_id IS NULL AND v_count < p_page_size THEN

@@ -1,21 +1,23 @@
--- sqlq_change_jobs(action, job_ids, own, OUT changed): retries, cancels, discards or brings forward those of the jobs that
--- the action applies to. job_ids is a sorted JSON array. A batch's members are left to a note.
+-- sqlq_change_jobs(action, job_ids, own, OUT changed): retries, restarts, cancels, discards or brings forward those of the
+-- jobs that the action applies to. job_ids is a sorted JSON array. A batch's members are left to a note.
 -- Call it inside sqlq_begin, which gives own.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_asked INT DEFAULT 0;
-    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders LONGTEXT CHARSET utf8mb4;
+    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders, v_long LONGTEXT CHARSET utf8mb4;
 
-    CASE p_action
-    WHEN 'retry' THEN
+    CASE
+    WHEN p_action IN ('retry', 'restart') THEN
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested),
-                                           JSON_ARRAY(j.id, IF(j.state = 'cancelled', 'restore', 'retry')), NULL)), ']'),
+                                           JSON_ARRAY(j.id, IF(p_action = 'retry', IF(j.state = 'cancelled', 'restore', 'retry'),
+                                                               IF(j.state = 'cancelled', 'reset', 'restart'))), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND NOT j.cancel_requested, j.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NULL, NULL, j.id)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NOT NULL AND j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']')
-        INTO v_notes, v_batch_ids, v_expiring, v_holders FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+               CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NOT NULL AND j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(j.is_long, j.id, NULL)), ']')
+        INTO v_notes, v_batch_ids, v_expiring, v_holders, v_long FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
         IF v_notes IS NOT NULL THEN
@@ -24,6 +26,14 @@ SQL SECURITY INVOKER BEGIN
             -- A batch that has not ended is retried too, and counts if a member has failed.
             SELECT COUNT(*) INTO v_asked FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.failed > 0;
+        END IF;
+        IF v_long IS NOT NULL AND p_action = 'restart' THEN
+            CALL sqlq_forget_steps(v_long);
+            UPDATE JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.is_long = FALSE;
+        ELSEIF v_long IS NOT NULL THEN
+            UPDATE JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id SET l.expires_at = NULL;
         END IF;
         IF v_expiring IS NOT NULL THEN
             UPDATE JSON_TABLE(v_expiring, '$[*]' COLUMNS (id BIGINT PATH '$')) given
@@ -34,7 +44,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_set_ending('reopened', p_job_ids, NULL, NULL, p_changed);
         SET p_changed = p_changed + v_asked;
 
-    WHEN 'cancel' THEN
+    WHEN p_action = 'cancel' THEN
         CALL sqlq_withdraw(p_job_ids);
         -- The lock reads past the caller's snapshot.
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.state = 'claimed' OR j.wait_kind = 'members', j.id, NULL)), ']'),
@@ -59,14 +69,18 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_set_ending('cancelled', p_job_ids, NULL, NULL, p_changed);
         SET p_changed = p_changed + COALESCE(JSON_LENGTH(v_to_stop), 0);
 
-    WHEN 'discard' THEN
+    WHEN p_action = 'discard' THEN
         CALL sqlq_withdraw(p_job_ids);
         IF NOT p_own THEN
             CALL sqlq_untie_jobs(p_job_ids, TRUE);
         END IF;
         CALL sqlq_set_ending('discarded', p_job_ids, NULL, NULL, p_changed);
 
-    WHEN 'run_now' THEN
+    WHEN p_action = 'run_now' THEN
+        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- A sleep ends, and a receive times out.
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.wait_kind IN ('sleep', 'signal') AND j.due_at IS NOT NULL
+        STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = j.id AND s.name = SUBSTRING(j.waits_on, LENGTH(j.wait_kind) + 2)
+        SET s.due_at = UTC_TIMESTAMP(6);
         UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6)

@@ -8,8 +8,8 @@ CREATE PROCEDURE sqlq_exchange(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_seq, v_suspect_id BIGINT;
     DECLARE v_min_priority, v_max_priority, v_most_jobs INT;
-    DECLARE v_successes, v_handed, v_followed INT DEFAULT 0;
-    DECLARE v_tasks, v_handed_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_successes, v_completed, v_handed, v_followed INT DEFAULT 0;
+    DECLARE v_tasks, v_handed_ids, v_transactional LONGTEXT CHARSET utf8mb4;
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_start_within DOUBLE;
     DECLARE v_suspects VARCHAR(40);
@@ -28,8 +28,8 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     CALL sqlq_begin(v_own);
     CALL sqlq_allow_long_lists();
-    SELECT seq, claims, suspect_id, suspects, min_priority, max_priority, kind = 'inline'
-    INTO v_seq, p_claims, v_suspect_id, v_suspects, v_min_priority, v_max_priority, v_inline
+    SELECT seq, claims, suspect_id, suspects, min_priority, max_priority, kind = 'inline', transactional
+    INTO v_seq, p_claims, v_suspect_id, v_suspects, v_min_priority, v_max_priority, v_inline, v_transactional
     FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
     IF v_seq IS NULL THEN
         CALL sqlq_refuse('stale worker: the process is not registered');
@@ -41,6 +41,9 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF p_seq > v_seq THEN
         SET p_claims = NULL;
         CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
+        IF v_transactional IS NOT NULL AND p_outcomes <> '[]' THEN
+            CALL sqlq_close_tokens(p_process_id, p_outcomes, v_completed);
+        END IF;
         IF IF(JSON_VALID(p_outcomes), JSON_LENGTH(p_outcomes), 0) BETWEEN 1 AND LEAST(p_idle, 4)
                 AND v_suspect_id IS NULL AND NOT v_suspects <=> 'only' THEN
             CALL sqlq_hand_over(p_process_id, p_outcomes, v_start_within, v_tasks, v_is_listed, v_handed_ids, v_handed);
@@ -48,7 +51,7 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         IF v_handed > 0 AND v_handed = JSON_LENGTH(p_outcomes) THEN  -- These jobs hold nothing now.
             CALL sqlq_set_ending('finished', NULL, p_process_id, p_outcomes, v_successes);
-        ELSEIF p_outcomes <> '[]' THEN
+        ELSEIF p_outcomes <> '[]' AND (v_completed = 0 OR v_completed < JSON_LENGTH(p_outcomes)) THEN
             CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);
             IF v_successes < JSON_LENGTH(p_outcomes) THEN  -- An outcome may have added an unknown task.
                 CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
@@ -82,8 +85,11 @@ SQL SECURITY INVOKER BEGIN
             INTO p_claims FROM JSON_TABLE(p_claims, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
         END IF;
+        IF v_transactional IS NOT NULL AND p_claims <> '[]' THEN
+            CALL sqlq_issue_tokens(p_process_id, p_claims, v_transactional);
+        END IF;
         UPDATE sqlq_processes
-        SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes,
+        SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes + v_completed,
             heartbeat_at = UTC_TIMESTAMP(6)
         WHERE id = p_process_id;
     END IF;

@@ -2,6 +2,7 @@
 -- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
 -- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
 -- they are put off, for longer the older they are.
+-- A job that resumes its steps is never discarded, since its work is half done.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
 DROP PROCEDURE IF EXISTS sqlq_park_jobs;
 CREATE PROCEDURE sqlq_park_jobs(p_stopped LONGTEXT CHARSET utf8mb4, p_absorbing LONGTEXT CHARSET utf8mb4)
@@ -28,7 +29,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT CONCAT('[', GROUP_CONCAT(j.id ORDER BY j.id), ']') INTO v_discarded
         FROM JSON_TABLE(v_stopped, '$[*]' COLUMNS (id BIGINT PATH '$[0]')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id STRAIGHT_JOIN sqlq_tasks t ON t.name = j.task
-        WHERE t.limit_discards AND j.waits_on = CONCAT('limit:', COALESCE(t.limit_key, j.limit_key));
+        WHERE t.limit_discards AND NOT (j.is_long AND j.started_at IS NOT NULL) AND j.waits_on = CONCAT('limit:', COALESCE(t.limit_key, j.limit_key));
     END IF;
     IF v_discarded IS NOT NULL THEN
         CALL sqlq_change_jobs('discard', v_discarded, TRUE, v_count);

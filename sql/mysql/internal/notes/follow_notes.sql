@@ -6,6 +6,9 @@
 --   'untie'                       The same, and the job may have left edges.
 --   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+--   'restart', 'reset'            So is this.
+--   'signal'                      This job has a new signal.
+--   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
@@ -18,7 +21,7 @@ CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_ids, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
-    DECLARE v_of_turns, v_of_merges, v_of_fairness LONGTEXT CHARSET utf8mb4;
+    DECLARE v_of_turns, v_of_merges, v_of_fairness, v_of_signals, v_of_commits LONGTEXT CHARSET utf8mb4;
     DECLARE v_page_size, v_count INT;
     DECLARE v_round, v_changed INT DEFAULT 0;
 
@@ -37,10 +40,12 @@ SQL SECURITY INVOKER BEGIN
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at = '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('parent', 'dependent') AND n.due_at > '1970-01-01', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('verdict', 'untie'), n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'count', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore'), n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset'), n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'turn', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'debounce', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'fair', n.id, NULL)), ']')
-        INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members, v_of_turns, v_of_merges, v_of_fairness
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'fair', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'signal', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'commit', n.id, NULL)), ']')
+        INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members, v_of_turns, v_of_merges, v_of_fairness,
+             v_of_signals, v_of_commits
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
         IF v_count = 0 THEN
@@ -54,6 +59,12 @@ SQL SECURITY INVOKER BEGIN
         IF v_of_merges IS NOT NULL THEN
             CALL sqlq_merge_debounced(v_of_merges, v_page_size, v_count);
             SET v_changed = v_changed + v_count;
+        END IF;
+        IF v_of_signals IS NOT NULL THEN
+            CALL sqlq_follow_signals(v_of_signals);
+        END IF;
+        IF v_of_commits IS NOT NULL THEN
+            CALL sqlq_follow_commits(v_of_commits);
         END IF;
         IF v_of_turns IS NOT NULL THEN
             CALL sqlq_pass_turns(v_of_turns, v_count);

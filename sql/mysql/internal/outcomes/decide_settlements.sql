@@ -2,6 +2,7 @@
 -- process that did not succeed, as a JSON array of objects. Each has a step, which is one of these:
 --   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
 --   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
+--   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
 -- An object has an error only where the queue has its own words for what happened.
@@ -29,7 +30,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT h.*, CASE
             WHEN outcome = 'gave up' THEN 'failed'
             WHEN cancel_requested THEN 'cancelled'
-            WHEN outcome IN ('discarded', 'failed', 'snoozed') THEN outcome
+            WHEN outcome IN ('discarded', 'failed', 'snoozed', 'waiting') THEN outcome
             WHEN outcome = 'will retry' THEN 'retry'
             WHEN outcome IN ('errored', 'timed out') THEN IF(attempts >= allowed_attempts, 'failed', 'retry')
             -- Another worker may know the task, so the job need not wait.

@@ -6,7 +6,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_any_tie BOOLEAN;
 
     SELECT EXISTS (SELECT 1 FROM sqlq_edges) OR EXISTS (SELECT 1 FROM sqlq_members) OR EXISTS (SELECT 1 FROM sqlq_batch_counts)
-           OR EXISTS (SELECT 1 FROM sqlq_terms) OR EXISTS (SELECT 1 FROM sqlq_aliases)
+           OR EXISTS (SELECT 1 FROM sqlq_terms) OR EXISTS (SELECT 1 FROM sqlq_aliases) OR EXISTS (SELECT 1 FROM sqlq_long_jobs)
     INTO v_any_tie;
     IF v_any_tie THEN
         CALL sqlq_untie_jobs(p_job_ids, FALSE);

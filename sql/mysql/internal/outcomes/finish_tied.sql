@@ -1,5 +1,5 @@
 -- sqlq_finish_tied(job_ids, process_id, outcomes, OUT changed): the part of sqlq_set_ending that finishes batches, members,
--- parents, dependents and jobs with terms. It takes either jobs that the caller holds, or a process's outcomes.
+-- parents, dependents, and jobs with terms or steps. It takes either jobs that the caller holds, or a process's outcomes.
 -- Locks: waits for the process's jobs.
 DROP PROCEDURE IF EXISTS sqlq_finish_tied;
 CREATE PROCEDURE sqlq_finish_tied(

@@ -4,7 +4,7 @@ DROP PROCEDURE IF EXISTS sqlq_forget_process;
 CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_running LONGTEXT CHARSET utf8mb4, OUT p_released INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_counted, v_carries BOOLEAN;
-    DECLARE v_company INT;
+    DECLARE v_company, v_completed INT DEFAULT 0;
     DECLARE v_ids, v_outcomes, v_cursors LONGTEXT CHARSET utf8mb4;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
@@ -22,11 +22,12 @@ SQL SECURITY INVOKER BEGIN
                                    WHEN v_company = 1 THEN 'crashed alone' ELSE 'crashed' END)), ']')
         INTO v_outcomes FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
+        CALL sqlq_close_tokens(p_process_id, v_outcomes, v_completed);
         CALL sqlq_settle_claims(p_process_id, v_outcomes);
     END IF;
     IF v_counted THEN
         UPDATE sqlq_processes p STRAIGHT_JOIN sqlq_samples s ON s.taken_at = 0
-        SET s.finished = s.finished + p.finished, s.retried = s.retried + p.retried, s.failed = s.failed + p.failed
+        SET s.finished = s.finished + p.finished + v_completed, s.retried = s.retried + p.retried, s.failed = s.failed + p.failed
         WHERE p.id = p_process_id;
     END IF;
     IF v_cursors IS NOT NULL THEN

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     UPDATE JSON_TABLE(v_waits, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(20) PATH '$[1]')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     SET j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE,
-        j.started_at = NULL, j.finished_at = NULL, j.unknown_since = NULL, j.state = IF(given.kind = '', 'ready', 'blocked'),
+        j.started_at = IF(j.is_long, j.started_at, NULL), j.finished_at = NULL, j.unknown_since = NULL, j.state = IF(given.kind = '', 'ready', 'blocked'),
         j.wait_kind = NULLIF(given.kind, ''), j.waits_on = IF(given.kind = 'order', CONCAT('order:', j.order_key), NULLIF(CAST(given.kind AS BINARY), '')),
         j.run_at = IF(given.kind IN ('', 'order'), v_now, j.run_at), j.error = IF(given.kind IN ('', 'order'), j.error, NULL);
     INSERT INTO sqlq_notes (kind, subject_id)

@@ -56,7 +56,7 @@ SQL SECURITY INVOKER BEGIN
             DELETE j FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms
-              AND NOT v_any_edge;
+              AND NOT j.is_long AND NOT v_any_edge;
         END IF;
         SET p_changed = ROW_COUNT();
         IF p_changed < JSON_LENGTH(p_outcomes) THEN

@@ -6,14 +6,14 @@ CREATE PROCEDURE sqlq_settle_claims(p_process_id BIGINT, p_outcomes LONGTEXT CHA
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids, v_started_holders, v_unstarted_holders, v_left_tasks, v_absorbing, v_settlements LONGTEXT CHARSET utf8mb4;
     DECLARE v_reworded, v_to_report, v_failed, v_cancelled, v_discarded LONGTEXT CHARSET utf8mb4;
-    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key BOOLEAN;
+    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long BOOLEAN;
     DECLARE v_retried, v_changed INT;
 
-    SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key),
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key), MAX(is_long),
            CONCAT('[', GROUP_CONCAT(IF(holds AND outcome NOT IN ('released', 'unknown'), id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(holds AND outcome IN ('released', 'unknown'), id, NULL)), ']')
-    INTO v_ids, v_any_keyed, v_any_may_be_unknown, v_any_key, v_started_holders, v_unstarted_holders FROM (
-        SELECT j.id, MIN(given.outcome) AS outcome, MAX(j.unique_key IS NOT NULL) AS has_key,
+    INTO v_ids, v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_started_holders, v_unstarted_holders FROM (
+        SELECT j.id, MIN(given.outcome) AS outcome, MAX(j.unique_key IS NOT NULL) AS has_key, MAX(j.is_long) AS is_long,
                MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key) IS NOT NULL) AS holds
         FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
@@ -57,6 +57,9 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_enqueue_reports(v_to_report);
     END IF;
     CALL sqlq_apply_settlements(v_settlements);
+    IF v_any_long THEN
+        CALL sqlq_settle_long_jobs(p_outcomes, v_settlements);
+    END IF;
     UPDATE sqlq_processes SET retried = retried + v_retried, failed = failed + COALESCE(JSON_LENGTH(v_failed), 0)
     WHERE id = p_process_id;
     IF v_ids IS NOT NULL AND (v_any_key OR v_unstarted_holders IS NOT NULL) THEN  -- The keys are locked by now.

@@ -1,4 +1,4 @@
--- sqlq_untie_jobs(job_ids, may_be_stale): deletes the edges, aliases, turns and places in batches of jobs that are about to go. One that
+-- sqlq_untie_jobs(job_ids, may_be_stale): deletes the steps, edges, aliases, turns and places in batches of jobs that are about to go. One that
 -- has dependents leaves its verdict, as every job does if a caller's snapshot may miss some. The rest is left to notes.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_untie_jobs;
@@ -6,7 +6,7 @@ CREATE PROCEDURE sqlq_untie_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, p_may_be_st
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_last_dependent BIGINT;
-    DECLARE v_parent_ids, v_batch_ids, v_members, v_merged, v_in_line LONGTEXT CHARSET utf8mb4;
+    DECLARE v_parent_ids, v_batch_ids, v_members, v_merged, v_in_line, v_long LONGTEXT CHARSET utf8mb4;
 
     CALL sqlq_allow_long_lists();
     SELECT IF(p_may_be_stale, 9223372036854775807, MAX(job_id)) INTO v_last_dependent FROM sqlq_edges;
@@ -15,13 +15,19 @@ SQL SECURITY INVOKER BEGIN
            CONCAT('[', GROUP_CONCAT(CONCAT('[', j.batch_id, ',', j.id, ']')), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.latest_id > j.id, j.id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.has_terms AND (j.state IN ('scheduled', 'ready', 'blocked', 'claimed') OR (j.state = 'failed' AND j.keeps_turn)),
-                                       j.id, NULL)), ']')
-    INTO p_job_ids, v_batch_ids, v_members, v_merged, v_in_line FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+                                       j.id, NULL)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(j.is_long, j.id, NULL)), ']')
+    INTO p_job_ids, v_batch_ids, v_members, v_merged, v_in_line, v_long FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.process_id IS NULL FOR UPDATE /*!80000 OF j */;
     SELECT CONCAT('[', GROUP_CONCAT('[', id, ',', id, ']'), ']') INTO v_parent_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     WHERE (p_may_be_stale OR (SELECT TRUE FROM sqlq_edges e FORCE INDEX (by_parent) WHERE e.parent_id = given.id LIMIT 1))
       AND (SELECT TRUE FROM sqlq_aliases a WHERE a.id = given.id) IS NULL;  -- A job that has just become an alias has not ended.
 
+    IF v_long IS NOT NULL THEN
+        CALL sqlq_forget_steps(v_long);
+        INSERT INTO sqlq_notes (kind, subject_id, due_at)  -- An old snapshot may have missed some signals.
+        SELECT 'signal', id, v_now FROM JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given WHERE p_may_be_stale;
+    END IF;
     IF v_members IS NOT NULL THEN
         DELETE m FROM JSON_TABLE(v_members, '$[*]' COLUMNS (batch_id BIGINT PATH '$[0]', job_id BIGINT PATH '$[1]')) given
         STRAIGHT_JOIN sqlq_members m FORCE INDEX (PRIMARY) ON m.batch_id = given.batch_id AND m.job_id = given.job_id;

@@ -1,5 +1,5 @@
--- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with a 'turn' or
--- an 'alias', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
+-- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with a 'turn',
+-- an 'alias', 'steps' or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
 -- Locks: none.
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW sqlq_broken_ties AS
 SELECT 'member' AS tie, m.batch_id AS subject_id, m.job_id FROM sqlq_members m
@@ -12,6 +12,10 @@ SELECT 'turn', t.job_id, t.job_id FROM sqlq_terms t WHERE NOT EXISTS (SELECT 1 F
 UNION ALL
 SELECT DISTINCT 'alias', a.job_id, a.job_id FROM sqlq_aliases a
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = a.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = a.job_id)
+UNION ALL
+SELECT 'steps', l.job_id, l.job_id FROM sqlq_long_jobs l WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = l.job_id)
+UNION ALL
+SELECT 'token', t.job_id, t.job_id FROM sqlq_tokens t WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = t.job_id)
 UNION ALL
 SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)

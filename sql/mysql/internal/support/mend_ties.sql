@@ -4,7 +4,7 @@
 DROP PROCEDURE IF EXISTS sqlq_mend_ties;
 CREATE PROCEDURE sqlq_mend_ties()
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_members, v_dependents, v_notes, v_turns, v_aliased LONGTEXT CHARSET utf8mb4;
+    DECLARE v_members, v_dependents, v_notes, v_turns, v_aliased, v_long, v_tokens LONGTEXT CHARSET utf8mb4;
     DECLARE v_found INT;
 
     CALL sqlq_allow_long_lists();
@@ -18,8 +18,9 @@ SQL SECURITY INVOKER BEGIN
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(tie = 'member', JSON_ARRAY(subject_id, job_id), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'dependent', job_id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', 'parent')), NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(tie = 'turn', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'alias', job_id, NULL)), ']')
-        INTO v_found, v_members, v_dependents, v_notes, v_turns, v_aliased FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;
+               CONCAT('[', GROUP_CONCAT(IF(tie = 'turn', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'alias', job_id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(tie = 'steps', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'token', job_id, NULL)), ']')
+        INTO v_found, v_members, v_dependents, v_notes, v_turns, v_aliased, v_long, v_tokens FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;
         DELETE m FROM JSON_TABLE(v_members, '$[*]' COLUMNS (batch_id BIGINT PATH '$[0]', job_id BIGINT PATH '$[1]')) given
         STRAIGHT_JOIN sqlq_members m FORCE INDEX (PRIMARY) ON m.batch_id = given.batch_id AND m.job_id = given.job_id;
         INSERT INTO sqlq_notes (subject_id, kind)
@@ -27,5 +28,8 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_delete_edges(v_dependents);
         CALL sqlq_leave_terms(v_turns);
         CALL sqlq_drop_aliases(v_aliased, NULL);
+        CALL sqlq_forget_steps(v_long);
+        DELETE t FROM JSON_TABLE(v_tokens, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_tokens t FORCE INDEX (PRIMARY) ON t.job_id = given.id;
     UNTIL v_found < 100000 END REPEAT;
 END;

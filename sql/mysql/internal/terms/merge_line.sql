@@ -28,6 +28,7 @@ SQL SECURITY INVOKER BEGIN
         UPDATE JSON_TABLE(v_others, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_aliases a FORCE INDEX (by_job) ON a.job_id = given.id SET a.job_id = p_first_id;
         INSERT INTO sqlq_aliases (id, job_id) SELECT id, p_first_id FROM JSON_TABLE(v_others, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
+        CALL sqlq_move_signals(v_others);
         CALL sqlq_set_ending('discarded', v_others, NULL, NULL, v_count);
     END IF;
 END;

@@ -3,7 +3,8 @@
 CREATE OR REPLACE VIEW sqlq_jobs AS
 SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta,
        NULL::text AS result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
-       (SELECT concat_ws(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) AS held_by,
+       CASE j.process_id WHEN -1 THEN 'an open transaction'
+            ELSE (SELECT concat_ws(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id) END AS held_by,
        j.waits_on, j.errors, j.wait_kind, j.batch_id
 FROM sqlq_job_rows j
 UNION ALL

@@ -1,4 +1,4 @@
--- sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_cancel, sqlq_discard or
+-- sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
 -- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection is a JSON object with any of
 -- state, queue and task, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
 -- order, and changes up to 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
@@ -15,6 +15,7 @@ DECLARE
     v_frees_keys constant boolean := action IN ('cancel', 'discard');
     v_states text[] := CASE action
         WHEN 'retry' THEN '{failed,cancelled}'
+        WHEN 'restart' THEN '{failed,cancelled}'
         WHEN 'cancel' THEN '{scheduled,ready,blocked,claimed}'
         WHEN 'discard' THEN '{scheduled,ready,blocked,finished,failed,cancelled}'
         WHEN 'run_now' THEN '{scheduled}'
@@ -24,7 +25,7 @@ DECLARE
     v_held_up_id bigint;
 BEGIN
     IF v_states IS NULL THEN
-        PERFORM sqlq_refuse('the action must be retry, cancel, discard or run_now');
+        PERFORM sqlq_refuse('the action must be retry, restart, cancel, discard or run_now');
     ELSIF low_id IS NULL OR high_id IS NULL THEN
         PERFORM sqlq_refuse('low_id and high_id must be integers');
     END IF;

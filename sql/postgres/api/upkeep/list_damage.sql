@@ -5,7 +5,7 @@
 --   'unique keys'   unique keys of jobs that are gone
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
---   'ties'          places in batches, edges and watched parents of jobs that are gone
+--   'ties'          places in batches, edges, watched parents and steps of jobs that are gone
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found bigint)
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
@@ -25,6 +25,6 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
         ('ties', (SELECT count(*) FROM sqlq_broken_ties)),
         ('claims', (
             SELECT count(*) FROM sqlq_job_rows j
-            WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)))
+            WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)))
     ) counted (damage, found) WHERE found > 0
 $$;

@@ -11,7 +11,7 @@ BEGIN
     UPDATE sqlq_finished_rows SET id = nextval('sqlq_job_rows_id_seq') WHERE id IN (SELECT id FROM sqlq_job_rows);
     PERFORM sqlq_deregister(process_id, false, NULL) FROM (
         SELECT DISTINCT j.process_id FROM sqlq_job_rows j
-        WHERE j.state = 'claimed' AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)) gone;
+        WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)) gone;
     PERFORM sqlq_mend_ties();
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     PERFORM sqlq_store_rules('{}');

@@ -13,6 +13,9 @@ DECLARE
     v_running bigint[];
     v_fingerprint text;
     v_cursors jsonb;
+    v_outcomes jsonb;
+    v_by_id jsonb;
+    v_completed integer := 0;
 BEGIN
     SELECT fingerprint, fair_cursors INTO v_fingerprint, v_cursors FROM sqlq_processes WHERE id = process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
@@ -23,17 +26,18 @@ BEGIN
     released := cardinality(v_ids);
     v_running := CASE WHEN running IS NULL THEN v_ids ELSE sqlq_read_ids(running) END;
     IF released > 0 THEN
-        PERFORM sqlq_settle_claims(process_id, jsonb_object_agg(job_id, jsonb_build_object(
-            'company', cardinality(v_running),
+        SELECT jsonb_agg(o), jsonb_object_agg(job_id, o) INTO v_outcomes, v_by_id FROM unnest(v_ids) job_id, jsonb_build_object(
+            'id', job_id, 'company', cardinality(v_running),
             'outcome', CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
-                            WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END)))
-        FROM unnest(v_ids) job_id;
+                            WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END) o;
+        v_completed := sqlq_close_tokens(process_id, v_outcomes);
+        PERFORM sqlq_settle_claims(process_id, v_by_id);
     END IF;
     UPDATE sqlq_fairness SET cursors = v_cursors
     WHERE v_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
-    SET finished = s.finished + gone.finished, retried = s.retried + gone.retried, failed = s.failed + gone.failed
+    SET finished = s.finished + gone.finished + v_completed, retried = s.retried + gone.retried, failed = s.failed + gone.failed
     FROM gone WHERE s.taken_at = 0 AND gone.kind = 'worker';
     IF v_fingerprint IS NOT NULL THEN
         PERFORM sqlq_choose_rules();

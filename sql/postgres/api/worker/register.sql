@@ -1,8 +1,9 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects; all optional.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional; all optional.
 -- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
+-- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_register(process_id bigint, details jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -15,15 +16,17 @@ DECLARE
 BEGIN
     IF jsonb_typeof(details -> 'queues') <> 'array' THEN
         PERFORM sqlq_refuse('"queues" must be a JSON array of names');
+    ELSIF jsonb_typeof(details -> 'transactional') <> 'array' THEN
+        PERFORM sqlq_refuse('"transactional" must be a JSON array of names');
     END IF;
     INSERT INTO sqlq_processes (
         id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects)
+        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional)
     VALUES (
         process_id, v_kind, v_given.hostname, v_given.pid, v_given.pid_scope, v_given.supervisor_id, v_given.threads,
         v_given.schedules, coalesce(v_given.min_priority, -2147483648), coalesce(v_given.max_priority, 2147483647),
         coalesce(v_given.heartbeat_interval, 60), coalesce(v_given.alive_threshold, 300), v_now, v_now, v_now,
-        v_fingerprint, v_given.suspects)
+        v_fingerprint, v_given.suspects, v_given.transactional)
     ON CONFLICT DO NOTHING;
 
     IF FOUND AND v_kind IN ('worker', 'inline') THEN

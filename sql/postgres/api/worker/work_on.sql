@@ -2,13 +2,14 @@
 --   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
 --   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
 --                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
--- Its rows end with one more column, is_timed, which is true for a job that has a rate or an expiry.
+-- Its rows end with two more columns. is_timed is true for a job that has a rate or an expiry, and is_long for one of which
+-- sqlq_list_steps may have something.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
 CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, options jsonb)
 RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
     run_at double precision, needs_keys boolean, holds_slot boolean, max_attempts integer, max_run_time double precision,
-    is_timed boolean)
+    is_timed boolean, is_long boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 -- A queue's statistics are always stale, so the planner is left only the plans whose cost follows the call.
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -38,6 +39,9 @@ BEGIN
         v_process.seq := seq;
         v_filter := sqlq_task_filter(process_id, options);
         IF outcomes <> '[]' THEN
+            IF v_process.transactional IS NOT NULL THEN
+                v_process.finished := v_process.finished + sqlq_close_tokens(process_id, outcomes);
+            END IF;
             v_handed := sqlq_hand_over(v_process, outcomes, idle, v_start_within, v_filter.names, v_filter.is_listed);
             idle := idle - v_handed;
             v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
@@ -54,6 +58,9 @@ BEGIN
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only' THEN
             PERFORM sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
+        END IF;
+        IF v_process.transactional IS NOT NULL THEN
+            PERFORM sqlq_issue_tokens(v_process);
         END IF;
         -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
         IF v_start_within IS NULL AND idle > 0 THEN
@@ -77,7 +84,7 @@ BEGIN
 
     RETURN QUERY
     SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, date_part('epoch', j.run_at), j.needs_keys, j.holds_slot,
-           a.max_attempts, j.max_run_time, j.rate_gate IS NOT NULL OR j.expires_at IS NOT NULL
+           a.max_attempts, j.max_run_time, j.rate_gate IS NOT NULL OR j.expires_at IS NOT NULL, j.is_long
     FROM sqlq_job_rows j, sqlq_allowed_attempts(j.task, j.max_attempts) a
     WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq
     ORDER BY j.claim_rank, j.priority, array_position(v_fair_order, j.id), j.id;

@@ -2,6 +2,7 @@
 --   'cancel'   Cancels those that have not ended.
 --   'retry'    Retries those that failed.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
+--   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- A note that has come to the last member becomes a 'count' note. Returns how many members it read.
 -- Locks: the caller holds the notes. Tries the members, which have no unique keys to wait for.
 CREATE OR REPLACE FUNCTION sqlq_change_members(p_note_ids bigint[]) RETURNS integer
@@ -26,10 +27,10 @@ BEGIN
         v_wanted := ARRAY(
             SELECT id FROM sqlq_job_rows WHERE id = ANY (v_page) AND CASE v_note.kind
                 WHEN 'cancel' THEN state NOT IN ('failed', 'cancelled') OR wait_kind = 'retry'
-                ELSE state = 'failed' OR (state = 'cancelled' AND v_note.kind = 'restore') OR wait_kind = 'members' END);
+                ELSE state = 'failed' OR (state = 'cancelled' AND v_note.kind IN ('restore', 'reset')) OR wait_kind = 'members' END);
         v_locked := ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_wanted) FOR UPDATE SKIP LOCKED);
         v_busy_id := (SELECT min(id) FROM (SELECT unnest(v_wanted) EXCEPT SELECT unnest(v_locked)) busy (id));
-        PERFORM sqlq_change_jobs(CASE v_note.kind WHEN 'cancel' THEN 'cancel' ELSE 'retry' END, v_locked);
+        PERFORM sqlq_change_jobs(CASE v_note.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE v_note.kind END, v_locked);
 
         IF v_busy_id IS NULL AND cardinality(v_page) < v_page_size THEN
             UPDATE sqlq_notes SET kind = 'count', due_at = DEFAULT WHERE id = v_note.id;

@@ -2,6 +2,7 @@
 -- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
 -- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
 -- they are put off, for longer the older they are.
+-- A job that resumes its steps is never discarded, since its work is half done.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_park_jobs(p_stopped jsonb, p_absorbing bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -14,9 +15,9 @@ BEGIN
         UPDATE sqlq_job_rows
         SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
             state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
-        WHERE id = ANY (v_stopped_ids) RETURNING id, task, limit_key, waits_on)
+        WHERE id = ANY (v_stopped_ids) RETURNING id, task, limit_key, waits_on, is_long AND started_at IS NOT NULL AS resumes)
     SELECT array_agg(id) INTO v_discarded FROM parked j
-    WHERE task IN (SELECT name FROM sqlq_tasks WHERE limit_discards)
+    WHERE NOT resumes AND task IN (SELECT name FROM sqlq_tasks WHERE limit_discards)
       AND (SELECT j.waits_on = 'limit:' || coalesce(t.limit_key, j.limit_key) FROM sqlq_tasks t WHERE t.name = j.task);
     IF cardinality(p_absorbing) >= 100 THEN
         UPDATE sqlq_job_rows

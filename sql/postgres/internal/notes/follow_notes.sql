@@ -5,6 +5,9 @@
 --   'verdict'                     This parent's verdict may no longer be needed.
 --   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+--   'restart', 'reset'            So is this.
+--   'signal'                      This job has a new signal.
+--   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
@@ -27,9 +30,10 @@ BEGIN
         SELECT count(*) AS taken, array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at = 'epoch') AS of_urgent_edges,
                array_agg(id) FILTER (WHERE kind IN ('parent', 'dependent') AND due_at > 'epoch') AS of_edges,
                array_agg(id) FILTER (WHERE kind = 'verdict') AS of_verdicts, array_agg(id) FILTER (WHERE kind = 'count') AS of_counts,
-               array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore')) AS of_members,
+               array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore', 'restart', 'reset')) AS of_members,
                array_agg(id) FILTER (WHERE kind = 'turn') AS of_turns, array_agg(id) FILTER (WHERE kind = 'debounce') AS of_merges,
-               array_agg(id) FILTER (WHERE kind = 'fair') AS of_fairness
+               array_agg(id) FILTER (WHERE kind = 'fair') AS of_fairness, array_agg(id) FILTER (WHERE kind = 'signal') AS of_signals,
+               array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits
         INTO v_notes FROM (
             SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
             ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
@@ -41,6 +45,12 @@ BEGIN
         END IF;
         IF v_notes.of_merges IS NOT NULL THEN
             v_changed := v_changed + sqlq_merge_debounced(v_notes.of_merges);
+        END IF;
+        IF v_notes.of_signals IS NOT NULL THEN
+            PERFORM sqlq_follow_signals(v_notes.of_signals);
+        END IF;
+        IF v_notes.of_commits IS NOT NULL THEN
+            PERFORM sqlq_follow_commits(v_notes.of_commits);
         END IF;
         IF v_notes.of_turns IS NOT NULL THEN
             v_changed := v_changed + sqlq_pass_turns(v_notes.of_turns);

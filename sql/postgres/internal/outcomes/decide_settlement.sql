@@ -2,6 +2,7 @@
 -- that its worker leaves the task to others. The step is one of these:
 --   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
 --   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
+--   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
 -- Locks: none.
@@ -10,7 +11,7 @@ RETURNS TABLE (step text) LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN p_outcome = 'gave up' THEN 'failed'
         WHEN j.cancel_requested THEN 'cancelled'
-        WHEN p_outcome IN ('discarded', 'failed', 'snoozed') THEN p_outcome
+        WHEN p_outcome IN ('discarded', 'failed', 'snoozed', 'waiting') THEN p_outcome
         WHEN p_outcome = 'will retry' THEN 'retry'
         WHEN p_outcome IN ('errored', 'timed out') THEN CASE
             WHEN j.attempts >= (SELECT max_attempts FROM sqlq_allowed_attempts(j.task, j.max_attempts)) THEN 'failed' ELSE 'retry' END

@@ -1,4 +1,4 @@
--- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their edges, aliases, turns and places in batches.
+-- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their steps, edges, aliases, turns and places in batches.
 -- One that has dependents leaves its verdict. What other jobs may still need is left to notes. Returns how many went.
 -- Locks: waits for the jobs. Their other rows are changed only by whoever holds them.
 CREATE OR REPLACE FUNCTION sqlq_delete_jobs(p_job_ids bigint[]) RETURNS integer
@@ -9,6 +9,7 @@ DECLARE
     v_last_dependent constant bigint := CASE WHEN v_may_be_stale THEN 9223372036854775807 ELSE (SELECT max(job_id) FROM sqlq_edges) END;
     v_deleted integer;
     v_with_terms bigint[];
+    v_long bigint[];
 BEGIN
     WITH from_history AS (
         DELETE FROM sqlq_finished_rows WHERE id = ANY (p_job_ids) RETURNING id, task, batch_id, result, error
@@ -47,7 +48,13 @@ BEGIN
             SELECT 'verdict' AS kind, job_id AS id FROM verdicts UNION SELECT 'verdict', parent_id FROM edges
             UNION SELECT 'count', id FROM gone WHERE task = 'pysqlq.batch') subjects
     )
-    SELECT count(*), (SELECT array_agg(id) FROM from_queue WHERE has_terms) INTO v_deleted, v_with_terms FROM gone;
+    SELECT count(*), (SELECT array_agg(id) FROM from_queue WHERE has_terms),
+           (SELECT array_agg(job_id) FROM sqlq_long_jobs
+            WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= (SELECT max(job_id) FROM sqlq_long_jobs))))
+    INTO v_deleted, v_with_terms, v_long FROM gone;
+    IF v_long IS NOT NULL THEN
+        PERFORM sqlq_forget_steps(v_long);
+    END IF;
     IF v_with_terms IS NOT NULL THEN
         PERFORM sqlq_leave_terms(v_with_terms);
         PERFORM sqlq_wake();

@@ -32,7 +32,7 @@ BEGIN
         WITH done AS (
             DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
-                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key
+                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key, is_long
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
@@ -41,7 +41,7 @@ BEGIN
                    outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id
             FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
             -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
-            WHERE v_preserve OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
+            WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
                 UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
             RETURNING id

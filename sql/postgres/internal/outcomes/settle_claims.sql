@@ -12,10 +12,11 @@ DECLARE
 BEGIN
     SELECT array_agg(id) AS ids, array_agg(id) FILTER (WHERE outcome = 'keyed') AS keyed,
            bool_or(outcome IN ('keyed', 'unknown')) AS any_may_be_unknown, count(unique_key) > 0 AS any_key,
+           array_agg(id) FILTER (WHERE is_long) AS long,
            jsonb_agg(holding) FILTER (WHERE holds AND outcome IN ('released', 'unknown')) AS unstarted_holders,
            jsonb_agg(holding) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown')) AS started_holders
     INTO v_jobs FROM (
-        SELECT id, unique_key, p_outcomes -> id::text ->> 'outcome' AS outcome,
+        SELECT id, unique_key, is_long, p_outcomes -> id::text ->> 'outcome' AS outcome,
                holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds,
                sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until) AS holding
         FROM sqlq_job_rows
@@ -74,6 +75,9 @@ BEGIN
         PERFORM sqlq_enqueue_reports(v_decided.to_report, v_decided.settlements);
     END IF;
     PERFORM sqlq_apply_settlements(v_jobs.ids, v_decided.settlements);
+    IF v_jobs.long IS NOT NULL THEN
+        PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
+    END IF;
     UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
     WHERE id = p_process_id AND (v_decided.retried > 0 OR v_decided.failed IS NOT NULL);
     -- Their keys are locked by now, so this waits for nothing.

@@ -5,6 +5,8 @@ CREATE OR REPLACE FUNCTION sqlq_mend_ties() RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM sqlq_leave_terms(ARRAY(SELECT job_id FROM sqlq_broken_ties WHERE tie = 'turn'));
+    PERFORM sqlq_forget_steps(ARRAY(SELECT job_id FROM sqlq_broken_ties WHERE tie = 'steps'));
+    DELETE FROM sqlq_tokens WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'token');
     DELETE FROM sqlq_aliases WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'alias');
     WITH broken AS MATERIALIZED (SELECT * FROM sqlq_broken_ties), members AS (
         DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM broken WHERE tie = 'member')

@@ -50,6 +50,7 @@ BEGIN
                 v_ids := array_remove(v_ids, v_locked.first_id);
                 UPDATE sqlq_aliases SET job_id = v_locked.first_id WHERE job_id = ANY (v_ids);
                 INSERT INTO sqlq_aliases (id, job_id) SELECT unnest(v_ids), v_locked.first_id ON CONFLICT DO NOTHING;
+                PERFORM sqlq_move_signals(v_ids);
                 PERFORM sqlq_set_ending('discarded', v_ids);
             END IF;
             IF v_locked.jobs = v_page_size THEN  -- The line may have more, and the job must not run without them.

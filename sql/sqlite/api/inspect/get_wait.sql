@@ -5,6 +5,8 @@
 --   'members'        the members of this batch to end
 --   'order'          its turn at the order key that waits_on names
 --   'debounce'       the end of its wait for later enqueues
+--   'sleep'          the end of the sleep that waits_on names
+--   'signal'         the signal that waits_on names, or its timeout
 --   'suspect'        a worker where it can run apart from other jobs
 --   'task'           a worker that knows its task
 --   'time'           its run_at

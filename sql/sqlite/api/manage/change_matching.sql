@@ -1,4 +1,4 @@
--- sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_cancel, sqlq_discard or
+-- sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
 -- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection is a JSON object with any of
 -- state, queue and task, and a job changes only if it matches. A call reads up to 10,000 jobs in id order, and changes
 -- up to 1,000. Replies with a JSON object: changed, and next_id, which is the next call's low_id or else null.
@@ -8,8 +8,8 @@ CREATE VIEW sqlq_change_matching (action, selection, low_id, high_id) AS SELECT 
 CREATE TRIGGER sqlq_change_matching_call INSTEAD OF INSERT ON sqlq_change_matching
 BEGIN
     SELECT CASE
-        WHEN (NEW.action IN ('retry', 'cancel', 'discard', 'run_now')) IS NOT TRUE
-            THEN RAISE(ABORT, 'sqlq: the action must be retry, cancel, discard or run_now')
+        WHEN (NEW.action IN ('retry', 'restart', 'cancel', 'discard', 'run_now')) IS NOT TRUE
+            THEN RAISE(ABORT, 'sqlq: the action must be retry, restart, cancel, discard or run_now')
         WHEN typeof(NEW.low_id) <> 'integer' OR typeof(NEW.high_id) <> 'integer'
             THEN RAISE(ABORT, 'sqlq: low_id and high_id must be integers')
     END;
@@ -18,6 +18,7 @@ BEGIN
     INSERT INTO sqlq_scan_jobs (states, low_id, high_id, most)
     SELECT json_group_array(value), NEW.low_id, NEW.high_id, 10000 FROM json_each(CASE NEW.action
         WHEN 'retry' THEN '["failed", "cancelled"]'
+        WHEN 'restart' THEN '["failed", "cancelled"]'
         WHEN 'cancel' THEN '["scheduled", "ready", "blocked", "claimed"]'
         WHEN 'discard' THEN '["scheduled", "ready", "blocked", "finished", "failed", "cancelled"]'
         WHEN 'run_now' THEN '["scheduled"]'

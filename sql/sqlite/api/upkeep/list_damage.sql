@@ -2,7 +2,7 @@
 -- Returns a row (damage, found) for each of these that it finds. sqlq_mend puts them right.
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
---   'ties'          places in batches, edges and watched parents of jobs that are gone
+--   'ties'          places in batches, edges, watched parents and steps of jobs that are gone
 -- Locks: none.
 
 -- statement: read

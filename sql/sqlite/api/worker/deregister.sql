@@ -10,6 +10,7 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
+    INSERT INTO sqlq_close_tokens SELECT NEW.process_id, json_group_array(json_object('id', id)) FROM sqlq_job_rows WHERE process_id = NEW.process_id;
     INSERT INTO sqlq_settle_claims
     SELECT NEW.process_id, json_group_array(json_object(
                'id', j.id, 'company', coalesce(json_array_length(NEW.running), s.reply),

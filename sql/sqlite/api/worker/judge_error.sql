@@ -1,10 +1,11 @@
 -- judge_error(process_id, job_id): what an error in this claim would mean now. Returns one row: verdict.
 --   'retry'  the job would run again; the outcome 'will retry' holds the database to that
 --   'last'   it would fail for good; the outcome 'gave up' holds the database to that
---   'void'   neither, as it was cancelled or the process no longer holds it
+--   'void'   neither, as it was cancelled or completed, or the process no longer holds it
 -- Locks: none.
 
 -- statement: read
 SELECT coalesce(max(iif(j.attempts >= coalesce(j.max_attempts, t.max_attempts, s.max_attempts), 'last', 'retry')), 'void') AS verdict
 FROM sqlq_job_rows j, sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = j.task
-WHERE j.id = :job_id AND j.process_id IS :process_id AND NOT j.cancel_requested;
+WHERE j.id = :job_id AND j.process_id IS :process_id AND NOT j.cancel_requested
+  AND NOT EXISTS (SELECT 1 FROM sqlq_tokens WHERE job_id = j.id AND is_completed);

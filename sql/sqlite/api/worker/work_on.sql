@@ -2,7 +2,8 @@
 --   only, except  an array of names: claim jobs of these tasks alone, or of all others. It reads past the rest.
 --   start_within  the seconds, counted from sending the call, in which the worker will start or hand back each job that
 --                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
--- Its rows end with one more column, is_timed, which is true for a job that has a rate or an expiry.
+-- Its rows end with two more columns. is_timed is true for a job that has a rate or an expiry, and is_long for one of which
+-- sqlq_list_steps may have something.
 -- Locks: the write lock, for one statement that returns nothing, so a slow reader never holds it.
 DROP VIEW IF EXISTS sqlq_work_on;
 CREATE VIEW sqlq_work_on (process_id, seq, outcomes, idle, ahead, options) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
@@ -25,6 +26,7 @@ CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
 WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
     INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.options);
+    INSERT INTO sqlq_close_tokens SELECT id, NEW.outcomes FROM sqlq_processes WHERE id = NEW.process_id AND transactional IS NOT NULL;
     INSERT INTO sqlq_hand_over VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.options ->> 'start_within');
     INSERT INTO sqlq_record_outcomes VALUES (NEW.process_id, NEW.outcomes);
     INSERT INTO sqlq_free_expired_slots VALUES ((SELECT now FROM sqlq_clock));
@@ -41,6 +43,7 @@ BEGIN
     SELECT NEW.process_id, NEW.seq, NEW.idle - (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id AND claim_seq = NEW.seq),
            NEW.ahead, NEW.options ->> 'start_within'
     WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim WHERE state = 'ready');
+    INSERT INTO sqlq_issue_tokens SELECT id, seq, transactional FROM sqlq_processes WHERE id = NEW.process_id AND transactional IS NOT NULL;
 END;
 
 -- statement: write
@@ -49,9 +52,9 @@ VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :options);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
 SELECT json_group_array(json_array(
-    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, is_timed))
+    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, is_timed, is_long))
 FROM (SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, j.run_at, j.needs_keys, j.holds_slot, j.max_run_time,
-             coalesce(j.rate_gate, j.expires_at) IS NOT NULL AS is_timed,
+             coalesce(j.rate_gate, j.expires_at) IS NOT NULL AS is_timed, j.is_long,
              coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
       FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
       WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);

@@ -2,6 +2,7 @@
 --   'cancel'   Cancels those that have not ended.
 --   'retry'    Retries those that failed.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
+--   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- It leaves a note of the same kind or, after the last member, a 'count' note.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_members;
@@ -23,8 +24,8 @@ CREATE TRIGGER sqlq_change_page_call INSTEAD OF INSERT ON sqlq_change_page
 BEGIN
     UPDATE sqlq_scratch SET allowance = allowance - json_array_length(NEW.job_ids);
     INSERT INTO sqlq_change_jobs
-    SELECT iif(NEW.kind = 'cancel', 'cancel', 'retry'), json_group_array(id) FROM sqlq_job_rows
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (NEW.kind <> 'retry' OR state <> 'cancelled');
+    SELECT CASE NEW.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE NEW.kind END, json_group_array(id) FROM sqlq_job_rows
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (NEW.kind NOT IN ('retry', 'restart') OR state <> 'cancelled');
     INSERT INTO sqlq_notes (kind, subject_id, due_at, after_id)
     VALUES (iif(NEW.last_id IS NULL, 'count', NEW.kind), NEW.batch_id, iif(NEW.last_id IS NULL, 0, NEW.now), coalesce(NEW.last_id, 0));
 END;

@@ -1,14 +1,14 @@
--- sqlq_change_jobs(action, job_ids): retries, cancels, discards or brings forward those of the jobs that the action
--- applies to. A batch's members are left to a note. Replies with their number.
+-- sqlq_change_jobs(action, job_ids): retries, restarts, cancels, discards or brings forward those of the jobs that the
+-- action applies to. A batch's members are left to a note. Replies with their number.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_jobs;
 CREATE VIEW sqlq_change_jobs (action, job_ids) AS SELECT NULL, NULL WHERE 0;
 
 CREATE TRIGGER sqlq_change_jobs_retry INSTEAD OF INSERT ON sqlq_change_jobs
-WHEN NEW.action = 'retry'
+WHEN NEW.action IN ('retry', 'restart')
 BEGIN
     INSERT INTO sqlq_notes (kind, subject_id)
-    SELECT iif(state = 'cancelled', 'restore', 'retry'), id FROM sqlq_job_rows
+    SELECT iif(state = 'cancelled', iif(NEW.action = 'retry', 'restore', 'reset'), NEW.action), id FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND task = 'pysqlq.batch'
       AND (+state IN ('failed', 'cancelled') OR (+state = 'blocked' AND NOT cancel_requested));
     -- A batch that has not ended is retried too, and counts if a member has failed.
@@ -17,6 +17,12 @@ BEGIN
         WHERE c.id IN (SELECT value FROM json_each(NEW.job_ids)) AND +j.state = 'blocked' AND c.failed > 0 AND NOT j.cancel_requested);
     UPDATE sqlq_job_rows SET expires_at = NULL
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND +expires_at IS NOT NULL;
+    UPDATE sqlq_long_jobs SET expires_at = NULL
+    WHERE job_id IN (SELECT id FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled'));
+    UPDATE sqlq_job_rows SET is_long = 0
+    WHERE NEW.action = 'restart' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
+    INSERT INTO sqlq_forget_steps SELECT json_group_array(id) FROM sqlq_job_rows
+    WHERE NEW.action = 'restart' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND NOT is_long;
     INSERT INTO sqlq_set_ending (ending, job_ids) VALUES ('reopened', NEW.job_ids);
     UPDATE sqlq_scratch SET reply = reply + changed;
 END;
@@ -54,6 +60,9 @@ END;
 CREATE TRIGGER sqlq_change_jobs_run_now INSTEAD OF INSERT ON sqlq_change_jobs
 WHEN NEW.action = 'run_now'
 BEGIN
+    UPDATE sqlq_steps SET due_at = (SELECT now FROM sqlq_clock) WHERE (job_id, name) IN (  -- A sleep ends, and a receive times out.
+        SELECT id, substr(waits_on, length(wait_kind) + 2) FROM sqlq_job_rows
+        WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL AND +wait_kind IN ('sleep', 'signal'));
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = (SELECT now FROM sqlq_clock)
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL;
     UPDATE sqlq_scratch SET reply = changes();

@@ -1,4 +1,5 @@
 -- sqlq_park_jobs(stopped): makes each job that sqlq_admit_jobs stopped a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
+-- A job that resumes its steps is never discarded, since its work is half done.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_park_jobs;
 CREATE VIEW sqlq_park_jobs (stopped) AS SELECT NULL WHERE 0;
@@ -14,5 +15,6 @@ BEGIN
     SELECT 'discarded', ids FROM (
         SELECT json_group_array(r.id) AS ids FROM json_each(NEW.stopped) given CROSS JOIN sqlq_job_rules r ON r.id = CAST(given.key AS INTEGER)
         WHERE EXISTS (SELECT 1 FROM sqlq_tasks WHERE limit_discards) AND r.waits_on = 'limit:' || r.limit_key
-          AND (SELECT limit_discards FROM sqlq_tasks WHERE name = r.task)) WHERE ids <> '[]';
+          AND (SELECT limit_discards FROM sqlq_tasks WHERE name = r.task)
+          AND (SELECT NOT is_long OR started_at IS NULL FROM sqlq_job_rows WHERE id = r.id)) WHERE ids <> '[]';
 END;

@@ -4,6 +4,7 @@
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
 --   'count'                       This batch may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
+--   'restart', 'reset'            So is this.
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
 -- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
 -- Each step spends from sqlq_scratch.allowance, and what that does not cover is left for the next call.
@@ -42,5 +43,5 @@ BEGIN
     INSERT INTO sqlq_tell_dependents SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'parent';
     INSERT INTO sqlq_review_batch SELECT NEW.subject_id WHERE NEW.kind = 'count';
     INSERT INTO sqlq_change_members
-    SELECT NEW.kind, NEW.subject_id, NEW.after_id, NEW.now WHERE NEW.kind IN ('cancel', 'retry', 'restore');
+    SELECT NEW.kind, NEW.subject_id, NEW.after_id, NEW.now WHERE NEW.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset');
 END;

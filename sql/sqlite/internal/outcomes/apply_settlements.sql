@@ -17,7 +17,7 @@ BEGIN
         lone_crashes = lone_crashes + (s.outcome = 'crashed alone'),
         run_at = coalesce(NEW.now + max(min(s.wait, seconds), 0), run_at),
         due_at = iif(s.wait > 0, NEW.now + min(s.wait, seconds), NULL),
-        started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'keyed'), started_at, NULL),
+        started_at = iif(attempts > 1 OR is_long OR s.outcome NOT IN ('released', 'unknown', 'keyed'), started_at, NULL),
         unknown_since = CASE s.outcome WHEN 'unknown' THEN coalesce(unknown_since, NEW.now) WHEN 'released' THEN unknown_since END,
         error = coalesce(substr(s.new_error, 1, error_characters), error),
         errors = iif(s.new_error IS NULL OR s.outcome = 'unknown', errors, json_remove(
@@ -29,6 +29,7 @@ BEGIN
                value ->> 'suspect_group' AS new_group, value ->> 'error' AS new_error
         FROM json_each(NEW.settlements) LIMIT -1) s  -- With a limit, each value is read from the JSON only once.
     WHERE id = s.job_id;
+    INSERT INTO sqlq_settle_long_jobs VALUES (NEW.settlements, NEW.now);
     UPDATE sqlq_processes SET retried = retried + NEW.retried, failed = failed + json_array_length(NEW.failed) WHERE id = NEW.process_id;
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT * FROM (SELECT 'failed', NEW.failed AS ids UNION ALL SELECT 'cancelled', NEW.cancelled UNION ALL SELECT 'discarded', NEW.discarded)

@@ -2,6 +2,7 @@
 -- succeed, and passes that to sqlq_apply_settlements. Each job's step is one of these:
 --   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
 --   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
+--   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
 -- Locks: the write lock.
@@ -15,6 +16,7 @@ BEGIN
                    NEW.now - coalesce(j.unknown_since, NEW.now) AS unknown_for, t.rerun_interrupted, t.wants_reports,
                    coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts,
                    o.value ->> 'outcome' AS given, o.value ->> 'error' AS error, o.value ->> 'wait' AS wait, o.value ->> 'company' AS company,
+                   o.value ->> 'name' AS name,
                    iif(o.value ->> 'outcome' = 'keyed' AND (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id),
                        'unknown', o.value ->> 'outcome') AS outcome
             FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id' LEFT JOIN sqlq_tasks t ON t.name = j.task
@@ -23,7 +25,7 @@ BEGIN
             SELECT *, CASE
                 WHEN outcome = 'gave up' THEN 'failed'
                 WHEN cancel_requested THEN 'cancelled'
-                WHEN outcome IN ('discarded', 'failed', 'snoozed') THEN outcome
+                WHEN outcome IN ('discarded', 'failed', 'snoozed', 'waiting') THEN outcome
                 WHEN outcome = 'will retry' THEN 'retry'
                 WHEN outcome IN ('errored', 'timed out') THEN iif(attempts >= allowed_attempts, 'failed', 'retry')
                 WHEN outcome = 'unknown' THEN CASE
@@ -37,7 +39,7 @@ BEGIN
                 ELSE 'released' END AS step
             FROM held
         ), decided AS (
-            SELECT id, outcome, step,
+            SELECT id, outcome, step, name,
                    CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
                    CASE step WHEN 'retry' THEN coalesce(wait, 5 + 1.0 * attempts * attempts * attempts * attempts) WHEN 'snoozed' THEN wait
                              WHEN 'suspect' THEN 0 WHEN 'unknown' THEN min(5 + unknown_for, 60) END AS wait,
@@ -53,7 +55,8 @@ BEGIN
             FROM stepped
         )
         SELECT NEW.process_id, NEW.now,
-               json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'wait', wait, 'suspect_group', suspect_group, 'error', error)),
+               json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'wait', wait, 'suspect_group', suspect_group, 'error', error,
+                                            'step', step, 'name', name)),
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'error', error))
                    FILTER (WHERE wants_report AND error IS NOT NULL),
                count(*) FILTER (WHERE step = 'retry'), json_group_array(id) FILTER (WHERE ending = 'failed'),

@@ -1,4 +1,4 @@
--- sqlq_delete_jobs(job_ids): deletes jobs that no process holds, with their edges, their places in batches and their counts.
+-- sqlq_delete_jobs(job_ids): deletes jobs that no process holds, with their steps, edges, their places in batches and their counts.
 -- One that has dependents leaves its verdict, which goes with the last of those.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_delete_jobs;
@@ -7,6 +7,7 @@ CREATE TRIGGER sqlq_delete_jobs_call INSTEAD OF INSERT ON sqlq_delete_jobs
 WHEN NEW.job_ids <> '[]'
 BEGIN
     INSERT INTO sqlq_leave_lines VALUES (NEW.job_ids);
+    INSERT INTO sqlq_forget_steps VALUES (NEW.job_ids);
     INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
     SELECT id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),
            result, iif(state = 'finished', error, NULL)

@@ -19,7 +19,7 @@ BEGIN
     DELETE FROM sqlq_job_rows
     WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
       AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id IS NEW.process_id AND batch_id IS NULL
-      AND NOT is_watched AND place IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
+      AND NOT is_watched AND NOT is_long AND place IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
                               OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
@@ -83,7 +83,7 @@ BEGIN
     ORDER BY id;
     UPDATE sqlq_job_rows
     SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
-        started_at = NULL, finished_at = NULL, unknown_since = NULL,
+        started_at = iif(is_long, started_at, NULL), finished_at = NULL, unknown_since = NULL,
         (state, wait_kind, waits_on, run_at, error) = (
             SELECT iif(kind IS NULL, 'ready', 'blocked'), kind, iif(kind = 'order', 'order:' || order_key, kind),
                    iif(kind <> 'order', run_at, now), iif(kind <> 'order', NULL, error)

@@ -1,5 +1,6 @@
 -- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent' that was deleted by hand and
 -- has left rows, or waiting jobs, behind. A member's subject is its batch. A lost 'turn' has a job that waits for it.
+-- A job that is gone may also have left 'steps' or a 'token'.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_broken_ties;
 CREATE VIEW sqlq_broken_ties AS
@@ -10,6 +11,10 @@ SELECT DISTINCT 'dependent', e.job_id, e.job_id FROM sqlq_edges e
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = e.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.job_id)
 UNION ALL
 SELECT 'turn', min(id), min(id) FROM sqlq_job_rows WHERE place IS NOT NULL GROUP BY order_key HAVING min(place) > 0
+UNION ALL
+SELECT 'steps', l.job_id, l.job_id FROM sqlq_long_jobs l WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = l.job_id)
+UNION ALL
+SELECT 'token', t.job_id, t.job_id FROM sqlq_tokens t WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = t.job_id)
 UNION ALL
 SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)

@@ -13,6 +13,7 @@ BEGIN
                     WHERE m.batch_id = b.id AND j.state NOT IN ('finished', 'failed', 'cancelled')) AS uncounted
         FROM sqlq_batches b WHERE b.id IN (SELECT subject_id FROM sqlq_broken_ties WHERE tie = 'member')) WHERE uncounted > 0;
     DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM sqlq_broken_ties WHERE tie = 'member');
-    INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch');
+    INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch', 'steps');
+    DELETE FROM sqlq_tokens WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'token');
     INSERT INTO sqlq_notes (kind, subject_id) SELECT 'parent', job_id FROM sqlq_broken_ties WHERE tie = 'parent';
 END;

@@ -18,6 +18,9 @@ CREATE VIEW sqlq_size_limits AS SELECT
     50 AS remembered_releases,
     10000 AS jobs_per_call,
     10000 AS parents,
+    50000 AS steps_per_job,
+    67108864 AS step_bytes_per_job,
+    10000 AS signals_per_job,
     32768 AS cursors_bytes,  -- A worker with more fair cursors than this starts them afresh.
     200 AS jobs_searched_for_a_cycle,
     1000 AS notes_per_round,  -- It also bounds the jobs that one note changes at a time.

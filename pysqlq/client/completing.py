@@ -1,0 +1,37 @@
+"""Completing a job in the transaction of an application's connection."""
+
+import logging
+from contextlib import nullcontext
+
+from pysqlq.client.connections import Connections
+from pysqlq.db.home import WrongDatabase
+from pysqlq.errors import CompletionRefused, Refused, StepError
+from pysqlq.store import Store
+
+log = logging.getLogger("pysqlq")
+
+
+class StoredCompleter:
+    def __init__(self, connections: Connections, process_id: int) -> None:
+        self._connections = connections
+        self._process_id = process_id
+
+    def complete(self, job_id: int, connection: object, result: str | None) -> None:
+        connections = self._connections
+        if connections.chosen(connection) is None:
+            raise StepError("complete needs the connection whose transaction holds the job's writes")
+        try:
+            link = connections.application_link(connection)
+        except WrongDatabase as error:
+            raise StepError(f"can't complete the job: {error.mismatch}, and no transaction spans both") from None
+        if link and link.autocommits():
+            log.warning("job %d calls complete outside a transaction, so its writes may happen twice", job_id)
+        try:
+            # A test's throwaway queue has no link of the application's.
+            with nullcontext(Store(link)) if link else connections.store() as store:
+                store.complete(self._process_id, job_id, result)
+        except Refused as error:
+            raise CompletionRefused(f"can't complete job {job_id}: {error}") from None
+
+    async def acomplete(self, job_id: int, connection: object, result: str | None) -> None:
+        await self._connections.in_thread(connection, lambda given: self.complete(job_id, given, result))

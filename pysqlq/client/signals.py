@@ -1,0 +1,40 @@
+"""Sending a signal to a job."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from pysqlq.client.connections import Connections
+from pysqlq.codec import Codec
+from pysqlq.config import values
+from pysqlq.config.values import checked
+from pysqlq.db.link import Link
+from pysqlq.records import MAX_ID
+from pysqlq.tasks.pending import InlineId, JobHandle
+
+
+def send_signal(
+    connections: Connections, codec: Codec, job: object, name: str, payload: Any, connection: object
+) -> None:
+    """It takes the way that an enqueue would: in the connection's transaction, or after that commits."""
+    name, encoded = checked("the signal's name", values.name, name), codec.encode(payload)
+
+    def job_id() -> object:
+        return job.id if isinstance(job, JobHandle) else job
+
+    def write(link: Link | None) -> None:
+        with nullcontext(link) if link else connections.own_link() as used:
+            connections.store_on(used).signal(
+                checked("the job's id", values.integer(1, MAX_ID), job_id()), name, encoded
+            )
+
+    is_held_back = isinstance(job, JobHandle) and not job.has_id
+    if not is_held_back and isinstance(job_id(), InlineId):  # That job has already ended.
+        return
+    connection = connections.chosen(connection)
+    is_elsewhere = connections.queue_is_elsewhere() and not connections.is_confined
+    if connection is not None and (
+        is_held_back or is_elsewhere or connections.settings.enqueue_after_transaction_commit
+    ):
+        connections.commit_watcher(connection)(lambda: write(None))
+    else:
+        write(None if connection is None else connections.application_link(connection))

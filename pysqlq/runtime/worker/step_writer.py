@@ -1,0 +1,112 @@
+"""The thread through which a worker's jobs store their steps. Those that come together share a commit."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from pysqlq.config import Settings
+from pysqlq.db.url import parse_url
+from pysqlq.errors import Busy, DatabaseError, JobInterrupted, is_outage
+from pysqlq.records import Step, StepAnswer
+from pysqlq.runtime.journal import CALL_BYTES
+from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
+from pysqlq.runtime.vital_threads import VitalThreads
+from pysqlq.runtime.wake_up import WakeUp
+from pysqlq.store import Store
+
+T = TypeVar("T")
+# A request is an entry to save or the id of a job to load, with the future that gets the answer.
+Request = tuple[str | int, Future[Any]]
+
+_TRIES = 2
+_LONGEST_GATHER = 0.002
+
+
+class StepWriter:
+    def __init__(self, settings: Settings, process_id: int, threads: VitalThreads, give_up: Callable[[], bool]) -> None:
+        self._database = ReconnectingConnection(settings, settings.database, WakeUp(), give_up)
+        self._has_one_writer = parse_url(settings.database).dialect == "sqlite"
+        self._process_id = process_id
+        self._threads = threads
+        self._requests: SimpleQueue[Request] = SimpleQueue()
+        self._seq = itertools.count(1)
+        self._is_started = threading.Lock()  # The first request takes it for good.
+
+    def load(self, job_id: int) -> Future[list[Step]]:
+        return self._ask(job_id)
+
+    def save(self, entry: str) -> Future[StepAnswer]:
+        return self._ask(entry)
+
+    def _ask(self, subject: str | int) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()  # A job that is cancelled meanwhile must not withdraw it.
+        self._requests.put((subject, future))
+        if self._is_started.acquire(blocking=False):
+            self._threads.start("pysqlq-steps", self._serve)
+        return future
+
+    def _serve(self) -> None:
+        expected, seconds = 1, 0.0
+        while True:
+            requests = self._gather(expected, min(seconds / 2, _LONGEST_GATHER))
+            for subject, future in requests:
+                if isinstance(subject, int):
+                    self._load(subject, future)
+            started = time.monotonic()
+            if saves := [(subject, future) for subject, future in requests if isinstance(subject, str)]:
+                expected = len(saves) + self._save(saves)
+                seconds = time.monotonic() - started
+
+    def _gather(self, expected: int, patience: float) -> list[Request]:
+        """Jobs that were just answered are often back in a moment, and a short wait saves a commit."""
+        requests = [self._requests.get()]
+        deadline, size = time.monotonic() + patience, len(str(requests[0][0]))
+        with suppress(Empty):
+            while size < CALL_BYTES // 4:  # A character may take four bytes.
+                wait = deadline - time.monotonic() if len(requests) < expected else 0
+                requests.append(self._requests.get(timeout=max(wait, 0)))
+                size += len(str(requests[-1][0]))
+        return requests
+
+    def _load(self, job_id: int, future: Future[list[Step]]) -> None:
+        try:
+            future.set_result(self._call(lambda store: store.list_steps(job_id)))
+        except (DatabaseError, JobInterrupted) as error:
+            future.set_exception(error)
+
+    def _save(self, saves: list[tuple[str, Future[StepAnswer]]]) -> int:
+        """Returns how many requests came during the call."""
+        entries = [entry for entry, _ in saves]
+        try:
+            answers = self._call(lambda store: store.save_steps(self._process_id, next(self._seq), entries))
+        except (DatabaseError, JobInterrupted) as error:
+            for save in saves:
+                if len(saves) > 1 and not isinstance(error, Busy):  # One job's entry must not fail the others.
+                    self._save([save])
+                else:
+                    save[1].set_exception(type(error)(*error.args))
+            return 0
+        waiting = self._requests.qsize()
+        for (_, future), answer in zip(saves, answers, strict=True):
+            future.set_result(answer)
+        return waiting
+
+    def _call(self, action: Callable[[Store], T]) -> T:
+        """An outage is not the job's fault, so it waits for the database."""
+        while True:
+            try:
+                return self._database.call(action, tries=_TRIES)
+            except GaveUp:
+                raise JobInterrupted("its worker is shutting down") from None
+            except DatabaseError as error:
+                # The lock may be the job's own, and then waiting would hold up every writer for ever.
+                if isinstance(error, Busy) and self._has_one_writer:
+                    raise Busy(f"{error}; on SQLite, a job must commit its writes before it stores a step") from None
+                if not is_outage(error):
+                    raise

@@ -1,0 +1,8 @@
+-- CALL sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
+-- members do. Returns one row: changed.
+-- Locks: waits for those jobs, in id order.
+DROP PROCEDURE IF EXISTS sqlq_restart;
+CREATE PROCEDURE sqlq_restart(p_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    CALL sqlq_change_given('restart', p_ids);
+END;

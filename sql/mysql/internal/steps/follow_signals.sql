@@ -1,0 +1,42 @@
+-- sqlq_follow_signals(note_ids): follows 'signal' notes. A job that waits for one of its signals becomes ready, and the
+-- signals of a job that has finished or is gone are dropped.
+-- Locks: the caller holds the notes. Tries the jobs.
+DROP PROCEDURE IF EXISTS sqlq_follow_signals;
+CREATE PROCEDURE sqlq_follow_signals(p_note_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_ids, v_locked, v_woken, v_gone, v_done LONGTEXT CHARSET utf8mb4;
+    DECLARE v_job_id BIGINT;
+    DECLARE v_index INT DEFAULT 0;
+    DECLARE v_is_gone BOOLEAN;
+
+    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT n.subject_id), ']') INTO v_ids FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id;
+    SELECT GROUP_CONCAT(IF(j.state <> 'finished', j.id, NULL)), CONCAT('[', GROUP_CONCAT(IF(j.state <> 'finished', NULL, given.id)), ']')
+    INTO v_locked, v_ids FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
+    IF v_locked IS NOT NULL THEN
+        CALL sqlq_mark_long(CONCAT('[', v_locked, ']'));
+        SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO v_woken FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = j.id AND s.name = SUBSTRING(j.waits_on, LENGTH('signal:') + 1)
+        WHERE j.wait_kind = 'signal';
+        UPDATE JSON_TABLE(v_woken, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6);
+    END IF;
+
+    WHILE v_index < JSON_LENGTH(v_ids) DO
+        SET v_job_id = JSON_EXTRACT(v_ids, CONCAT('$[', v_index, ']')), v_index = v_index + 1;
+        CALL sqlq_is_gone(v_job_id, v_is_gone);
+        SET v_gone = IF(v_is_gone, CONCAT_WS(',', v_gone, v_job_id), v_gone);
+    END WHILE;
+    IF v_gone IS NOT NULL THEN
+        CALL sqlq_move_signals(CONCAT('[', v_gone, ']'));
+        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM JSON_TABLE(CONCAT('[', v_gone, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        WHERE (SELECT TRUE FROM sqlq_aliases a WHERE a.id = given.id) IS NULL;
+        CALL sqlq_drop_signals(v_ids);
+    END IF;
+    SELECT CONCAT('[', GROUP_CONCAT(n.id), ']') INTO v_done FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id WHERE FIND_IN_SET(n.subject_id, CONCAT_WS(',', v_locked, v_gone));
+    CALL sqlq_put_off_notes(p_note_ids, TRUE);
+    CALL sqlq_delete_notes(v_done);
+END;

@@ -1,0 +1,8 @@
+-- sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
+-- members do. Returns one row: changed.
+-- Locks: waits for those jobs, in id order.
+CREATE OR REPLACE FUNCTION sqlq_restart(ids jsonb, OUT changed integer)
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    changed := sqlq_change_jobs('restart', sqlq_resolve_ids(sqlq_read_ids(ids)));
+END $$;

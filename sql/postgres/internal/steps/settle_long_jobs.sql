@@ -1,0 +1,27 @@
+-- sqlq_settle_long_jobs(job_ids, outcomes, settlements): the part of sqlq_settle_claims for jobs with steps. One that must
+-- wait is scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry back.
+-- A signal that this does not see has a note, which is followed only once the caller lets go of the job.
+-- Locks: the caller holds the jobs.
+CREATE OR REPLACE FUNCTION sqlq_settle_long_jobs(p_job_ids bigint[], p_outcomes jsonb, p_settlements jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+BEGIN
+    UPDATE sqlq_job_rows j SET (state, wait_kind, waits_on, due_at, run_at) = (
+        SELECT CASE kind WHEN 'sleep' THEN 'scheduled' ELSE 'blocked' END, CASE kind WHEN 'sleep' THEN 'sleep' ELSE 'signal' END,
+               CASE kind WHEN 'sleep' THEN 'sleep:' ELSE 'signal:' END || name, s.due_at, coalesce(s.due_at, j.run_at)
+        FROM sqlq_steps s WHERE job_id = j.id AND name = p_outcomes -> j.id::text ->> 'name')
+    WHERE id = ANY (p_job_ids) AND p_settlements -> id::text ->> 'step' = 'waiting' AND (
+        SELECT s.state = 'waiting' AND (s.due_at <= v_now) IS NOT TRUE
+               AND (kind = 'sleep' OR (SELECT true FROM sqlq_signals WHERE job_id = j.id AND name = s.name LIMIT 1) IS NULL)
+        FROM sqlq_steps s WHERE job_id = j.id AND name = p_outcomes -> j.id::text ->> 'name');
+
+    WITH restored AS (
+        UPDATE sqlq_job_rows j SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = j.id)
+        WHERE id = ANY (ARRAY(
+            SELECT job_id FROM sqlq_long_jobs WHERE job_id = ANY (p_job_ids) AND expires_at IS NOT NULL
+              AND p_settlements -> job_id::text ->> 'step' IN ('retry', 'snoozed', 'failed', 'no rerun', 'culprit')))
+        RETURNING id)
+    UPDATE sqlq_terms t SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = t.job_id)
+    WHERE job_id = ANY (ARRAY(SELECT id FROM restored));
+END $$;
