@@ -7,13 +7,14 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, enqueueing, features, kinds, peers, soak, ties, upgrade, workloads
+from benchmarks import chart, enqueueing, features, kinds, long_jobs, peers, soak, ties, upgrade, workloads
 from benchmarks.bench import Bench
 
 SUITES = {
     "peers": peers,
     "kinds": kinds,
     "ties": ties,
+    "long": long_jobs,
     "enqueueing": enqueueing,
     "features": features,
     "workloads": workloads,
@@ -22,7 +23,7 @@ SUITES = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suites", nargs="*", default=["peers", "kinds", "ties"], help=f"any of {', '.join(SUITES)}")
+parser.add_argument("suites", nargs="*", default=["peers", "kinds", "ties", "long"], help=f"any of {', '.join(SUITES)}")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--only", default="", help='a pattern for "measurement database contender", such as "drain sqlite"')
 parser.add_argument("--chart", metavar="FILE", help="draw the drain rates")

@@ -1,10 +1,14 @@
 """The application of the workloads."""
 
+import threading
 import time
 
 from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
+from pysqlq.db.connect import connect
+from pysqlq.db.url import parse_url
 
 client = Client()
+per_thread = threading.local()
 
 
 @client.task
@@ -75,3 +79,47 @@ def callback():
 @client.task
 def one_more():
     return sum(current_job().inputs) + 1
+
+
+@client.task
+def stepped(steps, size=0):
+    job = current_job()
+    for number in range(steps):
+        job.step(f"step {number}", lambda: "x" * size or None)
+
+
+@client.task
+async def stepped_async(steps):
+    job = current_job()
+    for number in range(steps):
+        await job.astep(f"step {number}", lambda: None)
+
+
+@client.task
+def checkpointed(steps):
+    job = current_job()
+    for number in range(job.last_checkpoint or 0, steps):
+        job.checkpoint(number + 1)
+
+
+@client.task
+def receiving():
+    current_job().receive("go")
+
+
+@client.task
+def sleeping():
+    current_job().sleep("a month", "30 days")
+
+
+@client.task
+def writing(value, completes=False):
+    if not hasattr(per_thread, "link"):
+        per_thread.link = connect(parse_url(client.settings.database), 60)
+    with per_thread.link.atomic():
+        per_thread.link.run("INSERT INTO payments VALUES (:value)", {"value": value})
+        if completes:
+            current_job().complete(per_thread.link)
+
+
+completing = client.task(writing.definition.function, name="completing", transactional=True)

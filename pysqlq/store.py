@@ -187,10 +187,10 @@ class Store:
         for row in self._rows("get_job", len(dataclasses.fields(Job)), job_id=job_id):
             job = dict(zip((field.name for field in dataclasses.fields(Job)), row, strict=True))
             for name in ("args", "result"):
-                job[name] = _stored_json(job[name])
+                job[name] = stored_json(job[name])
             for name in ("created_at", "run_at", "started_at", "finished_at"):
                 job[name] = job[name] and moment(job[name])
-            job["meta"] = _stored_json(job["meta"]) or {}
+            job["meta"] = stored_json(job["meta"]) or {}
             errors = json.loads(job["errors"] or "[]")
             job["errors"] = [AttemptError(each["attempt"], moment(each["at"]), each["error"]) for each in errors]
             return Job(**job)
@@ -319,7 +319,7 @@ def _summary(row: Sequence[Any]) -> JobSummary:
 
 def _progress(row: Sequence[Any]) -> Progress:
     batch_id, state, total, pending, finished, failed, cancelled, args, created_at, finished_at = row
-    match _stored_json(args):
+    match stored_json(args):
         case [str(name)] | {"name": str(name)}:
             pass
         case []:
@@ -330,7 +330,7 @@ def _progress(row: Sequence[Any]) -> Progress:
     return Progress(batch_id, name, state, total, pending, finished, failed, cancelled, moment(created_at), ended)
 
 
-def _stored_json(text: str | None) -> Any:
+def stored_json(text: str | None) -> Any:
     """A worker in another language may have stored text that Python can't read as JSON."""
     try:
         return None if text is None else json.loads(text)

@@ -8,8 +8,9 @@ import probe
 from dbos import DBOS, SetWorkflowID
 
 QUEUE = "jobs"
-MEMBERS = int(os.environ["BENCH_MEMBERS"])
-CONCURRENCY = 500  # Of 8, 32, 100 and 500, this drained plain jobs fastest.
+MEMBERS = int(os.environ.get("BENCH_MEMBERS", "0"))
+STEPS = int(os.environ.get("BENCH_STEPS", "0"))
+CONCURRENCY = int(os.environ.get("BENCH_THREADS", "500"))  # Of 8, 32, 100 and 500, that drained plain jobs fastest.
 POLLING_INTERVAL = 0.05  # The default is a second, for queues and for results.
 
 # This version has no admin server.
@@ -38,6 +39,18 @@ def link(value):
         DBOS.wake_queue(QUEUE)
 
 
+@DBOS.step()
+def step():
+    pass
+
+
+@DBOS.workflow()
+def stepped(value):
+    probe.record(value)
+    for _ in range(STEPS):
+        step()
+
+
 def enqueue(workflow, value):
     with SetWorkflowID(str(value)):
         DBOS.enqueue_workflow(QUEUE, workflow, value)
@@ -49,9 +62,9 @@ DBOS.launch()
 started = time.perf_counter()
 if probe.ACTION == "install":
     DBOS.register_queue(QUEUE, worker_concurrency=CONCURRENCY, polling_interval_sec=POLLING_INTERVAL)
-elif probe.ACTION == "plain":
+elif probe.ACTION in ("plain", "stepped"):
     for number in range(probe.JOBS):
-        enqueue(job, number)
+        enqueue(job if probe.ACTION == "plain" else stepped, number)
 elif probe.ACTION == "batches":
     # A parent is queued behind its members, so waiting parents can't take every place.
     for number in range(probe.JOBS):

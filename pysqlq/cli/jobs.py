@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 import sys
 from collections.abc import Sequence
 from typing import Any, Unpack
@@ -19,7 +20,7 @@ from pysqlq.records import BATCH_TASK, STATES
 @click.group()
 @common_options
 def jobs() -> None:
-    """List, inspect, retry, cancel or discard jobs."""
+    """List, inspect, retry, cancel, discard or signal jobs."""
 
 
 def _filters(command: Any) -> Any:
@@ -54,11 +55,13 @@ jobs.add_command(show)
 def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
     before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
     unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
-    # Three changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
-    # before it ends, and a cancellation is made final.
+    # Four changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
+    # before it ends, a cancellation is made final, and a wait for a signal times out.
     unsuited = [job for job in unsuited if not (operation == "cancel" and manager.terms(job.id).holds_key(job))]
     open_batches = [
-        job for job in unsuited if operation == "retry" and (job.task, job.state) == (BATCH_TASK, "blocked")
+        job
+        for job in unsuited
+        if operation in ("retry", "restart") and (job.task, job.state) == (BATCH_TASK, "blocked")
     ]
     with_failures = [job for job in open_batches if manager.progress(job.id).failed]
     made_final = [job for job in unsuited if operation == "cancel" and (job.waits_on or "").startswith("retry:")]
@@ -69,6 +72,10 @@ def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Se
             f"Job {job.id} was already cancelled, and now stays so even if a job that it comes after is retried."
         )
     for job in unsuited:
+        if operation == "run_now" and (job.waits_on or "").startswith("signal:"):
+            if manager.get(job.id).waits_on == job.waits_on:
+                raise PysqlqError(f"job {job.id} waits for a signal with no timeout, so it was left alone")
+            continue
         if job in with_failures:
             if not changed:
                 raise PysqlqError(f"batch {job.id} is being cancelled, so it was left alone")
@@ -89,15 +96,14 @@ def _confirm_discard(manager: JobManager, bulk: BulkChange) -> tuple[int, BulkCh
         agreed = count
 
 
-def _add_change(operation: Operation, past: str, summary: str) -> None:
-    @jobs.command(
-        operation.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all."
-    )
+def _add_change(name: Operation, past: str, summary: str) -> click.Command:
+    @jobs.command(name.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all.")
     @_filters
     @click.argument("ids", nargs=-1, type=int)
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")
     @click.option("-y", "--yes", is_flag=True, help="Don't ask before deleting in bulk.")
-    def change(ids: tuple[int, ...], yes: bool, **selection: Unpack[Selection]) -> None:
+    def change(ids: tuple[int, ...], yes: bool, restart: bool = False, **selection: Unpack[Selection]) -> None:
+        operation: Operation = "restart" if restart else name
         manager = parts_of(find_client()).jobs
         if ids:
             _change_by_ids(manager, operation, past, ids, selection)
@@ -111,8 +117,32 @@ def _add_change(operation: Operation, past: str, summary: str) -> None:
             changed = manager.apply(bulk, bar.update)
         click.echo(f"{past} {changed} jobs.")
 
+    return change
 
-_add_change("retry", "Retried", "Run failed or cancelled jobs again.")
+
+@jobs.command()
+@common_options
+@click.argument("job_id", type=int)
+@click.argument("name")
+@click.argument("payload", default="null")
+def signal(job_id: int, name: str, payload: str) -> None:
+    """Send a signal to a job. The payload is JSON."""
+    client = find_client()
+    try:
+        json.loads(payload)
+    except ValueError:
+        raise PysqlqError("""the payload must be JSON, so text needs its quotes, as in '"pro"'""") from None
+    if client.get(job_id).state == "finished":
+        raise PysqlqError(f"job {job_id} has finished, so it takes no signal")
+    with parts_of(client).connections.store() as store:
+        store.signal(job_id, name, payload)
+    parts_of(client).jobs.follow_up()
+    click.echo(f"Sent the signal to job {job_id}.")
+
+
+_add_change("retry", "Retried", "Run failed or cancelled jobs again.").params.append(
+    click.Option(["--restart"], is_flag=True, help="Forget their steps, checkpoints and signals first.")
+)
 _add_change("cancel", "Cancelled", "Cancel waiting or running jobs, and keep their records.")
 _add_change("discard", "Discarded", "Delete jobs that are not running.")
 _add_change("run_now", "Brought forward", "Run scheduled jobs without waiting for their time.")

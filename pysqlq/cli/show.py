@@ -8,10 +8,12 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, find_client, json_option, shown
 from pysqlq.client import parts_of
-from pysqlq.records import BATCH_TASK, Job, Progress, Relative
+from pysqlq.records import BATCH_TASK, Job, Progress, Relative, Step
 from pysqlq.runtime.logs import printable
+from pysqlq.store import stored_json
 
 _INDENT = 13
+_VALUE_CHARACTERS = 100
 
 
 @click.command()
@@ -22,11 +24,11 @@ _INDENT = 13
     type=click.IntRange(1, 1_000_000),
     default=20,
     show_default=True,
-    help="The most parents, and the most dependents, to list.",
+    help="The most parents, dependents and steps to list, of each.",
 )
 @json_option
 def show(job_id: int, limit: int, as_json: bool) -> None:
-    """Show a job, its errors, the jobs that it is tied to, and why it is waiting."""
+    """Show a job, its steps, its errors, the jobs that it is tied to, and why it is waiting."""
     client = find_client()
     manager = parts_of(client).jobs
     job = client.get(job_id)
@@ -35,6 +37,8 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
     dependents = [each for each in related if each.relation == "dependent"]
     progress = client.progress(job_id) if job.task == BATCH_TASK else None
     terms = manager.terms(job.id)
+    checkpoint, steps = manager.latest_steps(job.id, limit, None if as_json else _VALUE_CHARACTERS)
+    has_more_steps = bool(steps) and steps[0].position > 1
     facts = dataclasses.asdict(job) | {
         "order": terms.order_key,
         "debounce": terms.debounce_key,
@@ -53,6 +57,8 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
             | {"holders": holders, "skipped": job.skipped, "progress": progress}
             | {"parents": list(map(_as_json, parents[:limit])), "more_parents": len(parents) > limit}
             | {"dependents": list(map(_as_json, dependents[:limit])), "more_dependents": len(dependents) > limit}
+            | {"checkpoint": checkpoint and _step_as_json(checkpoint)}
+            | {"steps": list(map(_step_as_json, steps)), "more_steps": has_more_steps}
         )
         return
     _echo_facts(job, facts)
@@ -62,7 +68,21 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
     _echo_relatives("dependents", dependents, limit)
     if progress:
         _echo_line("progress", _counts(progress))
+    if checkpoint:
+        _echo_line("checkpoint", f"{checkpoint.value} at {shown(checkpoint.stored_at)}")
+    lines = ["There are earlier ones: raise --limit."] * has_more_steps + list(map(_step_line, steps))
+    for position, line in enumerate(lines):
+        _echo_line("" if position else "steps", line)
     _echo_errors(job)
+
+
+def _step_as_json(step: Step) -> dict[str, Any]:
+    return dataclasses.asdict(step) | {"value": stored_json(step.value)}
+
+
+def _step_line(step: Step) -> str:
+    until = f" until {shown(step.due_at)}" if step.due_at and (step.state == "waiting" or step.kind == "sleep") else ""
+    return f'{step.position}. {step.kind} "{step.name}"{until}: {step.value or step.state}'
 
 
 def _as_json(job: Relative) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Looking at and changing jobs and queues."""
 
+import dataclasses
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -99,6 +100,14 @@ class JobManager:
     def steps(self, job_id: int, last: int | None = None, value_characters: int | None = None) -> list[Step]:
         with self._store() as store:
             return store.list_steps(job_id, last, value_characters)
+
+    def latest_steps(self, job_id: int, most: int, value_characters: int | None) -> tuple[Step | None, list[Step]]:
+        """To show to people: the job's checkpoint, and its last steps. A value that is cut ends with dots."""
+        found = self.steps(job_id, most, value_characters and value_characters + 1)
+        for index, step in enumerate(found):
+            if value_characters and step.value and len(step.value) > value_characters:
+                found[index] = dataclasses.replace(step, value=f"{step.value[:value_characters]}...")
+        return (found.pop(0) if found and found[0].kind == "checkpoint" else None), found
 
     def follow_up(self, link: Link | None = None) -> None:
         """Has a change reach batches and dependents now, even where no worker runs. Workers do whatever is left."""

@@ -51,7 +51,8 @@ def change_one(job_id: int, action: str) -> str | Response:
     if request.method != "POST":
         batch = client().progress(job_id) if job.task == BATCH_TASK else None
         return render_template("confirm.html", action=action, where={}, job=job, batch=batch)
-    changed = getattr(client(), action)(job_id)
+    details = {"restart": "restart" in request.args} if action == "retry" else {}
+    changed = getattr(client(), action)(job_id, **details)
     if action == "discard" and changed:
         return redirect(url_for("pages.jobs", done=action, changed=changed), 303)
     if job.task == BATCH_TASK:

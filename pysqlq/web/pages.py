@@ -15,6 +15,7 @@ blueprint = Blueprint("pages", __name__)
 PAGE_SIZE = 50
 QUEUES_SHOWN = 100
 FAILURES_READ = 10_000
+_VALUE_CHARACTERS = 200
 _SEARCH_WINDOW = 100_000
 SEARCH_SECONDS = 0.25
 
@@ -105,8 +106,11 @@ def job(job_id: int) -> str:
     found = client().get(job_id)
     manager = parts_of(client()).jobs
     gate = manager.gate(found.waits_on) if found.waits_on else None
+    checkpoint, steps = manager.latest_steps(found.id, PAGE_SIZE, _VALUE_CHARACTERS)
     return render_template(
         "job.html",
+        checkpoint=checkpoint,
+        steps=steps,
         job=found,
         gate=gate,
         why=gate.explanation if gate else client().why_waiting(found),

@@ -26,7 +26,8 @@ for kind in arguments.databases.split(","):
     print(
         f"{kind}: {len(set(evidence.committed.values()))} jobs committed, {arguments.faults} faults, "
         f"{len(evidence.reruns())} reruns, {len(evidence.given_up())} failed after three kills, "
-        f"{len(evidence.ticks())} ticks; {len(problems) or 'no'} checks failed; logs in {folder}",
+        f"{len(evidence.ticks())} ticks, {len(evidence.payments)} transactional writes; "
+        f"{len(problems) or 'no'} checks failed; logs in {folder}",
         flush=True,
     )
     for check, found in problems.items():

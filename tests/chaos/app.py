@@ -7,8 +7,11 @@ import asyncio
 import os
 import signal
 import time
+from contextlib import closing
 
 from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
+from pysqlq.db.connect import connect
+from pysqlq.db.url import parse_url
 
 LIMIT = 2
 IS_NEW = os.environ.get("APP_RELEASE") == "new"
@@ -76,6 +79,38 @@ def ordered(token, key):
     write("turn", token, key)
     if token % 7 == 0 and current_job().attempt == 1:
         raise RuntimeError("on purpose")
+    write("end", token)
+
+
+@client.task(transactional=True, retry_in=0.1, max_attempts=1000)
+def paying(token):
+    """Its own connection meets the faults too, and may cost it attempts. Some of these jobs fail after their commit."""
+    write("start", token)
+    with closing(connect(parse_url(client.settings.database), 30)) as link, link.atomic():
+        link.run("INSERT INTO payments VALUES (:token)", {"token": token})
+        current_job().complete(link)
+        time.sleep(0.02 if link.dialect != "sqlite" else 0)
+    time.sleep(0.02)
+    if token % 5 == 0:
+        raise RuntimeError("on purpose")
+
+
+@client.task(retry_in=0.1)
+def journey(token):
+    job = current_job()
+    write("run", token)
+
+    def work(name):
+        write("step", token, name)
+        return f"{name}:{os.getpid()}:{time.monotonic()}"
+
+    write("stored", token, job.step("first", work, "first"))
+    job.sleep("nap", 0.1)
+    for number in range(job.last_checkpoint or 0, 3):
+        work(f"loop{number}")
+        job.checkpoint(number + 1)
+        write("stored", token, f"loop{number}:")
+    write("payload", token, job.receive("go"))
     write("end", token)
 
 

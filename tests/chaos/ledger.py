@@ -55,6 +55,7 @@ class Evidence:
     )  # By token: its parents' tokens, or its batch's members'.
     batches: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # By id: state, total and finished.
     members: dict[int, list[int]] = field(default_factory=dict)  # By a batch's id: their tokens.
+    payments: list[int] = field(default_factory=list)  # The tokens that transactional jobs have written.
 
     def problems(self):
         checks = (
@@ -71,14 +72,39 @@ class Evidence:
             self.out_of_order,
             self.stale_debounces,
             self.started_after_expiry,
+            self.not_written_once,
+            self.repeated_steps,
+            self.wrong_payloads,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
 
     def lost(self):
         """A job whose process was killed under it three times ends failed, which is an outcome and no loss."""
-        ended = {line.job for line in self.lines if line.event == "end"}
+        ended = {line.job for line in self.lines if line.event == "end"} | set(map(self.committed.get, self.payments))
         finished = {row.id for row in self.rows if row.state == "finished"}
         return set(self.committed.values()) - (ended & finished) - self.given_up() - self.called_off() - self.expired()
+
+    def not_written_once(self):
+        """No fault excuses this: a transactional job has written once if it has finished, and otherwise never."""
+        due = Counter(int(row.args[1:-1]) for row in self.rows if (row.task, row.state) == ("paying", "finished"))
+        written = Counter(self.payments)
+        return (written - due) + (due - written)
+
+    def repeated_steps(self):
+        """Every run sees one value for a step, and no run that begins after it was stored does it again."""
+        suspended = {pid for fault in self.faults if fault.name in ("suspend", "stall") for pid in fault.victims}
+        first_stored, began_at = {}, {}
+        for line in self.lines:
+            step = (line.job, line.key.partition(":")[0])
+            if line.event == "run":
+                began_at[line.job, line.pid] = line.at
+            elif line.event == "stored" and first_stored.setdefault(step, line).key != line.key:
+                yield line
+            elif line.event == "step" and step in first_stored and line.pid not in suspended:
+                yield from [line] * (first_stored[step].at < began_at[line.job, line.pid])
+
+    def wrong_payloads(self):
+        return [line for line in self.lines if line.event == "payload" and line.key != str(line.token)]
 
     def must_expire(self):
         """Those with even tokens expire before they are due."""
@@ -157,6 +183,8 @@ class Evidence:
         attempts = {"flaky": 2, "pysqlq.batch": 0}
         for row in self.rows:
             errs_once = row.task == "ordered" and int(row.args[1:].partition(",")[0]) % 7 == 0
+            if row.task == "paying":  # Faults on its own connection cost it attempts.
+                continue
             if row.state == "finished" and row.attempts != attempts.get(row.task, 1 + errs_once):
                 yield row
 

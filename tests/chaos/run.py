@@ -13,7 +13,7 @@ import psutil
 import psycopg
 import pymysql
 
-from pysqlq import EnqueueError
+from pysqlq import DatabaseError, EnqueueError
 from pysqlq.records import UNENDED
 from tests.chaos import app
 from tests.chaos.ledger import THREADS, TICK, Evidence, Fault, Row, read_ledger
@@ -60,6 +60,7 @@ class Chaos:
 
     def run(self, jobs, faults, patience=120):
         self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint, batch_id bigint)")
+        self.db.query("CREATE TABLE payments (token integer)")
         with ExitStack() as cleanup:
             threads = cleanup.enter_context(ThreadPoolExecutor())
             cleanup.callback(setattr, self, "progress", 1.0)
@@ -76,6 +77,9 @@ class Chaos:
                 time.sleep(self.chance.uniform(0.2, 1.0))
                 self.strike(self.chance.choice(PROCESS_FAULTS + (SERVER_FAULTS if self.db.server else ["hold lock"])))
             producing.result()
+            waiting = "SELECT token, id FROM orders JOIN sqlq_jobs ON id = job_id WHERE task = 'journey'"
+            for token, job_id in self.db.query(waiting):
+                self.db.store.signal(job_id, "go", str(token))
             self.settle(patience)
         columns = ", ".join(Row._fields)
         rows = [Row(*row) for row in self.db.query(f"SELECT {columns} FROM sqlq_jobs")]
@@ -88,7 +92,8 @@ class Chaos:
             members[batch_id].append(token)
         batches = {row[0]: row[1:] for row in self.db.query("SELECT id, state, total, finished FROM sqlq_batches")}
         lines = read_ledger(self.site.folder / "ledger")
-        return Evidence(lines, committed, rows, self.faults, self.awaited, batches, members)
+        payments = [row[0] for row in self.db.query("SELECT token FROM payments")]
+        return Evidence(lines, committed, rows, self.faults, self.awaited, batches, members, payments)
 
     def start(self, index):
         self.supervisors[index] = self.site.supervise(
@@ -124,7 +129,7 @@ class Chaos:
     def produce(self, jobs):
         """Keeps pace with the faults. What counts as committed is read from the table afterwards."""
         chance, token, job_ids, connection = random.Random(self.seed), TICK, set(), None
-        earlier = None
+        earlier, journeys = None, []
         while len(job_ids) < jobs:
             while len(job_ids) > self.progress * jobs:
                 time.sleep(0.01)
@@ -136,11 +141,15 @@ class Chaos:
                 ids = app.client.enqueue_all(mixed, connection=connection)
                 orders = [(each, job_id, 0) for each, job_id in zip(tokens, ids, strict=True)]
                 orders += self.add_tied_jobs(connection, tokens[-1] + 1, earlier)
+                for each, job_id in journeys:  # The payload of a transaction that rolls back must never arrive.
+                    app.client.signal(job_id, "go", each if keep else -1, connection=connection)
                 connection.cursor().execute(f"INSERT INTO orders VALUES {str(orders)[1:-1]}")
                 connection.commit() if keep else connection.rollback()
                 job_ids.update(order[1] for order in orders if keep)
                 earlier = orders[PER_TRANSACTION][:2] if keep else earlier
-            except (EnqueueError, psycopg.Error, pymysql.Error, sqlite3.Error):
+                if keep:
+                    journeys = [order[:2] for order, job in zip(orders, mixed, strict=False) if job.task == "journey"]
+            except (EnqueueError, DatabaseError, psycopg.Error, pymysql.Error, sqlite3.Error):
                 with suppress(Exception):
                     connection.close()
                 connection = None
@@ -240,4 +249,6 @@ def mixed_job(token, chance, is_deployed):
         return app.ordered.job(token, f"k{chance.randrange(20)}")
     if 0.55 < roll < 0.67:
         return app.client.job(chance.choice(["debounced", "fair", "fair", "expiring"]), [token])
+    if 0.67 < roll < 0.73:
+        return app.client.job(chance.choice(["paying", "paying", "journey"]), [token])
     return app.plain.job(token)

@@ -13,7 +13,7 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     assert {
         ("crasher", "failed"),
         ("expiring", "cancelled"),
-        *((task, "finished") for task in ("ordered", "debounced", "fair", "expiring")),
+        *((task, "finished") for task in ("ordered", "debounced", "fair", "expiring", "paying", "journey")),
         *((task, "finished") for task in ("awaited", "new_task", "newly_limited", "merge", "pysqlq.batch")),
     } <= ran
 
@@ -88,3 +88,18 @@ def test_the_checker_catches_a_job_out_of_order_a_stale_debounce_and_a_start_aft
     assert problems(pair, [("turn", 1), ("turn", 2), ("end", 1), ("end", 2)], both) == {"out_of_order"}
     assert problems([(1, "debounced")], [("end", 1)], {1: 1, 2: 1}) == {"stale_debounces"}
     assert problems([(2, "expiring")], [("end", 2)], {2: 2}) == {"started_after_expiry"}
+
+
+def test_the_checker_catches_a_write_that_is_not_there_once_a_repeated_step_and_a_wrong_payload():
+    rows = [Row(1, "paying", "[1]", "finished", 1, 0, None)]
+    problems = [Evidence([], {1: 1}, rows, [], payments=written).problems().keys() for written in ([1], [1, 1], [])]
+    assert problems == [set(), {"not_written_once"}, {"not_written_once", "lost"}]
+
+    def in_second_run(*events):
+        events = [("run", "-"), ("step", "a"), ("stored", "a:1"), ("run", "-"), *events, ("end", "-")]
+        lines = [Line(event, 1, 1, 1, key, 10, at) for at, (event, key) in enumerate(events)]
+        return Evidence(lines, {1: 1}, [rows[0]._replace(task="journey")], []).problems().keys()
+
+    assert not in_second_run(("stored", "a:1"), ("payload", "1"))
+    assert in_second_run(("step", "a")) == in_second_run(("stored", "a:2")) == {"repeated_steps"}
+    assert in_second_run(("payload", "-1")) == {"wrong_payloads"}

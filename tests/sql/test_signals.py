@@ -178,6 +178,7 @@ def test_a_trigger_can_send_a_signal(db):
             "sqlite": "BEGIN INSERT INTO sqlq_signal VALUES (NEW.job_id, 'paid', json_quote(NEW.plan)); END",
             "mysql": "CALL sqlq_signal(NEW.job_id, 'paid', JSON_QUOTE(NEW.plan))",
         }[db.dialect]
-        db.query(f"CREATE TRIGGER paid AFTER INSERT ON orders FOR EACH ROW {trigger}")
+        script = f"CREATE TRIGGER paid AFTER INSERT ON orders FOR EACH ROW {trigger}"
+        db.server.admin(script, database=db.name) if db.server else db.query(script)
         db.query(f"INSERT INTO orders VALUES ({job_id}, 'pro')")
     assert worker.claim() == [job_id] and worker.save(job_id, "receive", "paid") == ("done", '"pro"')
