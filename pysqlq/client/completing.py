@@ -18,7 +18,7 @@ class StoredCompleter:
 
     def complete(self, job_id: int, connection: object, result: str | None) -> None:
         connections = self._connections
-        if connections.chosen(connection) is None:
+        if connections.chosen(connection) is None and not connections.is_confined:
             raise StepError("complete needs the connection whose transaction holds the job's writes")
         try:
             link = connections.application_link(connection)

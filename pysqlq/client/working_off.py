@@ -1,23 +1,20 @@
 """Running jobs in this process, for tests."""
 
 import heapq
-import itertools
 import json
 import secrets
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from datetime import datetime
 
 from pysqlq.client.completing import StoredCompleter
+from pysqlq.client.direct_steps import DirectSteps
 from pysqlq.client.parts import Parts
 from pysqlq.client.relatives import StoredRelatives
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
-from pysqlq.execution.steps import at_once
-from pysqlq.records import Claim, JobSummary, Step, StepAnswer
+from pysqlq.records import Claim, JobSummary
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
 
@@ -34,16 +31,15 @@ def work_off(
     link = connections.work_off_link(connection)
     with nullcontext(Store(link)) if link else connections.store() as store:
         relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
-        services = Services(
-            registry, relatives, _DirectSteps(store, process_id), StoredCompleter(connections, process_id)
-        )
+        steps = DirectSteps(store, process_id)
+        services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))
         executor = Executor(services, connections.settings, commands)
         store.publish(parts.publisher.rules())
         store.register(
             process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
         )
         try:
-            return _Run(store, executor, relatives, process_id, future).until_empty(limit, raise_errors)
+            return _Run(store, executor, relatives, steps, process_id, future).until_empty(limit, raise_errors)
         finally:
             with suppress(DatabaseError):  # A job may have broken the test's transaction.
                 store.deregister(process_id)
@@ -51,11 +47,18 @@ def work_off(
 
 class _Run:
     def __init__(
-        self, store: Store, executor: Executor, relatives: StoredRelatives, process_id: int, future: bool
+        self,
+        store: Store,
+        executor: Executor,
+        relatives: StoredRelatives,
+        steps: DirectSteps,
+        process_id: int,
+        future: bool,
     ) -> None:
         self._store = store
         self._executor = executor
         self._relatives = relatives
+        self._steps = steps
         self._process_id = process_id
         self._future = _FutureJobs(store) if future else None
         self._seq = 0
@@ -75,6 +78,7 @@ class _Run:
             if task and task.is_async:  # Django refuses a query under an event loop.
                 self._relatives.read_early(claim.id)
             outcome = self._executor.run(job, task)
+            self._steps.save_again()
             if self._future:
                 self._future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
             ran += not claim.needs_keys
@@ -92,24 +96,6 @@ class _Run:
     def _work(self, outcomes: list[str], wanted: int) -> list[Claim]:
         self._seq += 1
         return self._store.work(self._process_id, self._seq, outcomes, wanted, 0, "{}")
-
-
-class _DirectSteps:
-    """Stores each step at once, on the connection that the jobs are claimed on."""
-
-    def __init__(self, store: Store, process_id: int) -> None:
-        self._store = store
-        self._process_id = process_id
-        self._seq = itertools.count(1)
-        self._lock = threading.Lock()  # A job may run its steps in threads of its own.
-
-    def load(self, job_id: int) -> Future[list[Step]]:
-        return at_once(self._store.link.from_anywhere(lambda: self._store.list_steps(job_id)))
-
-    def save(self, entry: str) -> Future[StepAnswer]:
-        store, seq = self._store, next(self._seq)
-        with self._lock:
-            return at_once(store.link.from_anywhere(lambda: store.save_steps(self._process_id, seq, [entry])[0]))
 
 
 class _FutureJobs:

@@ -13,13 +13,13 @@ pytestmark = pytest.mark.only("postgres", "mysql")
 
 def reload_routines(db):
     """As after a release that changes every routine but the ones that producers are granted."""
-    granted = "('sqlq_enqueue', 'sqlq_enqueue_all', 'sqlq_add_job')" if db.kind == "mysql" else "('')"
+    granted = "('sqlq_enqueue', 'sqlq_enqueue_all', 'sqlq_add_job', 'sqlq_signal')" if db.kind == "mysql" else "('')"
     db.query(f"UPDATE sqlq_ledger SET version = 'stale' WHERE part LIKE 'sqlq%' AND part NOT IN {granted}")
     assert db.migrate()
 
 
 def test_a_producer_can_enqueue_and_nothing_else_even_after_a_migration(installed, user):
-    client = Client(user("producer"))
+    client, sender = Client(user("producer")), Client(user("sender"))
     reload_routines(installed)
     job = client.enqueue("task", unique_key="k")
     client.enqueue_all(client.job("task") for _ in range(2))
@@ -30,10 +30,13 @@ def test_a_producer_can_enqueue_and_nothing_else_even_after_a_migration(installe
     with client.batch("empty"):
         pass
     assert installed.progress(batch.id) == ("blocked", 2, 2, 0, 0, 0)
+    sender.signal(job, "go")
+    assert installed.query("SELECT job_id FROM sqlq_signals") == [(job.id,)]
     for forbidden in (
         lambda: client.get(job.id),
         lambda: client.discard(job.id),
         lambda: client.pause("q"),
+        lambda: client.signal(job, "go"),
         client.publish,
     ):
         with pytest.raises(DatabaseError, match="denied"):
@@ -65,8 +68,9 @@ def test_nobody_else_can_call_a_routine(installed, user):
     with pytest.raises(EnqueueError, match="permission denied"):
         Client(user("nobody")).enqueue("task")
     open_to_all = "SELECT DISTINCT proname FROM pg_proc WHERE proname LIKE 'sqlq%' "
-    open_to_all += "AND has_function_privilege('public', oid, 'execute')"
-    assert installed.query(open_to_all) == [("sqlq_add_job",)]  # its json forms, which only call the guarded one
+    open_to_all += "AND has_function_privilege('public', oid, 'execute') ORDER BY 1"
+    # These are the json forms, which only call the guarded ones.
+    assert installed.query(open_to_all) == [("sqlq_add_job",), ("sqlq_signal",)]
 
 
 @pytest.mark.only("postgres")

@@ -252,3 +252,36 @@ def test_a_batch_is_part_of_the_transaction():
     assert client.work_off() == 3
     assert gathered.wait() == (["ada"], batch.id)
     assert client.progress(batch.id).finished == 2
+
+
+@task
+@rules(transactional=True)
+def sign_up(name):
+    job = current_job()
+    user = job.step("create", User.objects.create, username=name)
+    job.sleep("settle", 60)
+    with transaction.atomic():
+        User.objects.filter(pk=user.pk).update(email=job.receive("email"))
+        job.complete(result=user.username)
+
+
+@task
+async def wait_a_while():
+    await current_job().asleep("nap", 60)
+    return await current_job().astep("count", User.objects.acount)
+
+
+@client.task
+async def wait_natively():
+    await current_job().asleep("nap", 60)
+    return await current_job().astep("count", int)
+
+
+def test_tasks_have_steps_sleeps_signals_and_complete():
+    signed_up, waited, native = sign_up.enqueue("ada"), wait_a_while.enqueue(), wait_natively.delay()
+    client.work_off(future=True)
+    client.signal(int(signed_up.id), "email", "ada@example.com")
+    assert client.work_off() == 1
+    signed_up.refresh(), waited.refresh()
+    assert (signed_up.return_value, waited.return_value, native.wait(0)) == ("ada", 1, 0)
+    assert User.objects.get().email == "ada@example.com"

@@ -77,7 +77,7 @@ def test_the_cases_pass_under_pytest_django(project):
     run = project.launch(
         [sys.executable, "-m", "pytest", "-q", "--ds", "settings", "--reuse-db", "-p", "no:cacheprovider"]
     )
-    assert run.wait() == 0 and "19 passed" in run.log, run.log
+    assert run.wait() == 0 and "20 passed" in run.log, run.log
 
 
 @pytest.mark.only("sqlite")

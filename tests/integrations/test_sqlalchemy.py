@@ -7,7 +7,7 @@ from sqlalchemy import create_engine, text
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
-from pysqlq import ConfigError, EnqueueError, PysqlqError
+from pysqlq import ConfigError, EnqueueError, PysqlqError, current_job
 from pysqlq.store import Store
 from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 
@@ -160,3 +160,34 @@ def test_after_a_commit_a_dependent_of_a_rolled_back_job_fails(db, client, engin
         session.commit()
     db.follow_up()
     assert db.job(dependent.id).error.startswith("Missing parent")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_session_completes_a_job_with_its_commit(db, client, engine, is_async):
+    def pay():
+        with Session(engine) as session:
+            current_job().complete(session, result="paid")
+            session.commit() if current_job().attempt > 1 else session.rollback()
+
+    async def apay():
+        async_engine = create_async_engine(with_driver(db, ASYNC_DRIVERS))
+        async with AsyncSession(async_engine) as session:
+            await client.asignal(current_job().id, "attempt", current_job().attempt, connection=session)
+            await current_job().acomplete(session, result="paid")
+            await (session.commit() if current_job().attempt > 1 else session.rollback())
+        await async_engine.dispose()
+
+    handle = client.task(apay if is_async else pay, name="pay", transactional=True).delay()
+    assert (client.work_off(), client.get(handle.id).state) == (1, "scheduled")
+    assert (client.work_off(future=True), handle.wait(0)) == (1, "paid")
+
+
+def test_a_signal_to_a_queue_in_its_own_database_waits_for_the_commit(client, tmp_path):
+    handle = client.task(lambda: current_job().receive("go"), name="task").delay()
+    with Session(create_engine(f"sqlite:///{tmp_path}/app.db")) as session:
+        client.configure(enqueue_after_transaction_commit=True)
+        for payload, end in [("undone", session.rollback), ("kept", session.commit)]:
+            client.signal(handle, "go", payload, connection=session)
+            end()
+    client.work_off()
+    assert handle.wait(0) == "kept"

@@ -1,0 +1,36 @@
+"""Where work_off's jobs store their steps: on the connection that they are claimed on, one at a time."""
+
+import itertools
+import threading
+from concurrent.futures import Future
+
+from pysqlq.execution.steps import at_once
+from pysqlq.records import Step, StepAnswer
+from pysqlq.store import Store
+
+
+class DirectSteps:
+    def __init__(self, store: Store, process_id: int) -> None:
+        self._store = store
+        self._process_id = process_id
+        self._seq = itertools.count(1)
+        self._lock = threading.Lock()  # A job may run its steps in threads of its own.
+        self._uncommitted: list[str] = []
+
+    def load(self, job_id: int) -> Future[list[Step]]:
+        return at_once(self._store.link.from_anywhere(lambda: self._store.list_steps(job_id)))
+
+    def save(self, entry: str) -> Future[StepAnswer]:
+        with self._lock:
+            if not self._store.link.autocommits():
+                self._uncommitted.append(entry)
+            return at_once(self._store.link.from_anywhere(lambda: self._send(entry)))
+
+    def save_again(self) -> None:
+        """The job shares this connection, so its own rollback may have undone steps that a worker would have kept."""
+        entries, self._uncommitted = self._uncommitted, []
+        for entry in entries:
+            self._send(entry)
+
+    def _send(self, entry: str) -> StepAnswer:
+        return self._store.save_steps(self._process_id, next(self._seq), [entry])[0]
