@@ -112,6 +112,14 @@ class JobInterrupted(JobStopped):
     """The worker is shutting down."""
 
 
+class JobStalled(JobStopped):
+    """One of so many jobs may hold the lock that all their steps wait for, so they are to run again apart."""
+
+    def __init__(self, company: int) -> None:
+        super().__init__(company)
+        self.company = company
+
+
 class Snooze(Exception):
     """Raise it in a job to run the job again later, at no cost in attempts."""
 

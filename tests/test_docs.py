@@ -1,5 +1,6 @@
 """The docs stay true: their examples run, their links lead somewhere, and every setting is in them."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -16,7 +17,8 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md", "docs/batches.md"]
+    "page",
+    ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md", "docs/batches.md", "docs/long-jobs.md"],
 )
 def test_the_python_examples_run(local_site, page):
     page = page if (MANUAL / page).exists() else PROJECT / page  # An earlier release lacks some pages.
@@ -37,6 +39,17 @@ def test_the_sql_examples_run(db):
     db.link.run_script(on_sqlite if db.dialect == "sqlite" else on_servers)
     db.store.enqueue_all(*blocks("docs/sql.md", "json"))
     assert db.counts() == {"scheduled": 1, "ready": 2}
+
+
+def test_the_sql_examples_of_long_jobs_run(db):
+    page, worker = PROJECT / "docs/long-jobs.md", db.worker()
+    entries = json.loads(*blocks(page, "json"))
+    ids = db.enqueue_many(len(entries))
+    worker.claim()
+    statement = blocks(page, "sql")[0].splitlines()[["postgres", "mysql", "sqlite"].index(db.dialect)]
+    db.link.run_script(statement.replace("42", str(ids[-1])))
+    answers = worker.save_all([entry | {"id": job_id} for entry, job_id in zip(entries, ids, strict=True)])
+    assert [each[:2] for each in answers] == [("done", None), ("done", None), ("waiting", None), ("done", '"pro"')]
 
 
 def test_the_pytest_example_passes(local_site):

@@ -20,6 +20,7 @@ from pysqlq.errors import (
     JobCancelled,
     JobCrashed,
     JobInterrupted,
+    JobStalled,
     JobStopped,
     JobSuspended,
     JobTimeout,
@@ -172,6 +173,9 @@ class Executor:
         if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
             log.info("%s stopped: %s", job, error)
             return outcome(job.id, "interrupted")
+        if isinstance(error, JobStalled):
+            log.warning("%s could not store a step, as SQLite stayed locked, and will run again", job)
+            return outcome(job.id, "stalled", company=error.company)
         if isinstance(error, JobTimeout) and (company := job.stalled_company()):
             log.warning("%s ran out of time while its process was stalled, and will run again", job)
             return outcome(job.id, "stalled", company=company)

@@ -20,6 +20,7 @@ class Clearer:
     def __init__(self, keep_for: float) -> None:
         self._keep_for = keep_for
         self._finished: int | None = None
+        self._last_cleared = 0
 
     def clear(self, store: Store) -> float:
         """Makes one call, and returns how long to wait before the next."""
@@ -30,7 +31,10 @@ class Clearer:
         size = min(max(wanted, _SMALLEST_CLEARING), _LARGEST_CLEARING)
         cleared = store.clear_finished(self._keep_for, size)
         self._finished = finished
-        if cleared < size:
+        # Jobs with many steps also cut a page short, so a short one is the last only if it is half the one before.
+        is_last = cleared < size and 2 * cleared <= self._last_cleared
+        self._last_cleared = 0 if is_last else cleared
+        if is_last:
             return min(max(self._keep_for / 10, 0.1), 10)
         return 0 if wanted > _SMALLEST_CLEARING else time.monotonic() - started
 

@@ -169,19 +169,26 @@ def test_a_lost_call_or_answer_costs_a_job_no_attempt_and_no_step(site, db):
 
 @pytest.mark.slow
 @pytest.mark.only("sqlite")
-def test_a_step_inside_the_jobs_own_write_transaction_fails_and_says_why(site, db):
+def test_a_step_inside_the_jobs_own_write_transaction_fails_that_job_alone(site, db):
     site.extend_app("""
 import sqlite3
+
+@client.task(max_attempts=1)
+def innocent():
+    wait_for_latch("locked")
+    current_job().checkpoint(1)
 
 @client.task(max_attempts=1)
 def mistaken():
     with sqlite3.connect(client.settings.database.removeprefix("sqlite:///")) as connection:
         connection.execute("INSERT INTO orders VALUES (1)")
+        Path("latch-locked").touch()
         current_job().checkpoint(1)
 """)
     site.configure(database_timeout=1)
-    job_id = db.enqueue("mistaken")
+    innocent, job_id = db.enqueue("innocent"), db.enqueue("mistaken")
     site.drain()
+    assert db.state(innocent) == "finished"
     assert "must commit its writes before it stores a step" in db.job(job_id).error
 
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 
 from pysqlq.errors import DatabaseError, Refused
-from tests.sql.test_ties_in_races import Producer, on_servers
+from tests.sql.test_concurrency import NoRetries
+from tests.sql.test_ties_in_races import Producer, finished, on_servers
 
 every_isolation = pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"])
 
@@ -112,9 +113,10 @@ def test_a_run_that_was_given_up_for_dead_rolls_back_even_if_it_ignores_the_erro
 def test_a_job_is_completed_once_and_only_with_a_token(db):
     job_id, plain = db.enqueue(), db.enqueue("other")
     run = Run(db, job_id)
+    run.pay()
     with pytest.raises(Refused, match="result is not valid JSON"):
         run.complete("paid")
-    run.connection.rollback()
+    run.connection.commit()
     run.pay(), run.complete(), run.connection.commit(), run.pay()
     with pytest.raises(Refused, match="has been completed"):
         run.complete()
@@ -196,3 +198,16 @@ def test_a_completion_that_races_a_prune_happens_once_or_not_at_all(db):
     assert sorted(db.query("SELECT * FROM orders")) == db.query(
         "SELECT id FROM sqlq_jobs WHERE state <> 'cancelled' ORDER BY id"
     )
+
+
+@pytest.mark.only("postgres")
+def test_completed_jobs_are_locked_in_id_order_with_the_others(db):
+    first, second = db.enqueue_many(2)
+    worker, operator = db.worker(transactional=["task"]), Producer(db)
+    worker.store = NoRetries(db.connect())
+    worker.claim(), db.store.complete(worker.id, second, None), operator.store.cancel([first])
+    with ThreadPoolExecutor(1) as helper:
+        recording = helper.submit(worker.work, finished(first, second))
+        db.wait_for_a_lock_wait()
+        operator.store.cancel([second]), operator.connection.commit(), recording.result()
+    assert db.counts() == {"finished": 2}

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from pysqlq.errors import Refused
+from tests.sql.test_completing import every_isolation
 from tests.sql.test_steps import claimed, pass_time
-from tests.sql.test_ties_in_races import Producer, each_isolation, on_servers, worker_in_a_transaction
+from tests.sql.test_ties_in_races import Producer, on_servers, worker_in_a_transaction
 
 
 @pytest.mark.parametrize("moment", ["before the claim", "before the receive", "before the outcome", "after it"])
@@ -93,7 +94,7 @@ def test_every_id_of_a_debounced_job_takes_signals(db):
 
 
 @on_servers
-@each_isolation
+@every_isolation
 @pytest.mark.parametrize("job_ends", [False, True])
 def test_an_open_sender_holds_up_no_worker(db, isolation, job_ends):
     sender = Producer(db, isolation)
@@ -128,15 +129,17 @@ def test_a_signal_that_commits_while_the_job_lies_down_wakes_it(db):
 @pytest.mark.parametrize("commits", [True, False])
 def test_a_signal_may_overtake_the_commit_of_its_job(db, commits):
     producer, worker = Producer(db), db.worker()
+    sender = Producer(db)
+    sender.enqueue(wait=999)  # Its transaction is the older of the two.
     job_id = producer.enqueue()
-    db.store.signal(job_id, "go", "1")
+    sender.store.signal(job_id, "go", "1"), sender.connection.commit()
     assert worker.claim() == []
     producer.connection.commit() if commits else producer.connection.rollback()
     db.follow_up()
     if commits:
         assert worker.claim() == [job_id] and worker.save(job_id, "receive", "go") == ("done", "1")
     else:
-        assert db.rows_left() == []
+        assert db.rows_left() == ["jobs"]
 
 
 @pytest.mark.parametrize(
@@ -164,6 +167,8 @@ def test_a_job_takes_only_so_many_signals_and_repeats_do_not_count(db):
     db.store.signal(job_id, "last", "1"), db.store.signal(job_id, "last", "2")
     with pytest.raises(Refused, match="at most 10000 signals"):
         db.store.signal(job_id, "one more", "1")
+    db.follow_up()
+    assert db.query("SELECT payload FROM sqlq_signals WHERE name = 'last'") == [("1",)]
 
 
 def test_a_trigger_can_send_a_signal(db):
@@ -182,3 +187,40 @@ def test_a_trigger_can_send_a_signal(db):
         db.server.admin(script, database=db.name) if db.server else db.query(script)
         db.query(f"INSERT INTO orders VALUES ({job_id}, 'pro')")
     assert worker.claim() == [job_id] and worker.save(job_id, "receive", "paid") == ("done", '"pro"')
+
+
+@on_servers
+def test_an_old_snapshot_hides_no_signal_that_is_sent_again_after_a_restart(db):
+    job_id, worker = claimed(db)
+    worker.record(job_id, "failed")
+    db.store.signal(job_id, "go", "1")
+    sender = Producer(db, "REPEATABLE READ")
+    sender.connection.cursor().execute("SELECT * FROM sqlq_pauses")
+    assert db.store.restart([job_id]) == 1 and worker.claim() == [job_id]
+    worker.suspend(job_id, "receive", "go")
+    sender.store.signal(job_id, "go", "2"), sender.connection.commit()
+    assert worker.claim() == [job_id] and worker.save(job_id, "receive", "go") == ("done", "2")
+
+
+@on_servers
+def test_a_signal_that_commits_in_the_middle_of_a_merge_reaches_the_merged_job(db):
+    """The merge is played by hand, as nothing can pause it between these two steps."""
+    kept, merged = db.enqueue_many(2)
+    db.store.signal(merged, "first", "1"), db.follow_up()
+    db.store.signal(merged, "go", "2")
+    db.query("INSERT INTO sqlq_aliases VALUES (:merged, :kept)", merged=merged, kept=kept)
+    db.query(
+        f"CALL sqlq_delete_jobs('[{merged}]', @n)"
+        if db.dialect == "mysql"
+        else f"SELECT sqlq_delete_jobs('{{{merged}}}')"
+    )
+    worker = db.worker()
+    assert worker.claim() == [kept] and worker.save(kept, "receive", "go") == ("done", "2")
+
+
+def test_a_signal_does_not_make_a_job_count_as_started(db):
+    job_id, worker = claimed(db, debounce_key="d")
+    db.store.signal(job_id, "go", "1"), db.follow_up()
+    worker.record(job_id, "released")
+    db.enqueue(debounce_key="d"), db.follow_up()
+    assert db.counts() == {"ready": 1}

@@ -6,6 +6,7 @@ import pytest
 
 from pysqlq.errors import Refused
 from tests.sql.test_cost import effort
+from tests.sql.test_ties_in_races import Producer, on_servers
 
 DAY = 86400
 
@@ -132,7 +133,7 @@ def test_a_job_resumes_past_its_expiry_but_is_not_retried_past_it(db):
     assert db.store.get_terms(job_id).expires_at.timestamp() == db.now + 10
     pass_time(db, 60)
     assert worker.claim() == worker.record(job_id, "released", idle=1) == [job_id]
-    assert worker.record(job_id, "interrupted", idle=1) == [job_id]
+    assert worker.record(job_id, "interrupted", idle=1) == worker.record(job_id, "snoozed", idle=1) == [job_id]
     assert worker.record(job_id, "errored", error="no", wait=0, idle=1) == []
     assert db.state(job_id) == "cancelled" and "Expired" in db.job(job_id).error
     db.store.retry([job_id])
@@ -199,6 +200,33 @@ def test_all_of_a_jobs_rows_go_with_it(db, how):
         connection.commit()
     db.follow_up()
     assert db.rows_left() == []
+
+
+@on_servers
+@pytest.mark.parametrize("operation", ["discard", "restart"])
+@pytest.mark.parametrize("is_stale", [False, True])
+def test_forgetting_in_an_open_transaction_holds_up_no_other_job_and_misses_no_step(db, operation, is_stale):
+    operator = Producer(db, "REPEATABLE READ" if db.dialect == "mysql" else "READ COMMITTED")
+    job_id, worker = claimed(db)
+    if is_stale:
+        operator.connection.cursor().execute("SELECT * FROM sqlq_pauses")
+    worker.save(job_id, "step", "a", value="1"), worker.record(job_id, "failed")
+    neighbour = db.enqueue()
+    assert worker.claim() == [neighbour] and getattr(operator.store, operation)([job_id]) == 1
+    if not is_stale:
+        assert worker.save(neighbour, "step", "a", value="1")[0] == "done"
+    operator.connection.commit()
+    assert db.query("SELECT job_id FROM sqlq_steps") == [(neighbour,)] * (not is_stale)
+
+
+def test_clearing_takes_fewer_jobs_where_they_have_many_steps(db):
+    *long, _plain = ids = db.enqueue_many(4)
+    worker = db.worker()
+    worker.claim()
+    worker.save_all([{"id": each, "kind": "step", "name": "a", "value": "1"} for each in long])
+    worker.work([{"id": each, "outcome": "finished"} for each in ids])
+    db.query("UPDATE sqlq_long_jobs SET steps = 30000")
+    assert [db.store.clear_finished(0, 10) for _ in range(2)] == [3, 1] and db.rows_left() == []
 
 
 def test_steps_past_the_limits_are_not_stored_and_harm_no_neighbour(db):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pysqlq.config import Settings
 from pysqlq.db.url import parse_url
-from pysqlq.errors import Busy, DatabaseError, JobInterrupted, is_outage
+from pysqlq.errors import Busy, DatabaseError, JobInterrupted, JobStalled, is_outage
 from pysqlq.records import Step, StepAnswer
 from pysqlq.runtime.journal import CALL_BYTES
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
@@ -86,8 +86,11 @@ class StepWriter:
         try:
             answers = self._call(lambda store: store.save_steps(self._process_id, next(self._seq), entries))
         except (DatabaseError, JobInterrupted) as error:
+            company = len(saves) + self._requests.qsize()
             for save in saves:
-                if len(saves) > 1 and not isinstance(error, Busy):  # One job's entry must not fail the others.
+                if company > 1 and isinstance(error, Busy):  # Only a job that was alone is charged.
+                    save[1].set_exception(JobStalled(company))
+                elif len(saves) > 1:  # One job's entry must not fail the others.
                     self._save([save])
                 else:
                     save[1].set_exception(type(error)(*error.args))

@@ -6,7 +6,7 @@ DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_asked INT DEFAULT 0;
-    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders, v_long LONGTEXT CHARSET utf8mb4;
+    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders, v_long, v_ended LONGTEXT CHARSET utf8mb4;
 
     CASE
     WHEN p_action IN ('retry', 'restart') THEN
@@ -16,8 +16,8 @@ SQL SECURITY INVOKER BEGIN
                CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND NOT j.cancel_requested, j.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NULL, NULL, j.id)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NOT NULL AND j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(j.is_long, j.id, NULL)), ']')
-        INTO v_notes, v_batch_ids, v_expiring, v_holders, v_long FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+               CONCAT('[', GROUP_CONCAT(IF(j.is_long, j.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(j.id), ']')
+        INTO v_notes, v_batch_ids, v_expiring, v_holders, v_long, v_ended FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
         IF v_notes IS NOT NULL THEN
@@ -27,10 +27,9 @@ SQL SECURITY INVOKER BEGIN
             SELECT COUNT(*) INTO v_asked FROM JSON_TABLE(v_batch_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_batches b ON b.id = given.id WHERE b.failed > 0;
         END IF;
-        IF v_long IS NOT NULL AND p_action = 'restart' THEN
+        IF p_action = 'restart' THEN
             CALL sqlq_forget_steps(v_long);
-            UPDATE JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.is_long = FALSE;
+            CALL sqlq_drop_signals(v_ended);  -- A job is marked as long only once its signal's note has been followed.
         ELSEIF v_long IS NOT NULL THEN
             UPDATE JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id SET l.expires_at = NULL;

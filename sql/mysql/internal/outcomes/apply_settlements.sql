@@ -17,7 +17,8 @@ SQL SECURITY INVOKER BEGIN
         j.suspect_group = given.suspect_group, j.wait_kind = IF(given.suspect_group IS NULL, NULL, 'suspect'),
         j.waits_on = IF(given.suspect_group IS NULL, NULL, 'empty worker'),
         j.process_id = NULL, j.holds_slot = FALSE, j.needs_keys = FALSE, j.freed_key = NULL, j.rate_gate = NULL, j.rate_until = NULL,
-        j.started_at = IF(j.attempts > 1 OR j.is_long OR given.outcome NOT IN ('released', 'unknown', 'keyed'), j.started_at, NULL),
+        j.started_at = IF(j.attempts > 1 OR given.outcome NOT IN ('released', 'unknown', 'keyed')
+                          OR (j.is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = j.id)), j.started_at, NULL),
         j.attempts = j.attempts - (
             given.step = 'released' OR given.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed')),
         j.crashes = j.crashes + (given.outcome IN ('crashed', 'crashed alone')),

@@ -5,7 +5,7 @@ CREATE PROCEDURE sqlq_add_signal(p_job_id BIGINT, p_name LONGTEXT CHARSET utf8mb
 SQL SECURITY INVOKER BEGIN
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
     DECLARE v_name_bytes, v_most_signals, v_signals INT;
-    DECLARE v_own, v_is_needless BOOLEAN;
+    DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_size_limit('name bytes', v_name_bytes);
@@ -15,17 +15,17 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     CALL sqlq_check_value(p_payload, 'the payload');
     CALL sqlq_begin(v_own);
-    SELECT COALESCE(MAX(job_id), p_job_id) INTO p_job_id FROM sqlq_aliases WHERE id = p_job_id;
-    SELECT COUNT(*), MAX(name = CAST(p_name AS BINARY)) OR EXISTS (SELECT 1 FROM sqlq_job_rows WHERE id = p_job_id AND state = 'finished')
-    INTO v_signals, v_is_needless FROM sqlq_signals FORCE INDEX (by_job) WHERE job_id = p_job_id;
-    IF v_is_needless IS NOT TRUE THEN
-        IF v_signals >= v_most_signals THEN
-            CALL sqlq_refuse(CONCAT('a job can have at most ', v_most_signals, ' signals'));
-        END IF;
-        -- The job may be newer than the caller's snapshot, or not committed yet, so whether that exists is left to the note.
-        INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (p_job_id, p_name, COALESCE(p_payload, 'null'), UTC_TIMESTAMP(6));
-        INSERT INTO sqlq_notes (kind, subject_id, due_at) VALUES ('signal', p_job_id, UTC_TIMESTAMP(6));
-        SET v_callers_id = LAST_INSERT_ID(v_callers_id);
+    -- At SERIALIZABLE even these reads would take locks that workers wait for.
+    IF v_own OR /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'SERIALIZABLE' THEN
+        SELECT COALESCE(MAX(job_id), p_job_id) INTO p_job_id FROM sqlq_aliases WHERE id = p_job_id;
+        SELECT COUNT(DISTINCT name) INTO v_signals FROM sqlq_signals FORCE INDEX (by_job) WHERE job_id = p_job_id AND name <> CAST(p_name AS BINARY);
     END IF;
+    IF v_signals >= v_most_signals THEN
+        CALL sqlq_refuse(CONCAT('a job can have at most ', v_most_signals, ' signals'));
+    END IF;
+    -- The caller's snapshot may be old, so whether the job exists, and whether it has such a signal, is left to the note.
+    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (p_job_id, p_name, COALESCE(p_payload, 'null'), UTC_TIMESTAMP(6));
+    INSERT INTO sqlq_notes (kind, subject_id, due_at) VALUES ('signal', p_job_id, UTC_TIMESTAMP(6));
+    SET v_callers_id = LAST_INSERT_ID(v_callers_id);
     CALL sqlq_end(v_own, TRUE);
 END;

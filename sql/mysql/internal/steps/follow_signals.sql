@@ -1,10 +1,10 @@
--- sqlq_follow_signals(note_ids): follows 'signal' notes. A job that waits for one of its signals becomes ready, and the
--- signals of a job that has finished or is gone are dropped.
+-- sqlq_follow_signals(note_ids): follows 'signal' notes. A job that waits for one of its signals becomes ready.
+-- A signal is dropped if it is not the first of its name, or if its job has finished or is gone.
 -- Locks: the caller holds the notes. Tries the jobs.
 DROP PROCEDURE IF EXISTS sqlq_follow_signals;
 CREATE PROCEDURE sqlq_follow_signals(p_note_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_ids, v_locked, v_woken, v_gone, v_done LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_locked, v_repeats, v_woken, v_gone, v_done LONGTEXT CHARSET utf8mb4;
     DECLARE v_job_id BIGINT;
     DECLARE v_index INT DEFAULT 0;
     DECLARE v_is_gone BOOLEAN;
@@ -16,6 +16,12 @@ SQL SECURITY INVOKER BEGIN
     LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
     IF v_locked IS NOT NULL THEN
         CALL sqlq_mark_long(CONCAT('[', v_locked, ']'));
+        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_repeats FROM (
+            SELECT s.id, ROW_NUMBER() OVER (PARTITION BY s.job_id, s.name ORDER BY s.id) AS number
+            FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = given.id) numbered WHERE number > 1;
+        DELETE s FROM JSON_TABLE(v_repeats, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_signals s FORCE INDEX (PRIMARY) ON s.id = given.id;
         SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO v_woken FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = j.id AND s.name = SUBSTRING(j.waits_on, LENGTH('signal:') + 1)
@@ -31,9 +37,7 @@ SQL SECURITY INVOKER BEGIN
     END WHILE;
     IF v_gone IS NOT NULL THEN
         CALL sqlq_move_signals(CONCAT('[', v_gone, ']'));
-        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM JSON_TABLE(CONCAT('[', v_gone, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        WHERE (SELECT TRUE FROM sqlq_aliases a WHERE a.id = given.id) IS NULL;
-        CALL sqlq_drop_signals(v_ids);
+        CALL sqlq_drop_signals(CONCAT('[', v_gone, ']'));
     END IF;
     SELECT CONCAT('[', GROUP_CONCAT(n.id), ']') INTO v_done FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id WHERE FIND_IN_SET(n.subject_id, CONCAT_WS(',', v_locked, v_gone));

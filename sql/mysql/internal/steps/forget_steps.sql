@@ -1,12 +1,31 @@
 -- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
--- A signal that is not committed yet has a note, which sees to it later.
+-- A signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to it later.
 -- Locks: the caller holds the jobs, if they are still there.
 DROP PROCEDURE IF EXISTS sqlq_forget_steps;
 CREATE PROCEDURE sqlq_forget_steps(p_job_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
+    DECLARE v_keys LONGTEXT CHARSET utf8mb4;
+    DECLARE v_left, v_deleted BIGINT DEFAULT 1;
+
+    CALL sqlq_allow_long_lists();
+    SELECT SUM(l.steps) INTO v_left FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id FOR UPDATE /*!80000 OF l */;
     DELETE l FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id;
-    DELETE s FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = given.id;
+    -- In an application's transaction a range would lock the gaps beside it against other jobs' steps, so each goes by its key.
+    WHILE v_left > 0 AND v_deleted > 0 DO
+        SELECT CONCAT('[', GROUP_CONCAT('[', job_id, ',"', HEX(name), '"]'), ']') INTO v_keys FROM (
+            SELECT s.job_id, s.name FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = given.id LIMIT 10000) page;
+        DELETE s FROM JSON_TABLE(v_keys, '$[*]' COLUMNS (id BIGINT PATH '$[0]', name VARCHAR(510) CHARSET ascii PATH '$[1]')) given
+        STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = given.id AND s.name = UNHEX(given.name);
+        SET v_deleted = ROW_COUNT(), v_left = v_left - v_deleted;
+    END WHILE;
+    IF v_left > 0 THEN  -- The caller's snapshot is older than these.
+        DELETE s FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = given.id;
+    END IF;
+    UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.is_long = FALSE;
     CALL sqlq_drop_signals(p_job_ids);
 END;

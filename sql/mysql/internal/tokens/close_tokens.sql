@@ -3,19 +3,21 @@
 --   A job that was completed finishes.
 --   A job whose worker says that it called sqlq_complete, but which was not completed, has erred.
 --   A job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
--- Locks: tries the tokens, then as sqlq_record_outcomes.
+-- Locks: if there are tokens, waits for all the outcomes' jobs in id order, and tries the tokens. Then as sqlq_record_outcomes.
 DROP PROCEDURE IF EXISTS sqlq_close_tokens;
 CREATE PROCEDURE sqlq_close_tokens(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4, OUT p_finished INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_ids, v_closed, v_busy, v_completed, v_open, v_overruling LONGTEXT CHARSET utf8mb4;
+    DECLARE v_ids, v_held, v_closed, v_busy, v_completed, v_open, v_overruling LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
 
     SET p_finished = 0;
-    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id ORDER BY j.id), ']') INTO v_ids
+    SELECT CONCAT('[', GROUP_CONCAT(DISTINCT t.job_id), ']'), CONCAT('[', GROUP_CONCAT(j.id ORDER BY j.id), ']') INTO v_ids, v_held
     FROM JSON_TABLE(IF(JSON_VALID(p_outcomes), p_outcomes, '[]'), '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
-    STRAIGHT_JOIN sqlq_tokens t FORCE INDEX (PRIMARY) ON t.job_id = given.id STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id LEFT JOIN sqlq_tokens t FORCE INDEX (PRIMARY) ON t.job_id = j.id
     WHERE j.process_id = p_process_id;
     IF v_ids IS NOT NULL THEN
+        SELECT COUNT(j.state) INTO v_count FROM JSON_TABLE(v_held, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
         SELECT CONCAT('[', GROUP_CONCAT(t.job_id), ']'), GROUP_CONCAT(IF(t.job_id IS NULL, given.id, NULL)),
                GROUP_CONCAT(IF(t.is_completed, t.job_id, NULL)), GROUP_CONCAT(IF(NOT t.is_completed, t.job_id, NULL))
         INTO v_closed, v_busy, v_completed, v_open FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given

@@ -4,6 +4,8 @@ DROP PROCEDURE IF EXISTS sqlq_use_token;
 CREATE PROCEDURE sqlq_use_token(p_process_id BIGINT, p_job_id BIGINT, p_result LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_found INT;
+    -- A refusal alone would leave the caller free to commit its writes.
+    DECLARE EXIT HANDLER FOR SQLSTATE '45000' BEGIN CALL sqlq_transaction('rollback'); RESIGNAL; END;
 
     IF p_result IS NOT NULL THEN
         CALL sqlq_check_value(p_result, 'the result');
@@ -15,7 +17,6 @@ SQL SECURITY INVOKER BEGIN
         SET v_found = ROW_COUNT();
     END IF;
     IF v_found = 0 THEN
-        CALL sqlq_transaction('rollback');  -- An error alone would leave the caller free to commit its writes.
         CALL sqlq_refuse('the job has been completed, or this run no longer holds it, or the transaction is older than the run');
     END IF;
 END;

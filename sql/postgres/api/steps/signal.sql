@@ -14,15 +14,15 @@ BEGIN
         PERFORM sqlq_refuse('a signal needs a job''s id, and a name of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
     END IF;
     PERFORM sqlq_check_value(payload, 'the payload');
-    IF EXISTS (SELECT FROM sqlq_finished_rows WHERE id = v_job_id)
-            OR EXISTS (SELECT FROM sqlq_signals s WHERE s.job_id = v_job_id AND s.name = sqlq_signal.name) THEN
+    IF EXISTS (SELECT FROM sqlq_finished_rows WHERE id = v_job_id) THEN
         RETURN;
-    ELSIF (SELECT count(*) FROM sqlq_signals s WHERE s.job_id = v_job_id) >= sqlq_size_limit('signals') THEN
+    ELSIF (SELECT count(DISTINCT s.name) FROM sqlq_signals s WHERE s.job_id = v_job_id AND s.name <> sqlq_signal.name)
+            >= sqlq_size_limit('signals') THEN
         PERFORM sqlq_refuse('a job can have at most ' || sqlq_size_limit('signals') || ' signals');
     END IF;
-    -- The job may be newer than the caller's snapshot, or not committed yet, so whether that exists is left to the note.
+    -- The caller's snapshot may be old, so whether the job exists, and whether it has such a signal, is left to the note.
     INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (v_job_id, name, coalesce(payload, 'null'), sqlq_now());
-    INSERT INTO sqlq_notes (kind, subject_id, due_at, after_id) VALUES ('signal', v_job_id, sqlq_now(), pg_current_xact_id()::text::bigint);
+    INSERT INTO sqlq_notes (kind, subject_id, due_at) VALUES ('signal', v_job_id, sqlq_now());
     PERFORM sqlq_wake();
 END $$;
 

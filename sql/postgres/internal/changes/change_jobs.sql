@@ -25,8 +25,8 @@ BEGIN
         SELECT array_agg(id), count(*) FILTER (WHERE state = 'blocked' AND (SELECT failed > 0 FROM sqlq_batches WHERE id = locked.id)),
                array_agg(id) FILTER (WHERE is_long)
         INTO p_job_ids, v_changed, v_long FROM locked WHERE NOT is_cancelling;
-        IF v_long IS NOT NULL AND p_action = 'restart' THEN
-            PERFORM sqlq_forget_steps(v_long);
+        IF p_action = 'restart' THEN
+            PERFORM sqlq_forget_steps(p_job_ids);  -- A job is marked as long only once its signal's note has been followed.
             UPDATE sqlq_job_rows SET is_long = false WHERE id = ANY (v_long);
         ELSIF v_long IS NOT NULL THEN
             UPDATE sqlq_long_jobs SET expires_at = NULL WHERE job_id = ANY (v_long);

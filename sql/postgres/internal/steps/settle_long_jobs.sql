@@ -20,7 +20,7 @@ BEGIN
         UPDATE sqlq_job_rows j SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = j.id)
         WHERE id = ANY (ARRAY(
             SELECT job_id FROM sqlq_long_jobs WHERE job_id = ANY (p_job_ids) AND expires_at IS NOT NULL
-              AND p_settlements -> job_id::text ->> 'step' IN ('retry', 'snoozed', 'failed', 'no rerun', 'culprit')))
+              AND p_settlements -> job_id::text ->> 'step' IN ('retry', 'failed', 'no rerun', 'culprit')))
         RETURNING id)
     UPDATE sqlq_terms t SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = t.job_id)
     WHERE job_id = ANY (ARRAY(SELECT id FROM restored));

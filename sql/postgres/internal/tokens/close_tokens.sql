@@ -4,7 +4,7 @@
 --   A job whose worker says that it called sqlq_complete, but which was not completed, has erred.
 --   A job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
 -- Returns how many jobs finished.
--- Locks: tries the tokens, then as sqlq_record_outcomes.
+-- Locks: if there are tokens, waits for all the outcomes' jobs in id order, and tries the tokens. Then as sqlq_record_outcomes.
 CREATE OR REPLACE FUNCTION sqlq_close_tokens(p_process_id bigint, p_outcomes jsonb) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -20,6 +20,8 @@ BEGIN
     IF v_ids IS NULL THEN
         RETURN 0;
     END IF;
+    PERFORM FROM sqlq_job_rows WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o))
+      AND process_id + 0 = p_process_id ORDER BY id FOR UPDATE;
     WITH closed AS (
         DELETE FROM sqlq_tokens WHERE job_id = ANY (ARRAY(SELECT job_id FROM sqlq_tokens WHERE job_id = ANY (v_ids) FOR UPDATE SKIP LOCKED))
         RETURNING job_id, is_completed, result, v_by_id -> job_id::text AS given)
@@ -31,7 +33,6 @@ BEGIN
 
     v_ids := ARRAY(SELECT unnest(v_ids) EXCEPT SELECT unnest(v_closed));
     IF v_ids <> '{}' THEN
-        PERFORM FROM sqlq_job_rows WHERE id = ANY (v_ids) ORDER BY id FOR UPDATE;
         PERFORM sqlq_mark_long(v_ids);
         UPDATE sqlq_job_rows SET process_id = -1 WHERE id = ANY (v_ids);
         UPDATE sqlq_long_jobs SET outcome = (v_by_id -> job_id::text) || '{"completed": true}' WHERE job_id = ANY (v_ids);

@@ -8,8 +8,8 @@ CREATE VIEW sqlq_complete (process_id, job_id, result) AS SELECT NULL, NULL, NUL
 CREATE TRIGGER sqlq_complete_call INSTEAD OF INSERT ON sqlq_complete
 BEGIN
     SELECT CASE
-        WHEN length(CAST(NEW.result AS BLOB)) > args_bytes THEN RAISE(ABORT, 'sqlq: the result is larger than 2097152 bytes')
-        WHEN NOT json_valid(coalesce(NEW.result || '', 'null')) THEN RAISE(ABORT, 'sqlq: the result is not valid JSON')
+        WHEN length(CAST(NEW.result AS BLOB)) > args_bytes THEN RAISE(ROLLBACK, 'sqlq: the result is larger than 2097152 bytes')
+        WHEN NOT json_valid(coalesce(NEW.result || '', 'null')) THEN RAISE(ROLLBACK, 'sqlq: the result is not valid JSON')
     END FROM sqlq_size_limits;
     UPDATE sqlq_tokens SET is_completed = 1, result = NEW.result || '' WHERE job_id = NEW.job_id AND process_id = NEW.process_id AND NOT is_completed;
     SELECT RAISE(ROLLBACK, 'sqlq: the job has been completed, or this run no longer holds it, or the transaction is older than the run')

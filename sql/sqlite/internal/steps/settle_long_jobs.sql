@@ -16,5 +16,5 @@ BEGIN
     WHERE id = w.job_id;
     UPDATE sqlq_job_rows SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = id) WHERE id IN (
         SELECT l.job_id FROM json_each(NEW.settlements) o CROSS JOIN sqlq_long_jobs l ON l.job_id = o.value ->> 'id'
-        WHERE l.expires_at IS NOT NULL AND o.value ->> 'step' IN ('retry', 'snoozed', 'failed', 'no rerun', 'culprit'));
+        WHERE l.expires_at IS NOT NULL AND o.value ->> 'step' IN ('retry', 'failed', 'no rerun', 'culprit'));
 END;
