@@ -45,6 +45,14 @@ def test_a_name_keeps_its_first_value_and_the_next_claim_is_told_to_look(db):
     assert [(claim.id, bool(claim.is_long)) for claim in claims] == [(job_id, True), (plain, False)]
 
 
+def test_values_of_any_length_come_back_whole(db):
+    job_id, worker = claimed(db)
+    values = [json.dumps('é😀"\0\\' + "x" * size, ensure_ascii=False) for size in (0, *range(484, 489), 70_000)]
+    entries = [{"id": job_id, "kind": "step", "name": str(len(value)), "value": value} for value in values]
+    assert {answer[:2] for answer in worker.save_all(entries)} == {("done", None)}
+    assert [step.value for step in db.store.list_steps(job_id)] == values
+
+
 def test_one_call_answers_each_entry_and_a_stale_worker_stores_nothing(db):
     first, second, foreign = db.enqueue_many(3)
     worker, other = db.worker(), db.worker()

@@ -8,14 +8,14 @@ SQL SECURITY INVOKER BEGIN
     IF p_value_characters IS NULL THEN
         CALL sqlq_size_limit('args bytes', p_value_characters);
     END IF;
-    SELECT 0 AS position, 'checkpoint' AS kind, NULL AS name, 'done' AS state, LEFT(checkpoint, p_value_characters) AS value,
-           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', checkpoint_at) / 1e6 AS stored_at, NULL AS due_at
-    FROM sqlq_long_jobs WHERE job_id = p_job_id AND checkpoint IS NOT NULL
-    UNION ALL
-    SELECT s.position, s.kind, CONVERT(s.name USING utf8mb4), IF(s.kind = 'sleep' AND s.due_at <= UTC_TIMESTAMP(6), 'done', s.state),
-           LEFT(s.value, p_value_characters), TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.stored_at) / 1e6,
-           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.due_at) / 1e6
-    FROM sqlq_long_jobs l STRAIGHT_JOIN sqlq_steps s ON s.job_id = l.job_id
-    WHERE l.job_id = p_job_id AND (p_last IS NULL OR s.position > l.steps - p_last)
-    ORDER BY position;
+    -- Only the names are sorted, since a union of the values would need a table on disk.
+    SELECT listed.position, COALESCE(s.kind, 'checkpoint') AS kind, CONVERT(s.name USING utf8mb4) AS name,
+           IF(s.kind IS NULL OR (s.kind = 'sleep' AND s.due_at <= UTC_TIMESTAMP(6)), 'done', s.state) AS state,
+           LEFT(IF(s.kind IS NULL, l.checkpoint, s.value), p_value_characters) AS value,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', COALESCE(s.stored_at, l.checkpoint_at)) / 1e6 AS stored_at,
+           TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.due_at) / 1e6 AS due_at
+    FROM (SELECT position, name FROM sqlq_steps WHERE job_id = p_job_id UNION ALL SELECT 0, NULL) listed
+    JOIN sqlq_long_jobs l ON l.job_id = p_job_id LEFT JOIN sqlq_steps s ON s.job_id = p_job_id AND s.name = listed.name
+    WHERE IF(listed.position = 0, l.checkpoint IS NOT NULL, p_last IS NULL OR listed.position > l.steps - p_last)
+    ORDER BY listed.position;
 END;

@@ -20,10 +20,12 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_kind, v_answer, v_resumes VARCHAR(20) CHARSET utf8mb4;
     DECLARE v_name, v_value, v_stored, v_answers LONGTEXT CHARSET utf8mb4;
     DECLARE v_wait DOUBLE;
-    DECLARE v_own, v_has_begun, v_is_cancelled, v_is_progress BOOLEAN;
+    DECLARE v_own, v_has_value, v_has_begun, v_is_cancelled, v_is_progress BOOLEAN;
+    -- A long text column would put this table on disk, which takes longer than storing the steps.
     DECLARE c_entries CURSOR FOR SELECT * FROM JSON_TABLE(p_entries, '$[*]' COLUMNS (
         number FOR ORDINALITY, id BIGINT PATH '$.id', kind VARCHAR(20) CHARSET utf8mb4 PATH '$.kind', name VARCHAR(300) CHARSET utf8mb4 PATH '$.name',
-        value LONGTEXT CHARSET utf8mb4 PATH '$.value', wait DOUBLE PATH '$.wait', resumes VARCHAR(5) PATH '$.resumes')) given ORDER BY id, number;
+        value VARCHAR(500) CHARSET utf8mb4 PATH '$.value', has_value INT EXISTS PATH '$.value',
+        wait DOUBLE PATH '$.wait', resumes VARCHAR(5) PATH '$.resumes')) given ORDER BY id, number;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
@@ -36,7 +38,10 @@ SQL SECURITY INVOKER BEGIN
     OPEN c_entries;
     entries: LOOP
         SET v_number = NULL, v_has_begun = NULL, v_is_cancelled = FALSE, v_is_progress = FALSE, v_answer = 'lost', v_stored = NULL;
-        FETCH c_entries INTO v_number, v_job_id, v_kind, v_name, v_value, v_wait, v_resumes;
+        FETCH c_entries INTO v_number, v_job_id, v_kind, v_name, v_value, v_has_value, v_wait, v_resumes;
+        IF v_has_value AND (CHAR_LENGTH(v_value) < 500) IS NOT TRUE THEN
+            SET v_value = JSON_UNQUOTE(JSON_EXTRACT(p_entries, CONCAT('$[', v_number - 1, '].value')));
+        END IF;
         IF v_number IS NULL THEN
             LEAVE entries;
         ELSEIF (CAST(v_kind AS BINARY) = 'checkpoint'
