@@ -15,7 +15,6 @@ STEPS = 10
 ABSURD = Contender(
     "Absurd", "postgres", "with_absurd.py", 600, "SELECT 1 FROM absurd.t_default WHERE state <> 'completed' LIMIT 1"
 )
-# Each peer runs at the settings that gave it the most steps, among 1 to 500 threads.
 PEERS = [
     (ABSURD, {"BENCH_THREADS": "1", "BENCH_BATCH": "100"}),
     (DBOS._replace(drain_jobs=300), {"BENCH_THREADS": "500"}),
