@@ -120,6 +120,12 @@ def _time_zone(value: Any) -> str:
     return str(value)
 
 
+def _log_format(value: Any) -> str:
+    if value not in ("text", "json"):
+        raise ConfigError('must be "text" or "json"')
+    return str(value)
+
+
 _default_time_zone = "UTC"
 
 
@@ -154,6 +160,7 @@ class Settings:
     default_priority: int = _setting(0, values.priority)
     default_concurrency_control_period: float | None = _setting(None, optional(seconds(0.001)))
     time_zone: str = dataclasses.field(default_factory=lambda: _default_time_zone, metadata={"check": _time_zone})
+    log_format: str = _setting("text", _log_format)
     silence_polling: bool = _setting(True, flag)
     delay_jobs: bool = _setting(True, flag)
     enqueue_after_transaction_commit: bool = _setting(False, flag)
