@@ -165,6 +165,7 @@ class Settings:
     delay_jobs: bool = _setting(True, flag)
     enqueue_after_transaction_commit: bool = _setting(False, flag)
     file: Path | None = None  # This is no setting, but the configuration file that was read.
+    notes: tuple[str, ...] = ()  # Nor are these, which say what was passed over in the files.
 
     @property
     def heartbeat_interval(self) -> float:
