@@ -1,16 +1,24 @@
 """The URL that workers are given leads where Django's connection does, and is no less guarded."""
 
+import copy
+import itertools
 import os
 import sqlite3
 import ssl
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
+import psycopg
+import pymysql
 import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from pysqlq import ConfigError
+from pysqlq.db import postgres
 from pysqlq.db.url import parse_url
+from pysqlq.errors import Unreachable
 from tests.support.django_url import url_for
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
@@ -64,8 +72,8 @@ def test_a_sqlite_name_that_workers_cannot_share_is_refused(name, cause):
         parse_url(url_for("sqlite", NAME=name))
 
 
-def tls(**options):
-    found = parse_url(url_for("mysql", OPTIONS=options)).options
+def tls(driver=None, **options):
+    found = parse_url(url_for("mysql", driver, OPTIONS=options)).options
     return " ".join([found.pop("ssl_mode"), *(f"{name[4:]}={value}" for name, value in sorted(found.items()))])
 
 
@@ -128,3 +136,107 @@ def test_tls_settings_that_cannot_be_carried_over_are_refused(tmp_path):
 def test_postgres_keeps_its_tls_settings_and_its_defaults():
     options = {"sslmode": "verify-full", "sslcrl": Path("/a b"), "sslrootcert": None, "pool": True}
     assert parse_url(url_for("postgresql", OPTIONS=options)).options == {"sslmode": "verify-full", "sslcrl": "/a b"}
+
+
+def test_workers_check_exactly_what_pymysql_checks(tmp_path, monkeypatch):
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_: None)
+    monkeypatch.setattr(ssl.SSLContext, "load_default_certs", lambda *_: None)
+    (file := tmp_path / "my.cnf").write_text("[client]\nssl-ca = f\nssl-crl = x\n[shop]\nssl-mode = verify_ca")
+    unverified = {"ca": "a", "check_hostname": False}
+    dictionaries = [None, {}, {"ca": "a"}, {"check_hostname": True}, {"verify_mode": ssl.CERT_REQUIRED}, unverified]
+    dictionaries += [unverified | {"verify_mode": mode} for mode in (False, "No", "optional", "off", ssl.CERT_NONE)]
+    choices = {
+        "ssl": dictionaries,
+        "ssl_ca": [None, "b"],
+        "ssl_disabled": [None, False, True],
+        "ssl_verify_cert": [None, False, True, "false", "yes"],
+        "ssl_verify_identity": [None, False, True],
+        "read_default_file": [None, str(file)],
+    }
+    for values in itertools.product(*choices.values()):
+        options = dict(zip(choices, values, strict=True))
+        found = tls(pymysql, **options).split()[0]
+        own = pymysql.Connection(defer_connect=True, **copy.deepcopy(options))
+        if not own._ssl_required:
+            expected = "PREFERRED" if own.ssl else "DISABLED"
+        else:
+            expected = (
+                "VERIFY_IDENTITY" if own.ctx.check_hostname else "VERIFY_CA" if own.ctx.verify_mode else "REQUIRED"
+            )
+        assert found == expected, options
+    assert tls(pymysql, ssl={"ca": "a", "cipher": "HIGH"}, ssl_ca="b", ssl_cert="c") == "REQUIRED ca=b cert=c"
+    assert tls(pymysql, read_default_file=file, read_default_group="shop") == "PREFERRED"
+
+
+def mysqlclient(library_version):
+    return SimpleNamespace(__name__="MySQLdb", get_client_info=lambda: library_version)
+
+
+@pytest.mark.parametrize(
+    ("library", "options", "expected"),
+    [
+        ("8.0.40", {"ssl": {"ca": "a"}}, "VERIFY_CA ca=a"),
+        ("8.0.40", {"ssl": {"ca": "a", "verify_mode": False}}, "VERIFY_CA ca=a"),
+        ("8.0.40", {"ssl": {"ca": "a"}, "ssl_mode": "REQUIRED"}, "REQUIRED ca=a"),
+        ("8.0.40", {"ssl": {"ca": "a"}, "ssl_mode": "VERIFY_CA"}, "VERIFY_CA ca=a"),
+        ("8.0.40", {"ssl": {"unread": True}}, "PREFERRED"),
+        ("8.0.40", {"ssl": True}, "REQUIRED"),
+        ("8.0.40", {"ssl": False}, "DISABLED"),
+        ("3.3.8", {"ssl": {"ca": "a"}, "ssl_mode": "REQUIRED"}, "VERIFY_CA ca=a"),
+        ("3.3.8", {"ssl": {"ca": "a"}, "ssl_mode": "VERIFY_CA"}, "VERIFY_IDENTITY ca=a"),
+    ],
+    ids=str,
+)
+def test_mysqlclients_tls_settings_keep_their_meaning(library, options, expected):
+    assert tls(mysqlclient(library), **options) == expected
+
+
+LOGIN = {"NAME": "shop", "USER": "ada", "PASSWORD": "p@ss", "HOST": "db", "PORT": 1}
+
+
+def test_on_mysql_options_come_first_and_the_option_file_last(tmp_path):
+    def login(driver, **given):
+        url = parse_url(url_for("mysql", driver, **given))
+        return url.database, url.user, url.password, url.host, url.port, url.options.get("unix_socket")
+
+    (file := tmp_path / "my.cnf").write_text("[client]\ndatabase=f\nuser=g\npassword=h#i\nhost=j\nport=3\nsocket=/k")
+    options = {"database": "a", "user": "b", "password": "c", "host": "d", "port": 2, "read_default_file": file}
+    assert login(pymysql, **LOGIN, OPTIONS=options) == ("a", "b", "c", "d", 2, "/k")
+    assert login(pymysql, NAME="", OPTIONS={"read_default_file": file}) == ("f", "g", "h#i", "j", 3, "/k")
+    assert login(mysqlclient("8.0"), NAME="", OPTIONS={"read_default_file": file}) == ("f", "g", "h", "j", 3, None)
+    assert login(pymysql, HOST="/a", OPTIONS={"unix_socket": "/b", "db": "x"})[::5] == ("shop", "/b")
+    assert login(mysqlclient("8.0"), **LOGIN, OPTIONS={"db": "x", "passwd": "y"})[:3] == ("x", "ada", "y")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        LOGIN | {"HOST": "a,b", "PORT": "1,2"},
+        LOGIN | {"HOST": "/run/a,::1", "OPTIONS": {"target_session_attrs": "read-write"}},
+        LOGIN | {"HOST": "::1"},
+        LOGIN | {"OPTIONS": {"dbname": "a", "user": "b", "password": "c", "host": "d", "port": 2}},
+        {"OPTIONS": {"user": "b", "password": "c d&", "host": "a,b", "port": "1,2", "options": "-c a=b+c"}},
+        {"NAME": "", "OPTIONS": {"service": "shop", "passfile": "my pass", "prepare_threshold": 5}},
+        {"NAME": None, "OPTIONS": {"service": "shop"}},
+        {"USER": "ada", "OPTIONS": {"conninfo": "host=a user=b sslmode=require"}},
+    ],
+    ids=range(8),
+)
+def test_on_postgres_libpq_is_given_what_django_gives_it(given, monkeypatch):
+    from django.db.backends.postgresql import base
+
+    monkeypatch.setattr(base, "settings", SimpleNamespace(USE_TZ=False))
+    entry = {"NAME": "shop", "USER": "", "PASSWORD": "", "HOST": "", "PORT": "", "OPTIONS": {}} | copy.deepcopy(given)
+    connection = base.DatabaseWrapper(entry)
+    connection.timezone = None
+    own = connection.get_connection_params() | {"cursor_factory": None, "context": None, "prepare_threshold": None}
+    asked = []
+
+    def connect(conninfo="", autocommit=None, connect_timeout=None, fallback_application_name=None, **parameters):
+        asked.append(conninfo_to_dict(make_conninfo(conninfo, **parameters)))
+        raise psycopg.OperationalError("only asked")
+
+    monkeypatch.setattr(psycopg, "connect", connect)
+    with pytest.raises(Unreachable):
+        postgres.Connection(parse_url(url_for("postgresql", **given)), 1)
+    assert asked == [conninfo_to_dict(make_conninfo(**own))]
