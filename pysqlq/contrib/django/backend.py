@@ -18,6 +18,7 @@ from pysqlq.client import Client
 from pysqlq.contrib.django.queue import client, queue_connections
 from pysqlq.contrib.django.results import new_result, stored_result, update
 from pysqlq.contrib.django.running import DjangoTask
+from pysqlq.contrib.django.values import storable
 from pysqlq.errors import ConfigError, JobNotFound
 from pysqlq.runtime.app import import_all
 from pysqlq.tasks.pending import InlineId
@@ -38,7 +39,10 @@ class Backend(BaseTaskBackend):
 
     def learn(self, task: Any) -> None:
         if task.module_path not in _known:
-            _known[task.module_path] = DjangoTask(task, self)
+            # The first that is seen of another backend's task is a copy from using(), with one call's options.
+            defined = getattr(sys.modules.get(task.func.__module__), task.name, None)
+            is_copy = isinstance(defined, Task) and defined.func is task.func
+            _known[task.module_path] = DjangoTask(defined if is_copy else task, self)
 
     def enqueue(self, task: Any, args: Any, kwargs: Any) -> Any:
         if not apps.is_installed("pysqlq.contrib.django"):
@@ -47,12 +51,14 @@ class Backend(BaseTaskBackend):
         known = _known[task.module_path]
         # Django runs a higher priority first. Where neither side gives one, the queue's own applies.
         priority = -int(task.priority) if task.priority or known.task.priority else None
-        options: dict[str, Any] = {"queue": task.queue_name, "priority": priority}
+        # The declared queue may come from @rules, so only a change by using() replaces it.
+        queue = None if task.queue_name == known.task.queue_name else task.queue_name
+        options: dict[str, Any] = {"queue": queue, "priority": priority}
         if task.run_after:
             run_after = task.run_after.astimezone(UTC)
             options |= {"run_at": run_after, "meta": {"run_after": run_after.isoformat()}}
         result = new_result(task, "", args, kwargs, self.alias)
-        job = known.declared.using(**options).delay(*result.args, **result.kwargs)
+        job = known.declared.using(**options).delay(*storable(result.args), **storable(result.kwargs))
 
         def announce() -> None:
             task_enqueued.send(type(self), task_result=update(result, id=str(job.id)))
@@ -70,11 +76,15 @@ class Backend(BaseTaskBackend):
             job = client.get(int(result_id))
         except (ValueError, JobNotFound):
             raise TaskResultDoesNotExist(result_id) from None
-        if job.task not in _known:
+        if _find(job.task) is None:
             discover()
-        if job.task not in _known:
+        if (known := _find(job.task)) is None:
             raise TaskResultDoesNotExist(result_id)
-        return stored_result(_known[job.task].task, job, self.alias)
+        return stored_result(known.task, job, self.alias)
+
+
+def _find(name: str) -> DjangoTask | None:
+    return _known.get(name) or next((known for known in list(_known.values()) if name in known.aliases), None)
 
 
 def discover() -> None:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from pysqlq.codec import to_json
 from pysqlq.contrib.django.queue import codec
+from pysqlq.execution.outcomes import UNSTORED_RESULT
 from pysqlq.records import Job
 
 _STATUSES = {
@@ -70,9 +71,13 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
         errors = [*errors[: -1 if errors and job.error.startswith(errors[-1]) else None], job.error]
     if job.state == "cancelled":
         errors.append("pysqlq.errors.JobCancelled: it was cancelled")
+    status = _STATUSES.get(job.state, TaskResultStatus.READY)
+    if job.state == "finished" and job.error and job.error.startswith(UNSTORED_RESULT):
+        status = TaskResultStatus.FAILED  # Success would say that the task had returned None.
+        errors.append(f"pysqlq.errors.ArgumentError: {job.error}")
     return update(
         new_result(enqueued_as, str(job.id), *codec.decode_call(to_json(job.args)), alias),
-        status=_STATUSES.get(job.state, TaskResultStatus.READY),
+        status=status,
         enqueued_at=_local(job.created_at),
         started_at=_local(job.started_at),
         last_attempted_at=_local(job.started_at),

@@ -1,61 +1,35 @@
 """Makes a pysqlq task of a Django one, with Django's context and signals."""
 
 import functools
-import inspect
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, Unpack
+from typing import Any
 
 from django.tasks import TaskContext, TaskResultStatus
 from django.tasks.signals import task_finished, task_started
 from django.utils import timezone
 from django.utils.json import normalize_json
 
-from pysqlq.contrib.django.queue import client, queue_connections
+from pysqlq.contrib.django.declaring import options_of, signature_for
+from pysqlq.contrib.django.queue import client, codec
 from pysqlq.contrib.django.results import WORKER, new_result, stored_result, task_error, update
-from pysqlq.errors import ConfigError, JobNotFound
+from pysqlq.contrib.django.values import storable
+from pysqlq.errors import JobNotFound
 from pysqlq.execution.context import RunningJob, current_job
 from pysqlq.execution.outcomes import describe
-from pysqlq.tasks.options import TaskOptions
-from pysqlq.tasks.signatures import signature_of
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def rules(**options: Unpack[TaskOptions]) -> Callable[[F], F]:
-    """Gives a Django task pysqlq's options, such as limit and max_attempts. It goes below @task."""
-
-    def decorate(function: F) -> F:
-        if not inspect.isfunction(function):
-            raise ConfigError("@rules goes below @task, next to the function")
-        function.__dict__["pysqlq_rules"] = options
-        return function
-
-    return decorate
 
 
 class DjangoTask:
     def __init__(self, task: Any, backend: Any) -> None:
         self.task = task
         self._backend = backend
-        options = {
-            "queue": task.queue_name,
-            "priority": -task.priority or None,
-            **getattr(task.func, "pysqlq_rules", {}),
-        }
-        # A Django task is not written to expect a retry, so it gets one only when the project asks.
-        if not options.keys() & {"retry_in", "retry_on"} and "max_attempts" not in queue_connections.settings_in_code:
-            options.setdefault("max_attempts", 1)
 
         def run(*args: Any, **kwargs: Any) -> Any:
             return self._run(args, kwargs)
 
-        signature = signature_of(task.func)
-        run.__dict__["__signature__"] = signature.replace(
-            parameters=list(signature.parameters.values())[task.takes_context :]
-        )
+        run.__dict__["__signature__"] = signature_for(task)
         run.__module__ = task.func.__module__
-        self.declared = client.task(run, **{**options, "name": task.module_path})
+        self.declared = client.task(run, **options_of(task))
+        self.aliases = self.declared.definition.options.get("aliases", ())
         self.declared.on("success")(functools.partial(self._finish, TaskResultStatus.SUCCESSFUL))
         self.declared.on("failure")(functools.partial(self._finish, TaskResultStatus.FAILED))
 
@@ -63,7 +37,10 @@ class DjangoTask:
         result = self._result(current_job())
         task_started.send_robust(type(self._backend), task_result=result)
         context: list[Any] = [TaskContext(task_result=result)] if self.task.takes_context else []
-        return normalize_json(self.task.call(*context, *args, **kwargs))
+        value = storable(normalize_json(self.task.call(*context, *args, **kwargs)))
+        if value is not None:
+            codec.encode(value)  # A result that is too large fails the task, where the queue would only drop it.
+        return value
 
     def _result(self, job: RunningJob) -> Any:
         # Reading the whole job costs a query, which is saved when only Django's own logging is listening.
