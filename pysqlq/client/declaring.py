@@ -9,6 +9,7 @@ from pysqlq.codec import plain
 from pysqlq.errors import ConfigError
 from pysqlq.execution.context import current_job
 from pysqlq.tasks.objects import DelayProxy, JobClass, public_callables
+from pysqlq.tasks.options import check_task_options
 from pysqlq.tasks.pending import Producer
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.task import Definition
@@ -33,10 +34,12 @@ class Declarer:
 
     def public_functions(self, target: type | ModuleType, options: Mapping[str, Any]) -> None:
         prefix = plain(options.get("name")) or getattr(target, "__qualname__", target.__name__)
-        self._registry.opened[target] = {
-            name: (self.function(function, {**options, "name": f"{prefix}.{name}"}), needs_instance)
-            for name, function, needs_instance in public_callables(target)
-        }
+        aliases = check_task_options(prefix, options).get("aliases", ())
+        opened = {}
+        for name, function, needs_instance in public_callables(target):
+            names = {"name": f"{prefix}.{name}", "aliases": [f"{alias}.{name}" for alias in aliases]}
+            opened[name] = self.function(function, {**options, **names}), needs_instance
+        self._registry.opened[target] = opened
 
     def delay_proxy(self, target: object, options: Mapping[str, Any]) -> DelayProxy:
         opened = self._registry.opened

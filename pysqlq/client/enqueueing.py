@@ -60,8 +60,8 @@ class Enqueuer:
         if not isinstance(task, str):
             raise EnqueueError(f"{_in_outline(task)} is not a task, a task's name, or an instance of a dataclass task")
         task = str(plain(task))
-        if task in self._registry.tasks:
-            return self._registry.tasks[task].job(positional, named, options)
+        if declared := self._registry.find(task):
+            return declared.job(positional, named, options)
         try:
             encoded = self.codec.encode_call(positional, named)
             return PendingJob(

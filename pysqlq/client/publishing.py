@@ -19,7 +19,7 @@ class Publisher:
         return rules | {"fingerprint": hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]}
 
     def rules(self) -> dict[str, Any]:
-        tasks = [self._registry.declaration(task) for _, task in sorted(self._registry.tasks.items())]
+        tasks = list(map(self._registry.declaration, sorted(self._registry.by_name)))
         return {"tasks": tasks, **self._connections.published_settings()}
 
     def publish(self) -> None:

@@ -27,7 +27,7 @@ class ScheduleManager:
         definition = define(name, schedule, job, bound, self._connections.settings.time_zone)
         with self._connections.store() as store:
             if declared := self._registry.tasks.get(definition.task):
-                store.publish({"tasks": [self._registry.declaration(declared)], "only_new": True})
+                store.publish({"tasks": [self._registry.declaration(declared.name)], "only_new": True})
             store.put_schedule(definition, stored=True)
 
     def remove(self, name: str) -> bool:

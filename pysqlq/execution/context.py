@@ -244,7 +244,7 @@ class RunningJob:
 
     @property
     def _options(self) -> Mapping[str, Any]:
-        task = self._services.registry.tasks.get(self.task)
+        task = self._services.registry.find(self.task)
         return task.options if task else {}
 
     def complete(self, connection: object = None, result: Any = None) -> None:

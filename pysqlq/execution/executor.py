@@ -58,7 +58,7 @@ class Executor:
     def find(self, claim: Claim) -> Definition | None:
         if claim.task == COMMAND_TASK:
             return self._commands.get(claim.args)
-        return self._registry.tasks.get(claim.task)
+        return self._registry.by_name.get(claim.task)
 
     def max_run_time(self, claim: Claim, task: Definition | None) -> float:
         return claim.max_run_time or (task and task.max_run_time) or self._settings.max_run_time
@@ -248,7 +248,7 @@ class Executor:
             job = self.job(
                 report.claim._replace(id=facts["id"], task=facts["task"], attempt=facts["attempt"], meta=meta)
             )
-            task = self._registry.tasks[job.task]
+            task = self._registry.by_name[job.task]
             text = facts["error"]
             error = JobTimeout(text) if facts.get("outcome") == "timed out" else JobCrashed(text)
         except Exception:

@@ -19,6 +19,7 @@ from pysqlq.tasks.terms import Debounce, Order
 _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
 # An application may well use these names for other things, so such an attribute is an option only if it has the type.
 _COMMON_NAMES: dict[str, tuple[type, ...]] = {
+    "aliases": (),  # This is an option only in the decorator.
     "order": (Order,),
     "debounce": (Debounce,),
     "transactional": (bool,),

@@ -46,6 +46,7 @@ class EnqueueOptions(_CommonOptions, total=False):
 
 class TaskOptions(_CommonOptions, total=False):
     name: str
+    aliases: Iterable[str]
     retry_in: Seconds | Callable[[int, Any], Seconds | datetime | None] | None
     retry_on: ErrorTypes | None
     discard_on: ErrorTypes | None
@@ -83,6 +84,12 @@ def _error_types(value: Any) -> tuple[type[BaseException], ...]:
     return types
 
 
+def _aliases(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise ConfigError('must be a list of names, such as ["old_name"]')
+    return tuple(map(values.name, value))
+
+
 def _aware_time(value: Any) -> Any:
     try:
         moment = datetime.fromisoformat(value) if isinstance(value, str) else value
@@ -93,6 +100,7 @@ def _aware_time(value: Any) -> Any:
 
 _TASK_CHECKS: dict[str, Check] = {
     "name": values.name,
+    "aliases": _aliases,
     "queue": _or_callable(values.name),
     "priority": _or_callable(values.priority),
     "wait": _or_callable(values.seconds(0)),

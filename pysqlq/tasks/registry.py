@@ -15,26 +15,34 @@ class Registry:
         self.codec = Codec()
         self.hooks = Hooks()
         self.tasks: dict[str, Definition] = {}
+        self.by_name: dict[str, Definition] = {}  # This has the aliases too.
         self.job_classes: dict[type, JobClass] = {}
         self.opened: dict[type | ModuleType, dict[str, tuple[Definition, bool]]] = {}
 
     def add(self, definition: Definition) -> Definition:
-        if definition.name.startswith("pysqlq."):
-            raise ConfigError(f'task "{definition.name}": names that start with "pysqlq." are reserved')
-        if other := self.tasks.get(definition.name):
-            modules = " and ".join(task.function.__module__ for task in (other, definition))
-            raise ConfigError(f'two tasks are named "{definition.name}" (in {modules}); give one of them name=')
+        for name in definition.names:
+            if name.startswith("pysqlq."):
+                raise ConfigError(f'task "{name}": names that start with "pysqlq." are reserved')
+            if other := self.by_name.get(name):
+                modules = " and ".join(task.function.__module__ for task in (other, definition))
+                remedy = "give one of them name=" if name == other.name == definition.name else "remove the alias"
+                raise ConfigError(f'two tasks are named "{name}" (in {modules}); {remedy}')
         self.tasks[definition.name] = definition
+        self.by_name |= dict.fromkeys(definition.names, definition)
         return definition
+
+    def find(self, name: str) -> Definition | None:
+        return self.by_name.get(name)
 
     def hooks_for(self, event: str, task: Definition | None = None) -> list[Hook]:
         return self.hooks.by_event.get(event, []) + (task.hooks.by_event.get(event, []) if task else [])
 
     def transactional_tasks(self) -> list[str] | None:
         """As a worker gives them when it registers."""
-        return [name for name, task in self.tasks.items() if task.options.get("transactional")] or None
+        return [name for name, task in self.by_name.items() if task.options.get("transactional")] or None
 
-    def declaration(self, task: Definition) -> dict[str, Any]:
-        return task.declaration() | {
-            "wants_reports": any(self.hooks_for(event, task) for event in ("error", "failure"))
-        }
+    def declaration(self, name: str) -> dict[str, Any]:
+        """An alias is published as a task of its own, so that the jobs under it follow the same rules."""
+        task = self.by_name[name]
+        wants_reports = any(self.hooks_for(event, task) for event in ("error", "failure"))
+        return task.declaration() | {"name": name, "wants_reports": wants_reports}

@@ -30,6 +30,7 @@ class Definition:
         self.function = function
         self.options = check_task_options(name, {**options, "name": name})
         self.name: str = self.options["name"]
+        self.names = tuple(dict.fromkeys((self.name, *self.options.get("aliases", ()))))
         self.hooks = Hooks()
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = signature_of(function)

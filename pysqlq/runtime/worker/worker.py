@@ -71,7 +71,7 @@ class Worker(Role):
         self._journal = Journal(shared)
         self._stalls = Stalls(_PULSE_PERIOD)
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
-        async_tasks = (name for name, task in parts.registry.tasks.items() if task.is_async)
+        async_tasks = (name for name, task in parts.registry.by_name.items() if task.is_async)
         self._sleeper = Sleeper(self.wake_up, self._hints, self._count_unstarted)
         self._lanes = Lanes(duty, self.settings.process_alive_threshold, async_tasks, self._sleeper.job_ended)
         self._poller = Poller(self, self._hints, self._lanes, self._sleeper, duty.polling_interval)
