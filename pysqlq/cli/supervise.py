@@ -92,7 +92,7 @@ def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     if not settings.app and (settings.workers_to_run or settings.recurring):
         raise ConfigError("no app is set: name your Client with --app module:attr, in PYSQLQ_APP, or in pysqlq.toml")
     parts_of(client).connections.use_settings(settings)
-    configure_logging("supervisor")
+    configure_logging("supervisor", settings.log_format)
     supervisor = Supervisor(client, Mode(flags["exit_on_complete"], flags["skip_recurring"], flags["single_process"]))
     with ExitStack() as held:
         if settings.supervisor_pidfile:

@@ -11,6 +11,7 @@ from pysqlq.client import Client
 from pysqlq.config.folders import current_folder
 from pysqlq.errors import ConfigError
 from pysqlq.execution.outcomes import headline
+from pysqlq.runtime.log_records import add_job_fields, keep_loggers_enabled
 
 # The app may change folder as it is imported, so a process that imports it again must start where this one did.
 STARTED_IN = current_folder()
@@ -18,6 +19,9 @@ STARTED_IN = current_folder()
 
 def load_app(spec: str) -> Client:
     """spec is module:attribute, where the attribute is a Client or a function that returns one."""
+    # The app may configure logging, and log, as it is imported.
+    add_job_fields()
+    keep_loggers_enabled()
     module, _, attribute = spec.removesuffix("()").partition(":")
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())

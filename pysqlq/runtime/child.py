@@ -11,13 +11,14 @@ from contextlib import suppress
 from typing import NoReturn
 
 from pysqlq.client import Client, parts_of
-from pysqlq.config import DispatcherSettings, WorkerSettings
+from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
 from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
 from pysqlq.runtime.dispatcher import Dispatcher
-from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.log_relay import send_records
+from pysqlq.runtime.logs import configure_logging, follow_logging_changes
 from pysqlq.runtime.programs import kill_group, kill_programs
 from pysqlq.runtime.reconnecting import GaveUp
 from pysqlq.runtime.role import Assignment, Role, kind_of
@@ -41,6 +42,7 @@ def run_assignment(
     if isinstance(duty, WorkerSettings):
         assert client is not None
         fire(parts_of(client).registry, "worker_start")
+        follow_logging_changes()
         role = Worker(assignment, shared, duty, client)
     else:
         role = (
@@ -100,12 +102,23 @@ def _forget_signals() -> None:
         signal.signal(number, signal.SIG_DFL)
 
 
+def _load_worker(settings: Settings) -> Client:
+    assert settings.app
+    try:
+        client = load_app(settings.app)
+        parts_of(client).connections.use_settings(settings)
+        import_all(settings.imports)
+    finally:
+        configure_logging("worker", settings.log_format)
+    return client
+
+
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the child can claim, it has nothing to finish.
     signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # If this goes to every process, the supervisor acts on it.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, HELD_BACK_SIGNALS)
     try:
-        assignment, descriptors, parent_pipe, sys.path[:] = pickle.load(sys.stdin.buffer)
+        assignment, descriptors, parent_pipe, log_pipe, sys.path[:] = pickle.load(sys.stdin.buffer)
     except EOFError:
         exit_now(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -117,13 +130,11 @@ def main() -> NoReturn:
     client = None
     try:
         if isinstance(assignment.duty, WorkerSettings):
-            client = load_app(assignment.settings.app)
-            parts_of(client).connections.use_settings(assignment.settings)
-            import_all(assignment.settings.imports)
-        configure_logging(kind_of(assignment.duty))
+            client = _load_worker(assignment.settings)
+        else:
+            send_records(log_pipe)
         status = run_assignment(assignment, shared, client, _handle_signals)
     except PysqlqError as error:
-        configure_logging(kind_of(assignment.duty))
         log.error("%s", error)
         status = 1
     if shared.running():

@@ -1,33 +1,51 @@
-"""Log output for the commands, unless the application has set up its own."""
+"""Where a long-running command's log goes: to the application's handlers, or else to standard error."""
 
 import logging
 import os
-import re
-from typing import Any
+import sys
+from collections.abc import Iterator
 
-from pysqlq.execution.tracebacks import format_error
+from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter, printable
+from pysqlq.runtime.log_records import add_job_fields, keep_loggers_enabled
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+__all__ = ["configure_logging", "follow_logging_changes", "printable"]
 
+log = logging.getLogger("pysqlq")
 
-def printable(text: str, newline: str = "\\n") -> str:
-    """Users' text can neither steer a terminal nor forge a line."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text).replace("\n", newline)
-
-
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record), "\n    ")
-
-    def formatException(self, ei: Any) -> str:
-        return "".join(format_error(ei[1])).removesuffix("\n") if ei[1] else super().formatException(ei)
+_default_handler = logging.StreamHandler()
 
 
-def configure_logging(role: str) -> None:
-    level = os.environ.get("PYSQLQ_LOG_LEVEL", "").upper()
-    if not logging.getLogger("pysqlq").hasHandlers():
-        handler = logging.StreamHandler()
-        handler.setFormatter(_Formatter(f"%(asctime)s %(levelname)-7s {role}[%(process)d] %(message)s"))
-        logging.basicConfig(level=logging.INFO, handlers=[handler])
-    if level:
-        logging.getLogger("pysqlq").setLevel(level)
+def configure_logging(kind: str, log_format: str | None = None) -> None:
+    """Call it once the app is imported."""
+    add_job_fields()
+    keep_loggers_enabled()
+    _default_handler.setStream(sys.stderr)
+    _default_handler.setFormatter(JsonFormatter(kind) if log_format == "json" else TextFormatter(kind))
+    logging.lastResort = _default_handler  # A job may configure logging, and leave it with no handler.
+    if log_format == "json":
+        logging.captureWarnings(True)
+    if not log.hasHandlers():
+        logging.basicConfig(level=logging.INFO, handlers=[_default_handler])
+    follow_logging_changes()
+
+
+def follow_logging_changes() -> None:
+    """Call it after the start hooks, which may have configured logging anew."""
+    if any(_consoles(log, logging.root)):
+        logging.root.removeHandler(_default_handler)  # It would print each line a second time.
+    elif not log.hasHandlers():
+        logging.root.addHandler(_default_handler)
+    if isinstance(_default_handler.formatter, JsonFormatter):
+        for handler in _consoles(logging.root, *logging.root.manager.loggerDict.values()):
+            handler.setFormatter(_default_handler.formatter)
+    if level := os.environ.get("PYSQLQ_LOG_LEVEL"):
+        log.setLevel(level.upper())
+
+
+def _consoles(*loggers: logging.Logger | logging.PlaceHolder) -> Iterator[logging.Handler]:
+    """The application's handlers that write to standard output or standard error."""
+    for logger in loggers:
+        for handler in logger.handlers if isinstance(logger, logging.Logger) else ():
+            is_console = isinstance(handler, logging.StreamHandler) and handler.stream in (sys.stdout, sys.stderr)
+            if is_console and handler is not _default_handler:
+                yield handler

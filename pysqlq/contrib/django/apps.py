@@ -6,6 +6,7 @@ from django.db.models.signals import post_migrate
 
 from pysqlq.contrib.django.backend import discover
 from pysqlq.contrib.django.queue import client, queue_connections
+from pysqlq.runtime.log_records import add_job_fields
 
 
 class PysqlqConfig(AppConfig):
@@ -13,6 +14,7 @@ class PysqlqConfig(AppConfig):
     label = "pysqlq"
 
     def ready(self) -> None:
+        add_job_fields()  # The web server has the same LOGGING as the workers, whose formats may name them.
         queue_connections.read_django_settings()
         post_migrate.connect(_install, sender=self)
         setting_changed.connect(_follow_setting)

@@ -14,6 +14,7 @@ from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
 from pysqlq.runtime.app import STARTED_IN
 from pysqlq.runtime.child import HELD_BACK_SIGNALS, run_assignment
+from pysqlq.runtime.log_relay import LogRelay
 from pysqlq.runtime.programs import kill_group, kill_group_when_pipe_closes, kill_programs
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.shared_state import SharedState
@@ -59,13 +60,16 @@ class Child(ABC):
 class ProcessChild(Child):
     def __init__(self, assignment: Assignment) -> None:
         super().__init__(assignment)
+        self._log_relay = None if isinstance(self.duty, WorkerSettings) else LogRelay(self.kind)
+        log_pipe = self._log_relay.sending_end if self._log_relay else None
         childs_end, self._pipe = os.pipe()  # Each side learns from it that the other is gone.
+        passed = [childs_end] if log_pipe is None else [childs_end, log_pipe]
         blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, HELD_BACK_SIGNALS)
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pysqlq.runtime.child", self.kind],
                 stdin=subprocess.PIPE,
-                pass_fds=[*self.shared.descriptors, childs_end],
+                pass_fds=[*self.shared.descriptors, *passed],
                 bufsize=0,
                 start_new_session=True,
                 cwd=STARTED_IN,
@@ -77,9 +81,10 @@ class ProcessChild(Child):
             raise
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
-            os.close(childs_end)
+            for descriptor in passed:
+                os.close(descriptor)
         self.pid = self._process.pid
-        message = pickle.dumps((assignment, self.shared.descriptors, childs_end, sys.path))
+        message = pickle.dumps((assignment, self.shared.descriptors, childs_end, log_pipe, sys.path))
         # From a thread, as a long message would block until the child reads it.
         threading.Thread(target=self._send, args=(memoryview(message),), daemon=True).start()
 
@@ -95,6 +100,8 @@ class ProcessChild(Child):
             kill_group(self.pid)
             self._process.stdin.close()
             os.close(self._pipe)
+            if self._log_relay:
+                self._log_relay.drain()
         return status
 
     def stop(self) -> None:

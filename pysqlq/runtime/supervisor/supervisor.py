@@ -14,6 +14,7 @@ from pysqlq.db.install.migrate import check_schema
 from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ConfigError, PysqlqError, Refused
 from pysqlq.execution.hooks import fire, log_thread_error
+from pysqlq.runtime.logs import follow_logging_changes
 from pysqlq.runtime.role import Assignment, kind_of
 from pysqlq.runtime.supervisor.aftermath import Aftermath
 from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
@@ -74,6 +75,9 @@ class Supervisor:
         """Call it in the main thread, which alone can handle signals."""
         self._prepare_database()
         fire(self._registry, "start")
+        follow_logging_changes()
+        for note in self._settings.notes:
+            log.warning("%s", note)
         self._handle_signals()
         log.info("started, on the %s", self._connections.pool.url)
         self._heartbeats.watch_for_schedules = not self._mode.skip_recurring
