@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, event, text
+from sqlalchemy import Connection, Dialect, event, text
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session, SessionTransaction, scoped_session
 from sqlalchemy.util import await_only
@@ -20,6 +20,7 @@ from pysqlq.errors import ConfigError
 _DIALECTS = {"postgresql": "postgres", "mariadb": "mysql"}
 _WAITING = "pysqlq: waiting for commit"
 _MAIN_FILE = "pysqlq: main file"
+_VERBATIM = {"no_parameters": True}  # Otherwise a driver would take each % for a placeholder.
 _text = functools.cache(text)
 
 
@@ -28,7 +29,7 @@ class _ServerLink(Link):
         self._connection = connection
         self._session = session
         self._began = False  # Under AUTOCOMMIT, SQLAlchemy doesn't notice a transaction that we begin with a statement.
-        self.dialect = _DIALECTS.get(connection.dialect.name, connection.dialect.name)
+        self.dialect = dialect_of(connection.dialect)
         self.raw = connection.connection.driver_connection
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
@@ -38,7 +39,7 @@ class _ServerLink(Link):
             if parameters:
                 result = self._connection.execute(_text(statement), dict(parameters))
             else:
-                result = self._connection.exec_driver_sql(statement)
+                result = self._connection.exec_driver_sql(statement, execution_options=_VERBATIM)
             return result.all() if result.returns_rows else []
         except SQLAlchemyError as error:
             cause = getattr(error, "orig", None) or error
@@ -82,6 +83,10 @@ class _SqliteLink(SqliteLink, _ServerLink):
         if _MAIN_FILE not in known:
             known[_MAIN_FILE] = super().main_file()
         return str(known[_MAIN_FILE])
+
+
+def dialect_of(dialect: Dialect) -> str:
+    return _DIALECTS.get(dialect.name, dialect.name)
 
 
 def borrow(source: object) -> Link:

@@ -37,8 +37,11 @@ class Link(ABC):
         """Whether a statement run now would be committed by itself."""
 
     def run_script(self, script: str) -> None:
-        """Runs statements without parameters. This form is for SQLite, which takes them one at a time."""
-        for statement in scripts.split_sqlite(script):
+        """Runs statements without parameters. This form works on a driver that takes only one at a time."""
+        if self.dialect == "postgres":
+            self.run(f"DO $sqlq_do$ BEGIN EXECUTE $sqlq_script$\n{script}\n$sqlq_script$; END $sqlq_do$")
+            return
+        for statement in (scripts.split_sqlite if self.dialect == "sqlite" else scripts.split_mysql)(script):
             self.run(statement)
 
     def ensure_transaction(self) -> None:  # noqa: B027

@@ -11,6 +11,7 @@ _PACKAGE = Path(__file__).parent.parent
 ROOT = _PACKAGE.parent if (_PACKAGE.parent / "sql" / "sqlite" / "schema.sql").exists() else _PACKAGE
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 _MARK = re.compile(r"^-- statement: (\w+)\n", re.MULTILINE)
+_PROCEDURE = re.compile(r"^CREATE (OR REPLACE )?PROCEDURE ", re.MULTILINE)
 
 
 def without_opening_comment(text: str) -> str:
@@ -58,3 +59,19 @@ def split_sqlite(script: str) -> Iterator[str]:
         if ";" in line and sqlite3.complete_statement(statement):
             yield statement
             statement = ""
+
+
+def split_mysql(script: str) -> Iterator[str]:
+    """This relies on how the files are laid out: a statement ends its line, and only a procedure's END starts one."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if _PROCEDURE.search(statement):
+            is_complete = line.startswith("END;")
+        else:
+            is_complete = line.partition("-- ")[0].rstrip().endswith(";")
+        if is_complete:
+            yield statement
+            statement = ""
+    if without_opening_comment(statement.strip()):
+        yield statement

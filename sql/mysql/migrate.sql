@@ -8,10 +8,23 @@ SELECT CASE
         THEN CONCAT('MySQL 8.0.29 or MariaDB 10.6.9 or later is needed, and this server is ', VERSION()) END;
 -- statement: prepare
 SET NAMES utf8mb4;
-SET SESSION autocommit = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET SESSION autocommit = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, sql_safe_updates = 0, sql_notes = 0;
 SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
 -- A routine keeps the sql_mode that it was created under, whatever its caller's is.
 SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION';
+-- statement: save_settings
+-- On the application's connection, this comes before prepare, and restore_settings undoes that.
+SET @sqlq_client = @@character_set_client, @sqlq_results = @@character_set_results, @sqlq_collation = @@collation_connection,
+    @sqlq_autocommit = @@autocommit, @sqlq_table_wait = @@lock_wait_timeout, @sqlq_row_wait = @@innodb_lock_wait_timeout,
+    @sqlq_safe_updates = @@sql_safe_updates, @sqlq_notes = @@sql_notes, @sqlq_mode = @@sql_mode,
+    @sqlq_isolation = /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */;
+-- statement: restore_settings
+SET SESSION character_set_client = @sqlq_client, character_set_results = @sqlq_results, collation_connection = @sqlq_collation,
+    autocommit = @sqlq_autocommit, lock_wait_timeout = @sqlq_table_wait, innodb_lock_wait_timeout = @sqlq_row_wait,
+    sql_safe_updates = @sqlq_safe_updates, sql_notes = @sqlq_notes, sql_mode = @sqlq_mode,
+    /*M! tx_isolation */ /*!80000 transaction_isolation */ = @sqlq_isolation;
+-- statement: free_lock
+DO RELEASE_LOCK(CONCAT('sqlq migrate ', CRC32(DATABASE())));
 -- statement: take_lock
 SELECT GET_LOCK(CONCAT('sqlq migrate ', CRC32(DATABASE())), 0);
 -- statement: expect_version

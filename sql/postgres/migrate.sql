@@ -21,8 +21,7 @@ SET client_min_messages = warning;
 SELECT pg_try_advisory_lock(hashtext('sqlq migrate'));
 -- statement: take_lock_for_transaction
 DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('sqlq migrate')); END $$;
--- statement: begin
-BEGIN ISOLATION LEVEL READ COMMITTED;
+-- statement: prepare_transaction
 -- This is under the default deadlock_timeout, so in a deadlock the migration gives way, and not the application.
 SET LOCAL lock_timeout = '500ms';
 SET LOCAL idle_in_transaction_session_timeout = '10s';
@@ -36,6 +35,11 @@ DO $$ BEGIN
     WHERE oid = to_regclass('sqlq_job_rows')
       AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relowner, relnamespace, 'CREATE');
 END $$;
+-- statement: settings_restorer
+-- In the application's transaction, this gives the statement that will undo prepare_transaction.
+SELECT 'SELECT ' || string_agg(format('set_config(%L, %L, true)', name, current_setting(name)), ', ')
+FROM unnest(ARRAY['role', 'search_path', 'lock_timeout', 'idle_in_transaction_session_timeout', 'client_min_messages',
+                  'check_function_bodies']) name;
 -- statement: lock_tables
 -- The first lock holds up only vacuum, which gives way to it after a second.
 SET LOCAL lock_timeout = '3s';

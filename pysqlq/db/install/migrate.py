@@ -1,9 +1,10 @@
 """Applies a plan beside running producers and workers. It asks for each lock briefly, and tries again."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 from pysqlq.db.connect import connect
@@ -34,7 +35,7 @@ def migrate(url: Url, timeout: float = DEFAULT_TIMEOUT, tell: Callable[[str], No
     It gives up once other transactions have held it up for `timeout` seconds in all.
     """
     with ExitStack() as opened:
-        return _Migration(url, opened, Patience(timeout, tell), tell).run()
+        return _OwnMigration(url, opened, timeout, tell).run()
 
 
 def check_schema(link: Link) -> None:
@@ -46,100 +47,120 @@ def check_schema(link: Link) -> None:
         check_installed(survey)
 
 
-class _Migration:
-    def __init__(self, url: Url, opened: ExitStack, patience: Patience, tell: Callable[[str], None]) -> None:
-        self._url = url
-        self._opened = opened
-        self._patience = patience
+class Migration:
+    """This needs only one connection, which may be the application's."""
+
+    def __init__(self, link: Link, timeout: float, tell: Callable[[str], None], *, has_own_session: bool) -> None:
+        self._link = link
+        self._has_own_session = has_own_session
+        self._patience = Patience(timeout, tell)
         self._tell = tell
-        self._connection = self._connect()
-        self._observer: OwnConnection | None = None
         self._purpose = ""
         self._blockers: list[str] = []
         self._applied: set[Change] = set()
 
-    def _connect(self) -> OwnConnection:
-        # On SQLite the timeout is a wait for a lock, and elsewhere a deadline for the whole statement.
-        timeout = DEFAULT_TIMEOUT if self._url.dialect == "sqlite" else _LONGEST_STATEMENT
-        return self._opened.enter_context(closing(connect(self._url, timeout)))
-
     def _statement(self, name: str) -> str:
-        return sources.statement(self._url.dialect, name)
+        return sources.statement(self._link.dialect, name)
 
     def run(self) -> int:
-        refuse_unfit_server(self._connection)
-        if self._connection.has_own_session:
-            self._connection.run_script(self._statement("prepare"))
+        refuse_unfit_server(self._link)
+        if self._has_own_session:
+            self._link.run_script(self._statement("prepare"))
         if not self._patiently(self._plan).changes:
             return 0
-        if self._url.dialect == "sqlite":
+        if self._link.dialect == "sqlite":
             self._purpose = "change the file"
-            return self._patiently(lambda: install_in_transaction(self._connection, tell=self._tell))
-        if self._connection.has_own_session:
+            return self._patiently(lambda: install_in_transaction(self._link, tell=self._tell))
+        if self._has_own_session:
             self._keep_other_migrations_out()
-        if self._url.dialect == "postgres":
-            self._observer = self._connect()
         self._patiently(lambda: apply_plans(self._plan, self._apply, self._applied, self._tell))
         return len(self._applied)
 
     def _keep_other_migrations_out(self) -> None:
-        while not self._connection.run(self._statement("take_lock"))[0][0]:
+        while not self._link.run(self._statement("take_lock"))[0][0]:
             self._patience.spend(_LOCK_POLL, "start", "another migration")
             time.sleep(_LOCK_POLL)
 
     def _patiently(self, action: Callable[[], T]) -> T:
         # A SQLite writer that waits holds up nobody, so it need not pause.
-        pause = 0 if self._url.dialect == "sqlite" else _PAUSE
+        pause = 0 if self._link.dialect == "sqlite" else _PAUSE
         paused = 0.0
         while True:
             try:
                 return action()
             except (Busy, Deadlock):
                 self._patience.spend(
-                    paused + _LOCK_TIMEOUT[self._url.dialect], self._purpose, self._describe_blockers()
+                    paused + _LOCK_TIMEOUT[self._link.dialect], self._purpose, self._describe_blockers()
                 )
                 time.sleep(paused := pause)
 
     def _describe_blockers(self) -> str:
-        if self._url.dialect == "sqlite":
+        if self._link.dialect == "sqlite":
             return "the transaction that holds its write lock"
-        found = self._blockers if self._url.dialect == "postgres" else blockers(self._connection)
+        found = self._blockers if self._link.dialect == "postgres" else blockers(self._link)
         return " and ".join(found[:3]) or "other transactions"
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         """Only PostgreSQL needs this. On MySQL each definition commits by itself."""
-        if self._url.dialect != "postgres":
+        if self._link.dialect != "postgres":
             yield
             return
-        try:
-            self._connection.run_script(self._statement("begin"))
+        with self._link.atomic():
+            self._link.run_script(self._statement("prepare_transaction"))
             yield
-            self._connection.run("COMMIT")
-        except DatabaseError:
-            with suppress(DatabaseError):  # The connection may be lost.
-                self._connection.run("ROLLBACK")
-            raise
 
     def _plan(self) -> Plan:
         self._purpose = "read the schema"
         with self._transaction():
-            return surveyed_plan(Survey(self._connection))
+            return surveyed_plan(Survey(self._link))
 
     def _apply(self, change: Change) -> None:
         self._purpose, self._blockers = change.purpose, []
-        if self._observer is None:
-            self._connection.run_script(change.script)
+        if self._link.dialect != "postgres":
+            self._link.run_script(change.script)
         elif change.in_transaction:
-            with watching(self._observer, self._note_blockers), self._transaction():
-                self._run_labelled(self._statement("take_lock_for_transaction"))
-                # Behind a pooler the lock lasts only for a transaction, so another migration may have got here first.
-                if self._connection.has_own_session or change in surveyed_plan(Survey(self._connection)).changes:
-                    self._run_labelled(change.script)
+            self._apply_in_transaction(change)
         else:
-            self._apply_without_lock_timeout(change, self._observer)
+            self._apply_outside_transaction(change)
 
-    def _apply_without_lock_timeout(self, change: Change, observer: OwnConnection) -> None:
+    def _apply_in_transaction(self, change: Change) -> None:
+        with self._transaction():
+            self._link.run_script(self._labelled(self._statement("take_lock_for_transaction")))
+            # Behind a pooler the lock lasts only for a transaction, so another migration may have got here first.
+            if self._has_own_session or change in surveyed_plan(Survey(self._link)).changes:
+                self._link.run_script(self._labelled(change.script))
+
+    def _apply_outside_transaction(self, change: Change) -> None:
+        self._link.run(self._labelled(change.script))
+
+    def _labelled(self, script: str) -> str:
+        return f"{self._statement('label')} {script}"
+
+
+class _OwnMigration(Migration):
+    """On PostgreSQL it opens a second connection, to see what the first one waits for."""
+
+    def __init__(self, url: Url, opened: ExitStack, timeout: float, tell: Callable[[str], None]) -> None:
+        self._url = url
+        self._opened = opened
+        self._connection = self._connect()
+        super().__init__(self._connection, timeout, tell, has_own_session=self._connection.has_own_session)
+
+    def _connect(self) -> OwnConnection:
+        # On SQLite the timeout is a wait for a lock, and elsewhere a deadline for the whole statement.
+        timeout = DEFAULT_TIMEOUT if self._url.dialect == "sqlite" else _LONGEST_STATEMENT
+        return self._opened.enter_context(closing(connect(self._url, timeout)))
+
+    @functools.cached_property
+    def _observer(self) -> OwnConnection:
+        return self._connect()
+
+    def _apply_in_transaction(self, change: Change) -> None:
+        with watching(self._observer, self._note_blockers):
+            super()._apply_in_transaction(change)
+
+    def _apply_outside_transaction(self, change: Change) -> None:
         """An index build waits for older transactions without holding anyone up, so only the deadline stops it."""
         gave_up: list[SchemaError] = []
 
@@ -152,8 +173,8 @@ class _Migration:
                 self._connection.cancel()
 
         try:
-            with watching(observer, on_blockers):
-                self._run_labelled(change.script)
+            with watching(self._observer, on_blockers):
+                super()._apply_outside_transaction(change)
         except DatabaseError:
             if gave_up:
                 raise gave_up[0] from None
@@ -161,6 +182,3 @@ class _Migration:
 
     def _note_blockers(self, found: list[str]) -> None:
         self._blockers = found
-
-    def _run_labelled(self, script: str) -> None:
-        self._connection.run_script(f"{self._statement('label')} {script}")

@@ -4,6 +4,7 @@ import itertools
 
 from pysqlq.db.install import plan, sources
 from pysqlq.db.install.plan import Change
+from pysqlq.db.scripts import statements
 from pysqlq.errors import ConfigError
 from pysqlq.version import __version__
 
@@ -41,7 +42,8 @@ def _as_text(dialect: str, heading: str, changes: list[Change]) -> str:
         body = "\n\n".join([opening, "BEGIN IMMEDIATE;", *(change.script for change in changes), "COMMIT;"])
     else:
         scripts = []
-        opening_statements = [sources.statement(dialect, name) for name in ("begin", "take_lock_for_transaction")]
+        preparing = [sources.statement(dialect, name) for name in ("prepare_transaction", "take_lock_for_transaction")]
+        opening_statements = [statements(dialect, "session")["begin"], *preparing]
         for in_transaction, group in itertools.groupby(changes, lambda change: change.in_transaction):
             inner = [change.script for change in group]
             scripts += [*opening_statements, *inner, "COMMIT;"] if in_transaction else inner
