@@ -1,9 +1,11 @@
 """Cron text as explicit sets of values, so that the calendar library is never left to guess."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from pysqlq.errors import ScheduleError
+from pysqlq.schedule.days import Dates
 
 WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 MONTHS = (
@@ -13,6 +15,8 @@ MONTHS = (
 WEEKDAY_NUMBERS = {name[:size]: number for number, name in enumerate(WEEKDAYS) for size in (3, len(name))}
 MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(MONTHS, 1) for size in (3, len(name))}
 _LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_MOST_WEEKS = 53
+_ANY = ("*", "?", "*/1")
 _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
@@ -27,12 +31,12 @@ _SHORTHANDS = {
 
 @dataclass(frozen=True)
 class Cron:
-    """One cron line. dates holds (day, month, weekday) fields for croniter; any of them may match."""
+    """One cron line. It runs on a day that is among any of its dates."""
 
     seconds: tuple[int, ...]
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
-    dates: tuple[str, ...]
+    dates: tuple[Dates, ...]
 
 
 def parse_cron(text: str) -> Cron:
@@ -40,51 +44,84 @@ def parse_cron(text: str) -> Cron:
     if len(fields) not in (5, 6):
         raise ScheduleError('it is neither five or six cron fields nor English such as "every day at 9am"')
     second, minute, hour, day, month, weekday = ["0", *fields][-6:]
-    months = _values(month, "month", 1, 12, MONTH_NUMBERS)
-    month_list = _join(months)
-    # As in cron, a line that restricts both the day and the weekday runs when either matches.
-    dates = [f"* {month_list} {field}" for field in _weekday_fields(weekday)]
-    if day not in ("*", "?", "*/1"):
-        dates += [f"{field} {month_list} *" for field in _day_fields(day, months)]
-        if not dates:
-            raise ScheduleError("that day never comes in that month")
     return Cron(
         _values(second, "second", 0, 59),
         _values(minute, "minute", 0, 59),
         _values(hour, "hour", 0, 23),
-        tuple(dates or [f"* {month_list} *"]),
+        tuple(_dates(day, _values(month, "month", 1, 12, MONTH_NUMBERS), weekday)),
     )
 
 
-def _join(values: tuple[int, ...]) -> str:
-    return ",".join(map(str, values))
+def _dates(day: str, months: tuple[int, ...], weekday: str) -> list[Dates]:
+    """As in cron, a line that restricts both the day and the weekday runs when either matches. With & both must."""
+    needs_both = day.endswith("&") or weekday.endswith("&")
+    day, weekday = day.removesuffix("&"), weekday.removesuffix("&")
+    by_weekday = [] if weekday in _ANY else _weekday_dates(weekday, months)
+    if day in _ANY:
+        return by_weekday or [Dates(months)]
+    by_day = _day_dates(day, months)
+    if needs_both and by_weekday:
+        if re.search(r"[#%]|\dl", weekday):
+            raise ScheduleError("& goes only with plain weekdays, such as mon-fri")
+        by_day, by_weekday = [replace(dates, only_weekdays=_weekdays(weekday)) for dates in by_day], []
+    if not by_day and not by_weekday:
+        raise ScheduleError("that day never comes in that month")
+    return by_weekday + by_day
 
 
-def _day_fields(field: str, months: tuple[int, ...]) -> list[str]:
-    items = field.split(",")
-    numbered = [item for item in items if item not in ("l", "last", "-1")]
+def _join(values: Iterable[int]) -> str:
+    return ",".join(map(str, sorted(values)))
+
+
+def _day_dates(field: str, months: tuple[int, ...]) -> list[Dates]:
+    """-1 is the last day, and -7--1 is the last week."""
+    days: set[int] = set()
+    from_end: set[int] = set()
+    for item in field.split(","):
+        if match := re.fullmatch(r"-(\d+)(?:--(\d+))?", re.sub(r"(^|(?<=\d-))(last|l)$", "-1", item)):
+            first, last = int(match[1]), int(match[2] or match[1])
+            if not 1 <= last <= first <= 31:
+                raise ScheduleError(f'"{item}" is not a valid day field; days from the end run from -31 to -1')
+            from_end.update(range(last, first + 1))
+        else:
+            days.update(_values(re.sub(r"(?<=\d-)(last|l)\b", "31", item), "day", 1, 31))
     longest = max(_LONGEST_MONTHS[month - 1] for month in months)
-    days = tuple(day for day in _values(",".join(numbered), "day", 1, 31) if day <= longest) if numbered else ()
-    return ([_join(days)] if days else []) + (["L"] if numbered != items else [])
+    numbered = _join(day for day in days if day <= longest)
+    counted_back = [Dates(months, "L", earlier=count - 1) for count in sorted(from_end) if count <= longest]
+    return [Dates(months, numbered), *counted_back] if numbered else counted_back
 
 
-def _weekday_fields(field: str) -> list[str]:
-    if field in ("*", "?", "*/1"):
-        return []
-    fields: set[str] = set()
+def _weekdays(field: str) -> tuple[int, ...]:
+    return tuple(sorted({day % 7 for day in _values(field, "weekday", 0, 7, WEEKDAY_NUMBERS)}))
+
+
+def _weekday_dates(field: str, months: tuple[int, ...]) -> list[Dates]:
+    found: list[Dates] = []
     plain: set[int] = set()
     for item in field.split(","):
+        if "%" in item:
+            found.append(_every_few_weeks(item, months))
+            continue
         name, marked, nth = re.sub(r"^(\d)l$", r"\1#l", item).partition("#")
-        days = {day % 7 for day in _values(name, "weekday", 0, 7, WEEKDAY_NUMBERS)}
+        nth = "-1" if nth in ("l", "last") else nth
         if not marked:
-            plain |= days
-        elif nth in ("l", "last", "-1"):
-            fields |= {f"L{day}" for day in days}
-        elif nth in ("1", "2", "3", "4", "5"):
-            fields |= {f"{day}#{nth}" for day in days}
+            plain.update(_weekdays(name))
+        elif re.fullmatch("[1-5]", nth):
+            found += [Dates(months, weekday=f"{day}#{nth}") for day in _weekdays(name)]
+        elif re.fullmatch("-[1-5]", nth):
+            found += [Dates(months, weekday=f"L{day}", earlier=7 * (int(nth[1]) - 1)) for day in _weekdays(name)]
         else:
-            raise ScheduleError(f'after # comes 1 to 5 or "last", not "{nth}"')
-    return sorted(fields) + ([_join(tuple(sorted(plain)))] if plain else [])
+            raise ScheduleError(f'after # comes 1 to 5, -1 to -5 or "last", not "{nth}"')
+    return found + ([Dates(months, weekday=_join(plain))] if plain else [])
+
+
+def _every_few_weeks(item: str, months: tuple[int, ...]) -> Dates:
+    """mon%2+1 is the Monday of each week whose number leaves 1 when it is divided by 2."""
+    name, _, rule = item.partition("%")
+    match = re.fullmatch(r"(\d+)(?:\+(\d+))?", rule)
+    if not match or not 1 <= (weeks := int(match[1])) <= _MOST_WEEKS:
+        raise ScheduleError(f'after % come 1 to {_MOST_WEEKS} weeks, as in "mon%2" or "mon%2+1", not "{rule}"')
+    return Dates(months, weekday=_join(_weekdays(name)), weeks=weeks, remainder=int(match[2] or 0) % weeks)
 
 
 def _values(field: str, what: str, low: int, high: int, names: dict[str, int] | None = None) -> tuple[int, ...]:
@@ -97,7 +134,7 @@ def _values(field: str, what: str, low: int, high: int, names: dict[str, int] | 
     last = 6 if what == "weekday" else high  # 7 is only another name for Sunday.
     values: set[int] = set()
     for item in field.split(","):
-        match = re.fullmatch(r"(?:\*|(\w+)(?:-(\w+))?)(?:/(\d+))?", item, re.ASCII)
+        match = re.fullmatch(r"(?:\*|(?=/)|(\w+)(?:-(\w+))?)(?:/(\d+))?", item, re.ASCII)
         if not match:
             raise ScheduleError(f'"{item}" is not a valid {what} field')
         start = number(match[1]) if match[1] else low

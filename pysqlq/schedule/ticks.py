@@ -5,17 +5,35 @@ import functools
 import math
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from pysqlq.errors import ScheduleError, suggest
 from pysqlq.schedule.cron import Cron, parse_cron
+from pysqlq.schedule.days import next_day
 from pysqlq.schedule.english import english_to_cron
 
 MAX_LENGTH = 255
 _DAY = 86400
-_LAST_WORD = re.compile(r" (?:(?:in|on) )?(\S+)$")
+_WORD = re.compile(r" (?:(?:in|on) )?(\S+?)(?=,?(?: |$))")
+_ENGLISH = re.compile(r"[a-z]|\d+(?::\d| ?[ap]m\b)|.* every ", re.IGNORECASE)
 _PLAINLY_A_ZONE = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d", re.ASCII)
+_SEASONAL_ZONE = re.compile(r"\b(?:[A-Z][SD]T|(?:AK|[ACEW]E|NZ|SA)[SD]T|[CEMP]T|BRT|HKT|SGT)$")
+
+# Some systems keep these in a package that is seldom installed. Each has the clock of the place beside it.
+_OLDER_NAMES = {
+    "CET": "Europe/Brussels",
+    "MET": "Europe/Brussels",
+    "EET": "Europe/Athens",
+    "WET": "Europe/Lisbon",
+    "EST": "America/Panama",
+    "MST": "America/Phoenix",
+    "HST": "Pacific/Honolulu",
+    "EST5EDT": "America/New_York",
+    "CST6CDT": "America/Chicago",
+    "MST7MDT": "America/Denver",
+    "PST8PDT": "America/Los_Angeles",
+}
 
 
 def find_zone(name: str) -> tzinfo:
@@ -30,14 +48,21 @@ def find_zone(name: str) -> tzinfo:
 
 @functools.cache
 def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}
+    names = available_timezones()
+    older = {name.lower(): place for name, place in _OLDER_NAMES.items() if place in names}
+    return older | {name.lower(): name for name in names}
 
 
 def _split_zone(text: str) -> tuple[str, str | None]:
     """A name with no slash, such as CET or Japan, can be told from English only by looking it up."""
-    last = _LAST_WORD.search(text)
-    if last and (_PLAINLY_A_ZONE.fullmatch(last[1]) or (last[1][0].isalpha() and last[1].lower() in _zone_names())):
-        return text[: last.start()], last[1]
+    for word in reversed(list(_WORD.finditer(text))):
+        is_name = word[1][0].isalpha()
+        # Only a name may stand in the middle of a sentence, where an offset could be the end of a range.
+        may_stand_here = word.end() == len(text) or (is_name and _ENGLISH.match(text))
+        if may_stand_here and (_PLAINLY_A_ZONE.fullmatch(word[1]) or (is_name and word[1].lower() in _zone_names())):
+            return text[: word.start()] + text[word.end() :], word[1]
+    if short := _SEASONAL_ZONE.search(text):
+        raise ScheduleError(f'"{short[0]}" is not a known time zone; name a place, as in "America/Los_Angeles"')
     return text, None
 
 
@@ -54,7 +79,7 @@ class Schedule:
             body, zone = _split_zone(body)
             self.names_zone = zone is not None
             self.zone = find_zone(zone or time_zone)
-            lines = english_to_cron(body) if body[:1].isalpha() else [body.lower()]
+            lines = english_to_cron(body) if _ENGLISH.match(body) else [body.lower()]
             self._crons = [parse_cron(line) for line in lines]
         except ScheduleError as error:
             raise ScheduleError(f"the schedule {text!r} can't be used: {error}") from None
@@ -111,21 +136,11 @@ class Schedule:
 def _next_local(cron: Cron, local: int) -> int:
     """The first match at or after a wall-clock time, both as seconds since 1970."""
     day, second = divmod(local, _DAY)
-    if _next_day(cron.dates, day) == day:
+    if next_day(cron.dates, day) == day:
         for hour in cron.hours[bisect.bisect_left(cron.hours, second // 3600) :]:
             for minute in cron.minutes:
                 base = hour * 3600 + minute * 60
                 if base + cron.seconds[-1] >= second:
                     return day * _DAY + base + cron.seconds[bisect.bisect_left(cron.seconds, second - base)]
         day += 1
-    return _next_day(cron.dates, day) * _DAY + cron.hours[0] * 3600 + cron.minutes[0] * 60 + cron.seconds[0]
-
-
-@functools.lru_cache(maxsize=4096)
-def _next_day(dates: tuple[str, ...], day: int) -> int:
-    from croniter import croniter  # It is imported here so that processes without schedules don't load it.
-
-    first = date(1970, 1, 1)
-    eve = datetime.combine(first + timedelta(day - 1), time(12), UTC)
-    found: datetime = min(croniter(f"0 0 {fields}", eve).get_next(datetime) for fields in dates)
-    return (found.date() - first).days
+    return next_day(cron.dates, day) * _DAY + cron.hours[0] * 3600 + cron.minutes[0] * 60 + cron.seconds[0]

@@ -68,6 +68,14 @@ class Words:
         taken = [self.take(","), self.take("and", "or", "&")]
         return any(taken) and self.peek() not in _CLAUSE_WORDS
 
+    def number_follows(self) -> bool:
+        return self.peek().isdigit() or self.peek() in CARDINALS
+
+    def clock_follows(self) -> bool:
+        """Whether what comes next can only be a time of day."""
+        marks = (":", "am", "pm", "o'clock", *_NAMED_HOURS)
+        return self.peek() in _NAMED_HOURS or (self.number_follows() and self.peek(1) in marks)
+
     def unexpected(self) -> ScheduleError:
         return ScheduleError(f'"{self.peek()}" is not understood here' if self.peek() else "it ends too soon")
 
@@ -87,8 +95,6 @@ class Words:
         return self.number()
 
     def clock(self) -> Clock:
-        if self.peek(1) in _NAMED_HOURS:
-            self.take("12", "twelve")
         if self.peek() in _NAMED_HOURS:
             return _NAMED_HOURS[self.next()], 0, 0, "fixed"
         padded = self.peek().startswith("0")
@@ -96,8 +102,10 @@ class Words:
         minute = self.minute_after_colon() if self.peek() == ":" else self.number() if self.peek() in CARDINALS else 0
         second = self.minute_after_colon() if self.peek() == ":" else 0
         self.take("o'clock")
+        if hour == 12 and self.peek() in _NAMED_HOURS:
+            return _NAMED_HOURS[self.next()], minute, second, "fixed"
         if self.peek() in ("am", "pm"):
-            if not 1 <= hour <= 12:
+            if hour > 12:
                 raise ScheduleError(f"{hour}{self.peek()} is not a time of day")
             return hour, minute, second, self.next()
         if (hour, minute, second) == (24, 0, 0):

@@ -1,6 +1,6 @@
 import itertools
 import tomllib
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
@@ -12,7 +12,7 @@ from pysqlq import Client, ScheduleError
 from pysqlq.config.settings import Settings, check_fields
 from pysqlq.records import iso, moment
 from pysqlq.schedule import Schedule
-from pysqlq.schedule.ticks import find_zone
+from pysqlq.schedule.ticks import _zone_names, find_zone
 from pysqlq.tasks.recurring import define
 from tests.support.manual import PROJECT
 
@@ -95,6 +95,31 @@ def test_ticks(text, expected):
         ("every year on march 3rd at 8am", "0 8 3 3 *"),
         ("every january and july", "0 0 1 1,7 *"),
         ("every day in december at 6am", "0 6 * 12 *"),
+        ("every day at 0am", "0 0 * * *"),
+        ("every sunday at 00:40 AM", "40 0 * * 0"),
+        ("every day at 12:20 midnight", "20 0 * * *"),
+        ("at noon", "0 12 * * *"),
+        ("at 9am", "0 9 * * *"),
+        ("at minute 7", "7 * * * *"),
+        ("at 6:10pm on friday", "10 18 * * 5"),
+        ("from tuesday to saturday at 4", "0 4 * * 2-6"),
+        ("7pm every day", "0 19 * * *"),
+        ("every monday 18:24", "24 18 * * 1"),
+        ("every mon and thu, 6am and 6pm", "0 6,18 * * 1,4"),
+        ("every saturday 7", "0 7 * * 6"),
+        ("every day noon", "0 12 * * *"),
+        ("every month on the 2nd 3:15", "15 3 2 * *"),
+        ("every day in june 9am", "0 9 * 6 *"),
+        ("every weekday 8am to 5pm", "0 8-17 * * 1-5"),
+        ("every day from 10pm to 2am", "0 22-2 * * *"),
+        ("every 3 months 9 to 11", "0 9-11 1 */3 *"),
+        ("every friday 9am-11am on the hour", "0 9-11 * * 5"),
+        ("every friday 9am to 11am on minute 5 and 45", "5,45 9-10 * * 5"),
+        ("every friday 9am to 10am on the minute", "* 9 * * 5"),
+        ("every 30 minutes, 9am to 11am", "*/30 9-10 * * *"),
+        ("every monday 18:24 CET", "24 18 * * 1 Europe/Brussels"),
+        ("at 5am EET every day", "0 5 * * * Europe/Athens"),
+        ("at 5am in Asia/Tokyo, every monday", "0 5 * * 1 Asia/Tokyo"),
     ],
 )
 def test_english_means_its_cron(english, cron):
@@ -108,6 +133,7 @@ def test_english_means_its_cron(english, cron):
         "every 7 hours",
         "every 45 seconds",
         "every 2 days",
+        "every 2 days on monday",
         "every 2 weeks",
         "every 5 months",
         "every 0 minutes",
@@ -125,7 +151,25 @@ def test_english_means_its_cron(english, cron):
         "every day at 9am sharp",
         "every month on monday",
         "every year on february 30",
-        "at 9am",
+        "on march 3rd at 9am",
+        "in 5",
+        "every day at 9 15",
+        "every month 15",
+        "every weekday 8:30 to 17:30",
+        "every weekday 8am to 5pm at noon",
+        "at 9am CET every day UTC",
+        "0 0 * * mon%0",
+        "0 0 * * mon%54",
+        "0 0 * * mon%2+",
+        "0 0 * * mon#1%2",
+        "0 0 1%2 * *",
+        "0 0 -0 * *",
+        "0 0 -32 * *",
+        "0 0 -1--7 * *",
+        "0 0 -30 2 *",
+        "0 0 30 2 mon&",
+        "0 0 1 * mon#2&",
+        "0 0 * * mon#-6",
         "every",
         "",
         "* * * *",
@@ -143,6 +187,82 @@ def test_english_means_its_cron(english, cron):
 def test_what_cannot_be_kept_exactly_is_refused(text):
     with pytest.raises(ScheduleError):
         Schedule(text)
+
+
+@pytest.mark.parametrize(
+    ("field", "weekdays", "weeks", "remainder"),
+    [
+        ("mon%2", [1], 2, 0),
+        ("1%2+1", [1], 2, 1),
+        ("SUN%2", [7], 2, 0),
+        ("7%3+5", [7], 3, 2),
+        ("tue-wed%4+1", [2, 3], 4, 1),
+    ],
+)
+def test_weeks_are_counted_from_the_last_monday_of_2018(field, weekdays, weeks, remainder):
+    days = [date(2028, 6, 15) + timedelta(ahead) for ahead in range(400)]
+    days = [day for day in days if day.isoweekday() in weekdays]
+    expected = [day for day in days if (day - date(2018, 12, 31)).days // 7 % weeks == remainder]
+    following = Schedule(f"30 0 * * {field} Asia/Tokyo").following(datetime.fromisoformat(A_WEDNESDAY).timestamp())
+    found = itertools.islice(following, len(expected))
+    assert [datetime.fromtimestamp(tick, ZoneInfo("Asia/Tokyo")).date() for tick in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0 0 -2 * *", ["06-29", "07-30", "08-30"]),
+        ("0 0 -2-L * *", ["06-29", "06-30", "07-30"]),
+        ("0 0 -3--2,1 * *", ["06-28", "06-29", "07-01"]),
+        ("0 0 30-L * *", ["06-30", "07-30", "07-31"]),
+        ("0 0 -31 * *", ["07-01", "08-01", "10-01"]),
+        ("0 0 -29 2 *", ["2032-02-01", "2036-02-01", "2040-02-01"]),
+        ("0 0 * * fri#-2", ["06-23", "07-21", "08-18"]),
+        ("0 0 * * mon#-5", ["07-03", "10-02", "2029-01-01"]),
+        ("0 0 1-7 * mon&", ["07-03", "08-07", "09-04"]),
+        ("0 0 L& * sat,sun", ["09-30", "12-31", "2029-03-31"]),
+        ("0 0 /10 * *", ["06-21", "07-01", "07-11"]),
+    ],
+)
+def test_days_from_the_end_and_days_that_need_both_fields(text, expected):
+    assert ticks(text) == [f"{day}T00:00" for day in expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("every 2 days at 3am", "0 3 */2 * *"),
+        ("every 45 minutes", "*/45 * * * *"),
+        ("every 5 hours at minute 10", "10 */5 * * *"),
+        ("every 45 seconds", "*/45 * * * * *"),
+        ("every 5 months", "0 0 1 */5 *"),
+        ("every 3 weeks", "0 9 * * mon%3"),
+        ("every other friday", "0 9 * * fri%2"),
+    ],
+)
+def test_an_uneven_interval_is_refused_with_the_nearest_cron_line(text, line):
+    with pytest.raises(ScheduleError) as refusal:
+        Schedule(text)
+    assert f'"{line}"' in str(refusal.value)
+    assert Schedule(line).after(0) > 0
+
+
+def test_a_fortnight_goes_with_other_days_and_with_months():
+    assert ticks("0 6 * * mon%2") == ["06-19T06:00", "07-03T06:00", "07-17T06:00"]
+    assert ticks("0 6 20 * mon%2,fri#4") == ["06-19T06:00", "06-20T06:00", "06-23T06:00"]
+    assert ticks("0 6 * aug mon%2") == ["08-14T06:00", "08-28T06:00", "2029-08-13T06:00"]
+
+
+@pytest.mark.parametrize("text", ["every day at 9am PST", "0 9 * * * CEST"])
+def test_an_abbreviation_that_is_no_zone_is_named(text):
+    with pytest.raises(ScheduleError, match="not a known time zone; name a place"):
+        Schedule(text)
+
+
+def test_cet_is_known_on_a_system_that_has_only_the_names_of_places(monkeypatch):
+    monkeypatch.setattr("pysqlq.schedule.ticks.available_timezones", lambda: {"Europe/Brussels"})
+    monkeypatch.setattr("pysqlq.schedule.ticks._zone_names", _zone_names.__wrapped__)
+    assert ticks("at noon CET", "2028-10-28T00:00Z", count=2) == ["10-28T10:00", "10-29T11:00"]
 
 
 def test_months_that_do_not_divide_the_year_are_refused():
@@ -207,7 +327,8 @@ def test_the_latest_tick_is_found_without_visiting_the_others():
 
 FRAGMENTS = (
     "every at on in the of and to from , : - / * # @daily L last day days month week year hour minute second other "
-    "0 1 5 12 15 29 31 60 99999 1st 2nd five twenty noon am pm mon friday weekday feb UTC Europe/Paris */5 1-5 2#5"
+    "0 1 5 12 15 29 31 60 99999 1st 2nd five twenty noon am pm mon friday weekday feb UTC Europe/Paris */5 1-5 2#5 "
+    "%2 mon%53+1 CET & -29 5#-5"
 ).split()
 
 
