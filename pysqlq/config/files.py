@@ -1,17 +1,15 @@
 """Finds and reads configuration files."""
 
 import os
-import re
-import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pysqlq.config import solid_queue
+from pysqlq.config.documents import Document, read_document
 from pysqlq.config.folders import anchored, current_folder
-from pysqlq.config.settings import RecurringEntry, Settings, check_fields, checks_of
-from pysqlq.config.values import checked, table
-from pysqlq.errors import ConfigError, suggest
+from pysqlq.config.sections import recurring_in, settings_in
+from pysqlq.config.settings import Settings
+from pysqlq.config.values import checked
 
 DEFAULT_FILE = Path("pysqlq.toml")
 SOLID_QUEUE_FILE = Path("config/queue.yml")
@@ -27,15 +25,16 @@ def load_settings(in_code: Mapping[str, Any], *, supervising: bool = False, fold
     """
     folders = folders or [current_folder()]
     found: dict[str, Any] = {}
+    notes: list[str] = []
     path = _find("PYSQLQ_CONFIG", folders, DEFAULT_FILE, *([SOLID_QUEUE_FILE] if supervising else []))
     if path:
-        found = checked(str(path), _read_settings, path) | {"file": path}
+        found = _read_settings(path, notes) | {"file": path}
     if url := os.environ.get("PYSQLQ_DATABASE_URL"):
         found["database"] = anchored(url, folders[-1])
     found |= in_code
     if supervising and (path := _find("PYSQLQ_RECURRING_SCHEDULE_FILE", folders, SOLID_QUEUE_RECURRING_FILE)):
-        found["recurring"] = {**found.get("recurring", {}), **checked(str(path), _read_recurring, path)}
-    return Settings(**found)
+        found["recurring"] = {**found.get("recurring", {}), **_read(path, recurring_in, notes)}
+    return Settings(**found, notes=tuple(notes))
 
 
 def settings_file(folder: Path) -> Path | None:
@@ -56,50 +55,16 @@ def _find(variable: str, folders: Sequence[Path], *defaults: Path) -> Path | Non
     return next((path for path in paths if path.exists()), paths[0] if named else None)
 
 
-def _is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in (".yml", ".yaml")
+def _read(path: Path, pick: Callable[[Document, list[str]], dict[str, Any]], notes: list[str]) -> dict[str, Any]:
+    """Errors and notes both name the file."""
+    own_notes: list[str] = []
+    found: dict[str, Any] = checked(str(path), lambda _: pick(read_document(path), own_notes), path)
+    notes += [f"{path}: {note}" for note in dict.fromkeys(own_notes)]
+    return found
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if "\0" in text:
-            raise ConfigError("it has NUL characters, as UTF-16 does; save it as UTF-8")
-        if space := re.search(r"(?m)^[^#'\"\n]*\xa0", text):
-            raise ConfigError(f"line {text.count(chr(10), 0, space.end()) + 1} has a no-break space; type a plain one")
-        return table(solid_queue.parse_yaml(text) if _is_yaml(path) else tomllib.loads(text))
-    except OSError as error:
-        raise ConfigError(f"it can't be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError("it is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"it is not valid TOML: {error}") from None
-
-
-def _environment(sections: Mapping[str, Any]) -> str:
-    chosen = os.environ.get("PYSQLQ_ENV") or "development"
-    if chosen not in sections:
-        # An environment needs no section, but one that nearly names a section is a mistake.
-        longer = next((f'; did you mean "{name}"?' for name in sections if name.startswith(chosen)), "")
-        if hint := longer or suggest(chosen, sections):
-            raise ConfigError(f'it has no section for the environment "{chosen}"{hint}')
-    return chosen
-
-
-def _read_settings(path: Path) -> dict[str, Any]:
-    document = _parse(path)
-    known = checks_of(Settings)
-    sections = {
-        name: checked(f"[{name}]", lambda section: check_fields(Settings, section), document.pop(name) or {})
-        for name in list(document)
-        if name not in known and _is_section(name, document[name])
-    }
-    found = check_fields(Settings, document)
-    for key, value in sections.get(_environment(sections), {}).items():
-        found[key] = {**found.get(key, {}), **value} if isinstance(value, dict) else value
-    if sections and not found and _is_yaml(path) and not os.environ.get("PYSQLQ_ENV"):
-        raise ConfigError(f"it has no section for development; choose one of {', '.join(sections)} with --env")
-
+def _read_settings(path: Path, notes: list[str]) -> dict[str, Any]:
+    found = _read(path, settings_in, notes)
     folder = path.absolute().parent
     scheme, is_sqlite, file = (found.get("database") or "").partition(":///")
     if is_sqlite and scheme.startswith("sqlite") and file != ":memory:":
@@ -108,27 +73,4 @@ def _read_settings(path: Path) -> dict[str, Any]:
         found["database"] = anchored(found["database"], folder)
     if found.get("supervisor_pidfile"):
         found["supervisor_pidfile"] = str(folder / found["supervisor_pidfile"])
-    return found
-
-
-def _is_section(name: str, value: Any) -> bool:
-    if name in ("default", "development", "test", "staging", "production"):
-        return value is None or isinstance(value, dict)
-    return isinstance(value, dict) and (
-        value.keys() <= checks_of(Settings).keys() or not suggest(name, checks_of(Settings))
-    )
-
-
-def _read_recurring(path: Path) -> dict[str, RecurringEntry]:
-    document = _parse(path)
-    entry_keys = {*checks_of(RecurringEntry), "class"}
-    sections = {
-        name: document.pop(name) or {}
-        for name, value in list(document.items())
-        if value is None or (isinstance(value, dict) and not value.keys() & entry_keys)
-    }
-    entries = {**document, **sections.get("recurring", {}), **sections.get(_environment(sections), {})}
-    if _is_yaml(path):
-        entries = {name: solid_queue.translate_entry(entry) for name, entry in entries.items()}
-    found: dict[str, RecurringEntry] = check_fields(Settings, {"recurring": entries})["recurring"]
     return found

@@ -15,6 +15,9 @@ from pysqlq.schedule.ticks import find_zone
 
 T = TypeVar("T")
 
+COMMAND_QUEUE = "recurring"
+_SOLID_QUEUE_COMMAND_QUEUE = "solid_queue_recurring"
+
 
 def _setting(default: Any, check: Check, *, secret: bool = False) -> Any:
     return dataclasses.field(default_factory=lambda: default, metadata={"check": check}, repr=not secret)
@@ -44,13 +47,31 @@ def _list_of(cls: Callable[..., T]) -> Check:
     return check
 
 
+def _worker_queues(value: Any) -> tuple[str, ...]:
+    """A worker that asks for Solid Queue's queue of commands gets ours too, in the same place in its order.
+
+    The worker adapts, and not the scheduler, which may run on a host that knows nothing of the workers.
+    """
+    queues = values.names(value)
+    for place, pattern in enumerate(queues, 1):
+        if _covers(pattern, COMMAND_QUEUE) or COMMAND_QUEUE in queues:
+            break
+        if pattern.startswith("solid") and _covers(pattern, _SOLID_QUEUE_COMMAND_QUEUE):
+            return (*queues[:place], COMMAND_QUEUE, *queues[place:])
+    return queues
+
+
+def _covers(pattern: str, queue: str) -> bool:
+    return queue.startswith(pattern[:-1]) if pattern.endswith("*") else queue == pattern
+
+
 def _read_ahead(value: Any) -> int | None:
     return None if value in (None, "automatic", "auto") else int(integer(0, 1000)(value))
 
 
 @dataclass(frozen=True)
 class WorkerSettings:
-    queues: tuple[str, ...] = _setting(("*",), values.names)
+    queues: tuple[str, ...] = _setting(("*",), _worker_queues)
     threads: int = _setting(3, integer(1, 1000))
     processes: int = _setting(1, integer(0, 1000))
     polling_interval: float = _setting(0.1, seconds(0.001))
@@ -98,19 +119,21 @@ class RecurringEntry:
 
 def _recurring(given: Any) -> dict[str, RecurringEntry]:
     def entry(fields: Any) -> RecurringEntry:
+        if values.table(fields).keys() & {"time_zone", "timezone", "tz"}:
+            raise ConfigError('a time zone goes at the end of the schedule, as in "every day at 9am Europe/Paris"')
         return RecurringEntry(**check_fields(RecurringEntry, fields))
 
     return {values.name(key): checked(f'"{key}"', entry, fields) for key, fields in values.table(given).items()}
 
 
 @dataclass(frozen=True)
-class _QueueAttributes:
+class QueueAttributes:
     priority: int | None = _setting(None, values.priority)
 
 
 def _queue_priorities(given: Any) -> dict[str, int | None]:
     return {
-        values.name(queue): checked(f'"{queue}"', lambda f: check_fields(_QueueAttributes, f), fields).get("priority")
+        values.name(queue): checked(f'"{queue}"', lambda f: check_fields(QueueAttributes, f), fields).get("priority")
         for queue, fields in values.table(given).items()
     }
 

@@ -3,11 +3,13 @@
 import functools
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable
 from typing import Any
 
 from pysqlq.codec import plain, to_json
 from pysqlq.config import RecurringEntry
+from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.errors import ConfigError, PysqlqError, suggest
 from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.schedule import Schedule
@@ -16,7 +18,8 @@ from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import signature_of
 from pysqlq.tasks.task import Definition
 
-COMMAND_QUEUE = "recurring"
+# Ruby starts with a constant, or has more than a name in it.
+_RUBY = re.compile(r"\A[A-Z][\w.]*\Z|::|[^\w.:/-]")
 
 
 def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, time_zone: str) -> ScheduleDefinition:
@@ -50,10 +53,17 @@ def load_recurring(producer: Producer, registry: Registry) -> tuple[list[Schedul
 
 def _bind_command(entry: RecurringEntry) -> Callable[[str], Any]:
     """The job carries only the entry's name: what runs, and with what, comes from this configuration."""
+    text, target = entry.command or "", None
     try:
-        target = pkgutil.resolve_name(entry.command or "")
+        target = pkgutil.resolve_name(text)
         signature_of(target).bind(*entry.args, **entry.kwargs)
     except Exception as error:
+        if target is None and _RUBY.search(text):
+            raise ConfigError(
+                f"its command {text.strip()!r:.80} looks like Ruby or other code, which is never run; put the work in "
+                'a Python function, and write command: "module:function", with any arguments under args'
+                f"{'' if isinstance(error, ValueError) else f' ({error})'}"
+            ) from None
         raise ConfigError(
             f'its command must be a callable that takes these arguments, named as "module:function" ({error})'
         ) from None
