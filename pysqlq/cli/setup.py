@@ -8,14 +8,17 @@ from urllib.parse import unquote_plus
 import click
 
 from pysqlq.cli.shared import common_options, database_flag, find_client, schedule_file_option
+from pysqlq.cli.stranded import unrunnable_jobs, unrunnable_schedules, unserved_queues
 from pysqlq.client import Client, parts_of
 from pysqlq.client.installing import check_install, migrate_and_mend
 from pysqlq.codec import to_json
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
 from pysqlq.db.url import parse_url
-from pysqlq.errors import PysqlqError
+from pysqlq.errors import ConfigError, PysqlqError
+from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.logs import printable
+from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring
 
@@ -108,8 +111,9 @@ def migrate(print_script: bool, from_version: int | None, timeout: float) -> Non
 @click.command()
 @common_options
 @click.option("--local", is_flag=True, help="Only check that the supervisor started in this folder is healthy.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too, such as jobs or queues that no worker would serve.")
 @schedule_file_option
-def check(local: bool) -> None:
+def check(local: bool, strict: bool) -> None:
     """Validate the configuration, the app and the database."""
     if local:
         if problems := health.local_problems():
@@ -117,8 +121,27 @@ def check(local: bool) -> None:
         click.echo("The supervisor and its children are running.")
         return
     client = find_client(with_app=True)
-    parts = parts_of(client)
+    parts, settings = parts_of(client), client.settings
+    for note in settings.notes:
+        click.echo(f"Note: {printable(note)}", err=True)
+    if settings.workers_to_run:  # An app that only enqueues may be patched.
+        refuse_green_threads(settings)
+    second_import = find_second_import(client)
+    if second_import and second_import.lost_tasks:
+        raise ConfigError(str(second_import))
     schedules, _ = load_recurring(parts.enqueuer, parts.registry)
     check_install(parts.connections)
-    tasks = _tasks(client) if client.settings.app else "no app"
-    click.echo(f"All is well: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")
+    # These are only warnings, since workers that are configured elsewhere, or in another language, may do the work.
+    warnings = [str(second_import)] if second_import else []
+    warnings += unserved_queues(parts.registry, schedules, settings)
+    if settings.app:
+        with parts.connections.store() as store:
+            warnings += unrunnable_jobs(store, parts.registry, settings)
+            warnings += unrunnable_schedules(store, parts.registry)
+    for warning in warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)
+    verdict = f"{len(warnings)} warning{'s' * (len(warnings) != 1)}" if warnings else "All is well"
+    if warnings and strict:
+        raise PysqlqError(f"{verdict}, and --strict allows none")
+    tasks = _tasks(client) if settings.app else "no app"
+    click.echo(f"{verdict}: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")

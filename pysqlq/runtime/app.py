@@ -17,16 +17,20 @@ from pysqlq.runtime.log_records import add_job_fields, keep_loggers_enabled
 STARTED_IN = current_folder()
 
 
+def module_of(spec: str) -> str:
+    return spec.removesuffix("()").partition(":")[0].removesuffix(".py").replace("/", ".")
+
+
 def load_app(spec: str) -> Client:
     """spec is module:attribute, where the attribute is a Client or a function that returns one."""
     # The app may configure logging, and log, as it is imported.
     add_job_fields()
     keep_loggers_enabled()
-    module, _, attribute = spec.removesuffix("()").partition(":")
+    attribute = spec.removesuffix("()").partition(":")[2]
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     try:
-        found: object = importlib.import_module(module.removesuffix(".py").replace("/", "."))
+        found: object = importlib.import_module(module_of(spec))
         found = functools.reduce(getattr, (attribute or "client").split("."), found)
         client = found() if callable(found) else found
     except (Exception, SystemExit) as error:

@@ -17,6 +17,7 @@ from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.app import import_all, load_app
 from pysqlq.runtime.dispatcher import Dispatcher
+from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.log_relay import send_records
 from pysqlq.runtime.logs import configure_logging, follow_logging_changes
 from pysqlq.runtime.programs import kill_group, kill_programs
@@ -43,6 +44,7 @@ def run_assignment(
         assert client is not None
         fire(parts_of(client).registry, "worker_start")
         follow_logging_changes()
+        refuse_green_threads(assignment.settings)
         role = Worker(assignment, shared, duty, client)
     else:
         role = (

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -75,10 +76,9 @@ _to_json = json.JSONEncoder(default=str, allow_nan=False).encode
 
 
 def _encodable(value: object) -> object:
-    for attempt in (lambda: value, lambda: repr(value)):
-        try:
-            _to_json(result := attempt())
-        except Exception:
-            continue
-        return result
+    with suppress(Exception):
+        _to_json(value)
+        return value
+    with suppress(Exception):
+        return repr(value)
     return object.__repr__(value)

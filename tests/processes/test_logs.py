@@ -114,7 +114,7 @@ def test_relayed_records_follow_the_level_and_a_start_hooks_handler(local_site):
     local_site.extend_app(APP + "client.on_start(to_file)")
     local_site.configure(silence_polling=False, workers=[])
     supervisor = local_site.supervise()
-    wait_until(lambda: "pysqlq: polled" in own_log(local_site))
+    wait_until(lambda: "pysqlq: polled: 0 jobs were due" in own_log(local_site))
     supervisor.stop()
     local_site.configure(silence_polling=False)
     assert local_site.drain("--log-level", "warning").log == ""
@@ -129,7 +129,7 @@ def test_under_json_every_line_is_json(local_site, code, flags):
     text = "a\nb\x1b[2J é"
     chatty, failing = enqueue(local_site, "chatty", text), enqueue(local_site, "charge")
     supervisor = local_site.supervise(*flags)
-    for awaited in ("polled", "card declined", "careful"):
+    for awaited in ("were due", "card declined", "careful"):
         supervisor.wait_for_log(awaited)
     supervisor.stop()
     records = [json.loads(line) for line in supervisor.log.splitlines()]
@@ -142,8 +142,8 @@ def test_under_json_every_line_is_json(local_site, code, flags):
     assert one("careful").items() >= in_job.items()
     assert (one("failed for good")["job_id"], one("failed for good")["level"]) == (failing, "ERROR")
     assert one("failed for good")["exception"].endswith("ValueError: card declined")
-    assert one("polled").keys() == {"time", "level", "logger", "process", "pid", "message"}
-    assert (one("polled")["process"], one("polled")["pid"] == supervisor.pid) == (
+    assert one("were due").keys() == {"time", "level", "logger", "process", "pid", "message"}
+    assert (one("were due")["process"], one("were due")["pid"] == supervisor.pid) == (
         ("supervisor", True) if flags else ("dispatcher", False)
     )
 

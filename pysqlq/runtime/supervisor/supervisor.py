@@ -14,8 +14,10 @@ from pysqlq.db.install.migrate import check_schema
 from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ConfigError, PysqlqError, Refused
 from pysqlq.execution.hooks import fire, log_thread_error
+from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.logs import follow_logging_changes
 from pysqlq.runtime.role import Assignment, kind_of
+from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.supervisor.aftermath import Aftermath
 from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
 from pysqlq.runtime.supervisor.health import HealthFile
@@ -73,10 +75,12 @@ class Supervisor:
 
     def run(self) -> None:
         """Call it in the main thread, which alone can handle signals."""
+        refuse_green_threads(self._settings)
         self._prepare_database()
         fire(self._registry, "start")
         follow_logging_changes()
-        for note in self._settings.notes:
+        refuse_green_threads(self._settings)  # A hook may have patched.
+        for note in filter(None, [*self._settings.notes, find_second_import(self._client)]):
             log.warning("%s", note)
         self._handle_signals()
         log.info("started, on the %s", self._connections.pool.url)
