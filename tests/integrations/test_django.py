@@ -14,6 +14,19 @@ from pysqlq.db.url import parse_url
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
 
 ENGINES = {"postgres": "postgresql", "mysql": "mysql", "sqlite": "sqlite3"}
+SETTINGS_OF_THE_CASES = """
+TASKS["old"] = {"BACKEND": "django.tasks.backends.immediate.ImmediateBackend"}
+DATABASES["other"] = {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}
+SECRET_KEY = "only for tests"
+ROOT_URLCONF = "test_cases"
+INSTALLED_APPS += ["django.contrib.admin"]
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+MIDDLEWARE = [
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+]
+"""
 
 
 @pytest.fixture
@@ -73,11 +86,11 @@ async def count(user):
 def test_the_cases_pass_under_pytest_django(project):
     shutil.copy(Path(__file__).with_name("django_cases.py"), project.folder / "test_cases.py")
     with (project.folder / "settings.py").open("a") as settings:
-        settings.write("TASKS['old'] = {'BACKEND': 'django.tasks.backends.immediate.ImmediateBackend'}\n")
+        settings.write(SETTINGS_OF_THE_CASES)
     run = project.launch(
         [sys.executable, "-m", "pytest", "-q", "--ds", "settings", "--reuse-db", "-p", "no:cacheprovider"]
     )
-    assert run.wait() == 0 and "20 passed" in run.log, run.log
+    assert run.wait() == 0 and "36 passed" in run.log, run.log
 
 
 @pytest.mark.only("sqlite")
@@ -115,3 +128,30 @@ async def abroad_async():
         with parts_of(client).connections.store() as store:
             assert [row.definition.schedule for row in store.list_schedules()] == ["every day at 9am Japan"]
     assert "T00:00:00Z" in manage(project, "pysqlq", "recurring", "next", "every day at 9am")
+
+
+@pytest.mark.only("sqlite")
+def test_the_dashboard_names_the_extra_that_it_needs(project):
+    code = "import sys; sys.modules['flask'] = None; import pysqlq.contrib.django.urls"
+    run = project.launch([sys.executable, "manage.py", "shell", "-c", code])
+    assert run.wait() == 1 and "ImproperlyConfigured" in run.log and "pip install 'pysqlq[web]'" in run.log, run.log
+
+
+@pytest.mark.only("sqlite")
+def test_logging_silences_no_failure_and_its_formats_may_name_the_job(blank_db, project):
+    logging = {
+        "version": 1,
+        "formatters": {"own": {"format": "<{job_id} {task}> {message}", "style": "{"}},
+        "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "own"}},
+        "root": {"handlers": ["console"], "level": "INFO"},
+    }
+    with (project.folder / "settings.py").open("a") as settings:
+        settings.write(f"LOGGING = {logging!r}\n")
+    with (project.folder / "shop" / "tasks.py").open("a") as tasks:
+        tasks.write("\n@task\ndef charge():\n    raise ValueError('card declined')\n")
+    blank_db.migrate()
+    code = "import logging, shop.tasks; shop.tasks.charge.enqueue(); logging.getLogger('shop').info('enqueued')"
+    assert "<0 -> enqueued" in manage(project, "shell", "-c", code)
+    log = manage(project, "pysqlq", "supervise", "--exit-on-complete")
+    assert "<1 shop.tasks.charge> job 1 (shop.tasks.charge) failed for good: ValueError: card declined" in log
+    assert "<0 -> working on" in log and "Logging error" not in log
