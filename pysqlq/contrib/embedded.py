@@ -27,58 +27,102 @@ class EmbeddedSupervisor:
     """Whichever process gets the folder's lock runs the supervisor. If it goes away, another takes over."""
 
     def __init__(self) -> None:
-        self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
-        self._changing = threading.Lock()
-        self._thread = threading.Thread(target=self._keep_running, name="pysqlq-embedded", daemon=True)
+        self._is_stopping = self._is_spawning = False
 
     def start(self, identity: Identity | None = None) -> None:
-        self._identity = identity or Identity()
-        if "user" in self._identity:
-            note_user(self._identity["user"])
+        self._take_on(identity or Identity())
         # The lock is in this process's own folder, as root must not write where another user could leave a link.
-        self._lock_file = (private_folder() / f"{site_name()}.lock").open("w")
+        self._lock_file = (private_folder() / f"{site_name()}.lock").open("wb", buffering=0)
+        self._asked = threading.Event()  # It is set by stop() and replace().
+        self._thread = threading.Thread(target=self._keep_running, name="pysqlq-embedded", daemon=True)
+        _started.add(self)
         self._thread.start()
 
+    def replace(self, identity: Identity | None = None) -> None:
+        """Stops the supervisor as TERM does, and starts one on the code and the settings that are there now."""
+        with _changing:
+            self._take_on(identity or Identity())
+            self._end_process()
+
     def stop(self) -> None:
-        with self._changing:
-            self._stopping.set()
-            if self._process:
-                self._process.terminate()
+        with _changing:
+            self._is_stopping = True
+            self._end_process()
         self._thread.join()
         self._lock_file.close()
+        _started.discard(self)
+
+    def _take_on(self, identity: Identity) -> None:
+        self._identity = identity
+        if "user" in identity:
+            note_user(identity["user"])
+
+    def _end_process(self) -> None:
+        self._asked.set()
+        if self._process:
+            self._process.terminate()
 
     def _keep_running(self) -> None:
         pause = 1.0
-        while not self._stopping.is_set():
+        while not self._is_stopping:
             try:
                 fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                self._stopping.wait(0.5)
+                time.sleep(0.2)
                 continue
             started = time.monotonic()
             try:
                 self._run_once()
-            except OSError as error:
+            except (OSError, subprocess.SubprocessError) as error:
                 user = self._identity.get("user", os.getuid())
                 log.error("the pysqlq supervisor can't be started as user %d: %s", user, error)
+            if self._is_stopping or self._asked.is_set():
+                pause = 1.0
+                continue
             pause = 1.0 if time.monotonic() - started > 60 else min(2 * pause, 30)
-            if not self._stopping.is_set():
-                log.error("the pysqlq supervisor stopped; starting another in %g s", pause)
-            self._stopping.wait(pause)
+            log.error("the pysqlq supervisor stopped; starting another in %g s", pause)
+            self._asked.wait(pause)
 
     def _run_once(self) -> None:
-        with self._changing:
-            if self._stopping.is_set():
+        with _changing:
+            if self._is_stopping:
                 return
-            # It inherits the lock, so that no successor starts before it has ended. In a session of its own,
-            # it hears of a terminal's Ctrl-C only through stop().
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "pysqlq", "supervise", "--stop-with-stdin"],
-                stdin=subprocess.PIPE,
-                pass_fds=[self._lock_file.fileno()],
-                start_new_session=True,
-                **self._identity,
-            )
+            self._asked.clear()
+            self._is_spawning = True
+            try:
+                # It inherits the lock, so that no successor starts before it has ended. In a session of its own,
+                # it hears of a terminal's Ctrl-C only through stop().
+                self._process = subprocess.Popen(
+                    [sys.executable, "-m", "pysqlq", "supervise", "--stop-with-stdin"],
+                    stdin=subprocess.PIPE,
+                    bufsize=0,
+                    pass_fds=[self._lock_file.fileno()],
+                    start_new_session=True,
+                    **self._identity,
+                )
+            finally:
+                self._is_spawning = False
         with self._process:
             self._process.wait()
+
+    def _leave_to_parent(self) -> None:
+        """A forked web worker that kept the pipe or the lock would hide the end of its parent."""
+        if self._is_spawning:  # Under gevent, Popen itself calls fork.
+            return
+        self._is_stopping = True  # Under gevent, the thread lives on in the fork.
+        self._lock_file.close()
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+
+
+def _after_fork_in_child() -> None:
+    _changing.release()
+    for supervisor in _started:
+        supervisor._leave_to_parent()
+
+
+_started: set[EmbeddedSupervisor] = set()
+# Popen waits for a pipe to close. A fork in the middle of it would keep that pipe open for as long as it lived.
+_changing = threading.RLock()
+os.register_at_fork(before=_changing.acquire, after_in_parent=_changing.release, after_in_child=_after_fork_in_child)

@@ -12,6 +12,14 @@ _supervisor = EmbeddedSupervisor()
 
 def when_ready(server: Any) -> None:
     _supervisor.start(_workers_identity(server.cfg))
+    set_up = server.setup
+
+    def set_up_and_replace_supervisor(application: object) -> None:
+        set_up(application)
+        _supervisor.replace(_workers_identity(server.cfg))
+
+    # The master calls this at each HUP. The hook on_reload would work only for configurations that import it too.
+    server.setup = set_up_and_replace_supervisor
 
 
 def on_exit(_server: object) -> None:
