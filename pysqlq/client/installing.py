@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pysqlq.client.connections import Connections
+from pysqlq.db.install.check import refuse_unfit_settings
 from pysqlq.db.install.migrate import check_schema
 from pysqlq.errors import SchemaError
 
@@ -23,6 +24,7 @@ def _damage_to_rows(connections: Connections) -> str:
 
 def check_install(connections: Connections) -> None:
     with connections.own_link() as link:
+        refuse_unfit_settings(link)
         check_schema(link)
     if damage := _damage_to_rows(connections):
         raise SchemaError(f"the queue in this database is damaged: {damage}; run: pysqlq migrate")

@@ -15,10 +15,11 @@ from pysqlq.db import scripts
 from pysqlq.db.failures import translate
 from pysqlq.db.link import Address, Link, Rows, T
 from pysqlq.db.sqlite import Borrowed, SqliteLink
-from pysqlq.errors import ConfigError
+from pysqlq.errors import ConfigError, Unreachable
 
 _DIALECTS = {"postgresql": "postgres", "mariadb": "mysql"}
 _WAITING = "pysqlq: waiting for commit"
+_COMMITTED = "pysqlq: committed"
 _MAIN_FILE = "pysqlq: main file"
 _VERBATIM = {"no_parameters": True}  # Otherwise a driver would take each % for a placeholder.
 _text = functools.cache(text)
@@ -64,9 +65,9 @@ class _ServerLink(Link):
             )
         if _WAITING not in session.info:
             session.info[_WAITING] = []
-            event.listen(session, "after_commit", _run_waiting)
+            event.listen(session, "after_commit", _note_commit)
             event.listen(session, "after_soft_rollback", _forget_rolled_back)
-            event.listen(session, "after_transaction_end", _forget_at_close)
+            event.listen(session, "after_transaction_end", _run_committed)
         step = functools.partial(self.aside, action)
         session.info[_WAITING].append((session.get_nested_transaction() or session.get_transaction(), step))
 
@@ -97,11 +98,10 @@ def borrow(source: object) -> Link:
     return (_SqliteLink if connection.dialect.name == "sqlite" else _ServerLink)(connection, session)
 
 
-def _run_waiting(session: Session) -> None:
+def _note_commit(session: Session) -> None:
+    """An error raised from this event would leave the session unusable, so the actions run once it has closed."""
     if not session.in_nested_transaction():  # The event also fires when a savepoint is released.
-        waiting, session.info[_WAITING] = session.info[_WAITING], []
-        for _, action in waiting:
-            action()
+        session.info[_COMMITTED] = [action for _, action in session.info[_WAITING]]
 
 
 def _forget_rolled_back(session: Session, undone: SessionTransaction) -> None:
@@ -114,6 +114,27 @@ def _forget_rolled_back(session: Session, undone: SessionTransaction) -> None:
     session.info[_WAITING] = [entry for entry in session.info[_WAITING] if survives(entry[0])]
 
 
-def _forget_at_close(session: Session, ended: SessionTransaction) -> None:
+def _run_committed(session: Session, ended: SessionTransaction) -> None:
     if ended.parent is None:
         session.info[_WAITING] = []
+        _run_each(session.info.pop(_COMMITTED, []))
+
+
+def _run_each(actions: list[Callable[[], object]]) -> None:
+    """One job that is refused must not cost the others theirs. The first error is raised, with a note of the rest."""
+    errors: list[Exception] = []
+    done = 0
+    for action in actions:
+        try:
+            action()
+            done += 1
+        except Exception as error:
+            errors.append(error)
+            if isinstance(error, Unreachable) or isinstance(error.__cause__, Unreachable):
+                break  # Each of the rest would wait as long, and fail in the same way.
+    if errors:
+        lost = len(actions) - done
+        errors[0].add_note(f"The session has committed, but {lost} of {len(actions)} calls to the queue then failed.")
+        for later in errors[1:]:
+            errors[0].add_note(f"Also: {later}")
+        raise errors[0]

@@ -45,4 +45,6 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
         return DatabaseError("the URL names no database: end it with /NAME")
     if number == 1153:
         return DatabaseError("the call is larger than the server's max_allowed_packet; set that to 16M or more")
+    if number == 1665:
+        return DatabaseError("the queue can't work under the server's binlog_format=STATEMENT; set it to ROW or MIXED")
     return DatabaseError(line)

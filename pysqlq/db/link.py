@@ -44,6 +44,10 @@ class Link(ABC):
         for statement in (scripts.split_sqlite if self.dialect == "sqlite" else scripts.split_mysql)(script):
             self.run(statement)
 
+    def needs_begin(self) -> bool:
+        """Whether it takes a transaction of our own, and not a savepoint, to make several statements atomic."""
+        return self.autocommits()
+
     def ensure_transaction(self) -> None:  # noqa: B027
         """Opens the transaction that the driver would open only at the first write."""
 
@@ -101,7 +105,7 @@ class Atomic:
         self._keep, self._undo = "COMMIT", "ROLLBACK"
 
     def __enter__(self) -> None:
-        if self._link.autocommits():
+        if self._link.needs_begin():
             self._link.run(self._link.session_statement("begin"))
         else:
             self._link.ensure_transaction()

@@ -11,9 +11,9 @@ from pymysql.constants import CLIENT, SERVER_STATUS
 from pysqlq.db.failures import translate
 from pysqlq.db.link import Address, Link, OwnConnection, Rows
 from pysqlq.db.scripts import statements, with_percent_parameters
-from pysqlq.db.url import Url
+from pysqlq.db.url import Url, refuse_unknown_options
 from pysqlq.db.waiting import readable
-from pysqlq.errors import ConfigError, Unreachable, suggest
+from pysqlq.errors import ConfigError, Unreachable
 
 _TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 _TLS_OPTIONS = ("ssl_mode", "ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_key_password", "ssl_cipher")
@@ -91,7 +91,7 @@ class Connection(Borrowed, OwnConnection):
                 database=url.database or None,
                 charset="utf8mb4",
                 autocommit=True,
-                init_command=statements("mysql", "session")["limit_lock_waits"].format(seconds=max(int(timeout), 1)),
+                init_command=statements("mysql", "session")["set_up"].format(seconds=max(int(timeout), 1)),
                 connect_timeout=float(options.get("connect_timeout", min(timeout, 10))),
                 read_timeout=timeout,
                 write_timeout=timeout,
@@ -119,15 +119,9 @@ class Connection(Borrowed, OwnConnection):
 
 
 def _check_names(options: Mapping[str, str]) -> None:
-    follows_password = False
-    for name in options:
-        if name.startswith("passw"):
-            raise ConfigError("a MySQL URL takes its password before the host, as in mysql://user:password@host/name")
-        if name not in _OPTIONS:
-            if follows_password:  # The name may be the rest of that password.
-                raise ConfigError("the database URL has an unknown option after a password; write any & in it as %26")
-            raise ConfigError(f'the database URL has an unknown option "{name:.40}"{suggest(name, _OPTIONS)}')
-        follows_password |= name == "ssl_key_password"
+    if any(name.startswith("passw") for name in options):
+        raise ConfigError("a MySQL URL takes its password before the host, as in mysql://user:password@host/name")
+    refuse_unknown_options(options, _OPTIONS)
 
 
 def _tls_context(mode: str, options: Mapping[str, str]) -> ssl.SSLContext | None:

@@ -11,14 +11,15 @@ from typing import Any
 
 import psycopg
 from psycopg.adapt import Transformer
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import DiagnosticField, ExecStatus, TransactionStatus
 
 from pysqlq.db.failures import classify, translate
 from pysqlq.db.link import OwnConnection, Rows
 from pysqlq.db.scripts import with_numbered_parameters
-from pysqlq.db.url import Url
+from pysqlq.db.url import Url, malformed_url, refuse_unknown_options
 from pysqlq.db.waiting import readable
-from pysqlq.errors import ConfigError, ConnectionLost, Refused, Unreachable, Unsupported, suggest
+from pysqlq.errors import ConnectionLost, Refused, Unreachable, Unsupported
 
 _CANCEL_TIME = 1.0
 
@@ -27,15 +28,10 @@ class Connection(OwnConnection):
     dialect = "postgres"
 
     def __init__(self, url: Url, timeout: float) -> None:
-        known = [option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()]
-        for name in url.options.keys() - set(known):
-            raise ConfigError(f'the database URL has an unknown option "{name:.40}"{suggest(name, known)}')
-        given = {"host": url.host, "port": url.port, "user": url.user, "password": url.password, "dbname": url.database}
         options: dict[str, Any] = {
             "connect_timeout": math.ceil(min(timeout, 10)),
             "fallback_application_name": "pysqlq",
-            **{name: value for name, value in given.items() if value},
-            **url.options,
+            **_parameters_of(url),
             "client_encoding": "UTF8",
         }
         try:
@@ -50,8 +46,8 @@ class Connection(OwnConnection):
         backend, self._reads_committed = self.run(self.session_statement("describe"))[0]
         # Behind a pooler, prepared statements and wake-ups would belong to whichever backend was at hand.
         self.has_own_session = backend == self.connection.info.backend_pid
-        if self.has_own_session and not self._reads_committed:
-            self.run(self.session_statement("read_committed"))
+        if self.has_own_session:
+            self.run(self.session_statement("set_up"))
             self._reads_committed = True
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
@@ -169,6 +165,15 @@ class Connection(OwnConnection):
 
     def _take_notifications(self) -> bool:
         return bool(list(iter(self._libpq.notifies, None)))
+
+
+def _parameters_of(url: Url) -> Mapping[str, Any]:
+    try:
+        return conninfo_to_dict(url.for_libpq)
+    except (psycopg.Error, ValueError):  # libpq's own message may quote the password.
+        pass
+    refuse_unknown_options(url.options, [option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()])
+    raise malformed_url()
 
 
 def _connect_to_primary_if_any(options: dict[str, Any]) -> psycopg.Connection[Any]:

@@ -6,6 +6,11 @@ SELECT CASE
     WHEN DATABASE() IS NULL THEN 'the URL names no database'
     WHEN INET_ATON(SUBSTRING_INDEX(VERSION(), '-', 1)) < INET_ATON(IF(VERSION() LIKE '%MariaDB%', '10.6.9', '8.0.29'))
         THEN CONCAT('MySQL 8.0.29 or MariaDB 10.6.9 or later is needed, and this server is ', VERSION()) END;
+-- statement: unfit_settings
+-- Each row has a setting that the queue can't work under, and its value. Only an administrator can change binlog_format.
+SHOW SESSION VARIABLES
+WHERE (variable_name = 'binlog_format' AND value = 'STATEMENT' AND @@log_bin AND @@sql_log_bin)
+   OR (variable_name = 'max_error_count' AND value = '0');
 -- statement: prepare
 SET NAMES utf8mb4;
 SET SESSION autocommit = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, sql_safe_updates = 0, sql_notes = 0;

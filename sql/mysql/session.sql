@@ -1,9 +1,12 @@
 -- The statements that a driver runs around the operations, to connect and to open transactions.
 -- Locks: none.
 
--- statement: limit_lock_waits
+-- statement: set_up
 -- A call that its caller has given up on must not go on waiting, with the locks that it has already taken.
-SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds};
+-- The rest undoes server defaults that would refuse the queue's statements, cut their results or change their meaning.
+SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds},
+    sql_safe_updates = 0, sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615,
+    sql_auto_is_null = 0, completion_type = 0, unique_checks = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION';
 -- statement: is_read_only
 -- Later versions of MariaDB give read_only as a word, and not as a number.
 SELECT CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR CONCAT(@@global.innodb_read_only) NOT IN ('0', 'OFF');

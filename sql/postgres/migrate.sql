@@ -11,6 +11,10 @@ SELECT CASE WHEN current_setting('server_version_num')::integer < 140000
                                 'or leave it off the path to install a second queue', relnamespace::regnamespace, current_schema())
                   FROM pg_class WHERE oid = to_regclass('sqlq_job_rows')
                     AND relnamespace <> quote_ident(current_schema())::regnamespace) END;
+-- statement: unfit_settings
+-- Each row has a setting that the queue can't work under, and its value.
+SELECT 'plpgsql.extra_errors', setting FROM current_setting('plpgsql.extra_errors', true) setting
+WHERE setting ~* 'all|strict_multi_assignment';
 -- statement: prepare
 -- Building an index blocks nobody, so it may take as long as it needs.
 SET statement_timeout = 0;

@@ -10,7 +10,11 @@ SELECT pg_backend_pid(), current_setting('default_transaction_isolation') = 'rea
 -- This holds on a standby, and under default_transaction_read_only.
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SELECT current_setting('transaction_read_only') = 'on';
--- statement: read_committed
+-- statement: set_up
+-- Our own transactions are never prepared for a two-phase commit, so they may wake workers on any server.
+SET sqlq.wake = on;
+-- Times are read as seconds, which a lower setting would round.
+SET extra_float_digits = 1;
 SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED;
 -- statement: limit_idling
 -- A host that vanishes before its COMMIT must not keep its locks.

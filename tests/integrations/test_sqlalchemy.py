@@ -7,7 +7,7 @@ from sqlalchemy import create_engine, text
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
-from pysqlq import ConfigError, EnqueueError, PysqlqError, current_job
+from pysqlq import Client, ConfigError, EnqueueError, PysqlqError, current_job
 from pysqlq.store import Store
 from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 
@@ -191,3 +191,47 @@ def test_a_signal_to_a_queue_in_its_own_database_waits_for_the_commit(client, tm
             end()
     client.work_off()
     assert handle.wait(0) == "kept"
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.parametrize("in_block", [False, True])
+def test_a_job_that_is_refused_after_the_commit_harms_neither_the_session_nor_the_rest(db, client, tmp_path, in_block):
+    client.configure(enqueue_after_transaction_commit=True)
+    engine = create_engine(f"sqlite:///{tmp_path}/app.db")
+
+    def work(session):
+        session.execute(text("CREATE TABLE t (id integer)"))
+        session.execute(text("INSERT INTO t VALUES (1)"))
+        for task in ("task", "", "task", "x" * 999):
+            client.enqueue(task, [len(task)], connection=session)
+
+    with Session(engine) as session:
+        with pytest.raises(EnqueueError, match="has committed, but 2 of 4 calls"):
+            if in_block:
+                with session.begin():
+                    work(session)
+            else:
+                work(session)
+                session.commit()
+        assert session.scalar(text("SELECT id FROM t")) == 1
+        client.enqueue("task", ["later"], connection=session)
+        session.commit()
+    engine.dispose()
+    assert stored(db) == ["[4]", "[4]", '["later"]']
+
+
+def test_an_async_session_is_usable_after_its_queue_was_out_of_reach(tmp_path):
+    client = Client(f"sqlite:///{tmp_path}/missing/jobs.db", enqueue_after_transaction_commit=True)
+
+    async def main():
+        engine = create_async_engine(f"sqlite+aiosqlite:///{tmp_path}/app.db")
+        async with AsyncSession(engine) as session:
+            with pytest.raises(EnqueueError, match=r"(?s)can't open.*3 of 3 calls to the queue then failed.$"):
+                async with session.begin():
+                    for _ in range(3):
+                        await client.aenqueue("task", connection=session)
+            assert await session.scalar(text("SELECT 1")) == 1
+            await session.commit()
+        await engine.dispose()
+
+    asyncio.run(main())

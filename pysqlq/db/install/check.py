@@ -4,7 +4,21 @@ from pysqlq.db.install import sources
 from pysqlq.db.install.plan import in_short
 from pysqlq.db.install.survey import Survey
 from pysqlq.db.link import Link
-from pysqlq.errors import SchemaError
+from pysqlq.errors import ConfigError, SchemaError
+
+_REMEDIES = {
+    "binlog_format": "it needs READ COMMITTED, so set that to ROW or MIXED",
+    "max_error_count": "its routines must see their own warnings, so set that back to its default",
+    "plpgsql.extra_errors": "set that to none for the queue's database",
+}
+
+
+def refuse_unfit_settings(link: Link) -> None:
+    """These are the settings that the queue's own sessions can't undo, or that would also break a producer's."""
+    statement = sources.statement(link.dialect, "unfit_settings")
+    if found := link.run(statement) if statement else []:
+        causes = (f"{name}={value} ({_REMEDIES[name]})" for name, value in found)
+        raise ConfigError(f"the queue can't work while the server has {' and '.join(causes)}")
 
 
 def refuse_unfit_server(link: Link) -> None:
