@@ -25,6 +25,7 @@ from pysqlq.errors import (
 )
 from pysqlq.execution.context import RunningJob, current_job
 from pysqlq.records import Job, Progress, Step
+from pysqlq.tasks.backoff import Backoff
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
@@ -33,6 +34,7 @@ from pysqlq.tasks.terms import Debounce, Order
 
 __all__ = [
     "ArgumentError",
+    "Backoff",
     "Batch",
     "Client",
     "CompletionRefused",

@@ -1,7 +1,9 @@
 """Arguments and results as JSON. Other types travel as {"$type": name, "value": ...}; nothing is ever imported."""
 
+import asyncio
 import base64
 import hashlib
+import inspect
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +16,8 @@ from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pysqlq.errors import ArgumentError, ConfigError, RecordGone
+from pysqlq.errors import ArgumentError, ConfigError, PysqlqError, RecordGone, UnfitArguments
+from pysqlq.loops import wait_for, would_block_its_loop
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
@@ -106,10 +109,6 @@ def split_call(value: Any) -> tuple[Sequence[Any], dict[str, Any]]:
     return args, kwargs
 
 
-class UnknownType(ArgumentError):
-    """A tag that this release has not registered. The next one may have."""
-
-
 @dataclass(frozen=True)
 class _Registered:
     name: str
@@ -127,7 +126,12 @@ class Codec:
         name = plain(name)
         if name in _LOADERS or name in self._by_name:
             raise ConfigError(f'two types are registered as "{name}"; give one of them name=')
+        if inspect.iscoroutinefunction(dump):
+            raise ConfigError(f'the type "{name}": dump must be a plain function, though load may be async')
         self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load)
+
+    def is_registered(self, cls: type) -> bool:
+        return bool(self._by_class) and not self._by_class.keys().isdisjoint(cls.__mro__)
 
     def encode_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
         """A JSON array or object where one will do, else the envelope that holds both."""
@@ -151,10 +155,12 @@ class Codec:
         return text
 
     def decode(self, text: str) -> Any:
-        try:
-            return (self._tagged if '"$type"' in text else _untagged).decode(text)
-        except json.JSONDecodeError as error:
-            raise ArgumentError(f"the stored value is not valid JSON: {error}") from None
+        return _parse(self._tagged if '"$type"' in text else _untagged, text)
+
+    async def adecode(self, text: str) -> Any:
+        """Awaits async loaders on this loop, and keeps plain ones off it."""
+        value = _parse(_untagged, text)
+        return await self._auntag(value) if '"$type"' in text else value
 
     def key_text(self, value: Any) -> str:
         """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
@@ -171,6 +177,10 @@ class Codec:
             return f"{joined[:_READABLE_KEY_LENGTH]}#{digest[:32]}"
         if registered := self._find(value):
             return f"{registered.name}:{self.key_text(registered.dump(value))}"
+        if isinstance(value, Enum):
+            return self.key_text(value.value)
+        if serializer := getattr(type(value), "__pydantic_serializer__", None):
+            return self.key_text(serializer.to_python(value, mode="json"))
         value = plain(value)
         if type(value) in (int, UUID, Decimal, date):
             return str(value)
@@ -217,7 +227,9 @@ class Codec:
         elif isinstance(value, PlainInt):
             return int(value)
         else:
-            raise ArgumentError(f"a {cls.__qualname__} can't be stored; convert it, or see Client.register_type")
+            can_be_typed = isinstance(value, Enum) or hasattr(cls, "__pydantic_validator__")
+            remedy = "annotate the task with its class" if can_be_typed else "convert it"
+            raise ArgumentError(f"a {cls.__qualname__} can't be stored; {remedy}, or see Client.register_type")
         stored = dump(value)
         if stored is None:
             raise ArgumentError(f"this {name} has no id yet; save it first")
@@ -226,21 +238,61 @@ class Codec:
     def _untag(self, tagged: dict[str, Any]) -> Any:
         if "$type" not in tagged:
             return tagged
-        name = tagged["$type"]
-        if not isinstance(name, str) or tagged.keys() != {"$type", "value"}:
-            raise ArgumentError('a damaged type tag: it must hold only "$type", a name, and "value"')
-        value = tagged["value"]
-        # These errors are logged, so they neither quote the value nor chain an exception that may.
+        name, value = _read_tag(tagged)
         if name in _LOADERS:
-            with suppress(Exception):
-                return _LOADERS[name](value)
-            raise ArgumentError(f"a damaged type tag: its value is not a valid {name}")
+            return _load_built_in(name, value)
+        with suppress(LookupError):
+            record = self._loader(name)(value)
+            if inspect.iscoroutine(record) and would_block_its_loop():
+                record.close()
+                raise PysqlqError(f"a {name} has an async loader, so plain code on the event loop can't load it")
+            return _found(name, wait_for(record) if inspect.iscoroutine(record) else record)
+        return _found(name, None)
+
+    async def _auntag(self, stored: Any) -> Any:
+        if type(stored) is list:
+            return [await self._auntag(item) for item in stored]
+        if type(stored) is not dict:
+            return stored
+        tagged = {key: await self._auntag(item) for key, item in stored.items()}
+        if "$type" not in tagged:
+            return tagged
+        name, value = _read_tag(tagged)
+        if name in _LOADERS:
+            return _load_built_in(name, value)
+        load = self._loader(name)
+        with suppress(LookupError):
+            record = load(value) if inspect.iscoroutinefunction(load) else await asyncio.to_thread(load, value)
+            return _found(name, await record if inspect.iscoroutine(record) else record)
+        return _found(name, None)
+
+    def _loader(self, name: str) -> Callable[[Any], Any]:
         if name not in self._by_name:
-            raise UnknownType(f'the type tag "{name:.100}" is not registered in this application')
-        try:
-            record = self._by_name[name].load(value)
-        except LookupError:
-            record = None
-        if record is None:
-            raise RecordGone(f"the {name} that was stored by its id no longer exists")
-        return record
+            raise UnfitArguments(f'the type tag "{name:.100}" is not registered in this application')
+        return self._by_name[name].load
+
+
+def _parse(decoder: json.JSONDecoder, text: str) -> Any:
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError as error:
+        raise ArgumentError(f"the stored value is not valid JSON: {error}") from None
+
+
+def _read_tag(tagged: dict[str, Any]) -> tuple[str, Any]:
+    if not isinstance(tagged["$type"], str) or tagged.keys() != {"$type", "value"}:
+        raise ArgumentError('a damaged type tag: it must hold only "$type", a name, and "value"')
+    return tagged["$type"], tagged["value"]
+
+
+def _load_built_in(name: str, value: Any) -> Any:
+    # The error is logged, so it neither quotes the value nor chains an exception that may.
+    with suppress(Exception):
+        return _LOADERS[name](value)
+    raise ArgumentError(f"a damaged type tag: its value is not a valid {name}")
+
+
+def _found(name: str, record: Any) -> Any:
+    if record is None:
+        raise RecordGone(f"the {name} that was stored by its id no longer exists")
+    return record

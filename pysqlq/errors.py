@@ -4,8 +4,9 @@ import difflib
 import importlib
 import math
 from collections.abc import Iterable
-from datetime import timedelta
 from types import ModuleType
+
+from pysqlq.durations import EXAMPLE, Seconds, in_seconds
 
 
 class PysqlqError(Exception):
@@ -22,6 +23,10 @@ class ScheduleError(ConfigError):
 
 class ArgumentError(PysqlqError):
     """A value can't be stored, or stored arguments can't be read."""
+
+
+class UnfitArguments(ArgumentError):
+    """This release's task can't take the arguments. The next one's may."""
 
 
 class RecordGone(ArgumentError):
@@ -123,10 +128,11 @@ class JobStalled(JobStopped):
 class Snooze(Exception):
     """Raise it in a job to run the job again later, at no cost in attempts."""
 
-    def __init__(self, seconds: float | timedelta) -> None:
-        self.seconds = seconds.total_seconds() if isinstance(seconds, timedelta) else float(seconds)
+    def __init__(self, seconds: Seconds) -> None:
+        number = in_seconds(seconds)
+        self.seconds = math.nan if isinstance(number, str) else float(number)
         if not math.isfinite(self.seconds):
-            raise ValueError(f"Snooze needs a finite number of seconds, not {seconds}")
+            raise ValueError(f"Snooze needs a finite number of seconds, or {EXAMPLE}, not {seconds!r:.60}")
         super().__init__(self.seconds)
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from pysqlq.cli.shared import common_options, find_client
+from pysqlq.cli.shared import common_options, database_flag, find_client
 from pysqlq.client import parts_of
 from pysqlq.codec import split_call, to_json
+from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
 from pysqlq.records import BATCH_TASK
-from pysqlq.runtime.logs import printable
 
 
 def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[int] | None:
@@ -20,19 +20,26 @@ def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...
         raise click.BadParameter("must be ids of jobs, such as 41 or 41,42") from None
 
 
+def _duration(text: str) -> float:
+    try:
+        return float(in_seconds(text))
+    except ValueError:
+        raise click.BadParameter(f"must be a number of seconds, or {EXAMPLE}") from None
+
+
 @click.command()
 @common_options
 @click.argument("task")
 @click.argument("args_json", required=False)
 @click.option("--queue")
 @click.option("--priority", type=int, help="Lower runs first.")
-@click.option("--wait", type=float, metavar="SECONDS")
+@click.option("--wait", type=_duration, metavar="DURATION")
 @click.option("--run-at", metavar="TIME", help="Such as 2027-01-31T09:00:00Z.")
 @click.option("--concurrency-key")
 @click.option("--concurrency-limit", type=int)
 @click.option("--unique-key")
 @click.option("--max-attempts", type=int)
-@click.option("--max-run-time", type=float, metavar="SECONDS")
+@click.option("--max-run-time", type=_duration, metavar="DURATION")
 @click.option("--meta", metavar="JSON")
 @click.option(
     "--after", multiple=True, metavar="ID", callback=_ids, help="Wait for this job. Repeat it, or use commas, for more."
@@ -50,13 +57,14 @@ def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...
     help="Whether it holds its order key (the default) if it fails for good.",
 )
 @click.option("--debounce-key", help="Merge with this task's other jobs that have this key and have not started.")
-@click.option("--max-wait", type=float, metavar="SECONDS", help="The longest that later enqueues may put it off.")
+@click.option("--max-wait", type=_duration, metavar="DURATION", help="The longest that later enqueues may put it off.")
 @click.option("--fair-key", help="Keys take turns within a queue and a priority.")
-@click.option("--expires-in", type=float, metavar="SECONDS", help="Cancel it if it has not started by then.")
+@click.option("--expires-in", type=_duration, metavar="DURATION", help="Cancel it if it has not started by then.")
 @click.option("--expires-at", metavar="TIME")
 def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
     """Enqueue one job, and print its id. ARGS_JSON is an object (by name) or an array (by position)."""
-    client = find_client()
+    uses_app = "PYSQLQ_APP" in click.get_current_context().meta or not database_flag()
+    client = find_client(with_app=uses_app)
     options = {name: value for name, value in flags.items() if value is not None}
     try:
         if "meta" in options:
@@ -68,14 +76,17 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
         args, kwargs = split_call(json.loads(args_json or "[]"))
     except (ArgumentError, ValueError, RecursionError):
         raise PysqlqError("""the arguments must be a valid JSON array or object, such as '["world"]'""") from None
-    tasks = parts_of(client).registry.tasks
-    if declared := tasks.get(task):  # A declared task's options apply even before they have been published.
+    registry = parts_of(client).registry
+    if declared := registry.find(task):  # A declared task's options apply even before they have been published.
         declared.check_arguments(args, kwargs)
         options = declared.fixed_options(options)
-        if declared.has_term_keys:
-            declared.add_term_keys(options, *parts_of(client).registry.codec.decode_call(args_json or "[]"))
-    elif tasks and task != BATCH_TASK:
-        click.echo(printable(f'Warning: the app has no task "{task}"{suggest(task, tasks)}'), err=True)
+        if declared.has_term_keys or declared.annotations.has_arguments:
+            declared.add_term_keys(options, *declared.fitted(*registry.codec.decode_call(args_json or "[]")))
+    elif uses_app and client.settings.app and task != BATCH_TASK:
+        raise PysqlqError(
+            f'the app has no task "{task}"{suggest(task, registry.by_name) or "."} '
+            "To enqueue for another program's workers, give --database, which skips the app."
+        )
     with parts_of(client).connections.store() as store:
         click.echo(store.enqueue(task, args_json, to_json(options)))
     if task == BATCH_TASK:  # It is empty, and would otherwise stay open until a worker happened to see that.

@@ -1,22 +1,23 @@
 """The public face of a client. Every name here is documented, and each method hands its work to one of the parts."""
 
 import logging
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+import math
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from types import ModuleType
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing import Arguments
 from pysqlq.client.installing import migrate_and_mend
-from pysqlq.client.managing import Selection
+from pysqlq.client.managing import Jobs, Selection
 from pysqlq.client.new_batch import NewBatch
 from pysqlq.client.parts import Parts
 from pysqlq.client.signals import send_signal
-from pysqlq.client.working_off import work_off
-from pysqlq.config import Settings
+from pysqlq.client.working_off import WorkOff, awork_off, work_off
+from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
+from pysqlq.durations import Seconds
 from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Status, Step
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
@@ -65,12 +66,13 @@ class Client:
         """Closes idle connections. The client can still be used."""
         self._parts.connections.close()
 
-    def migrate(self, *, timeout: float = DEFAULT_TIMEOUT) -> int:
+    def migrate(self, *, timeout: Seconds = DEFAULT_TIMEOUT) -> int:
         """Installs, upgrades or mends the schema, and returns how many changes that took.
 
         Raises SchemaError if another transaction holds it up for `timeout` seconds. It can then be run again.
         """
-        return migrate_and_mend(self._parts.connections, timeout, logging.getLogger("pysqlq").warning)
+        seconds = math.inf if timeout == math.inf else values.checked("timeout", values.seconds(0), timeout)
+        return migrate_and_mend(self._parts.connections, seconds, logging.getLogger("pysqlq").warning)
 
     def publish(self) -> None:
         """Stores the tasks' rules and the settings in the database. `supervise` does this as it starts."""
@@ -111,7 +113,7 @@ class Client:
         self,
         cls: type[R],
         *,
-        load: Callable[[Any], R | None],
+        load: Callable[[Any], R | Awaitable[R | None] | None],
         dump: Callable[[R], Any] = lambda record: record.id,  # type: ignore[attr-defined]
         name: str | None = None,
     ) -> None:
@@ -204,9 +206,12 @@ class Client:
     def get(self, job_id: int) -> Job:
         return self._parts.jobs.get(job_id)
 
-    def wait(self, job_id: int, timeout: float | None = None) -> Any:
+    async def aget(self, job_id: int) -> Job:
+        return await self._parts.connections.off_loop(lambda: self.get(job_id))
+
+    def wait(self, job_id: int, timeout: Seconds | None = None) -> Any:
         """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        return self._parts.jobs.wait(job_id, timeout)
+        return self._parts.enqueuer.wait(job_id, timeout)
 
     def jobs(
         self, *, state: str | None = None, queue: str | None = None, task: str | None = None, after_id: int = 0
@@ -214,22 +219,22 @@ class Client:
         """The matching jobs in id order, read a page at a time."""
         return self._parts.jobs.matching(state, queue, task, after_id)
 
-    def retry(self, *ids: int, restart: bool = False, **selection: Unpack[Selection]) -> int:
+    def retry(self, *ids: Jobs, restart: bool = False, **selection: Unpack[Selection]) -> int:
         """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed.
 
         They resume from their steps. With restart, they forget their steps, checkpoints and signals.
         """
         return self._parts.jobs.change("restart" if restart else "retry", ids, selection)
 
-    def cancel(self, *ids: int, **selection: Unpack[Selection]) -> int:
+    def cancel(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Cancels waiting jobs, and asks running ones to stop. Their records stay."""
         return self._parts.jobs.change("cancel", ids, selection)
 
-    def discard(self, *ids: int, **selection: Unpack[Selection]) -> int:
+    def discard(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Deletes jobs, except running ones."""
         return self._parts.jobs.change("discard", ids, selection)
 
-    def run_now(self, *ids: int, **selection: Unpack[Selection]) -> int:
+    def run_now(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Makes scheduled jobs ready without waiting for their time."""
         return self._parts.jobs.change("run_now", ids, selection)
 
@@ -254,7 +259,7 @@ class Client:
         task: object,
         args: Arguments = None,
         *,
-        catch_up: bool | float | timedelta = True,
+        catch_up: bool | Seconds = True,
         **options: Unpack[EnqueueOptions],
     ) -> None:
         """Stores a recurring task in the database, or replaces the stored one of that name."""
@@ -285,8 +290,19 @@ class Client:
         With future, each scheduled job is run once too, and sleeps are skipped.
         A job's error is recorded, then raised.
         """
-        listed = [queues] if isinstance(queues, str) else queues
-        return work_off(self._parts, limit, listed, future, raise_errors, connection)
+        return work_off(self._parts, WorkOff(limit, queues, future, raise_errors), connection)
+
+    async def awork_off(
+        self,
+        limit: int | None = None,
+        *,
+        queues: str | list[str] = "*",
+        future: bool = False,
+        raise_errors: bool = True,
+        connection: object = None,
+    ) -> int:
+        """Like work_off, but async jobs, hooks and loaders run on the caller's loop. The connection may be async."""
+        return await awork_off(self._parts, WorkOff(limit, queues, future, raise_errors), connection)
 
 
 def parts_of(client: Client) -> Parts:

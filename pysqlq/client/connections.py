@@ -1,6 +1,5 @@
 """A client's settings, and the connections that they lead to."""
 
-import asyncio
 import dataclasses
 import os
 from collections.abc import Callable, Iterator
@@ -8,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from pysqlq import loops
 from pysqlq.client.blocks import Block
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.files import settings_file
@@ -20,13 +20,11 @@ from pysqlq.db.install.migrate import migrate
 from pysqlq.db.link import Link
 from pysqlq.db.pool import Pool
 from pysqlq.db.url import parse_url
-from pysqlq.errors import ConfigError
+from pysqlq.errors import ConfigError, import_extra
 from pysqlq.store import Store
 from pysqlq.tasks.pending import PendingJob
 
 T = TypeVar("T")
-
-_calling_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("pysqlq_loop", default=None)
 
 
 class Connections:
@@ -187,7 +185,7 @@ class Connections:
         connection = None if self.is_confined else self.chosen(connection)
         if connection is None:
             return None
-        link = borrow(connection, _calling_loop.get())
+        link = borrow(connection, loops.calling_loop())
         if home := self.home:
             home.require(link, connection)
         return link
@@ -198,15 +196,16 @@ class Connections:
         for block in innermost.chain() if innermost else ():
             if block.after_commit is not None:
                 return block.after_commit.append
-        link, throwaway_url = borrow(connection, _calling_loop.get()), self._throwaway_url
+        link, throwaway_url = borrow(connection, loops.calling_loop()), self._throwaway_url
         # A test's job whose commit comes only after the test must not go to the real database instead.
         return lambda action: link.on_commit(lambda: throwaway_url in (None, self._throwaway_url) and action())
 
-    def work_off_link(self, connection: object) -> Link | None:
+    def work_off_link(self, connection: object, *, is_given: bool) -> Link | None:
+        """is_given is false for the application's current connection."""
         try:
             return self.application_link(connection)
         except WrongDatabase:
-            if connection is None and self.settings.enqueue_after_transaction_commit:
+            if not is_given and self.settings.enqueue_after_transaction_commit:
                 return None  # The queue is in its own database, and the jobs went there.
             raise
 
@@ -214,19 +213,23 @@ class Connections:
         """Whether the application's connections are known to lead to another database than the queue's."""
         return False
 
+    def chosen_in_task(self, connection: object) -> Any:
+        """As `chosen`, but a SQLAlchemy scoped session gives way to the session that it stands for in this task."""
+        found: Any = self.chosen(connection)
+        return found() if hasattr(found, "session_factory") else found
+
     async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
         """Calls the action with the connection to use, in a way that does not block the event loop."""
-        connection = self.chosen(connection)
-        if hasattr(connection, "session_factory"):  # A SQLAlchemy scoped session stands for the current session.
-            connection = connection()
-        if hasattr(connection, "run_sync"):  # SQLAlchemy's async classes have this.
+        connection = self.chosen_in_task(connection)
+        if not hasattr(connection, "run_sync"):  # SQLAlchemy's async classes have this.
+            return await loops.in_thread(lambda: action(connection))
+        with loops.on_behalf_of_this_loop(import_extra("sqlalchemy.util", "sqlalchemy").await_only):
             result: T = await connection.run_sync(action)
             return result
-        token = _calling_loop.set(asyncio.get_running_loop())
-        try:
-            return await asyncio.to_thread(action, connection)
-        finally:
-            _calling_loop.reset(token)
+
+    async def off_loop(self, action: Callable[[], T], *, is_long: bool = False) -> T:
+        """Runs an action that uses the client's own connections, without blocking the event loop."""
+        return await loops.in_thread(action, is_long=is_long)
 
     def migrate(self, timeout: float, tell: Callable[[str], None]) -> int:
         return migrate(self.pool.url, timeout, tell)

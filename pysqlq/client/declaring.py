@@ -8,11 +8,11 @@ from typing import Any
 from pysqlq.codec import plain
 from pysqlq.errors import ConfigError
 from pysqlq.execution.context import current_job
+from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.objects import DelayProxy, JobClass, public_callables
 from pysqlq.tasks.options import check_task_options
 from pysqlq.tasks.pending import Producer
 from pysqlq.tasks.registry import Registry
-from pysqlq.tasks.task import Definition
 
 
 class Declarer:

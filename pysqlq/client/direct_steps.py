@@ -2,8 +2,11 @@
 
 import itertools
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 
+from pysqlq.client.async_link import AsyncConnectionLink
+from pysqlq.db.link import T
 from pysqlq.execution.steps import at_once
 from pysqlq.records import Step, StepAnswer
 from pysqlq.store import Store
@@ -18,13 +21,20 @@ class DirectSteps:
         self._uncommitted: list[str] = []
 
     def load(self, job_id: int) -> Future[list[Step]]:
-        return at_once(self._store.link.from_anywhere(lambda: self._store.list_steps(job_id)))
+        return self._start(lambda: self._store.list_steps(job_id))
 
     def save(self, entry: str) -> Future[StepAnswer]:
-        with self._lock:
-            if not self._store.link.autocommits():
-                self._uncommitted.append(entry)
-            return at_once(self._store.link.from_anywhere(lambda: self._send(entry)))
+        def send() -> StepAnswer:
+            with self._lock:
+                if not self._store.link.autocommits():
+                    self._uncommitted.append(entry)
+                return self._send(entry)
+
+        return self._start(send)
+
+    def _start(self, action: Callable[[], T]) -> Future[T]:
+        link = self._store.link
+        return link.start(action) if isinstance(link, AsyncConnectionLink) else at_once(link.from_anywhere(action))
 
     def save_again(self) -> None:
         """The job shares this connection, so its own rollback may have undone steps that a worker would have kept."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pysqlq.client.connections import Connections
 from pysqlq.client.groups import chunks_of, options_text
 from pysqlq.client.inline import InlineRunner, is_inline_by_ties
-from pysqlq.client.managing import JobManager
+from pysqlq.client.results import Results
 from pysqlq.codec import plain
 from pysqlq.config import Settings
 from pysqlq.db.link import Link
@@ -19,6 +19,7 @@ from pysqlq.errors import (
     DatabaseError,
     EnqueueError,
     EnqueueUncertain,
+    PysqlqError,
 )
 from pysqlq.execution.hooks import fire
 from pysqlq.store import Store
@@ -35,19 +36,23 @@ _ROLLED_BACK_ID = 10**18 - 1
 
 
 class Enqueuer:
-    def __init__(self, registry: Registry, connections: Connections, jobs: JobManager, inline: InlineRunner) -> None:
+    def __init__(self, registry: Registry, connections: Connections, results: Results, inline: InlineRunner) -> None:
         self._registry = registry
         self._connections = connections
         self.codec = registry.codec
-        self._jobs = jobs
+        self.wait, self.await_result = results.wait, results.await_result
         self._inline = inline
 
     @property
     def settings(self) -> Settings:
         return self._connections.settings
 
-    def wait(self, job_id: int, timeout: float | None = None) -> Any:
-        return self._jobs.wait(job_id, timeout)
+    def refusal(self, task: str, error: PysqlqError) -> PysqlqError:
+        """The error to raise for a job that could not even be made, of which a tracer is told."""
+        refusal = error if isinstance(error, EnqueueError) else EnqueueError(f"can't enqueue {task}: {error}")
+        for observe in self._registry.refusal_observers:
+            observe(task, refusal)
+        return refusal
 
     def job(self, task: object, args: Arguments, options: EnqueueOptions) -> PendingJob:
         if not (args is None or isinstance(args, Mapping | list | tuple)):
@@ -67,16 +72,25 @@ class Enqueuer:
             return PendingJob(
                 task, positional, named, encoded, to_sql_options(options, self.codec), options.get("connection")
             )
-        except ArgumentError as error:
-            raise EnqueueError(f"can't enqueue {task}: {error}") from None
+        except (ArgumentError, EnqueueError) as error:
+            raise self.refusal(task, error) from None
 
     def submit(self, job: PendingJob) -> JobHandle[Any]:
-        if not self._announce(job):
-            return JobHandle(self, self._inline.submit(_with_ids(job)))
-        connection = self._connections.chosen(job.connection)
-        if connection is not None and self.waits_for_commit(job):
-            return self._after_commit([job], connection)[0]
-        return JobHandle(self, self._write_one(connection, job))
+        try:
+            if not self._announce(job):
+                return JobHandle(self, self._run_inline(job))
+            connection = self._connections.chosen(job.connection)
+            if connection is not None and self.waits_for_commit(job):
+                return self._after_commit([job], connection)[0]
+        except BaseException as error:
+            job.tell_watchers(error)
+            raise
+        return JobHandle(self, *self._write_one(connection, job))
+
+    def _run_inline(self, job: PendingJob) -> int:
+        job = _with_ids(job)
+        job.tell_watchers(0)
+        return self._inline.submit(job)
 
     async def asubmit(self, job: PendingJob) -> JobHandle[Any]:
         def submit(connection: object) -> JobHandle[Any]:
@@ -112,8 +126,10 @@ class Enqueuer:
 
         def write() -> None:
             jobs = [_with_ids(job, is_committed=True) for job in held]
-            ids = [self._write_one(None, *jobs)] if len(jobs) == 1 else self._write_all(None, jobs)
-            for handle, job_id in zip(handles, ids, strict=True):
+            if len(jobs) == 1:
+                handles[0].enqueued_as(*self._write_one(None, jobs[0]))
+                return
+            for handle, job_id in zip(handles, self._write_all(None, jobs), strict=True):
                 handle.enqueued_as(job_id)
 
         on_commit(write)
@@ -145,7 +161,7 @@ class Enqueuer:
             if self._announce(job):
                 yield job
             else:
-                ran_inline.append(self._inline.submit(_with_ids(job)))
+                ran_inline.append(self._run_inline(job))
 
     def waits_for_commit(self, job: PendingJob) -> bool:
         if (self._connections.queue_is_elsewhere() and not self._connections.is_confined) or _has_handles(job):
@@ -164,13 +180,41 @@ class Enqueuer:
         except DatabaseError as error:
             raise not_enqueued(error, may_have_committed=commits_itself) from error
 
-    def _write_one(self, connection: object, job: PendingJob) -> int:
-        options = options_text(job.task, _with_ids(job).options if job.options else None)
-        link = None if connection is None else self._connections.application_link(connection)
-        return self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options))
+    def _write_one(self, connection: object, job: PendingJob) -> tuple[int, bool | None]:
+        """Gives the id, and whether a twin absorbed the job, which only its task's declaration may tell in advance."""
+        is_unique = "unique_key" in job.options
+        try:
+            given = _with_ids(job).options if job.options else {}
+            options = options_text(job.task, given | {"mark_absorbed": True} if is_unique else given)
+            link = None if connection is None else self._connections.application_link(connection)
+            marked_id = self._write(link, lambda store: store.enqueue(job.task, job.encoded_args, options))
+        except BaseException as error:
+            job.tell_watchers(error)
+            raise
+        if job.watchers:
+            job.tell_watchers(abs(marked_id))
+        return abs(marked_id), marked_id < 0 if is_unique or job.task in self._registry.tasks else None
 
     def _write_all(self, connection: object, jobs: Iterable[PendingJob]) -> list[int]:
-        chunks = chunks_of(_with_ids(job) if job.options else job for job in jobs)
+        watched: dict[int, PendingJob] = {}
+
+        def with_ids() -> Iterator[PendingJob]:
+            for position, job in enumerate(jobs):
+                if job.watchers:
+                    watched[position] = job
+                yield _with_ids(job) if job.options else job
+
+        try:
+            ids = self._write_chunks(connection, chunks_of(with_ids()))
+        except BaseException as error:
+            for job in watched.values():
+                job.tell_watchers(error)
+            raise
+        for position, job in watched.items():
+            job.tell_watchers(ids[position])
+        return ids
+
+    def _write_chunks(self, connection: object, chunks: Iterator[str]) -> list[int]:
         opening = list(itertools.islice(chunks, 2))
         if not opening:
             return []

@@ -3,21 +3,22 @@
 import dataclasses
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from pysqlq.client.connections import Connections
-from pysqlq.codec import Codec, plain, to_json
+from pysqlq.codec import plain
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
-from pysqlq.errors import DatabaseError, JobFailed, JobNotFound, PysqlqError, Refused, suggest
+from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused, suggest
 from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status, Step, Terms, Turn
 from pysqlq.store import Store
-from pysqlq.tasks.pending import InlineId
+from pysqlq.tasks.pending import JobHandle
 
 Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
+Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]
 
 COUNT_CAP = 50_000
 # A transaction is old after this many seconds or, where the database hides its age, this many later ones.
@@ -54,9 +55,8 @@ class BulkChange(NamedTuple):
 
 
 class JobManager:
-    def __init__(self, connections: Connections, codec: Codec) -> None:
+    def __init__(self, connections: Connections) -> None:
         self._store = connections.store
-        self._codec = codec
 
     def get(self, job_id: int) -> Job:
         with self._store() as store:
@@ -64,26 +64,6 @@ class JobManager:
         if job is None:
             raise JobNotFound(f"there is no job {job_id}")
         return job
-
-    def wait(self, job_id: int, timeout: float | None) -> Any:
-        if isinstance(job_id, InlineId):
-            return job_id.outcome()
-        started = time.monotonic()
-        while True:
-            with self._store() as store:
-                job = store.get_job(job_id)
-            if job is None:
-                raise JobNotFound(f"job {job_id} is not committed, or is no longer kept")
-            if job.state == "finished":
-                if job.error:
-                    raise PysqlqError(job.error)
-                return self._codec.decode(to_json(job.result))
-            if job.state in ("failed", "cancelled"):
-                raise JobFailed(f"job {job_id} ({job.task}) {job.state}{f': {job.error}' if job.error else ''}")
-            waited = time.monotonic() - started
-            if timeout is not None and waited >= timeout:
-                raise TimeoutError(f"job {job_id} ({job.task}) is still {job.state} after {timeout:g} s")
-            time.sleep(min(0.002 + waited / 5, 0.25))
 
     def progress(self, batch_id: int) -> Progress:
         with self._store() as store:
@@ -173,7 +153,7 @@ class JobManager:
     def change(
         self,
         operation: Operation,
-        ids: Sequence[int],
+        ids: Sequence[Jobs],
         selection: Selection,
         on_progress: Callable[[int], object] = lambda _count: None,
     ) -> int:
@@ -183,8 +163,9 @@ class JobManager:
             return self.apply(self.select(operation, selection), on_progress)
         if any(selection.get(name) for name in ("state", "queue", "task", "all")):
             raise PysqlqError("give ids or a filter, not both")
+        listed = dict.fromkeys(map(_id_of, itertools.chain.from_iterable(map(_as_list, ids))))
         self.follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
-        remaining = (job_id for job_id in dict.fromkeys(ids) if 0 < job_id <= MAX_ID)
+        remaining = (job_id for job_id in listed if 0 < job_id <= MAX_ID)
         changed = 0
         while page := list(itertools.islice(remaining, _PAGE_SIZE)):
             with self._store() as store:
@@ -244,7 +225,7 @@ class JobManager:
             "producer": "an open transaction has enqueued its duplicate, so it waits for that to end",
             "order": "a worker or a dispatcher has yet to give out the next turn in its order",
             "debounce": f"it is debounced until {job.run_at:%Y-%m-%d %H:%M:%S} UTC, and a later enqueue may put it off",
-            "task": "no worker that claimed it knows its task; it fails after an hour of that",
+            "task": "no worker that claimed it knows its task or takes its arguments; it fails after an hour of that",
             "time": f"{'its next attempt' if job.attempts else 'it'} is due at {job.run_at:%Y-%m-%d %H:%M:%S} UTC",
             "pause": f'its queue "{job.queue}" is paused',
             "worker": f'no worker serves queue "{job.queue}" at priority {job.priority}',
@@ -269,6 +250,17 @@ class JobManager:
             return "the jobs that it comes after have ended, and a worker or a dispatcher has yet to see that"
         named = ", ".join(ids[:_NAMED_PARENTS]) + " and others" * (len(ids) > _NAMED_PARENTS)
         return f"it waits for job{'s' * (len(ids) > 1)} {named} to end"
+
+
+def _as_list(jobs: Jobs) -> Iterable[object]:
+    return jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str | bytes) else [jobs]
+
+
+def _id_of(job: object) -> int:
+    job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
+    if not isinstance(job_id, int) or isinstance(job_id, bool):
+        raise PysqlqError(f"a job is given by its id, a whole number, or by its handle, not by a {type(job).__name__}")
+    return job_id
 
 
 def _check_state(state: str | None) -> None:

@@ -7,6 +7,7 @@ from pysqlq.client.enqueueing import Enqueuer
 from pysqlq.client.inline import InlineRunner
 from pysqlq.client.managing import JobManager
 from pysqlq.client.publishing import Publisher
+from pysqlq.client.results import Results
 from pysqlq.client.schedules import ScheduleManager
 from pysqlq.tasks.registry import Registry
 
@@ -15,9 +16,9 @@ class Parts:
     def __init__(self, connections: Connections) -> None:
         self.connections = connections
         self.registry = Registry()
-        self.jobs = JobManager(connections, self.registry.codec)
+        self.jobs = JobManager(connections)
         inline = InlineRunner(self.registry, connections, lambda batch_id: self.batches.get(batch_id))
-        self.enqueuer = Enqueuer(self.registry, connections, self.jobs, inline)
+        self.enqueuer = Enqueuer(self.registry, connections, Results(self.registry, connections), inline)
         self.batches: Batches = Batches(connections, self.enqueuer, self.jobs, inline)
         self.declarer = Declarer(self.registry, self.enqueuer)
         self.publisher = Publisher(self.registry, connections)

@@ -3,11 +3,11 @@
 import functools
 import time
 from collections.abc import Callable
-from datetime import timedelta
 
 from pysqlq.client.connections import Connections
 from pysqlq.config import values
 from pysqlq.config.values import checked
+from pysqlq.durations import Seconds
 from pysqlq.errors import PysqlqError, ScheduleError
 from pysqlq.records import COMMAND_TASK, RecurringTask, ScheduleRow, moment
 from pysqlq.schedule import Schedule
@@ -21,7 +21,7 @@ class ScheduleManager:
         self._registry = registry
         self._connections = connections
 
-    def add(self, name: str, schedule: str, job: PendingJob, catch_up: bool | float | timedelta) -> None:
+    def add(self, name: str, schedule: str, job: PendingJob, catch_up: bool | Seconds) -> None:
         bound = checked("catch_up", values.catch_up, catch_up)
         name = checked("a schedule's name", values.name, name)
         definition = define(name, schedule, job, bound, self._connections.settings.time_zone)

@@ -1,19 +1,24 @@
 """Running jobs in this process, for tests."""
 
 import heapq
+import inspect
 import json
 import secrets
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from datetime import datetime
+from typing import NamedTuple
 
+from pysqlq.client.async_link import AsyncConnectionLink
 from pysqlq.client.completing import StoredCompleter
 from pysqlq.client.direct_steps import DirectSteps
 from pysqlq.client.parts import Parts
 from pysqlq.client.relatives import StoredRelatives
+from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
+from pysqlq.loops import in_thread
 from pysqlq.records import Claim, JobSummary
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
@@ -22,13 +27,38 @@ _PAGE_SIZE = 1000
 _NO_ERRORS = ("snoozed", "discarded", "waiting", "interrupted")
 
 
-def work_off(
-    parts: Parts, limit: int | None, queues: list[str], future: bool, raise_errors: bool, connection: object
-) -> int:
+class WorkOff(NamedTuple):
+    limit: int | None
+    queues: str | list[str]
+    future: bool
+    raise_errors: bool
+
+
+def work_off(parts: Parts, wanted: WorkOff, connection: object) -> int:
+    return _work_off(
+        parts, wanted, connection, parts.connections.work_off_link(connection, is_given=connection is not None)
+    )
+
+
+async def awork_off(parts: Parts, wanted: WorkOff, connection: object) -> int:
+    """A thread claims the jobs and runs the plain ones, as in a worker, and hands the rest to the caller's loop."""
+    connections = parts.connections
+    chosen = connections.chosen_in_task(connection)
+    if not inspect.iscoroutinefunction(getattr(chosen, "commit", None)):
+        return await connections.off_loop(lambda: work_off(parts, wanted, connection), is_long=True)
+    # This refuses a connection to another database, or finds that the jobs are not to be sought on this one.
+    link = await connections.in_thread(
+        chosen, lambda used: connections.work_off_link(used, is_given=connection is not None)
+    )
+    link = link and AsyncConnectionLink(connections, chosen, link.dialect)
+    return await in_thread(lambda: _work_off(parts, wanted, connection, link), is_long=True)
+
+
+def _work_off(parts: Parts, wanted: WorkOff, connection: object, link: Link | None) -> int:
     registry, connections = parts.registry, parts.connections
     commands = load_recurring(parts.enqueuer, registry)[1]
     process_id = secrets.randbits(53)
-    link = connections.work_off_link(connection)
+    queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
     with nullcontext(Store(link)) if link else connections.store() as store:
         relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
         steps = DirectSteps(store, process_id)
@@ -39,7 +69,8 @@ def work_off(
             process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
         )
         try:
-            return _Run(store, executor, relatives, steps, process_id, future).until_empty(limit, raise_errors)
+            run = _Run(store, executor, relatives, steps, process_id, wanted.future)
+            return run.until_empty(wanted.limit, wanted.raise_errors)
         finally:
             with suppress(DatabaseError):  # A job may have broken the test's transaction.
                 store.deregister(process_id)

@@ -1,16 +1,14 @@
 """Checks for single values. Each returns the value as stored, or raises ConfigError with the end of a sentence."""
 
-import re
 from collections.abc import Callable, Mapping
-from datetime import timedelta
 from os import PathLike, fspath
 from typing import Any
 
 from pysqlq.codec import plain
+from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ConfigError
 
 Check = Callable[[Any], Any]
-_UNITS = {"ms": 0.001, "s": 1, "second": 1, "m": 60, "minute": 60, "h": 3600, "hour": 3600, "d": 86400, "day": 86400}
 INT_MAX = 2**31 - 1
 _MAX_NAME_BYTES = 255
 _MAX_SECONDS = 1e9
@@ -57,13 +55,9 @@ priority = integer(-INT_MAX - 1)
 
 def seconds(low: float) -> Check:
     def check(value: Any) -> float:
-        number = value.total_seconds() if isinstance(value, timedelta) else value
-        if isinstance(value, str) and (
-            match := re.fullmatch(r"(\d+(?:\.\d+)?)[ .]?(ms|s|m|h|d|second|minute|hour|day)s?", value)
-        ):
-            number = float(match[1]) * _UNITS[match[2]]
+        number = in_seconds(value)
         if type(number) not in (int, float) or not low <= number <= _MAX_SECONDS:
-            raise _expected(f'a number of seconds, at least {low:g}, or text such as "5 minutes"', value)
+            raise _expected(f"a number of seconds, at least {low:g}, or {EXAMPLE}", value)
         return float(number)
 
     return check

@@ -28,15 +28,22 @@ class ThrowawayQueue:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.work_off = client.work_off
+        self.awork_off = client.awork_off
+        self._registry = parts_of(client).registry
 
     def enqueued(self, task: Task[..., Any, Any] | str | None = None) -> list[EnqueuedJob]:
         """The jobs that have not run yet, oldest first, with their arguments as the task would get them."""
         name = task.name if isinstance(task, Task) else task
         waiting = [job for job in self.client.jobs(task=name) if job.state in ("ready", "scheduled", "blocked")]
-        return [
-            EnqueuedJob(job.task, *parts_of(self.client).registry.codec.decode_call(to_json(job.args)), job.queue, job)
-            for job in (self.client.get(summary.id) for summary in waiting)
-        ]
+        return [self._enqueued(self.client.get(summary.id)) for summary in waiting]
+
+    async def aenqueued(self, task: Task[..., Any, Any] | str | None = None) -> list[EnqueuedJob]:
+        """Like `enqueued`, but async loaders run on the test's loop."""
+        return await parts_of(self.client).connections.off_loop(lambda: self.enqueued(task))
+
+    def _enqueued(self, job: Job) -> EnqueuedJob:
+        call, declared = self._registry.codec.decode_call(to_json(job.args)), self._registry.find(job.task)
+        return EnqueuedJob(job.task, *(declared.fitted(*call) if declared else call), job.queue, job)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

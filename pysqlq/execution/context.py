@@ -1,6 +1,5 @@
 """The job that is running here, as its own code and its hooks see it."""
 
-import asyncio
 import functools
 import json
 import logging
@@ -10,8 +9,10 @@ from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
+from pysqlq.codec import split_call
 from pysqlq.errors import ArgumentError, DatabaseError, JobInterrupted, JobStopped, PysqlqError, StepError, is_outage
 from pysqlq.execution.steps import Duration, Steps, StepStore
+from pysqlq.loops import in_thread
 from pysqlq.records import Claim, Step, moment
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.registry import Registry
@@ -136,7 +137,7 @@ class RunningJob:
 
     async def ainputs(self) -> list[Any]:
         """Reads the inputs without blocking the event loop."""
-        return await asyncio.to_thread(lambda: self.inputs)
+        return await in_thread(lambda: self.inputs)
 
     @property
     def batch(self) -> Batch | None:
@@ -146,8 +147,17 @@ class RunningJob:
     def arguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
         """Read on first use, so that records are loaded inside the `around` hooks."""
         if self._call is None:
-            self._call = self._services.registry.codec.decode_call(self.claim.args)
+            self._call = self._fitted(self._services.registry.codec.decode(self.claim.args))
         return self._call
+
+    async def aarguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
+        if self._call is None:
+            self._call = self._fitted(await self._services.registry.codec.adecode(self.claim.args))
+        return self._call
+
+    def _fitted(self, stored: Any) -> tuple[Sequence[Any], dict[str, Any]]:
+        task = self._services.registry.by_name.get(self.claim.task)
+        return task.fitted(*split_call(stored)) if task else split_call(stored)
 
     @property
     def is_loaded(self) -> bool:
@@ -255,12 +265,13 @@ class RunningJob:
         await self._services.completer.acomplete(self.id, connection, self._begin_completion(result))
 
     def _begin_completion(self, result: Any) -> str | None:
-        if not self._options.get("transactional"):
+        task = self._services.registry.find(self.task)
+        if not (task and task.options.get("transactional")):
             raise StepError(f'complete needs the task "{self.task}" to be declared with transactional=True')
         if self.steps:
             self.steps.raise_if_suspended()
         try:
-            encoded = None if result is None else self._services.registry.codec.encode(result)
+            encoded = None if result is None else task.encode_result(result)
         except ArgumentError as error:
             raise StepError(f"the result can't be stored: {error}") from None
         self.completion = (result,)

@@ -6,15 +6,14 @@ import json
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, ExitStack, suppress
 from contextvars import copy_context
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from pysqlq.codec import UnknownType
 from pysqlq.config import Settings
+from pysqlq.durations import in_seconds
 from pysqlq.errors import (
     ArgumentError,
     JobCancelled,
@@ -27,13 +26,15 @@ from pysqlq.errors import (
     PysqlqError,
     Snooze,
     StepError,
+    UnfitArguments,
     suggest,
 )
 from pysqlq.execution.context import RunningJob, Services, StopSource, running
-from pysqlq.execution.hooks import fire, log_thread_error
+from pysqlq.execution.hooks import afire, alog_thread_error, fire, for_plain_code, log_thread_error
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
+from pysqlq.loops import wait_for
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
-from pysqlq.tasks.task import Definition
+from pysqlq.tasks.definition import Definition
 
 log = logging.getLogger("pysqlq.jobs")
 
@@ -73,8 +74,8 @@ class Executor:
     def _run(self, job: RunningJob, task: Definition | None) -> str:
         if task is None:
             return self._report(job) if job.task == REPORT_TASK else self._unknown(job, self._why_unknown(job))
-        if task.is_async and not job.claim.needs_keys:
-            return str(run_to_end(self.attempt(job, task)))
+        if _is_on_loop(job, task):
+            return wait_for(self.attempt(job, task))
         try:
             # For a plain function the coroutine awaits nothing, so it needs no event loop.
             self.attempt(job, task).send(None)
@@ -103,10 +104,10 @@ class Executor:
             async with AsyncExitStack() as contexts:
                 for around in self._registry.hooks_for("around", task):
                     context = around(job)
-                    if task.is_async and not job.claim.needs_keys and hasattr(context, "__aenter__"):
+                    if _is_on_loop(job, task) and hasattr(context, "__aenter__"):
                         await contexts.enter_async_context(context)
                     else:
-                        contexts.enter_context(context)
+                        contexts.enter_context(for_plain_code(context))
                 result = await self._perform(job, task, hooked=not job.claim.needs_keys)
                 if job.error and not isinstance(job.error, Snooze | JobSuspended):
                     # The hooks must see the error, so that a transaction rolls back or a span records it.
@@ -115,48 +116,57 @@ class Executor:
             if job.error is None or result is None:
                 return await self._ended_by(error, job, task)
             if error is not job.error:
-                log_thread_error(self._registry, f"an around hook of {job} raised an error", error)
+                await self._log_stray(job, task, f"an around hook of {job} raised an error", error)
         return result or await self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
 
     async def _perform(self, job: RunningJob, task: Definition, *, hooked: bool) -> str:
         claim = job.claim
         started = time.monotonic()
         try:
-            if task.is_async and not claim.needs_keys and '"$type"' in claim.args:
-                await asyncio.to_thread(job.arguments)  # Loading a record would block the loop.
-            args, kwargs = job.arguments()
-            task.check_arguments(args, kwargs)
+            args, kwargs = await job.aarguments() if task.is_async and not claim.needs_keys else job.arguments()
             if claim.needs_keys:
                 return outcome(job.id, "keyed", **task.keys(args, kwargs))
             if job.is_late and job.is_late():
                 return outcome(job.id, "released")
             if hooked:
-                fire(self._registry, "before", task, job)
+                await self._fire("before", job, task)
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):
-                job.result = await job.result if task.is_async else run_to_end(job.result)
+                job.result = await job.result if task.is_async else wait_for(job.result)
             if job.steps:
                 job.steps.raise_if_suspended()
         except BaseException as error:
             result = await self._ended_by(error, job, task)
         else:
             is_bare = job.result is None and job.completion is None
-            result = f'{{"id":{claim.id},"outcome":"finished"}}' if is_bare else self._with_result(job)
+            result = f'{{"id":{claim.id},"outcome":"finished"}}' if is_bare else self._with_result(job, task)
             if self.log_allowance > 0:
                 self.log_allowance -= 1
                 log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
             if hooked:
-                fire(self._registry, "success", task, job)
+                await self._fire("success", job, task)
         if hooked:
-            fire(self._registry, "after", task, job)
+            await self._fire("after", job, task)
         return result
 
-    def _with_result(self, job: RunningJob) -> str:
+    async def _fire(self, event: str, job: RunningJob, task: Definition, *more: object) -> None:
+        if _is_on_loop(job, task):
+            await afire(self._registry, event, task, job, *more)
+        else:
+            fire(self._registry, event, task, job, *more)
+
+    async def _log_stray(self, job: RunningJob, task: Definition, what: str, error: BaseException) -> None:
+        if _is_on_loop(job, task):
+            await alog_thread_error(self._registry, what, error)
+        else:
+            log_thread_error(self._registry, what, error)
+
+    def _with_result(self, job: RunningJob, task: Definition) -> str:
         completed = job.completion and True  # The database checks that the transaction did commit.
         if job.completion and job.completion[0] is not None:
             job.result = job.completion[0]
         try:
-            result = None if job.result is None else self._registry.codec.encode(job.result)
+            result = None if job.result is None else task.encode_result(job.result)
             return outcome(job.id, "finished", result=result, completed=completed)
         except Exception as error:  # The work is done, so the job must not run again over its result.
             log.warning("%s: its result was not stored: %s", job, error)
@@ -181,10 +191,13 @@ class Executor:
             return outcome(job.id, "stalled", company=company)
         if isinstance(error, task.options.get("discard_on", ())):
             log.warning("%s discarded: %s", job, headline(error))
-            fire(self._registry, "error", task, job, error)
+            await self._fire("error", job, task, error)
             return outcome(job.id, "discarded")
+        if isinstance(error, UnfitArguments) and not job.is_loaded:
+            log.warning("%s waits: %s", job, error)
+            return outcome(job.id, "unfit", error=f"Unfit arguments: {error}")
 
-        unreadable = isinstance(error, ArgumentError) and not isinstance(error, UnknownType) and not job.is_loaded
+        unreadable = isinstance(error, ArgumentError) and not job.is_loaded
         is_retried = isinstance(error, task.options.get("retry_on", BaseException))
         hopeless = unreadable or isinstance(error, StepError) or not is_retried
         has_failure_hooks = bool(self._registry.hooks_for("failure", task))
@@ -198,22 +211,22 @@ class Executor:
             headline(error),
             exc_info=None if is_cut else error,
         )
-        fire(self._registry, "error", task, job, error)
+        await self._fire("error", job, task, error)
         if last:
-            fire(self._registry, "failure", task, job, error)
-        wait = None if hopeless else self._retry_wait(job, task, error)
+            await self._fire("failure", job, task, error)
+        wait = None if hopeless else await self._retry_wait(job, task, error)
         if has_failure_hooks and verdict != "void":  # The hooks have acted on the verdict, so it must stand.
             return outcome(job.id, "gave up" if last else "will retry", error=text, wait=wait)
         return outcome(job.id, "failed" if hopeless else "errored", error=text, wait=wait)
 
     async def _ask_verdict(self, job: RunningJob, task: Definition) -> Verdict | None:
-        if self._judge and task.is_async and not job.claim.needs_keys:
+        if self._judge and _is_on_loop(job, task):
             with suppress(asyncio.CancelledError):  # The job's own code has ended, so there is nothing left to stop.
                 return await asyncio.to_thread(self._judge, job.id)
             return None
         return self._judge(job.id) if self._judge else None
 
-    def _retry_wait(self, job: RunningJob, task: Definition, error: BaseException) -> float | None:
+    async def _retry_wait(self, job: RunningJob, task: Definition, error: BaseException) -> float | None:
         rule: float | Callable[[int, BaseException], Any] | None = task.options.get("retry_in")
         if not callable(rule):
             return rule
@@ -221,13 +234,11 @@ class Executor:
             wait = rule(job.attempt, error)
             if isinstance(wait, datetime):
                 return wait.timestamp() - time.time()
-            if wait is not None and not math.isfinite(
-                wait := wait.total_seconds() if isinstance(wait, timedelta) else wait
-            ):
+            if wait is not None and not math.isfinite(wait := in_seconds(wait)):
                 raise ValueError(f"retry_in gave {wait}")
             return None if wait is None else float(wait)
         except Exception as problem:
-            log_thread_error(self._registry, f"retry_in of {job} raised an error, so the default wait applies", problem)
+            await self._log_stray(job, task, f"retry_in of {job} raised an error, so the default wait applies", problem)
             return None
 
     def _why_unknown(self, job: RunningJob) -> str:
@@ -257,7 +268,7 @@ class Executor:
             with ExitStack() as contexts:
                 contexts.callback(running.reset, running.set(job))
                 for around in self._registry.hooks_for("around", task):
-                    contexts.enter_context(around(job))
+                    contexts.enter_context(for_plain_code(around(job)))
                 for event in ("error", "failure") if facts.get("failed") else ("error",):
                     fire(self._registry, event, task, job, error)
         except Exception as problem:
@@ -276,18 +287,5 @@ def _verdict_at_claim(claim: Claim) -> Verdict:
     return "last" if claim.attempt >= claim.max_attempts else "retry"
 
 
-def run_to_end(awaitable: Awaitable[Any]) -> Any:
-    """On an event loop of its own, in another thread if this one already has a loop."""
-
-    async def wait() -> Any:
-        return await awaitable
-
-    main: Coroutine[Any, Any, Any] = wait()
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as helper:
-            return helper.submit(copy_context().run, asyncio.run, main).result()
-    return asyncio.run(main)
+def _is_on_loop(job: RunningJob, task: Definition) -> bool:
+    return task.is_async and not job.claim.needs_keys

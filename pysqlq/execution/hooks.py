@@ -1,10 +1,15 @@
 """Calls the hooks that the application has declared. Their errors are logged, and change nothing else."""
 
+import asyncio
+import inspect
 import logging
+from contextlib import AbstractContextManager
 from typing import Any
 
+from pysqlq.loops import entered, wait_for
+from pysqlq.tasks.definition import Definition
+from pysqlq.tasks.hooks import Hook
 from pysqlq.tasks.registry import Registry
-from pysqlq.tasks.task import Definition
 
 log = logging.getLogger("pysqlq")
 
@@ -12,16 +17,59 @@ log = logging.getLogger("pysqlq")
 def fire(registry: Registry, event: str, task: Definition | None = None, *arguments: Any) -> None:
     for hook in registry.hooks_for(event, task):
         try:
-            hook(*arguments)
-        except (Exception, SystemExit) as error:
-            log_thread_error(registry, f"the {event} hook {getattr(hook, '__qualname__', '')} raised an error", error)
+            if inspect.iscoroutine(result := hook(*arguments)):
+                wait_for(result)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            log_thread_error(registry, _blame(event, hook), error)
+
+
+async def afire(registry: Registry, event: str, task: Definition | None = None, *arguments: Any) -> None:
+    """For a job on the event loop. Once its own code has ended, a stop only cuts a hook short."""
+    for hook in registry.hooks_for(event, task):
+        try:
+            if inspect.iscoroutine(result := hook(*arguments)):
+                await result
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if event == "before" and isinstance(error, asyncio.CancelledError):
+                raise
+            await alog_thread_error(registry, _blame(event, hook), error)
+
+
+def for_plain_code(context: Any) -> AbstractContextManager[Any]:
+    """What an around hook has returned, in a form that `with` can enter."""
+    return context if hasattr(context, "__enter__") or not hasattr(context, "__aenter__") else entered(context)
 
 
 def log_thread_error(registry: Registry, what: str, error: BaseException) -> None:
-    """Logs an error that belongs to no job, and gives it to the on_thread_error hooks."""
-    log.error("%s", what, exc_info=error)
-    for hook in registry.hooks_for("thread_error"):
+    """For an error that belongs to no job."""
+    for coroutine in _tell(registry, what, error):
+        wait_for(coroutine)
+
+
+async def alog_thread_error(registry: Registry, what: str, error: BaseException) -> None:
+    for coroutine in _tell(registry, what, error):
+        await coroutine
+
+
+def _tell(registry: Registry, what: str, error: BaseException) -> list[Any]:
+    """Logs the error and calls the plain hooks. Gives what is left to await."""
+
+    async def guarded(coroutine: Any) -> None:
         try:
-            hook(error)
+            await coroutine
         except Exception:
             log.exception("the on_thread_error hook raised an error")
+
+    log.error("%s", what, exc_info=error)
+    left = []
+    for hook in registry.hooks_for("thread_error"):
+        try:
+            if inspect.iscoroutine(result := hook(error)):
+                left.append(guarded(result))
+        except Exception:
+            log.exception("the on_thread_error hook raised an error")
+    return left
+
+
+def _blame(event: str, hook: Hook) -> str:
+    return f"the {event} hook {getattr(hook, '__qualname__', '')} raised an error"

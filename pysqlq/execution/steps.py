@@ -5,16 +5,17 @@ import inspect
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from pysqlq.codec import Codec, to_json
 from pysqlq.config import values
+from pysqlq.durations import Seconds, in_seconds
 from pysqlq.errors import ArgumentError, ConfigError, JobCancelled, JobInterrupted, JobStopped, JobSuspended, StepError
 from pysqlq.records import Step, StepAnswer, StepKind
 
 T = TypeVar("T")
-Duration = float | timedelta | datetime | str
+Duration = Seconds | datetime
 
 _TIME_TO_STORE_WHEN_CANCELLED = 1.0
 
@@ -78,7 +79,7 @@ class Steps:
                 self._used.discard(name)
                 raise
             stored = await self._asave("step", name, value=self._encode(f'the value of step "{name}"', value))
-        return await self._adecode(stored)
+        return await self._codec.adecode(stored)
 
     def wait(self, kind: StepKind, name: str, duration: Duration | None) -> Any:
         """Sleeps, or receives a signal."""
@@ -87,7 +88,7 @@ class Steps:
 
     async def await_(self, kind: StepKind, name: str, duration: Duration | None) -> Any:
         name, stored = self._begin(kind, name)
-        return await self._adecode(stored or await self._asave(kind, name, wait=_seconds(kind, duration)))
+        return await self._codec.adecode(stored or await self._asave(kind, name, wait=_seconds(kind, duration)))
 
     def checkpoint(self, value: Any) -> None:
         self._save("checkpoint", None, **self._checkpoint_details(value))
@@ -177,10 +178,6 @@ class Steps:
         except ArgumentError as error:
             raise StepError(f"{what} can't be stored: {error}") from None
 
-    async def _adecode(self, text: str) -> Any:
-        """Loading a record would block the loop."""
-        return await asyncio.to_thread(self._codec.decode, text) if '"$type"' in text else self._codec.decode(text)
-
 
 def _checked(label: str, check: values.Check, value: Any) -> Any:
     try:
@@ -196,8 +193,7 @@ def _seconds(kind: StepKind, duration: Duration | None) -> float | None:
         if duration.utcoffset() is None:
             raise StepError(f"the end of a {kind} must be a datetime with a time zone")
         duration = duration.timestamp() - time.time()
-    elif isinstance(duration, timedelta):
-        duration = duration.total_seconds()
+    duration = in_seconds(duration)
     if isinstance(duration, int | float) and duration < 0:  # A time that has passed is no mistake.
         return 0
     return float(_checked(f"the duration of a {kind}", values.seconds(0), duration))

@@ -6,11 +6,18 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar, get_args
 
 from pysqlq.errors import ConfigError, suggest
+from pysqlq.tasks.signatures import require_parameters
 
 Event = Literal["enqueue", "before", "success", "error", "failure", "after"]
 EVENTS: tuple[str, ...] = get_args(Event)
 Hook = Callable[..., Any]
 H = TypeVar("H", bound=Hook)
+# The hooks of a process's start and stop are given nothing.
+_GIVEN: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("enqueue", "before", "success", "after", "around"), ("job",)),
+    **dict.fromkeys(("error", "failure"), ("job", "error")),
+    "thread_error": ("error",),
+}
 
 
 class Hooks:
@@ -18,8 +25,14 @@ class Hooks:
         self.by_event: dict[str, list[Hook]] = {}
 
     def add(self, event: str, hook: H) -> H:
-        if inspect.iscoroutinefunction(hook) or inspect.isasyncgenfunction(hook):
-            raise ConfigError(f"the hook {hook.__qualname__} is async; hooks are plain functions")
+        name = f"the {event} hook {getattr(hook, '__qualname__', '')}".rstrip()
+        if not callable(hook):
+            raise ConfigError(f"{name} must be a function, not {type(hook).__name__}")
+        require_parameters(name, hook, *_GIVEN.get(event, ()))
+        if event == "around":
+            hook = _as_context_manager(name, hook)
+        elif inspect.isgeneratorfunction(hook) or inspect.isasyncgenfunction(hook):
+            raise ConfigError(f"{name} is a generator, so calling it would run nothing; only an around hook may yield")
         self.by_event.setdefault(event, []).append(hook)
         return hook
 
@@ -29,5 +42,13 @@ class Hooks:
         return lambda hook: self.add(event, hook)
 
     def around(self, hook: H) -> H:
-        self.add("around", contextlib.contextmanager(hook) if inspect.isgeneratorfunction(hook) else hook)
+        self.add("around", hook)
         return hook
+
+
+def _as_context_manager(name: str, hook: Any) -> Any:
+    if inspect.iscoroutinefunction(hook):
+        raise ConfigError(f"{name} must yield, at the point where the job is to run")
+    if inspect.isasyncgenfunction(hook):
+        return contextlib.asynccontextmanager(hook)
+    return contextlib.contextmanager(hook) if inspect.isgeneratorfunction(hook) else hook

@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal
 
 from pysqlq.config import values
 from pysqlq.config.values import checked
+from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
 
 Key = str | Callable[..., Any] | None
@@ -32,7 +32,7 @@ class Limit:
     to: int = 1
     key: Key = None
     group: str | None = None
-    duration: float | timedelta | None = None
+    duration: Seconds | None = None
     on_conflict: Literal["block", "discard"] = "block"
 
     def __post_init__(self) -> None:
@@ -49,7 +49,7 @@ class Rate:
     """At most n jobs with one key start in any window of `per` seconds."""
 
     n: int
-    per: float | timedelta = 1
+    per: Seconds = 1
     key: Key = None
     group: str | None = None
 

@@ -9,11 +9,13 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from pysqlq.errors import ConfigError, EnqueueError, suggest
+from pysqlq.tasks.decorated import callers_signature
+from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import EVENTS
 from pysqlq.tasks.options import PLACEMENT, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
-from pysqlq.tasks.signatures import signature_of
-from pysqlq.tasks.task import Definition, Task
+from pysqlq.tasks.signatures import require_parameters, signature_of
+from pysqlq.tasks.task import Task
 from pysqlq.tasks.terms import Debounce, Order
 
 _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
@@ -48,6 +50,7 @@ class JobClass:
         hooks = {event: own.pop(event) for event in EVENTS if event in own}
         self._computed = [o for o in _PER_JOB if inspect.isfunction(own.get(o)) or isinstance(own.get(o), property)]
         if inspect.isfunction(retry_in := own.get("retry_in")):
+            require_parameters(f"{cls.__qualname__}.retry_in", retry_in, "self", "attempt", "error")
             own["retry_in"] = lambda attempt, error: retry_in(self._instance(current_job()), attempt, error)
         fixed = {option: value for option, value in own.items() if option not in self._computed}
         self.definition = Definition(producer, self._performer(), name, {**fixed, **options})
@@ -62,7 +65,9 @@ class JobClass:
             return await perform()
 
         performer: Any = perform_async if inspect.iscoroutinefunction(self._cls.perform) else perform  # type: ignore[attr-defined]
-        performer.__signature__ = signature_of(self._cls)
+        returns = signature_of(self._cls.perform).return_annotation  # type: ignore[attr-defined]
+        performer.__signature__ = signature_of(self._cls).replace(return_annotation=returns)
+        performer.__module__ = self._cls.__module__  # The annotations' names are looked up there.
         return performer  # type: ignore[no-any-return]
 
     def _instance(self, job: Any) -> Any:
@@ -74,8 +79,8 @@ class JobClass:
             job.instance = instance
         return job.instance
 
-    def _call_hook(self, method: Callable[..., Any], job: Any, *rest: Any) -> None:
-        method(self._instance(job), job, *rest)
+    def _call_hook(self, method: Callable[..., Any], job: Any, *rest: Any) -> Any:
+        return method(self._instance(job), job, *rest)
 
     def job(self, instance: object, overrides: Mapping[str, Any]) -> PendingJob:
         computed = {
@@ -109,7 +114,9 @@ def _by_receiver(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     async def call_async(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
         return await call(receiver, *args, **kwargs)
 
-    return functools.wraps(method)(call_async if inspect.iscoroutinefunction(method) else call)
+    wrapper: Any = functools.wraps(method)(call_async if inspect.iscoroutinefunction(method) else call)
+    wrapper.__signature__ = callers_signature(method)
+    return wrapper  # type: ignore[no-any-return]
 
 
 class DelayProxy:

@@ -1,18 +1,21 @@
 """The options of a task and of one enqueue."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict
 
 from pysqlq.codec import Codec, plain
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked
+from pysqlq.durations import EXAMPLE, Seconds, in_seconds
 from pysqlq.errors import ConfigError, EnqueueError, suggest
+from pysqlq.tasks.backoff import Backoff
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, id_or_handle
+from pysqlq.tasks.signatures import require_parameters
 from pysqlq.tasks.terms import Debounce, Order
 
-Seconds = float | timedelta
 JobOrId = JobHandle[Any] | int
 ErrorTypes = type[BaseException] | tuple[type[BaseException], ...]
 
@@ -62,6 +65,7 @@ class TaskOptions(_CommonOptions, total=False):
 
 
 PLACEMENT = ("queue", "priority", "wait", "run_at", "unique_key", "expires_in")
+_DURATIONS = ("wait", "max_run_time", "max_wait", "expires_in")
 
 
 def _or_callable(check: Check) -> Check:
@@ -130,6 +134,13 @@ def check_task_options(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if "wait" in given and "run_at" in given:
         raise ConfigError(f'task "{task}": give wait or run_at, not both')
+    for name, value in given.items():
+        if inspect.iscoroutinefunction(getattr(value, "key", value)):
+            raise ConfigError(f'task "{task}": {name} must be computed by a plain function, not an async one')
+    if callable(retry_in := given.get("retry_in")):
+        if retry_in is Backoff:
+            raise ConfigError(f'task "{task}": retry_in must be given a first wait, as in Backoff(2)')
+        require_parameters(f'task "{task}": retry_in', retry_in, "attempt", "error")
     return {name: checked(f'task "{task}": {name}', _TASK_CHECKS[name], value) for name, value in given.items()}
 
 
@@ -150,10 +161,11 @@ def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
             continue
         if name.endswith("_key"):
             value = codec.key_text(value)
+        elif name in _DURATIONS:
+            if isinstance(value := in_seconds(value), str):
+                raise EnqueueError(f'option "{name}" must be a number of seconds, or {EXAMPLE}, not {value!r:.60}')
         elif type(value) in (str, int, float):
             pass
-        elif isinstance(value, timedelta):
-            value = value.total_seconds()
         elif isinstance(value, datetime):
             value = (value if value.utcoffset() is None else value.astimezone(UTC)).isoformat()
         elif isinstance(value, Mapping):

@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
+from pysqlq.durations import Seconds
 from pysqlq.errors import JobFailed, PysqlqError
 
 R = TypeVar("R")
@@ -21,6 +22,12 @@ class PendingJob:
     encoded_args: str
     options: dict[str, Any]
     connection: object = None
+    # An enqueue hook may list callbacks here, which are given the job's id, or the error that kept it from having one.
+    watchers: list[Callable[[int | BaseException], object]] | None = None
+
+    def tell_watchers(self, ending: int | BaseException) -> None:
+        while self.watchers:
+            self.watchers.pop()(ending)
 
     def ties(self) -> list[Any]:
         """The parents and the batch, as ids, or as handles that have none yet."""
@@ -28,7 +35,8 @@ class PendingJob:
         return [tie for tie in (*(after if isinstance(after, list) else [after]), batch) if tie is not None]
 
     def with_options(self, **options: Any) -> "PendingJob":
-        return PendingJob(self.task, self.args, self.kwargs, self.encoded_args, self.options | options, self.connection)
+        options = self.options | options
+        return PendingJob(self.task, self.args, self.kwargs, self.encoded_args, options, self.connection, self.watchers)
 
 
 class Producer(Protocol):
@@ -44,15 +52,21 @@ class Producer(Protocol):
 
     async def asubmit(self, job: PendingJob) -> "JobHandle[Any]": ...
 
-    def wait(self, job_id: int, timeout: float | None = None) -> Any: ...
+    def refusal(self, task: str, error: PysqlqError) -> PysqlqError: ...
+
+    def wait(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
+
+    async def await_result(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
 
 
 class JobHandle(Generic[R]):
-    __slots__ = ("_id", "_producer")
+    __slots__ = ("_id", "_producer", "absorbed")
 
-    def __init__(self, producer: Producer, job_id: int | None = None) -> None:
+    def __init__(self, producer: Producer, job_id: int | None = None, absorbed: bool | None = False) -> None:
         self._producer = producer
         self._id = job_id
+        # This says whether a waiting job with the same unique key took the new one's place. None means not known.
+        self.absorbed = None if job_id is None else absorbed
 
     def __repr__(self) -> str:
         return f"<JobHandle {self._id}>"
@@ -67,12 +81,17 @@ class JobHandle(Generic[R]):
             raise PysqlqError("this job has no id yet: it is enqueued when the transaction commits")
         return self._id
 
-    def enqueued_as(self, job_id: int) -> None:
-        self._id = job_id
+    def enqueued_as(self, job_id: int, absorbed: bool | None = False) -> None:
+        self._id, self.absorbed = job_id, absorbed
 
-    def wait(self, timeout: float | None = None) -> R:
+    def wait(self, timeout: Seconds | None = None) -> R:
         """The job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
         result: R = self._producer.wait(self.id, timeout)
+        return result
+
+    async def aresult(self, timeout: Seconds | None = None) -> R:
+        """The awaitable form of `wait`."""
+        result: R = await self._producer.await_result(self.id, timeout)
         return result
 
 

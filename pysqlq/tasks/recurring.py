@@ -13,10 +13,10 @@ from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.errors import ConfigError, PysqlqError, suggest
 from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.schedule import Schedule
+from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import signature_of
-from pysqlq.tasks.task import Definition
 
 # Ruby starts with a constant, or has more than a name in it.
 _RUBY = re.compile(r"\A[A-Z][\w.]*\Z|::|[^\w.:/-]")

@@ -1,19 +1,21 @@
 """Everything that an application has declared. Only what is here can run."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from pysqlq.codec import Codec
 from pysqlq.errors import ConfigError
+from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
-from pysqlq.tasks.task import Definition
 
 
 class Registry:
     def __init__(self) -> None:
         self.codec = Codec()
         self.hooks = Hooks()
+        self.refusal_observers: list[Callable[[str, Exception], object]] = []
         self.tasks: dict[str, Definition] = {}
         self.by_name: dict[str, Definition] = {}  # This has the aliases too.
         self.job_classes: dict[type, JobClass] = {}

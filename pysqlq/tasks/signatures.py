@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from pysqlq.errors import ConfigError
+
 if sys.version_info >= (3, 14):
     from annotationlib import Format
 
@@ -13,6 +15,20 @@ if sys.version_info >= (3, 14):
         return inspect.signature(function, annotation_format=Format.FORWARDREF)
 else:
     signature_of = inspect.signature
+
+
+def require_parameters(what: str, function: Callable[..., Any], *given: str) -> None:
+    """Finds at import a callback that could not be called, rather than when it is first needed."""
+    try:
+        signature = signature_of(function)
+    except (TypeError, ValueError):  # Some built-in functions have none.
+        return
+    try:
+        signature.bind(*given)
+    except TypeError:
+        if not hasattr(function, "__wrapped__"):  # Its decorator may supply the rest.
+            takes = ", ".join(signature.parameters)
+            raise ConfigError(f"{what} is called with ({', '.join(given)}), but takes ({takes})") from None
 
 
 def position_of(name: str, signature: inspect.Signature) -> int | None:

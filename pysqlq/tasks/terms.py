@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from pysqlq.config import values
 from pysqlq.config.values import checked
+from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
 from pysqlq.tasks.limits import Key, check_key
 
@@ -29,9 +29,9 @@ class Order:
 class Debounce:
     """Enqueues with one key become one job, which runs `wait` after the last and at most `max_wait` after the first."""
 
-    wait: float | timedelta
+    wait: Seconds
     key: Key = None
-    max_wait: float | timedelta | None = None
+    max_wait: Seconds | None = None
 
     def __post_init__(self) -> None:
         check_key("a Debounce", self.key, None)

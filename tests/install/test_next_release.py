@@ -62,7 +62,7 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
     if db.dialect == "postgres":
         next_release.edit(
             "work_on",
-            r"(is_timed boolean)(\)\nLANG.* OR j\.expires_at IS NOT NULL)",
+            r"(is_long boolean)(\)\nLANG.* IS NOT NULL, j\.is_long)",
             r"\1, colour integer\2, 7",
         )
         next_release.edit("get_job", r"(errors text)(.*j\.errors)", r"\1, colour integer\2, 7")

@@ -62,7 +62,7 @@ def test_enqueue_takes_the_options_as_flags(site, db):
     )
     assert site.error("enqueue", "add", "[1,").startswith("Error: the arguments must be a valid JSON array")
     assert "don't fit add(a, b)" in site.error("enqueue", "add", "[1]")
-    assert 'did you mean "add"' in site.run("enqueue", "ad").stderr
+    assert 'did you mean "add"' in site.error("enqueue", "ad")
 
 
 def test_pause_resume_and_status(site, db):

@@ -7,7 +7,7 @@ LIMITS = {"key one": 1, "key two": 2}
 MAX_ATTEMPTS = 3
 PUBLISHED = ("limited", "rated")
 RESERVED_SECONDS = 3
-UNSTARTED = ("released", "unknown")
+UNSTARTED = ("released", "unknown", "unfit")
 
 
 @dataclass
@@ -201,7 +201,7 @@ class Model:
         job.crashes += crashed
         job.lone_crashes += outcome == "crashed alone"
         if outcome != "released":
-            job.unknown_since = (job.unknown_since or self.now) if outcome == "unknown" else None
+            job.unknown_since = (job.unknown_since or self.now) if outcome in ("unknown", "unfit") else None
 
         is_spent = job.lone_crashes >= 3 or (outcome == "errored" and job.attempts >= MAX_ATTEMPTS)
         if outcome == "finished":
@@ -214,7 +214,7 @@ class Model:
             job.state = "failed"
         elif outcome in ("errored", "will retry", "snoozed"):
             job.state, job.due_at = "scheduled", self.now + (4 if outcome == "snoozed" else 5 + job.attempts**4)
-        elif outcome == "unknown" and not self.leaves_to_others(worker, job.task):
+        elif outcome == "unfit" or (outcome == "unknown" and not self.leaves_to_others(worker, job.task)):
             job.state, job.due_at = "scheduled", self.now + min(5 + self.now - job.unknown_since, 60)
         elif outcome == "stalled" or (crashed and (job.crashes >= 2 or last_group)):
             job.state, job.suspect_since = "scheduled", self.now

@@ -25,6 +25,7 @@ OUTCOMES = st.sampled_from(
         "will retry",
         "gave up",
         "unknown",
+        "unfit",
     ]
 )
 DETAILS = {"snoozed": {"wait": 4}, "stalled": {"company": 5}}
@@ -61,15 +62,16 @@ class QueueMachine(RuleBasedStateMachine):
         wait=st.sampled_from([0, 0, 0, 5]),
         unique_key=st.sampled_from([None, None, "u"]),
         copies=st.integers(1, 4),
+        marks=st.booleans(),
     )
-    def enqueue(self, kind, queue, priority, wait, unique_key, copies):
+    def enqueue(self, kind, queue, priority, wait, unique_key, copies, marks):
         task, key = kind
         options = {"queue": queue, "priority": priority, "wait": wait, "unique_key": unique_key}
         for job_id in self.db.enqueue_many(
-            copies, task, concurrency_key=key, concurrency_limit=LIMITS.get(key), **options
+            copies, task, concurrency_key=key, concurrency_limit=LIMITS.get(key), mark_absorbed=marks, **options
         ):
             if owner := self.model.owner(task, unique_key):
-                assert job_id == owner
+                assert job_id == (-owner if marks else owner)
             else:
                 assert job_id not in self.model.jobs
                 self.model.add(job_id, task, queue, priority, wait, key, unique_key)

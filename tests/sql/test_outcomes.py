@@ -125,14 +125,25 @@ def test_records_are_dropped_when_so_configured(db, worker):
     assert db.query("SELECT id FROM sqlq_jobs") == [(kept,)]
 
 
-def test_an_unknown_task_waits_uncharged_for_an_hour(db, worker):
+@pytest.mark.parametrize("outcome", ["unknown", "unfit"])
+def test_a_job_that_its_worker_cant_run_waits_uncharged_for_an_hour(db, worker, outcome):
     job_id = db.enqueue()
     for wait, state in ((0, "scheduled"), (3599, "scheduled"), (60, "failed")):
         db.advance(wait)
         db.store.dispatch(1)
         assert worker.claim() == [job_id]
-        worker.record(job_id, "unknown", error="Unknown task")
-        assert (db.state(job_id), db.job(job_id).attempts, db.job(job_id).error) == (state, 0, "Unknown task")
+        worker.record(job_id, outcome, error="No luck")
+        assert (db.state(job_id), db.job(job_id).attempts, db.job(job_id).error) == (state, 0, "No luck")
+
+
+def test_a_worker_goes_on_with_a_task_after_unfit_arguments(db, worker):
+    db.store.publish({"tasks": [{"name": "add"}]})
+    db.worker()
+    unfit = db.enqueue("add")
+    assert worker.claim() == [unfit]
+    worker.record(unfit, "unfit", error="No luck")
+    fit = db.enqueue("add")
+    assert worker.claim() == [fit]
 
 
 def test_only_old_successes_are_cleared_in_batches(db, worker):

@@ -20,6 +20,20 @@ def test_a_duplicate_gets_the_waiting_jobs_id(db):
     )
 
 
+@pytest.mark.parametrize("others", [{}, {"order_key": "o"}, {"wait": 5}])
+def test_a_producer_may_ask_whether_its_job_was_absorbed(db, others):
+    first = db.enqueue(unique_key="k", mark_absorbed=True, **others)
+    assert first > 0
+    assert db.enqueue(unique_key="k", mark_absorbed=True, **others) == -first
+    assert db.enqueue(unique_key="k", mark_absorbed=False, **others) == first
+    jobs = [{"args": "[]", "unique_key": key} for key in ("new", "k", "new")] + [{"args": "[]"}]
+    group = {"task": db.job(first).task, "options": {"mark_absorbed": True, **others}, "jobs": jobs}
+    new, *twins, plain = db.store.enqueue_all(json.dumps([group]))
+    assert (twins, min(new, plain) > first) == ([-first, -new], True)
+    with pytest.raises(Refused, match='"mark_absorbed" must be true or false'):
+        db.enqueue(mark_absorbed=1)
+
+
 def test_a_blocked_job_keeps_its_key(db):
     db.enqueue(concurrency_key="c")
     blocked = db.enqueue(concurrency_key="c", unique_key="k")

@@ -22,6 +22,7 @@ from pysqlq.contrib.django.url import database_url
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link
 from pysqlq.errors import ConfigError, RecordGone
+from pysqlq.loops import on_behalf_of_this_loop
 
 T = TypeVar("T")
 
@@ -83,13 +84,17 @@ class DjangoConnections(Connections):
     def queue_is_elsewhere(self) -> bool:
         return self.settings.database != self._url
 
-    def work_off_link(self, connection: object) -> Link | None:
-        return self.application_link(connection) if connection is not None else None
+    def work_off_link(self, connection: object, *, is_given: bool) -> Link | None:
+        return self.application_link(connection) if is_given else None
 
     async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
         if connection is not None:
             return await super().in_thread(connection, action)
-        return await sync_to_async(action)(None)  # This runs it on the thread that has this request's connection.
+        return await self.off_loop(lambda: action(None))
+
+    async def off_loop(self, action: Callable[[], T], *, is_long: bool = False) -> T:
+        with on_behalf_of_this_loop():
+            return await sync_to_async(action)()  # This runs it on the thread that has this request's connection.
 
 
 def close_stale_connections() -> None:

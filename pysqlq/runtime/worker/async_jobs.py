@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import Context
 from weakref import WeakSet
 
@@ -12,6 +11,7 @@ from pysqlq.errors import JobInterrupted
 from pysqlq.execution.context import RunningJob, running
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import describe, outcome
+from pysqlq.loops import job_loop, keep_job_loop_running
 from pysqlq.runtime.journal import Journal
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.vital_threads import VitalThreads
@@ -24,7 +24,7 @@ _LOST_AFTER = 10.0
 
 
 class AsyncJobs:
-    """One event loop, started with the first async job, and kept for the worker's life."""
+    """Runs claims on the process's job loop, which async hooks and loaders share."""
 
     def __init__(
         self,
@@ -51,6 +51,7 @@ class AsyncJobs:
         self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
         self._watching = self._is_waking = False
         self.cancel_all = False
+        keep_job_loop_running(lambda run: threads.start("pysqlq-async", run))
 
     def in_flight(self) -> int:
         return len(self._tasks)
@@ -66,8 +67,7 @@ class AsyncJobs:
     def wake(self) -> None:
         """Has the loop start the claims that its lane has been given."""
         if self._loop is None:
-            loop = self._loop = asyncio.new_event_loop()
-            self._threads.start("pysqlq-async", lambda: _run_for_ever(loop))
+            self._loop = job_loop()
         if not self._tasks and not self._is_waking:  # An idle loop has no beat.
             self._shared.loop_pulse = self._stalls.last_beat = time.monotonic()
         self._is_waking = True
@@ -150,11 +150,3 @@ class AsyncJobs:
             if reason and (self.cancel_all or not isinstance(reason, JobInterrupted)):
                 self._cancelled.add(task)
                 task.cancel()
-
-
-def _run_for_ever(loop: asyncio.AbstractEventLoop) -> None:
-    asyncio.set_event_loop(loop)
-    while True:
-        # A job's own subtask can stop the loop by raising one of these.
-        with suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()

@@ -27,7 +27,8 @@ SQL SECURITY INVOKER BEGIN
             v_exact_name = v_name, v_index = v_index + 1, v_expected = NULL, v_text = NULL;
         IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
                             'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta', 'after', 'when', 'batch',
-                            'order_key', 'order_on_failure', 'debounce_key', 'max_wait', 'fair_key', 'expires_in', 'expires_at') THEN
+                            'order_key', 'order_on_failure', 'debounce_key', 'max_wait', 'fair_key', 'expires_in', 'expires_at',
+                            'mark_absorbed') THEN
             SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
         END IF;
         IF v_text IS NULL THEN
@@ -90,6 +91,10 @@ SQL SECURITY INVOKER BEGIN
         ELSEIF v_exact_name = 'order_on_failure' THEN
             IF CAST(v_text AS BINARY) NOT IN ('hold', 'continue') THEN
                 SET v_expected = '"hold" or "continue"';
+            END IF;
+        ELSEIF v_exact_name = 'mark_absorbed' THEN
+            IF v_type <> 'BOOLEAN' THEN
+                SET v_expected = 'true or false';
             END IF;
         ELSEIF v_exact_name = 'batch' THEN
             IF v_type = 'STRING' OR v_text NOT REGEXP '^[1-9][0-9]{0,17}$' THEN

@@ -17,6 +17,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_wait, v_max_run_time, v_max_wait DOUBLE;
     DECLARE v_run_at, v_expires_at DATETIME(6);
     DECLARE v_moments, v_wanted LONGBLOB;
+    DECLARE v_mark VARCHAR(1) CHARSET ascii DEFAULT '';  -- This goes before the id of a job that has absorbed another.
     DECLARE v_meta, v_terms TEXT CHARSET utf8mb4;
     DECLARE v_id, v_batch_id BIGINT;
     DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
@@ -45,7 +46,7 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF p_options IS NOT NULL THEN
         IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
-                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|',
+                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|"mark_absorbed": ?true|',
                 '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule|order_key|debounce_key|fair_key)": ?',
                 '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
             CALL sqlq_check_options(p_options);
@@ -61,7 +62,8 @@ SQL SECURITY INVOKER BEGIN
             v_max_attempts = JSON_EXTRACT(p_options, '$.max_attempts'),
             v_wait = JSON_EXTRACT(p_options, '$.wait'),
             v_max_run_time = JSON_EXTRACT(p_options, '$.max_run_time'),
-            v_meta = JSON_EXTRACT(p_options, '$.meta');
+            v_meta = JSON_EXTRACT(p_options, '$.meta'),
+            v_mark = IF(JSON_CONTAINS(p_options, 'true', '$.mark_absorbed'), '-', '');
         IF JSON_CONTAINS_PATH(p_options, 'one', '$.run_at') THEN
             CALL sqlq_read_time(JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.run_at')), v_run_at);
         END IF;
@@ -165,6 +167,10 @@ SQL SECURITY INVOKER BEGIN
         IF v_takes_keys THEN
             CALL sqlq_settle_unique_keys(v_task, p_jobs, v_unique_key, v_wanted, p_ids);
         END IF;
+        IF v_mark <> '' AND LOCATE('0', v_wanted) THEN
+            SELECT GROUP_CONCAT(IF(SUBSTRING(v_wanted, given.position, 1) = '0', -given.id, given.id) ORDER BY given.position) INTO p_ids
+            FROM JSON_TABLE(CONCAT('[', p_ids, ']'), '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given;
+        END IF;
     ELSEIF v_count > 1 AND v_unique_key IS NULL THEN
         BEGIN
             DECLARE v_bytes, v_depth INT;
@@ -209,8 +215,13 @@ SQL SECURITY INVOKER BEGIN
             IF v_unique_key IS NOT NULL THEN
                 UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = v_task AND unique_key = v_unique_key;
             END IF;
+            SET p_ids = v_id;
+        ELSE
+            SET p_ids = CONCAT(v_mark, v_id);
         END IF;
-        SET p_ids = CONCAT(v_id, REPEAT(CONCAT(',', v_id), COALESCE(v_count, 1) - 1));
+        IF v_count > 1 THEN
+            SET p_ids = CONCAT(p_ids, REPEAT(CONCAT(',', v_mark, v_id), v_count - 1));
+        END IF;
     END IF;
     IF p_ids IS NOT NULL AND (v_wait_kind IS NOT NULL OR v_batch_id IS NOT NULL) THEN
         CALL sqlq_tie_jobs(CONCAT('[', p_ids, ']'), v_wait_kind, v_batch_id, v_parent_ids, JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.when')));

@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
         j.suspect_group = given.suspect_group, j.wait_kind = IF(given.suspect_group IS NULL, NULL, 'suspect'),
         j.waits_on = IF(given.suspect_group IS NULL, NULL, 'empty worker'),
         j.process_id = NULL, j.holds_slot = FALSE, j.needs_keys = FALSE, j.freed_key = NULL, j.rate_gate = NULL, j.rate_until = NULL,
-        j.started_at = IF(j.attempts > 1 OR given.outcome NOT IN ('released', 'unknown', 'keyed')
+        j.started_at = IF(j.attempts > 1 OR given.outcome NOT IN ('released', 'unknown', 'unfit', 'keyed')
                           OR (j.is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = j.id)), j.started_at, NULL),
         j.attempts = j.attempts - (
             given.step = 'released' OR given.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed')),
@@ -25,6 +25,6 @@ SQL SECURITY INVOKER BEGIN
         j.lone_crashes = j.lone_crashes + (given.outcome = 'crashed alone'),
         j.run_at = COALESCE(v_now + INTERVAL ROUND(GREATEST(LEAST(given.wait, v_longest_wait), 0) * 1e6) MICROSECOND, j.run_at),
         j.due_at = IF(given.wait > 0, v_now + INTERVAL ROUND(LEAST(given.wait, v_longest_wait) * 1e6) MICROSECOND, NULL),
-        j.unknown_since = CASE given.outcome WHEN 'unknown' THEN COALESCE(j.unknown_since, v_now)
-                                             WHEN 'released' THEN j.unknown_since END;
+        j.unknown_since = CASE WHEN given.outcome IN ('unknown', 'unfit') THEN COALESCE(j.unknown_since, v_now)
+                               WHEN given.outcome = 'released' THEN j.unknown_since END;
 END;

@@ -34,7 +34,8 @@ SQL SECURITY INVOKER BEGIN
             WHEN outcome = 'will retry' THEN 'retry'
             WHEN outcome IN ('errored', 'timed out') THEN IF(attempts >= allowed_attempts, 'failed', 'retry')
             -- Another worker may know the task, so the job need not wait.
-            WHEN outcome = 'unknown' THEN CASE WHEN is_left THEN 'released' WHEN unknown_for >= 3600 THEN 'failed' ELSE 'unknown' END
+            WHEN outcome = 'unknown' AND is_left THEN 'released'
+            WHEN outcome IN ('unknown', 'unfit') THEN IF(unknown_for >= 3600, 'failed', 'unknown')
             WHEN outcome IN ('released', 'keyed') THEN 'released'
             WHEN NOT needs_keys AND NOT rerun_interrupted THEN 'no rerun'
             WHEN outcome = 'crashed alone' AND lone_crashes >= 2 THEN 'culprit'

@@ -12,7 +12,7 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     SELECT MAX(CAST(given.outcome AS BINARY) IN (
                    'finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
-                   'released', 'interrupted', 'stalled', 'unknown', 'keyed', 'waiting') IS NOT TRUE),
+                   'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting') IS NOT TRUE),
            MAX(given.outcome <> 'finished'), MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key, j.unique_key) IS NOT NULL)
     INTO v_any_is_bad, v_any_other, v_any_holder
     FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given

@@ -10,8 +10,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_retried, v_changed INT;
 
     SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key), MAX(is_long),
-           CONCAT('[', GROUP_CONCAT(IF(holds AND outcome NOT IN ('released', 'unknown'), id, NULL)), ']'),
-           CONCAT('[', GROUP_CONCAT(IF(holds AND outcome IN ('released', 'unknown'), id, NULL)), ']')
+           CONCAT('[', GROUP_CONCAT(IF(holds AND outcome NOT IN ('released', 'unknown', 'unfit'), id, NULL)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(holds AND outcome IN ('released', 'unknown', 'unfit'), id, NULL)), ']')
     INTO v_ids, v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_started_holders, v_unstarted_holders FROM (
         SELECT j.id, MIN(given.outcome) AS outcome, MAX(j.unique_key IS NOT NULL) AS has_key, MAX(j.is_long) AS is_long,
                MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key) IS NOT NULL) AS holds

@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
         id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     SET j.error = LEFT(given.error, v_error_characters),
-        j.errors = IF(given.outcome = 'unknown', j.errors, JSON_REMOVE(
+        j.errors = IF(given.outcome IN ('unknown', 'unfit'), j.errors, JSON_REMOVE(
             JSON_ARRAY_APPEND(COALESCE(j.errors, '[]'), '$', JSON_OBJECT(
                 -- Without + 0, MariaDB writes the number as a string.
                 'attempt', j.attempts, 'at', v_now + 0, 'error', LEFT(given.error, v_listed_error_characters))),

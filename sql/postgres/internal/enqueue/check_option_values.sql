@@ -35,6 +35,9 @@ BEGIN
         WHEN v_name = 'order_on_failure' THEN
             CONTINUE WHEN v_value IN ('"hold"', '"continue"');
             v_expected := '"hold" or "continue"';
+        WHEN v_name = 'mark_absorbed' THEN
+            CONTINUE WHEN jsonb_typeof(v_value) = 'boolean';
+            v_expected := 'true or false';
         WHEN v_name = 'batch' THEN
             CONTINUE WHEN v_value::text ~ '^[1-9][0-9]{0,17}$';
             v_expected := 'the id of a batch';

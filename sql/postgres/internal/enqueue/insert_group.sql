@@ -101,5 +101,8 @@ BEGIN
     ELSIF v_earliest <= v_now THEN
         PERFORM sqlq_wake();
     END IF;
+    IF v_new_ids IS NOT NULL AND v_options -> 'mark_absorbed' = 'true' THEN
+        RETURN ARRAY(SELECT CASE id WHEN new_id THEN id ELSE -id END FROM unnest(v_ids, v_new_ids) AS given (id, new_id));
+    END IF;
     RETURN v_ids;
 END $$;

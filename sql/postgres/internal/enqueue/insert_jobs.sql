@@ -50,6 +50,7 @@ BEGIN
                concurrency_limit, max_attempts, max_run_time, meta
         FROM job WHERE id = owner_id
     )
-    SELECT owner_id, CASE WHEN run_at <= v_now THEN sqlq_wake() END INTO v_id FROM job;
+    SELECT CASE WHEN id <> owner_id AND v_options -> 'mark_absorbed' = 'true' THEN -owner_id ELSE owner_id END,
+           CASE WHEN run_at <= v_now THEN sqlq_wake() END INTO v_id FROM job;
     RETURN CASE WHEN FOUND THEN ARRAY[v_id] ELSE sqlq_insert_group(p_task, p_args, p_options, NULL) END;
 END $$;

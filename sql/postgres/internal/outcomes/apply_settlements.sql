@@ -18,11 +18,11 @@ BEGIN
                j.attempts - (s.step = 'released' OR s.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed'))::integer,
                j.crashes + (s.outcome IN ('crashed', 'crashed alone'))::integer, j.lone_crashes + (s.outcome = 'crashed alone')::integer,
                CASE WHEN s.wait IS NULL THEN j.run_at ELSE later.at END, CASE WHEN s.wait > 0 THEN later.at END,
-               CASE WHEN j.attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'keyed')
+               CASE WHEN j.attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'unfit', 'keyed')
                          OR (j.is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = j.id)) THEN j.started_at END,
-               CASE s.outcome WHEN 'unknown' THEN coalesce(j.unknown_since, v_now) WHEN 'released' THEN j.unknown_since END,
+               CASE WHEN s.outcome IN ('unknown', 'unfit') THEN coalesce(j.unknown_since, v_now) WHEN s.outcome = 'released' THEN j.unknown_since END,
                coalesce(left(s.error, sqlq_size_limit('error characters')), j.error),
-               CASE WHEN s.error IS NULL OR s.outcome = 'unknown' THEN j.errors ELSE (
+               CASE WHEN s.error IS NULL OR s.outcome IN ('unknown', 'unfit') THEN j.errors ELSE (
                    (coalesce(j.errors, '[]')::jsonb || jsonb_build_object(
                        'attempt', j.attempts, 'at', date_part('epoch', v_now),
                        'error', left(s.error, sqlq_size_limit('listed error characters'))))

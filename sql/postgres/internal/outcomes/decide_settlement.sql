@@ -15,9 +15,8 @@ RETURNS TABLE (step text) LANGUAGE sql STABLE AS $$
         WHEN p_outcome = 'will retry' THEN 'retry'
         WHEN p_outcome IN ('errored', 'timed out') THEN CASE
             WHEN j.attempts >= (SELECT max_attempts FROM sqlq_allowed_attempts(j.task, j.max_attempts)) THEN 'failed' ELSE 'retry' END
-        WHEN p_outcome = 'unknown' THEN CASE
-            WHEN p_is_left THEN 'released'  -- Another worker may know the task, so the job need not wait.
-            WHEN j.unknown_since <= p_now - interval '1 hour' THEN 'failed' ELSE 'unknown' END
+        WHEN p_outcome = 'unknown' AND p_is_left THEN 'released'  -- Another worker may know the task, so the job need not wait.
+        WHEN p_outcome IN ('unknown', 'unfit') THEN CASE WHEN j.unknown_since <= p_now - interval '1 hour' THEN 'failed' ELSE 'unknown' END
         WHEN p_outcome IN ('released', 'keyed') THEN 'released'
         WHEN NOT j.needs_keys AND (SELECT NOT rerun_interrupted FROM sqlq_tasks WHERE name = j.task) THEN 'no rerun'
         WHEN p_outcome = 'crashed alone' AND j.lone_crashes >= 2 THEN 'culprit'

@@ -16,7 +16,7 @@ BEGIN
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome = 'finished' AND o ?| '{result,error}'),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome <> 'finished' AND o ->> 'id' IS NOT NULL),
            bool_or((outcome IN ('finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
-                                'released', 'interrupted', 'stalled', 'unknown', 'keyed', 'waiting')) IS NOT TRUE)
+                                'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting')) IS NOT TRUE)
     INTO v_finished, v_details, v_others, v_any_is_bad
     FROM (SELECT o, o ->> 'outcome' AS outcome FROM jsonb_array_elements(p_outcomes) o OFFSET 0) given;
     IF v_any_is_bad THEN

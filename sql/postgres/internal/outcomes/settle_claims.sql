@@ -13,8 +13,8 @@ BEGIN
     SELECT array_agg(id) AS ids, array_agg(id) FILTER (WHERE outcome = 'keyed') AS keyed,
            bool_or(outcome IN ('keyed', 'unknown')) AS any_may_be_unknown, count(unique_key) > 0 AS any_key,
            array_agg(id) FILTER (WHERE is_long) AS long,
-           jsonb_agg(holding) FILTER (WHERE holds AND outcome IN ('released', 'unknown')) AS unstarted_holders,
-           jsonb_agg(holding) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown')) AS started_holders
+           jsonb_agg(holding) FILTER (WHERE holds AND outcome IN ('released', 'unknown', 'unfit')) AS unstarted_holders,
+           jsonb_agg(holding) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown', 'unfit')) AS started_holders
     INTO v_jobs FROM (
         SELECT id, unique_key, is_long, p_outcomes -> id::text ->> 'outcome' AS outcome,
                holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds,

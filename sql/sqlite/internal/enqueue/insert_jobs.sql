@@ -99,7 +99,8 @@ BEGIN
         SELECT iif(count(*) = 1, max(id), group_concat(id)) FROM (
             SELECT coalesce(
                 iif(type <> 'object' AND NEW.unique_key IS NULL, NULL, (
-                    SELECT id FROM sqlq_job_rows INDEXED BY sqlq_unique_keys
+                    SELECT iif(id <> NEW.first_id + key AND NEW.options ->> 'mark_absorbed', -id, id)
+                    FROM sqlq_job_rows INDEXED BY sqlq_unique_keys
                     WHERE task = NEW.task AND unique_key = coalesce(iif(type = 'object', value ->> 'unique_key', NULL), NEW.unique_key))),
                 iif(NEW.terms IS NULL, NULL, (
                     SELECT max(id) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_merge

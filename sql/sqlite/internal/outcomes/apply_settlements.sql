@@ -17,11 +17,11 @@ BEGIN
         lone_crashes = lone_crashes + (s.outcome = 'crashed alone'),
         run_at = coalesce(NEW.now + max(min(s.wait, seconds), 0), run_at),
         due_at = iif(s.wait > 0, NEW.now + min(s.wait, seconds), NULL),
-        started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'keyed')
+        started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'unfit', 'keyed')
                          OR (is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = id)), started_at, NULL),
-        unknown_since = CASE s.outcome WHEN 'unknown' THEN coalesce(unknown_since, NEW.now) WHEN 'released' THEN unknown_since END,
+        unknown_since = CASE WHEN s.outcome IN ('unknown', 'unfit') THEN coalesce(unknown_since, NEW.now) WHEN s.outcome = 'released' THEN unknown_since END,
         error = coalesce(substr(s.new_error, 1, error_characters), error),
-        errors = iif(s.new_error IS NULL OR s.outcome = 'unknown', errors, json_remove(
+        errors = iif(s.new_error IS NULL OR s.outcome IN ('unknown', 'unfit'), errors, json_remove(
             json_insert(coalesce(errors, '[]'), '$[#]', json_object(
                 'attempt', attempts, 'at', NEW.now, 'error', substr(s.new_error, 1, listed_error_characters))),
             '$[#-' || (listed_errors + 1) || ']'))

@@ -28,10 +28,9 @@ BEGIN
                 WHEN outcome IN ('discarded', 'failed', 'snoozed', 'waiting') THEN outcome
                 WHEN outcome = 'will retry' THEN 'retry'
                 WHEN outcome IN ('errored', 'timed out') THEN iif(attempts >= allowed_attempts, 'failed', 'retry')
-                WHEN outcome = 'unknown' THEN CASE
-                    -- Another worker may know the task, so the job need not wait.
-                    WHEN task IN (SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id) THEN 'released'
-                    WHEN unknown_for >= 3600 THEN 'failed' ELSE 'unknown' END
+                -- Another worker may know the task, so the job need not wait.
+                WHEN outcome = 'unknown' AND task IN (SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id) THEN 'released'
+                WHEN outcome IN ('unknown', 'unfit') THEN iif(unknown_for >= 3600, 'failed', 'unknown')
                 WHEN outcome IN ('released', 'keyed') THEN 'released'
                 WHEN NOT needs_keys AND NOT rerun_interrupted THEN 'no rerun'
                 WHEN outcome = 'crashed alone' AND lone_crashes >= 2 THEN 'culprit'

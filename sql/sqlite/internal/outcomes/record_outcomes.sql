@@ -10,7 +10,7 @@ BEGIN
     INSERT INTO sqlq_settle_claims
     SELECT NEW.process_id, json_group_array(json(iif(
                value ->> 'outcome' IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
-                                       'released', 'interrupted', 'stalled', 'unknown', 'keyed', 'waiting'),
+                                       'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting'),
                value, RAISE(ABORT, 'sqlq: each outcome needs an "id" and a known "outcome"'))))
     FROM json_each(NEW.outcomes) WHERE value ->> 'outcome' IS NOT 'finished';
 

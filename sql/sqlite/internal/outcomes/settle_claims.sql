@@ -7,7 +7,7 @@ CREATE TRIGGER sqlq_settle_claims_call INSTEAD OF INSERT ON sqlq_settle_claims
 WHEN NEW.outcomes <> '[]'
 BEGIN
     INSERT INTO sqlq_end_claims
-    SELECT json_group_array(DISTINCT j.id), o.value ->> 'outcome' NOT IN ('released', 'unknown')
+    SELECT json_group_array(DISTINCT j.id), o.value ->> 'outcome' NOT IN ('released', 'unknown', 'unfit')
     FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE j.process_id IS NEW.process_id AND (j.holds_slot OR coalesce(j.rate_gate, j.freed_key) IS NOT NULL) GROUP BY 2;
     UPDATE sqlq_job_rows SET (limit_key, rate_key, key_rule) = (
