@@ -1,5 +1,8 @@
 """Installs the project outside the checkout, and uses it. Run by name, as it downloads packages."""
 
+import json
+import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -7,19 +10,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.integrations.conftest import ASYNC_DRIVERS, with_driver
+
 PROJECT = Path(__file__).parents[2]
 pytestmark = pytest.mark.timeout(900)
 
 
-def run(*command, folder, status=0):
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+def run(*command, folder, status=0, **variables):
+    done = subprocess.run(
+        list(map(str, command)), cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
-def install(folder, requirement):
+def install(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", folder=folder)
-    run("venv/bin/pip", "install", requirement, folder=folder)
+    run("venv/bin/pip", "install", *requirements, folder=folder)
     return folder / "venv/bin/pysqlq"
 
 
@@ -42,6 +49,33 @@ def test_an_install_migrates_and_runs_a_job(pysqlq, blank_db, tmp_path):
         output = run(pysqlq, *arguments, "--database", blank_db.url, folder=tmp_path)
     assert "Hello, world!" in output
     assert blank_db.counts() == {"finished": 1}
+
+
+@pytest.fixture(scope="module")
+def fastapi_tools(wheel, tmp_path_factory):
+    others = "fastapi httpx pytest aiosqlite asyncpg aiomysql".split()
+    ours = f"pysqlq[postgres,mysql,alembic,pydantic] @ {wheel.as_uri()}"
+    return install(tmp_path_factory.mktemp("fastapi"), ours, *others).parent
+
+
+def test_the_fastapi_example_passes_its_own_tests_and_logs_json(fastapi_tools, blank_db, tmp_path):
+    shutil.copytree(
+        PROJECT / "examples/fastapi_app", folder := tmp_path / "app", ignore=shutil.ignore_patterns("*.db*")
+    )
+    url = with_driver(blank_db, ASYNC_DRIVERS)
+
+    def tool(name, *arguments):
+        return run(fastapi_tools / name, *arguments, folder=folder, DATABASE_URL=url, TEST_DATABASE_URL=url)
+
+    assert "4 passed" in tool("pytest", "-q", "-W", "error")
+    assert "No new upgrade operations" in tool("alembic", "check")
+    blank_db.query("INSERT INTO orders (id, item, is_shipped) VALUES (7, 'tea', FALSE)")
+    arguments = [{"$type": "Order", "value": 7}, {"street": "1 Mill Lane", "country": "GB"}, "express"]
+    job_id = blank_db.enqueue("ship", arguments)
+    records = list(map(json.loads, tool("pysqlq", "supervise", "--exit-on-complete").splitlines()))
+    (shipped,) = [record for record in records if record["logger"] == "shop"]
+    assert (shipped["job_id"], shipped["task"], shipped["order"], shipped["country"]) == (job_id, "ship", 7, "GB")
+    assert blank_db.job(job_id).result == {"message": "tea is on its way", "days": 1}
 
 
 def test_the_wheel_carries_its_types_and_pages(wheel):

@@ -45,15 +45,16 @@ def test_flask_under_gunicorn(blank_db, example):
 def test_fastapi_under_several_uvicorn_workers(blank_db, example):
     db, site, port = blank_db, example("fastapi_app"), free_port()
     site.environment["DATABASE_URL"] = with_driver(db, ASYNC_DRIVERS)
-    assert site.launch([sys.executable, "web.py"]).wait() == 0
-    site.run("migrate")
+    has_alembic = (site.folder / "alembic.ini").exists()  # CI also runs the first release's example, which has none.
+    assert site.launch([sys.executable, *("-m alembic upgrade head" if has_alembic else "web.py").split()]).wait() == 0
+    site.run("check" if has_alembic else "migrate")
     command = [sys.executable, "-m", "uvicorn", "web:app", "--port", str(port), "--workers", "2"]
     server = site.launch(command).ready().wait_for_log("startup complete", 2)
     with pytest.raises(urllib.error.HTTPError, match="409"):
         fetch(port, "/orders/unicorn", b"")
     job_id = json.loads(fetch(port, "/orders/tea", b""))["job"]
-    wait_until(lambda: json.loads(fetch(port, f"/jobs/{job_id}"))["result"] == "tea is on its way")
-    assert (db.counts(), db.query("SELECT * FROM orders")) == ({"finished": 1}, [("tea",)])
+    wait_until(lambda: "tea is on its way" in fetch(port, f"/jobs/{job_id}"))
+    assert (db.counts(), db.query("SELECT item FROM orders")) == ({"finished": 1}, [("tea",)])
 
     (first,) = supervisors(db)
     first.parent().kill()
