@@ -52,12 +52,13 @@ def test_the_sql_examples_of_long_jobs_run(db):
     assert [each[:2] for each in answers] == [("done", None), ("done", None), ("waiting", None), ("done", '"pro"')]
 
 
-def test_the_pytest_example_passes(local_site):
+def test_the_pytest_examples_pass(local_site):
     (local_site.folder / "pysqlq.toml").unlink()
     local_site.run("init")
-    local_site.write("test_page.py", *blocks("docs/testing.md", "python"))
-    run = local_site.launch([sys.executable, "-m", "pytest", "-q", "-p", "no:django", "test_page.py"])
-    assert run.wait() == 0 and "1 passed" in run.log, run.log
+    for number, block in enumerate(examples := blocks("docs/testing.md", "python")):
+        local_site.write(f"test_page{number}.py", block)
+    run = local_site.launch([sys.executable, "-m", "pytest", "-q", "-p", "no:django"])
+    assert run.wait() == 0 and f"{len(examples)} passed" in run.log, run.log
 
 
 def test_what_the_examples_import_exists():

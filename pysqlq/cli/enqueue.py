@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from pysqlq.cli.shared import common_options, database_flag, find_client
+from pysqlq.cli.shared import common_options, database_flag, duration, find_client
 from pysqlq.client import parts_of
 from pysqlq.codec import split_call, to_json
-from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
 from pysqlq.records import BATCH_TASK
 
@@ -20,26 +19,19 @@ def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...
         raise click.BadParameter("must be ids of jobs, such as 41 or 41,42") from None
 
 
-def _duration(text: str) -> float:
-    try:
-        return float(in_seconds(text))
-    except ValueError:
-        raise click.BadParameter(f"must be a number of seconds, or {EXAMPLE}") from None
-
-
 @click.command()
 @common_options
 @click.argument("task")
 @click.argument("args_json", required=False)
 @click.option("--queue")
 @click.option("--priority", type=int, help="Lower runs first.")
-@click.option("--wait", type=_duration, metavar="DURATION")
+@click.option("--wait", type=duration, metavar="DURATION")
 @click.option("--run-at", metavar="TIME", help="Such as 2027-01-31T09:00:00Z.")
 @click.option("--concurrency-key")
 @click.option("--concurrency-limit", type=int)
 @click.option("--unique-key")
 @click.option("--max-attempts", type=int)
-@click.option("--max-run-time", type=_duration, metavar="DURATION")
+@click.option("--max-run-time", type=duration, metavar="DURATION")
 @click.option("--meta", metavar="JSON")
 @click.option(
     "--after", multiple=True, metavar="ID", callback=_ids, help="Wait for this job. Repeat it, or use commas, for more."
@@ -57,9 +49,9 @@ def _duration(text: str) -> float:
     help="Whether it holds its order key (the default) if it fails for good.",
 )
 @click.option("--debounce-key", help="Merge with this task's other jobs that have this key and have not started.")
-@click.option("--max-wait", type=_duration, metavar="DURATION", help="The longest that later enqueues may put it off.")
+@click.option("--max-wait", type=duration, metavar="DURATION", help="The longest that later enqueues may put it off.")
 @click.option("--fair-key", help="Keys take turns within a queue and a priority.")
-@click.option("--expires-in", type=_duration, metavar="DURATION", help="Cancel it if it has not started by then.")
+@click.option("--expires-in", type=duration, metavar="DURATION", help="Cancel it if it has not started by then.")
 @click.option("--expires-at", metavar="TIME")
 def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
     """Enqueue one job, and print its id. ARGS_JSON is an object (by name) or an array (by position)."""

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 
 import click
 
-from pysqlq.cli.shared import common_options, database_flag, find_client, schedule_file_option
+from pysqlq.cli.shared import common_options, database_flag, duration, find_client, schedule_file_option
 from pysqlq.cli.stranded import unrunnable_jobs, unrunnable_schedules, unserved_queues
 from pysqlq.client import Client, parts_of
 from pysqlq.client.installing import check_install, migrate_and_mend
@@ -86,10 +86,10 @@ def init() -> None:
 @click.option("--from", "from_version", type=int, metavar="N", help="Print the upgrade from version N of the schema.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0),
+    type=lambda text: click.FloatRange(0)(duration(text)),
     default=DEFAULT_TIMEOUT,
     show_default=True,
-    metavar="SECONDS",
+    metavar="DURATION",
     help="Give up once other transactions have held it up for this long.",
 )
 def migrate(print_script: bool, from_version: int | None, timeout: float) -> None:

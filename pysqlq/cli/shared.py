@@ -15,6 +15,7 @@ from pysqlq.config import load_settings
 from pysqlq.config.files import settings_file
 from pysqlq.config.folders import anchored, current_folder
 from pysqlq.db.url import parse_url
+from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ConfigError, PysqlqError
 from pysqlq.records import iso
 from pysqlq.runtime.app import import_all, load_app
@@ -33,6 +34,13 @@ class Commands(click.Group):
             raise click.ClickException(printable(str(error))) from error
         except UnicodeEncodeError as error:
             raise click.ClickException(f"some text is not valid {error.encoding}") from error
+
+
+def duration(text: str) -> float:
+    try:
+        return float(in_seconds(text))
+    except ValueError:
+        raise click.BadParameter(f"must be a number of seconds, or {EXAMPLE}") from None
 
 
 def export(variable: str) -> Callable[[click.Context, click.Parameter, str | None], None]:

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from alembic import op
 from alembic.runtime.migration import MigrationContext
 
+from pysqlq.config import values
 from pysqlq.contrib.sqlalchemy import borrow, dialect_of
 from pysqlq.db.install import sources
 from pysqlq.db.install.applying import surveyed_plan
@@ -14,6 +15,7 @@ from pysqlq.db.install.check import refuse_unfit_server
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
 from pysqlq.db.install.survey import Survey
+from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
 
 _printed_in: "weakref.WeakSet[MigrationContext]" = weakref.WeakSet()
@@ -24,7 +26,7 @@ def include_name(name: str | None, type_: str, parent_names: object = None) -> b
     return not (type_ == "table" and (name or "").startswith("sqlq_"))
 
 
-def install(*, from_version: int | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+def install(*, from_version: int | None = None, timeout: Seconds = DEFAULT_TIMEOUT) -> None:
     """Installs, upgrades or mends the queue's schema, on the revision's own connection.
 
     With --sql there is no database to look at, so it writes a fresh install, or the upgrade from `from_version`.
@@ -45,7 +47,7 @@ def install(*, from_version: int | None = None, timeout: float = DEFAULT_TIMEOUT
     should_commit = dialect == "postgres" and survey.has_tables and not link.autocommits()
     # Alembic can't commit a transaction that env.py has begun.
     with context.autocommit_block() if should_commit and not context._in_external_transaction else nullcontext():
-        migrate_on(link, timeout)
+        migrate_on(link, values.checked("timeout", values.seconds(0), timeout))
 
 
 def _print_once(context: MigrationContext, dialect: str, from_version: int | None) -> None:

@@ -4,10 +4,10 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from datetime import timedelta
 from types import FunctionType, ModuleType
 from typing import Any
 
+from pysqlq.durations import in_seconds
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.definition import Definition
@@ -26,8 +26,13 @@ _COMMON_NAMES: dict[str, tuple[type, ...]] = {
     "debounce": (Debounce,),
     "transactional": (bool,),
     "fair_key": (str, FunctionType, property),
-    "expires_in": (int, float, timedelta, FunctionType, property),
+    "expires_in": (int, float, FunctionType, property),
 }
+
+
+def _is_option(attribute: str, value: object) -> bool:
+    value = in_seconds(value) if attribute == "expires_in" else value
+    return isinstance(value, _COMMON_NAMES.get(attribute, object))
 
 
 class JobClass:
@@ -45,7 +50,7 @@ class JobClass:
             attribute: getattr(cls, attribute)
             for attribute in (*TaskOptions.__optional_keys__ - {"name"}, *EVENTS)
             if attribute not in {field.name for field in dataclasses.fields(cls)} and hasattr(cls, attribute)
-            if isinstance(getattr(cls, attribute), _COMMON_NAMES.get(attribute, object))
+            if _is_option(attribute, getattr(cls, attribute))
         }
         hooks = {event: own.pop(event) for event in EVENTS if event in own}
         self._computed = [o for o in _PER_JOB if inspect.isfunction(own.get(o)) or isinstance(own.get(o), property)]

@@ -41,8 +41,8 @@ def load_recurring(producer: Producer, registry: Registry) -> tuple[list[Schedul
                 command = Definition(producer, _bind_command(entry), COMMAND_TASK, {"queue": COMMAND_QUEUE})
                 job = command.job([name], {}, options)
                 commands[job.encoded_args] = command
-            elif entry.task in registry.tasks:
-                job = registry.tasks[entry.task].job(entry.args, entry.kwargs, options)
+            elif task := registry.find(entry.task or ""):
+                job = task.job(entry.args, entry.kwargs, options)
             else:
                 raise ConfigError(f'no task is named "{entry.task}"{suggest(entry.task or "", registry.tasks)}')
             definitions.append(define(name, entry.schedule, job, entry.catch_up, producer.settings.time_zone))

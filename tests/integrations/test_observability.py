@@ -1,5 +1,6 @@
 import logging
 
+import pytest
 import sentry_sdk
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -7,13 +8,24 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode
 from sentry_sdk.integrations.logging import LoggingIntegration
 
+from pysqlq import EnqueueError
 from pysqlq.contrib.opentelemetry import instrument
 
 
-def test_spans_link_the_enqueue_to_each_run(client):
-    spans, provider = InMemorySpanExporter(), TracerProvider()
-    provider.add_span_processor(SimpleSpanProcessor(spans))
+@pytest.fixture
+def provider():
+    return TracerProvider()
+
+
+@pytest.fixture
+def spans(client, provider):
+    exporter = InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
     instrument(client, provider)
+    return exporter
+
+
+def test_spans_link_the_enqueue_to_each_run(client, provider, spans):
     divide = client.task(lambda n: 1 / n, name="divide", max_attempts=2, retry_in=0)
     with provider.get_tracer("test").start_as_current_span("request"):
         job = divide.using(meta={"tenant": 7}).delay(0)
@@ -24,6 +36,32 @@ def test_spans_link_the_enqueue_to_each_run(client):
         (send.context.span_id, attempt, StatusCode.ERROR) for attempt in (1, 2)
     ]
     assert client.get(job.id).meta["tenant"] == 7
+    shared = {
+        "messaging.system": "pysqlq",
+        "messaging.destination.name": "default",
+        "messaging.message.id": str(job.id),
+    }
+    assert dict(send.attributes).items() >= (shared | {"messaging.operation.name": "send"}).items()
+    failed = {"messaging.operation.name": "process", "error.type": "ZeroDivisionError"}
+    assert dict(runs[0].attributes).items() >= (shared | failed).items() and "error.type" not in send.attributes
+
+
+def test_a_failed_enqueue_shows_in_its_span_whoever_refused_it(client, spans):
+    task = client.task(lambda n: None, name="task")
+    for enqueue in (
+        lambda: task.delay(),
+        lambda: task.using(max_attempts=-1).delay(1),
+        lambda: client.enqueue_all([task.using(max_attempts=-1).job(1)]),
+    ):
+        spans.clear()
+        with pytest.raises(EnqueueError):
+            enqueue()
+        (span,) = spans.get_finished_spans()
+        assert (span.name, span.status.status_code) == ("send task", StatusCode.ERROR)
+        assert span.attributes["error.type"].endswith("EnqueueError")
+    spans.clear()
+    ids = client.enqueue_all(task.job(n) for n in range(3))
+    assert [int(span.attributes["messaging.message.id"]) for span in spans.get_finished_spans()] == ids
 
 
 def test_a_jobs_exception_reaches_sentry_through_logging(client):

@@ -78,5 +78,9 @@ def test_a_hook_that_would_never_run_is_refused(client):
 
     with pytest.raises(ConfigError, match='did you mean "success"'):
         client.on("sucess")
-    with pytest.raises(ConfigError, match="async"):
-        client.on("before")(hook)
+    with pytest.raises(ConfigError, match=r"called with \(job, error\), but takes \(job\)"):
+        client.on("failure")(hook)
+    with pytest.raises(ConfigError, match="must yield"):
+        client.around(hook)
+    with pytest.raises(ConfigError, match="only an around hook may yield"):
+        client.on("before")(lambda job: (yield))

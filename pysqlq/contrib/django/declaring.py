@@ -8,6 +8,7 @@ from django.tasks import DEFAULT_TASK_QUEUE_NAME
 
 from pysqlq.contrib.django.queue import queue_connections
 from pysqlq.errors import ConfigError
+from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.options import TaskOptions, check_task_options
 from pysqlq.tasks.signatures import signature_of
 
@@ -61,14 +62,8 @@ def options_of(task: Any) -> dict[str, Any]:
 
 def signature_for(task: Any) -> inspect.Signature:
     """What enqueue takes. It has no annotations, as Django converts nothing by them."""
-    is_decorated = hasattr(task.func, "__wrapped__")
-    if is_decorated and not rules_of(task.func):
+    if hasattr(task.func, "__wrapped__") and not rules_of(task.func):
         # A decorator may supply arguments or take some of its own, and no rule needs to know their names.
         return signature_of(lambda *args, **kwargs: None)
-    parameters = []
-    for each in list(signature_of(task.func).parameters.values())[task.takes_context :]:
-        is_required = each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        parameters.append(
-            each.replace(annotation=each.empty, default=None if is_decorated and is_required else each.default)
-        )
-    return inspect.Signature(parameters)
+    parameters = list(callers_signature(task.func).parameters.values())[task.takes_context :]
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
