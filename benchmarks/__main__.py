@@ -7,7 +7,19 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 
-from benchmarks import chart, enqueueing, features, kinds, long_jobs, peers, soak, ties, upgrade, workloads
+from benchmarks import (
+    applications,
+    chart,
+    enqueueing,
+    features,
+    kinds,
+    long_jobs,
+    peers,
+    soak,
+    ties,
+    upgrade,
+    workloads,
+)
 from benchmarks.bench import Bench
 
 SUITES = {
@@ -15,6 +27,7 @@ SUITES = {
     "kinds": kinds,
     "ties": ties,
     "long": long_jobs,
+    "applications": applications,
     "enqueueing": enqueueing,
     "features": features,
     "workloads": workloads,

@@ -75,7 +75,7 @@ def test_batches_are_joined_listed_and_retried(run, db, client):
     run("jobs", "cancel", batch.id)
     assert "is being cancelled" in run("jobs", "retry", batch.id, status=1)
 
-    assert "Warning" in run("enqueue", "unknown")
+    assert 'no task "unknown"' in run("enqueue", "unknown", status=1)
     empty = int(run("enqueue", "pysqlq.batch", '["empty"]'))
     run("enqueue", "task", "--batch", empty, status=1)
     listed = json.loads(run("batches", "list", "--json"))

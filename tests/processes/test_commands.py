@@ -63,6 +63,9 @@ def test_enqueue_takes_the_options_as_flags(site, db):
     assert site.error("enqueue", "add", "[1,").startswith("Error: the arguments must be a valid JSON array")
     assert "don't fit add(a, b)" in site.error("enqueue", "add", "[1]")
     assert 'did you mean "add"' in site.error("enqueue", "ad")
+    foreign = db.job(int(site.run("enqueue", "ad", "--wait", "3 days", "--database", db.url).stdout))
+    assert round((foreign.run_at - foreign.created_at).total_seconds() / 3600) == 72
+    assert "number of seconds" in site.run("enqueue", "add", "--wait", "soon", status=2).stderr
 
 
 def test_pause_resume_and_status(site, db):

@@ -27,7 +27,7 @@ def test_a_bad_job_from_sql_harms_only_itself(site, db):
     assert db.job(good).result == 3
     assert [(db.state(job_id), db.job(job_id).attempts) for job_id in (misspelt, misfit, damaged)] == [
         ("scheduled", 0),
-        ("scheduled", 1),
+        ("scheduled", 0),
         ("failed", 1),
     ]
     assert 'no task named "ad"; did you mean "add"' in db.job(misspelt).error
