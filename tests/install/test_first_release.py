@@ -41,6 +41,7 @@ def test_an_upgrade_keeps_every_value_and_equals_a_fresh_install(blank_db, site,
             site.run(*command, **release)
 
 
+@pytest.mark.slow
 @pytest.mark.only("postgres", "mysql")
 def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, monkeypatch):
     """So a migration may give up, or be killed, at any point. On SQLite it is all one transaction."""

@@ -7,6 +7,8 @@ from pysqlq.db.install.migrate import check_schema
 from tests.install.helpers import catalog, jobs_in_every_state, run_a_job_of_each_sort, shell, snapshot
 from tests.support.releases import MadeUpRelease
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(installed, site_on):

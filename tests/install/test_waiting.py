@@ -15,6 +15,8 @@ from pysqlq.db.url import parse_url
 from tests.install.helpers import catalog, open_producer, run_a_job_of_each_sort
 from tests.support.database import wait_until
 
+pytestmark = pytest.mark.slow
+
 MIGRATE = [sys.executable, "-m", "pysqlq", "migrate"]
 
 

@@ -38,6 +38,7 @@ def test_one_outcome_that_cannot_be_recorded_holds_up_no_other(db, site):
     assert "starting another" not in supervisor.log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["claimed", "finished"])
 def test_the_probe_fails_while_a_worker_can_make_no_progress(db, site, state):
     lift = forbid(db, state)
