@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -190,6 +191,28 @@ def mistaken():
     site.drain()
     assert db.state(innocent) == "finished"
     assert "must commit its writes before it stores a step" in db.job(job_id).error
+
+
+@pytest.mark.only("sqlite")
+def test_a_step_waits_out_another_programs_write_lock(site, db):
+    site.extend_app("""
+@client.task(max_attempts=1)
+def patient():
+    note("start")
+    wait_for_latch("locked")
+    note("saving")
+    current_job().checkpoint(1)
+""")
+    site.configure(database_timeout=0.2)
+    job_id = db.enqueue("patient")
+    site.supervise()
+    site.wait_for_events("start")
+    with db.link.atomic():
+        site.release("locked")
+        site.wait_for_events("saving")
+        time.sleep(1.5)  # This is the length of the outage, which is several times the timeout.
+    job = wait_until(lambda: (found := db.job(job_id)).finished_at and found)
+    assert (job.state, len(site.events("start"))) == ("finished", 1)
 
 
 def test_the_commands_show_signal_and_restart_a_job(run, db):  # noqa: F811

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from pysqlq.config import Settings
+from pysqlq.db.sqlite_lock import is_locked_by_another_process
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Busy, DatabaseError, JobInterrupted, JobStalled, is_outage
 from pysqlq.records import Step, StepAnswer
@@ -30,9 +31,11 @@ _LONGEST_GATHER = 0.002
 class StepWriter:
     def __init__(self, settings: Settings, process_id: int, threads: VitalThreads, give_up: Callable[[], bool]) -> None:
         self._database = ReconnectingConnection(settings, settings.database, WakeUp(), give_up)
-        self._has_one_writer = parse_url(settings.database).dialect == "sqlite"
+        url = parse_url(settings.database)
+        self._sqlite_file = url.database if url.dialect == "sqlite" else None
         self._process_id = process_id
         self._threads = threads
+        self._give_up = give_up
         self._requests: SimpleQueue[Request] = SimpleQueue()
         self._seq = itertools.count(1)
         self._is_started = threading.Lock()  # The first request takes it for good.
@@ -102,14 +105,20 @@ class StepWriter:
 
     def _call(self, action: Callable[[Store], T]) -> T:
         """An outage is not the job's fault, so it waits for the database."""
-        while True:
+        locked_here = 0
+        while not self._give_up():
             try:
-                return self._database.call(action, tries=_TRIES)
+                return self._database.call(action, tries=1 if self._sqlite_file else _TRIES)
             except GaveUp:
-                raise JobInterrupted("its worker is shutting down") from None
+                break
             except DatabaseError as error:
-                # The lock may be the job's own, and then waiting would hold up every writer for ever.
-                if isinstance(error, Busy) and self._has_one_writer:
-                    raise Busy(f"{error}; on SQLite, a job must commit its writes before it stores a step") from None
-                if not is_outage(error):
+                if self._sqlite_file and isinstance(error, Busy):
+                    # A lock in this process may be the job's own, and then waiting would hold up every writer for ever.
+                    # One look could be misled by another process's lock that has just been freed.
+                    locked_here = 0 if is_locked_by_another_process(self._sqlite_file) else locked_here + 1
+                    if locked_here == _TRIES:
+                        cause = "on SQLite, a job must commit its writes before it stores a step"
+                        raise Busy(f"{error}; {cause}") from None
+                elif not is_outage(error):
                     raise
+        raise JobInterrupted("its worker is shutting down")
