@@ -228,7 +228,7 @@ class Codec:
             return int(value)
         else:
             can_be_typed = isinstance(value, Enum) or hasattr(cls, "__pydantic_validator__")
-            remedy = "annotate the task with its class" if can_be_typed else "convert it"
+            remedy = "annotate the task with its exact class, convert it" if can_be_typed else "convert it"
             raise ArgumentError(f"a {cls.__qualname__} can't be stored; {remedy}, or see Client.register_type")
         stored = dump(value)
         if stored is None:

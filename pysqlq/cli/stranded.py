@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pysqlq.codec import split_call
 from pysqlq.config import Settings
@@ -10,6 +10,7 @@ from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ArgumentError, suggest
 from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.store import Store
+from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.registry import Registry
 
 _MOST_READ = 50_000
@@ -22,7 +23,7 @@ def unrunnable_jobs(store: Store, registry: Registry, settings: Settings, cap: i
     unknown = []
     for name, jobs, first_id, last_id, *_ in rows:
         if task := registry.find(name):
-            yield from _misfit(store, task.check_arguments, (first_id, last_id))
+            yield from _misfit(store, task, (first_id, last_id))
         elif name == COMMAND_TASK:
             yield from _lost_command(store, settings, (first_id, last_id))
         elif not name.startswith("pysqlq."):
@@ -34,11 +35,13 @@ def unrunnable_jobs(store: Store, registry: Registry, settings: Settings, cap: i
         yield f"{len(unknown) - _MOST_NAMED} more tasks have waiting jobs, but the app does not declare them"
 
 
-def _misfit(store: Store, check_arguments: Callable[..., None], job_ids: Sequence[int]) -> Iterator[str]:
+def _misfit(store: Store, task: Definition, job_ids: Sequence[int]) -> Iterator[str]:
     """The oldest job shows a function that has changed, and the newest a producer that has."""
     for job in filter(None, map(store.get_job, job_ids)):
         try:
-            check_arguments(*split_call(job.args))  # They stay undecoded, so that no record is loaded.
+            call = split_call(job.args)  # They stay undecoded, so that no record is loaded.
+            task.check_arguments(*call)
+            task.annotations.check_stored(*call)
         except ArgumentError as error:
             yield f"job {job.id} can't run, as {error}"
             return

@@ -7,7 +7,7 @@ from typing import Any
 
 from pysqlq.client.connections import Connections
 from pysqlq.db.link import Link, Rows, T
-from pysqlq.errors import StepError
+from pysqlq.errors import ConfigError, StepError
 from pysqlq.loops import wait_for, would_block_its_loop
 
 
@@ -47,6 +47,8 @@ class AsyncConnectionLink(Link):
             assert link is not None
             return action(link)
 
+        if would_block_its_loop():
+            raise ConfigError("on a test's async connection, an async job must await adelay and the other such forms")
         return wait_for(self._connections.in_thread(self._connection, on_link))
 
 

@@ -13,7 +13,7 @@ class Block:
 
     def __init__(self, outer: "Block | None") -> None:
         self.outer = outer
-        self.link: Link | None = None  # This is one of the client's own connections, in a transaction.
+        self.link: Link | None = None  # This is one of the client's own connections, or a test's, in a transaction.
         self.after_commit: list[Callable[[], object]] | None = None  # These wait for the application's commit.
         self.lock = threading.RLock()
 

@@ -144,6 +144,18 @@ class Connections:
             self.block.reset(token)
 
     @contextmanager
+    def standing_in(self, link: Link) -> Iterator[None]:
+        """Inside it, this link is used in place of the client's own connections."""
+        block = Block(self.block.get())
+        block.link = link
+        token = self.block.set(block)
+        try:
+            yield
+        finally:
+            block.link = None
+            self.block.reset(token)
+
+    @contextmanager
     def transaction_of(self, block: Block) -> Iterator[Link]:
         holder = next((outer for outer in block.chain() if outer.link), None)
         block.lock = holder.lock if holder else block.lock

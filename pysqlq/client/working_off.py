@@ -59,7 +59,12 @@ def _work_off(parts: Parts, wanted: WorkOff, connection: object, link: Link | No
     commands = load_recurring(parts.enqueuer, registry)[1]
     process_id = secrets.randbits(53)
     queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
-    with nullcontext(Store(link)) if link else connections.store() as store:
+    # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
+    is_joined = link and connection is not None and not link.autocommits()
+    with (
+        connections.standing_in(link) if link and is_joined else nullcontext(),
+        nullcontext(Store(link)) if link else connections.store() as store,
+    ):
         relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
         steps = DirectSteps(store, process_id)
         services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))

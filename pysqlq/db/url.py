@@ -99,7 +99,12 @@ def _postgres_url(rest: str, text: str) -> Url:
     user, _, password = login.partition(":")
     addresses = [_host_and_port(each) for each in hosts.split(",")]
     host, port = addresses[0] if len(addresses) == 1 else (unquote(hosts), None)
-    pairs = _postgres_options(query, is_sqlalchemys="+" in text.partition("://")[0])
+    driver = text.partition("://")[0].partition("+")[2]
+    pairs = _postgres_options(query, is_sqlalchemys=bool(driver))
+    if driver == "asyncpg":  # It has its own name for one option, and two that mean nothing to libpq.
+        pairs = [
+            ("sslmode" if name == "ssl" else name, value) for name, value in pairs if "statement_cache" not in name
+        ]
     escaped_query = "&".join(f"{_escaped(name)}={_escaped(value)}" for name, value in pairs)
     return Url(
         "postgres",

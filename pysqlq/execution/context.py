@@ -64,6 +64,7 @@ class RunningJob:
         "claim",
         "completion",
         "error",
+        "has_returned",
         "instance",
         "is_late",
         "result",
@@ -74,6 +75,7 @@ class RunningJob:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
+        self.has_returned = False  # Its own code is over, and only hooks are left. It is set only if it has any.
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.
         self.steps: Steps | None = None  # Most jobs have none, so it is made on first use.

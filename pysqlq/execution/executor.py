@@ -31,6 +31,7 @@ from pysqlq.errors import (
 )
 from pysqlq.execution.context import RunningJob, Services, StopSource, running
 from pysqlq.execution.hooks import afire, alog_thread_error, fire, for_plain_code, log_thread_error
+from pysqlq.execution.log_records import add_job_fields
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.loops import wait_for
 from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
@@ -48,6 +49,7 @@ class Executor:
         judge: Callable[[int], Verdict | None] | None = None,
     ) -> None:
         """judge asks the database what an error in a job would mean now."""
+        add_job_fields()
         self._services = services
         self._registry = services.registry
         self._settings = settings
@@ -144,6 +146,7 @@ class Executor:
                 self.log_allowance -= 1
                 log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
             if hooked:
+                job.has_returned = True
                 await self._fire("success", job, task)
         if hooked:
             await self._fire("after", job, task)

@@ -24,7 +24,7 @@ def fire(registry: Registry, event: str, task: Definition | None = None, *argume
 
 
 async def afire(registry: Registry, event: str, task: Definition | None = None, *arguments: Any) -> None:
-    """For a job on the event loop. Once its own code has ended, a stop only cuts a hook short."""
+    """For a job on the event loop. Once its own code has ended, a shutdown only cuts a hook short."""
     for hook in registry.hooks_for(event, task):
         try:
             if inspect.iscoroutine(result := hook(*arguments)):

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pysqlq.client import Client
 from pysqlq.config.folders import current_folder
 from pysqlq.errors import ConfigError
+from pysqlq.execution.log_records import add_job_fields, keep_loggers_enabled
 from pysqlq.execution.outcomes import headline
-from pysqlq.runtime.log_records import add_job_fields, keep_loggers_enabled
 
 # The app may change folder as it is imported, so a process that imports it again must start where this one did.
 STARTED_IN = current_folder()

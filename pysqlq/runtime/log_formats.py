@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from pysqlq.execution.log_records import OUTSIDE_A_JOB
 from pysqlq.execution.tracebacks import format_error
-from pysqlq.runtime.log_records import OUTSIDE_A_JOB
 
 # A record that another process has relayed has that process's kind under this name.
 RELAYED_FROM = "pysqlq_process"

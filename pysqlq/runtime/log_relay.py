@@ -9,8 +9,8 @@ import os
 import threading
 from contextlib import suppress
 
+from pysqlq.execution.log_records import OUTSIDE_A_JOB
 from pysqlq.runtime.log_formats import RELAYED_FROM, traceback_of
-from pysqlq.runtime.log_records import OUTSIDE_A_JOB
 
 _DRAIN_TIME = 1.0
 

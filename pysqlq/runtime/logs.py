@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Iterator
 
+from pysqlq.execution.log_records import add_job_fields, keep_loggers_enabled
 from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter, printable
-from pysqlq.runtime.log_records import add_job_fields, keep_loggers_enabled
 
 __all__ = ["configure_logging", "follow_logging_changes", "printable"]
 
@@ -19,6 +19,7 @@ def configure_logging(kind: str, log_format: str | None = None) -> None:
     """Call it once the app is imported."""
     add_job_fields()
     keep_loggers_enabled()
+    _default_handler.addFilter(_is_unprinted)
     _default_handler.setStream(sys.stderr)
     _default_handler.setFormatter(JsonFormatter(kind) if log_format == "json" else TextFormatter(kind))
     logging.lastResort = _default_handler  # A job may configure logging, and leave it with no handler.
@@ -40,6 +41,14 @@ def follow_logging_changes() -> None:
             handler.setFormatter(_default_handler.formatter)
     if level := os.environ.get("PYSQLQ_LOG_LEVEL"):
         log.setLevel(level.upper())
+
+
+def _is_unprinted(record: logging.LogRecord) -> bool:
+    """The application may have given a console only to some of its own loggers."""
+    chain = [logging.getLogger(record.name)]
+    while chain[-1].propagate and chain[-1].parent:
+        chain.append(chain[-1].parent)
+    return all(record.levelno < handler.level for handler in _consoles(*chain))
 
 
 def _consoles(*loggers: logging.Logger | logging.PlaceHolder) -> Iterator[logging.Handler]:

@@ -10,7 +10,7 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from types import CodeType
+from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from pysqlq.tasks.signatures import signature_of
@@ -31,10 +31,12 @@ def callers_signature(function: Callable[..., Any]) -> Signature:
     """A parameter that a decorator may supply has the default None."""
     inner = getattr(function, "__wrapped__", None)
     stated = getattr(function, "__signature__", None)
-    if inner is None or stated not in (None, getattr(inner, "__signature__", None)) or not inspect.isfunction(function):
+    if isinstance(function, functools.partial):
+        return signature_of(functools.partial(function.func, *function.args, **function.keywords))
+    if inner is None or stated not in (None, getattr(inner, "__signature__", None)) or type(function) is MethodType:
         return signature_of(function)
     shown = callers_signature(inner)
-    outer = signature_of(_bare(function))
+    outer, code, names = _wrapper(function, inner)
     # The wrapper's annotations are the inner function's, under the same names.
     own = [
         each.replace(annotation=shown.parameters[each.name].annotation) if each.name in shown.parameters else each
@@ -42,9 +44,7 @@ def callers_signature(function: Callable[..., Any]) -> Signature:
         if each.kind not in _VARIADIC
     ]
     kinds = {each.kind for each in outer.parameters.values()}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    names = frozenset(name for name, cell in cells if cell == _cell(inner))
-    forwarding = _read(function.__code__, names, tuple(each.name for each in own if each.kind in _POSITIONAL))
+    forwarding = _read(code, names, tuple(each.name for each in own if each.kind in _POSITIONAL))
     if forwarding.is_exact and kinds.issuperset(_VARIADIC) and all(each.name in shown.parameters for each in own):
         return shown
     positional = [each for each in shown.parameters.values() if each.kind in _POSITIONAL]
@@ -54,6 +54,23 @@ def callers_signature(function: Callable[..., Any]) -> Signature:
     merged = {each.name: each for each in (*taken, *own, *filter(None, passed))}
     ordered = sorted(merged.values(), key=lambda each: each.kind)
     return Signature(ordered, return_annotation=shown.return_annotation)
+
+
+def _wrapper(function: Any, inner: object) -> tuple[Signature, CodeType, frozenset[str]]:
+    """The wrapper's own signature, its code, and the names by which that code knows the function inside."""
+    if type(function) is FunctionType:  # A proxy, such as wrapt's, would pass isinstance.
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        names = frozenset(name for name, cell in cells if cell == _cell(inner))
+        return signature_of(_bare(function)), function.__code__, names
+    call = type(function).__call__
+    if type(call) is not FunctionType:
+        return signature_of(_unreadable), _unreadable.__code__, frozenset()
+    names = frozenset(f"self.{name}" for name, value in getattr(function, "__dict__", {}).items() if value is inner)
+    return signature_of(MethodType(call, function)), call.__code__, names
+
+
+def _unreadable(*args: Any, **kwargs: Any) -> None:
+    """This stands in for a wrapper that is not written in Python."""
 
 
 def _bare(function: Any) -> Callable[..., Any]:
@@ -93,10 +110,13 @@ def _read(code: CodeType, inner_names: frozenset[str], own: tuple[str, ...]) -> 
         if ast.unparse(call.func) == f"{arguments.varkw}.pop" and call.args and isinstance(call.args[0], ast.Constant)
         if isinstance(call.args[0].value, str) and call.args[0].value.isidentifier()
     )
-    forwards = [
-        list(map(ast.unparse, (*call.args, *call.keywords))) for call in calls if ast.unparse(call.func) in inner_names
-    ]
-    star = f"*{arguments.varargs}"
+    star, forwards = f"*{arguments.varargs}", []
+    for call in calls:
+        # The function may also be handed to another with its arguments, as in to_thread(function, session, *args).
+        words = list(map(ast.unparse, (call.func, *call.args, *call.keywords)))
+        place = next((place for place, word in enumerate(words) if word in inner_names), None)
+        if place == 0 or (place and star in words):
+            forwards.append(words[place + 1 :])
     uses = sum(isinstance(node, ast.Name) and node.id in (arguments.varargs, arguments.varkw) for node in nodes)
     is_exact = 0 < uses == 2 * len(forwards) and all(each == [*own, star, f"**{arguments.varkw}"] for each in forwards)
     return _Forwarding(max((each.index(star) for each in forwards if star in each), default=len(own)), is_exact, taken)

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import Enum
 from types import NoneType, UnionType
-from typing import Annotated, Any, NewType, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
+from uuid import UUID
 
 from pysqlq.codec import Codec
 from pysqlq.errors import import_extra
@@ -84,28 +85,68 @@ class _Enum(_Class):
 class _Models(_Class):
     """The pydantic classes of one union go together, so that pydantic can choose the one that fits best."""
 
+    def __init__(self, annotations: tuple[Any, ...], codec: Codec) -> None:
+        super().__init__(tuple(get_origin(each) or each for each in annotations), codec)
+        self.annotations = annotations
+
     @functools.cached_property
     def _adapter(self) -> Any:
-        return import_extra("pydantic", "pydantic").TypeAdapter(functools.reduce(operator.or_, self.classes))
+        return import_extra("pydantic", "pydantic").TypeAdapter(functools.reduce(operator.or_, self.annotations))
 
     @functools.cached_property
     def _to_json(self) -> Any:
         return import_extra("pydantic_core", "pydantic").to_json
 
     def _dump(self, value: Any) -> Any:
+        """A None that was never set is left out, or the task would take it for an order to clear that field."""
+        write = functools.partial(
+            self._adapter.dump_python, mode="json", by_alias=False, round_trip=True, warnings=False
+        )
         try:
-            return self._adapter.dump_python(value, mode="json", by_alias=False, round_trip=True, warnings=False)
+            whole = write(value)
+            shorter = _without_unset_nulls(whole, write(value, exclude_unset=True))
         except ValueError:
             raise Misfit(f"is a {type(value).__qualname__} that pydantic can't write as JSON") from None
+        with suppress(Misfit):  # In a union, those fields may be all that tells two models apart.
+            if shorter != whole and self._load(shorter) == value:
+                return shorter
+        return whole
 
     def _load(self, stored: Any) -> Any:
         try:
             # From JSON text, even a strict model takes a date or a UUID that is written as a string.
             return self._adapter.validate_json(self._to_json(stored), by_alias=True, by_name=True)
-        except ValueError as error:
+        except Exception as error:  # pydantic passes on most errors of the model's own validators.
             faults = error.errors()[:_NAMED_FAULTS] if hasattr(error, "errors") else []
-        causes = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ") for fault in faults)
-        raise Misfit(f"is not a valid {self._name}{f' ({causes:.500})' if causes else ''}")
+            named = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ") for fault in faults)
+            causes = "; ".join(named) or f"building it raised {type(error).__name__}"
+        raise Misfit(f"is not a valid {self._name} ({causes:.500})")
+
+
+def _without_unset_nulls(whole: Any, only_set: Any) -> Any:
+    if whole == only_set or type(whole) is not type(only_set):
+        return whole
+    if type(whole) is list:
+        return list(map(_without_unset_nulls, whole, only_set)) if len(whole) == len(only_set) else whole
+    if type(whole) is not dict:
+        return whole
+    kept = (key for key, item in whole.items() if item is not None or key in only_set)
+    return {key: _without_unset_nulls(whole[key], only_set.get(key)) for key in kept}
+
+
+class _Key(Shape):
+    """An int or a UUID as the key of a typed dictionary, which JSON holds as text."""
+
+    def __init__(self, cls: type) -> None:
+        self._cls = cls
+
+    def dump(self, value: Any) -> Any:
+        return str(value) if type(value) is self._cls else value
+
+    def load(self, stored: Any) -> Any:
+        with suppress(ValueError):
+            return self._cls(str(stored))
+        raise Misfit(f"has a key that is no {self._cls.__name__}")
 
 
 class _Items(Shape):
@@ -166,10 +207,11 @@ class _Dict(Shape):
 
 
 class _Union(Shape):
-    def __init__(self, shapes: list[Shape], others: tuple[type, ...]) -> None:
-        """others are the types that the rest of the union lets through."""
+    def __init__(self, shapes: list[Shape], rest: list[Any]) -> None:
+        """rest are the members that have no shape, and let values through as they are."""
         self._shapes = shapes
-        self._others = others
+        self._others = tuple(member if member in (NoneType, str, int, bool) else object for member in rest)
+        self._takes_dicts = any((get_origin(member) or member) in (*_DICTS, Any, object) for member in rest)
 
     def dump(self, value: Any) -> Any:
         for shape in self._shapes:
@@ -182,12 +224,20 @@ class _Union(Shape):
         misfits = []
         for shape in self._shapes:
             try:
-                return shape.load(stored)
+                loaded = shape.load(stored)
             except Misfit as misfit:
                 misfits.append(str(misfit))
+            else:
+                return stored if self._takes_dicts and _drops_keys(loaded, stored) else loaded
         if isinstance(stored, self._others):
             return stored
         raise Misfit(", and ".join(misfits))
+
+
+def _drops_keys(loaded: Any, stored: Any) -> bool:
+    """By default a pydantic class takes any dictionary that has its required fields, and ignores the rest."""
+    taken = getattr(loaded, "model_fields_set", getattr(type(loaded), "__pydantic_fields__", stored))
+    return type(stored) is dict and len(taken) < len(stored)
 
 
 def shape_of(annotation: Any, codec: Codec, aliases: tuple[Any, ...] = ()) -> Shape:
@@ -197,12 +247,17 @@ def shape_of(annotation: Any, codec: Codec, aliases: tuple[Any, ...] = ()) -> Sh
         return shape_of(arguments[0], codec, aliases)
     if isinstance(annotation, NewType):
         return shape_of(annotation.__supertype__, codec, aliases)
-    if type(annotation).__name__ == "TypeAliasType" and annotation not in aliases:
-        return shape_of(annotation.__value__, codec, (*aliases, annotation))
-    if origin is None and isinstance(annotation, type):
-        if issubclass(annotation, Enum):
-            return _Enum((annotation,), codec) if annotation.__members__ else AS_IT_IS
-        return _Models((annotation,), codec) if hasattr(annotation, "__pydantic_core_schema__") else AS_IT_IS
+    named = origin or annotation
+    if type(named).__name__ == "TypeAliasType":
+        if named in aliases:
+            return AS_IT_IS
+        return shape_of(named.__value__[arguments] if origin else named.__value__, codec, (*aliases, named))
+    if origin is Literal:
+        return shape_of(functools.reduce(operator.or_, map(type, arguments)), codec)
+    if isinstance(named, type) and issubclass(named, Enum):
+        return _Enum((named,), codec) if named.__members__ else AS_IT_IS
+    if isinstance(named, type) and hasattr(named, "__pydantic_core_schema__"):
+        return AS_IT_IS if named.__qualname__ == "BaseModel" else _Models((annotation,), codec)
     parts = [shape_of(argument, codec, aliases) for argument in arguments if argument is not ...]
     if all(part is AS_IT_IS for part in parts):
         return AS_IT_IS
@@ -212,41 +267,13 @@ def shape_of(annotation: Any, codec: Codec, aliases: tuple[Any, ...] = ()) -> Sh
         return _Items(_SETS.get(origin), parts, repeats=True)
     if origin is tuple:
         return _Items(tuple, parts, repeats=... in arguments)
-    return _Dict(*parts) if origin in _DICTS else AS_IT_IS
+    if origin in _DICTS:
+        return _Dict(_Key(arguments[0]) if arguments[0] in (int, UUID) else parts[0], parts[1])
+    return AS_IT_IS
 
 
 def _union_of(members: tuple[Any, ...], parts: list[Shape], codec: Codec) -> Shape:
-    models = tuple(cls for part in parts if isinstance(part, _Models) for cls in part.classes)
+    models = tuple(each for part in parts if isinstance(part, _Models) for each in part.annotations)
     shapes = [part for part in parts if part is not AS_IT_IS and not isinstance(part, _Models)]
     rest = [member for member, part in zip(members, parts, strict=True) if part is AS_IT_IS]
-    others = tuple(member if member in (NoneType, str, int, bool) else object for member in rest)
-    return _Union([*shapes, _Models(models, codec)] if models else shapes, others)
-
-
-def first_change(given: Any, rebuilt: Any, *, is_field: bool = False) -> str | None:
-    """The path, maybe empty, to what an enum or a pydantic object has lost on its way through JSON.
-
-    Plain values around them are meant to come back as something else.
-    """
-    if given is rebuilt or (not isinstance(given, Enum) and given == rebuilt):
-        return None
-    parts: list[tuple[str, Any, Any]]
-    if hasattr(type(given), "__pydantic_fields__"):
-        if type(given) is not type(rebuilt):
-            return ""
-        # Private attributes are left out, as they are no part of the object's data.
-        names = [*type(given).__pydantic_fields__, *(getattr(given, "__pydantic_extra__", None) or ())]
-        parts, is_field = (
-            [(f".{name}", getattr(given, name, None), getattr(rebuilt, name, None)) for name in names],
-            True,
-        )
-    elif type(given) is type(rebuilt) is dict and (not is_field or list(given) == list(rebuilt)):
-        parts = [("", *pair) for pair in zip(given.values(), rebuilt.values(), strict=False)]
-    elif type(given) is type(rebuilt) and type(given) in (list, tuple) and len(given) == len(rebuilt):
-        parts = [("", *pair) for pair in zip(given, rebuilt, strict=True)]
-    else:
-        return "" if (given != rebuilt if is_field else isinstance(given, Enum)) else None
-    for name, one, other in parts:
-        if (path := first_change(one, other, is_field=is_field)) is not None:
-            return name + path
-    return None
+    return _Union([*shapes, _Models(models, codec)] if models else shapes, rest)

@@ -52,6 +52,10 @@ def split_terms(task: str, options: Mapping[str, Any]) -> tuple[dict[str, Any], 
     fixed: dict[str, Any] = {}
     computed = {}
     if order := options.get("order"):
+        if options.get("aliases") and not order.group:  # Its keys would change with its name, and so start new lines.
+            raise ConfigError(
+                f'task "{task}" has aliases, so its Order needs group=, with the name that its waiting jobs have'
+            )
         fixed["order_on_failure"] = order.on_failure
         if order.key is None:
             fixed["order_key"] = order.group or task

@@ -1,14 +1,16 @@
 """A task's arguments and result, stored and built again by its annotations."""
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
-from pysqlq.codec import Codec
+from pysqlq.codec import Codec, to_json
 from pysqlq.errors import ArgumentError, UnfitArguments
-from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape, first_change, shape_of
+from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape, shape_of
 
 Call = tuple[Sequence[Any], dict[str, Any]]
 # A shape, and the name to report it under.
@@ -20,7 +22,7 @@ class Annotations:
     def __init__(self, task: str, function: Callable[..., Any], signature: inspect.Signature, codec: Codec) -> None:
         self._task = task
         self._codec = codec
-        original = inspect.unwrap(function)
+        original = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
         module = sys.modules.get(getattr(original, "__module__", ""))
         self._names = vars(module) if module else getattr(original, "__globals__", {})
         self._by_position: list[_Slot] = []
@@ -63,6 +65,12 @@ class Annotations:
     def load_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
         return self._each(lambda slot, value: self._applied(slot, slot[0].load, value), args, kwargs)
 
+    def check_stored(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        """Passes over arguments with a type tag, so that no record is loaded."""
+        self._each(
+            lambda slot, value: '"$type"' in to_json(value) or self._applied(slot, slot[0].load, value), args, kwargs
+        )
+
     def dump_result(self, result: Any) -> Any:
         if self._result[0] is AS_IT_IS:
             return result
@@ -92,8 +100,37 @@ class Annotations:
 
 
 def _require_unchanged(slot: _Slot, given: Any, rebuilt: Any) -> None:
-    if slot[0] is not AS_IT_IS and (path := first_change(given, rebuilt)) is not None:
+    if slot[0] is not AS_IT_IS and (path := _first_change(given, rebuilt)) is not None:
         raise ArgumentError(
             f"{slot[1]} would not come back from JSON as it is{f', at {path[1:]}' if path else ''}; the usual causes "
             "are a secret or excluded field, a subclass of the annotated class, and members of a union that look alike"
         )
+
+
+def _first_change(given: Any, rebuilt: Any, *, is_field: bool = False) -> str | None:
+    """The path, maybe empty, to what an enum or a pydantic object has lost on its way through JSON.
+
+    Plain values around them are meant to come back as something else.
+    """
+    if given is rebuilt or (not isinstance(given, Enum) and given == rebuilt):
+        return None
+    parts: list[tuple[str, Any, Any]]
+    if hasattr(type(given), "__pydantic_fields__"):
+        if type(given) is not type(rebuilt):
+            return ""
+        # Private attributes are left out, as they are no part of the object's data.
+        names = [*type(given).__pydantic_fields__, *(getattr(given, "__pydantic_extra__", None) or ())]
+        parts, is_field = (
+            [(f".{name}", getattr(given, name, None), getattr(rebuilt, name, None)) for name in names],
+            True,
+        )
+    elif type(given) is type(rebuilt) is dict and (not is_field or list(given) == list(rebuilt)):
+        parts = [("", *pair) for pair in zip(given.values(), rebuilt.values(), strict=False)]
+    elif type(given) is type(rebuilt) and type(given) in (list, tuple) and len(given) == len(rebuilt):
+        parts = [("", *pair) for pair in zip(given, rebuilt, strict=True)]
+    else:
+        return "" if (given != rebuilt if is_field else isinstance(given, Enum)) else None
+    for name, one, other in parts:
+        if (path := _first_change(one, other, is_field=is_field)) is not None:
+            return name + path
+    return None

@@ -41,6 +41,7 @@ def test_a_url_means_what_it_means_to_libpq(url):
         ("postgresql://me:100% sure@h/shop", "password", "100% sure"),
         ("postgresql://h/shop?options=-c+search_path=queue&", "options", "-c search_path=queue"),
         ("postgresql+asyncpg://h/shop?application_name=my+app", "application_name", "my app"),
+        ("postgresql+asyncpg://h/shop?ssl=verify-full&prepared_statement_cache_size=0", "sslmode", "verify-full"),
         ("postgresql+psycopg:///shop?host=a:1&host=b&host=c%3A3", "host", "a,b,c"),
         ("postgresql+psycopg:///shop?host=a:1&host=b&host=c%3A3", "port", "1,,3"),
     ],

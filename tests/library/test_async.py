@@ -100,6 +100,36 @@ def test_awork_off_runs_on_the_tests_own_loop_and_session(db, client, is_scoped)
     assert (db.rows_left(), db.query("SELECT * FROM orders")) == ([], [])
 
 
+@pytest.mark.parametrize("is_async", [False, True], ids=["plain connection", "async session"])
+def test_what_jobs_enqueue_stays_in_the_transaction_that_is_worked_off(db, client, is_async):
+    child = client.task(lambda: None, name="child")
+
+    @client.task(name="plain")
+    def plain():
+        child.delay()
+        with client.batch("batch") as batch:
+            batch.add(child.job())
+
+    @client.task(name="awaited")
+    async def awaited():
+        await client.aget((await child.adelay()).id)
+
+    async def main():
+        async with engine_of(db) as engine, AsyncSession(engine) as session:
+            await client.aenqueue_all([plain.job(), awaited.job()], connection=session)
+            assert await client.awork_off(connection=session) == 5
+
+    if is_async:
+        asyncio.run(main())
+    else:
+        connection = db.application_connection()
+        client.enqueue_all([plain.job(), awaited.job()], connection=connection)
+        assert client.work_off(connection=connection) == 5
+        connection.rollback()
+    assert db.rows_left() == []
+    assert db.state(child.delay().id) == "ready"
+
+
 def test_awork_off_goes_on_after_a_job_commits_the_session_and_raises_a_jobs_error(db, client):
     async def main():
         async with engine_of(db) as engine, AsyncSession(engine) as session:
@@ -276,6 +306,27 @@ def test_in_a_worker_the_hooks_the_loaders_and_the_jobs_share_one_loop(site, db)
         sorted(each["event"] for each in in_worker) == "job load load success success worker_start worker_stop".split()
     )
     assert len({(each["pid"], each["loop"]) for each in in_worker}) == 1
+
+
+@pytest.mark.only("sqlite")
+def test_a_timeout_does_not_cut_short_the_hook_that_reports_a_jobs_end(site, db):
+    site.extend_app("""
+@client.task(max_attempts=1, max_run_time=0.5)
+async def ending(divisor):
+    return 1 / divisor
+
+async def report(job, error=None):
+    while not job.stop_requested:
+        await asyncio.sleep(0.01)
+    await asyncio.sleep(0.3)  # The worker looks for jobs to cancel several times meanwhile.
+    note("reported")
+
+ending.on("success")(report)
+ending.on("failure")(report)
+""")
+    ids = [db.enqueue("ending", [divisor]) for divisor in (1, 0)]
+    site.drain()
+    assert ([db.state(job_id) for job_id in ids], len(site.events("reported"))) == (["finished", "failed"], 2)
 
 
 def test_the_fixture_serves_an_async_test(local_site):

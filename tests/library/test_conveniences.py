@@ -1,5 +1,6 @@
 """Decorators, pickling, aliases, durations, back-offs and handles."""
 
+import asyncio
 import functools
 import multiprocessing
 import pickle
@@ -8,8 +9,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import pytest
+import wrapt
 
-from pysqlq import Backoff, Client, ConfigError, Debounce, EnqueueError, Limit, PysqlqError, Rate, Snooze
+from pysqlq import Backoff, Client, ConfigError, Debounce, EnqueueError, Limit, Order, PysqlqError, Rate, Snooze
 
 importable = Client(delay_jobs=False)
 
@@ -67,9 +69,39 @@ def passing_on(function):
     return call
 
 
+def in_a_thread(function):
+    @functools.wraps(function)
+    async def call(*args, **kwargs):
+        return await asyncio.to_thread(function, "session", *args, **kwargs)
+
+    return call
+
+
+class AsAClass:
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+        self.function = function
+
+    def __call__(self, *args, **kwargs):
+        return self.function("session", *args, **kwargs)
+
+
+@wrapt.decorator
+def by_proxy(function, _instance, args, kwargs):
+    return function(*args, session="session", **kwargs)
+
+
+def rebuild(session, shop):
+    return [shop, session]
+
+
 @pytest.mark.parametrize(
     "function",
     [
+        in_a_thread(rebuild),
+        AsAClass(rebuild),
+        by_proxy(lambda shop, session: [shop, session]),
+        functools.update_wrapper(functools.partial(rebuild, "session"), rebuild),
         by_name(lambda shop, session: [shop, session]),
         by_name(lambda shop, *, session: [shop, session]),
         in_front(lambda session, shop: [shop, session]),
@@ -114,6 +146,7 @@ async def later(*_): ...
         ({"queue": lambda shpo, extra: "q"}, r"queue is called with \(shop\)"),
         ({"limit": Limit(key=later)}, "plain function"),
         ({"aliases": ["taken"]}, "taken"),
+        ({"aliases": ["old"], "order": Order("shop")}, "its Order needs group="),
         ({"wait": "3 dayz"}, 'text such as "5 minutes"'),
     ],
 )
@@ -133,6 +166,15 @@ def test_jobs_under_an_alias_run_here_and_follow_the_tasks_rules(db, client):
     assert len(worker.claim()) == 1
     db.store.deregister(worker.id)
     assert (client.work_off(), client.wait(old, 0), new.wait(0)) == (2, 1, 2)
+
+
+def test_an_order_holds_across_a_rename(db, client):
+    ran, renamed = [], Client(db.url)
+    client.task(lambda shop, n: None, name="old", order=Order("shop")).using(wait=999).delay(7, 1)
+    new = renamed.task(lambda shop, n: ran.append(n), name="new", aliases=["old"], order=Order("shop", group="old"))
+    new.delay(7, 2)
+    assert (renamed.work_off(future=True), ran) == (2, [1, 2])
+    renamed.close()
 
 
 def test_a_backoff_grows_to_its_max_and_jitter_cuts_up_to_half():

@@ -5,12 +5,13 @@ import enum
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Literal, NewType, Optional
+from typing import TYPE_CHECKING, Annotated, Generic, Literal, NewType, Optional, TypeVar
 from uuid import UUID
 
 import pydantic
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from typing_extensions import TypeAliasType
 
 from pysqlq import Client, EnqueueError, Limit, PysqlqError, current_job
 
@@ -69,6 +70,32 @@ class RushOrder(Order):
     fee: int = 5
 
 
+class Patch(BaseModel):
+    name: str | None = None
+    email: str | None = None
+    others: list["Patch"] = []
+
+
+class Note(BaseModel):
+    text: str | None = None
+
+
+class Picky(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def read(cls, given):
+        return given["hunter2"]
+
+
+T = TypeVar("T")
+
+
+@pydantic.dataclasses.dataclass
+class Box(Generic[T]):
+    item: T
+
+
+Many = TypeAliasType("Many", list[T], type_params=(T,))
 Paint = NewType("Paint", Colour)
 LINE = Line(item=UUID(int=7), price=Decimal("1.10"), due=date(2027, 1, 31))
 ORDER = Order(orderNumber=7, lines=[LINE], placed="2027-01-02T00:00:00Z")
@@ -87,6 +114,13 @@ CASES = [
     (list[Colour | int | None], [Colour.RED, 5, None], ["red", 5, None]),
     (Optional[Point], None, None),  # noqa: UP045
     (Annotated[Paint, "a note"], Colour.RED, "red"),
+    (Literal[Colour.RED, "any"], Colour.RED, "red"),
+    (Box[Colour], Box(Colour.RED), {"item": "red"}),
+    (Many[Colour], [Colour.RED], ["red"]),
+    (dict[int, Colour], {-1: Colour.RED}, {"-1": "red"}),
+    (dict[UUID, Colour], {LINE.item: Colour.RED}, {str(LINE.item): "red"}),
+    (list[Cat | dict], [Cat(), {"paws": 4}], [{"kind": "cat"}, {"paws": 4}]),
+    (Patch | Note, Note(), {"text": None}),
     ("list[Colour]", [Colour.RED], ["red"]),
 ]
 
@@ -129,6 +163,13 @@ def test_every_kind_of_parameter_is_built_and_a_model_may_be_sent_by_its_aliases
     assert "None" in paint.delay("red", order=None).wait()
 
 
+def test_a_none_that_was_never_set_arrives_unset():
+    task, got = identity(Client(delay_jobs=False), Patch)
+    given = {"name": None, "others": [{"email": "a@example.com", "others": []}]}
+    task.delay(Patch(**given))
+    assert got[0].model_dump(exclude_unset=True) == given
+
+
 def test_other_annotations_change_nothing():
     client = Client(delay_jobs=False)
 
@@ -156,8 +197,10 @@ def test_a_registered_type_wins(client):
         (list[Colour], "hunter2", "is not a list"),
         (Login, Login(password="hunter2"), "would not come back from JSON as it is, at password"),
         (Order, RushOrder(orderNumber=1), "would not come back"),
-        (str, Colour.RED, "annotate the task with its class"),
-        (dict, ORDER, "annotate the task with its class"),
+        (Picky, {}, r"is not a valid Picky \(building it raised KeyError"),
+        (BaseModel, ORDER, "annotate the task with its exact class"),
+        (str, Colour.RED, "annotate the task with its exact class"),
+        (dict, ORDER, "annotate the task with its exact class"),
     ],
 )
 def test_a_value_that_would_not_arrive_whole_is_refused_without_being_quoted(annotation, value, cause):

@@ -6,6 +6,7 @@ from pysqlq import Limit
 from pysqlq.cli.stranded import unrunnable_jobs, unrunnable_schedules, unserved_queues
 from pysqlq.client import parts_of
 from pysqlq.tasks.recurring import load_recurring
+from tests.library.test_typed import Colour
 from tests.sql.test_cost import at_two_sizes
 from tests.support.servers import free_port
 
@@ -54,6 +55,18 @@ def test_the_look_at_waiting_jobs_does_not_grow_with_the_table(db):
 
     small, large = at_two_sizes(db, 50, measure)
     assert 0 < large < 1.5 * small
+
+
+@pytest.mark.only("sqlite")
+def test_a_stored_value_that_no_longer_fits_its_annotation_is_found(db, client):
+    @client.task(name="paint")
+    def paint(wall: Colour, colour: Colour): ...
+
+    db.enqueue("paint", [{"$type": "never loaded", "value": 1}, "red"])
+    assert findings(db, client) == []
+    db.enqueue("paint", ["red", "green"])
+    (found,) = findings(db, client)
+    assert found.endswith('"colour" is not a value of Colour')
 
 
 @pytest.mark.only("sqlite")

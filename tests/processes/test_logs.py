@@ -185,3 +185,10 @@ app.log.info("done")
     run = local_site.launch([sys.executable, "run.py"])
     assert run.wait() == 0, run.log
     assert own_log(local_site).splitlines() == ["1 chatty plain hello", "1 mine own task", "0 - done"]
+
+
+def test_a_logger_with_a_console_of_its_own_is_not_printed_twice(local_site):
+    local_site.extend_app(f"{APP}\nlog.addHandler(logging.StreamHandler())")
+    local_site.run("enqueue", "chatty", '["once"]')
+    log = local_site.drain().log
+    assert (log.count("plain once"), log.count("(chatty) finished")) == (1, 1)

@@ -6,7 +6,7 @@ from django.db.models.signals import post_migrate
 
 from pysqlq.contrib.django.backend import discover
 from pysqlq.contrib.django.queue import client, queue_connections
-from pysqlq.runtime.log_records import add_job_fields
+from pysqlq.execution.log_records import add_job_fields
 
 
 class PysqlqConfig(AppConfig):

@@ -147,6 +147,9 @@ class AsyncJobs:
             asyncio.get_running_loop().call_later(_STOP_POLL, self._watch)
         for task, job in self._tasks.items():
             reason = job and task not in self._cancelled and job.stop_reason()
-            if reason and (self.cancel_all or not isinstance(reason, JobInterrupted)):
+            if not (job and reason):
+                continue
+            # A timeout or a cancel is meant for the job's own code, and must not cut short a hook that reports its end.
+            if self.cancel_all or not (isinstance(reason, JobInterrupted) or job.has_returned or job.error):
                 self._cancelled.add(task)
                 task.cancel()
