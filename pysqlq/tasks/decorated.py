@@ -65,7 +65,8 @@ def _wrapper(function: Any, inner: object) -> tuple[Signature, CodeType, frozens
     call = type(function).__call__
     if type(call) is not FunctionType:
         return signature_of(_unreadable), _unreadable.__code__, frozenset()
-    names = frozenset(f"self.{name}" for name, value in getattr(function, "__dict__", {}).items() if value is inner)
+    attributes = [name for name, value in getattr(function, "__dict__", {}).items() if value is inner]
+    names = frozenset(f"{call.__code__.co_varnames[0]}.{name}" for name in attributes)
     return signature_of(MethodType(call, function)), call.__code__, names
 
 
