@@ -51,12 +51,12 @@ def compared(name, db, folder):
             site.write("typed_app.py", Path(typed_app.__file__).read_text())
             site.write("app.py", f"{Path(app.__file__).read_text()}\nimport typed_app\ntyped_app.declare(client)\n")
             jobs = []
-            making.append(count / seconds(lambda make=make, jobs=jobs: jobs.extend(map(make, range(count)))))
+            making.append(seconds(lambda make=make, jobs=jobs: jobs.extend(map(make, range(count)))) / count)
             draining.append(drain(db, site, jobs)[0])
     return {
         f"{name}: drain, jobs/s": draining[0],
         f"{name}: drain, % of the same without it": 100 * draining[0] / draining[1],
-        f"{name}: making a job, % of the same without it": 100 * making[0] / making[1],
+        f"{name}: making a job, µs": 1e6 * making[0],
     }
 
 

@@ -125,7 +125,9 @@ class Executor:
         claim = job.claim
         started = time.monotonic()
         try:
-            args, kwargs = await job.aarguments() if task.is_async and not claim.needs_keys else job.arguments()
+            if task.is_async and '"$type"' in claim.args and not claim.needs_keys:
+                await job.aarguments()  # A loader must not block the loop.
+            args, kwargs = job.arguments()
             if claim.needs_keys:
                 return outcome(job.id, "keyed", **task.keys(args, kwargs))
             if job.is_late and job.is_late():
