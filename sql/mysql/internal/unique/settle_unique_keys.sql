@@ -8,11 +8,16 @@ CREATE PROCEDURE sqlq_settle_unique_keys(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_added LONGTEXT CHARSET utf8mb4 DEFAULT CONCAT('[', COALESCE(p_ids, ''), ']');
     DECLARE v_padded LONGBLOB;  -- The same ids at 19 bytes each, which can be indexed without a join.
+    DECLARE v_safe_updates BOOLEAN DEFAULT @@sql_safe_updates;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET SESSION sql_safe_updates = v_safe_updates; RESIGNAL; END;
 
+    -- The producer's session may refuse an update that starts from a list, although each row is found by its key.
+    SET SESSION sql_safe_updates = FALSE;
     UPDATE JSON_TABLE(v_added, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.unique_key IS NOT NULL
     STRAIGHT_JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY) ON k.task = j.task AND k.unique_key = j.unique_key
     SET k.job_id = j.id;
+    SET SESSION sql_safe_updates = v_safe_updates;
 
     IF p_wanted IS NOT NULL THEN
         SELECT GROUP_CONCAT(LPAD(given.id, 19, '0') SEPARATOR '') INTO v_padded
