@@ -60,11 +60,11 @@ class EmbeddedSupervisor:
 
     def _end_process(self) -> None:
         self._asked.set()
-        if self._process:
-            self._process.terminate()
+        if process := self._process:
+            process.terminate()
 
     def _keep_running(self) -> None:
-        pause = 1.0
+        pause, started_in = 1.0, os.getpid()
         while not self._is_stopping:
             try:
                 fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -83,6 +83,8 @@ class EmbeddedSupervisor:
             pause = 1.0 if time.monotonic() - started > 60 else min(2 * pause, 30)
             log.error("the pysqlq supervisor stopped; starting another in %g s", pause)
             self._asked.wait(pause)
+        if os.getpid() != started_in:  # Under gevent a fork has a copy of this thread, whose end would print an error.
+            threading.Event().wait()
 
     def _run_once(self) -> None:
         with _changing:
@@ -93,7 +95,7 @@ class EmbeddedSupervisor:
             try:
                 # It inherits the lock, so that no successor starts before it has ended. In a session of its own,
                 # it hears of a terminal's Ctrl-C only through stop().
-                self._process = subprocess.Popen(
+                self._process = process = subprocess.Popen(
                     [sys.executable, "-m", "pysqlq", "supervise", "--stop-with-stdin"],
                     stdin=subprocess.PIPE,
                     bufsize=0,
@@ -103,8 +105,11 @@ class EmbeddedSupervisor:
                 )
             finally:
                 self._is_spawning = False
-        with self._process:
-            self._process.wait()
+        while _is_running(process):
+            time.sleep(0.1)
+        self._process = None
+        if process.stdin:
+            process.stdin.close()
 
     def _leave_to_parent(self) -> None:
         """A forked web worker that kept the pipe or the lock would hide the end of its parent."""
@@ -114,6 +119,17 @@ class EmbeddedSupervisor:
         self._lock_file.close()
         if self._process and self._process.stdin:
             self._process.stdin.close()
+
+
+def _is_running(process: "subprocess.Popen[bytes]") -> bool:
+    """gevent's Popen never learns of an end that gunicorn's master has reaped first, so its wait would not return."""
+    if process.poll() is not None:
+        return False
+    try:
+        os.kill(process.pid, 0)
+    except OSError:
+        return False
+    return True
 
 
 def _after_fork_in_child() -> None:
