@@ -18,6 +18,7 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     } <= ran
 
 
+@pytest.mark.slow
 @pytest.mark.only("sqlite")
 def test_the_checker_catches_broken_routines(private_db, tmp_path):
     # A supervisor refuses routines that were edited in the database, so the faults come as a release.

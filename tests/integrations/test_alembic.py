@@ -16,6 +16,8 @@ from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 from tests.support.database import Database
 from tests.support.releases import install_first_release
 
+pytestmark = pytest.mark.slow
+
 REVISION = """
 import sqlalchemy as sa
 from alembic import op

@@ -7,7 +7,7 @@ from tests.support.database import wait_until
 from tests.support.manual import PROJECT
 from tests.support.servers import NotInstalled, program
 
-pytestmark = pytest.mark.only("postgres", "mysql")
+pytestmark = [pytest.mark.slow, pytest.mark.only("postgres", "mysql")]
 
 
 def test_a_node_producer_and_worker_share_a_limit_with_python(blank_db, example):

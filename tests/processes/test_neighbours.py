@@ -12,6 +12,8 @@ import pytest
 from tests.support.database import wait_until
 from tests.support.site import is_alive
 
+pytestmark = pytest.mark.slow
+
 TASKS = """
 import contextvars, gc, weakref
 

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.database import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def every_second(label=None, **more):
     return {"task": "mark", "args": [label or "tick"], "schedule": "every second", **more}
