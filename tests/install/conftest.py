@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.database import Database
-from tests.support.manual import MANUAL
+from tests.support.manual import MANUAL, PROJECT
 from tests.support.releases import MadeUpRelease, install_first_release
 
 
@@ -44,7 +44,8 @@ def user(blank_db):
         db.server.create_user(name)
         made.append(name)
         heading = f"-- {'PostgreSQL' if db.dialect == 'postgres' else 'MySQL'}: {role}\n"
-        documented = (MANUAL / "docs/security.md").read_text()
+        # A role that an earlier release's page lacks comes from today's.
+        documented = "".join((folder / "docs/security.md").read_text() for folder in (MANUAL, PROJECT))
         grants = re.split("\n\n|```", documented.split(heading)[1])[0] if role != "nobody" else "SELECT 1"
         names = {role: name, "app_db": db.name, "app_owner": db.name}
         db.server.admin(re.sub(r"\w+", lambda word: names.get(word[0], word[0]), grants), database=db.name)
