@@ -4,7 +4,8 @@
 -- statement: set_up
 -- A call that its caller has given up on must not go on waiting, with the locks that it has already taken.
 -- The rest undoes server defaults that would refuse the queue's statements, cut their results or change their meaning.
-SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds},
+-- Oracle's MySQL may tell a new connection that autocommit is on when it is off, so the driver's own check can't be trusted.
+SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}, autocommit = 1,
     sql_safe_updates = 0, sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615,
     sql_auto_is_null = 0, completion_type = 0, unique_checks = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION';
 -- statement: is_read_only
