@@ -1,6 +1,6 @@
 """The plain values that the database returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -29,6 +29,15 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{max(seconds, 0):.0f} s"
+
+
+def fine_duration(seconds: float) -> str:
+    """For run times and waits, which are often below a second."""
+    if seconds <= 0 or seconds >= 9.95:
+        return duration(seconds)
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.{0 if seconds >= 0.00995 else 1 if seconds >= 0.001 else 2}f} ms"
+    return f"{seconds:.1f} s"
 
 
 class Claim(NamedTuple):
@@ -102,6 +111,10 @@ class Job:
     held_by: str | None
     waits_on: str | None
     errors: list[AttemptError]
+    run_time: float | None = None  # These are the seconds that the last attempt's code ran.
+    process_id: int | None = None
+    is_stopping: bool = False  # It was cancelled, and is still running.
+    is_orphaned: bool = False  # It is claimed by a process that is dead.
 
     @property
     def skipped(self) -> bool:
@@ -162,6 +175,8 @@ class Wait(NamedTuple):
 
 @dataclass(frozen=True)
 class JobSummary:
+    """A job in a list. args_text is the start of its arguments as JSON, and error is the first line of its error."""
+
     id: int
     task: str
     queue: str
@@ -169,60 +184,28 @@ class JobSummary:
     priority: int
     attempts: int
     run_at: datetime
+    args_text: str | None = None
+    error: str | None = None
+    run_time: float | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    process_id: int | None = None
+    is_stopping: bool = False
+    is_orphaned: bool = False
 
     @property
     def skipped(self) -> bool:
         return _is_skipped(self.task, self.state, self.attempts)
 
 
-@dataclass
-class QueueStatus:
-    name: str
-    served: bool
-    paused: bool = False
-    oldest_wait: float | None = None
-    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATES, 0))
+class Count(NamedTuple):
+    """The row of sqlq_count_matching."""
 
-
-@dataclass(frozen=True)
-class Gate:
-    """A limit's or rate's key, named 'limit:KEY' or 'rate:KEY'."""
-
-    name: str
-    waiters: int
-    used: int
-    holders: list[int]
-
-    @property
-    def explanation(self) -> str:
-        kind, _, key = self.name.partition(":")
-        holders = ", ".join(map(str, self.holders[:10])) + (" and others" if self.used > 10 else "")
-        if not self.holders:
-            return f'the {kind} "{key}" has room, and the next job in line has yet to take it'
-        if kind == "rate":
-            return f'the rate "{key}" is used up for now, by jobs {holders}'
-        return f'the limit "{key}" is held by job{"s" * (self.used > 1)} {holders}'
-
-
-@dataclass(frozen=True)
-class Turn:
-    """An order key, the job whose turn it is, and the number of jobs behind that."""
-
-    key: str
-    job_id: int
-    task: str
-    queue: str
-    state: str
-    waiters: int
-
-    @property
-    def explanation(self) -> str:
-        subject = f'the order "{self.key}" is held by job {self.job_id} ({self.task})'
-        if self.state == "failed":
-            return f"{subject}, which failed: retry, cancel or discard it to move on"
-        if self.state == "ready":
-            return f'{subject}, which is ready in queue "{self.queue}"'
-        return f"{subject}, which is {'running' if self.state == 'claimed' else self.state}"
+    jobs: int
+    first_id: int | None
+    last_id: int | None
+    latest_at: float | None
+    next_id: int | None
 
 
 @dataclass(frozen=True)
@@ -238,79 +221,6 @@ class Terms:
     def holds_key(self, job: Job) -> bool:
         """Whether the job has failed, and keeps those behind it waiting."""
         return self.keeps_turn and job.state == "failed"
-
-
-@dataclass(frozen=True)
-class Process:
-    id: int
-    kind: str
-    hostname: str | None
-    pid: int | None
-    pid_scope: str | None
-    supervisor_id: int | None
-    threads: int | None
-    queues: list[str]
-    claimed: int
-    silent_for: float
-
-
-@dataclass(frozen=True)
-class Holdback:
-    """An old transaction, or the like, that keeps the database from removing dead rows."""
-
-    kind: str
-    name: str
-    user: str | None
-    application: str | None
-    seconds: float | None  # This is None where the database does not tell its age.
-    transactions: int | None  # This many have begun to write since.
-
-    @property
-    def explanation(self) -> str:
-        subject = {
-            "transaction": f"the transaction of connection {self.name}",
-            "standby": f"the standby on connection {self.name}",
-        }.get(self.kind, f'the {self.kind} "{self.name}"')
-        known = {"user": self.user, "application": self.application}
-        if details := ", ".join(f'{label} "{value}"' for label, value in known.items() if value):
-            subject += f" ({details})"
-        if self.seconds is None:
-            return f"{subject} is {self.transactions:,} transactions behind"
-        return f"{subject} has been open for {duration(self.seconds)}"
-
-
-@dataclass(frozen=True)
-class Status:
-    queues: list[QueueStatus]
-    capped: list[str]  # These states have more jobs than were counted.
-    processes: list[Process]
-    gates: list[Gate]
-    holdbacks: list[Holdback] = field(default_factory=list)
-    turns: list[Turn] = field(default_factory=list)
-
-    @property
-    def unserved(self) -> list[str]:
-        """The queues that have waiting jobs and no worker."""
-        waiting = ("scheduled", "ready", "blocked")
-        return [queue.name for queue in self.queues if not queue.served and any(queue.counts[s] for s in waiting)]
-
-
-class FailureGroup(NamedTuple):
-    task: str
-    error_class: str | None
-    jobs: int
-    last_id: int
-    last_error: str | None
-
-
-class Sample(NamedTuple):
-    """Totals of outcomes since the queue was installed."""
-
-    taken_at: int
-    finished: int
-    retried: int
-    failed: int
-    oldest_wait: float | None
 
 
 class ScheduleDefinition(NamedTuple):
@@ -369,3 +279,4 @@ class RecurringTask:
     last_job_id: int | None
     next_run_at: datetime | None
     problem: str | None
+    description: str | None = None

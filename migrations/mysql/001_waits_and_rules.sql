@@ -1,6 +1,7 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, each unique key whether its
 -- last producer could see its job, rules belong to releases, and jobs can have parents, batches, turns, a debounce,
 -- a fair key, an expiry, steps, signals and tokens.
+-- Run times, deaths and the forms that the dashboard has acted on are stored too.
 -- MySQL has no ADD COLUMN IF NOT EXISTS, so the statements are prepared.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 SET @sqlq_change = IF(
@@ -24,7 +25,9 @@ SET @sqlq_change = IF(
         ADD COLUMN latest_id BIGINT,
         ADD COLUMN max_wait DOUBLE,
         ADD COLUMN expires_at DATETIME(6),
-        ADD COLUMN is_long BOOLEAN NOT NULL DEFAULT FALSE');
+        ADD COLUMN is_long BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD COLUMN run_time DOUBLE,
+        ADD COLUMN earlier_runs DOUBLE');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -70,7 +73,8 @@ SET @sqlq_change = IF(
         ADD COLUMN rate_argument VARBINARY(255),
         ADD COLUMN rate_position INT,
         ADD COLUMN limit_discards BOOLEAN,
-        ADD COLUMN terms BLOB');
+        ADD COLUMN terms BLOB,
+        ADD COLUMN positions MEDIUMTEXT CHARSET utf8mb4');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -103,6 +107,46 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     in_force      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (subject, name, fingerprint)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_tallies (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    taken_at     BIGINT NOT NULL,
+    jobs         INT NOT NULL,
+    run_bucket   BIGINT NOT NULL,
+    wait_bucket  BIGINT NOT NULL,
+    run_seconds  DOUBLE NOT NULL,
+    wait_seconds DOUBLE NOT NULL,
+    task         VARBINARY(255) NOT NULL,
+    outcome      VARCHAR(10) NOT NULL
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_task_stats (
+    grain     INT,
+    period_at BIGINT,
+    task      VARBINARY(255),
+    measure   VARCHAR(10),
+    bucket    BIGINT,
+    jobs      BIGINT NOT NULL,
+    seconds   DOUBLE NOT NULL,
+    shortest  DOUBLE NOT NULL,
+    longest   DOUBLE NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_deaths (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    process_id   BIGINT NOT NULL,
+    heartbeat_at DATETIME(6) NOT NULL,
+    noticed_at   DATETIME(6) NOT NULL,
+    released     INT NOT NULL,
+    pid          INT,
+    kind         TEXT NOT NULL,
+    hostname     TEXT
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+CREATE TABLE IF NOT EXISTS sqlq_forms (
+    form_key VARBINARY(255),
+    used_at  DATETIME(6) NOT NULL,
+    uses     INT NOT NULL,
+    reply    TEXT,
+    PRIMARY KEY (form_key)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 CREATE TABLE IF NOT EXISTS sqlq_edges (
     job_id    BIGINT,
     position  INT,

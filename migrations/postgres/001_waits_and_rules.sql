@@ -1,5 +1,6 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
 -- can have parents, batches, turns, a debounce, a fair key, an expiry, steps, signals and tokens.
+-- Run times, deaths and the forms that the dashboard has acted on are stored too.
 -- Locks: each altered table for a moment. The index is built, and the rows are filled in, beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS fingerprint text COLLATE "C", ADD COLUMN IF NOT EXISTS suspects text,
     ADD COLUMN IF NOT EXISTS fair_cursors jsonb, ADD COLUMN IF NOT EXISTS transactional jsonb;
@@ -13,7 +14,7 @@ ALTER TABLE sqlq_tasks ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_group text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_argument text COLLATE "C",
     ADD COLUMN IF NOT EXISTS rate_position integer,
-    ADD COLUMN IF NOT EXISTS limit_discards boolean, ADD COLUMN IF NOT EXISTS terms jsonb;
+    ADD COLUMN IF NOT EXISTS limit_discards boolean, ADD COLUMN IF NOT EXISTS terms jsonb, ADD COLUMN IF NOT EXISTS positions jsonb;
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS suspect_group integer, ADD COLUMN IF NOT EXISTS key_rule text COLLATE "C",
     ADD COLUMN IF NOT EXISTS freed_key text COLLATE "C", ADD COLUMN IF NOT EXISTS rate_gate text COLLATE "C",
@@ -23,8 +24,10 @@ ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS wait_kind text COLLATE "C",
     ADD COLUMN IF NOT EXISTS keeps_turn boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS fair_key text COLLATE "C" NOT NULL DEFAULT '',
     ADD COLUMN IF NOT EXISTS order_key text COLLATE "C", ADD COLUMN IF NOT EXISTS debounce_key text COLLATE "C",
     ADD COLUMN IF NOT EXISTS latest_id bigint, ADD COLUMN IF NOT EXISTS max_wait double precision,
-    ADD COLUMN IF NOT EXISTS expires_at timestamptz, ADD COLUMN IF NOT EXISTS is_long boolean NOT NULL DEFAULT false;
-ALTER TABLE sqlq_finished_rows ADD COLUMN IF NOT EXISTS batch_id bigint, ALTER COLUMN started_at DROP NOT NULL;
+    ADD COLUMN IF NOT EXISTS expires_at timestamptz, ADD COLUMN IF NOT EXISTS is_long boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS run_time double precision, ADD COLUMN IF NOT EXISTS earlier_runs double precision;
+ALTER TABLE sqlq_finished_rows ADD COLUMN IF NOT EXISTS batch_id bigint, ADD COLUMN IF NOT EXISTS run_time double precision,
+    ALTER COLUMN started_at DROP NOT NULL;
 ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS places integer NOT NULL DEFAULT 1;
 CREATE TABLE IF NOT EXISTS sqlq_unknown_tasks (
     process_id bigint,
@@ -43,6 +46,51 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     awaited_until timestamptz,
     in_force      boolean NOT NULL DEFAULT false,
     PRIMARY KEY (subject, name, fingerprint)
+);
+CREATE TABLE IF NOT EXISTS sqlq_tallies (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    taken_at     bigint NOT NULL,
+    jobs         integer NOT NULL,
+    run_bucket   bigint NOT NULL,
+    wait_bucket  bigint NOT NULL,
+    run_seconds  double precision NOT NULL,
+    wait_seconds double precision NOT NULL,
+    task         text COLLATE "C" NOT NULL,
+    outcome      text COLLATE "C" NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 5000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+CREATE TABLE IF NOT EXISTS sqlq_task_stats (
+    grain     integer,
+    period_at bigint,
+    task      text COLLATE "C",
+    measure   text COLLATE "C",
+    bucket    bigint,
+    jobs      bigint NOT NULL,
+    seconds   double precision NOT NULL,
+    shortest  double precision NOT NULL,
+    longest   double precision NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) WITH (fillfactor = 70, vacuum_truncate = off);
+CREATE TABLE IF NOT EXISTS sqlq_deaths (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    process_id   bigint NOT NULL,
+    heartbeat_at timestamptz NOT NULL,
+    noticed_at   timestamptz NOT NULL,
+    released     integer NOT NULL,
+    pid          integer,
+    kind         text NOT NULL,
+    hostname     text
+);
+CREATE TABLE IF NOT EXISTS sqlq_forms (
+    form_key text COLLATE "C",
+    used_at  timestamptz NOT NULL,
+    uses     integer NOT NULL,
+    reply    text,
+    PRIMARY KEY (form_key)
 );
 CREATE TABLE IF NOT EXISTS sqlq_edges (
     job_id    bigint,

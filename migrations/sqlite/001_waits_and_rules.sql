@@ -1,5 +1,6 @@
 -- From version 1 of the schema to version 2: waiting jobs record the kind of their wait, rules belong to releases, and jobs
 -- can have parents, batches, turns, a debounce, a fair key, an expiry, steps, signals and tokens.
+-- Run times, deaths and the forms that the dashboard has acted on are stored too.
 -- Locks: the write lock.
 ALTER TABLE sqlq_job_rows ADD COLUMN wait_kind TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN suspect_group INTEGER;
@@ -18,6 +19,8 @@ ALTER TABLE sqlq_job_rows ADD COLUMN place_offset INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN debounce_key TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN expires_at REAL;
 ALTER TABLE sqlq_job_rows ADD COLUMN is_long INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_job_rows ADD COLUMN run_time REAL;
+ALTER TABLE sqlq_job_rows ADD COLUMN earlier_runs REAL;
 DROP INDEX IF EXISTS sqlq_jobs_to_claim;
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_in_order ON sqlq_job_rows (order_key, place, place_offset) WHERE place IS NOT NULL;
@@ -42,6 +45,7 @@ ALTER TABLE sqlq_tasks ADD COLUMN rate_argument TEXT;
 ALTER TABLE sqlq_tasks ADD COLUMN rate_position INTEGER;
 ALTER TABLE sqlq_tasks ADD COLUMN limit_discards INTEGER;
 ALTER TABLE sqlq_tasks ADD COLUMN terms TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN positions TEXT;
 CREATE TABLE sqlq_unknown_tasks (
     process_id INTEGER,
     task       TEXT,
@@ -59,6 +63,46 @@ CREATE TABLE sqlq_declarations (
     awaited_until REAL,
     in_force      INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (subject, name, fingerprint)
+) WITHOUT ROWID;
+CREATE TABLE sqlq_tallies (
+    id           INTEGER PRIMARY KEY,
+    taken_at     INTEGER NOT NULL,
+    jobs         INTEGER NOT NULL,
+    run_bucket   INTEGER NOT NULL,
+    wait_bucket  INTEGER NOT NULL,
+    run_seconds  REAL NOT NULL,
+    wait_seconds REAL NOT NULL,
+    task         TEXT NOT NULL,
+    outcome      TEXT NOT NULL
+);
+CREATE TABLE sqlq_task_stats (
+    grain     INTEGER,
+    period_at INTEGER,
+    task      TEXT,
+    measure   TEXT,
+    bucket    INTEGER,
+    jobs      INTEGER NOT NULL,
+    seconds   REAL NOT NULL,
+    shortest  REAL NOT NULL,
+    longest   REAL NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) WITHOUT ROWID;
+CREATE TABLE sqlq_deaths (
+    id           INTEGER PRIMARY KEY,
+    process_id   INTEGER NOT NULL,
+    heartbeat_at REAL NOT NULL,
+    noticed_at   REAL NOT NULL,
+    released     INTEGER NOT NULL,
+    pid          INTEGER,
+    kind         TEXT NOT NULL,
+    hostname     TEXT
+);
+CREATE TABLE sqlq_forms (
+    form_key TEXT,
+    used_at  REAL NOT NULL,
+    uses     INTEGER NOT NULL,
+    reply    TEXT,
+    PRIMARY KEY (form_key)
 ) WITHOUT ROWID;
 CREATE TABLE sqlq_edges (
     job_id    INTEGER,

@@ -23,6 +23,8 @@ _MODULES = {
     "batches": "batches",
     "status": "status",
     "queues": "status",
+    "stats": "stats",
+    "processes": "processes",
     "recurring": "recurring",
     "web": "web",
 }

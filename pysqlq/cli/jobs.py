@@ -1,6 +1,5 @@
 """pysqlq jobs."""
 
-import dataclasses
 import itertools
 import json
 import sys
@@ -12,9 +11,14 @@ import click
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.cli.show import show
 from pysqlq.client import parts_of
-from pysqlq.client.managing import APPLIES_TO, BulkChange, JobManager, Operation, Selection
+from pysqlq.client.changing import APPLIES_TO, BulkChange, Changer, Operation
+from pysqlq.client.filters import Selection
+from pysqlq.client.parts import Parts
 from pysqlq.errors import PysqlqError
-from pysqlq.records import BATCH_TASK, STATES
+from pysqlq.readable import short_call
+from pysqlq.records import BATCH_TASK, STATES, JobSummary, fine_duration
+
+_SHORT_TEXT = 60
 
 
 @click.group()
@@ -23,8 +27,38 @@ def jobs() -> None:
     """List, inspect, retry, cancel, discard or signal jobs."""
 
 
+def _named_values(_ctx: click.Context, _parameter: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, sign, value in (each.partition("=") for each in given):
+        if not name or not sign:
+            raise click.BadParameter("must be NAME=VALUE, such as user_id=42")
+        if found.setdefault(name, value) != value:
+            raise click.BadParameter("gives one argument two values, and a job must match every --arg")
+    return found
+
+
 def _filters(command: Any) -> Any:
-    for option in (click.option("--task"), click.option("--queue"), click.option("--state", type=click.Choice(STATES))):
+    options = (
+        click.option("--state", type=click.Choice(STATES)),
+        click.option("--queue", metavar="NAME"),
+        click.option("--task", metavar="NAME"),
+        click.option("--error", help="The first line of its latest error has this text."),
+        click.option("--error-class", metavar="NAME", help="That line has exactly this before its first colon."),
+        click.option(
+            "--arg",
+            "args",
+            metavar="NAME=VALUE",
+            multiple=True,
+            callback=_named_values,
+            help="It has this argument, by name or by position. Repeatable.",
+        ),
+        click.option("--text", help="Its task, arguments or error have this text, in any case."),
+        click.option("--since", metavar="WHEN", help="It ended, or else was enqueued, since 2h ago, say, or a time."),
+        click.option("--until", metavar="WHEN", help="It did so by then."),
+        click.option("--batch", type=int, metavar="ID", help="It is a member of this batch."),
+        click.option("--waits-on", metavar="LINE", help="It waits in this line, such as limit:KEY."),
+    )
+    for option in reversed(options):
         command = option(command)
     return common_options(command)
 
@@ -42,17 +76,26 @@ def list_jobs(limit: int, after: int, everything: bool, as_json: bool, **filters
     if as_json:
         echo_json(found)
     elif found:
-        echo_table(["ID", "TASK", "QUEUE", "STATE", "PRIORITY", "ATTEMPTS", "DUE"], map(dataclasses.astuple, found))
+        header = ["ID", "TASK", "QUEUE", "STATE", "PRIORITY", "ATTEMPTS", "DUE", "RUN TIME", "ARGUMENTS", "ERROR"]
+        echo_table(header, map(_row, found))
     else:
         click.echo("No job matches.")
     if next(matching, None):
         click.echo(f"There are more: add --after {found[-1].id}, or --all.", err=True)
 
 
+def _row(job: JobSummary) -> tuple[object, ...]:
+    state = job.state + (" (orphaned)" if job.is_orphaned else " (stopping)" if job.is_stopping else "")
+    run_time = None if job.run_time is None else fine_duration(job.run_time)
+    texts = (short_call(job.args_text or "", _SHORT_TEXT) or None, job.error and job.error[: 2 * _SHORT_TEXT])
+    return (job.id, job.task, job.queue, state, job.priority, job.attempts, job.run_at, run_time, *texts)
+
+
 jobs.add_command(show)
 
 
-def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
+def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
+    manager = parts.jobs
     before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
     unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
     # Four changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
@@ -65,8 +108,9 @@ def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Se
     ]
     with_failures = [job for job in open_batches if manager.progress(job.id).failed]
     made_final = [job for job in unsuited if operation == "cancel" and (job.waits_on or "").startswith("retry:")]
-    changed = manager.change(operation, ids, given)
+    changed = parts.changer.change(operation, ids, given)
     click.echo(f"{past} {changed} of {len(before)} jobs.")
+    _echo_still_running(sum(job.state == "claimed" for job in before) if operation == "cancel" else 0)
     for job in made_final:
         click.echo(
             f"Job {job.id} was already cancelled, and now stays so even if a job that it comes after is retried."
@@ -85,11 +129,16 @@ def _change_by_ids(manager: JobManager, operation: Operation, past: str, ids: Se
             raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
 
 
-def _confirm_discard(manager: JobManager, bulk: BulkChange) -> tuple[int, BulkChange]:
-    """Asks again if more jobs have come to match while the question was open, as when others fail."""
+def _echo_still_running(count: int) -> None:
+    if count:
+        click.echo(f"{count} of them had started, and may go on for a while: a running job is only asked to stop.")
+
+
+def _confirm_discard(changer: Changer, bulk: BulkChange) -> tuple[int, BulkChange]:
+    """Asks again if more jobs have come to match while the question was open, as when others fall due."""
     agreed = 0
     while True:
-        count, bulk = manager.preview(bulk)
+        count, bulk, _ = changer.preview(bulk)
         if count <= agreed:
             return count, bulk
         click.confirm(f"Delete {count} jobs for good? (--yes skips this question)", abort=True, err=True)
@@ -97,25 +146,27 @@ def _confirm_discard(manager: JobManager, bulk: BulkChange) -> tuple[int, BulkCh
 
 
 def _add_change(name: Operation, past: str, summary: str) -> click.Command:
-    @jobs.command(name.replace("_", "-"), help=f"{summary} Give ids, or any of --state, --queue and --task, or --all.")
+    @jobs.command(name.replace("_", "-"), help=f"{summary} Give ids, or filters, or --all.")
     @_filters
     @click.argument("ids", nargs=-1, type=int)
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")
     @click.option("-y", "--yes", is_flag=True, help="Don't ask before deleting in bulk.")
     def change(ids: tuple[int, ...], yes: bool, restart: bool = False, **selection: Unpack[Selection]) -> None:
         operation: Operation = "restart" if restart else name
-        manager = parts_of(find_client()).jobs
+        parts = parts_of(find_client())
+        changer = parts.changer
         if ids:
-            _change_by_ids(manager, operation, past, ids, selection)
+            _change_by_ids(parts, operation, past, ids, selection)
             return
-        bulk, expected = manager.select(operation, selection), 0
+        bulk, expected = changer.select(operation, selection), 0
         if operation == "discard" and not yes:
-            expected, bulk = _confirm_discard(manager, bulk)
+            expected, bulk = _confirm_discard(changer, bulk)
         elif sys.stderr.isatty():  # Only the progress bar needs the count, which takes a pass of its own.
-            expected, _ = manager.preview(bulk)
+            expected = changer.preview(bulk).jobs
         with click.progressbar(length=expected, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-            changed = manager.apply(bulk, bar.update)
+            changed = changer.apply(bulk, bar.update)
         click.echo(f"{past} {changed} jobs.")
+        _echo_still_running(changer.still_running(bulk))
 
     return change
 

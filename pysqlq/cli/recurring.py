@@ -30,7 +30,7 @@ def list_recurring(as_json: bool) -> None:
         echo_json(found)
     elif found:
         echo_table(
-            ["NAME", "SCHEDULE", "TASK", "SOURCE", "LAST RUN", "NEXT RUN"],
+            ["NAME", "SCHEDULE", "TASK", "SOURCE", "LAST RUN", "NEXT RUN", "DESCRIPTION"],
             (
                 (
                     r.name,
@@ -39,6 +39,7 @@ def list_recurring(as_json: bool) -> None:
                     "stored" if r.stored else "configured",
                     r.last_run_at,
                     r.problem or r.next_run_at,
+                    r.description,
                 )
                 for r in found
             ),

@@ -17,7 +17,7 @@ from pysqlq.db.install.printing import printed_script
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, PysqlqError
 from pysqlq.runtime.green_threads import refuse_green_threads
-from pysqlq.runtime.logs import printable
+from pysqlq.runtime.log_formats import printable
 from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring

@@ -19,7 +19,7 @@ from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ConfigError, PysqlqError
 from pysqlq.records import iso
 from pysqlq.runtime.app import import_all, load_app
-from pysqlq.runtime.logs import printable
+from pysqlq.runtime.log_formats import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,19 +1,20 @@
 """pysqlq jobs show."""
 
 import dataclasses
-import json
 from typing import Any
 
 import click
 
 from pysqlq.cli.shared import common_options, echo_json, find_client, json_option, shown
 from pysqlq.client import parts_of
-from pysqlq.records import BATCH_TASK, Job, Progress, Relative, Step
-from pysqlq.runtime.logs import printable
+from pysqlq.readable import on_one_line
+from pysqlq.records import BATCH_TASK, Job, Progress, Relative, Step, fine_duration
+from pysqlq.runtime.log_formats import printable
 from pysqlq.store import stored_json
 
 _INDENT = 13
 _VALUE_CHARACTERS = 100
+_NOT_LISTED = ("error", "errors", "waits_on", "is_stopping", "is_orphaned")
 
 
 @click.command()
@@ -96,9 +97,13 @@ def _echo_line(label: str, value: object) -> None:
 def _echo_facts(job: Job, facts: dict[str, Any]) -> None:
     if job.skipped:
         facts = facts | {"state": "finished (skipped, since no job that it came after failed)"}
+    elif job.is_orphaned or job.is_stopping:
+        facts = facts | {"state": f"claimed ({'its process is dead' if job.is_orphaned else 'asked to stop'})"}
+    if job.run_time is not None:
+        facts = facts | {"run_time": fine_duration(job.run_time)}
     for name, value in facts.items():
-        if name not in ("error", "errors", "waits_on") and value is not None and (value or name != "meta"):
-            text = json.dumps(value, ensure_ascii=False) if name in ("args", "meta", "result") else value
+        if name not in _NOT_LISTED and value is not None and (value or name != "meta"):
+            text = on_one_line(value) if name in ("args", "meta", "result") else value
             _echo_line(name.replace("_", " "), text)
 
 

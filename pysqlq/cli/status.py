@@ -1,13 +1,16 @@
 """pysqlq status, and pysqlq queues."""
 
 import dataclasses
+from collections.abc import Iterator
 
 import click
 
+from pysqlq.cli.processes import echo_processes
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.errors import suggest
-from pysqlq.records import STATES, Status, duration
-from pysqlq.runtime.logs import printable
+from pysqlq.health import Status
+from pysqlq.records import STATES, duration
+from pysqlq.runtime.log_formats import printable
 
 
 @click.command()
@@ -18,34 +21,36 @@ def status(exact: bool, as_json: bool) -> None:
     """Show queues, processes, what jobs are waiting for, and old transactions."""
     found = find_client().status(exact=exact)
     if as_json:
-        echo_json(dataclasses.asdict(found) | {"unserved": found.unserved})
+        echo_json(dataclasses.asdict(found) | {"unserved": found.unserved, "orphaned": found.orphaned})
         return
     _echo_queues(found)
     click.echo()
-    if found.processes:
-        echo_table(
-            ["PROCESS", "HOST", "PID", "QUEUES", "THREADS", "CLAIMED", "HEARTBEAT"],
-            (
-                (
-                    p.kind,
-                    p.hostname,
-                    p.pid,
-                    ",".join(p.queues) or None,
-                    p.threads,
-                    p.claimed,
-                    f"{duration(p.silent_for)} ago",
-                )
-                for p in found.processes
-            ),
-        )
-    else:
-        click.echo("No process is running.")
-    notes = [f"{_waiting(gate.waiters)}: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
+    echo_processes(found.processes)
+    notes = list(_alarms(found))
+    notes += [f"{_waiting(gate.waiters)}: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
     notes += [f"{_waiting(turn.waiters)}: {turn.explanation}." for turn in found.turns[:20]]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
     notes += [f"Dead rows can't be removed, which slows the queue: {each.explanation}." for each in found.holdbacks]
     if notes:
         click.echo("\n" + "\n".join(map(printable, notes)))
+
+
+def _alarms(found: Status) -> Iterator[str]:
+    for process in found.dead:
+        if process.claimed:
+            yield (
+                f"The {process.name} is dead, and holds {process.claimed} jobs. A running supervisor releases them, "
+                f"or you can: pysqlq processes release {process.id}"
+            )
+    if found.deaths:
+        yield f"Processes have died in the last day, most recently the {found.deaths[0].name}: see `processes list`."
+    if found.lacks_dispatcher:
+        yield "No dispatcher is running, so scheduled jobs and retries wait."
+    if found.lacks_scheduler:
+        yield "No scheduler is running, so recurring tasks are not enqueued."
+    for queue in found.queues:
+        if queue.stranded:
+            yield f'{_waiting(queue.stranded)} in queue "{queue.name}" at a priority that none of its workers takes.'
 
 
 def _waiting(jobs: int) -> str:

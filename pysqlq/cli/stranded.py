@@ -8,6 +8,7 @@ from pysqlq.codec import split_call
 from pysqlq.config import Settings
 from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ArgumentError, suggest
+from pysqlq.health import serves
 from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.store import Store
 from pysqlq.tasks.definition import Definition
@@ -75,5 +76,5 @@ def unserved_queues(registry: Registry, schedules: Sequence[ScheduleDefinition],
             users[queue].append(f'the recurring task "{schedule.name}"')
     patterns = [pattern for worker in settings.workers_to_run if worker.processes for pattern in worker.queues]
     for queue, names in sorted(users.items()):
-        if not any(queue.startswith(each[:-1]) if each.endswith("*") else queue == each for each in patterns):
+        if not serves(patterns, queue):
             yield f'no configured worker serves the queue "{queue}", which is used by {in_short(names)}'

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
 
+from pysqlq.client.changing import Jobs
 from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing import Arguments
+from pysqlq.client.filters import Filters, Selection
 from pysqlq.client.installing import migrate_and_mend
-from pysqlq.client.managing import Jobs, Selection
 from pysqlq.client.new_batch import NewBatch
 from pysqlq.client.parts import Parts
 from pysqlq.client.signals import send_signal
@@ -18,7 +19,8 @@ from pysqlq.client.working_off import WorkOff, awork_off, work_off
 from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.durations import Seconds
-from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Status, Step
+from pysqlq.health import Status
+from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Step
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.options import EnqueueOptions, JobOrId, TaskOptions
@@ -213,30 +215,28 @@ class Client:
         """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
         return self._parts.enqueuer.wait(job_id, timeout)
 
-    def jobs(
-        self, *, state: str | None = None, queue: str | None = None, task: str | None = None, after_id: int = 0
-    ) -> Iterator[JobSummary]:
+    def jobs(self, *, after_id: int = 0, **filters: Unpack[Filters]) -> Iterator[JobSummary]:
         """The matching jobs in id order, read a page at a time."""
-        return self._parts.jobs.matching(state, queue, task, after_id)
+        return self._parts.finder.matching(self._parts.finder.selection(filters), after_id)
 
     def retry(self, *ids: Jobs, restart: bool = False, **selection: Unpack[Selection]) -> int:
         """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed.
 
         They resume from their steps. With restart, they forget their steps, checkpoints and signals.
         """
-        return self._parts.jobs.change("restart" if restart else "retry", ids, selection)
+        return self._parts.changer.change("restart" if restart else "retry", ids, selection)
 
     def cancel(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Cancels waiting jobs, and asks running ones to stop. Their records stay."""
-        return self._parts.jobs.change("cancel", ids, selection)
+        return self._parts.changer.change("cancel", ids, selection)
 
     def discard(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Deletes jobs, except running ones."""
-        return self._parts.jobs.change("discard", ids, selection)
+        return self._parts.changer.change("discard", ids, selection)
 
     def run_now(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:
         """Makes scheduled jobs ready without waiting for their time."""
-        return self._parts.jobs.change("run_now", ids, selection)
+        return self._parts.changer.change("run_now", ids, selection)
 
     def pause(self, queue: str) -> None:
         self._parts.jobs.pause(queue)

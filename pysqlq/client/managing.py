@@ -1,61 +1,30 @@
-"""Looking at and changing jobs and queues."""
+"""Looking at a job or at the whole queue, and pausing queues."""
 
 import dataclasses
-import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from typing import Any, Literal, NamedTuple, TypedDict
 
 from pysqlq.client.connections import Connections
-from pysqlq.codec import plain
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
-from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused, suggest
-from pysqlq.records import MAX_ID, STATES, UNENDED, Gate, Job, JobSummary, Progress, Relative, Status, Step, Terms, Turn
+from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError
+from pysqlq.health import Gate, Status, Turn
+from pysqlq.records import MAX_ID, UNENDED, Job, Progress, Relative, Step, Terms
 from pysqlq.store import Store
-from pysqlq.tasks.pending import JobHandle
-
-Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
-Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]
 
 COUNT_CAP = 50_000
 # A transaction is old after this many seconds or, where the database hides its age, this many later ones.
 OLD_SECONDS = 60.0
 OLD_TRANSACTIONS = 10_000
-_PAGE_SIZE = 1000
 _FOLLOW_UP_SECONDS = 2.0
 _NAMED_PARENTS = 10
 _SEARCHED_STEPS = 100  # The step that a job waits at is among its last.
-# The states in which each operation does anything.
-APPLIES_TO = {
-    "retry": ("failed", "cancelled"),
-    "restart": ("failed", "cancelled"),
-    "cancel": ("scheduled", "blocked", "ready", "claimed"),
-    "discard": tuple(state for state in STATES if state != "claimed"),
-    "run_now": ("scheduled",),
-}
-
-
-class Selection(TypedDict, total=False):
-    state: str | None
-    queue: str | None
-    task: str | None
-    all: bool
-
-
-class BulkChange(NamedTuple):
-    """An operation on the jobs that match the filters, among those whose ids are in a range."""
-
-    operation: Operation
-    filters: dict[str, str]
-    low_id: int
-    high_id: int
 
 
 class JobManager:
     def __init__(self, connections: Connections) -> None:
+        self._connections = connections
         self._store = connections.store
 
     def get(self, job_id: int) -> Job:
@@ -97,83 +66,6 @@ class JobManager:
             while store.link.autocommits() and store.follow_up() and time.monotonic() < deadline:
                 pass
 
-    def matching(
-        self, state: str | None, queue: str | None, task: str | None, after_id: int = 0
-    ) -> Iterator[JobSummary]:
-        _check_state(state)
-        while True:
-            with self._store() as store:
-                page = store.list_jobs(
-                    _PAGE_SIZE, state=state, queue=queue, task=task, low_id=min(after_id + 1, MAX_ID)
-                )
-            yield from page
-            if len(page) < _PAGE_SIZE:
-                return
-            after_id = page[-1].id
-
-    def select(self, operation: Operation, selection: Selection) -> BulkChange:
-        """Begins a change by filter. Jobs that are enqueued from now on are left alone."""
-        given = {"state": selection.get("state"), "queue": selection.get("queue"), "task": selection.get("task")}
-        filters = {name: _filter_text(name, value) for name, value in given.items() if value is not None}
-        if not filters and not selection.get("all"):
-            raise PysqlqError("say which jobs: give ids, a state, a queue, a task, or all")
-        _check_state(filters.get("state"))
-        with self._store() as store:
-            newest = store.list_jobs(1, newest_first=True)
-        return BulkChange(operation, filters, 1, newest[0].id if newest else 0)
-
-    def preview(self, bulk: BulkChange) -> tuple[int, BulkChange]:
-        """How many jobs the change would reach now, and the same change narrowed to the range of their ids."""
-        state, queue, task = map(bulk.filters.get, ("state", "queue", "task"))
-        applies_to = APPLIES_TO[bulk.operation]
-        # A discard reaches nearly every state, and one pass misses no job that moves between them.
-        passes = [state] if state or bulk.operation == "discard" else applies_to
-        ids = {
-            job.id
-            for each in passes
-            for job in itertools.takewhile(
-                lambda job: job.id <= bulk.high_id, self.matching(each, queue, task, bulk.low_id - 1)
-            )
-            if job.state in applies_to
-        }
-        return len(ids), bulk._replace(low_id=min(ids, default=1), high_id=max(ids, default=0))
-
-    def apply(self, bulk: BulkChange, on_progress: Callable[[int], object]) -> int:
-        """The database applies the filters, to each job as it changes it."""
-        total = 0
-        next_id: int | None = bulk.low_id
-        while next_id is not None:
-            with self._store() as store:
-                changed, next_id = store.change_matching(bulk.operation, bulk.filters, next_id, bulk.high_id)
-            total += changed
-            on_progress(changed)
-        self.follow_up()
-        return total
-
-    def change(
-        self,
-        operation: Operation,
-        ids: Sequence[Jobs],
-        selection: Selection,
-        on_progress: Callable[[int], object] = lambda _count: None,
-    ) -> int:
-        for name in selection.keys() - Selection.__optional_keys__:
-            raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
-        if not ids:
-            return self.apply(self.select(operation, selection), on_progress)
-        if any(selection.get(name) for name in ("state", "queue", "task", "all")):
-            raise PysqlqError("give ids or a filter, not both")
-        listed = dict.fromkeys(map(_id_of, itertools.chain.from_iterable(map(_as_list, ids))))
-        self.follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
-        remaining = (job_id for job_id in listed if 0 < job_id <= MAX_ID)
-        changed = 0
-        while page := list(itertools.islice(remaining, _PAGE_SIZE)):
-            with self._store() as store:
-                changed += getattr(store, operation)(page)
-            on_progress(len(page))
-        self.follow_up()
-        return changed
-
     def pause(self, queue: str) -> None:
         with self._store() as store:
             store.pause(checked("the queue name", values.name, queue))
@@ -185,9 +77,28 @@ class JobManager:
     def status(self, *, exact: bool) -> Status:
         """Ready and claimed jobs are all counted. Unless exact, counting the other states stops at COUNT_CAP."""
         with self._store() as store:
-            queues, capped = store.list_queues(values.INT_MAX if exact else COUNT_CAP)
-            holdbacks = store.list_holdbacks(OLD_SECONDS, OLD_TRANSACTIONS)
-            return Status(queues, capped, store.list_processes(), store.list_gates(), holdbacks, store.list_turns())
+            cap = values.INT_MAX if exact else COUNT_CAP
+            queues, capped, declared = store.survey_queues(cap, cap)
+            return Status(
+                queues,
+                capped,
+                store.survey_processes(),
+                store.survey_gates(),
+                store.list_holdbacks(OLD_SECONDS, OLD_TRANSACTIONS),
+                store.list_turns(),
+                store.list_deaths(),
+                bool(self._connections.settings.recurring) or store.peek_schedules().next_at is not None,
+                declared,
+            )
+
+    def release_process(self, process_id: int) -> tuple[int, int]:
+        """Returns the numbers of processes and of jobs."""
+        with self._store() as store:
+            processes, jobs = store.release_process(process_id) if abs(process_id) <= MAX_ID else (0, 0)
+        if not processes:
+            raise PysqlqError(f"no process has the id {process_id}, though it may have been released already")
+        self.follow_up()
+        return processes, jobs
 
     def gate(self, name: str) -> Gate | None:
         """The limit or rate that a job's waits_on names, with the jobs that hold it."""
@@ -205,6 +116,8 @@ class JobManager:
             return next(iter(store.list_turns(key)), None) if kind == "order" else None
 
     def why_waiting(self, job: Job) -> str | None:
+        if job.is_orphaned:
+            return "its process is dead, so it waits to be released, which a running supervisor does by itself"
         with self._store() as store:
             wait = store.get_wait(job.id)
         if wait is None:
@@ -250,26 +163,3 @@ class JobManager:
             return "the jobs that it comes after have ended, and a worker or a dispatcher has yet to see that"
         named = ", ".join(ids[:_NAMED_PARENTS]) + " and others" * (len(ids) > _NAMED_PARENTS)
         return f"it waits for job{'s' * (len(ids) > 1)} {named} to end"
-
-
-def _as_list(jobs: Jobs) -> Iterable[object]:
-    return jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str | bytes) else [jobs]
-
-
-def _id_of(job: object) -> int:
-    job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
-    if not isinstance(job_id, int) or isinstance(job_id, bool):
-        raise PysqlqError(f"a job is given by its id, a whole number, or by its handle, not by a {type(job).__name__}")
-    return job_id
-
-
-def _check_state(state: str | None) -> None:
-    if state is not None and state not in STATES:
-        raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
-
-
-def _filter_text(name: str, value: object) -> str:
-    text = str(plain(value))
-    if "\0" in text:  # PostgreSQL would reject the JSON before the queue's SQL could name the cause.
-        raise Refused(f"the {name} must not contain a NUL character")
-    return text

@@ -1,9 +1,11 @@
 """What a client is made of. The commands, the processes and the integrations use these parts directly."""
 
 from pysqlq.client.batches import Batches
+from pysqlq.client.changing import Changer
 from pysqlq.client.connections import Connections
 from pysqlq.client.declaring import Declarer
 from pysqlq.client.enqueueing import Enqueuer
+from pysqlq.client.finding import Finder
 from pysqlq.client.inline import InlineRunner
 from pysqlq.client.managing import JobManager
 from pysqlq.client.publishing import Publisher
@@ -17,6 +19,8 @@ class Parts:
         self.connections = connections
         self.registry = Registry()
         self.jobs = JobManager(connections)
+        self.finder = Finder(self.registry, connections)
+        self.changer = Changer(connections, self.finder, self.jobs.follow_up)
         inline = InlineRunner(self.registry, connections, lambda batch_id: self.batches.get(batch_id))
         self.enqueuer = Enqueuer(self.registry, connections, Results(self.registry, connections), inline)
         self.batches: Batches = Batches(connections, self.enqueuer, self.jobs, inline)

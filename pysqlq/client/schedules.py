@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable
 
 from pysqlq.client.connections import Connections
-from pysqlq.config import values
+from pysqlq.codec import to_json
+from pysqlq.config import RecurringEntry, values
+from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.config.values import checked
 from pysqlq.durations import Seconds
 from pysqlq.errors import PysqlqError, ScheduleError
-from pysqlq.records import COMMAND_TASK, RecurringTask, ScheduleRow, moment
+from pysqlq.records import COMMAND_TASK, RecurringTask, ScheduleDefinition, ScheduleRow, moment
 from pysqlq.schedule import Schedule
+from pysqlq.store import Store
 from pysqlq.tasks.pending import PendingJob
 from pysqlq.tasks.recurring import define
 from pysqlq.tasks.registry import Registry
@@ -46,10 +49,11 @@ class ScheduleManager:
         ]
 
     def _describe(self, name: str, row: ScheduleRow | None, parse: Callable[[str], Schedule]) -> RecurringTask:
+        entry = self._connections.settings.recurring.get(name)
         if row and row.active:
             text, task = row.definition.schedule, row.definition.task
         else:
-            entry = self._connections.settings.recurring[name]
+            assert entry is not None
             text, task = entry.schedule, entry.task or COMMAND_TASK
         next_run_at = problem = None
         try:
@@ -58,10 +62,34 @@ class ScheduleManager:
             problem = str(error)
         last_run_at = moment(row.last_run_at) if row and row.last_run_at else None
         stored, last_job_id = (row.stored, row.last_job_id) if row else (False, None)
-        return RecurringTask(name, text, task, stored, last_run_at, last_job_id, next_run_at, problem)
+        description = entry.description if entry and not stored else None
+        return RecurringTask(name, text, task, stored, last_run_at, last_job_id, next_run_at, problem, description)
 
     def enqueue_now(self, name: str) -> int:
+        """What a live scheduler would enqueue comes first, since this process may have an older configuration."""
+        entry = self._connections.settings.recurring.get(name)
         with self._connections.store() as store:
-            for found in store.find_schedules([name]).values():
-                return store.enqueue(found.definition.task, found.definition.args, found.definition.options)
-        raise PysqlqError(f'no recurring task named "{name}" has been stored or started')
+            row = next((row for row in store.list_schedules() if row.definition.name == name), None) if entry else None
+            is_scheduled = row and row.active and (row.stored or _has_scheduler(store))
+        configured = self._define(name, entry) if entry and not is_scheduled else None
+        with self._connections.store() as store:
+            job_id = store.run_schedule(name, configured)
+        if job_id is None:
+            raise PysqlqError(f'no recurring task named "{name}" is stored or configured')
+        return job_id
+
+    def _define(self, name: str, entry: RecurringEntry) -> ScheduleDefinition:
+        """Unlike a supervisor, this process may not have the task, or be able to import the command."""
+        options = {key: value for key in ("queue", "priority") if (value := getattr(entry, key)) is not None}
+        if task := self._registry.find(entry.task or ""):
+            job = task.job(entry.args, entry.kwargs, options)
+        elif entry.task:
+            encoded = self._registry.codec.encode_call(entry.args, entry.kwargs)
+            job = PendingJob(entry.task, entry.args, entry.kwargs, encoded, options)
+        else:
+            job = PendingJob(COMMAND_TASK, [name], {}, to_json([name]), {"queue": COMMAND_QUEUE} | options)
+        return define(name, entry.schedule, job, entry.catch_up, self._connections.settings.time_zone)
+
+
+def _has_scheduler(store: Store) -> bool:
+    return any(each.kind == "scheduler" and each.health == "alive" for each in store.survey_processes())

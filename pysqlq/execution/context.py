@@ -68,6 +68,7 @@ class RunningJob:
         "instance",
         "is_late",
         "result",
+        "run_time",
         "steps",
     )
 
@@ -75,6 +76,7 @@ class RunningJob:
         self.claim = claim
         self.result: Any = None
         self.error: BaseException | None = None
+        self.run_time: float | None = None  # These are the seconds that its code ran, once that has ended.
         self.has_returned = False  # Its own code is over, and only hooks are left. It is set only if it has any.
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.

@@ -140,13 +140,18 @@ class Executor:
             if job.steps:
                 job.steps.raise_if_suspended()
         except BaseException as error:
+            job.run_time = time.monotonic() - started
             result = await self._ended_by(error, job, task)
         else:
-            is_bare = job.result is None and job.completion is None
-            result = f'{{"id":{claim.id},"outcome":"finished"}}' if is_bare else self._with_result(job, task)
+            job.run_time = run_time = time.monotonic() - started
+            if job.result is None and job.completion is None:
+                # A whole number is much quicker to write than a fraction.
+                result = f'{{"id":{claim.id},"outcome":"finished","run_time":{int(run_time * 1e6)}e-6}}'
+            else:
+                result = self._with_result(job, task)
             if self.log_allowance > 0:
                 self.log_allowance -= 1
-                log.info("%s finished in %.1f ms", job, (time.monotonic() - started) * 1000)
+                log.info("%s finished in %.1f ms", job, run_time * 1000)
             if hooked:
                 job.has_returned = True
                 await self._fire("success", job, task)
@@ -172,22 +177,22 @@ class Executor:
             job.result = job.completion[0]
         try:
             result = None if job.result is None else task.encode_result(job.result)
-            return outcome(job.id, "finished", result=result, completed=completed)
+            return _after_run(job, "finished", result=result, completed=completed)
         except Exception as error:  # The work is done, so the job must not run again over its result.
             log.warning("%s: its result was not stored: %s", job, error)
-            return outcome(job.id, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000], completed=completed)
+            return _after_run(job, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000], completed=completed)
 
     async def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
         if isinstance(error, asyncio.CancelledError) and (reason := job.stop_reason()):
             error = reason.with_traceback(error.__traceback__)
         job.error = error = _out_of_group(error)
         if isinstance(error, JobSuspended) and job.steps and job.steps.awaited:
-            return outcome(job.id, "waiting", name=job.steps.awaited)
+            return _after_run(job, "waiting", name=job.steps.awaited)
         if isinstance(error, Snooze):
-            return outcome(job.id, "snoozed", wait=error.seconds)
+            return _after_run(job, "snoozed", wait=error.seconds)
         if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
             log.info("%s stopped: %s", job, error)
-            return outcome(job.id, "interrupted")
+            return _after_run(job, "interrupted")
         if isinstance(error, JobStalled):
             log.warning("%s could not store a step, as SQLite stayed locked, and will run again", job)
             return outcome(job.id, "stalled", company=error.company)
@@ -221,8 +226,8 @@ class Executor:
             await self._fire("failure", job, task, error)
         wait = None if hopeless else await self._retry_wait(job, task, error)
         if has_failure_hooks and verdict != "void":  # The hooks have acted on the verdict, so it must stand.
-            return outcome(job.id, "gave up" if last else "will retry", error=text, wait=wait)
-        return outcome(job.id, "failed" if hopeless else "errored", error=text, wait=wait)
+            return _after_run(job, "gave up" if last else "will retry", error=text, wait=wait)
+        return _after_run(job, "failed" if hopeless else "errored", error=text, wait=wait)
 
     async def _ask_verdict(self, job: RunningJob, task: Definition) -> Verdict | None:
         if self._judge and _is_on_loop(job, task):
@@ -279,6 +284,10 @@ class Executor:
         except Exception as problem:
             log_thread_error(self._registry, f"an around hook of {job} raised an error", problem)
         return outcome(report.id, "discarded")
+
+
+def _after_run(job: RunningJob, name: str, /, **details: Any) -> str:
+    return outcome(job.id, name, run_time=job.run_time and round(job.run_time, 6), **details)
 
 
 def _out_of_group(error: BaseException) -> BaseException:

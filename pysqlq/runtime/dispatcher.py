@@ -12,6 +12,8 @@ log = logging.getLogger("pysqlq")
 
 _SMALLEST_CLEARING = 1000
 _LARGEST_CLEARING = 10_000  # The database deletes no more in one call.
+_SAMPLED_WAITERS = 5000
+_TALLIES_PER_CALL = 3000
 
 
 class Clearer:
@@ -59,6 +61,8 @@ class Dispatcher(Role):
         if not self.settings.silence_polling:
             log.info("polled: %d jobs were due", dispatched)
         more_are_due = dispatched == duty.batch_size or store.follow_up() > 0
+        # Dispatching folds a page of tallies too, which is too few only when each call for work has many tasks.
+        more_to_fold = store.fold_tallies(_TALLIES_PER_CALL) == _TALLIES_PER_CALL
         if now >= self._clear_at and not (more_are_due and now < self._dispatch_until):
             started = time.monotonic()
             pause = self._clearer.clear(store)
@@ -71,7 +75,8 @@ class Dispatcher(Role):
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
             self._repair_at = now + duty.concurrency_maintenance_interval
         if now >= self._sample_at:
-            store.sample(max((q.oldest_wait or 0.0 for q in store.list_queues(0)[0] if not q.paused), default=0.0))
+            queues = store.survey_queues(0, _SAMPLED_WAITERS)[0]
+            store.sample(max((queue.oldest_wait or 0.0 for queue in queues if not queue.paused), default=0.0))
             # The next sample is taken early in the database's next minute.
             self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
-        return 0 if more_are_due else min(duty.polling_interval, self._clear_at - time.monotonic())
+        return 0 if more_are_due or more_to_fold else min(duty.polling_interval, self._clear_at - time.monotonic())

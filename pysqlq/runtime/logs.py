@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from pysqlq.execution.log_records import add_job_fields, keep_loggers_enabled
-from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter, printable
-
-__all__ = ["configure_logging", "follow_logging_changes", "printable"]
+from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter
 
 log = logging.getLogger("pysqlq")
 

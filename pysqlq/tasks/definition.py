@@ -13,7 +13,7 @@ from pysqlq.tasks.key_rules import key_rule
 from pysqlq.tasks.limits import Limit, Rate, storable_key
 from pysqlq.tasks.options import PLACEMENT, check_task_options, to_sql_options
 from pysqlq.tasks.pending import PendingJob, Producer
-from pysqlq.tasks.signatures import position_of, require_parameters, signature_of
+from pysqlq.tasks.signatures import position_of, positions_in, require_parameters, signature_of
 from pysqlq.tasks.terms import split_terms
 from pysqlq.tasks.typed import Annotations, Call
 
@@ -201,6 +201,7 @@ class Definition:
         if self.unique_argument:
             declared |= {"unique_key": None, "unique_argument": self.unique_argument}
             declared["unique_position"] = position_of(self.unique_argument, self.signature)
+        declared["positions"] = positions_in(self.signature) or None
         return {"name": self.name} | {name: value for name, value in declared.items() if value is not None}
 
     def _declared_terms(self, expires_in: float | None) -> dict[str, Any]:

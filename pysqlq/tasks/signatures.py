@@ -31,9 +31,11 @@ def require_parameters(what: str, function: Callable[..., Any], *given: str) -> 
             raise ConfigError(f"{what} is called with ({', '.join(given)}), but takes ({takes})") from None
 
 
+def positions_in(signature: inspect.Signature) -> dict[str, int]:
+    """The position from 0 of each parameter that takes a single argument by position."""
+    kinds = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    return {each.name: position for position, each in enumerate(signature.parameters.values()) if each.kind in kinds}
+
+
 def position_of(name: str, signature: inspect.Signature) -> int | None:
-    """From 0, or None for a parameter that takes no single argument by position."""
-    positional = [
-        p.name for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
-    ]
-    return positional.index(name) if name in positional else None
+    return positions_in(signature).get(name)

@@ -1,21 +1,21 @@
 """Puts the dashboard together."""
 
-import json
 import logging
 import time
 from datetime import datetime
 from typing import Any
 
-from flask import Flask, render_template
+from flask import Flask, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pysqlq.client import Client
-from pysqlq.client.managing import APPLIES_TO
+from pysqlq.client.changing import APPLIES_TO
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
-from pysqlq.records import BATCH_TASK, STATES, duration
-from pysqlq.runtime.logs import printable
-from pysqlq.web import batches, changes, guards, metrics, pages
+from pysqlq.readable import in_full, short_call
+from pysqlq.records import BATCH_TASK, STATES, duration, fine_duration
+from pysqlq.runtime.log_formats import printable
+from pysqlq.web import batches, changes, context, forms, guards, metrics, pages, searching, tasks
 
 log = logging.getLogger("pysqlq")
 
@@ -26,16 +26,22 @@ def create_app(client: Client, *, authorize: guards.Authorize | None = None, rea
     app.extensions["pysqlq"] = client
     app.config["MAX_CONTENT_LENGTH"] = 65536
     guards.install(app, authorize, read_only)
-    for blueprint in (pages.blueprint, batches.blueprint, changes.blueprint, metrics.blueprint):
-        app.register_blueprint(blueprint)
+    forms.install(app)
+    for module in (pages, searching, tasks, batches, changes, metrics):
+        app.register_blueprint(module.blueprint)
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(PysqlqError, _failure)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(STATES=STATES, APPLIES_TO=APPLIES_TO, ACTIONS=changes.ACTIONS, read_only=read_only)
-    app.jinja_env.globals.update(BATCH_TASK=BATCH_TASK, BATCH_EFFECTS=changes.BATCH_EFFECTS, PAGE_SIZE=pages.PAGE_SIZE)
-    app.jinja_env.filters.update(
-        duration=duration, relative=_relative, number="{:,}".format, text=_text, block=_block, pretty=_pretty
+    app.jinja_env.globals.update(
+        BATCH_TASK=BATCH_TASK, BATCH_EFFECTS=changes.BATCH_EFFECTS, PAGE_SIZE=context.PAGE_SIZE
     )
+    app.jinja_env.globals.update(LABELS=searching.LABELS, ASKED_TO_STOP=forms.ASKED_TO_STOP)
+    app.jinja_env.globals.update(this_page=context.this_page, way_back=forms.way_back)
+    app.jinja_env.filters.update(
+        duration=duration, fine_duration=fine_duration, relative=_relative, number="{:,}".format
+    )
+    app.jinja_env.filters.update(text=_text, block=_block, pretty=_pretty, short_call=short_call)
     return app
 
 
@@ -49,7 +55,11 @@ def _failure(error: PysqlqError) -> ResponseReturnValue:
         return render_template("error.html", title="No such job", message=message), 404
     if isinstance(error, DatabaseError) and not isinstance(error, Refused):
         log.warning("%s", error)
-        return render_template("error.html", title="The database is not available", message=str(error)), 503
+        # The page keeps trying, and gives way to the one that was wanted. A change is not sent again.
+        wanted = context.this_page() if request.method == "GET" else forms.way_back(url_for("pages.overview"))
+        return render_template(
+            "error.html", title="The database is not available", message=str(error), wanted=wanted
+        ), 503
     return render_template("error.html", title="That can't be done", message=str(error)), 400
 
 
@@ -68,4 +78,4 @@ def _block(value: str) -> str:
 
 
 def _pretty(value: Any) -> str:
-    return _block(json.dumps(value, indent=2, ensure_ascii=False))
+    return _block(in_full(value))

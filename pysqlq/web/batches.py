@@ -5,7 +5,8 @@ from typing import NamedTuple
 from flask import Blueprint, render_template, request
 
 from pysqlq.records import MAX_ID, Progress
-from pysqlq.web.pages import PAGE_SIZE, client, job_filter, open_store, relatives
+from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
+from pysqlq.web.pages import relatives
 
 blueprint = Blueprint("batches", __name__)
 
@@ -43,7 +44,8 @@ def batches() -> str:
 
 @blueprint.get("/batches/<int:batch_id>")
 def batch(batch_id: int) -> str:
-    state, after = job_filter().get("state"), request.args.get("after", 0, type=int)
+    state = parts().finder.selection({"state": request.args.get("state") or None}).get("state")
+    after = request.args.get("after", 0, type=int)
     progress = client().progress(batch_id)
     with open_store() as store:
         members = store.list_members(batch_id, PAGE_SIZE + 1, state=state, low_id=_clamped(after + 1))

@@ -1,12 +1,18 @@
 """Everything that the dashboard can change. Each change is a POST, followed by a redirect."""
 
+import math
+from contextlib import suppress
 from typing import NamedTuple
 
-from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask import Blueprint, abort, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from pysqlq.records import BATCH_TASK
-from pysqlq.web.pages import client, job_filter
+from pysqlq.client.changing import BulkChange, Operation
+from pysqlq.errors import JobNotFound
+from pysqlq.records import BATCH_TASK, MAX_ID
+from pysqlq.web.context import client, open_store, parts
+from pysqlq.web.forms import ASKED_TO_STOP, act_once, way_back
+from pysqlq.web.searching import as_filters, given_filters
 
 blueprint = Blueprint("changes", __name__)
 
@@ -34,41 +40,109 @@ BATCH_EFFECTS = {
     "If it has not ended, its callbacks take that as a failure.",
 }
 _ANY_ACTION = f"<any({', '.join(ACTIONS)}):action>"
+_COUNT_SECONDS = 10.0
 
 
 @blueprint.route(f"/jobs/{_ANY_ACTION}", methods=["GET", "POST"])
-def change_many(action: str) -> str | Response:
-    where = job_filter()
-    if request.method != "POST":
-        return render_template("confirm.html", action=action, where=where, job=None)
-    changed = getattr(client(), action)(all=True, **where)
-    return redirect(url_for("pages.jobs", done=action, changed=changed, **where), 303)  # type: ignore[arg-type]
+def change_many(action: Operation) -> str | Response:
+    where, changer = given_filters(), parts().changer
+    back = way_back(url_for("searching.jobs", **where))  # type: ignore[arg-type]
+    bulk = _as_confirmed(changer.select(action, as_filters(where) | {"all": True}))
+    shown = request.form.get("shown", type=int)
+    # A job in the range may have come to match since, as when it falls due. Then the question is put again.
+    preview = changer.preview(bulk, _COUNT_SECONDS if shown is None else math.inf)
+    if request.method != "POST" or (shown is not None and preview.jobs > shown):
+        return render_template("confirm_many.html", action=action, where=where, preview=preview, shown=shown, back=back)
+
+    def apply() -> str:
+        changed = changer.apply(bulk)
+        running = min(changer.still_running(bulk), changed)
+        asked = f"{_jobs(running, 'running ')} {'was' if running == 1 else 'were'} {ASKED_TO_STOP}."
+        done = f"{ACTIONS[action].past} {_jobs(changed - running)}."
+        return done if not running else asked if running == changed else f"{done} {asked}"
+
+    return act_once(apply, back)
+
+
+def _as_confirmed(bulk: BulkChange) -> BulkChange:
+    """The form carries the bounds of the jobs that were counted."""
+    ids = {name: found for name in ("low_id", "high_id") if (found := request.form.get(name, type=int)) is not None}
+    times = {name: at for name in ("since", "until") if (at := request.form.get(name, type=float)) is not None}
+    if not all(0 <= each <= MAX_ID for each in ids.values()) or not all(map(math.isfinite, times.values())):
+        abort(400, "The form's bounds are out of range.")
+    low_id, high_id = ids.get("low_id", bulk.low_id), ids.get("high_id", bulk.high_id)
+    return BulkChange(bulk.operation, bulk.selection | times, low_id, high_id)
 
 
 @blueprint.route(f"/jobs/<int:job_id>/{_ANY_ACTION}", methods=["GET", "POST"])
 def change_one(job_id: int, action: str) -> str | Response:
-    job = client().get(job_id)
+    own_page = url_for("pages.job", job_id=job_id)
     if request.method != "POST":
+        job = client().get(job_id)
         batch = client().progress(job_id) if job.task == BATCH_TASK else None
-        return render_template("confirm.html", action=action, where={}, job=job, batch=batch)
+        return render_template("confirm.html", action=action, job=job, batch=batch)
+    return act_once(
+        lambda: _change_one(job_id, action), way_back(url_for("searching.jobs") if action == "discard" else own_page)
+    )
+
+
+def _change_one(job_id: int, action: str) -> str:
+    job = client().get(job_id)
     details = {"restart": "restart" in request.args} if action == "retry" else {}
     changed = getattr(client(), action)(job_id, **details)
-    if action == "discard" and changed:
-        return redirect(url_for("pages.jobs", done=action, changed=changed), 303)
     if job.task == BATCH_TASK:
-        return redirect(url_for("batches.batch", batch_id=job_id, done=action, changed=changed), 303)
-    return redirect(url_for("pages.job", job_id=job_id, done=action, changed=changed), 303)
+        return f"{ACTIONS[action].past} the batch." if changed else "The batch was left as it is."
+    if action == "cancel" and job.state == "cancelled":
+        return "This job was already cancelled, and stays so unless it is retried itself."
+    if action == "cancel" and changed:
+        with suppress(JobNotFound):
+            if client().get(job_id).state == "claimed":
+                return f"Job {job.id} had started, so it was {ASKED_TO_STOP}."
+    return (
+        f"{ACTIONS[action].past} {_jobs(changed)}."
+        if changed
+        else f"Job {job.id} was {job.state}, so it was left alone."
+    )
 
 
 @blueprint.post("/queues/<any(pause, resume):action>")
 def change_queue(action: str) -> Response:
-    getattr(client(), action)(_name())
-    return redirect(url_for("pages.overview"), 303)
+    def change() -> str:
+        getattr(client(), action)(_name())
+        return f'{action.capitalize()}d the queue "{_name()}".'
+
+    return act_once(change, way_back(url_for("pages.overview")))
 
 
 @blueprint.post("/recurring/run")
 def run_recurring() -> Response:
-    return redirect(url_for("pages.job", job_id=client().run_schedule(_name()).id), 303)
+    def run() -> str:
+        return f'Enqueued "{_name()}" as job {client().run_schedule(_name()).id}.'
+
+    return act_once(run, way_back(url_for("pages.recurring")))
+
+
+@blueprint.route("/processes/<int(signed=True):process_id>/release", methods=["GET", "POST"])
+def release_process(process_id: int) -> str | Response:
+    with open_store() as store:
+        family = [each for each in store.survey_processes() if process_id in (each.id, each.supervisor_id)]
+    back = way_back(url_for("pages.processes"))
+    if request.method != "POST":
+        return render_template("confirm_release.html", family=family, back=back)
+
+    def release() -> str:
+        if not family:
+            return "That process has already gone."
+        if any(each.health == "alive" for each in family):
+            return "It has sent a heartbeat, or one of its children has, so nothing was released."
+        processes, jobs = parts().jobs.release_process(process_id)
+        return f"Gave up {processes:,} process{'es' * (processes != 1)}, and released {_jobs(jobs)}."
+
+    return act_once(release, back)
+
+
+def _jobs(count: int, sort: str = "") -> str:
+    return f"{count:,} {sort}job{'s' * (count != 1)}"
 
 
 def _name() -> str:

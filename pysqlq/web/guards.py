@@ -70,7 +70,12 @@ def password_required(password: str) -> Authorize:
         raise ConfigError("the dashboard's password is empty, which would let everyone in")
 
     def authorize(request: Request) -> bool | AnyResponse:
-        given = request.authorization and (request.authorization.token or request.authorization.get("password"))
+        # Werkzeug reads a token with an equals sign in it as a list of parameters.
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        basic = request.authorization and request.authorization.get("password")
+        given = (
+            token.strip().encode("latin-1", "replace").decode(errors="replace") if scheme.lower() == "bearer" else basic
+        )
         return _same(given or "", password) or _plain(
             "A password is needed.", 401, **{"WWW-Authenticate": 'Basic realm="pysqlq", charset="UTF-8"'}
         )
@@ -100,6 +105,7 @@ def install(app: Flask, authorize: Authorize | None, read_only: bool) -> None:
         if verdict is not True:
             return verdict if isinstance(verdict, AnyResponse) else _plain("You may not see this.", 403)
         g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
+        g.nonce = secrets.token_urlsafe(12)  # It tells this page's forms from the same ones on another.
         if any("\0" in value for value in request.values.values()):
             abort(400, "Text can't contain a NUL character.")
         if request.method not in ("GET", "HEAD"):

@@ -1,110 +1,53 @@
-"""The pages. They only read."""
+"""The overview, a job's page, and the pages of failures, processes, recurring tasks and limits. They only read."""
 
-import time
-from contextlib import AbstractContextManager
+from flask import Blueprint, render_template, request, url_for
 
-from flask import Blueprint, abort, current_app, render_template, request
-
-from pysqlq.client import Client, parts_of
-from pysqlq.records import BATCH_TASK, MAX_ID, STATES, JobSummary, Relative
-from pysqlq.store import Store
+from pysqlq.health import QueueStatus
+from pysqlq.records import BATCH_TASK, MAX_ID, STATES, Relative
 from pysqlq.web import charts
+from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
 
 blueprint = Blueprint("pages", __name__)
 
-PAGE_SIZE = 50
 QUEUES_SHOWN = 100
 FAILURES_READ = 10_000
+GROUPS_SHOWN = 200
 _VALUE_CHARACTERS = 200
-_SEARCH_WINDOW = 100_000
-SEARCH_SECONDS = 0.25
-
-
-def client() -> Client:
-    found: Client = current_app.extensions["pysqlq"]
-    return found
-
-
-def open_store() -> AbstractContextManager[Store]:
-    return parts_of(client()).connections.store()
-
-
-def job_filter() -> dict[str, str]:
-    given = {name: value for name in ("state", "queue", "task") if (value := request.values.get(name))}
-    if given.get("state", "ready") not in STATES:
-        abort(400, f"The state must be one of {', '.join(STATES)}.")
-    return given
 
 
 def relatives(job_id: int) -> dict[str, list[Relative]]:
     """By relation. A list that is longer than PAGE_SIZE has been cut short."""
-    found = parts_of(client()).jobs.related(job_id, PAGE_SIZE + 1)
+    found = parts().jobs.related(job_id, PAGE_SIZE + 1)
     return {name: [job for job in found if job.relation == name] for name in ("batch", "parent", "dependent")}
 
 
 @blueprint.get("/")
 def overview() -> str:
-    span = "day" if request.args.get("span") == "day" else "hour"
+    span = charts.span_named(request.args.get("span"))
     status = client().status()
     with open_store() as store:
-        samples = store.list_samples(charts.SPANS[span].seconds + 60)
-    queues = sorted(
-        status.queues, key=lambda queue: (not queue.paused, -queue.counts["ready"], -queue.counts["failed"])
-    )
+        samples, periods = store.list_samples(span.seconds + 60), store.list_task_history(span.seconds)
+    waiting_now = max((queue.oldest_wait or 0.0 for queue in status.queues if not queue.paused), default=0.0)
     return render_template(
         "overview.html",
         status=status,
-        queues=queues if "all" in request.args else queues[:QUEUES_SHOWN],
-        totals={state: sum(queue.counts[state] for queue in queues) for state in STATES},
+        queues=status.queues if "all" in request.args else _busiest(status.queues),
+        totals={state: sum(queue.counts[state] for queue in status.queues) for state in STATES},
         span=span,
-        charts=charts.build(samples, charts.SPANS[span]),
+        charts=charts.of_queue(samples, periods, waiting_now, span),
     )
 
 
-@blueprint.get("/jobs")
-def jobs() -> str:
-    where = job_filter()
-    before = request.args.get("before", type=int)
-    with open_store() as store:
-        found, resume_at = _search(store, where, MAX_ID if before is None else min(max(before - 1, 0), MAX_ID))
-    more = len(found) > PAGE_SIZE
-    return render_template(
-        "jobs.html",
-        jobs=found[:PAGE_SIZE],
-        where=where,
-        older=found[PAGE_SIZE - 1].id if more else resume_at,
-        stopped_early=not more and resume_at is not None,
-    )
-
-
-def _search(store: Store, where: dict[str, str], high_id: int) -> tuple[list[JobSummary], int | None]:
-    """Newest first. No index has the task, so such a search goes a window at a time, and says where it stopped."""
-    state, queue, task = where.get("state"), where.get("queue"), where.get("task")
-    indexed = task is None and (state is not None or queue is None)
-    found: list[JobSummary] = []
-    deadline = time.monotonic() + SEARCH_SECONDS
-    while len(found) <= PAGE_SIZE:
-        # A queue and state alone are quick to find, so a search for a task starts at the first of those.
-        nearest = store.list_jobs(1, state=None if found or indexed else state, high_id=high_id, newest_first=True)
-        if not nearest:
-            break
-        high_id = nearest[0].id
-        low_id = 0 if indexed else max(high_id - _SEARCH_WINDOW, 0)
-        found += store.list_jobs(
-            PAGE_SIZE + 1, state=state, queue=queue, task=task, low_id=low_id, high_id=high_id, newest_first=True
-        )
-        if low_id == 0:
-            break
-        if time.monotonic() > deadline:
-            return found, low_id
-        high_id = low_id - 1
-    return found, None
+def _busiest(queues: list[QueueStatus]) -> list[QueueStatus]:
+    """They stay in the order of their names, so that a row doesn't move as a button in it is about to be pressed."""
+    ranked = sorted(queues, key=lambda queue: (not queue.paused, -queue.counts["ready"], -queue.counts["failed"]))
+    return sorted(ranked[:QUEUES_SHOWN], key=lambda queue: queue.name)
 
 
 @blueprint.get("/jobs/<int:job_id>")
 def job(job_id: int) -> str:
     found = client().get(job_id)
-    manager = parts_of(client()).jobs
+    manager = parts().jobs
     gate = manager.gate(found.waits_on) if found.waits_on else None
     checkpoint, steps = manager.latest_steps(found.id, PAGE_SIZE, _VALUE_CHARACTERS)
     return render_template(
@@ -118,32 +61,50 @@ def job(job_id: int) -> str:
         terms=manager.terms(found.id),
         turn=manager.turn(found),
         progress=client().progress(job_id) if found.task == BATCH_TASK else None,
+        came_from=_list_that_linked_here(),
     )
+
+
+def _list_that_linked_here() -> str | None:
+    """A discard goes back to it, with its filters."""
+    path, _, query = (request.referrer or "").partition("?")
+    jobs = url_for("searching.jobs")
+    return f"{jobs}?{query}" if query and path.endswith(jobs) else None
 
 
 @blueprint.get("/failures")
 def failures() -> str:
     with open_store() as store:
         groups = store.list_failures(FAILURES_READ)
-    capped = sum(group.jobs for group in groups) >= FAILURES_READ
-    return render_template("failures.html", groups=groups[:200], read=FAILURES_READ if capped else None)
+    start = min(max(request.args.get("start", 0, type=int), 0), max(len(groups) - 1, 0))
+    return render_template(
+        "failures.html",
+        groups=groups[start : start + GROUPS_SHOWN],
+        start=start,
+        size=GROUPS_SHOWN,
+        total=len(groups),
+        read=FAILURES_READ if sum(group.jobs for group in groups) >= FAILURES_READ else None,
+    )
 
 
 @blueprint.get("/processes")
 def processes() -> str:
     with open_store() as store:
-        found, summaries = store.list_processes(), store.list_jobs(PAGE_SIZE, state="claimed")
-        running = [job for summary in summaries if (job := store.get_job(summary.id)) and job.state == "claimed"]
-    late_after = 1.5 * client().settings.heartbeat_interval
-    return render_template("processes.html", processes=found, running=running, late_after=late_after)
+        found, deaths = store.survey_processes(), store.list_deaths()
+        running, _ = store.find_jobs({"state": "claimed"}, 0, MAX_ID, newest_first=False, page_size=PAGE_SIZE)
+    return render_template(
+        "processes.html", processes={each.id: each for each in found}, running=running, deaths=deaths
+    )
 
 
 @blueprint.get("/recurring")
 def recurring() -> str:
-    return render_template("recurring.html", entries=client().schedules())
+    with open_store() as store:
+        has_scheduler = any(each.kind == "scheduler" and each.health != "dead" for each in store.survey_processes())
+    return render_template("recurring.html", entries=client().schedules(), has_scheduler=has_scheduler)
 
 
 @blueprint.get("/limits")
 def limits() -> str:
     with open_store() as store:
-        return render_template("limits.html", gates=store.list_gates(), turns=store.list_turns())
+        return render_template("limits.html", gates=store.survey_gates(), turns=store.list_turns())

@@ -54,6 +54,8 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     max_wait          DOUBLE,
     expires_at        DATETIME(6),
     is_long           BOOLEAN NOT NULL DEFAULT FALSE,  -- it has steps, a checkpoint or signals
+    run_time          DOUBLE,                          -- null after a success if its worker did not say
+    earlier_runs      DOUBLE,                          -- the run time of this attempt before its last sleep or receive
     KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, id),
@@ -315,7 +317,8 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     rate_argument       VARBINARY(255),
     rate_position       INT,
     limit_discards      BOOLEAN,         -- A job that finds the limit full is discarded.
-    terms               BLOB             -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    terms               BLOB,            -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    positions           MEDIUMTEXT CHARSET utf8mb4  -- the position from 0 of each parameter that has one, by its name
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_settings (
@@ -338,6 +341,55 @@ CREATE TABLE IF NOT EXISTS sqlq_samples (
     oldest_wait DOUBLE
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_samples (taken_at) VALUES (0);
+
+-- Attempts that have ended. A worker's call adds a row for each group of like ones, so workers share no counter, and
+-- sqlq_dispatch folds the rows into sqlq_task_stats.
+CREATE TABLE IF NOT EXISTS sqlq_tallies (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    taken_at     BIGINT NOT NULL,      -- seconds since 1970
+    jobs         INT NOT NULL,
+    run_bucket   BIGINT NOT NULL,      -- milliseconds, rounded down to one significant digit
+    wait_bucket  BIGINT NOT NULL,
+    run_seconds  DOUBLE NOT NULL,      -- of all the jobs together
+    wait_seconds DOUBLE NOT NULL,
+    task         VARBINARY(255) NOT NULL,
+    outcome      VARCHAR(10) NOT NULL  -- 'finished', 'retried' or 'failed'
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- Histograms of each task's run times and waits, for each period of each of the lengths in sqlq_grains.
+CREATE TABLE IF NOT EXISTS sqlq_task_stats (
+    grain     INT,              -- the seconds in a period, or 0 for all time
+    period_at BIGINT,           -- its start, in seconds since 1970
+    task      VARBINARY(255),
+    measure   VARCHAR(10),      -- an outcome, for its run times, or 'wait'
+    bucket    BIGINT,
+    jobs      BIGINT NOT NULL,
+    seconds   DOUBLE NOT NULL,  -- of all the jobs together
+    shortest  DOUBLE NOT NULL,
+    longest   DOUBLE NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- The processes that crashed or were given up for dead in the last day.
+CREATE TABLE IF NOT EXISTS sqlq_deaths (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    process_id   BIGINT NOT NULL,
+    heartbeat_at DATETIME(6) NOT NULL,
+    noticed_at   DATETIME(6) NOT NULL,
+    released     INT NOT NULL,  -- the jobs that it held
+    pid          INT,
+    kind         TEXT NOT NULL,
+    hostname     TEXT
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- The dashboard's forms that were sent in the last day, so that each acts once, whichever web process gets it.
+CREATE TABLE IF NOT EXISTS sqlq_forms (
+    form_key VARBINARY(255),
+    used_at  DATETIME(6) NOT NULL,
+    uses     INT NOT NULL,
+    reply    TEXT,  -- null until the action has ended
+    PRIMARY KEY (form_key)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE IF NOT EXISTS sqlq_schedules (

@@ -53,7 +53,9 @@ CREATE TABLE sqlq_job_rows (
     latest_id         bigint,                          -- the debounced enqueue whose arguments it has, if not its own
     max_wait          double precision,
     expires_at        timestamptz,
-    is_long           boolean NOT NULL DEFAULT false   -- it has steps, a checkpoint or signals
+    is_long           boolean NOT NULL DEFAULT false,  -- it has steps, a checkpoint or signals
+    run_time          double precision,
+    earlier_runs      double precision                 -- the run time of this attempt before its last sleep or receive
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -87,7 +89,8 @@ CREATE TABLE sqlq_finished_rows (
     result      text,
     error       text,
     errors      text,
-    batch_id    bigint
+    batch_id    bigint,
+    run_time    double precision  -- null if its worker did not say
 );
 CREATE INDEX sqlq_finished_to_clear ON sqlq_finished_rows (finished_at);
 
@@ -361,7 +364,8 @@ CREATE TABLE sqlq_tasks (
     rate_argument       text COLLATE "C",
     rate_position       integer,
     limit_discards      boolean,           -- A job that finds the limit full is discarded.
-    terms               jsonb              -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    terms               jsonb,             -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    positions           jsonb              -- the position from 0 of each parameter that has one, by its name
 );
 
 CREATE TABLE sqlq_settings (
@@ -384,6 +388,60 @@ CREATE TABLE sqlq_samples (
     oldest_wait double precision
 );
 INSERT INTO sqlq_samples (taken_at) VALUES (0) ON CONFLICT DO NOTHING;
+
+-- Attempts that have ended. A worker's call adds a row for each group of like ones, so workers share no counter, and
+-- sqlq_dispatch folds the rows into sqlq_task_stats.
+CREATE TABLE sqlq_tallies (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    taken_at     bigint NOT NULL,            -- seconds since 1970
+    jobs         integer NOT NULL,
+    run_bucket   bigint NOT NULL,            -- milliseconds, rounded down to one significant digit
+    wait_bucket  bigint NOT NULL,
+    run_seconds  double precision NOT NULL,  -- of all the jobs together
+    wait_seconds double precision NOT NULL,
+    task         text COLLATE "C" NOT NULL,
+    outcome      text COLLATE "C" NOT NULL   -- 'finished', 'retried' or 'failed'
+) WITH (
+    autovacuum_vacuum_scale_factor = 0,
+    autovacuum_vacuum_threshold = 5000,
+    vacuum_index_cleanup = on,
+    vacuum_truncate = off
+);
+
+-- Histograms of each task's run times and waits, for each period of each of the lengths in sqlq_grains.
+CREATE TABLE sqlq_task_stats (
+    grain     integer,                    -- the seconds in a period, or 0 for all time
+    period_at bigint,                     -- its start, in seconds since 1970
+    task      text COLLATE "C",
+    measure   text COLLATE "C",           -- an outcome, for its run times, or 'wait'
+    bucket    bigint,
+    jobs      bigint NOT NULL,
+    seconds   double precision NOT NULL,  -- of all the jobs together
+    shortest  double precision NOT NULL,
+    longest   double precision NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) WITH (fillfactor = 70, vacuum_truncate = off);
+
+-- The processes that crashed or were given up for dead in the last day.
+CREATE TABLE sqlq_deaths (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    process_id   bigint NOT NULL,
+    heartbeat_at timestamptz NOT NULL,
+    noticed_at   timestamptz NOT NULL,
+    released     integer NOT NULL,  -- the jobs that it held
+    pid          integer,
+    kind         text NOT NULL,
+    hostname     text
+);
+
+-- The dashboard's forms that were sent in the last day, so that each acts once, whichever web process gets it.
+CREATE TABLE sqlq_forms (
+    form_key text COLLATE "C",
+    used_at  timestamptz NOT NULL,
+    uses     integer NOT NULL,
+    reply    text,  -- null until the action has ended
+    PRIMARY KEY (form_key)
+);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

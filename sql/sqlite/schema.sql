@@ -51,7 +51,9 @@ CREATE TABLE sqlq_job_rows (
     place_offset      INTEGER,                     -- puts a job that was retried after that one
     debounce_key      TEXT,
     expires_at        REAL,
-    is_long           INTEGER NOT NULL DEFAULT 0   -- it has steps, a checkpoint or signals
+    is_long           INTEGER NOT NULL DEFAULT 0,  -- it has steps, a checkpoint or signals
+    run_time          REAL,                        -- null after a success if its worker did not say
+    earlier_runs      REAL                         -- the run time of this attempt before its last sleep or receive
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -267,7 +269,8 @@ CREATE TABLE sqlq_tasks (
     rate_argument       TEXT,
     rate_position       INTEGER,
     limit_discards      INTEGER,  -- A job that finds the limit full is discarded.
-    terms               TEXT      -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    terms               TEXT,     -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
+    positions           TEXT  -- the position from 0 of each parameter that has one, by its name
 ) WITHOUT ROWID;
 
 CREATE TABLE sqlq_settings (
@@ -290,6 +293,55 @@ CREATE TABLE sqlq_samples (
     oldest_wait REAL
 );
 INSERT OR IGNORE INTO sqlq_samples (taken_at) VALUES (0);
+
+-- Attempts that have ended. A worker's call adds a row for each group of like ones, so workers share no counter, and
+-- sqlq_dispatch folds the rows into sqlq_task_stats.
+CREATE TABLE sqlq_tallies (
+    id           INTEGER PRIMARY KEY,
+    taken_at     INTEGER NOT NULL,  -- seconds since 1970
+    jobs         INTEGER NOT NULL,
+    run_bucket   INTEGER NOT NULL,  -- milliseconds, rounded down to one significant digit
+    wait_bucket  INTEGER NOT NULL,
+    run_seconds  REAL NOT NULL,     -- of all the jobs together
+    wait_seconds REAL NOT NULL,
+    task         TEXT NOT NULL,
+    outcome      TEXT NOT NULL      -- 'finished', 'retried' or 'failed'
+);
+
+-- Histograms of each task's run times and waits, for each period of each of the lengths in sqlq_grains.
+CREATE TABLE sqlq_task_stats (
+    grain     INTEGER,        -- the seconds in a period, or 0 for all time
+    period_at INTEGER,        -- its start, in seconds since 1970
+    task      TEXT,
+    measure   TEXT,           -- an outcome, for its run times, or 'wait'
+    bucket    INTEGER,
+    jobs      INTEGER NOT NULL,
+    seconds   REAL NOT NULL,  -- of all the jobs together
+    shortest  REAL NOT NULL,
+    longest   REAL NOT NULL,
+    PRIMARY KEY (grain, period_at, task, measure, bucket)
+) WITHOUT ROWID;
+
+-- The processes that crashed or were given up for dead in the last day.
+CREATE TABLE sqlq_deaths (
+    id           INTEGER PRIMARY KEY,
+    process_id   INTEGER NOT NULL,
+    heartbeat_at REAL NOT NULL,
+    noticed_at   REAL NOT NULL,
+    released     INTEGER NOT NULL,  -- the jobs that it held
+    pid          INTEGER,
+    kind         TEXT NOT NULL,
+    hostname     TEXT
+);
+
+-- The dashboard's forms that were sent in the last day, so that each acts once, whichever web process gets it.
+CREATE TABLE sqlq_forms (
+    form_key TEXT,
+    used_at  REAL NOT NULL,
+    uses     INTEGER NOT NULL,
+    reply    TEXT,  -- null until the action has ended
+    PRIMARY KEY (form_key)
+) WITHOUT ROWID;
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

@@ -1,5 +1,6 @@
 """What a queue must do, as plainly as it can be said. It has no waiters: a job is claimed if its gate has room."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 RATE, RATE_SECONDS, RATE_MARGIN = 2, 10, 0.1
@@ -7,6 +8,7 @@ LIMITS = {"key one": 1, "key two": 2}
 MAX_ATTEMPTS = 3
 PUBLISHED = ("limited", "rated")
 RESERVED_SECONDS = 3
+ALIVE_THRESHOLD = 0.5
 UNSTARTED = ("released", "unknown", "unfit")
 
 
@@ -45,6 +47,7 @@ class ModelWorker:
     id: int
     patterns: list[str]
     suspects: str | None = None
+    heartbeat_at: float = 0
     priorities: range = range(-9, 9)
     unknown_tasks: dict[str, str] = field(default_factory=dict)  # Each has the queue of the last such job.
 
@@ -67,6 +70,8 @@ class Model:
     declared_limit: int | None = 1
     reserved_until: dict[str, float] = field(default_factory=dict)
     workers: list[ModelWorker] = field(default_factory=list)
+    tallies: Counter = field(default_factory=Counter)  # By task and outcome.
+    deaths: list[tuple[int, int]] = field(default_factory=list)  # Each is a process and the jobs that it held.
 
     def owner(self, task, unique_key):
         return next(
@@ -223,9 +228,14 @@ class Model:
             job.state, job.suspect_group = "scheduled", last_group
         if job.state in ("failed", "cancelled"):
             job.unique_key = None
+        if job.state in ("finished", "failed"):
+            self.tallies[job.task, job.state] += 1
+        elif job.state == "scheduled" and outcome in ("errored", "will retry"):
+            self.tallies[job.task, "retried"] += 1
 
     def lose(self, worker):
         held = self.held_by(worker)
+        self.deaths.insert(0, (worker.id, len(held)))
         self.record(worker, [(job, "crashed alone" if len(held) == 1 else "crashed") for job in held], len(held))
 
     def wait_kinds(self, job):
@@ -235,7 +245,14 @@ class Model:
         if job.state != "ready":
             return {None}
         at_gate = {"rate"} if job.task == "rated" else {"limit"} if job.key or job.task == "limited" else set()
-        return at_gate | {"pause" if job.queue in self.paused else "claim"}
+        is_served = any(worker.serves(job.queue) and self.is_alive(worker) for worker in self.workers)
+        return at_gate | {"pause" if job.queue in self.paused else "claim" if is_served else "worker"}
+
+    def is_alive(self, worker):
+        return self.now - worker.heartbeat_at <= ALIVE_THRESHOLD
+
+    def overdue(self):
+        return Counter(job.queue for job in self.jobs.values() if job.due_at and job.due_at <= self.now)
 
     def delete_by_hand(self, job):
         """Returns the damage that this leaves."""
@@ -270,9 +287,11 @@ class Model:
             return 0
         return 1
 
+    def matching(self, selection):
+        return [job for job in self.jobs.values() if all(getattr(job, k) == value for k, value in selection.items())]
+
     def change_matching(self, operation, selection):
-        jobs = [job for job in self.jobs.values() if all(getattr(job, k) == value for k, value in selection.items())]
-        return sum(self.change(operation, job) for job in jobs)
+        return sum(self.change(operation, job) for job in self.matching(selection))
 
 
 @dataclass
@@ -324,6 +343,10 @@ class SchedulesModel:
 
     def due(self):
         return {name: self.cursors[name] for name, at in self.next_at.items() if at <= self.now}
+
+    def run_by_hand(self, name):
+        self.ticks += name in self.cursors
+        return name in self.cursors
 
     def tick(self, name, tick_at, next_at):
         if name not in self.cursors:

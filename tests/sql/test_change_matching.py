@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from pysqlq.client.managing import APPLIES_TO
+from pysqlq.client.changing import APPLIES_TO
 from pysqlq.db.connect import borrow
 from pysqlq.errors import Refused
 from pysqlq.records import MAX_ID, STATES

@@ -1,14 +1,16 @@
 """Drives each dialect with the same random operations as one reference model."""
 
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from pysqlq.client.changing import APPLIES_TO
 from pysqlq.records import ScheduleDefinition, Tick
-from tests.sql.model import LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel, SchedulesModel
+from tests.sql.model import ALIVE_THRESHOLD, LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel, SchedulesModel
 
 SORTS_OF_WORKER = [(["*"], None), (["b", "a*"], "never"), (["ab"], None), (["*"], "only")]
 SUPERVISOR = 999
@@ -50,9 +52,13 @@ class QueueMachine(RuleBasedStateMachine):
     def new_worker(self, index):
         patterns, suspects = SORTS_OF_WORKER[index]
         worker = self.db.worker(
-            queues=patterns, suspects=suspects, supervisor_id=SUPERVISOR, heartbeat_interval=1e6, alive_threshold=0.5
+            queues=patterns,
+            suspects=suspects,
+            supervisor_id=SUPERVISOR,
+            heartbeat_interval=1e6,
+            alive_threshold=ALIVE_THRESHOLD,
         )
-        self.model.workers[index : index + 1] = [ModelWorker(worker.id, patterns, suspects)]
+        self.model.workers[index : index + 1] = [ModelWorker(worker.id, patterns, suspects, self.db.now)]
         return worker
 
     @rule(
@@ -87,6 +93,7 @@ class QueueMachine(RuleBasedStateMachine):
     )
     def work(self, index, outcomes, idle, ahead, tasks, start_within, repeated):
         worker, in_model = self.workers[index], self.model.workers[index]
+        in_model.heartbeat_at = self.db.now
         ended = list(zip(self.model.held_by(in_model), outcomes, strict=False))
         outcomes_sent = [{"id": job.id, "outcome": outcome} | DETAILS.get(outcome, {}) for job, outcome in ended]
         self.model.record(in_model, ended, company=5)
@@ -148,6 +155,10 @@ class QueueMachine(RuleBasedStateMachine):
     def change_matching(self, operation, queue, more):
         selection = {"queue": queue, **more}
         low_id, high_id = min(self.model.jobs, default=1), max(self.model.jobs, default=1)
+        found, _ = self.db.store.find_jobs(selection, low_id, high_id, newest_first=False, page_size=999)
+        assert [job.id for job in found] == [job.id for job in self.model.matching(selection)]
+        counted = self.db.store.count_matching(operation, selection, low_id, high_id).jobs
+        assert counted == sum(job.state in APPLIES_TO[operation] for job in found)
         changed = self.db.store.change_matching(operation, selection, low_id, high_id)
         assert changed == (self.model.change_matching(operation, selection), None)
 
@@ -172,15 +183,35 @@ class QueueMachine(RuleBasedStateMachine):
         for worker in self.model.workers:
             worker.unknown_tasks.pop("limited", None)
 
-    @rule(index=WORKERS)
-    def prune(self, index):
+    @rule(index=WORKERS, by_hand=st.booleans())
+    def prune(self, index, by_hand):
         dead, living = self.workers[index], [worker.id for worker in self.workers if worker is not self.workers[index]]
         self.let_time_pass_and_dispatch(1, 0)
         self.db.store.heartbeat(living)
+        for worker in self.model.workers:
+            worker.heartbeat_at = self.db.now if worker.id in living else worker.heartbeat_at
+        self.check_health()
         assert self.db.store.list_needs(living[0]) == {dead.id: "prune"}
-        assert [row[0] for row in self.db.store.prune(living[0])] == [dead.id]
+        if by_hand:
+            assert self.db.store.release_process(dead.id) == (1, len(self.model.held_by(self.model.workers[index])))
+        else:
+            assert [row[0] for row in self.db.store.prune(living[0])] == [dead.id]
         self.model.lose(self.model.workers[index])
         self.workers[index] = self.new_worker(index)
+
+    def check_health(self):
+        store, model = self.db.store, self.model
+        alive = {process.id: process.health != "dead" for process in store.survey_processes()}
+        assert alive == {worker.id: model.is_alive(worker) for worker in model.workers}
+        assert [(death.process_id, death.released) for death in store.list_deaths()] == model.deaths
+        assert {row.queue: row.jobs for row in store.list_backlogs(999) if row.kind == "overdue"} == model.overdue()
+        tallies = Counter()
+        for bucket in store.list_task_stats(None):
+            tallies[bucket.task, bucket.measure] += bucket.jobs * (bucket.measure != "wait")
+        assert tallies == model.tallies
+
+    def teardown(self):
+        self.check_health()
 
     @invariant()
     def jobs_agree(self):
@@ -341,6 +372,10 @@ class SchedulesMachine(RuleBasedStateMachine):
         ticks = [Tick(self.definition(name), True, now + at, now + again) for name, (at, again) in offers.items()]
         expected = {tick.definition.name for tick in ticks if self.model.tick(tick.definition.name, *tick[2:])}
         assert self.db.store.tick_all(self.scheduler.id, ticks).keys() == expected
+
+    @rule(name=NAMES)
+    def run_by_hand(self, name):
+        assert bool(self.db.store.run_schedule(name, None)) == self.model.run_by_hand(name)
 
     @invariant()
     def schedules_agree(self):

@@ -12,7 +12,7 @@
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
---   'worker'         a worker that serves its queue and priority
+--   'worker'         a live worker that serves its queue and priority
 --   'claim'          nothing but the jobs ahead of it
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_get_wait;

@@ -6,5 +6,7 @@ SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
        j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
        IF(j.process_id = -1, 'an open transaction',
           (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id)) AS held_by,
-       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors, j.wait_kind, j.batch_id
+       CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors, j.wait_kind, j.batch_id,
+       -- A worker need not say how long a job ran.
+       COALESCE(j.run_time, TIMESTAMPDIFF(MICROSECOND, j.started_at, j.succeeded_at) / 1e6) AS run_time
 FROM sqlq_job_rows j;

@@ -1,52 +1,35 @@
 -- CALL sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
--- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection is a JSON object with any of
--- state, queue and task, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
+-- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection has the filters of
+-- find_jobs, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
 -- order, and changes up to 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
 -- Locks: to cancel or discard, waits for the matching jobs' unique keys. Then waits for those jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_matching;
 CREATE PROCEDURE sqlq_change_matching(
     p_action LONGBLOB, p_selection LONGTEXT CHARSET utf8mb4, p_low_id BIGINT, p_high_id BIGINT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_most_read INT DEFAULT 10000;
     DECLARE v_most_changed INT DEFAULT 1000;
     DECLARE v_frees_keys BOOLEAN DEFAULT p_action IN ('cancel', 'discard');
-    DECLARE v_states VARCHAR(100) CHARSET ascii DEFAULT CASE p_action
-        WHEN 'retry' THEN 'failed,cancelled'
-        WHEN 'restart' THEN 'failed,cancelled'
-        WHEN 'cancel' THEN 'scheduled,ready,blocked,claimed'
-        WHEN 'discard' THEN 'scheduled,ready,blocked,finished,failed,cancelled'
-        WHEN 'run_now' THEN 'scheduled'
-    END;
-    DECLARE v_state VARCHAR(20) CHARSET ascii;
-    DECLARE v_ids LONGTEXT CHARSET utf8mb4 DEFAULT '[]';
-    DECLARE v_last_id, v_next_id, v_held_up_id BIGINT;
+    DECLARE v_condition, v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_next_id, v_held_up_id BIGINT;
     DECLARE v_changed INT;
     DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
-    IF v_states IS NULL THEN
-        CALL sqlq_refuse('the action must be retry, restart, cancel, discard or run_now');
-    ELSEIF p_low_id IS NULL OR p_high_id IS NULL THEN
-        CALL sqlq_refuse('low_id and high_id must be integers');
-    END IF;
-    CALL sqlq_check_selection(p_selection);
-    SET v_state = JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.state'));
     CALL sqlq_begin(v_own);
-
     -- The page is chosen without locks, so that jobs which don't match are never held or waited for.
-    IF v_state IS NULL OR FIND_IN_SET(v_state, v_states) THEN
-        CALL sqlq_scan_jobs(COALESCE(v_state, v_states), p_low_id, p_high_id, v_most_read, v_ids, v_last_id);
+    CALL sqlq_scan_jobs(COALESCE(p_action, ''), p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
+    IF JSON_LENGTH(v_ids) > v_most_changed THEN
+        SET v_next_id = JSON_UNQUOTE(JSON_EXTRACT(v_ids, CONCAT('$[', v_most_changed, ']')));
+        SET v_ids = CONCAT(SUBSTRING_INDEX(v_ids, ',', v_most_changed), ']');
     END IF;
-    CALL sqlq_keep_matching(v_ids, p_selection, FALSE, v_most_changed);
-    IF JSON_LENGTH(v_ids) = v_most_changed THEN
-        SET v_last_id = JSON_UNQUOTE(JSON_EXTRACT(v_ids, CONCAT('$[', v_most_changed - 1, ']')));
-    END IF;
-    SET v_next_id = IF(v_last_id < p_high_id, v_last_id + 1, NULL);
 
     IF v_frees_keys THEN
         CALL sqlq_hold_unique_keys(v_ids, TRUE, v_held_up_id);
     END IF;
-    CALL sqlq_keep_matching(v_ids, p_selection, TRUE, v_most_changed);
+    CALL sqlq_read_matching(
+        CONCAT('JSON_TABLE(''', v_ids, ''', ''$[*]'' COLUMNS (id BIGINT PATH ''$'')) given ',
+               'STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) WHERE j.id = given.id'),
+        v_condition, TRUE, v_ids);
 
     -- A job may have got its key since, and a producer may hold that. The next call waits for it, with no job in hand.
     -- A caller's transaction keeps its jobs from call to call, and its snapshot may show a key that is long gone.

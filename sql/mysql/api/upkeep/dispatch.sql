@@ -1,11 +1,11 @@
 -- CALL sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first, after doing as sqlq_follow_up. Returns one row: dispatched.
--- Locks: tries the jobs, and as sqlq_follow_up.
+-- earliest first, after doing as sqlq_fold_tallies and sqlq_follow_up. Returns one row: dispatched.
+-- Locks: as those two, and then tries the jobs.
 DROP PROCEDURE IF EXISTS sqlq_dispatch;
 CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_wanted INT;
+    DECLARE v_wanted, v_tallies INT;
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
@@ -14,6 +14,8 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_size_limit('jobs per call', v_wanted);
     SET v_wanted = LEAST(p_batch_size, v_wanted);
     CALL sqlq_begin(v_own);
+    CALL sqlq_size_limit('tallies per dispatch', v_tallies);
+    CALL sqlq_fold_oldest(v_own, v_tallies, v_count);
     CALL sqlq_follow_due_notes(v_own, v_count);
     -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
     SELECT CONCAT('[', GROUP_CONCAT(id), ',0]') INTO v_ids FROM (

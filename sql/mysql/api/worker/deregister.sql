@@ -1,6 +1,6 @@
 -- CALL sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
--- are charged a crash. Safe to repeat.
+-- are charged a crash, and the death is noted. Safe to repeat.
 -- Returns one row: released, the number of jobs.
 -- Locks: as sqlq_forget_process.
 DROP PROCEDURE IF EXISTS sqlq_deregister;

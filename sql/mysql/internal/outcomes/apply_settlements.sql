@@ -10,9 +10,18 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_size_limit('seconds', v_longest_wait);
     UPDATE JSON_TABLE(p_settlements, '$[*]' COLUMNS (
         id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', step VARCHAR(10) PATH '$.step', ending VARCHAR(10) PATH '$.ending',
-        wait DOUBLE PATH '$.wait', suspect_group INT PATH '$.suspect_group')) given
+        wait DOUBLE PATH '$.wait', suspect_group INT PATH '$.suspect_group', run_time DOUBLE PATH '$.run_time')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.state = CASE WHEN given.ending IS NOT NULL THEN 'claimed'
+    -- A server may assign these in turn or all at once, so none reads a column that comes before it.
+    SET j.run_time = IF(given.run_time IS NULL AND given.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'snoozed', 'waiting'),
+                        j.run_time,
+                        COALESCE(j.earlier_runs, 0) + COALESCE(given.run_time, TIMESTAMPDIFF(MICROSECOND, j.started_at, v_now) / 1e6)),
+        j.earlier_runs = CASE
+            WHEN given.outcome = 'waiting'
+            THEN COALESCE(j.earlier_runs, 0) + COALESCE(given.run_time, TIMESTAMPDIFF(MICROSECOND, j.started_at, v_now) / 1e6)
+            WHEN given.run_time IS NULL AND given.outcome NOT IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'snoozed')
+            THEN j.earlier_runs END,
+        j.state = CASE WHEN given.ending IS NOT NULL THEN 'claimed'
                        WHEN given.wait > 0 OR given.suspect_group IS NOT NULL THEN 'scheduled' ELSE 'ready' END,
         j.suspect_group = given.suspect_group, j.wait_kind = IF(given.suspect_group IS NULL, NULL, 'suspect'),
         j.waits_on = IF(given.suspect_group IS NULL, NULL, 'empty worker'),

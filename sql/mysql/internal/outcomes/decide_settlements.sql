@@ -15,7 +15,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
 
     WITH held AS (
-        SELECT j.id, j.attempts, j.crashes, j.lone_crashes, j.needs_keys, j.cancel_requested, j.suspect_group, given.wait, given.company,
+        SELECT j.id, j.attempts, j.crashes, j.lone_crashes, j.needs_keys, j.cancel_requested, j.suspect_group, given.wait, given.company, given.run_time,
                TIMESTAMPDIFF(MICROSECOND, COALESCE(j.unknown_since, v_now), v_now) / 1e6 AS unknown_for,
                IF(given.outcome = 'keyed' AND r.lacks_keys, 'unknown', given.outcome) AS outcome,
                given.outcome = 'keyed' AND r.lacks_keys AS has_wrong_keys, given.error IS NOT NULL AS has_error,
@@ -23,7 +23,8 @@ SQL SECURITY INVOKER BEGIN
                ROW_NUMBER() OVER (PARTITION BY j.id ORDER BY given.position) AS number
         FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
             position FOR ORDINALITY, id BIGINT PATH '$.id', outcome VARCHAR(40) CHARSET utf8mb4 PATH '$.outcome',
-            error LONGTEXT CHARSET utf8mb4 PATH '$.error', wait DOUBLE PATH '$.wait', company INT PATH '$.company')) given
+            error LONGTEXT CHARSET utf8mb4 PATH '$.error', wait DOUBLE PATH '$.wait', company INT PATH '$.company',
+            run_time DOUBLE PATH '$.run_time')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id STRAIGHT_JOIN sqlq_job_rules r ON r.id = j.id
         WHERE given.outcome <> 'finished' AND j.process_id = p_process_id
     ), chosen AS (
@@ -49,7 +50,7 @@ SQL SECURITY INVOKER BEGIN
         FROM chosen c
     )
     SELECT CONCAT('[', GROUP_CONCAT(JSON_OBJECT(
-        'id', id, 'outcome', outcome, 'step', step,
+        'id', id, 'outcome', outcome, 'step', step, 'run_time', run_time,
         'ending', CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END,
         'wait', CASE step WHEN 'retry' THEN COALESCE(wait, 5 + POWER(attempts, 4)) WHEN 'snoozed' THEN wait WHEN 'suspect' THEN 0
                           WHEN 'unknown' THEN LEAST(5 + unknown_for, 60) END,

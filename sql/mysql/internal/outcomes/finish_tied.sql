@@ -21,17 +21,21 @@ SQL SECURITY INVOKER BEGIN
         IF JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error') THEN
             CALL sqlq_size_limit('error characters', v_error_characters);
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
-                id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome',
+                id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', run_time DOUBLE PATH '$.run_time',
                 result LONGTEXT CHARSET utf8mb4 PATH '$.result', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-                j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters)
+                j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters),
+                j.run_time = given.run_time + COALESCE(j.earlier_runs, 0)
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id;
-        ELSE
-            UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        ELSE  -- Without long text columns, JSON_TABLE is much quicker.
+            UPDATE JSON_TABLE(COALESCE(p_outcomes, p_job_ids), '$[*]' COLUMNS (
+                bare_id BIGINT PATH '$', id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', run_time DOUBLE PATH '$.run_time')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = COALESCE(given.id, given.bare_id)
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-                j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL, j.wait_kind = NULL, j.waits_on = NULL;
+                j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL, j.wait_kind = NULL, j.waits_on = NULL,
+                j.run_time = given.run_time + COALESCE(j.earlier_runs, 0)
+            WHERE p_outcomes IS NULL OR (given.outcome = 'finished' AND j.process_id = p_process_id);
         END IF;
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         IF NOT v_preserve THEN

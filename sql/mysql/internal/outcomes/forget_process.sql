@@ -36,6 +36,8 @@ SQL SECURITY INVOKER BEGIN
             UPDATE sqlq_fairness SET cursors = v_cursors WHERE id = 1;
         END IF;
     END IF;
+    INSERT INTO sqlq_deaths (process_id, kind, hostname, pid, heartbeat_at, noticed_at, released)
+    SELECT id, kind, hostname, pid, heartbeat_at, UTC_TIMESTAMP(6), p_released FROM sqlq_processes WHERE id = p_process_id AND p_crashed;
     DELETE FROM sqlq_processes WHERE id = p_process_id;
     IF v_carries THEN
         CALL sqlq_choose_rules();

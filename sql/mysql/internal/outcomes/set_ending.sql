@@ -1,6 +1,6 @@
 -- sqlq_set_ending(ending, job_ids, process_id, outcomes, OUT changed): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. A process's are given as the 'finished' entries of outcomes, and not as job_ids.
+--   'finished'   They succeeded. A process's are given as the 'finished' entries of outcomes, and not as job_ids, and are tallied.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
@@ -24,6 +24,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_finish_tied(p_job_ids, NULL, NULL, p_changed);
 
     ELSEIF p_ending = 'finished' THEN
+        CALL sqlq_tally_attempts(p_process_id, p_outcomes);
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         SET v_is_bare = v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error');
         -- A job that is tied to no other needs one statement, and the rest are left for sqlq_finish_tied.
@@ -32,22 +33,25 @@ SQL SECURITY INVOKER BEGIN
             SET v_id = IF(JSON_VALUE(p_outcomes, '$[0].outcome') = 'finished', JSON_VALUE(p_outcomes, '$[0].id'), NULL);
             UPDATE sqlq_job_rows
             SET state = 'finished', finished_at = v_now, succeeded_at = v_now, process_id = NULL,
-                holds_slot = FALSE, unique_key = NULL, error = NULL
+                holds_slot = FALSE, unique_key = NULL, error = NULL,
+                run_time = JSON_VALUE(p_outcomes, '$[0].run_time') + COALESCE(earlier_runs, 0)
             WHERE id = v_id AND process_id = p_process_id AND batch_id IS NULL AND NOT is_watched AND NOT has_terms;
         ELSEIF v_is_bare THEN
-            UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
+            UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
+                id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', run_time DOUBLE PATH '$.run_time')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-                j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL
+                j.holds_slot = FALSE, j.unique_key = NULL, j.error = NULL, j.run_time = given.run_time + COALESCE(j.earlier_runs, 0)
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms;
         ELSEIF v_preserve THEN
             CALL sqlq_size_limit('error characters', v_error_characters);
             UPDATE JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
-                id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome',
+                id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', run_time DOUBLE PATH '$.run_time',
                 result LONGTEXT CHARSET utf8mb4 PATH '$.result', error LONGTEXT CHARSET utf8mb4 PATH '$.error')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             SET j.state = 'finished', j.finished_at = v_now, j.succeeded_at = v_now, j.process_id = NULL,
-                j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters)
+                j.holds_slot = FALSE, j.unique_key = NULL, j.result = given.result, j.error = LEFT(given.error, v_error_characters),
+                j.run_time = given.run_time + COALESCE(j.earlier_runs, 0)
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms;
         ELSE
             SELECT COUNT(*) > 0 INTO v_any_edge FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given

@@ -5,7 +5,7 @@ DROP PROCEDURE IF EXISTS sqlq_settle_claims;
 CREATE PROCEDURE sqlq_settle_claims(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids, v_started_holders, v_unstarted_holders, v_left_tasks, v_absorbing, v_settlements LONGTEXT CHARSET utf8mb4;
-    DECLARE v_reworded, v_to_report, v_failed, v_cancelled, v_discarded LONGTEXT CHARSET utf8mb4;
+    DECLARE v_reworded, v_to_report, v_failed, v_cancelled, v_discarded, v_to_tally LONGTEXT CHARSET utf8mb4;
     DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long BOOLEAN;
     DECLARE v_retried, v_changed INT;
 
@@ -43,11 +43,13 @@ SQL SECURITY INVOKER BEGIN
     SELECT GROUP_CONCAT(IF(error IS NULL, NULL, id)), COALESCE(SUM(step = 'retry'), 0),
            CONCAT('[', GROUP_CONCAT(IF(is_reported, JSON_OBJECT('id', id, 'outcome', outcome, 'ending', ending), NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(ending = 'failed', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending = 'cancelled', id, NULL)), ']'),
-           CONCAT('[', GROUP_CONCAT(IF(ending = 'discarded', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending IS NULL, NULL, id)), ']')
-    INTO v_reworded, v_retried, v_to_report, v_failed, v_cancelled, v_discarded, v_ids
+           CONCAT('[', GROUP_CONCAT(IF(ending = 'discarded', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending IS NULL, NULL, id)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(step = 'retry' OR ending = 'failed',
+                                       JSON_OBJECT('id', id, 'outcome', COALESCE(ending, 'retried'), 'run_time', run_time), NULL)), ']')
+    INTO v_reworded, v_retried, v_to_report, v_failed, v_cancelled, v_discarded, v_ids, v_to_tally
     FROM JSON_TABLE(v_settlements, '$[*]' COLUMNS (
         id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', step VARCHAR(10) PATH '$.step', ending VARCHAR(10) PATH '$.ending',
-        error VARCHAR(200) PATH '$.error', is_reported INT PATH '$.is_reported')) decided;
+        error VARCHAR(200) PATH '$.error', is_reported INT PATH '$.is_reported', run_time DOUBLE PATH '$.run_time')) decided;
 
     CALL sqlq_store_errors(p_process_id, p_outcomes, v_reworded);
     IF v_reworded IS NOT NULL THEN
@@ -55,6 +57,9 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_to_report IS NOT NULL THEN
         CALL sqlq_enqueue_reports(v_to_report);
+    END IF;
+    IF v_to_tally IS NOT NULL THEN
+        CALL sqlq_tally_attempts(p_process_id, v_to_tally);
     END IF;
     CALL sqlq_apply_settlements(v_settlements);
     IF v_any_long THEN

@@ -17,7 +17,11 @@ SQL SECURITY INVOKER BEGIN
         j.errors = IF(given.outcome IN ('unknown', 'unfit'), j.errors, JSON_REMOVE(
             JSON_ARRAY_APPEND(COALESCE(j.errors, '[]'), '$', JSON_OBJECT(
                 -- Without + 0, MariaDB writes the number as a string.
-                'attempt', j.attempts, 'at', v_now + 0, 'error', LEFT(given.error, v_listed_error_characters))),
+                'attempt', j.attempts, 'at', v_now + 0,
+                -- A long error loses its middle, since it starts with its class and ends with the line that raised it.
+                'error', IF(CHAR_LENGTH(given.error) <= v_listed_error_characters, given.error, CONCAT(
+                    LEFT(given.error, v_listed_error_characters DIV 4), '\n...\n',
+                    RIGHT(given.error, v_listed_error_characters * 3 DIV 4 - 5))))),
             IF(JSON_LENGTH(j.errors) >= v_listed_errors, '$[0]', '$.nothing')))
     WHERE given.outcome <> 'finished' AND given.error IS NOT NULL AND j.process_id = p_process_id
       AND FIND_IN_SET(given.id, p_except_ids) IS NOT TRUE;

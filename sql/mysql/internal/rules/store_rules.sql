@@ -37,13 +37,13 @@ SQL SECURITY INVOKER BEGIN
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
         key_rule, unique_argument, unique_position,
-        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms)
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions)
     SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
            unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
            wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
            key_rule, unique_argument, unique_position,
            limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position,
-           limit_discards IN ('true', '1'), IF(LEFT(terms, 1) = '{', CONCAT(terms), NULL)
+           limit_discards IN ('true', '1'), IF(LEFT(terms, 1) = '{', CONCAT(terms), NULL), CONCAT(positions)
     FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
         name TEXT CHARSET utf8mb4 PATH '$.name',
         queue TEXT CHARSET utf8mb4 PATH '$.queue',
@@ -71,7 +71,8 @@ SQL SECURITY INVOKER BEGIN
         rate_argument TEXT CHARSET utf8mb4 PATH '$.rate_argument',
         rate_position INT PATH '$.rate_position',
         limit_discards VARCHAR(5) PATH '$.limit_discards',
-        terms JSON PATH '$.terms')) given;
+        terms JSON PATH '$.terms',
+        positions JSON PATH '$.positions')) given;
 
     gates: LOOP
         CALL sqlq_next_waited_gate(v_gate);

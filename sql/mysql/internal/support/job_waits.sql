@@ -7,7 +7,7 @@ SELECT j.id, j.waits_on,
                 WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
             WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
             WHEN NOT EXISTS (
-                SELECT 1 FROM sqlq_serves s
+                SELECT 1 FROM sqlq_live_ranges s
                 WHERE j.queue BETWEEN s.first_name AND s.last_name
                   AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
             ELSE 'claim' END AS wait_kind

@@ -19,6 +19,7 @@ SQL SECURITY INVOKER BEGIN
         WHEN 'read ahead args bytes' THEN 32768  -- A job with larger arguments is claimed only for an idle thread.
         WHEN 'slots per rate' THEN 200  -- More than these are merged.
         WHEN 'remembered releases' THEN 50
+        WHEN 'tallies per dispatch' THEN 3000
         WHEN 'parents' THEN 10000
         WHEN 'steps' THEN 50000  -- This and the next two are for one job.
         WHEN 'step bytes' THEN 67108864

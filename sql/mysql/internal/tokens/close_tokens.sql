@@ -29,9 +29,11 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_open IS NOT NULL THEN
         SELECT CONCAT('[', GROUP_CONCAT(JSON_OBJECT(
-                   'id', id, 'outcome', 'errored', 'error', 'Rolled back: the transaction that completed it did not commit')), ']')
+                   'id', id, 'outcome', 'errored', 'error', 'Rolled back: the transaction that completed it did not commit',
+                   'run_time', run_time)), ']')
         INTO v_overruling FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
-            id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', completed VARCHAR(5) PATH '$.completed')) given
+            id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', completed VARCHAR(5) PATH '$.completed',
+            run_time DOUBLE PATH '$.run_time')) given
         WHERE outcome = 'finished' AND (completed IN ('true', '1') OR p_process_id = -1) AND FIND_IN_SET(id, v_open);
     END IF;
     IF v_overruling IS NOT NULL THEN

@@ -10,11 +10,13 @@ SQL SECURITY INVOKER BEGIN
 
     SET p_finished = 0;
     REPEAT  -- All the results might not fit in one value, so each round takes about a megabyte of them.
-        SELECT CONCAT('[', GROUP_CONCAT(CONCAT('{"outcome":"finished","id":', id, COALESCE(CONCAT(',"result":', JSON_QUOTE(result)), ''), '}')), ']')
+        SELECT CONCAT('[', GROUP_CONCAT(CONCAT('{"outcome":"finished","id":', id, COALESCE(CONCAT(',"run_time":', run_time), ''),
+                                               COALESCE(CONCAT(',"result":', JSON_QUOTE(result)), ''), '}')), ']')
         INTO v_successes FROM (
-            SELECT t.job_id AS id, COALESCE(t.result, given.result) AS result,
+            SELECT t.job_id AS id, COALESCE(t.result, given.result) AS result, given.run_time,
                    SUM(LENGTH(t.result)) OVER (ORDER BY t.job_id) - COALESCE(LENGTH(t.result), 0) AS bytes_before
-            FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', result LONGTEXT CHARSET utf8mb4 PATH '$.result')) given
+            FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (
+                id BIGINT PATH '$.id', run_time DOUBLE PATH '$.run_time', result LONGTEXT CHARSET utf8mb4 PATH '$.result')) given
             STRAIGHT_JOIN sqlq_tokens t FORCE INDEX (PRIMARY) ON t.job_id = given.id STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             WHERE FIND_IN_SET(given.id, p_job_ids) AND j.process_id = p_process_id) completed
         WHERE COALESCE(bytes_before, 0) < 1000000;

@@ -12,7 +12,7 @@
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
---   'worker'         a worker that serves its queue and priority
+--   'worker'         a live worker that serves its queue and priority
 --   'claim'          nothing but the jobs ahead of it
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_get_wait(job_id bigint) RETURNS TABLE (wait_kind text, waits_on text)
@@ -21,7 +21,8 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
                 WHEN j.state = 'scheduled' THEN CASE WHEN j.unknown_since IS NOT NULL THEN 'task'
                     WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
                 WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
-                WHEN NOT EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority)) THEN 'worker'
+                WHEN NOT EXISTS (SELECT FROM sqlq_live_ranges() s WHERE j.queue BETWEEN s.first_name AND s.last_name
+                                   AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
                 ELSE 'claim' END,
            j.waits_on
     FROM sqlq_job_rows j WHERE j.id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = $1), $1)

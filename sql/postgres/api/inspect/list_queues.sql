@@ -1,13 +1,14 @@
 -- sqlq_list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
--- oldest_wait is the seconds since the oldest ready job fell due. served is whether a registered worker lists the queue.
+-- oldest_wait is the seconds since the oldest ready job fell due. served is whether a worker that is not dead lists the queue.
 -- Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_queues(cap integer)
 RETURNS TABLE (queue text, state text, jobs bigint, capped boolean, oldest_wait double precision, served boolean)
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+    WITH ranges AS MATERIALIZED (SELECT * FROM sqlq_live_ranges())
     SELECT c.queue, c.state, c.jobs, c.capped,
            (SELECT date_part('epoch', sqlq_now() - greatest(run_at, created_at)) FROM sqlq_job_rows WHERE id = c.first_id),
-           EXISTS (SELECT FROM sqlq_process_queues q WHERE c.queue BETWEEN q.first_name AND q.last_name)
+           EXISTS (SELECT FROM ranges q WHERE c.queue BETWEEN q.first_name AND q.last_name)
     FROM (
         SELECT queue, 'ready' AS state, count(*) AS jobs, false AS capped, min(id) AS first_id
         FROM sqlq_job_rows WHERE state = 'ready' GROUP BY queue

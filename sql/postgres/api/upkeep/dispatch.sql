@@ -1,6 +1,6 @@
 -- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first, after doing as sqlq_follow_up. Returns one row: dispatched.
--- Locks: tries the jobs, and as sqlq_follow_up.
+-- earliest first, after doing as sqlq_fold_tallies and sqlq_follow_up. Returns one row: dispatched.
+-- Locks: as those two, and then tries the jobs.
 CREATE OR REPLACE FUNCTION sqlq_dispatch(batch_size integer, OUT dispatched integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -9,6 +9,7 @@ AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
 BEGIN
+    PERFORM sqlq_fold_tallies(sqlq_size_limit('tallies per dispatch'));
     PERFORM sqlq_follow_up(NULL);
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL
     WHERE id = ANY (ARRAY(

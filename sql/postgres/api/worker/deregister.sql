@@ -1,6 +1,6 @@
 -- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
--- are charged a crash. Safe to repeat.
+-- are charged a crash, and the death is noted. Safe to repeat.
 -- Returns one row: released, the number of jobs.
 -- Locks: waits for the process's row, then its jobs in id order, then the row of totals, then as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
@@ -35,6 +35,8 @@ BEGIN
     END IF;
     UPDATE sqlq_fairness SET cursors = v_cursors
     WHERE v_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
+    INSERT INTO sqlq_deaths (process_id, kind, hostname, pid, heartbeat_at, noticed_at, released)
+    SELECT id, kind, hostname, pid, heartbeat_at, sqlq_now(), released FROM sqlq_processes WHERE id = process_id AND crashed;
     WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
     UPDATE sqlq_samples s
     SET finished = s.finished + gone.finished + v_completed, retried = s.retried + gone.retried, failed = s.failed + gone.failed

@@ -5,6 +5,7 @@ CREATE OR REPLACE FUNCTION sqlq_record_outcomes(p_process_id bigint, p_outcomes 
 LANGUAGE plpgsql AS $$
 DECLARE
     v_finished bigint[];
+    v_run_times double precision[];
     v_details jsonb;
     v_others jsonb;
     v_any_is_bad boolean;
@@ -13,11 +14,12 @@ BEGIN
         PERFORM sqlq_refuse('outcomes must be a JSON array');
     END IF;
     SELECT array_agg((o ->> 'id')::bigint) FILTER (WHERE outcome = 'finished'),
+           array_agg((nullif(o -> 'run_time', 'null'))::double precision) FILTER (WHERE outcome = 'finished'),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome = 'finished' AND o ?| '{result,error}'),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome <> 'finished' AND o ->> 'id' IS NOT NULL),
            bool_or((outcome IN ('finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
                                 'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting')) IS NOT TRUE)
-    INTO v_finished, v_details, v_others, v_any_is_bad
+    INTO v_finished, v_run_times, v_details, v_others, v_any_is_bad
     FROM (SELECT o, o ->> 'outcome' AS outcome FROM jsonb_array_elements(p_outcomes) o OFFSET 0) given;
     IF v_any_is_bad THEN
         PERFORM sqlq_refuse('each outcome needs an "id" and a known "outcome"');
@@ -32,5 +34,5 @@ BEGIN
     IF v_finished IS NULL THEN
         RETURN 0;
     END IF;
-    RETURN sqlq_set_ending('finished', v_finished, p_process_id, v_details);
+    RETURN sqlq_set_ending('finished', v_finished, p_process_id, v_details, v_run_times);
 END $$;

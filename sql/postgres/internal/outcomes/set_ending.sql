@@ -1,6 +1,7 @@
--- sqlq_set_ending(ending, job_ids, process_id, outcomes): the one routine through which jobs end or reopen.
+-- sqlq_set_ending(ending, job_ids, process_id, outcomes, run_times): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
 --   'finished'   They succeeded. outcomes has, under its id, the outcome of each that has a result or an error.
+--                run_times is read side by side with job_ids. A process's successes are tallied.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
@@ -9,7 +10,8 @@
 -- Returns how many jobs changed.
 -- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done that.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
-    p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL)
+    p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL,
+    p_run_times double precision[] DEFAULT NULL)
 RETURNS integer LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
 SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
@@ -25,20 +27,25 @@ DECLARE
     v_watched bigint[];
     v_with_terms bigint[];
     v_not_kept bigint[];
+    v_tasks text[];  -- This and the next two have an element for each success.
+    v_run_times double precision[];
+    v_waits double precision[];
 BEGIN
     CASE p_ending
     WHEN 'finished' THEN
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         WITH done AS (
-            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NOT DISTINCT FROM p_process_id
+            DELETE FROM sqlq_job_rows USING (SELECT unnest(p_job_ids) AS job_id, unnest(p_run_times) AS last_run ORDER BY 1) given
+            WHERE id = given.job_id AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
-                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key, is_long
+                      unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key, is_long,
+                      last_run + coalesce(earlier_runs, 0) AS run_time
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
-                result, error, errors, batch_id)
+                result, error, errors, batch_id, run_time)
             SELECT id, created_at, run_at, started_at, v_now, priority, attempts, crashes, queue, task, args, meta,
-                   outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id
+                   outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id, run_time
             FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
             -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
             WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
@@ -50,9 +57,15 @@ BEGIN
                jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
                    FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL),
                array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
-               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
-        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept FROM done;
+               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END,
+               array_agg(task), array_agg(coalesce(run_time, date_part('epoch', v_now - started_at))),
+               array_agg(date_part('epoch', started_at - greatest(run_at, created_at)))
+        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept, v_tasks, v_run_times, v_waits
+        FROM done;
 
+        IF p_process_id IS NOT NULL AND v_changed > 0 THEN
+            PERFORM sqlq_tally_attempts(v_tasks, NULL, v_run_times, v_waits);
+        END IF;
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
         END IF;

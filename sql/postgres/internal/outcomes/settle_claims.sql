@@ -43,16 +43,22 @@ BEGIN
     END IF;
 
     WITH stepped AS (
-        SELECT j.id, j.attempts, j.needs_keys, j.suspect_group, j.unknown_since, o.*,
+        SELECT j.id, j.attempts, j.needs_keys, j.suspect_group, j.unknown_since, j.task, o.*,
+               coalesce(j.earlier_runs, 0) + coalesce(o.run_time, date_part('epoch', v_now - j.started_at)) AS ran_for,
+               date_part('epoch', j.started_at - greatest(j.run_at, j.created_at)) AS waited,
                -- A job claimed only for its keys still owns its unique key, and can't end while a producer relies on it.
                CASE WHEN j.id = ANY (v_absorbing) AND d.step IN ('cancelled', 'discarded', 'failed', 'no rerun', 'culprit')
                     THEN 'released' ELSE d.step END AS step
         FROM sqlq_job_rows j,
-             jsonb_to_record(p_outcomes -> j.id::text) o (outcome text, error text, wait double precision, company integer),
+             jsonb_to_record(p_outcomes -> j.id::text)
+                 o (outcome text, error text, wait double precision, company integer, run_time double precision),
              LATERAL (SELECT * FROM sqlq_decide_settlement(j, o.outcome, v_now, j.task = ANY (v_left_tasks)) OFFSET 0) d
         WHERE j.id = ANY (v_jobs.ids) OFFSET 0
     ), decided AS (
-        SELECT id, needs_keys, outcome, step,
+        SELECT id, task, needs_keys, outcome, step, ran_for, waited,
+               CASE WHEN run_time IS NOT NULL OR outcome IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'snoozed', 'waiting')
+                    THEN ran_for END AS run_time,
+               CASE WHEN step = 'retry' THEN 'retried' WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' END AS counts_as,
                CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
                CASE step WHEN 'retry' THEN coalesce(wait, 5 + attempts::float8 ^ 4) WHEN 'snoozed' THEN wait WHEN 'suspect' THEN 0
                          WHEN 'unknown' THEN least(5 + date_part('epoch', v_now - coalesce(unknown_since, v_now)), 60) END AS wait,
@@ -68,7 +74,9 @@ BEGIN
            array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
            array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
            array_agg(id) FILTER (WHERE outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
-                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report
+                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report,
+           array_agg(task) FILTER (WHERE counts_as IS NOT NULL) AS tasks, array_agg(counts_as) FILTER (WHERE counts_as IS NOT NULL) AS counted,
+           array_agg(ran_for) FILTER (WHERE counts_as IS NOT NULL) AS run_times, array_agg(waited) FILTER (WHERE counts_as IS NOT NULL) AS waits
     INTO v_decided FROM decided;
 
     IF v_decided.to_report IS NOT NULL THEN
@@ -78,8 +86,11 @@ BEGIN
     IF v_jobs.long IS NOT NULL THEN
         PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
     END IF;
-    UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
-    WHERE id = p_process_id AND (v_decided.retried > 0 OR v_decided.failed IS NOT NULL);
+    IF v_decided.counted IS NOT NULL THEN
+        PERFORM sqlq_tally_attempts(v_decided.tasks, v_decided.counted, v_decided.run_times, v_decided.waits);
+        UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
+        WHERE id = p_process_id;
+    END IF;
     -- Their keys are locked by now, so this waits for nothing.
     DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(
         SELECT (SELECT k.ctid FROM sqlq_unique_keys k WHERE (k.task, k.unique_key, k.job_id) = (j.task, j.unique_key, j.id))

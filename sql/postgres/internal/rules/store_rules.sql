@@ -29,11 +29,11 @@ BEGIN
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
         key_rule, unique_argument, unique_position,
-        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms)
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions)
     SELECT name, queue, priority, wait, to_timestamp((given ->> 'run_at_epoch')::float8), unique_key, max_attempts,
            destroy_failed_jobs, rerun_interrupted, wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
            key_rule, unique_argument, unique_position,
-           limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms
+           limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions
     FROM jsonb_array_elements(declarations -> 'tasks') given, jsonb_populate_record(NULL::sqlq_tasks, given - 'run_at');
 
     INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 'epoch' FROM sqlq_waited_gates();

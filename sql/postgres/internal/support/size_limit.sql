@@ -16,6 +16,7 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'slots per rate' THEN 200  -- A rate with more rows than this has them merged.
         WHEN 'remembered releases' THEN 50
         WHEN 'jobs per call' THEN 10000
+        WHEN 'tallies per dispatch' THEN 3000
         WHEN 'parents' THEN 10000
         WHEN 'steps' THEN 50000  -- This and the next two are for one job.
         WHEN 'step bytes' THEN 67108864

@@ -25,7 +25,7 @@ BEGIN
     WITH closed AS (
         DELETE FROM sqlq_tokens WHERE job_id = ANY (ARRAY(SELECT job_id FROM sqlq_tokens WHERE job_id = ANY (v_ids) FOR UPDATE SKIP LOCKED))
         RETURNING job_id, is_completed, result, v_by_id -> job_id::text AS given)
-    SELECT array_agg(job_id), jsonb_agg(CASE
+    SELECT array_agg(job_id), jsonb_agg(jsonb_build_object('run_time', given -> 'run_time') || CASE
                WHEN is_completed THEN jsonb_build_object('id', job_id, 'outcome', 'finished', 'result', coalesce(result, given ->> 'result'))
                ELSE jsonb_build_object('id', job_id, 'outcome', 'errored', 'error', 'Rolled back: the transaction that completed it did not commit')
            END) FILTER (WHERE is_completed OR given @> '{"outcome": "finished", "completed": true}')

@@ -9,5 +9,7 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
        strftime('%Y-%m-%d %H:%M:%f', j.finished_at, 'unixepoch') AS finished_at, j.process_id,
        (SELECT coalesce(p.hostname || ':' || p.pid, p.hostname, p.pid, '') FROM sqlq_processes p WHERE p.id = j.process_id)
            AS held_by,
-       j.waits_on, j.errors, j.wait_kind, j.batch_id
+       j.waits_on, j.errors, j.wait_kind, j.batch_id,
+       -- A worker need not say how long a job ran.
+       coalesce(j.run_time, iif(j.state = 'finished', round(j.finished_at - j.started_at, 3), NULL)) AS run_time
 FROM sqlq_job_rows j;

@@ -1,12 +1,12 @@
 -- list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
--- oldest_wait is the seconds since the oldest ready job fell due. served is whether a registered worker lists the queue.
+-- oldest_wait is the seconds since the oldest ready job fell due. served is whether a worker that is not dead lists the queue.
 -- Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
 -- Locks: none.
 
 -- statement: read
 SELECT c.queue, c.state, c.jobs, c.capped,
        (SELECT now - max(run_at, created_at) FROM sqlq_job_rows, sqlq_clock WHERE id = c.first_id) AS oldest_wait,
-       EXISTS (SELECT 1 FROM sqlq_process_queues q WHERE c.queue BETWEEN q.first_name AND q.last_name) AS served
+       EXISTS (SELECT 1 FROM sqlq_live_ranges q WHERE c.queue BETWEEN q.first_name AND q.last_name) AS served
 FROM (
     SELECT queue, 'ready' AS state, count(*) AS jobs, 0 AS capped, min(id) AS first_id
     FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim WHERE state = 'ready' GROUP BY queue

@@ -1,6 +1,6 @@
 -- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
--- are charged a crash. Safe to repeat.
+-- are charged a crash, and the death is noted. Safe to repeat.
 -- Replies with the number of jobs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_deregister;
@@ -10,6 +10,9 @@ BEGIN
     INSERT INTO sqlq_read_ids VALUES (coalesce(NEW.running, '[]'));
     DELETE FROM sqlq_process_queues WHERE process_id = NEW.process_id;
     UPDATE sqlq_scratch SET reply = (SELECT count(*) FROM sqlq_job_rows WHERE process_id = NEW.process_id);
+    INSERT INTO sqlq_deaths (process_id, kind, hostname, pid, heartbeat_at, noticed_at, released)
+    SELECT id, kind, hostname, pid, heartbeat_at, now, (SELECT reply FROM sqlq_scratch) FROM sqlq_processes, sqlq_clock
+    WHERE id = NEW.process_id AND NEW.crashed;
     INSERT INTO sqlq_close_tokens SELECT NEW.process_id, json_group_array(json_object('id', id)) FROM sqlq_job_rows WHERE process_id = NEW.process_id;
     INSERT INTO sqlq_settle_claims
     SELECT NEW.process_id, json_group_array(json_object(

@@ -1,11 +1,13 @@
--- sqlq_apply_settlements(process_id, now, settlements, to_report, retried, failed, cancelled, discarded): writes what
--- sqlq_decide_settlements has decided, and ends the jobs in the last three arrays.
+-- sqlq_apply_settlements(process_id, now, settlements, to_report, retries, failures, failed, cancelled, discarded): writes what
+-- sqlq_decide_settlements has decided. It tallies retries and failures, and ends the jobs in the last three arrays.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_apply_settlements;
-CREATE VIEW sqlq_apply_settlements (process_id, now, settlements, to_report, retried, failed, cancelled, discarded) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE VIEW sqlq_apply_settlements (process_id, now, settlements, to_report, retries, failures, failed, cancelled, discarded)
+AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_apply_settlements_call INSTEAD OF INSERT ON sqlq_apply_settlements
 BEGIN
     INSERT INTO sqlq_enqueue_reports VALUES (NEW.to_report);
+    INSERT INTO sqlq_tally_attempts VALUES (NEW.process_id, 'retried', NEW.retries, NEW.now), (NEW.process_id, 'failed', NEW.failures, NEW.now);
     UPDATE sqlq_job_rows
     SET state = CASE WHEN s.ending IS NOT NULL THEN state WHEN s.wait > 0 OR s.new_group IS NOT NULL THEN 'scheduled' ELSE 'ready' END,
         suspect_group = s.new_group, wait_kind = iif(s.new_group IS NULL, NULL, 'suspect'),
@@ -20,18 +22,24 @@ BEGIN
         started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'unfit', 'keyed')
                          OR (is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = id)), started_at, NULL),
         unknown_since = CASE WHEN s.outcome IN ('unknown', 'unfit') THEN coalesce(unknown_since, NEW.now) WHEN s.outcome = 'released' THEN unknown_since END,
+        run_time = coalesce(s.ran_for, run_time),
+        earlier_runs = CASE WHEN s.outcome = 'waiting' THEN s.ran_for WHEN s.ran_for IS NULL THEN earlier_runs END,
         error = coalesce(substr(s.new_error, 1, error_characters), error),
         errors = iif(s.new_error IS NULL OR s.outcome IN ('unknown', 'unfit'), errors, json_remove(
             json_insert(coalesce(errors, '[]'), '$[#]', json_object(
-                'attempt', attempts, 'at', NEW.now, 'error', substr(s.new_error, 1, listed_error_characters))),
+                'attempt', attempts, 'at', NEW.now,
+                -- A long error loses its middle, since it starts with its class and ends with the line that raised it.
+                'error', iif(length(s.new_error) <= listed_error_characters, s.new_error,
+                             substr(s.new_error, 1, listed_error_characters / 4) || char(10) || '...' || char(10)
+                                 || substr(s.new_error, 5 - listed_error_characters * 3 / 4)))),
             '$[#-' || (listed_errors + 1) || ']'))
     FROM sqlq_size_limits, (
         SELECT value ->> 'id' AS job_id, value ->> 'outcome' AS outcome, value ->> 'ending' AS ending, value ->> 'wait' AS wait,
-               value ->> 'suspect_group' AS new_group, value ->> 'error' AS new_error
+               value ->> 'suspect_group' AS new_group, value ->> 'error' AS new_error, value ->> 'run_time' AS ran_for
         FROM json_each(NEW.settlements) LIMIT -1) s  -- With a limit, each value is read from the JSON only once.
     WHERE id = s.job_id;
     INSERT INTO sqlq_settle_long_jobs VALUES (NEW.settlements, NEW.now);
-    UPDATE sqlq_processes SET retried = retried + NEW.retried, failed = failed + json_array_length(NEW.failed) WHERE id = NEW.process_id;
+    UPDATE sqlq_processes SET retried = retried + json_array_length(NEW.retries), failed = failed + json_array_length(NEW.failed) WHERE id = NEW.process_id;
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT * FROM (SELECT 'failed', NEW.failed AS ids UNION ALL SELECT 'cancelled', NEW.cancelled UNION ALL SELECT 'discarded', NEW.discarded)
     WHERE ids <> '[]';

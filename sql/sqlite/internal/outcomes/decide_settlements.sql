@@ -16,7 +16,8 @@ BEGIN
                    NEW.now - coalesce(j.unknown_since, NEW.now) AS unknown_for, t.rerun_interrupted, t.wants_reports,
                    coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts,
                    o.value ->> 'outcome' AS given, o.value ->> 'error' AS error, o.value ->> 'wait' AS wait, o.value ->> 'company' AS company,
-                   o.value ->> 'name' AS name,
+                   o.value ->> 'name' AS name, o.value ->> 'run_time' AS last_run,
+                   coalesce(j.earlier_runs, 0) + coalesce(o.value ->> 'run_time', round(NEW.now - j.started_at, 3)) AS ran_for,
                    iif(o.value ->> 'outcome' = 'keyed' AND (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id),
                        'unknown', o.value ->> 'outcome') AS outcome
             FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id' LEFT JOIN sqlq_tasks t ON t.name = j.task
@@ -38,7 +39,9 @@ BEGIN
                 ELSE 'released' END AS step
             FROM held
         ), decided AS (
-            SELECT id, outcome, step, name,
+            SELECT id, outcome, step, name, last_run,
+                   iif(last_run IS NOT NULL OR outcome IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'snoozed', 'waiting'),
+                       ran_for, NULL) AS run_time,
                    CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
                    CASE step WHEN 'retry' THEN coalesce(wait, 5 + 1.0 * attempts * attempts * attempts * attempts) WHEN 'snoozed' THEN wait
                              WHEN 'suspect' THEN 0 WHEN 'unknown' THEN min(5 + unknown_for, 60) END AS wait,
@@ -55,10 +58,12 @@ BEGIN
         )
         SELECT NEW.process_id, NEW.now,
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'wait', wait, 'suspect_group', suspect_group, 'error', error,
-                                            'step', step, 'name', name)),
+                                            'step', step, 'name', name, 'run_time', run_time)),
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'error', error))
                    FILTER (WHERE wants_report AND error IS NOT NULL),
-               count(*) FILTER (WHERE step = 'retry'), json_group_array(id) FILTER (WHERE ending = 'failed'),
+               json_group_array(json_object('id', id, 'run_time', last_run)) FILTER (WHERE step = 'retry'),
+               json_group_array(json_object('id', id, 'run_time', last_run)) FILTER (WHERE ending = 'failed'),
+               json_group_array(id) FILTER (WHERE ending = 'failed'),
                json_group_array(id) FILTER (WHERE ending = 'cancelled'), json_group_array(id) FILTER (WHERE ending = 'discarded')
         FROM decided);
 END;

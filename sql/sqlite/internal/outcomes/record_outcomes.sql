@@ -19,6 +19,7 @@ BEGIN
     SELECT json_group_array(DISTINCT j.id), 1 FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE EXISTS (SELECT 1 FROM sqlq_slots) AND j.process_id IS NEW.process_id
       AND (j.rate_gate IS NOT NULL OR (j.holds_slot AND EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.job_id = j.id)));
+    INSERT INTO sqlq_tally_attempts SELECT NEW.process_id, 'finished', NEW.outcomes, now FROM sqlq_clock;
     INSERT INTO sqlq_set_ending (ending, process_id, outcomes) VALUES ('finished', NEW.process_id, NEW.outcomes);
     UPDATE sqlq_processes SET finished = finished + (SELECT changed FROM sqlq_scratch) WHERE id = NEW.process_id;
 END;

@@ -25,7 +25,7 @@ BEGIN
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
         claim_rank = NULL, holds_slot = 0, unique_key = NULL, freed_key = NULL, rate_gate = NULL, rate_until = NULL,
-        result = o.value ->> 'result',
+        result = o.value ->> 'result', run_time = (o.value ->> 'run_time') + coalesce(earlier_runs, 0),
         error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits))
     FROM json_each(NEW.outcomes) o
     WHERE (SELECT preserve_finished_jobs FROM sqlq_settings)

@@ -26,14 +26,15 @@ BEGIN
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
         key_rule, unique_argument, unique_position,
-        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms)
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions)
     SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
            value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
            value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
            value ->> 'limit_duration', value ->> 'rate_to', value ->> 'rate_per', value ->> 'rate_key',
            value ->> 'key_rule', value ->> 'unique_argument', value ->> 'unique_position',
            value ->> 'limit_group', value ->> 'limit_argument', value ->> 'limit_position',
-           value ->> 'rate_group', value ->> 'rate_argument', value ->> 'rate_position', value ->> 'limit_discards', value ->> 'terms'
+           value ->> 'rate_group', value ->> 'rate_argument', value ->> 'rate_position', value ->> 'limit_discards', value ->> 'terms',
+           value ->> 'positions'
     FROM json_each(NEW.declarations, '$.tasks');
 
     INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 0 FROM sqlq_waited_gates;

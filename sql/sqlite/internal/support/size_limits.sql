@@ -17,6 +17,7 @@ CREATE VIEW sqlq_size_limits AS SELECT
     200 AS slots_per_rate,  -- A rate with more rows than this has them merged.
     50 AS remembered_releases,
     10000 AS jobs_per_call,
+    3000 AS tallies_per_dispatch,
     10000 AS parents,
     50000 AS steps_per_job,
     67108864 AS step_bytes_per_job,

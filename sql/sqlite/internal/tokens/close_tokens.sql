@@ -9,9 +9,10 @@ CREATE TRIGGER sqlq_close_tokens_call INSTEAD OF INSERT ON sqlq_close_tokens
 WHEN EXISTS (SELECT 1 FROM sqlq_tokens) AND iif(json_valid(NEW.outcomes), json_array_length(NEW.outcomes), 0)
 BEGIN
     INSERT INTO sqlq_record_outcomes
-    SELECT NEW.process_id, json_group_array(json(iif(
+    SELECT NEW.process_id, json_group_array(json_set(iif(
                t.is_completed, json_object('id', t.job_id, 'outcome', 'finished', 'result', coalesce(t.result, o.value ->> 'result')),
-               json_object('id', t.job_id, 'outcome', 'errored', 'error', 'Rolled back: the transaction that completed it did not commit'))))
+               json_object('id', t.job_id, 'outcome', 'errored', 'error', 'Rolled back: the transaction that completed it did not commit')),
+               '$.run_time', o.value ->> 'run_time'))
     FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_tokens t ON t.job_id = o.value ->> 'id'
     WHERE t.process_id = NEW.process_id AND (t.is_completed OR (o.value ->> 'outcome' = 'finished' AND o.value ->> 'completed' IS 1));
     DELETE FROM sqlq_tokens WHERE job_id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id = NEW.process_id;

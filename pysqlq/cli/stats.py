@@ -1,0 +1,32 @@
+"""pysqlq stats."""
+
+import click
+
+from pysqlq.cli.shared import common_options, duration, echo_json, echo_table, find_client, json_option
+from pysqlq.client import parts_of
+from pysqlq.records import fine_duration
+from pysqlq.stats import LONGEST_SPAN, TaskStats, summarize
+
+
+@click.command()
+@common_options
+@click.option("--since", type=duration, default="1h", show_default=True, help="How far back to look, up to 30d.")
+@json_option
+def stats(since: float, as_json: bool) -> None:
+    """Show how many of each task's attempts finished or failed, and how long they ran and waited."""
+    if not 0 < since <= LONGEST_SPAN:
+        raise click.BadParameter("must be more than 0, and at most 30 days", param_hint="--since")
+    with parts_of(find_client()).connections.store() as store:
+        found = summarize(store.list_task_stats(since))
+    if as_json:
+        echo_json(found)
+    elif found:
+        header = ["TASK", "FINISHED", "RETRIED", "FAILED", "RUN MEDIAN", "RUN P95", "WAIT MEDIAN", "WAIT P95"]
+        echo_table(header, map(_row, found))
+    else:
+        click.echo("No attempt has ended in that time.")
+
+
+def _row(each: TaskStats) -> tuple[object, ...]:
+    times = (each.run_time_median, each.run_time_p95, each.wait_median, each.wait_p95)
+    return each.task, each.finished, each.retried, each.failed, *map(fine_duration, times)

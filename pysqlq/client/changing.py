@@ -1,0 +1,111 @@
+"""Retrying, cancelling, discarding and bringing forward jobs, by their ids or by a filter."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from pysqlq.client.connections import Connections
+from pysqlq.client.finding import Finder
+from pysqlq.errors import PysqlqError
+from pysqlq.records import MAX_ID, STATES, Job, JobSummary
+from pysqlq.tasks.pending import JobHandle
+
+Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
+Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]
+
+_PAGE_SIZE = 1000
+_CLOCK_TICK = 1e-6  # A time may lose its last bit on the way through JSON.
+# The states in which each operation does anything.
+APPLIES_TO = {
+    "retry": ("failed", "cancelled"),
+    "restart": ("failed", "cancelled"),
+    "cancel": ("scheduled", "blocked", "ready", "claimed"),
+    "discard": tuple(state for state in STATES if state != "claimed"),
+    "run_now": ("scheduled",),
+}
+
+
+class BulkChange(NamedTuple):
+    """An operation on the jobs that pass a selection, among those whose ids are in a range."""
+
+    operation: Operation
+    selection: dict[str, Any]
+    low_id: int
+    high_id: int
+
+
+class Preview(NamedTuple):
+    jobs: int
+    bulk: BulkChange  # It is narrowed, so that it leaves out the jobs that are enqueued, or that end, from now on.
+    is_complete: bool
+
+
+class Changer:
+    def __init__(self, connections: Connections, finder: Finder, follow_up: Callable[[], None]) -> None:
+        self._store = connections.store
+        self._finder = finder
+        self._follow_up = follow_up
+
+    def select(self, operation: Operation, given: Mapping[str, Any]) -> BulkChange:
+        """Begins a change by filter. Jobs that are enqueued from now on are left alone."""
+        selection = self._selection(given)
+        if not selection and not given.get("all"):
+            raise PysqlqError("say which jobs: give ids, a filter such as a state, a queue or a task, or all")
+        with self._store() as store:
+            newest = store.list_jobs(1, newest_first=True)
+        return BulkChange(operation, selection, 1, newest[0].id if newest else 0)
+
+    def preview(self, bulk: BulkChange, seconds: float = math.inf) -> Preview:
+        """Counts the jobs that the change would reach now. If the time runs out, it is narrowed to those counted."""
+        found = self._finder.count(*bulk, seconds)
+        until = {"until": found.latest_at + _CLOCK_TICK} if found.latest_at else {}
+        narrowed = BulkChange(bulk.operation, bulk.selection | until, found.first_id or 1, found.last_id or 0)
+        return Preview(found.jobs, narrowed, found.next_id is None)
+
+    def apply(self, bulk: BulkChange, on_progress: Callable[[int], object] = lambda _count: None) -> int:
+        """The database applies the filters, to each job as it changes it."""
+        total = 0
+        next_id: int | None = bulk.low_id
+        while next_id is not None:
+            with self._store() as store:
+                changed, next_id = store.change_matching(bulk.operation, bulk.selection, next_id, bulk.high_id)
+            total += changed
+            on_progress(changed)
+        self._follow_up()
+        return total
+
+    def still_running(self, bulk: BulkChange) -> int:
+        """After a cancel, how many of its jobs have been asked to stop and have not yet."""
+        if bulk.operation != "cancel" or bulk.selection.get("state", "claimed") != "claimed":
+            return 0
+        return self._finder.count(None, bulk.selection | {"state": "claimed"}, bulk.low_id, bulk.high_id).jobs
+
+    def change(self, operation: Operation, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
+        if not ids:
+            return self.apply(self.select(operation, given))
+        if self._selection(given) or given.get("all"):
+            raise PysqlqError("give ids or a filter, not both")
+        listed = dict.fromkeys(map(_id_of, itertools.chain.from_iterable(map(_as_list, ids))))
+        self._follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
+        remaining = (job_id for job_id in listed if 0 < job_id <= MAX_ID)
+        changed = 0
+        while page := list(itertools.islice(remaining, _PAGE_SIZE)):
+            with self._store() as store:
+                changed += getattr(store, operation)(page)
+        self._follow_up()
+        return changed
+
+    def _selection(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return self._finder.selection({name: value for name, value in given.items() if name != "all"})
+
+
+def _as_list(jobs: Jobs) -> Iterable[object]:
+    return jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str | bytes) else [jobs]
+
+
+def _id_of(job: object) -> int:
+    job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
+    if not isinstance(job_id, int) or isinstance(job_id, bool):
+        raise PysqlqError(f"a job is given by its id, a whole number, or by its handle, not by a {type(job).__name__}")
+    return job_id

@@ -1,0 +1,73 @@
+"""Finding and counting the jobs that pass a selection. Each call to the database reads a bounded number."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pysqlq.client.connections import Connections
+from pysqlq.client.filters import for_sql
+from pysqlq.records import MAX_ID, Count, JobSummary
+from pysqlq.tasks.registry import Registry
+
+_FIRST_PAGE = 200
+_LARGEST_PAGE = 10_000
+
+
+class Page(NamedTuple):
+    jobs: list[JobSummary]
+    next_id: int | None  # The search can go on from this id. It is None if nothing more matches.
+    ran_out_of_time: bool
+
+
+class Finder:
+    def __init__(self, registry: Registry, connections: Connections) -> None:
+        self._registry = registry
+        self._store = connections.store
+
+    def selection(self, filters: Mapping[str, Any]) -> dict[str, Any]:
+        return for_sql(filters, self._registry)
+
+    def matching(self, selection: Mapping[str, Any], after_id: int = 0) -> Iterator[JobSummary]:
+        low_id: int | None = min(max(after_id + 1, 0), MAX_ID)
+        size = _FIRST_PAGE
+        while low_id is not None:
+            with self._store() as store:
+                jobs, low_id = store.find_jobs(selection, low_id, MAX_ID, newest_first=False, page_size=size)
+            yield from jobs
+            if len(jobs) == size:  # Many callers want only the first few.
+                size = min(8 * size, _LARGEST_PAGE)
+
+    def page(self, selection: Mapping[str, Any], start: int, size: int, *, newest_first: bool, seconds: float) -> Page:
+        """The jobs from the id `start` on, down or up, as far as they can be found in that time."""
+        found: list[JobSummary] = []
+        next_id: int | None = min(max(start, 0), MAX_ID)
+        deadline = time.monotonic() + seconds
+        while next_id is not None:
+            low_id, high_id = (0, next_id) if newest_first else (next_id, MAX_ID)
+            with self._store() as store:
+                jobs, next_id = store.find_jobs(
+                    selection, low_id, high_id, newest_first=newest_first, page_size=size + 1 - len(found)
+                )
+            found += jobs
+            if len(found) > size:
+                return Page(found[:size], found[size].id, ran_out_of_time=False)
+            if time.monotonic() > deadline:
+                break
+        return Page(found, next_id, ran_out_of_time=next_id is not None)
+
+    def count(
+        self, action: str | None, selection: Mapping[str, Any], low_id: int, high_id: int, seconds: float = math.inf
+    ) -> Count:
+        """next_id is set only if the time ran out."""
+        total = Count(0, None, None, None, low_id)
+        deadline = time.monotonic() + seconds
+        while total.next_id is not None:
+            with self._store() as store:
+                more = store.count_matching(action, selection, total.next_id, high_id)
+            latest_at = max(filter(None, (total.latest_at, more.latest_at)), default=None)
+            first_id, last_id = total.first_id or more.first_id, more.last_id or total.last_id
+            total = Count(total.jobs + more.jobs, first_id, last_id, latest_at, more.next_id)
+            if time.monotonic() > deadline:
+                break
+        return total

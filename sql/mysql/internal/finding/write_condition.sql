@@ -1,0 +1,69 @@
+-- sqlq_write_condition(action, selection, OUT states, OUT condition): checks a selection, and writes it as a condition on the
+-- job j. This is the one place where this dialect says what the filters mean. A view can't take them and an ordinary user
+-- can't create a function, so they become the text of a statement. Users' text enters it only as hexadecimal.
+-- states has, with commas between, those that the action applies to, or for null all, as far as the selection allows.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_write_condition;
+CREATE PROCEDURE sqlq_write_condition(
+    p_action LONGBLOB, p_selection LONGTEXT CHARSET utf8mb4, OUT p_states VARCHAR(100) CHARSET ascii, OUT p_condition LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_headline TEXT CHARSET utf8mb4 DEFAULT 'SUBSTRING_INDEX(LEFT(j.error, 1000), CHAR(10 USING utf8mb4), 1)';
+    DECLARE v_at TEXT CHARSET utf8mb4 DEFAULT 'TIMESTAMPDIFF(MICROSECOND, ''1970-01-01'', COALESCE(j.finished_at, j.created_at)) / 1e6';
+    DECLARE v_state, v_text, v_escaped_text, v_names, v_name, v_wanted, v_position, v_given LONGTEXT CHARSET utf8mb4;
+    DECLARE v_index INT DEFAULT 0;
+
+    SET p_states = IF(p_action IS NULL, 'scheduled,ready,blocked,claimed,finished,failed,cancelled', CASE p_action
+        WHEN 'retry' THEN 'failed,cancelled'
+        WHEN 'restart' THEN 'failed,cancelled'
+        WHEN 'cancel' THEN 'scheduled,ready,blocked,claimed'
+        WHEN 'discard' THEN 'scheduled,ready,blocked,finished,failed,cancelled'
+        WHEN 'run_now' THEN 'scheduled'
+    END);
+    IF p_states IS NULL THEN
+        CALL sqlq_refuse('the action must be retry, restart, cancel, discard or run_now');
+    END IF;
+    CALL sqlq_check_selection(p_selection);
+    SET v_state = JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.state'));
+    SET p_states = IF(v_state IS NULL, p_states, IF(FIND_IN_SET(v_state, p_states), v_state, ''));
+    SET v_text = LOWER(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.text')));
+    SET v_escaped_text = SUBSTRING(JSON_QUOTE(v_text), 2, CHAR_LENGTH(JSON_QUOTE(v_text)) - 2);
+
+    -- A filter that is not set makes its part null, and CONCAT_WS leaves that out.
+    SET p_condition = CONCAT_WS(' AND ',
+        CONCAT('j.state IN (''', REPLACE(p_states, ',', ''','''), ''')'),
+        CONCAT('j.queue = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.queue'))), ''''),
+        CONCAT('j.task = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.task'))), ''''),
+        CONCAT('j.waits_on = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.waits_on'))), ''''),
+        -- These three were checked to be JSON numbers, which read the same in SQL.
+        CONCAT('j.batch_id = ', JSON_EXTRACT(p_selection, '$.batch')),
+        CONCAT(v_at, ' >= ', JSON_EXTRACT(p_selection, '$.since')),
+        CONCAT(v_at, ' <= ', JSON_EXTRACT(p_selection, '$.until')),
+        CONCAT('LOCATE(x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.error'))), ''', CAST(', v_headline, ' AS BINARY))'),
+        CONCAT('CAST(COALESCE(SUBSTRING_INDEX(LEFT(', v_headline, ', 200), '':'', 1), '''') AS BINARY) = x''',
+               HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.error_class'))), ''''),
+        CONCAT('(LOCATE(x''', HEX(v_escaped_text), ''', CAST(LOWER(j.args) AS BINARY))',
+               IF(HEX(v_text) = HEX(v_escaped_text), '', CONCAT(' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(j.args) AS BINARY))')),
+               ' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(CONVERT(j.task USING utf8mb4)) AS BINARY))',
+               ' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(', v_headline, ') AS BINARY)))'));
+
+    SET v_names = JSON_KEYS(p_selection, '$.args');
+    WHILE v_index < JSON_LENGTH(v_names) DO
+        SET v_name = CONCAT('."', JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))), '"'), v_index = v_index + 1;
+        SET v_wanted = JSON_EXTRACT(p_selection, CONCAT('$.args', v_name));
+        SET v_name = CONCAT('CONVERT(x''', HEX(v_name), ''' USING utf8mb4)');
+        SET v_position = CONCAT(
+            'COALESCE(JSON_UNQUOTE(JSON_EXTRACT(CONVERT(x''', HEX(COALESCE(CONCAT(JSON_EXTRACT(p_selection, '$.positions')), '{}')),
+            ''' USING utf8mb4), CONCAT(''$.'', JSON_QUOTE(CONVERT(j.task USING utf8mb4)), ', v_name, '))) + 0, ',
+            '(SELECT JSON_UNQUOTE(JSON_EXTRACT(positions, CONCAT(''$'', ', v_name, '))) + 0 FROM sqlq_tasks WHERE name = j.task))');
+        SET v_given = CONCAT(
+            'IF(JSON_TYPE(j.args) = ''ARRAY'', JSON_EXTRACT(j.args, CONCAT(''$['', ', v_position, ', '']'')), COALESCE(',
+            'JSON_EXTRACT(j.args, CONCAT(''$'', ', v_name, ')), JSON_EXTRACT(j.args, CONCAT(''$."$kwargs"'', ', v_name, ')), ',
+            'JSON_EXTRACT(j.args, CONCAT(''$."$args"['', ', v_position, ', '']''))))');
+        SET v_given = REPLACE('IF(JSON_CONTAINS_PATH({}, ''one'', ''$."$type"''), JSON_EXTRACT({}, ''$.value''), {})', '{}', v_given);
+        -- Parsing is slow, so it is kept for the arguments that have the value somewhere, or might have it escaped.
+        SET p_condition = CONCAT(
+            p_condition, ' AND IF(LOCATE(x''', HEX(JSON_UNQUOTE(v_wanted)), ''', CAST(j.args AS BINARY)) OR LOCATE(x''5C'', CAST(j.args AS BINARY)), ',
+            'CAST(JSON_UNQUOTE(', v_given, ') AS BINARY) = x''', HEX(JSON_UNQUOTE(v_wanted)), ''' AND CAST(JSON_TYPE(', v_given,
+            ') AS BINARY) NOT IN (''OBJECT'', ''ARRAY''', IF(JSON_TYPE(v_wanted) = 'STRING', '', ', ''STRING'''), '), FALSE)');
+    END WHILE;
+END;

@@ -1,0 +1,17 @@
+-- sqlq_describe_job(job_id): the row of sqlq_get_job, and then run_time, process_id, is_stopping and is_orphaned. A claimed job
+-- is stopping once it has been cancelled, and orphaned while its process is dead.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_describe_job(job_id bigint)
+RETURNS TABLE (
+    id bigint, task text, queue text, state text, priority integer, attempts integer, crashes integer,
+    args text, meta text, result text, error text, created_at double precision, run_at double precision,
+    started_at double precision, finished_at double precision, held_by text, waits_on text, errors text,
+    run_time double precision, process_id bigint, is_stopping boolean, is_orphaned boolean)
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off
+AS $$
+BEGIN
+    RETURN QUERY
+    SELECT j.*, s.run_time, s.process_id, s.is_stopping, s.is_orphaned
+    FROM sqlq_get_job($1) j, LATERAL (SELECT * FROM sqlq_summarize(j.id) LIMIT 1) s;
+END $$;

@@ -1,0 +1,34 @@
+-- sqlq_keep_matching(job_ids, low_id, high_id, states, selection): the jobs that pass every filter of a checked selection, in
+-- id order. It reads those with the given ids or, for null, all in the range.
+-- This is the one place where this dialect says what the filters mean.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_keep_matching(
+    p_job_ids bigint[], p_low_id bigint, p_high_id bigint, p_states text[], p_selection jsonb) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan  -- The filters that are not set then cost nothing.
+AS $$
+DECLARE
+    f constant jsonb := p_selection;
+    v_text constant text := lower(f ->> 'text' COLLATE "C");
+    v_escaped_text constant text := left(substr(to_json(v_text)::text, 2), -1);
+    v_a_value constant text := (SELECT coalesce(value, 'null') FROM jsonb_each_text(nullif(f -> 'args', 'null')) ORDER BY length(value) DESC LIMIT 1);
+BEGIN
+    RETURN ARRAY(
+        SELECT id FROM sqlq_jobs, LATERAL (
+            SELECT split_part(left(error, 1000), E'\n', 1) AS headline, date_part('epoch', coalesce(finished_at, created_at)) AS at) derived
+        -- Joining a column to '' keeps the plan on the primary key.
+        WHERE CASE WHEN p_job_ids IS NULL THEN id BETWEEN p_low_id AND p_high_id ELSE id = ANY (p_job_ids) END
+          AND state || '' = ANY (p_states)
+          AND (f ->> 'queue' IS NULL OR queue = f ->> 'queue')
+          AND (f ->> 'task' IS NULL OR task = f ->> 'task')
+          AND (f ->> 'waits_on' IS NULL OR waits_on || '' = f ->> 'waits_on')
+          AND (f ->> 'batch' IS NULL OR batch_id = (f ->> 'batch')::numeric)
+          AND (f ->> 'since' IS NULL OR at >= (f ->> 'since')::double precision)
+          AND (f ->> 'until' IS NULL OR at <= (f ->> 'until')::double precision)
+          AND (f ->> 'error' IS NULL OR strpos(headline, f ->> 'error') > 0)
+          AND (f ->> 'error_class' IS NULL OR coalesce(split_part(left(headline, 200), ':', 1), '') = f ->> 'error_class')
+          AND (v_text IS NULL OR strpos(lower(args COLLATE "C"), v_escaped_text) > 0 OR strpos(lower(task), v_text) > 0
+               OR strpos(lower(headline COLLATE "C"), v_text) > 0 OR (v_text <> v_escaped_text AND strpos(lower(args COLLATE "C"), v_text) > 0))
+          -- Parsing is slow, so it is kept for the arguments that have one of the values somewhere, or might have it escaped.
+          AND (v_a_value IS NULL OR CASE WHEN strpos(args, v_a_value) > 0 OR strpos(args, E'\\') > 0 THEN sqlq_has_arguments(args, task, f) END)
+        ORDER BY id);
+END $$;

@@ -1,0 +1,30 @@
+-- The view sqlq_refusals: asked with request = json_array(a JSON object of action, selection, low_id and high_id), it says what
+-- is wrong with that, or gives null. sqlq_scans explains the form.
+-- Locks: none.
+DROP VIEW IF EXISTS sqlq_refusals;
+CREATE VIEW sqlq_refusals AS
+SELECT call.json AS request, CASE
+    WHEN call.value ->> 'action' NOT IN ('retry', 'restart', 'cancel', 'discard', 'run_now')
+        THEN 'the action must be retry, restart, cancel, discard or run_now'
+    WHEN json_type(call.value, '$.low_id') <> 'integer' OR json_type(call.value, '$.high_id') <> 'integer'
+        THEN 'low_id and high_id must be integers'
+    WHEN iif(json_valid(call.value ->> 'selection'), json_type(call.value ->> 'selection') <> 'object', 1)
+        THEN 'the selection must be a JSON object'
+    -- SQLite would end the name there, and so match another one.
+    WHEN instr(replace(call.value ->> 'selection', '\\', ''), '\u0000') THEN 'the selection must not contain a NUL character'
+    ELSE (
+        SELECT max(CASE
+            WHEN wanted IS NULL OR json_type(call.value ->> 'selection', '$.' || key) IS NULL THEN 'unknown filter "' || substr(key, 1, 60) || '"'
+            WHEN type = 'null' THEN NULL
+            WHEN wanted IS NOT CASE WHEN type = 'text' THEN 'text' WHEN type IN ('integer', 'real') THEN 'a number' WHEN type = 'object' THEN 'an object' END
+                THEN 'filter "' || key || '" must be ' || wanted
+            WHEN key = 'state' AND value NOT IN ('scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled')
+                THEN 'unknown state "' || substr(value, 1, 60) || '"'
+            WHEN key = 'args' AND (SELECT count(*) > 20 OR max(a.key GLOB '*["\]*' OR a.type IN ('object', 'array')) FROM json_each(filters.value) a)
+                THEN 'filter "args" must be an object of up to 20 plain names and single values' END)
+        FROM (SELECT key, value, type,
+                     CASE WHEN key IN ('state', 'queue', 'task', 'error', 'error_class', 'text', 'waits_on') THEN 'text'
+                          WHEN key IN ('batch', 'since', 'until') THEN 'a number' WHEN key IN ('args', 'positions') THEN 'an object' END AS wanted
+              FROM json_each(call.value ->> 'selection')) filters)
+    END AS reason
+FROM json_each call;

@@ -1,0 +1,6 @@
+-- The view sqlq_live_ranges: each range of queue names and priorities that a worker which is not dead claims from.
+-- Locks: none.
+DROP VIEW IF EXISTS sqlq_live_ranges;
+CREATE VIEW sqlq_live_ranges AS
+SELECT q.first_name, q.last_name, h.min_priority, h.max_priority
+FROM sqlq_health h JOIN sqlq_process_queues q ON q.process_id = h.id WHERE h.health <> 'dead';
