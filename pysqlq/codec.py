@@ -274,7 +274,11 @@ class Codec:
 
 def _parse(decoder: json.JSONDecoder, text: str) -> Any:
     try:
-        return decoder.decode(text)
+        # For a job's few arguments, decode would spend longer on the white space around them than on parsing.
+        value, end = decoder.raw_decode(text := text.strip(" \t\n\r"))
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, end)
+        return value
     except json.JSONDecodeError as error:
         raise ArgumentError(f"the stored value is not valid JSON: {error}") from None
 

@@ -19,7 +19,7 @@ ALTER TABLE sqlq_job_rows ADD COLUMN place_offset INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN debounce_key TEXT;
 ALTER TABLE sqlq_job_rows ADD COLUMN expires_at REAL;
 ALTER TABLE sqlq_job_rows ADD COLUMN is_long INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE sqlq_job_rows ADD COLUMN run_time REAL;
+ALTER TABLE sqlq_job_rows ADD COLUMN run_micros INTEGER;
 ALTER TABLE sqlq_job_rows ADD COLUMN earlier_runs REAL;
 DROP INDEX IF EXISTS sqlq_jobs_to_claim;
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';

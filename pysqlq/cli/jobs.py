@@ -135,10 +135,10 @@ def _echo_still_running(count: int) -> None:
 
 
 def _confirm_discard(changer: Changer, bulk: BulkChange) -> tuple[int, BulkChange]:
-    """Asks again if more jobs have come to match while the question was open, as when others fall due."""
+    """Asks again if more jobs have come to match while the question was open, as when others fail."""
     agreed = 0
     while True:
-        count, bulk, _ = changer.preview(bulk)
+        count, bulk, *_ = changer.preview(bulk)
         if count <= agreed:
             return count, bulk
         click.confirm(f"Delete {count} jobs for good? (--yes skips this question)", abort=True, err=True)

@@ -37,7 +37,8 @@ class BulkChange(NamedTuple):
 
 class Preview(NamedTuple):
     jobs: int
-    bulk: BulkChange  # It is narrowed, so that it leaves out the jobs that are enqueued, or that end, from now on.
+    bulk: BulkChange  # It is narrowed to the range of those jobs' ids.
+    until: float | None  # As a filter, this would also leave out the jobs that end from now on.
     is_complete: bool
 
 
@@ -59,9 +60,8 @@ class Changer:
     def preview(self, bulk: BulkChange, seconds: float = math.inf) -> Preview:
         """Counts the jobs that the change would reach now. If the time runs out, it is narrowed to those counted."""
         found = self._finder.count(*bulk, seconds)
-        until = {"until": found.latest_at + _CLOCK_TICK} if found.latest_at else {}
-        narrowed = BulkChange(bulk.operation, bulk.selection | until, found.first_id or 1, found.last_id or 0)
-        return Preview(found.jobs, narrowed, found.next_id is None)
+        narrowed = bulk._replace(low_id=found.first_id or 1, high_id=found.last_id or 0)
+        return Preview(found.jobs, narrowed, found.latest_at and found.latest_at + _CLOCK_TICK, found.next_id is None)
 
     def apply(self, bulk: BulkChange, on_progress: Callable[[int], object] = lambda _count: None) -> int:
         """The database applies the filters, to each job as it changes it."""

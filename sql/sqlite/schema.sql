@@ -52,7 +52,7 @@ CREATE TABLE sqlq_job_rows (
     debounce_key      TEXT,
     expires_at        REAL,
     is_long           INTEGER NOT NULL DEFAULT 0,  -- it has steps, a checkpoint or signals
-    run_time          REAL,                        -- null after a success if its worker did not say
+    run_micros        INTEGER,                     -- run_time. As a fraction, it would make a finished row outgrow its page.
     earlier_runs      REAL                         -- the run time of this attempt before its last sleep or receive
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';

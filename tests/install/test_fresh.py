@@ -19,7 +19,7 @@ def code(dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_has_every_operation_and_each_file_states_its_locks(dialect):
-    store = (scripts.ROOT / "pysqlq/store.py").read_text()
+    store = "".join(path.read_text() for path in (scripts.ROOT / "pysqlq/store").glob("*.py"))
     called = set(re.findall(r'self\._(?:call|number|rows)\(\s*"(\w+)"', store))
     files = scripts.files(dialect)
     assert "work" in called

@@ -533,7 +533,7 @@ def test_the_dashboard_is_for_staff_with_its_permission(settings):
 def test_changes_need_their_permission_and_the_dashboards_own_form():
     page = f"/queue/jobs/{record.enqueue('a').id}/cancel"
     viewer, changer = visitor("view"), visitor("change")
-    assert ["<form" in each.get(page).text for each in (viewer, changer)] == [False, True]
+    assert ['method="post"' in each.get(page).text for each in (viewer, changer)] == [False, True]
     token = changer.cookies["pysqlq_token"].value
     refusals = [
         viewer.post(page, {"token": viewer.cookies["pysqlq_token"].value}),

@@ -30,7 +30,8 @@ def test_jobs_that_come_or_fail_again_during_a_change_are_left_alone(db, client)
         db.enqueue()
         end_all(worker, "failed")
 
-    assert parts_of(client).jobs.change("retry", (), {"state": "failed"}, fail_more) == 1100
+    changer = parts_of(client).changer
+    assert changer.apply(changer.select("retry", {"state": "failed"}), fail_more) == 1100
     assert db.counts() == {"failed": 1102}
 
 

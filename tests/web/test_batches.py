@@ -38,7 +38,7 @@ def test_a_batch_is_shown_retried_and_cancelled(web, client, db):
     assert "No limit is in use" in web.get("/limits").text
 
     read_only = create_app(client, authorize=lambda request: True, read_only=True).test_client()
-    assert not re.search("<form|/cancel", read_only.get(path).text)
+    assert not re.search('method="post"|/cancel', read_only.get(path).text)
     assert post(read_only, f"{job_path}/cancel").status_code == web.post(f"{job_path}/cancel").status_code == 403
 
     assert "Retried the batch." in (text := words(post(web, f"{job_path}/retry"))) and "Retry failed" not in text

@@ -13,7 +13,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_start_within DOUBLE;
     DECLARE v_suspects VARCHAR(40);
-    DECLARE v_own, v_inline, v_is_listed BOOLEAN;
+    DECLARE v_own, v_inline, v_is_listed, v_any_holder BOOLEAN;
     DECLARE v_any_ready BOOLEAN DEFAULT TRUE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
@@ -50,6 +50,7 @@ SQL SECURITY INVOKER BEGIN
             SET p_idle = p_idle - v_handed;
         END IF;
         IF v_handed > 0 AND v_handed = JSON_LENGTH(p_outcomes) THEN  -- These jobs hold nothing now.
+            CALL sqlq_tally_attempts(p_process_id, 'finished', p_outcomes, v_successes, v_any_holder);
             CALL sqlq_set_ending('finished', NULL, p_process_id, p_outcomes, v_successes);
         ELSEIF p_outcomes <> '[]' AND (v_completed = 0 OR v_completed < JSON_LENGTH(p_outcomes)) THEN
             CALL sqlq_record_outcomes(p_process_id, p_outcomes, v_successes);

@@ -10,13 +10,16 @@ SQL SECURITY INVOKER BEGIN
     IF CASE WHEN JSON_VALID(p_outcomes) THEN JSON_TYPE(p_outcomes) <> 'ARRAY' ELSE TRUE END THEN
         CALL sqlq_refuse('outcomes must be a JSON array');
     END IF;
-    SELECT MAX(CAST(given.outcome AS BINARY) IN (
-                   'finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
-                   'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting') IS NOT TRUE),
-           MAX(given.outcome <> 'finished'), MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key, j.unique_key) IS NOT NULL)
-    INTO v_any_is_bad, v_any_other, v_any_holder
-    FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
-    LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.process_id = p_process_id;
+    CALL sqlq_tally_attempts(p_process_id, 'finished', p_outcomes, p_successes, v_any_holder);
+    IF p_successes < JSON_LENGTH(p_outcomes) THEN
+        SELECT MAX(CAST(given.outcome AS BINARY) IN (
+                       'finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
+                       'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting') IS NOT TRUE),
+               MAX(given.outcome <> 'finished'), MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key, j.unique_key) IS NOT NULL)
+        INTO v_any_is_bad, v_any_other, v_any_holder
+        FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
+        LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.process_id = p_process_id;
+    END IF;
     IF v_any_is_bad THEN
         CALL sqlq_refuse('each outcome needs an "id" and a known "outcome"');
     END IF;

@@ -1,6 +1,6 @@
 -- sqlq_set_ending(ending, job_ids, process_id, outcomes, OUT changed): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. A process's are given as the 'finished' entries of outcomes, and not as job_ids, and are tallied.
+--   'finished'   They succeeded. A process's are given as the 'finished' entries of outcomes, and not as job_ids.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
@@ -24,7 +24,6 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_finish_tied(p_job_ids, NULL, NULL, p_changed);
 
     ELSEIF p_ending = 'finished' THEN
-        CALL sqlq_tally_attempts(p_process_id, p_outcomes);
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         SET v_is_bare = v_preserve AND NOT JSON_CONTAINS_PATH(p_outcomes, 'one', '$[*].result', '$[*].error');
         -- A job that is tied to no other needs one statement, and the rest are left for sqlq_finish_tied.

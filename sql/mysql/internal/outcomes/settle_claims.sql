@@ -6,7 +6,7 @@ CREATE PROCEDURE sqlq_settle_claims(p_process_id BIGINT, p_outcomes LONGTEXT CHA
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids, v_started_holders, v_unstarted_holders, v_left_tasks, v_absorbing, v_settlements LONGTEXT CHARSET utf8mb4;
     DECLARE v_reworded, v_to_report, v_failed, v_cancelled, v_discarded, v_to_tally LONGTEXT CHARSET utf8mb4;
-    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long BOOLEAN;
+    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_any_holder BOOLEAN;
     DECLARE v_retried, v_changed INT;
 
     SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key), MAX(is_long),
@@ -58,8 +58,11 @@ SQL SECURITY INVOKER BEGIN
     IF v_to_report IS NOT NULL THEN
         CALL sqlq_enqueue_reports(v_to_report);
     END IF;
-    IF v_to_tally IS NOT NULL THEN
-        CALL sqlq_tally_attempts(p_process_id, v_to_tally);
+    IF v_retried > 0 THEN
+        CALL sqlq_tally_attempts(p_process_id, 'retried', v_to_tally, v_changed, v_any_holder);
+    END IF;
+    IF v_failed IS NOT NULL THEN
+        CALL sqlq_tally_attempts(p_process_id, 'failed', v_to_tally, v_changed, v_any_holder);
     END IF;
     CALL sqlq_apply_settlements(v_settlements);
     IF v_any_long THEN

@@ -14,7 +14,7 @@ BEGIN
         PERFORM sqlq_refuse('outcomes must be a JSON array');
     END IF;
     SELECT array_agg((o ->> 'id')::bigint) FILTER (WHERE outcome = 'finished'),
-           array_agg((nullif(o -> 'run_time', 'null'))::double precision) FILTER (WHERE outcome = 'finished'),
+           array_agg((o ->> 'run_time')::double precision) FILTER (WHERE outcome = 'finished'),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome = 'finished' AND o ?| '{result,error}'),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome <> 'finished' AND o ->> 'id' IS NOT NULL),
            bool_or((outcome IN ('finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',

@@ -27,9 +27,6 @@ DECLARE
     v_watched bigint[];
     v_with_terms bigint[];
     v_not_kept bigint[];
-    v_tasks text[];  -- This and the next two have an element for each success.
-    v_run_times double precision[];
-    v_waits double precision[];
 BEGIN
     CASE p_ending
     WHEN 'finished' THEN
@@ -39,7 +36,7 @@ BEGIN
             WHERE id = given.job_id AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
                       unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key, is_long,
-                      last_run + coalesce(earlier_runs, 0) AS run_time
+                      CASE WHEN last_run BETWEEN 0 AND 1e9 THEN last_run + coalesce(earlier_runs, 0) END AS run_time
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,
@@ -52,20 +49,21 @@ BEGIN
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
                 UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
             RETURNING id
+        ), tallied AS (
+            INSERT INTO sqlq_tallies (taken_at, outcome, task, run_bucket, wait_bucket, jobs, run_seconds, wait_seconds)
+            SELECT floor(date_part('epoch', v_now)), 'finished', task, sqlq_bucket(ran_for), sqlq_bucket(waited), count(*), sum(ran_for), sum(waited)
+            FROM (SELECT task, greatest(coalesce(run_time, date_part('epoch', v_now - started_at)), 0) AS ran_for,
+                         greatest(date_part('epoch', started_at - greatest(run_at, created_at)), 0) AS waited
+                  FROM done WHERE p_process_id IS NOT NULL OFFSET 0) attempts
+            GROUP BY 3, 4, 5
         )
         SELECT count(*), array_agg(id) FILTER (WHERE unique_key IS NOT NULL),
                jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
                    FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL),
                array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
-               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END,
-               array_agg(task), array_agg(coalesce(run_time, date_part('epoch', v_now - started_at))),
-               array_agg(date_part('epoch', started_at - greatest(run_at, created_at)))
-        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept, v_tasks, v_run_times, v_waits
-        FROM done;
+               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
+        INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept FROM done;
 
-        IF p_process_id IS NOT NULL AND v_changed > 0 THEN
-            PERFORM sqlq_tally_attempts(v_tasks, NULL, v_run_times, v_waits);
-        END IF;
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
             DELETE FROM sqlq_unique_keys WHERE job_id = ANY (v_key_owners);
         END IF;

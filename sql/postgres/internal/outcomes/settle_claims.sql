@@ -44,8 +44,8 @@ BEGIN
 
     WITH stepped AS (
         SELECT j.id, j.attempts, j.needs_keys, j.suspect_group, j.unknown_since, j.task, o.*,
-               coalesce(j.earlier_runs, 0) + coalesce(o.run_time, date_part('epoch', v_now - j.started_at)) AS ran_for,
-               date_part('epoch', j.started_at - greatest(j.run_at, j.created_at)) AS waited,
+               coalesce(j.earlier_runs, 0) + least(greatest(coalesce(o.run_time, date_part('epoch', v_now - j.started_at)), 0), 1e9) AS ran_for,
+               greatest(date_part('epoch', j.started_at - greatest(j.run_at, j.created_at)), 0) AS waited,
                -- A job claimed only for its keys still owns its unique key, and can't end while a producer relies on it.
                CASE WHEN j.id = ANY (v_absorbing) AND d.step IN ('cancelled', 'discarded', 'failed', 'no rerun', 'culprit')
                     THEN 'released' ELSE d.step END AS step
@@ -69,14 +69,18 @@ BEGIN
                     WHEN step = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
                     WHEN outcome IN ('crashed', 'crashed alone') THEN 'Crashed: its process died' ELSE error END AS error
         FROM stepped
+    ), tallied AS (
+        INSERT INTO sqlq_tallies (taken_at, outcome, task, run_bucket, wait_bucket, jobs, run_seconds, wait_seconds)
+        SELECT floor(date_part('epoch', v_now)), counts_as, task, sqlq_bucket(ran_for), sqlq_bucket(waited), count(*), sum(ran_for), sum(waited)
+        FROM decided WHERE counts_as IS NOT NULL GROUP BY 2, 3, 4, 5
     )
-    SELECT jsonb_object_agg(id, to_jsonb(decided)) AS settlements, count(*) FILTER (WHERE step = 'retry') AS retried,
+    SELECT jsonb_object_agg(id, jsonb_build_object('outcome', outcome, 'step', step, 'ending', ending, 'wait', wait, 'error', error,
+                                                   'suspect_group', suspect_group, 'run_time', run_time)) AS settlements,
+           count(*) FILTER (WHERE step = 'retry') AS retried,
            array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
            array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
            array_agg(id) FILTER (WHERE outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
-                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report,
-           array_agg(task) FILTER (WHERE counts_as IS NOT NULL) AS tasks, array_agg(counts_as) FILTER (WHERE counts_as IS NOT NULL) AS counted,
-           array_agg(ran_for) FILTER (WHERE counts_as IS NOT NULL) AS run_times, array_agg(waited) FILTER (WHERE counts_as IS NOT NULL) AS waits
+                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report
     INTO v_decided FROM decided;
 
     IF v_decided.to_report IS NOT NULL THEN
@@ -86,11 +90,8 @@ BEGIN
     IF v_jobs.long IS NOT NULL THEN
         PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
     END IF;
-    IF v_decided.counted IS NOT NULL THEN
-        PERFORM sqlq_tally_attempts(v_decided.tasks, v_decided.counted, v_decided.run_times, v_decided.waits);
-        UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
-        WHERE id = p_process_id;
-    END IF;
+    UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
+    WHERE id = p_process_id AND (v_decided.retried > 0 OR v_decided.failed IS NOT NULL);
     -- Their keys are locked by now, so this waits for nothing.
     DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(
         SELECT (SELECT k.ctid FROM sqlq_unique_keys k WHERE (k.task, k.unique_key, k.job_id) = (j.task, j.unique_key, j.id))

@@ -51,10 +51,10 @@ INSERT INTO sqlq_work_on (process_id, seq, outcomes, idle, ahead, options)
 VALUES (:process_id, :seq, :outcomes, :idle, :ahead, :options);
 -- statement: packed
 -- All rows in one JSON value: a Python reader would wait for the interpreter's lock once per row.
-SELECT json_group_array(json_array(
-    id, task, queue, args, meta, attempts, run_at, needs_keys, holds_slot, allowed_attempts, max_run_time, is_timed, is_long))
-FROM (SELECT j.id, j.task, j.queue, j.args, j.meta, j.attempts, j.run_at, j.needs_keys, j.holds_slot, j.max_run_time,
-             coalesce(j.rate_gate, j.expires_at) IS NOT NULL AS is_timed, j.is_long,
-             coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)) AS allowed_attempts
-      FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
-      WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);
+-- Each row becomes text before it is sorted, and its time is written as a whole number, as both are quicker.
+SELECT '[' || coalesce(group_concat(claim), '') || ']' FROM (
+    SELECT json_array(j.id, j.task, j.queue, j.args, j.meta, j.attempts, json(CAST(j.run_at * 1e6 + 0.5 AS INTEGER) || 'e-6'),
+                      j.needs_keys, j.holds_slot, coalesce(j.max_attempts, t.max_attempts, (SELECT max_attempts FROM sqlq_settings)),
+                      j.max_run_time, coalesce(j.rate_gate, j.expires_at) IS NOT NULL, j.is_long) AS claim
+    FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task
+    WHERE j.process_id = :process_id AND j.claim_seq = :seq ORDER BY j.claim_rank, j.priority, j.id);

@@ -22,7 +22,7 @@ BEGIN
         started_at = iif(attempts > 1 OR s.outcome NOT IN ('released', 'unknown', 'unfit', 'keyed')
                          OR (is_long AND (SELECT l.steps > 0 OR l.checkpoint IS NOT NULL FROM sqlq_long_jobs l WHERE l.job_id = id)), started_at, NULL),
         unknown_since = CASE WHEN s.outcome IN ('unknown', 'unfit') THEN coalesce(unknown_since, NEW.now) WHEN s.outcome = 'released' THEN unknown_since END,
-        run_time = coalesce(s.ran_for, run_time),
+        run_micros = coalesce(CAST(s.ran_for * 1e6 + 0.5 AS INTEGER), run_micros),
         earlier_runs = CASE WHEN s.outcome = 'waiting' THEN s.ran_for WHEN s.ran_for IS NULL THEN earlier_runs END,
         error = coalesce(substr(s.new_error, 1, error_characters), error),
         errors = iif(s.new_error IS NULL OR s.outcome IN ('unknown', 'unfit'), errors, json_remove(

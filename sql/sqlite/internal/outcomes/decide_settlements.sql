@@ -61,8 +61,8 @@ BEGIN
                                             'step', step, 'name', name, 'run_time', run_time)),
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'error', error))
                    FILTER (WHERE wants_report AND error IS NOT NULL),
-               json_group_array(json_object('id', id, 'run_time', last_run)) FILTER (WHERE step = 'retry'),
-               json_group_array(json_object('id', id, 'run_time', last_run)) FILTER (WHERE ending = 'failed'),
+               json_group_array(json_object('id', id, 'outcome', 'retried', 'run_time', last_run)) FILTER (WHERE step = 'retry'),
+               json_group_array(json_object('id', id, 'outcome', 'failed', 'run_time', last_run)) FILTER (WHERE ending = 'failed'),
                json_group_array(id) FILTER (WHERE ending = 'failed'),
                json_group_array(id) FILTER (WHERE ending = 'cancelled'), json_group_array(id) FILTER (WHERE ending = 'discarded')
         FROM decided);

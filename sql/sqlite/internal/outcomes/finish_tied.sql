@@ -11,7 +11,7 @@ BEGIN
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL, claim_rank = NULL,
         holds_slot = 0, unique_key = NULL, freed_key = NULL, rate_gate = NULL, rate_until = NULL, wait_kind = NULL, waits_on = NULL,
         result = o.value ->> 'result', error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits)),
-        run_time = (o.value ->> 'run_time') + coalesce(earlier_runs, 0)
+        run_micros = CAST(((o.value ->> 'run_time') + coalesce(earlier_runs, 0)) * 1e6 + 0.5 AS INTEGER)
     FROM json_each(coalesce(NEW.outcomes, NEW.job_ids)) o
     WHERE sqlq_job_rows.id = iif(o.type = 'object', o.value ->> 'id', o.value) AND process_id IS NEW.process_id;
     UPDATE sqlq_scratch SET changed = changed + changes();

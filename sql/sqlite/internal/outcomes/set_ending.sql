@@ -16,20 +16,22 @@ CREATE TRIGGER sqlq_set_ending_finished INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'finished'
 BEGIN
     -- A job that is tied to no other needs one statement, and the rest are left for the last.
+    -- A condition on the setting would be tested only after reading every outcome, so the setting chooses the list to read.
     DELETE FROM sqlq_job_rows
-    WHERE NOT (SELECT preserve_finished_jobs FROM sqlq_settings)
-      AND id IN (SELECT value ->> 'id' FROM json_each(NEW.outcomes)) AND process_id IS NEW.process_id AND batch_id IS NULL
+    WHERE id IN (SELECT value ->> 'id' FROM json_each((SELECT NEW.outcomes FROM sqlq_settings WHERE NOT preserve_finished_jobs)))
+      AND process_id IS NEW.process_id AND batch_id IS NULL
       AND NOT is_watched AND NOT is_long AND place IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
                               OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,
         claim_rank = NULL, holds_slot = 0, unique_key = NULL, freed_key = NULL, rate_gate = NULL, rate_until = NULL,
-        result = o.value ->> 'result', run_time = (o.value ->> 'run_time') + coalesce(earlier_runs, 0),
-        error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits))
-    FROM json_each(NEW.outcomes) o
-    WHERE (SELECT preserve_finished_jobs FROM sqlq_settings)
-      AND sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id AND batch_id IS NULL AND NOT is_watched AND place IS NULL;
+        run_micros = CAST(((o.value ->> 'run_time') + coalesce(earlier_runs, 0)) * 1e6 + 0.5 AS INTEGER),
+        -- One look through all the outcomes costs less than looking in each for what most calls don't have.
+        result = iif((SELECT NEW.outcomes GLOB '*result*'), o.value ->> 'result', NULL),
+        error = iif((SELECT NEW.outcomes GLOB '*error*'), substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits)), NULL)
+    FROM json_each((SELECT NEW.outcomes FROM sqlq_settings WHERE preserve_finished_jobs)) o
+    WHERE sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id AND batch_id IS NULL AND NOT is_watched AND place IS NULL;
     UPDATE sqlq_scratch SET changed = changed + changes();
     INSERT INTO sqlq_finish_tied
     SELECT coalesce(NEW.job_ids, (
