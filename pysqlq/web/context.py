@@ -2,8 +2,9 @@
 
 from contextlib import AbstractContextManager
 from typing import Any
+from urllib.parse import quote, urlencode
 
-from flask import current_app, request, url_for
+from flask import current_app, request
 
 from pysqlq.client import Client, parts_of
 from pysqlq.client.parts import Parts
@@ -27,6 +28,7 @@ def open_store() -> AbstractContextManager[Store]:
 
 def this_page(**changes: Any) -> str:
     """The address of this page, with some of its query changed. None removes a part."""
-    query: dict[str, Any] = {name: values for name, values in request.args.lists() if not name.startswith("_")}
-    query.pop("endpoint", None)  # That name, and those with an underscore, would be taken for url_for's own.
-    return url_for(request.endpoint or "pages.overview", **(query | changes | (request.view_args or {})))
+    query = urlencode(
+        [(name, value) for name, value in (request.args.to_dict() | changes).items() if value is not None]
+    )
+    return quote(request.script_root + request.path) + (f"?{query}" if query else "")

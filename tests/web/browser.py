@@ -4,7 +4,9 @@ import sys
 from contextlib import contextmanager
 
 from selenium import webdriver
+from selenium.webdriver.common.by import By
 
+from tests.support.database import wait_until
 from tests.support.servers import program
 
 
@@ -34,3 +36,59 @@ def serve(site):
     """The running `pysqlq web`, and the link that it printed."""
     server = site.launch([sys.executable, "-m", "pysqlq", "web", "--port", "0"]).wait_for_log("dashboard is at")
     return server, re.search(r"http://\S+", server.log)[0]
+
+
+class Tab:
+    """A browser at one dashboard."""
+
+    def __init__(self, browser, server, link):
+        self.browser, self.server, self.address = browser, server, link.partition("?")[0]
+        emulate(browser, 1280, 1000, "light")
+        browser.get_log("browser")
+        browser.get(link)
+
+    def close(self):
+        self.browser.get("about:blank")
+
+    def open(self, path, *, forget_clicks=False):
+        if forget_clicks:
+            self.browser.execute_script("sessionStorage.clear()")
+        self.browser.get(self.address + path)
+
+    def text(self):
+        return self.browser.execute_script("return document.body?.innerText ?? ''")
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.text())
+
+    def refresh(self):
+        """Does now what the page does every few seconds."""
+        self.browser.execute_async_script("refresh().then(arguments[0])")
+
+    def find(self, label):
+        return self.browser.find_element(By.XPATH, f"//main//*[self::a or self::button][text()='{label}']")
+
+    def spot_of(self, label):
+        middle = (
+            "const box = arguments[0].getBoundingClientRect(); return [box.x + box.width / 2, box.y + box.height / 2]"
+        )
+        return self.browser.execute_script(middle, self.find(label))
+
+    def click(self, label, *, is_ignored=False, count=1):
+        """As a click that is meant, however soon after the last one it comes. Returns where it was."""
+        spot = x, y = self.spot_of(label)
+        self.browser.execute_script("window.isOld = true")
+        if not is_ignored:
+            self.browser.execute_script("if (lastPage) lastPage.at = 0; beforeRefresh = null")
+        for number in range(1, count + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": number}
+                self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+        if is_ignored:
+            assert self.browser.execute_script("return window.isOld && !hasSent")
+        else:
+            wait_until(lambda: self.browser.execute_script("return !window.isOld && document.readyState == 'complete'"))
+        return spot
+
+    def double_click(self, label):
+        self.click(label, count=2)

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 
@@ -46,4 +47,26 @@ def jobs(db):
         "catch_up": None,
     }
     db.link.call("add_schedule", definition)
+    return ids
+
+
+def form_on(page, label):
+    """The address and the fields of the form whose button starts so, as a browser would send them."""
+    for action, inside in re.findall(r'<form method="post" action="([^"]+)">(.*?)</form>', page.text, re.DOTALL):
+        if re.search(rf"<button[^>]*>{label}", inside):
+            fields = re.findall(r'name="(\w+)" value="([^"]*)"', inside)
+            return {"path": html.unescape(action), "data": {name: html.unescape(value) for name, value in fields}}
+    raise AssertionError(f"no form says {label}")
+
+
+def links(page, label):
+    return [html.unescape(each) for each in re.findall(rf'href="([^"]+)">{label}', page.text)]
+
+
+def fail_all(db, error, count, task="charge"):
+    worker = db.worker()
+    ids = db.enqueue_many(count, task, queue="failing", priority=-1)
+    worker.claim(count)
+    worker.work([{"id": each, "outcome": "failed", "error": error.format(each)} for each in ids])
+    db.store.deregister(worker.id)
     return ids

@@ -2,7 +2,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from flask import redirect
+from flask import Request, redirect
 
 from pysqlq import Client, ConfigError
 from pysqlq.web import create_app, loopback_only, password_required, token_required
@@ -113,3 +113,14 @@ def test_two_dashboards_each_open_by_their_own_link(local_site):
             assert query.removeprefix("token=") not in page.read().decode()
         assert server.log.count(query.removeprefix("token=")) == 1
     assert dashboards[0][2] != dashboards[1][2]
+
+
+@pytest.mark.parametrize("password", ["a=b", "c2VjcmV0==", "a=b, c=d", "pässword"])
+def test_any_password_works_as_a_bearer_token(password):
+    authorize = password_required(password)
+
+    def is_let_in(token):
+        header = f"Bearer {token}".encode().decode("latin-1")  # WSGI gives a header's bytes so.
+        return authorize(Request({"HTTP_AUTHORIZATION": header})) is True
+
+    assert is_let_in(password) and not is_let_in(password[:-1])
