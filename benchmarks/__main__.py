@@ -12,6 +12,7 @@ from benchmarks import (
     chart,
     enqueueing,
     features,
+    incident,
     kinds,
     long_jobs,
     peers,
@@ -31,6 +32,7 @@ SUITES = {
     "enqueueing": enqueueing,
     "features": features,
     "workloads": workloads,
+    "incident": incident,
     "soak": soak,
     "upgrade": upgrade,
 }
