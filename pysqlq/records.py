@@ -198,16 +198,6 @@ class JobSummary:
         return _is_skipped(self.task, self.state, self.attempts)
 
 
-class Count(NamedTuple):
-    """The row of sqlq_count_matching."""
-
-    jobs: int
-    first_id: int | None
-    last_id: int | None
-    latest_at: float | None
-    next_id: int | None
-
-
 @dataclass(frozen=True)
 class Terms:
     """A job's order, debounce, fair key and expiry."""

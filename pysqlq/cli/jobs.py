@@ -52,8 +52,10 @@ def _filters(command: Any) -> Any:
             callback=_named_values,
             help="It has this argument, by name or by position. Repeatable.",
         ),
-        click.option("--text", help="Its task, arguments or error have this text, in any case."),
-        click.option("--since", metavar="WHEN", help="It ended, or else was enqueued, since 2h ago, say, or a time."),
+        click.option("--text", help="Its task, arguments or error have this text. A to Z match in either case."),
+        click.option(
+            "--since", metavar="WHEN", help="It last ended, started or was enqueued since then: 2h, or a time."
+        ),
         click.option("--until", metavar="WHEN", help="It did so by then."),
         click.option("--batch", type=int, metavar="ID", help="It is a member of this batch."),
         click.option("--waits-on", metavar="LINE", help="It waits in this line, such as limit:KEY."),
@@ -134,15 +136,13 @@ def _echo_still_running(count: int) -> None:
         click.echo(f"{count} of them had started, and may go on for a while: a running job is only asked to stop.")
 
 
-def _confirm_discard(changer: Changer, bulk: BulkChange) -> tuple[int, BulkChange]:
-    """Asks again if more jobs have come to match while the question was open, as when others fail."""
-    agreed = 0
-    while True:
-        count, bulk, *_ = changer.preview(bulk)
-        if count <= agreed:
-            return count, bulk
-        click.confirm(f"Delete {count} jobs for good? (--yes skips this question)", abort=True, err=True)
-        agreed = count
+def _confirm_discard(changer: Changer, bulk: BulkChange) -> list[int]:
+    """Asks again if other jobs have come to match while the question was open, as when they fail."""
+    agreed: set[int] = set()
+    while not agreed.issuperset(ids := changer.preview(bulk)[0]):
+        click.confirm(f"Delete {len(ids)} jobs for good? (--yes skips this question)", abort=True, err=True)
+        agreed, bulk = set(ids), bulk._replace(low_id=ids[0], high_id=ids[-1])
+    return ids
 
 
 def _add_change(name: Operation, past: str, summary: str) -> click.Command:
@@ -158,15 +158,14 @@ def _add_change(name: Operation, past: str, summary: str) -> click.Command:
         if ids:
             _change_by_ids(parts, operation, past, ids, selection)
             return
-        bulk, expected = changer.select(operation, selection), 0
-        if operation == "discard" and not yes:
-            expected, bulk = _confirm_discard(changer, bulk)
-        elif sys.stderr.isatty():  # Only the progress bar needs the count, which takes a pass of its own.
-            expected = changer.preview(bulk).jobs
-        with click.progressbar(length=expected, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-            changed = changer.apply(bulk, bar.update)
+        bulk = changer.select(operation, selection)
+        agreed = _confirm_discard(changer, bulk) if operation == "discard" and not yes else None
+        # Only the progress bar needs the count, which takes a pass of its own.
+        expected = agreed or (changer.preview(bulk)[0] if sys.stderr.isatty() else [])
+        with click.progressbar(length=len(expected), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+            changed = changer.apply(bulk, bar.update) if agreed is None else changer.apply_to(bulk, agreed, bar.update)
         click.echo(f"{past} {changed} jobs.")
-        _echo_still_running(changer.still_running(bulk))
+        _echo_still_running(len(changer.still_running(bulk)))
 
     return change
 

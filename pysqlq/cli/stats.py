@@ -1,23 +1,34 @@
 """pysqlq stats."""
 
+import time
+
 import click
 
-from pysqlq.cli.shared import common_options, duration, echo_json, echo_table, find_client, json_option
+from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.client import parts_of
+from pysqlq.client.filters import epoch_of
 from pysqlq.records import fine_duration
 from pysqlq.stats import LONGEST_SPAN, TaskStats, summarize
 
 
 @click.command()
 @common_options
-@click.option("--since", type=duration, default="1h", show_default=True, help="How far back to look, up to 30d.")
+@click.option(
+    "--since",
+    metavar="WHEN",
+    default="1h",
+    show_default=True,
+    help="How long ago, up to 30d, or a time. It is rounded back to a whole minute, or further for over 2h.",
+)
 @json_option
-def stats(since: float, as_json: bool) -> None:
+def stats(since: str, as_json: bool) -> None:
     """Show how many of each task's attempts finished or failed, and how long they ran and waited."""
-    if not 0 < since <= LONGEST_SPAN:
-        raise click.BadParameter("must be more than 0, and at most 30 days", param_hint="--since")
+    start = epoch_of("--since", since)
+    span = round(time.time() - start)
+    if not 0 <= span <= LONGEST_SPAN:
+        raise click.BadParameter("must be within the last 30 days", param_hint="--since")
     with parts_of(find_client()).connections.store() as store:
-        found = summarize(store.list_task_stats(since))
+        found = summarize(store.list_task_stats(span))
     if as_json:
         echo_json(found)
     elif found:

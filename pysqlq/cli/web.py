@@ -39,4 +39,6 @@ def web(host: str, port: int, read_only: bool) -> None:
     name, bound_port = listener.getsockname()[:2]
     click.echo(f"The dashboard is at http://{f'[{name}]' if ':' in name else name}:{bound_port}/{query}")
     app = dashboard.create_app(client, authorize=authorize, read_only=read_only)
-    waitress.serve(app, sockets=[listener], ident="pysqlq", max_request_body_size=65536, _quiet=True)
+    waitress.serve(
+        app, sockets=[listener], ident="pysqlq", max_request_body_size=app.config["MAX_CONTENT_LENGTH"], _quiet=True
+    )

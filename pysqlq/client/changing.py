@@ -15,7 +15,6 @@ Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
 Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]
 
 _PAGE_SIZE = 1000
-_CLOCK_TICK = 1e-6  # A time may lose its last bit on the way through JSON.
 # The states in which each operation does anything.
 APPLIES_TO = {
     "retry": ("failed", "cancelled"),
@@ -35,13 +34,6 @@ class BulkChange(NamedTuple):
     high_id: int
 
 
-class Preview(NamedTuple):
-    jobs: int
-    bulk: BulkChange  # It is narrowed to the range of those jobs' ids.
-    until: float | None  # As a filter, this would also leave out the jobs that end from now on.
-    is_complete: bool
-
-
 class Changer:
     def __init__(self, connections: Connections, finder: Finder, follow_up: Callable[[], None]) -> None:
         self._store = connections.store
@@ -57,13 +49,26 @@ class Changer:
             newest = store.list_jobs(1, newest_first=True)
         return BulkChange(operation, selection, 1, newest[0].id if newest else 0)
 
-    def preview(self, bulk: BulkChange, seconds: float = math.inf) -> Preview:
-        """Counts the jobs that the change would reach now. If the time runs out, it is narrowed to those counted."""
-        found = self._finder.count(*bulk, seconds)
-        narrowed = bulk._replace(low_id=found.first_id or 1, high_id=found.last_id or 0)
-        return Preview(found.jobs, narrowed, found.latest_at and found.latest_at + _CLOCK_TICK, found.next_id is None)
+    def preview(self, bulk: BulkChange, seconds: float = math.inf) -> tuple[list[int], bool]:
+        """The ids of the jobs that the change would reach now, and whether there was time to look at all."""
+        return self._finder.ids(*bulk, seconds)
+
+    def apply_to(
+        self, bulk: BulkChange, ids: Sequence[int], on_progress: Callable[[int], object] = lambda _count: None
+    ) -> int:
+        """Changes those of a preview's jobs that still match, and no other."""
+        pages = (list(ids[start : start + _PAGE_SIZE]) for start in range(0, len(ids), _PAGE_SIZE))
+        parts = (BulkChange(bulk.operation, bulk.selection | {"ids": page}, page[0], page[-1]) for page in pages)
+        total = sum(self._apply(part, on_progress) for part in parts)
+        self._follow_up()
+        return total
 
     def apply(self, bulk: BulkChange, on_progress: Callable[[int], object] = lambda _count: None) -> int:
+        total = self._apply(bulk, on_progress)
+        self._follow_up()
+        return total
+
+    def _apply(self, bulk: BulkChange, on_progress: Callable[[int], object]) -> int:
         """The database applies the filters, to each job as it changes it."""
         total = 0
         next_id: int | None = bulk.low_id
@@ -72,14 +77,13 @@ class Changer:
                 changed, next_id = store.change_matching(bulk.operation, bulk.selection, next_id, bulk.high_id)
             total += changed
             on_progress(changed)
-        self._follow_up()
         return total
 
-    def still_running(self, bulk: BulkChange) -> int:
-        """After a cancel, how many of its jobs have been asked to stop and have not yet."""
+    def still_running(self, bulk: BulkChange) -> list[int]:
+        """After a cancel, those of its jobs that have not stopped yet."""
         if bulk.operation != "cancel" or bulk.selection.get("state", "claimed") != "claimed":
-            return 0
-        return self._finder.count(None, bulk.selection | {"state": "claimed"}, bulk.low_id, bulk.high_id).jobs
+            return []
+        return self._finder.ids(None, bulk.selection | {"state": "claimed"}, bulk.low_id, bulk.high_id)[0]
 
     def change(self, operation: Operation, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
         if not ids:

@@ -43,7 +43,7 @@ def for_sql(filters: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
     """Checks the filters. A time that is relative to now becomes a fixed one."""
     for name in filters.keys() - Filters.__optional_keys__:
         raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
-    readers: dict[str, Callable[[str, Any], Any]] = {"since": _epoch, "until": _epoch, "batch": _batch_id}
+    readers: dict[str, Callable[[str, Any], Any]] = {"since": epoch_of, "until": epoch_of, "batch": _batch_id}
     readers["args"] = lambda _name, given: _arguments(given, registry)
     found = {name: readers.get(name, _text)(name, value) for name, value in filters.items() if value not in (None, {})}
     if (state := found.get("state", "ready")) not in STATES:
@@ -66,9 +66,10 @@ def _text(name: str, value: object) -> str:
     return text
 
 
-def _epoch(name: str, value: object) -> float:
+def epoch_of(name: str, value: object) -> float:
     try:
-        if isinstance(value := in_seconds(plain(value)), str):
+        value = in_seconds(plain(value).removesuffix(" ago") if isinstance(value, str) else plain(value))
+        if isinstance(value, str):
             value = datetime.fromisoformat(re.sub(r" UTC\Z", "Z", value))  # The dashboard shows times so.
         if isinstance(value, datetime) and value.tzinfo:
             return value.timestamp()
@@ -94,5 +95,7 @@ def _arguments(given: object, registry: Registry) -> dict[str, Any]:
         stored = stored["value"] if isinstance(stored, dict) and "$type" in stored else stored
         if isinstance(stored, list | dict):
             raise PysqlqError(f'the argument "{name}" must be a single value; text= can look inside larger ones')
+        # PostgreSQL would write a float in a way of its own, while text matches a number that is written so.
+        stored = json.dumps(stored) if isinstance(stored, float) else stored
         found[_text("argument's name", name)] = _text("argument", stored) if isinstance(stored, str) else stored
     return found

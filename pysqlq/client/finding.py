@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.filters import for_sql
-from pysqlq.records import MAX_ID, Count, JobSummary
+from pysqlq.records import MAX_ID, JobSummary
 from pysqlq.tasks.registry import Registry
 
 _FIRST_PAGE = 200
@@ -56,18 +56,17 @@ class Finder:
                 break
         return Page(found, next_id, ran_out_of_time=next_id is not None)
 
-    def count(
+    def ids(
         self, action: str | None, selection: Mapping[str, Any], low_id: int, high_id: int, seconds: float = math.inf
-    ) -> Count:
-        """next_id is set only if the time ran out."""
-        total = Count(0, None, None, None, low_id)
+    ) -> tuple[list[int], bool]:
+        """Those of the jobs that an action would reach, in order, and whether there was time to look at all."""
+        found: list[int] = []
+        next_id: int | None = low_id
         deadline = time.monotonic() + seconds
-        while total.next_id is not None:
+        while next_id is not None:
             with self._store() as store:
-                more = store.count_matching(action, selection, total.next_id, high_id)
-            latest_at = max(filter(None, (total.latest_at, more.latest_at)), default=None)
-            first_id, last_id = total.first_id or more.first_id, more.last_id or total.last_id
-            total = Count(total.jobs + more.jobs, first_id, last_id, latest_at, more.next_id)
+                more, next_id = store.count_matching(action, selection, next_id, high_id)
+            found += more
             if time.monotonic() > deadline:
                 break
-        return total
+        return found, next_id is None

@@ -134,6 +134,7 @@ class Executor:
                 return outcome(job.id, "released")
             if hooked:
                 await self._fire("before", job, task)
+                started = time.monotonic()
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):
                 job.result = await job.result if task.is_async else wait_for(job.result)

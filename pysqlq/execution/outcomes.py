@@ -6,6 +6,7 @@ from pysqlq.codec import to_json
 from pysqlq.execution.tracebacks import format_error
 
 _LONGEST_PART = 4000
+_LONGEST_TRACE = 14_000
 UNSTORED_RESULT = "The job succeeded, but its result was not stored: "
 
 
@@ -36,4 +37,6 @@ def describe(error: BaseException) -> Description:
     """The headline, then as much of the end of the traceback as the database keeps."""
     parts = format_error(error)
     trace = "".join(part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}... (cut)\n" for part in parts)
-    return Description(f"{headline(error)}\n\n{trace[-14000:]}", any(len(part) > _LONGEST_PART for part in parts))
+    if len(trace) > _LONGEST_TRACE:
+        trace = "... (the start of this traceback is cut)\n" + trace[-_LONGEST_TRACE:].partition("\n")[2]
+    return Description(f"{headline(error)}\n\n{trace}", any(len(part) > _LONGEST_PART for part in parts))

@@ -10,7 +10,6 @@ from pysqlq.health import Backlog, Death, FailureGroup, Gate, Holdback, Process,
 from pysqlq.records import (
     MAX_ID,
     AttemptError,
-    Count,
     Input,
     Job,
     JobSummary,
@@ -75,9 +74,14 @@ class Listings(Calls):
         rows = self._call("find_jobs", selection=to_json(selection), **page)
         return [_full_summary(row) for row in rows if row[0] is not None], rows[0][15]
 
-    def count_matching(self, action: str | None, selection: Mapping[str, Any], low_id: int, high_id: int) -> Count:
-        given = {"action": action, "selection": to_json(selection), "low_id": low_id, "high_id": high_id}
-        return Count(*self._rows("count_matching", len(Count._fields), **given)[0])
+    def count_matching(
+        self, action: str | None, selection: Mapping[str, Any], low_id: int, high_id: int
+    ) -> tuple[list[int], int | None]:
+        """Does one page. Returns the ids in order, and the id to go on from, or None after the last page."""
+        row = self._call("count_matching", action=action, selection=to_json(selection), low_id=low_id, high_id=high_id)[
+            0
+        ]
+        return sorted(json.loads(row[1])), row[2]
 
     def list_members(
         self, batch_id: int, page_size: int, *, state: str | None = None, low_id: int = 0

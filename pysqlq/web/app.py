@@ -16,6 +16,7 @@ from pysqlq.readable import in_full, short_call
 from pysqlq.records import BATCH_TASK, STATES, duration, fine_duration
 from pysqlq.runtime.log_formats import printable
 from pysqlq.web import batches, changes, context, forms, guards, metrics, pages, searching, tasks
+from pysqlq.web.id_lists import LARGEST_FORM
 
 log = logging.getLogger("pysqlq")
 
@@ -24,7 +25,7 @@ def create_app(client: Client, *, authorize: guards.Authorize | None = None, rea
     """authorize is given each request, and returns True to allow it, or else False or a response of its own."""
     app = Flask(__name__)
     app.extensions["pysqlq"] = client
-    app.config["MAX_CONTENT_LENGTH"] = 65536
+    app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = LARGEST_FORM
     guards.install(app, authorize, read_only)
     forms.install(app)
     for module in (pages, searching, tasks, batches, changes, metrics):

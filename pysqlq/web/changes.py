@@ -1,17 +1,17 @@
 """Everything that the dashboard can change. Each change is a POST, followed by a redirect."""
 
-import math
 from contextlib import suppress
 from typing import NamedTuple
 
 from flask import Blueprint, abort, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from pysqlq.client.changing import BulkChange, Operation
+from pysqlq.client.changing import Operation
 from pysqlq.errors import JobNotFound
-from pysqlq.records import BATCH_TASK, MAX_ID
+from pysqlq.records import BATCH_TASK
 from pysqlq.web.context import client, open_store, parts
 from pysqlq.web.forms import ASKED_TO_STOP, act_once, way_back
+from pysqlq.web.id_lists import pack, unpack
 from pysqlq.web.searching import as_filters, given_filters
 
 blueprint = Blueprint("changes", __name__)
@@ -47,31 +47,23 @@ _COUNT_SECONDS = 10.0
 def change_many(action: Operation) -> str | Response:
     where, changer = given_filters(), parts().changer
     back = way_back(url_for("searching.jobs", **where))  # type: ignore[arg-type]
-    bulk = _as_confirmed(changer.select(action, as_filters(where) | {"all": True}))
-    shown = request.form.get("shown", type=int)
-    # A job in the range may have come to match since, as when it falls due. Then the question is put again.
-    preview = changer.preview(bulk, _COUNT_SECONDS if shown is None else math.inf)
-    if request.method != "POST" or (shown is not None and preview.jobs > shown):
-        return render_template("confirm_many.html", action=action, where=where, preview=preview, shown=shown, back=back)
+    bulk = changer.select(action, as_filters(where) | {"all": True})
+    if request.method != "POST" or "ids" not in request.form:
+        ids, is_complete = changer.preview(bulk, _COUNT_SECONDS)
+        packed, count = pack(ids)
+        facts = {"ids": packed, "count": count, "is_complete": is_complete and count == len(ids)}
+        return render_template("confirm_many.html", action=action, where=where, back=back, **facts)
+    ids = unpack(request.form["ids"])
+    bulk.selection.pop("since", None)  # A span such as "the last hour" has moved on since the jobs were counted.
 
     def apply() -> str:
-        changed = changer.apply(bulk)
-        running = min(changer.still_running(bulk), changed)
+        changed = changer.apply_to(bulk, ids)
+        running = min(len(set(ids).intersection(changer.still_running(bulk))), changed)
         asked = f"{_jobs(running, 'running ')} {'was' if running == 1 else 'were'} {ASKED_TO_STOP}."
         done = f"{ACTIONS[action].past} {_jobs(changed - running)}."
         return done if not running else asked if running == changed else f"{done} {asked}"
 
     return act_once(apply, back)
-
-
-def _as_confirmed(bulk: BulkChange) -> BulkChange:
-    """The form carries the bounds of the jobs that were counted."""
-    ids = {name: found for name in ("low_id", "high_id") if (found := request.form.get(name, type=int)) is not None}
-    times = {name: at for name in ("since", "until") if (at := request.form.get(name, type=float)) is not None}
-    if not all(0 <= each <= MAX_ID for each in ids.values()) or not all(map(math.isfinite, times.values())):
-        abort(400, "The form's bounds are out of range.")
-    low_id, high_id = ids.get("low_id", bulk.low_id), ids.get("high_id", bulk.high_id)
-    return BulkChange(bulk.operation, bulk.selection | times, low_id, high_id)
 
 
 @blueprint.route(f"/jobs/<int:job_id>/{_ANY_ACTION}", methods=["GET", "POST"])

@@ -29,7 +29,7 @@ LABELS = {
     "batch": "batch",
     "waits_on": "waiting at",
 }
-_ARGUMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
+_ARGUMENT = re.compile(r'(\w+)=(?P<quote>"?)(?P<value>[^=].*?|)(?P=quote)', re.DOTALL)  # Lists show text in quotes.
 
 
 def given_filters() -> dict[str, str]:
@@ -50,13 +50,19 @@ def as_filters(given: dict[str, str]) -> dict[str, Any]:
     if "arg" in given:
         if not (named := _ARGUMENT.fullmatch(given["arg"])):
             abort(400, "An argument is written NAME=VALUE, as in user_id=42.")
-        arguments[named[1]] = named[2]
-    if named := _ARGUMENT.fullmatch(search := given.get("q", "")):
-        if arguments.setdefault(named[1], named[2]) != named[2]:
+        arguments[named[1]] = named["value"]
+    search = given.get("q", "")
+    if named := _as_argument(search):
+        if arguments.setdefault(named[1], named["value"]) != named["value"]:
             abort(400, f"The search and the filter give {named[1]} two values.")
     elif search:
         filters["text"] = re.sub(r'\A"(.+)"\Z', r"\1", search)
     return filters | {"args": arguments}
+
+
+def _as_argument(search: str) -> re.Match[str] | None:
+    """Text that only ends with an equals sign is more likely base64."""
+    return None if search.endswith("=") and search.count("=") == 1 else _ARGUMENT.fullmatch(search)
 
 
 @blueprint.get("/jobs")
@@ -77,6 +83,7 @@ def jobs() -> ResponseReturnValue:
         jobs=found,
         where=where,
         with_id=_job_with_id(where.get("q", "")),
+        is_by_argument=bool(_as_argument(where.get("q", ""))),
         older=older,
         newer=newer,
         stopped_at=page.next_id if page.ran_out_of_time else None,

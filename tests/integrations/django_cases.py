@@ -563,9 +563,11 @@ def test_the_dashboard_works_under_any_mount(browser, settings):
     assert page.cookies["pysqlq_token"]["path"] == mount and page.cookies["pysqlq_token"]["httponly"]
     style = send("get", re.search(r'href="(.*?\.css)"', page.text)[1])
     assert (style.status_code, style["Content-Type"]) == (200, "text/css; charset=utf-8")
-    action, token = re.search(r'action="(.*?)".*?value="(.*?)"', page.text, re.DOTALL).groups()
-    done = send("post", action, {"token": token}, headers={"Origin": "http://testserver"})
-    assert (done.status_code, done["Location"]) == (303, f"{mount}/jobs?done=discard&changed=1&state=ready")
+    action = re.search(r'method="post" action="(.*?)"', page.text)[1]
+    fields = dict(re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', page.text))
+    done = send("post", action, fields, headers={"Origin": "http://testserver"})
+    assert (done.status_code, done["Location"]) == (303, f"{mount}/jobs?state=ready")
+    assert "Discarded 1 job." in send("get", done["Location"]).text
     assert send("get", f"{mount}/nowhere").status_code == 404
 
 

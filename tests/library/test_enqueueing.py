@@ -213,7 +213,8 @@ def test_bulk_operations_follow_their_filter(db, client):
     with pytest.raises(PysqlqError, match="say which jobs"):
         client.discard()
     steps = []
-    assert parts_of(client).jobs.change("retry", (), {"task": "a"}, steps.append) == len(failed) == sum(steps)
+    changer = parts_of(client).changer
+    assert changer.apply(changer.select("retry", {"task": "a"}), steps.append) == len(failed) == sum(steps)
     assert client.cancel(queue="default") == 1200
     assert client.discard(state="cancelled") == 1200
     assert [job.id for job in client.jobs()] == [other]

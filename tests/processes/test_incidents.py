@@ -59,9 +59,11 @@ def test_a_client_filters_by_its_own_tasks_parameters_and_types(client):
 
     assert found(args={"user_id": 7}) == found(args={"amount": Decimal("19.99")}) == found(batch=batch) == [member.id]
     assert found(since=timedelta(hours=1), args={"amount": 7}) == [other.id]
-    assert found(until="1h") == found(since=datetime.now(UTC) + timedelta(hours=1)) == []
+    assert found(until="1h ago") == found(since=datetime.now(UTC) + timedelta(hours=1)) == []
     assert found(since="2020-01-01 10:00:00.123 UTC", batch=batch.id) == [member.id]
     assert client.cancel(args={"user_id": 8}) == 1
+    tiny = charge.delay(9, 1e-07)
+    assert found(args={"amount": 1e-07}) == [tiny.id]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def pages(db, selection, *, newest_first=False, size=100):
 
 def found(db, **selection):
     (ids,) = pages(db, selection)
-    assert db.store.count_matching(None, selection, 0, MAX_ID)[:3] == (len(ids), *(ids[:1] + ids[-1:] or [None, None]))
+    assert db.store.count_matching(None, selection, 0, MAX_ID) == (ids, None)
     return ids
 
 
@@ -51,6 +51,12 @@ def test_errors_are_matched_by_their_first_line_and_each_group_by_its_class(db):
     assert groups == {each: [each] for each in (down, refused, declined, wild, silent)}
     assert db.store.change_matching("retry", {"error_class": "ConnectionError"}, 0, MAX_ID) == (1, None)
     assert found(db, state="ready") == [down]
+
+
+def test_groups_part_and_join_jobs_as_their_filter_does(db):
+    ids = fail(db, None, "", ": no class", "Oops : a", "Oops: b")
+    groups = [(group.jobs, found(db, error_class=group.error_class or "")) for group in db.store.list_failures(99)]
+    assert groups == [(3, ids[:3]), (1, ids[4:]), (1, ids[3:4])]
 
 
 def test_an_argument_is_found_however_it_was_passed(db):
@@ -93,9 +99,12 @@ def test_text_is_found_in_the_task_the_arguments_and_the_error(db):
     assert found(db, text="Mail") == [failed, named, given]
     assert found(db, text='ann "a"') == found(db, text='"to"') == [given]
     assert found(db, text="hidden") == found(db, text="%") == []
+    accented = db.store.enqueue("task", '["Zoë École 😀"]', None)
+    assert found(db, text="zoë ÉCOLE") == [accented]
+    assert found(db, text="ZOË") == found(db, text="école") == found(db, text="П") == []
 
 
-def test_times_are_those_of_the_ending_or_else_of_the_enqueue(db):
+def test_times_are_those_of_the_ending_or_the_last_start_or_the_enqueue(db):
     db.set_clock()
     early, ends_late = db.enqueue(wait=9999), db.enqueue()
     db.advance(100)
@@ -105,7 +114,13 @@ def test_times_are_those_of_the_ending_or_else_of_the_enqueue(db):
     assert found(db, since=START + 100) == [ends_late, middle]
     assert found(db, until=START + 100) == [early, middle]
     assert found(db, since=START + 0.5, until=START + 199.5) == [middle]
-    assert db.store.count_matching("cancel", {}, 0, MAX_ID) == (2, early, middle, START + 100, None)
+    assert db.store.count_matching("cancel", {}, 0, MAX_ID) == ([early, middle], None)
+    db.store.run_now([early])
+    worker = db.worker()
+    worker.record(*worker.claim(), "errored", error="Oops")
+    assert found(db, since=START + 200, state="scheduled") == [early]
+    assert found(db, ids=[middle, early, early, 99999], until=START + 100) == [middle]
+    assert found(db, ids=[]) == []
 
 
 def test_members_and_waiters(db):
@@ -150,7 +165,7 @@ def test_each_call_reads_a_bounded_part_and_paging_misses_nothing(db):
     assert [each for page in pages(db, {"task": "wanted"}, size=2, newest_first=True) for each in page] == wanted[::-1]
     # A state that few jobs have is found at once, whatever lies between them.
     assert list(pages(db, {"state": "cancelled"}, newest_first=True)) == [wanted[4:0:-1]]
-    assert db.store.count_matching("retry", {}, 0, MAX_ID).jobs == 4
+    assert db.store.count_matching("retry", {}, 0, MAX_ID) == (wanted[1:5], None)
 
 
 @pytest.mark.parametrize(
@@ -160,6 +175,8 @@ def test_each_call_reads_a_bounded_part_and_paging_misses_nothing(db):
         ({"error": 1}, '"error" must be text'),
         ({"since": "1 OR 1"}, '"since" must be a number'),
         ({"batch": True}, '"batch" must be a number'),
+        ({"ids": [1, "2) OR (1"]}, "array of ids"),
+        ({"ids": [[1]]}, "array of ids"),
         ({"args": [1]}, '"args" must be an object'),
         ({"args": {"a": [1]}}, "single values"),
         ({"args": {'a"': 1}}, "plain names"),

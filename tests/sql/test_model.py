@@ -157,8 +157,8 @@ class QueueMachine(RuleBasedStateMachine):
         low_id, high_id = min(self.model.jobs, default=1), max(self.model.jobs, default=1)
         found, _ = self.db.store.find_jobs(selection, low_id, high_id, newest_first=False, page_size=999)
         assert [job.id for job in found] == [job.id for job in self.model.matching(selection)]
-        counted = self.db.store.count_matching(operation, selection, low_id, high_id).jobs
-        assert counted == sum(job.state in APPLIES_TO[operation] for job in found)
+        counted = self.db.store.count_matching(operation, selection, low_id, high_id)
+        assert counted == ([job.id for job in found if job.state in APPLIES_TO[operation]], None)
         changed = self.db.store.change_matching(operation, selection, low_id, high_id)
         assert changed == (self.model.change_matching(operation, selection), None)
 

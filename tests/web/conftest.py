@@ -16,9 +16,10 @@ def web(client):
 
 def post(web, path, **query):
     web.get("/limits")
-    return web.post(
-        path, query_string=query, data={"token": web.get_cookie("pysqlq_token").value}, follow_redirects=True
-    )
+    data = {"token": web.get_cookie("pysqlq_token").value}
+    page = web.post(path, query_string=query, data=data, follow_redirects=True)
+    # A change to many jobs asks first.
+    return web.post(**form_on(page, ""), follow_redirects=True) if 'name="ids"' in page.text else page
 
 
 def listed(page):

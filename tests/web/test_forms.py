@@ -44,14 +44,24 @@ def test_a_bulk_change_reaches_only_what_it_counted(web, db):
     assert "Discarded" not in web.get("/failures").text
 
 
-def test_it_asks_again_if_more_of_the_jobs_in_its_range_have_come_to_match(web, db):
-    _, scheduled, _ = db.enqueue(), db.enqueue(wait=999), db.enqueue()
+def test_a_job_that_takes_the_place_of_a_counted_one_is_left_alone(web, db):
+    first, scheduled, _ = db.enqueue(), db.enqueue(wait=999), db.enqueue()
     form = form_on(web.get("/jobs/discard?state=ready"), "Discard 2 jobs")
+    db.store.cancel([first])
     db.store.run_now([scheduled])
-    again = send(web, form)
-    assert "Nothing was changed" in again.text and db.counts() == {"ready": 3}
-    answer = send(web, form_on(again, "Discard 3 jobs"))
-    assert (answer.request.full_path, db.counts()) == ("/jobs?state=ready", {})
+    assert web.post(form["path"], data=form["data"] | {"ids": form["data"]["ids"][:-8]}).status_code == 400
+    answer = send(web, form)
+    assert "Discarded 1 job." in answer.text and answer.request.full_path == "/jobs?state=ready"
+    assert (db.state(scheduled), db.counts()) == ("ready", {"ready": 1, "cancelled": 1})
+
+
+def test_more_jobs_than_a_form_holds_are_changed_a_part_at_a_time(web, db, monkeypatch):
+    monkeypatch.setattr("pysqlq.web.id_lists._MOST_IDS", 1100)
+    db.enqueue_many(1102)
+    question = web.get("/jobs/cancel")
+    assert "More may match" in question.text
+    send(web, form_on(question, "Cancel 1,100 jobs"))
+    assert db.counts() == {"cancelled": 1100, "ready": 2}
 
 
 def test_a_running_job_is_only_asked_to_stop(web, db):

@@ -16,6 +16,9 @@ def test_one_box_finds_a_job_by_id_argument_or_text(web, db):
     assert search(f"user_id={first}") == [by_name, by_position]
     assert search("ann@example") == [first]
     assert (search("a=b"), search('"a=b"')) == ([], [by_name])
+    assert search('url="/?a=b"') == [by_name]
+    token = db.enqueue(args=["dG9rZW4=", "dA=="])
+    assert search("dG9rZW4=") == search("dA==") == [token]
     assert web.get("/jobs", query_string={"q": f"#{first}"}).location == f"/jobs/{first}"
 
 

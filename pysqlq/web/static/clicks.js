@@ -1,6 +1,7 @@
 // Keeps a click from doing what was not meant. The server makes sure that each form acts once, but it can't know that a
 // click was the second of a pair, or was aimed at a button that has just moved. This loads first, so that it misses none.
 const DOUBLE_CLICK = 500;
+const SLOW_DOUBLE_CLICK = 1500;
 const REACTION = 700;
 const SAME_SPOT = 6;
 const STORED = "pysqlq click";
@@ -15,9 +16,10 @@ function noteButtons() {
   beforeRefresh = { at: Date.now(), boxes: new Map(buttons.map((button) => [button.form.action, button.getBoundingClientRect()])) };
 }
 
-function isSecondOfPair(event) {
-  return lastPage && Date.now() - lastPage.at < DOUBLE_CLICK
-    && Math.hypot(event.clientX - lastPage.x, event.clientY - lastPage.y) < SAME_SPOT;
+// A browser may count the clicks of a pair across pages. Pressing the very same button again is given longer.
+function isSecondOfPair(event, action) {
+  if (!lastPage || Math.hypot(event.clientX - lastPage.x, event.clientY - lastPage.y) >= SAME_SPOT) return false;
+  return Date.now() - lastPage.at < (event.detail > 1 || action === lastPage.action ? SLOW_DOUBLE_CLICK : DOUBLE_CLICK);
 }
 
 function hasJustMoved(form, button) {
@@ -30,13 +32,17 @@ function hasJustMoved(form, button) {
 addEventListener("click", (event) => {
   if (event.detail === 0) return;  // It came from the keyboard.
   const button = event.target.closest("form[method=post] button");
-  if (button && (isSecondOfPair(event) || hasJustMoved(button.form, button))) {
+  if (button && (isSecondOfPair(event, button.form.action) || hasJustMoved(button.form, button))) {
     event.preventDefault();
     return;
   }
   const click = { at: Date.now(), x: event.clientX, y: event.clientY, page: location.pathname + location.search, scrollY };
+  click.action = button?.form.action ?? "";
   sessionStorage.setItem(STORED, JSON.stringify(click));
 }, true);
+
+// The second click would otherwise select a word on the new page, which pauses its refresh.
+addEventListener("mousedown", (event) => event.detail > 1 && isSecondOfPair(event) && event.preventDefault(), true);
 
 addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;

@@ -4,11 +4,11 @@
 DROP PROCEDURE IF EXISTS sqlq_list_failures;
 CREATE PROCEDURE sqlq_list_failures(p_cap INT)
 SQL SECURITY INVOKER BEGIN
-    SELECT CONVERT(g.task USING utf8mb4) AS task, g.kind, g.jobs, g.last_id,
+    SELECT CONVERT(g.task USING utf8mb4) AS task, CONVERT(g.kind USING utf8mb4) AS kind, g.jobs, g.last_id,
            (SELECT SUBSTRING_INDEX(LEFT(error, 500), '\n', 1) FROM sqlq_job_rows WHERE id = g.last_id) AS last_error
     FROM (
         SELECT task, kind, COUNT(*) AS jobs, MAX(id) AS last_id FROM (
-            SELECT id, task, SUBSTRING_INDEX(SUBSTRING_INDEX(LEFT(error, 200), '\n', 1), ':', 1) AS kind
+            SELECT id, task, NULLIF(CAST(SUBSTRING_INDEX(SUBSTRING_INDEX(LEFT(error, 200), '\n', 1), ':', 1) AS BINARY), '') AS kind
             FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'failed'
             ORDER BY queue DESC, priority DESC, fair_key DESC, id DESC LIMIT p_cap) failed
         GROUP BY task, kind) g

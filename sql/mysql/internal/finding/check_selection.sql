@@ -4,7 +4,7 @@ DROP PROCEDURE IF EXISTS sqlq_check_selection;
 CREATE PROCEDURE sqlq_check_selection(INOUT p_selection LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_names, v_name, v_value LONGTEXT CHARSET utf8mb4;
-    DECLARE v_wanted VARCHAR(10) CHARSET ascii;
+    DECLARE v_wanted VARCHAR(20) CHARSET ascii;
     DECLARE v_index INT DEFAULT 0;
     DECLARE v_any_is_bad BOOLEAN;
 
@@ -19,7 +19,8 @@ SQL SECURITY INVOKER BEGIN
         SET v_name = JSON_UNQUOTE(JSON_EXTRACT(v_names, CONCAT('$[', v_index, ']'))), v_index = v_index + 1, v_value = NULL;
         SET v_wanted = CASE WHEN CAST(v_name AS BINARY) IN ('state', 'queue', 'task', 'error', 'error_class', 'text', 'waits_on') THEN 'text'
                             WHEN CAST(v_name AS BINARY) IN ('batch', 'since', 'until') THEN 'a number'
-                            WHEN CAST(v_name AS BINARY) IN ('args', 'positions') THEN 'an object' END;
+                            WHEN CAST(v_name AS BINARY) IN ('args', 'positions') THEN 'an object'
+                            WHEN CAST(v_name AS BINARY) = 'ids' THEN 'an array of ids' END;
         IF v_wanted IS NOT NULL THEN
             SET v_value = JSON_EXTRACT(p_selection, CONCAT('$.', v_name));
         END IF;
@@ -27,8 +28,9 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_refuse(CONCAT('unknown filter "', LEFT(v_name, 60), '"'));
         ELSEIF JSON_TYPE(v_value) = 'NULL' THEN
             SET p_selection = JSON_REMOVE(p_selection, CONCAT('$.', v_name));
-        ELSEIF v_wanted <> (CASE JSON_TYPE(v_value) WHEN 'STRING' THEN 'text' WHEN 'OBJECT' THEN 'an object' WHEN 'ARRAY' THEN ''
-                                                    WHEN 'BOOLEAN' THEN '' ELSE 'a number' END) THEN
+        ELSEIF v_wanted <> (CASE JSON_TYPE(v_value) WHEN 'STRING' THEN 'text' WHEN 'OBJECT' THEN 'an object' WHEN 'BOOLEAN' THEN ''
+                            WHEN 'ARRAY' THEN IF(SUBSTRING(v_value, 2, CHAR_LENGTH(v_value) - 2) REGEXP '[^0-9, ]', '', 'an array of ids')
+                            ELSE 'a number' END) THEN
             CALL sqlq_refuse(CONCAT('filter "', v_name, '" must be ', v_wanted));
         ELSEIF v_name = 'state' AND CAST(JSON_UNQUOTE(v_value) AS BINARY) NOT IN (
             'scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled'

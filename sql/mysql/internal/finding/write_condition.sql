@@ -8,8 +8,8 @@ CREATE PROCEDURE sqlq_write_condition(
     p_action LONGBLOB, p_selection LONGTEXT CHARSET utf8mb4, OUT p_states VARCHAR(100) CHARSET ascii, OUT p_condition LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_headline TEXT CHARSET utf8mb4 DEFAULT 'SUBSTRING_INDEX(LEFT(j.error, 1000), CHAR(10 USING utf8mb4), 1)';
-    DECLARE v_at TEXT CHARSET utf8mb4 DEFAULT 'TIMESTAMPDIFF(MICROSECOND, ''1970-01-01'', COALESCE(j.finished_at, j.created_at)) / 1e6';
-    DECLARE v_state, v_text, v_escaped_text, v_names, v_name, v_wanted, v_position, v_given LONGTEXT CHARSET utf8mb4;
+    DECLARE v_at TEXT CHARSET utf8mb4 DEFAULT 'TIMESTAMPDIFF(MICROSECOND, ''1970-01-01'', COALESCE(j.finished_at, j.started_at, j.created_at)) / 1e6';
+    DECLARE v_state, v_text, v_escaped_text, v_has_text, v_names, v_name, v_wanted, v_position, v_given LONGTEXT CHARSET utf8mb4;
     DECLARE v_index INT DEFAULT 0;
 
     SET p_states = IF(p_action IS NULL, 'scheduled,ready,blocked,claimed,finished,failed,cancelled', CASE p_action
@@ -25,8 +25,14 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_check_selection(p_selection);
     SET v_state = JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.state'));
     SET p_states = IF(v_state IS NULL, p_states, IF(FIND_IN_SET(v_state, p_states), v_state, ''));
-    SET v_text = LOWER(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.text')));
+    SET v_text = JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.text'));
     SET v_escaped_text = SUBSTRING(JSON_QUOTE(v_text), 2, CHAR_LENGTH(JSON_QUOTE(v_text)) - 2);
+    -- The other dialects ignore the case of A to Z alone. Lowering the bytes as latin1 does that, but confuses a few other
+    -- characters, and lowering as utf8mb4 ignores every case. So text that is not ASCII must be found both ways.
+    SET v_has_text = CONCAT(
+        '(LOCATE(CAST(LOWER(CONVERT(x''{needle}'' USING latin1)) AS BINARY), CAST(LOWER(CONVERT(CAST({column} AS BINARY) USING latin1)) AS BINARY))',
+        IF(LENGTH(v_text) = CHAR_LENGTH(v_text), '',
+           ' AND LOCATE(CAST(LOWER(CONVERT(x''{needle}'' USING utf8mb4)) AS BINARY), CAST(LOWER(CONVERT({column} USING utf8mb4)) AS BINARY))'), ')');
 
     -- A filter that is not set makes its part null, and CONCAT_WS leaves that out.
     SET p_condition = CONCAT_WS(' AND ',
@@ -34,17 +40,18 @@ SQL SECURITY INVOKER BEGIN
         CONCAT('j.queue = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.queue'))), ''''),
         CONCAT('j.task = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.task'))), ''''),
         CONCAT('j.waits_on = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.waits_on'))), ''''),
-        -- These three were checked to be JSON numbers, which read the same in SQL.
+        -- These four were checked to be JSON numbers, which read the same in SQL.
+        CONCAT('j.id IN (', REPLACE(REPLACE(REPLACE(JSON_EXTRACT(p_selection, '$.ids'), '[]', '0'), '[', ''), ']', ''), ')'),
         CONCAT('j.batch_id = ', JSON_EXTRACT(p_selection, '$.batch')),
         CONCAT(v_at, ' >= ', JSON_EXTRACT(p_selection, '$.since')),
         CONCAT(v_at, ' <= ', JSON_EXTRACT(p_selection, '$.until')),
         CONCAT('LOCATE(x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.error'))), ''', CAST(', v_headline, ' AS BINARY))'),
         CONCAT('CAST(COALESCE(SUBSTRING_INDEX(LEFT(', v_headline, ', 200), '':'', 1), '''') AS BINARY) = x''',
                HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.error_class'))), ''''),
-        CONCAT('(LOCATE(x''', HEX(v_escaped_text), ''', CAST(LOWER(j.args) AS BINARY))',
-               IF(HEX(v_text) = HEX(v_escaped_text), '', CONCAT(' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(j.args) AS BINARY))')),
-               ' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(CONVERT(j.task USING utf8mb4)) AS BINARY))',
-               ' OR LOCATE(x''', HEX(v_text), ''', CAST(LOWER(', v_headline, ') AS BINARY)))'));
+        CONCAT('(', REPLACE(CONCAT_WS(' OR ', REPLACE(v_has_text, '{column}', 'j.args'), REPLACE(v_has_text, '{column}', 'j.task'),
+                                      REPLACE(v_has_text, '{column}', v_headline)), '{needle}', HEX(v_text)),
+               IF(HEX(v_text) = HEX(v_escaped_text), '',
+                  CONCAT(' OR ', REPLACE(REPLACE(v_has_text, '{column}', 'j.args'), '{needle}', HEX(v_escaped_text)))), ')'));
 
     SET v_names = JSON_KEYS(p_selection, '$.args');
     WHILE v_index < JSON_LENGTH(v_names) DO

@@ -4,8 +4,9 @@
 --   error          found in the first line of its latest error
 --   error_class    equal to that line up to its first colon, as sqlq_list_failures groups them
 --   text           found in its task, its arguments or that line, whatever the case of the letters A to Z
---   since, until   seconds since 1970, ends included: when it ended or, if it has not, when it was enqueued
+--   since, until   seconds since 1970, ends included: when it ended, or else last started, or else was enqueued
 --   args           an object of arguments that it has, by name or by position. Text also matches a number that is written so.
+--   ids            an array of ids, which has its own
 --   positions      for each task, the positions of its parameters by their names, in place of those that are published
 -- A row has the columns of sqlq_list_jobs, then the start of args, the error's first line, run_time, started_at, finished_at,
 -- process_id, is_stopping, is_orphaned and next_id. A call reads up to 10,000 jobs, so it may find none and yet go on:
@@ -28,6 +29,6 @@ BEGIN
     INTO v_ids, v_next_id FROM sqlq_scan_jobs(NULL, selection, low_id, high_id, newest_first) scan;
     RETURN QUERY
     SELECT s.*, coalesce(v_ids[page_size + 1], v_next_id)
-    FROM unnest(CASE WHEN v_ids[:page_size] = '{}' THEN '{NULL}' ELSE v_ids[:page_size] END) page (job_id)
+    FROM unnest(CASE WHEN v_ids[:page_size] = '{}' THEN ARRAY[0] ELSE v_ids[:page_size] END) page (job_id)
     LEFT JOIN LATERAL (SELECT * FROM sqlq_summarize(page.job_id) LIMIT 1) s ON true;
 END $$;

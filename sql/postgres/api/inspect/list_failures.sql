@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION sqlq_list_failures(cap integer)
 RETURNS TABLE (task text, kind text, jobs bigint, last_id bigint, last_error text)
 LANGUAGE sql STABLE SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $$
     SELECT g.*, (SELECT split_part(left(error, 500), E'\n', 1) FROM sqlq_job_rows WHERE id = g.last_id) FROM (
-        SELECT task, split_part(split_part(left(error, 200), E'\n', 1), ':', 1), count(*) AS jobs, max(id) AS last_id
+        SELECT task, nullif(split_part(split_part(left(error, 200), E'\n', 1), ':', 1), ''), count(*) AS jobs, max(id) AS last_id
         FROM (SELECT id, task, error FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT cap) failed
         GROUP BY 1, 2) g
     ORDER BY g.jobs DESC, g.last_id DESC

@@ -3,6 +3,7 @@
 CREATE OR REPLACE FUNCTION sqlq_remove_schedule(p_name text, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
 BEGIN
-    DELETE FROM sqlq_schedules WHERE name = p_name AND stored;
+    -- coalesce keeps the planner on the primary key, and off the index of all stored schedules.
+    DELETE FROM sqlq_schedules WHERE name = p_name AND coalesce(stored, false);
     GET DIAGNOSTICS changed = ROW_COUNT;
 END $$;

@@ -4,7 +4,7 @@
 -- Returns one row: job_id, which is null if there is no definition.
 -- Locks: waits for the schedule's row, then as an enqueue.
 CREATE OR REPLACE FUNCTION sqlq_run_schedule(p_name text, p_task text, p_args text, p_options text, OUT job_id bigint)
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     v_known sqlq_schedules;
 BEGIN

@@ -9,6 +9,7 @@ AS $$
 DECLARE
     v_now constant bigint := floor(date_part('epoch', sqlq_now()));
     v_ids bigint[];
+    v_grain record;
 BEGIN
     folded := 0;
     -- Under an older snapshot, meeting another caller's rows would fail the transaction.
@@ -27,6 +28,8 @@ BEGIN
     SET jobs = s.jobs + excluded.jobs, seconds = s.seconds + excluded.seconds,
         shortest = least(s.shortest, excluded.shortest), longest = greatest(s.longest, excluded.longest);
     DELETE FROM sqlq_tallies WHERE id = ANY (v_ids);
-    DELETE FROM sqlq_task_stats s USING sqlq_grains g WHERE s.grain = g.grain AND s.period_at < v_now - g.longest_span - g.grain;
+    FOR v_grain IN SELECT * FROM sqlq_grains WHERE grain > 0 LOOP  -- A join could read every period.
+        DELETE FROM sqlq_task_stats WHERE grain = v_grain.grain AND period_at < v_now - v_grain.longest_span - v_grain.grain;
+    END LOOP;
     folded := cardinality(v_ids);
 END $$;

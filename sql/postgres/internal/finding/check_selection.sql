@@ -12,12 +12,14 @@ BEGIN
     END IF;
     FOR v_name, v_value IN SELECT key, value FROM jsonb_each(p_selection) LOOP
         v_type := CASE WHEN v_name IN ('state', 'queue', 'task', 'error', 'error_class', 'text', 'waits_on') THEN 'string'
-                       WHEN v_name IN ('batch', 'since', 'until') THEN 'number' WHEN v_name IN ('args', 'positions') THEN 'object' END;
+                       WHEN v_name IN ('batch', 'since', 'until') THEN 'number' WHEN v_name IN ('args', 'positions') THEN 'object'
+                       WHEN v_name = 'ids' THEN 'array' END;
         IF v_type IS NULL THEN
             PERFORM sqlq_refuse('unknown filter "' || left(v_name, 60) || '"');
-        ELSIF jsonb_typeof(v_value) NOT IN (v_type, 'null') THEN
+        ELSIF jsonb_typeof(v_value) NOT IN (v_type, 'null') OR (v_type = 'array' AND v_value::text !~ '^(null|[[][0-9, ]*[]])$') THEN
             PERFORM sqlq_refuse(format('filter "%s" must be %s', v_name,
-                                       CASE v_type WHEN 'string' THEN 'text' WHEN 'number' THEN 'a number' ELSE 'an object' END));
+                                       CASE v_type WHEN 'string' THEN 'text' WHEN 'number' THEN 'a number'
+                                                   WHEN 'array' THEN 'an array of ids' ELSE 'an object' END));
         END IF;
     END LOOP;
     IF p_selection ->> 'state' NOT IN ('scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled') THEN

@@ -11,13 +11,15 @@ DECLARE
     v_text constant text := lower(f ->> 'text' COLLATE "C");
     v_escaped_text constant text := left(substr(to_json(v_text)::text, 2), -1);
     v_a_value constant text := (SELECT coalesce(value, 'null') FROM jsonb_each_text(nullif(f -> 'args', 'null')) ORDER BY length(value) DESC LIMIT 1);
+    v_ids constant bigint[] := translate(f ->> 'ids', '[]', '{}');
 BEGIN
     RETURN ARRAY(
         SELECT id FROM sqlq_jobs, LATERAL (
-            SELECT split_part(left(error, 1000), E'\n', 1) AS headline, date_part('epoch', coalesce(finished_at, created_at)) AS at) derived
+            SELECT split_part(left(error, 1000), E'\n', 1) AS headline, date_part('epoch', coalesce(finished_at, started_at, created_at)) AS at) derived
         -- Joining a column to '' keeps the plan on the primary key.
         WHERE CASE WHEN p_job_ids IS NULL THEN id BETWEEN p_low_id AND p_high_id ELSE id = ANY (p_job_ids) END
           AND state || '' = ANY (p_states)
+          AND (v_ids IS NULL OR id + 0 = ANY (v_ids))
           AND (f ->> 'queue' IS NULL OR queue = f ->> 'queue')
           AND (f ->> 'task' IS NULL OR task = f ->> 'task')
           AND (f ->> 'waits_on' IS NULL OR waits_on || '' = f ->> 'waits_on')

@@ -13,14 +13,15 @@ BEGIN
     IF jsonb_typeof(p_outcomes) <> 'array' THEN
         PERFORM sqlq_refuse('outcomes must be a JSON array');
     END IF;
-    SELECT array_agg((o ->> 'id')::bigint) FILTER (WHERE outcome = 'finished'),
-           array_agg((o ->> 'run_time')::double precision) FILTER (WHERE outcome = 'finished'),
+    SELECT array_agg(id) FILTER (WHERE outcome = 'finished' AND id IS NOT NULL),
+           array_agg(CASE WHEN run_time BETWEEN 0 AND 1e9 THEN run_time ELSE -1 END) FILTER (WHERE outcome = 'finished' AND id IS NOT NULL),
            jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome = 'finished' AND o ?| '{result,error}'),
-           jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome <> 'finished' AND o ->> 'id' IS NOT NULL),
+           jsonb_object_agg(o ->> 'id', o) FILTER (WHERE outcome <> 'finished' AND id IS NOT NULL),
            bool_or((outcome IN ('finished', 'errored', 'timed out', 'will retry', 'gave up', 'failed', 'discarded', 'snoozed',
                                 'released', 'interrupted', 'stalled', 'unknown', 'unfit', 'keyed', 'waiting')) IS NOT TRUE)
     INTO v_finished, v_run_times, v_details, v_others, v_any_is_bad
-    FROM (SELECT o, o ->> 'outcome' AS outcome FROM jsonb_array_elements(p_outcomes) o OFFSET 0) given;
+    FROM (SELECT (o ->> 'id')::bigint AS id, o ->> 'outcome' AS outcome, (o ->> 'run_time')::double precision AS run_time, o
+          FROM jsonb_array_elements(p_outcomes) o ORDER BY 1) given;
     IF v_any_is_bad THEN
         PERFORM sqlq_refuse('each outcome needs an "id" and a known "outcome"');
     END IF;

@@ -1,7 +1,7 @@
 -- sqlq_set_ending(ending, job_ids, process_id, outcomes, run_times): the one routine through which jobs end or reopen.
 -- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
 --   'finished'   They succeeded. outcomes has, under its id, the outcome of each that has a result or an error.
---                run_times is read side by side with job_ids. A process's successes are tallied.
+--                A process's are tallied. Their ids are sorted, and run_times has each one's, or -1, in the same order.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
@@ -32,11 +32,11 @@ BEGIN
     WHEN 'finished' THEN
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         WITH done AS (
-            DELETE FROM sqlq_job_rows USING (SELECT unnest(p_job_ids) AS job_id, unnest(p_run_times) AS last_run ORDER BY 1) given
-            WHERE id = given.job_id AND process_id IS NOT DISTINCT FROM p_process_id
+            DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NOT DISTINCT FROM p_process_id
             RETURNING id, created_at, run_at, started_at, priority, attempts, crashes, queue, task, args, meta, errors,
                       unique_key, holds_slot, freed_key, rate_gate, rate_until, batch_id, is_watched, has_terms, debounce_key, is_long,
-                      CASE WHEN last_run BETWEEN 0 AND 1e9 THEN last_run + coalesce(earlier_runs, 0) END AS run_time
+                      -- This is a binary search. In a join, stale statistics could have the planner read every job.
+                      nullif(p_run_times[width_bucket(id, p_job_ids)], -1) + coalesce(earlier_runs, 0) AS run_time
         ), kept AS (
             INSERT INTO sqlq_finished_rows (
                 id, created_at, run_at, started_at, finished_at, priority, attempts, crashes, queue, task, args, meta,

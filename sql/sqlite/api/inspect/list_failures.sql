@@ -3,7 +3,7 @@
 -- Locks: none.
 
 -- statement: read
-SELECT task, substr(line, 1, min(instr(line || ':', ':') - 1, 200)) AS kind, count(*) AS jobs, max(id) AS last_id,
+SELECT task, nullif(substr(line, 1, min(instr(line || ':', ':') - 1, 200)), '') AS kind, count(*) AS jobs, max(id) AS last_id,
        line AS last_error  -- Beside max(), SQLite takes a bare column from the row that has the maximum.
 FROM (
     SELECT id, task, substr(error, 1, min(instr(error || char(10), char(10)) - 1, 500)) AS line

@@ -16,7 +16,8 @@ SELECT call.json AS request, CASE
         SELECT max(CASE
             WHEN wanted IS NULL OR json_type(call.value ->> 'selection', '$.' || key) IS NULL THEN 'unknown filter "' || substr(key, 1, 60) || '"'
             WHEN type = 'null' THEN NULL
-            WHEN wanted IS NOT CASE WHEN type = 'text' THEN 'text' WHEN type IN ('integer', 'real') THEN 'a number' WHEN type = 'object' THEN 'an object' END
+            WHEN wanted IS NOT CASE WHEN type = 'text' THEN 'text' WHEN type IN ('integer', 'real') THEN 'a number' WHEN type = 'object' THEN 'an object'
+                                    WHEN type = 'array' THEN iif(substr(value, 2, length(value) - 2) GLOB '*[^0-9,]*', NULL, 'an array of ids') END
                 THEN 'filter "' || key || '" must be ' || wanted
             WHEN key = 'state' AND value NOT IN ('scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled')
                 THEN 'unknown state "' || substr(value, 1, 60) || '"'
@@ -24,7 +25,8 @@ SELECT call.json AS request, CASE
                 THEN 'filter "args" must be an object of up to 20 plain names and single values' END)
         FROM (SELECT key, value, type,
                      CASE WHEN key IN ('state', 'queue', 'task', 'error', 'error_class', 'text', 'waits_on') THEN 'text'
-                          WHEN key IN ('batch', 'since', 'until') THEN 'a number' WHEN key IN ('args', 'positions') THEN 'an object' END AS wanted
+                          WHEN key IN ('batch', 'since', 'until') THEN 'a number' WHEN key IN ('args', 'positions') THEN 'an object'
+                          WHEN key = 'ids' THEN 'an array of ids' END AS wanted
               FROM json_each(call.value ->> 'selection')) filters)
     END AS reason
 FROM json_each call;

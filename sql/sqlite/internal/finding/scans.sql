@@ -18,18 +18,21 @@ SELECT call.json AS request, (
                 ORDER BY length(value) DESC LIMIT 1) AS a_value
         FROM (SELECT call.value ->> 'selection' AS selection) LIMIT 1  -- With a limit, each filter is read only once.
     ), spans (first_id, last_id) AS MATERIALIZED (
-        SELECT part.value ->> 'low_id', part.value ->> 'high_id' WHERE NOT part.value ->> 'is_listed'
+        SELECT part.value ->> 'low_id', part.value ->> 'high_id' WHERE part.value ->> 'source' = 'range'
+        UNION ALL
+        SELECT DISTINCT value, value FROM json_each(call.value ->> 'selection' ->> 'ids')
+        WHERE value BETWEEN part.value ->> 'low_id' AND part.value ->> 'high_id'
         UNION ALL
         SELECT id, id FROM sqlq_job_rows INDEXED BY sqlq_jobs_by_claim
-        WHERE part.value ->> 'states' = 'claimed' AND process_id IS NOT NULL
+        WHERE part.value ->> 'source' = 'indexes' AND part.value ->> 'states' = 'claimed' AND process_id IS NOT NULL
           AND id BETWEEN part.value ->> 'low_id' AND part.value ->> 'high_id'
         UNION ALL
         SELECT id, id FROM sqlq_job_rows INDEXED BY sqlq_jobs_ended
-        WHERE part.value ->> 'is_listed' AND instr(part.value ->> 'states', 'failed') AND state = 'failed'
+        WHERE part.value ->> 'source' = 'indexes' AND instr(part.value ->> 'states', 'failed') AND state = 'failed'
           AND id BETWEEN part.value ->> 'low_id' AND part.value ->> 'high_id'
         UNION ALL
         SELECT id, id FROM sqlq_job_rows INDEXED BY sqlq_jobs_ended
-        WHERE part.value ->> 'is_listed' AND instr(part.value ->> 'states', 'cancelled') AND state = 'cancelled'
+        WHERE part.value ->> 'source' = 'indexes' AND instr(part.value ->> 'states', 'cancelled') AND state = 'cancelled'
           AND id BETWEEN part.value ->> 'low_id' AND part.value ->> 'high_id'
     ), lined AS (
         SELECT *, substr(error, 1, min(instr(error || char(10), char(10)) - 1, 1000)) AS headline FROM sqlq_job_rows NOT INDEXED
@@ -41,8 +44,8 @@ SELECT call.json AS request, (
       AND (f.task IS NULL OR j.task = f.task)
       AND (f.waits_on IS NULL OR j.waits_on = f.waits_on)
       AND (f.batch IS NULL OR j.batch_id = f.batch)
-      AND (f.since IS NULL OR coalesce(j.finished_at, j.created_at) >= f.since)
-      AND (f.until IS NULL OR coalesce(j.finished_at, j.created_at) <= f.until)
+      AND (f.since IS NULL OR coalesce(j.finished_at, j.started_at, j.created_at) >= f.since)
+      AND (f.until IS NULL OR coalesce(j.finished_at, j.started_at, j.created_at) <= f.until)
       AND (f.error IS NULL OR instr(headline, f.error))
       AND (f.error_class IS NULL OR coalesce(substr(headline, 1, min(instr(headline || ':', ':') - 1, 200)), '') = f.error_class)
       AND (f.text IS NULL OR instr(lower(j.args), f.escaped_text) OR instr(lower(j.task), f.text) OR instr(lower(headline), f.text)

@@ -1,6 +1,6 @@
 -- The view sqlq_windows: asked as sqlq_scans is, it chooses the part of the range to read. Its reply is a JSON object of states,
--- with commas between, is_listed, low_id, high_id and next_id. With is_listed, the states have indexes of their own, so the jobs
--- between theirs need not be read.
+-- with commas between, source, low_id, high_id and next_id. The source is 'ids' if the selection has them, 'indexes' if the states
+-- have their own, and otherwise the whole 'range'.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_windows;
 CREATE VIEW sqlq_windows AS
@@ -36,7 +36,9 @@ SELECT call.json AS request, (
             WHERE state = 'cancelled' AND id BETWEEN low_id AND iif(instr(states, 'cancelled'), high_id, NULL)
             ORDER BY 1 LIMIT 1 OFFSET 10000)
         END AS next_id FROM given)
-    SELECT json_object('states', states, 'is_listed', states = 'claimed' OR instr('failed,cancelled', states), 'next_id', next_id,
+    SELECT json_object('states', states, 'next_id', next_id,
+                       'source', CASE WHEN call.value ->> 'selection' ->> 'ids' IS NOT NULL THEN 'ids'
+                                      WHEN states = 'claimed' OR instr('failed,cancelled', states) THEN 'indexes' ELSE 'range' END,
                        'low_id', coalesce(iif(is_down, next_id + 1, NULL), low_id),
                        'high_id', coalesce(iif(is_down, NULL, next_id - 1), high_id))
     FROM edge) AS reply
