@@ -12,7 +12,14 @@ DECLARE
     v_escaped_text constant text := left(substr(to_json(v_text)::text, 2), -1);
     v_a_value constant text := (SELECT coalesce(value, 'null') FROM jsonb_each_text(nullif(f -> 'args', 'null')) ORDER BY length(value) DESC LIMIT 1);
     v_ids constant bigint[] := translate(f ->> 'ids', '[]', '{}');
+    v_names text[];
+    v_positions jsonb;
 BEGIN
+    IF v_a_value IS NOT NULL THEN
+        v_names := ARRAY(SELECT jsonb_object_keys(f -> 'args'));
+        SELECT coalesce(jsonb_object_agg(name, positions), '{}') || coalesce(nullif(f -> 'positions', 'null'), '{}') INTO v_positions
+        FROM sqlq_tasks WHERE positions ?| v_names;
+    END IF;
     RETURN ARRAY(
         SELECT id FROM sqlq_jobs, LATERAL (
             SELECT split_part(left(error, 1000), E'\n', 1) AS headline, date_part('epoch', coalesce(finished_at, started_at, created_at)) AS at) derived
@@ -31,6 +38,7 @@ BEGIN
           AND (v_text IS NULL OR strpos(lower(args COLLATE "C"), v_escaped_text) > 0 OR strpos(lower(task), v_text) > 0
                OR strpos(lower(headline COLLATE "C"), v_text) > 0 OR (v_text <> v_escaped_text AND strpos(lower(args COLLATE "C"), v_text) > 0))
           -- Parsing is slow, so it is kept for the arguments that have one of the values somewhere, or might have it escaped.
-          AND (v_a_value IS NULL OR CASE WHEN strpos(args, v_a_value) > 0 OR strpos(args, E'\\') > 0 THEN sqlq_has_arguments(args, task, f) END)
+          AND (v_a_value IS NULL OR CASE WHEN strpos(args, v_a_value) > 0 OR strpos(args, E'\\') > 0
+                                         THEN sqlq_has_arguments(args, v_names, f -> 'args', v_positions -> task) END)
         ORDER BY id);
 END $$;

@@ -3,6 +3,8 @@
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_allowed_attempts(p_task text, p_own integer) RETURNS TABLE (max_attempts integer)
 LANGUAGE sql STABLE AS $$
-    SELECT coalesce(p_own, (SELECT t.max_attempts FROM sqlq_tasks t WHERE t.name = p_task),
+    -- The list is hashed once for the caller's query, which spares most jobs a search of the index.
+    SELECT coalesce(p_own, CASE WHEN p_task IN (SELECT t.name FROM sqlq_tasks t WHERE t.max_attempts IS NOT NULL)
+                                THEN (SELECT t.max_attempts FROM sqlq_tasks t WHERE t.name = p_task) END,
                     (SELECT s.max_attempts FROM sqlq_settings s WHERE s.id = 1))
 $$;
