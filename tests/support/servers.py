@@ -177,10 +177,10 @@ class OwnServer(Server):
             "--no-defaults",
             f"--user={pwd.getpwuid(os.getuid())[0]}",
         ]
-        mysqld += [
-            "--innodb-use-native-aio=0",
-            "--performance-schema=0",
-        ]  # an emulator has neither the calls nor the time
+        # An emulator lacks the calls for the first, and the time for the rest. A commit still outlasts a killed server.
+        mysqld += ["--innodb-use-native-aio=0", "--performance-schema=0", "--innodb-log-writer-threads=OFF"]
+        mysqld += ["--innodb-spin-wait-delay=0", "--innodb-doublewrite=OFF", "--sync-binlog=0"]
+        mysqld += ["--innodb-flush-log-at-trx-commit=2"]
         return [*mysqld, "--initialize-insecure", f"--tmpdir={self.folder}", f"--datadir={data}"], [
             *mysqld,
             "--mysqlx=0",
