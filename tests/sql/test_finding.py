@@ -101,7 +101,9 @@ def test_text_is_found_in_the_task_the_arguments_and_the_error(db):
     assert found(db, text="hidden") == found(db, text="%") == []
     accented = db.store.enqueue("task", '["Zoë École 😀"]', None)
     assert found(db, text="zoë ÉCOLE") == [accented]
-    assert found(db, text="ZOË") == found(db, text="école") == found(db, text="П") == []
+    has_icu = db.dialect == "sqlite" and db.query("SELECT sqlite_compileoption_used('ENABLE_ICU')") == [(1,)]
+    assert found(db, text="ZOË") == found(db, text="école") == [accented] * has_icu
+    assert found(db, text="П") == []
 
 
 def test_times_are_those_of_the_ending_or_the_last_start_or_the_enqueue(db):
