@@ -179,6 +179,11 @@ class Status:
         return any(process.kind == kind and process.health != "dead" for process in self.processes)
 
 
+def longest_wait(queues: Iterable[QueueStatus]) -> float:
+    """A paused queue is left out, since its jobs are meant to wait."""
+    return max((queue.oldest_wait or 0.0 for queue in queues if not queue.paused), default=0.0)
+
+
 def serves(patterns: Iterable[str], queue: str) -> bool:
     """For a queue or a worker that the database does not know of."""
     return any(queue.startswith(each[:-1]) if each.endswith("*") else queue == each for each in patterns)

@@ -4,6 +4,7 @@ import logging
 import time
 
 from pysqlq.config import DispatcherSettings
+from pysqlq.health import longest_wait
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.store import Store
@@ -75,8 +76,7 @@ class Dispatcher(Role):
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
             self._repair_at = now + duty.concurrency_maintenance_interval
         if now >= self._sample_at:
-            queues = store.survey_queues(0, _SAMPLED_WAITERS)[0]
-            store.sample(max((queue.oldest_wait or 0.0 for queue in queues if not queue.paused), default=0.0))
+            store.sample(longest_wait(store.survey_queues(0, _SAMPLED_WAITERS)[0]))
             # The next sample is taken early in the database's next minute.
             self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
         return 0 if more_are_due or more_to_fold else min(duty.polling_interval, self._clear_at - time.monotonic())

@@ -1,6 +1,7 @@
 """The operations that only read, for people to see."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -121,12 +122,13 @@ class Listings(Calls):
         """As list_queues, with the waits of jobs that are due but not ready, and then the declared queues' names."""
         listed, capped = self.list_queues(cap)
         queues, declared = {queue.name: queue for queue in listed}, []
+        processes = functools.cache(self.survey_processes)
         for name, kind, jobs, oldest_wait in self.list_backlogs(backlog_cap):
             if kind == "declared":
                 declared.append(name)
                 continue
             if name not in queues:  # Its jobs lie beyond those that were counted, or have only just come.
-                patterns = (each for p in self.survey_processes() if p.health != "dead" for each in p.queues)
+                patterns = (each for p in processes() if p.health != "dead" for each in p.queues)
                 queues[name] = QueueStatus(name, serves(patterns, name))
             if kind in ("overdue", "stranded"):
                 setattr(queues[name], kind, jobs)

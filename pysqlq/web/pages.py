@@ -2,7 +2,7 @@
 
 from flask import Blueprint, render_template, request, url_for
 
-from pysqlq.health import QueueStatus
+from pysqlq.health import QueueStatus, longest_wait
 from pysqlq.records import BATCH_TASK, MAX_ID, STATES, Relative
 from pysqlq.web import charts
 from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
@@ -27,14 +27,13 @@ def overview() -> str:
     status = client().status()
     with open_store() as store:
         samples, periods = store.list_samples(span.seconds + 60), store.list_task_history(span.seconds)
-    waiting_now = max((queue.oldest_wait or 0.0 for queue in status.queues if not queue.paused), default=0.0)
     return render_template(
         "overview.html",
         status=status,
         queues=status.queues if "all" in request.args else _busiest(status.queues),
         totals={state: sum(queue.counts[state] for queue in status.queues) for state in STATES},
         span=span,
-        charts=charts.of_queue(samples, periods, waiting_now, span),
+        charts=charts.of_queue(samples, periods, longest_wait(status.queues), span),
     )
 
 

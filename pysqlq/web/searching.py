@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from pysqlq.client.finding import Page
 from pysqlq.errors import JobNotFound
 from pysqlq.records import MAX_ID, JobSummary
-from pysqlq.web.context import PAGE_SIZE, client, parts
+from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
 
 blueprint = Blueprint("searching", __name__)
 
@@ -99,12 +99,6 @@ def _job_with_id(search: str) -> JobSummary | None:
     if re.fullmatch(r"[0-9]{1,19}", search):
         with suppress(JobNotFound):
             job_id = client().get(int(search)).id  # A debounced enqueue's id stands for the job that it joined.
-            return next(
-                (
-                    job
-                    for job in parts().finder.page({}, job_id, 1, newest_first=True, seconds=0).jobs
-                    if job.id == job_id
-                ),
-                None,
-            )
+            with open_store() as store:
+                return next(iter(store.find_jobs({}, job_id, job_id, newest_first=False, page_size=1)[0]), None)
     return None
