@@ -9,6 +9,8 @@ import signal
 import time
 from contextlib import closing
 
+import psutil
+
 from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
 from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
@@ -19,10 +21,18 @@ IS_NEW = os.environ.get("APP_RELEASE") == "new"
 client = Client()
 
 
+def identity(process):
+    """A long run uses up the system's process ids, so an id alone can stand for several workers."""
+    return f"{process.pid}@{process.create_time():.2f}"
+
+
+WORKER = identity(psutil.Process())
+
+
 def write(event, token, key="-"):
     job = current_job()
     with open("ledger", "a") as ledger:
-        ledger.write(f"{event} {job.id} {job.attempt} {token} {key} {os.getpid()} {time.monotonic()}\n")
+        ledger.write(f"{event} {job.id} {job.attempt} {token} {key} {WORKER} {time.monotonic()}\n")
 
 
 @client.task

@@ -18,14 +18,14 @@ class Line(NamedTuple):
     attempt: int
     token: int
     key: str
-    pid: int
+    worker: str
     at: float
 
 
 class Fault(NamedTuple):
     name: str
     at: float
-    victims: set[int]  # the workers whose jobs it may make run again
+    victims: set[str]  # the workers whose jobs it may make run again
 
 
 class Row(NamedTuple):
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 def read_ledger(path):
-    kinds = (str, int, int, int, str, int, float)
+    kinds = (str, int, int, int, str, str, float)
     lines = path.read_text().splitlines() if path.exists() else []
     return [Line(*(kind(field) for kind, field in zip(kinds, line.split(), strict=True))) for line in lines]
 
@@ -92,16 +92,16 @@ class Evidence:
 
     def repeated_steps(self):
         """Every run sees one value for a step, and no run that begins after it was stored does it again."""
-        suspended = {pid for fault in self.faults if fault.name in ("suspend", "stall") for pid in fault.victims}
+        suspended = {worker for fault in self.faults if fault.name in ("suspend", "stall") for worker in fault.victims}
         first_stored, began_at = {}, {}
         for line in self.lines:
             step = (line.job, line.key.partition(":")[0])
             if line.event == "run":
-                began_at[line.job, line.pid] = line.at
+                began_at[line.job, line.worker] = line.at
             elif line.event == "stored" and first_stored.setdefault(step, line).key != line.key:
                 yield line
-            elif line.event == "step" and step in first_stored and line.pid not in suspended:
-                yield from [line] * (first_stored[step].at < began_at[line.job, line.pid])
+            elif line.event == "step" and step in first_stored and line.worker not in suspended:
+                yield from [line] * (first_stored[step].at < began_at[line.job, line.worker])
 
     def wrong_payloads(self):
         return [line for line in self.lines if line.event == "payload" and line.key != str(line.token)]
@@ -125,12 +125,12 @@ class Evidence:
 
     def out_of_order(self):
         """Each job starts after the end of the one before it. A process that was given up for dead is left out."""
-        suspended = {pid for fault in self.faults if fault.name == "suspend" for pid in fault.victims}
+        suspended = {worker for fault in self.faults if fault.name == "suspend" for worker in fault.victims}
         ends = {line.job: line.at for line in reversed(self.lines) if line.event == "end"}
         given_up, last = self.given_up(), {}
         for line in self.lines:
             before = last.get(line.key, line)
-            if line.event != "turn" or (line.job < before.job and line.pid in suspended):
+            if line.event != "turn" or (line.job < before.job and line.worker in suspended):
                 continue
             is_early = line.job > before.job and ends.get(before.job, math.inf) > line.at and before.job not in given_up
             if line.job < before.job or is_early:
@@ -190,14 +190,14 @@ class Evidence:
 
     def over_limit(self):
         """A run counts until it ends or, failing that, until its process last wrote, or was suspended."""
-        last_seen = {line.pid: line.at for line in sorted(self.lines, key=lambda line: line.at)}
-        ends = {(line.job, line.pid): line.at for line in self.lines if line.event == "end"}
+        last_seen = {line.worker: line.at for line in sorted(self.lines, key=lambda line: line.at)}
+        ends = {(line.job, line.worker): line.at for line in self.lines if line.event == "end"}
         changes = defaultdict(list)
         for line in self.lines:
             if line.event == "start" and line.key != "-":
-                end = ends.get((line.job, line.pid), last_seen[line.pid])
+                end = ends.get((line.job, line.worker), last_seen[line.worker])
                 for fault in self.faults:
-                    if fault.name == "suspend" and line.pid in fault.victims and fault.at < end:
+                    if fault.name == "suspend" and line.worker in fault.victims and fault.at < end:
                         end = fault.at
                 if line.at < end:
                     changes[line.key] += [(line.at, 1), (end, -1)]
@@ -216,22 +216,27 @@ class Evidence:
         return [pair for lines in starts.values() for pair in pairwise(lines)]
 
     def all_faults(self):
-        return self.faults + [Fault("crasher", line.at, {line.pid}) for line in self.lines if line.event == "crash"]
+        return self.faults + [Fault("crasher", line.at, {line.worker}) for line in self.lines if line.event == "crash"]
 
     def rerun_successes(self):
         """A job writes its end a moment before it succeeds, so a worker's death may catch one on each thread."""
-        struck_otherwise = {pid for f in self.faults if f.name != "kill worker" for pid in f.victims}
-        ends = {(line.job, line.pid) for line in self.lines if line.event == "end"}
-        by_worker = Counter(earlier.pid for earlier, _ in self.reruns() if (earlier.job, earlier.pid) in ends)
-        return [(pid, jobs) for pid, jobs in by_worker.items() if jobs > THREADS + 1 and pid not in struck_otherwise]
+        struck_otherwise = {worker for f in self.faults if f.name != "kill worker" for worker in f.victims}
+        ends = {(line.job, line.worker) for line in self.lines if line.event == "end"}
+        by_worker = Counter(earlier.worker for earlier, _ in self.reruns() if (earlier.job, earlier.worker) in ends)
+        return [
+            (worker, jobs)
+            for worker, jobs in by_worker.items()
+            if jobs > THREADS + 1 and worker not in struck_otherwise
+        ]
 
     def unexplained_reruns(self):
         faults = self.all_faults()
         for earlier, later in self.reruns():
             struck = any(
-                f.at <= later.at and {earlier.pid, later.pid if f.name == "suspend" else 0} & f.victims for f in faults
+                f.at <= later.at and {earlier.worker, later.worker if f.name == "suspend" else 0} & f.victims
+                for f in faults
             )
-            if earlier.pid == later.pid or not struck:
+            if earlier.worker == later.worker or not struck:
                 yield earlier, later
 
     def ticks(self):

@@ -170,7 +170,7 @@ class Chaos:
 
     def workers(self, indexes):
         with suppress(psutil.Error):
-            return {child.pid for index in indexes for child in self.supervisors[index].children("worker")}
+            return {app.identity(child) for index in indexes for child in self.supervisors[index].children("worker")}
         return set()
 
     def strike(self, name, index=None):
@@ -194,7 +194,7 @@ class Chaos:
         elif name.startswith("kill"):
             with suppress(psutil.Error):
                 for child in supervisor.children(name.split()[1]):
-                    fault.victims.add(child.pid)
+                    fault.victims.add(app.identity(child))
                     child.kill()
         elif name in ("term", "quit"):
             supervisor.wait_for_log(
