@@ -52,6 +52,12 @@ def pytest_runtest_call(item):
         missing(error)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_folder_for_inner_pytests(tmp_path_factory):
+    """As it ends, a pytest that a test has started would otherwise delete the gigabytes that earlier runs have left."""
+    os.environ["PYTEST_DEBUG_TEMPROOT"] = str(tmp_path_factory.mktemp("inner"))
+
+
 class Databases:
     def __init__(self, folder):
         self._folder = folder
