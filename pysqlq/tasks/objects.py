@@ -103,11 +103,16 @@ def public_callables(target: type | ModuleType) -> Iterator[tuple[str, Callable[
         if name.startswith("_") or inspect.isgeneratorfunction(found) or inspect.isasyncgenfunction(found):
             continue
         if isinstance(found, classmethod | staticmethod):
-            yield name, getattr(target, name), False
+            if not _is_task(found):
+                yield name, getattr(target, name), False
         elif inspect.isfunction(found) and isinstance(target, type):
             yield name, _by_receiver(name, found), True
         elif inspect.isfunction(found) and found.__module__ == target.__name__:
             yield name, found, False
+
+
+def _is_task(attribute: object) -> bool:
+    return isinstance(attribute.__func__ if isinstance(attribute, classmethod | staticmethod) else attribute, Task)
 
 
 def _by_receiver(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,7 +142,7 @@ class DelayProxy:
     def __getattr__(self, name: str) -> Callable[..., JobHandle[Any]]:
         if name.startswith("__"):
             raise AttributeError(name)
-        if isinstance(inspect.getattr_static(self.__target, name, None), Task):
+        if _is_task(inspect.getattr_static(self.__target, name, None)):
             task: Task[..., Any, Any] = getattr(self.__target, name)
             return task.using(**self.__options).delay
         if name not in self.__methods:

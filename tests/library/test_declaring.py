@@ -100,6 +100,19 @@ def test_delay_works_on_opened_classes_and_modules_only(client):
             getattr(client.delay(target), name)
 
 
+def test_an_opened_class_keeps_the_static_tasks_that_it_had(client):
+    @client.allow_delay
+    class Reports:
+        @staticmethod
+        @client.task(queue="reports")
+        def build(year):
+            return year
+
+    jobs = [Reports.build.delay(1), client.delay(Reports).build(2), client.delay(Reports(), priority=1).build(3)]
+    client.work_off()
+    assert [(job.wait(), client.get(job.id).queue) for job in jobs] == [(year, "reports") for year in (1, 2, 3)]
+
+
 def test_a_dataclass_gives_its_own_rules_and_hooks(client):
     events = []
 
