@@ -111,7 +111,7 @@ def test_parallelism_follows_each_publish(db):
 
 
 def test_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
-    holder, *_ = db.enqueue_many(100_000, **KEY)
+    holder, *_ = db.enqueue_many(20_000 if db.is_emulated else 100_000, **KEY)
     unrelated = db.enqueue()
     assert db.worker().claim(3) == [holder, unrelated]
     assert 0 < db.counts()["blocked"] <= 1000
