@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -16,9 +16,9 @@ from pysqlq.config.published import published_settings
 from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
 from pysqlq.db.home import Home, WrongDatabase
-from pysqlq.db.install.migrate import migrate
+from pysqlq.db.install.migrate import long_timeout, migrate
 from pysqlq.db.link import Link
-from pysqlq.db.pool import Pool
+from pysqlq.db.pool import Pool, PooledLink
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, import_extra
 from pysqlq.store import Store
@@ -125,12 +125,13 @@ class Connections:
             pool = self._pool = Pool(parse_url(self.settings.database), self.settings.database_timeout)
         return pool
 
-    def own_link(self) -> AbstractContextManager[Link]:
+    def own_link(self, *, is_long: bool = False) -> AbstractContextManager[Link]:
+        """is_long is for calls that read whole tables, and so can't be held to database_timeout."""
         if innermost := self.block.get():
             for block in innermost.chain():
                 if block.link:
                     return block.step(block.link)
-        return self.pool.connection()
+        return closing(PooledLink(self.pool.url, long_timeout(self.pool.url))) if is_long else self.pool.connection()
 
     @contextmanager
     def one_transaction(self) -> Iterator[Link]:
@@ -168,9 +169,9 @@ class Connections:
                     block.link = None
 
     @contextmanager
-    def store(self) -> Iterator[Store]:
+    def store(self, *, is_long: bool = False) -> Iterator[Store]:
         """The SQL operations, on one of the client's own connections."""
-        with self.own_link() as link:
+        with self.own_link(is_long=is_long) as link:
             yield self.store_on(link)
 
     def store_on(self, link: Link) -> Store:

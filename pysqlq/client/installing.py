@@ -18,7 +18,7 @@ _DAMAGE = {
 
 
 def _damage_to_rows(connections: Connections) -> str:
-    with connections.store() as store:
+    with connections.store(is_long=True) as store:
         return "; ".join(_DAMAGE.get(name, name).format(found) for name, found in store.list_damage().items())
 
 
@@ -34,7 +34,7 @@ def migrate_and_mend(connections: Connections, timeout: float, tell: Callable[[s
     changes = connections.migrate(timeout, tell)
     if damage := _damage_to_rows(connections):
         tell(f"Mending: {damage}.")
-        with connections.store() as store:
+        with connections.store(is_long=True) as store:
             store.mend()
     if changes:  # Jobs that come before the first supervisor must follow the settings too.
         with connections.store() as store:

@@ -79,6 +79,15 @@ def test_a_damaged_schema_is_found_and_mended(installed):
     run_a_job_of_each_sort(db)
 
 
+@pytest.mark.only("postgres", "mysql")
+def test_looking_for_damage_may_outlast_the_timeout_of_a_call(installed):
+    """The view that sleeps stands for tables with many millions of jobs. SQLite's calls have no deadline."""
+    sleep = {"postgres": "pg_sleep(0.5) IS NULL", "mysql": "SLEEP(0.5)"}[installed.dialect]
+    installed.query("DROP VIEW sqlq_broken_ties")
+    installed.query(f"CREATE VIEW sqlq_broken_ties AS SELECT 1 AS id FROM sqlq_settings WHERE {sleep}")
+    assert Client(installed.url, database_timeout=0.1).migrate() == 0
+
+
 def test_the_commands_name_the_damage(installed, site_on):
     site = site_on(installed.url)
     installed.query("DROP VIEW sqlq_jobs")

@@ -66,9 +66,9 @@ class DjangoConnections(Connections):
                 self.configure(self._url)
         return super().settings
 
-    def own_link(self) -> AbstractContextManager[Link]:
+    def own_link(self, *, is_long: bool = False) -> AbstractContextManager[Link]:
         if self.queue_is_elsewhere():
-            return super().own_link()
+            return super().own_link(is_long=is_long)
         connection = connections[self.alias]
         if connection.errors_occurred and not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()

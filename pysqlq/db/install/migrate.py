@@ -38,6 +38,11 @@ def migrate(url: Url, timeout: float = DEFAULT_TIMEOUT, tell: Callable[[str], No
         return _OwnMigration(url, opened, timeout, tell).run()
 
 
+def long_timeout(url: Url) -> float:
+    """On SQLite a connection's timeout is a wait for a lock, and elsewhere a deadline for the whole statement."""
+    return DEFAULT_TIMEOUT if url.dialect == "sqlite" else _LONGEST_STATEMENT
+
+
 def check_schema(link: Link) -> None:
     """Raises unless this release can work with what is installed. A new SQLite file installs its own."""
     survey = Survey(link)
@@ -148,9 +153,7 @@ class _OwnMigration(Migration):
         super().__init__(self._connection, timeout, tell, has_own_session=self._connection.has_own_session)
 
     def _connect(self) -> OwnConnection:
-        # On SQLite the timeout is a wait for a lock, and elsewhere a deadline for the whole statement.
-        timeout = DEFAULT_TIMEOUT if self._url.dialect == "sqlite" else _LONGEST_STATEMENT
-        return self._opened.enter_context(closing(connect(self._url, timeout)))
+        return self._opened.enter_context(closing(connect(self._url, long_timeout(self._url))))
 
     @functools.cached_property
     def _observer(self) -> OwnConnection:
