@@ -17,11 +17,12 @@ parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--seed", type=int, default=1)
 arguments = parser.parse_args()
 
+patience = 600 + arguments.jobs / 400  # In a long run, many of the jobs are left for after the last fault.
 failed = False
 for kind in arguments.databases.split(","):
     folder = Path(tempfile.mkdtemp(prefix="pysqlq-chaos-"))
     with private_queue(kind, folder) as db, contextlib.redirect_stdout(io.StringIO()):
-        evidence = Chaos(db, folder, arguments.seed).run(arguments.jobs, arguments.faults, patience=600)
+        evidence = Chaos(db, folder, arguments.seed).run(arguments.jobs, arguments.faults, patience)
     problems = evidence.problems()
     print(
         f"{kind}: {len(set(evidence.committed.values()))} jobs committed, {arguments.faults} faults, "

@@ -126,7 +126,9 @@ def journey(token):
 
 client.task(plain.definition.function, name="debounced", debounce=Debounce(0.3, max_wait=1))
 client.task(plain.definition.function, name="fair", fair_key=lambda token: token % 5)
-client.task(plain.definition.function, name="expiring", expires_in=lambda token: 600 if token % 2 else 0.001, wait=0.01)
+client.task(
+    plain.definition.function, name="expiring", expires_in=lambda token: 86400 if token % 2 else 0.001, wait=0.01
+)
 client.task(limited.definition.function, name="newly_limited", limit=Limit(LIMIT, key="key") if IS_NEW else None)
 if IS_NEW:
     client.task(plain.definition.function, name="new_task")

@@ -56,6 +56,7 @@ class Chaos:
         self.supervisors = {}
         self.releases = dict.fromkeys(range(3), "old")
         self.is_deployed = False
+        self.is_over = False
         self.awaited = {}
 
     def run(self, jobs, faults, patience=120):
@@ -63,7 +64,7 @@ class Chaos:
         self.db.query("CREATE TABLE payments (token integer)")
         with ExitStack() as cleanup:
             threads = cleanup.enter_context(ThreadPoolExecutor())
-            cleanup.callback(setattr, self, "progress", 1.0)
+            cleanup.callback(setattr, self, "is_over", True)
             cleanup.callback(self.site.close)
             if self.db.server:
                 self.proxies = [cleanup.enter_context(closing(Proxy(self.db.url))) for _ in range(4)]
@@ -103,7 +104,8 @@ class Chaos:
 
     def deploy(self):
         """One host stays on the old release, and restarts with it. A fourth, which no fault ends, has the new one."""
-        self.site.run("migrate", APP_RELEASE="new")
+        self.site.configure("deploy.toml")  # It has the default timeouts, since migrate doesn't try a call again.
+        self.site.run("migrate", APP_RELEASE="new", PYSQLQ_CONFIG="deploy.toml")
         self.releases |= dict.fromkeys((0, 1, 3), "new")
         self.start(3).ready()
         self.is_deployed = True
@@ -130,9 +132,10 @@ class Chaos:
         """Keeps pace with the faults. What counts as committed is read from the table afterwards."""
         chance, token, job_ids, connection = random.Random(self.seed), TICK, set(), None
         earlier, journeys = None, []
-        while len(job_ids) < jobs:
-            while len(job_ids) > self.progress * jobs:
+        while len(job_ids) < jobs and not self.is_over:
+            if len(job_ids) > self.progress * jobs:
                 time.sleep(0.01)
+                continue
             tokens = range(token + 1, token + 1 + PER_TRANSACTION)
             token += PER_TRANSACTION + TIED_PER_TRANSACTION
             mixed, keep = [mixed_job(each, chance, self.is_deployed) for each in tokens], chance.random() > 0.1
