@@ -14,6 +14,7 @@ SQL SECURITY INVOKER BEGIN
         FROM JSON_TABLE(p_names, '$[*]' COLUMNS (name VARCHAR(256) CHARSET utf8mb4 PATH '$')) given
         UNION ALL
         (SELECT name FROM sqlq_schedules FORCE INDEX (to_tick) WHERE `stored` = TRUE AND next_at <= v_now
+           /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
          ORDER BY next_at LIMIT p_most_due)) wanted
     STRAIGHT_JOIN sqlq_schedules s FORCE INDEX (PRIMARY) ON s.name = wanted.name;
 END;

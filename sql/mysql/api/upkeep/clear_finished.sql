@@ -17,7 +17,9 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_begin(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_clear)
-        WHERE succeeded_at <= v_cutoff ORDER BY succeeded_at LIMIT v_wanted) old_jobs;
+        WHERE succeeded_at <= v_cutoff
+          /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+        ORDER BY succeeded_at LIMIT v_wanted) old_jobs;
     SELECT CONCAT('[', GROUP_CONCAT(j.id), ']'), MAX(j.is_long) INTO v_ids, v_any_long
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;

@@ -19,7 +19,9 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_follow_due_notes(v_own, v_count);
     -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
     SELECT CONCAT('[', GROUP_CONCAT(id), ',0]') INTO v_ids FROM (
-        SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now ORDER BY due_at, id LIMIT v_wanted) due;
+        SELECT id FROM sqlq_job_rows FORCE INDEX (to_dispatch) WHERE due_at <= v_now
+          /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+        ORDER BY due_at, id LIMIT v_wanted) due;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_count, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id

@@ -29,7 +29,9 @@ SQL SECURITY INVOKER BEGIN
         queues: WHILE v_job_id IS NULL DO
             SET v_queue = NULL;
             SELECT queue INTO v_queue FROM sqlq_job_rows FORCE INDEX (to_serve)
-            WHERE state = 'ready' AND queue >= v_from AND queue <= v_last_name ORDER BY queue LIMIT 1;
+            WHERE state = 'ready' AND queue >= v_from AND queue <= v_last_name
+              /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+            ORDER BY queue LIMIT 1;
             IF v_queue IS NULL THEN
                 LEAVE queues;
             END IF;

@@ -28,7 +28,9 @@ SQL SECURITY INVOKER BEGIN
     queues: WHILE v_from <= p_last_name DO
         SET v_queue = NULL;
         SELECT queue, priority, id INTO v_queue, v_priority, v_id FROM sqlq_job_rows FORCE INDEX (to_serve)
-        WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name ORDER BY queue, priority, fair_key, id LIMIT 1;
+        WHERE state = 'ready' AND queue >= v_from AND queue <= p_last_name
+          /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+        ORDER BY queue, priority, fair_key, id LIMIT 1;
         SET v_from = CONCAT(v_queue, x'00');
         IF v_queue IS NULL OR (v_best_only AND (v_priority, v_id) > (v_best_priority, v_best_id)) THEN
             ITERATE queues;

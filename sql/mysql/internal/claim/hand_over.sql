@@ -48,7 +48,9 @@ SQL SECURITY INVOKER body: BEGIN
         SELECT id INTO v_slot_id FROM sqlq_slots WHERE id = v_slot_id AND (expires_at <= v_now) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         SELECT v_count INTO v_count FROM sqlq_gate_locks WHERE id = CRC32(v_gate) & 4095 FOR UPDATE SKIP LOCKED;
         SELECT id, queue INTO v_next_id, v_queue FROM sqlq_job_rows FORCE INDEX (to_promote)
-        WHERE waits_on = v_gate AND queue >= '' ORDER BY queue, priority, id LIMIT 1;
+        WHERE waits_on = v_gate AND queue >= ''
+          /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+        ORDER BY queue, priority, id LIMIT 1;
         IF NOT v_is_found OR v_count <> 1 THEN
             ITERATE jobs;
         END IF;
@@ -64,7 +66,8 @@ SQL SECURITY INVOKER body: BEGIN
           AND (SELECT TRUE FROM sqlq_serves s WHERE s.process_id = p_process_id AND v_queue BETWEEN s.first_name AND s.last_name
                                                 AND r.priority BETWEEN s.min_priority AND s.max_priority LIMIT 1)
           AND NOT EXISTS (SELECT 1 FROM sqlq_pauses WHERE queue = v_queue)
-          AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = v_gate AND queue > v_queue);
+          AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = v_gate AND queue > v_queue
+                          /*!80000 AND LENGTH(task) > 0 */);
         SELECT id INTO v_next_id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
         WHERE v_is_found AND id = v_next_id AND waits_on = v_gate FOR UPDATE SKIP LOCKED;
         IF v_is_found THEN

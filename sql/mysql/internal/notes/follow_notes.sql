@@ -33,7 +33,9 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     rounds: WHILE v_round < 50 AND p_taken + v_changed <= 5 * v_page_size DO
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY due_at, id), ']') INTO v_ids FROM (
-            SELECT id, due_at FROM sqlq_notes FORCE INDEX (to_follow) WHERE due_at <= v_due_by ORDER BY due_at, id LIMIT v_page_size) due;
+            SELECT id, due_at FROM sqlq_notes FORCE INDEX (to_follow) WHERE due_at <= v_due_by
+              /*!80000 AND LENGTH(kind) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+            ORDER BY due_at, id LIMIT v_page_size) due;
         IF v_ids IS NULL THEN
             LEAVE rounds;
         END IF;

@@ -10,7 +10,9 @@ SQL SECURITY INVOKER BEGIN
     SELECT MIN(expires_at) <= v_now INTO v_is_due FROM sqlq_slots;  -- This test costs far less than making the list.
     IF v_is_due THEN
         SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-            SELECT id FROM sqlq_slots FORCE INDEX (to_sweep) WHERE expires_at <= v_now ORDER BY expires_at LIMIT 1000) expired;
+            SELECT id FROM sqlq_slots FORCE INDEX (to_sweep) WHERE expires_at <= v_now
+              /*!80000 AND LENGTH(gate) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+            ORDER BY expires_at LIMIT 1000) expired;
         CALL sqlq_free_slots(v_ids, v_freed_all);
     END IF;
 END;

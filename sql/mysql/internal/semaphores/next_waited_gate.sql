@@ -9,5 +9,7 @@ SQL SECURITY INVOKER BEGIN
     -- Each parent has a line of its own, so the index is read only where the names of gates lie.
     SET p_gate = NULL;
     SELECT waits_on INTO p_gate FROM sqlq_job_rows FORCE INDEX (to_promote)
-    WHERE waits_on > v_after AND (waits_on LIKE 'limit:%' OR waits_on LIKE 'rate:%') ORDER BY waits_on LIMIT 1;
+    WHERE waits_on > v_after AND (waits_on LIKE 'limit:%' OR waits_on LIKE 'rate:%')
+      /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+    ORDER BY waits_on LIMIT 1;
 END;

@@ -27,7 +27,9 @@ SQL SECURITY INVOKER BEGIN
             v_queue = '', v_count = v_count + 1;
         REPEAT
             SELECT queue, id INTO v_queue, v_id FROM sqlq_job_rows FORCE INDEX (to_promote)
-            WHERE waits_on = v_gate AND queue > v_queue ORDER BY queue, priority, id LIMIT 1;
+            WHERE waits_on = v_gate AND queue > v_queue
+              /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
+            ORDER BY queue, priority, id LIMIT 1;
             SET v_heads = NULLIF(CONCAT_WS(',', v_heads, v_id), '');
         UNTIL v_id IS NULL END REPEAT;
     END WHILE;
