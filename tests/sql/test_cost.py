@@ -6,6 +6,7 @@ import json
 import pytest
 
 from pysqlq.db.connect import borrow
+from pysqlq.records import MAX_ID
 from pysqlq.store import Store
 
 BATCH = 50
@@ -383,3 +384,24 @@ def test_an_enqueue_reads_no_backlog_under_the_statistics_of_a_drained_queue(db)
 
     small, large = at_two_sizes(db, 500, measure)
     assert large < 1.5 * small + 50
+
+
+@pytest.mark.only("mysql")
+def test_a_page_reads_only_its_own_rows_of_a_view(db):
+    """Unless told to merge it, Oracle's MySQL first copies the whole of a view that has subqueries."""
+
+    def measure(size):
+        db.enqueue_many(size, "pysqlq.batch")
+        batch, failed, worker = db.batch(), db.enqueue(queue="served"), db.worker(queues=["served"])
+        worker.record(*worker.claim(), "failed", error="no")
+
+        def action():
+            jobs, _ = db.store.find_jobs({"state": "failed"}, 0, MAX_ID, newest_first=True, page_size=20)
+            assert [job.id for job in jobs] == [db.job(failed).id]
+            assert len(db.store.list_batches(5)) == 5
+            db.store.retry([batch])
+
+        return action
+
+    small, large = at_two_sizes(db, 20, measure)
+    assert large < 1.5 * small

@@ -1,6 +1,7 @@
 -- The view sqlq_batches: the progress of every kept batch. It includes the changes that are still in notes. Times are UTC.
+-- Without MERGE, Oracle's MySQL would work out every batch before it gave a page of them, because of the subqueries.
 -- Locks: none.
-CREATE OR REPLACE VIEW sqlq_batches AS
+CREATE OR REPLACE ALGORITHM = MERGE VIEW sqlq_batches AS
 SELECT c.id, j.state,
        CAST(c.total + COALESCE((SELECT SUM(n.total) FROM sqlq_notes n FORCE INDEX (by_subject) WHERE n.subject_id = c.id), 0) AS SIGNED) AS total,
        CAST(c.total - c.finished - c.failed - c.cancelled + COALESCE((

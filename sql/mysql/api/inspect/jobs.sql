@@ -1,6 +1,7 @@
 -- The view sqlq_jobs: every kept job, for people and programs that read the queue with SQL. Times are UTC.
+-- Without MERGE, Oracle's MySQL would copy every job before it joined this view to anything, because of the subquery.
 -- Locks: none.
-CREATE OR REPLACE VIEW sqlq_jobs AS
+CREATE OR REPLACE ALGORITHM = MERGE VIEW sqlq_jobs AS
 SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
        CONVERT(j.queue USING utf8mb4) COLLATE utf8mb4_bin AS queue, j.state, j.priority, j.attempts, j.crashes,
        j.args, j.meta, j.result, j.error, j.created_at, j.run_at, j.started_at, j.finished_at, j.process_id,
