@@ -11,7 +11,7 @@ from benchmarks import app
 from benchmarks.workloads import deployed
 from pysqlq import Client
 from pysqlq.db.url import parse_url
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 from pysqlq.web import create_app
 from tests.support.proxy import Proxy
 

@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks import app
 from benchmarks.bench import commits, fresh_database
-from pysqlq.records import BATCH_TASK, STATES
+from pysqlq.values.records import BATCH_TASK, STATES
 from pysqlq.web import create_app
 from tests.support.site import Site
 

@@ -24,13 +24,13 @@ from pysqlq.errors import (
     StepError,
 )
 from pysqlq.execution.context import RunningJob, current_job
-from pysqlq.records import Job, Progress, Step
 from pysqlq.tasks.backoff import Backoff
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import Task
 from pysqlq.tasks.terms import Debounce, Order
+from pysqlq.values.records import Job, Progress, Step
 
 __all__ = [
     "ArgumentError",

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from types import ModuleType
 
-from pysqlq.durations import EXAMPLE, Seconds, in_seconds
+from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
 
 
 class PysqlqError(Exception):

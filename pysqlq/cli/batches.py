@@ -4,7 +4,7 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.client import parts_of
-from pysqlq.records import MAX_ID
+from pysqlq.values.records import MAX_ID
 
 
 @click.group()

@@ -9,7 +9,7 @@ from pysqlq.cli.shared import common_options, database_flag, duration, find_clie
 from pysqlq.client import parts_of
 from pysqlq.codec import split_call, to_json
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
-from pysqlq.records import BATCH_TASK
+from pysqlq.values.records import BATCH_TASK
 
 
 def _ids(_ctx: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> list[int] | None:

@@ -11,12 +11,12 @@ import click
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.cli.show import show
 from pysqlq.client import parts_of
-from pysqlq.client.changing import APPLIES_TO, BulkChange, Changer, Operation
-from pysqlq.client.filters import Selection
+from pysqlq.client.managing.changing import APPLIES_TO, BulkChange, Changer, Operation
+from pysqlq.client.managing.filters import Selection
 from pysqlq.client.parts import Parts
 from pysqlq.errors import PysqlqError
 from pysqlq.readable import short_call
-from pysqlq.records import BATCH_TASK, STATES, JobSummary, fine_duration
+from pysqlq.values.records import BATCH_TASK, STATES, JobSummary, fine_duration
 
 _SHORT_TEXT = 60
 

@@ -6,9 +6,9 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.client import parts_of
-from pysqlq.health import Process
-from pysqlq.records import duration
 from pysqlq.runtime.log_formats import printable
+from pysqlq.values.health import Process
+from pysqlq.values.records import duration
 
 
 @click.group()

@@ -9,8 +9,8 @@ import click
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, schedule_file_option
 from pysqlq.config import load_settings
 from pysqlq.errors import PysqlqError
-from pysqlq.records import iso, moment
 from pysqlq.schedule import Schedule
+from pysqlq.values.records import iso, moment
 
 
 @click.group()

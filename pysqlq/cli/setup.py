@@ -10,7 +10,7 @@ import click
 from pysqlq.cli.shared import common_options, database_flag, duration, find_client, schedule_file_option
 from pysqlq.cli.stranded import unrunnable_jobs, unrunnable_schedules, unserved_queues
 from pysqlq.client import Client, parts_of
-from pysqlq.client.installing import check_install, migrate_and_mend
+from pysqlq.client.managing.installing import check_install, migrate_and_mend
 from pysqlq.codec import to_json
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script

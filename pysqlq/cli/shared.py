@@ -15,11 +15,11 @@ from pysqlq.config import load_settings
 from pysqlq.config.files import settings_file
 from pysqlq.config.folders import anchored, current_folder
 from pysqlq.db.url import parse_url
-from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ConfigError, PysqlqError
-from pysqlq.records import iso
 from pysqlq.runtime.app import import_all, load_app
 from pysqlq.runtime.log_formats import printable
+from pysqlq.values.durations import EXAMPLE, in_seconds
+from pysqlq.values.records import iso
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,9 +8,9 @@ import click
 from pysqlq.cli.shared import common_options, echo_json, find_client, json_option, shown
 from pysqlq.client import parts_of
 from pysqlq.readable import on_one_line
-from pysqlq.records import BATCH_TASK, Job, Progress, Relative, Step, fine_duration
 from pysqlq.runtime.log_formats import printable
 from pysqlq.store import stored_json
+from pysqlq.values.records import BATCH_TASK, Job, Progress, Relative, Step, fine_duration
 
 _INDENT = 13
 _VALUE_CHARACTERS = 100

@@ -6,9 +6,9 @@ import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.client import parts_of
-from pysqlq.client.filters import epoch_of
-from pysqlq.records import fine_duration
-from pysqlq.stats import LONGEST_SPAN, TaskStats, summarize
+from pysqlq.client.managing.filters import epoch_of
+from pysqlq.values.records import fine_duration
+from pysqlq.values.stats import LONGEST_SPAN, TaskStats, summarize
 
 
 @click.command()

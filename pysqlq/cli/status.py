@@ -8,9 +8,9 @@ import click
 from pysqlq.cli.processes import echo_processes
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
 from pysqlq.errors import suggest
-from pysqlq.health import Status
-from pysqlq.records import STATES, duration
 from pysqlq.runtime.log_formats import printable
+from pysqlq.values.health import Status
+from pysqlq.values.records import STATES, duration
 
 
 @click.command()

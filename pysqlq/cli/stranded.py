@@ -8,11 +8,11 @@ from pysqlq.codec import split_call
 from pysqlq.config import Settings
 from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ArgumentError, suggest
-from pysqlq.health import serves
-from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.store import Store
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.health import serves
+from pysqlq.values.records import COMMAND_TASK, ScheduleDefinition
 
 _MOST_READ = 50_000
 _MOST_NAMED = 20

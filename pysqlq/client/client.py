@@ -7,25 +7,25 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
 
-from pysqlq.client.changing import Jobs
 from pysqlq.client.connections import Connections
-from pysqlq.client.enqueueing import Arguments
-from pysqlq.client.filters import Filters, Selection
-from pysqlq.client.installing import migrate_and_mend
-from pysqlq.client.new_batch import NewBatch
+from pysqlq.client.enqueueing.enqueuer import Arguments
+from pysqlq.client.enqueueing.new_batch import NewBatch
+from pysqlq.client.enqueueing.signals import send_signal
+from pysqlq.client.managing.changing import Jobs
+from pysqlq.client.managing.filters import Filters, Selection
+from pysqlq.client.managing.installing import migrate_and_mend
 from pysqlq.client.parts import Parts
-from pysqlq.client.signals import send_signal
-from pysqlq.client.working_off import WorkOff, awork_off, work_off
+from pysqlq.client.running.working_off import WorkOff, awork_off, work_off
 from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
-from pysqlq.durations import Seconds
-from pysqlq.health import Status
-from pysqlq.records import Job, JobSummary, Progress, RecurringTask, Step
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.options import EnqueueOptions, JobOrId, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import AlwaysDelayed, Task
+from pysqlq.values.durations import Seconds
+from pysqlq.values.health import Status
+from pysqlq.values.records import Job, JobSummary, Progress, RecurringTask, Step
 
 P = ParamSpec("P")
 R = TypeVar("R")

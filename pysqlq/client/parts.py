@@ -1,16 +1,16 @@
 """What a client is made of. The commands, the processes and the integrations use these parts directly."""
 
-from pysqlq.client.batches import Batches
-from pysqlq.client.changing import Changer
 from pysqlq.client.connections import Connections
 from pysqlq.client.declaring import Declarer
-from pysqlq.client.enqueueing import Enqueuer
-from pysqlq.client.finding import Finder
-from pysqlq.client.inline import InlineRunner
-from pysqlq.client.managing import JobManager
+from pysqlq.client.enqueueing.batches import Batches
+from pysqlq.client.enqueueing.enqueuer import Enqueuer
+from pysqlq.client.managing.changing import Changer
+from pysqlq.client.managing.finding import Finder
+from pysqlq.client.managing.jobs import JobManager
+from pysqlq.client.managing.results import Results
+from pysqlq.client.managing.schedules import ScheduleManager
 from pysqlq.client.publishing import Publisher
-from pysqlq.client.results import Results
-from pysqlq.client.schedules import ScheduleManager
+from pysqlq.client.running.inline import InlineRunner
 from pysqlq.tasks.registry import Registry
 
 

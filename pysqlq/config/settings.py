@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked, flag, integer, optional, seconds
 from pysqlq.errors import ConfigError, suggest
-from pysqlq.records import DEFAULT_QUEUE
 from pysqlq.schedule import Schedule
 from pysqlq.schedule.ticks import find_zone
+from pysqlq.values.records import DEFAULT_QUEUE
 
 T = TypeVar("T")
 

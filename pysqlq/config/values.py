@@ -5,8 +5,8 @@ from os import PathLike, fspath
 from typing import Any
 
 from pysqlq.codec import plain
-from pysqlq.durations import EXAMPLE, in_seconds
 from pysqlq.errors import ConfigError
+from pysqlq.values.durations import EXAMPLE, in_seconds
 
 Check = Callable[[Any], Any]
 INT_MAX = 2**31 - 1

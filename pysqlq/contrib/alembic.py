@@ -15,8 +15,8 @@ from pysqlq.db.install.check import refuse_unfit_server
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
 from pysqlq.db.install.survey import Survey
-from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
+from pysqlq.values.durations import Seconds
 
 _printed_in: "weakref.WeakSet[MigrationContext]" = weakref.WeakSet()
 

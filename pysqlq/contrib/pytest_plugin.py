@@ -10,9 +10,9 @@ import pytest
 from pysqlq.client import Client, parts_of
 from pysqlq.codec import to_json
 from pysqlq.config import load_settings
-from pysqlq.records import Job
 from pysqlq.runtime.app import load_app
 from pysqlq.tasks.task import Task
+from pysqlq.values.records import Job
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,9 +13,9 @@ from pysqlq.codec import split_call
 from pysqlq.errors import ArgumentError, DatabaseError, JobInterrupted, JobStopped, PysqlqError, StepError, is_outage
 from pysqlq.execution.steps import Duration, Steps, StepStore
 from pysqlq.loops import in_thread
-from pysqlq.records import Claim, Step, moment
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.records import Claim, Step, moment
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -13,7 +13,6 @@ from datetime import datetime
 from typing import Any
 
 from pysqlq.config import Settings
-from pysqlq.durations import in_seconds
 from pysqlq.errors import (
     ArgumentError,
     JobCancelled,
@@ -34,8 +33,9 @@ from pysqlq.execution.hooks import afire, alog_thread_error, fire, for_plain_cod
 from pysqlq.execution.log_records import add_job_fields
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.loops import wait_for
-from pysqlq.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
 from pysqlq.tasks.definition import Definition
+from pysqlq.values.durations import in_seconds
+from pysqlq.values.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
 
 log = logging.getLogger("pysqlq.jobs")
 

@@ -10,9 +10,9 @@ from typing import Any, Protocol, TypeVar
 
 from pysqlq.codec import Codec, to_json
 from pysqlq.config import values
-from pysqlq.durations import Seconds, in_seconds
 from pysqlq.errors import ArgumentError, ConfigError, JobCancelled, JobInterrupted, JobStopped, JobSuspended, StepError
-from pysqlq.records import Step, StepAnswer, StepKind
+from pysqlq.values.durations import Seconds, in_seconds
+from pysqlq.values.records import Step, StepAnswer, StepKind
 
 T = TypeVar("T")
 Duration = Seconds | datetime

@@ -4,10 +4,10 @@ import logging
 import time
 
 from pysqlq.config import DispatcherSettings
-from pysqlq.health import longest_wait
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.store import Store
+from pysqlq.values.health import longest_wait
 
 log = logging.getLogger("pysqlq")
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
-from pysqlq.records import ScheduleDefinition
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.wake_up import WakeUp
+from pysqlq.values.records import ScheduleDefinition
 
 # A scheduler's duty is the list of its configured schedules.
 Duty = WorkerSettings | DispatcherSettings | list[ScheduleDefinition]

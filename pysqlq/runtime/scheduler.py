@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError, Unreachable
-from pysqlq.records import ScheduleCursor, ScheduleDefinition, Tick, iso, moment
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
+from pysqlq.values.records import ScheduleCursor, ScheduleDefinition, Tick, iso, moment
 
 log = logging.getLogger("pysqlq")
 

@@ -7,8 +7,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pysqlq.codec import to_json
-from pysqlq.health import Backlog, Death, FailureGroup, Gate, Holdback, Process, QueueStatus, Sample, Turn, serves
-from pysqlq.records import (
+from pysqlq.store.calls import Calls
+from pysqlq.values.health import (
+    Backlog,
+    Death,
+    FailureGroup,
+    Gate,
+    Holdback,
+    Process,
+    QueueStatus,
+    Sample,
+    Turn,
+    serves,
+)
+from pysqlq.values.records import (
     MAX_ID,
     AttemptError,
     Input,
@@ -20,8 +32,7 @@ from pysqlq.records import (
     Wait,
     moment,
 )
-from pysqlq.stats import Bucket, Period
-from pysqlq.store.calls import Calls
+from pysqlq.values.stats import Bucket, Period
 
 _INT_RANGE = (-(2**31), 2**31 - 1)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from pysqlq.codec import to_json
 from pysqlq.db.link import Rows
-from pysqlq.records import (
+from pysqlq.store.listings import Listings
+from pysqlq.values.records import (
     Claim,
     ScheduleCursor,
     ScheduleDefinition,
@@ -19,7 +20,6 @@ from pysqlq.records import (
     Verdict,
     moment,
 )
-from pysqlq.store.listings import Listings
 
 # Every job passes through this, and Claim._make would take three times as long.
 _as_claim = functools.partial(tuple.__new__, Claim)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.durations import Seconds, in_seconds
 from pysqlq.errors import ConfigError
+from pysqlq.values.durations import Seconds, in_seconds
 
 _random = random.SystemRandom()  # A job may have seeded the module's own generator.
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from pysqlq.records import Progress
 from pysqlq.tasks.pending import JobHandle, Producer
+from pysqlq.values.records import Progress
 
 
 class Filler(Protocol):

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
+from pysqlq.values.durations import Seconds
 
 Key = str | Callable[..., Any] | None
 _MAX_KEY_BYTES = 512

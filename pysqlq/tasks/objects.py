@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pysqlq.durations import in_seconds
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.definition import Definition
@@ -17,6 +16,7 @@ from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
 from pysqlq.tasks.signatures import require_parameters, signature_of
 from pysqlq.tasks.task import Task
 from pysqlq.tasks.terms import Debounce, Order
+from pysqlq.values.durations import in_seconds
 
 _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
 # An application may well use these names for other things, so such an attribute is an option only if it has the type.

@@ -8,13 +8,13 @@ from typing import Any, Literal, TypedDict
 from pysqlq.codec import Codec, plain
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked
-from pysqlq.durations import EXAMPLE, Seconds, in_seconds
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.backoff import Backoff
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, id_or_handle
 from pysqlq.tasks.signatures import require_parameters
 from pysqlq.tasks.terms import Debounce, Order
+from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
 
 JobOrId = JobHandle[Any] | int
 ErrorTypes = type[BaseException] | tuple[type[BaseException], ...]

@@ -6,8 +6,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
-from pysqlq.durations import Seconds
 from pysqlq.errors import JobFailed, PysqlqError
+from pysqlq.values.durations import Seconds
 
 R = TypeVar("R")
 

@@ -11,12 +11,12 @@ from pysqlq.codec import plain, to_json
 from pysqlq.config import RecurringEntry
 from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.errors import ConfigError, PysqlqError, suggest
-from pysqlq.records import COMMAND_TASK, ScheduleDefinition
 from pysqlq.schedule import Schedule
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import signature_of
+from pysqlq.values.records import COMMAND_TASK, ScheduleDefinition
 
 # Ruby starts with a constant, or has more than a name in it.
 _RUBY = re.compile(r"\A[A-Z][\w.]*\Z|::|[^\w.:/-]")

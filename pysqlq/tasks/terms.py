@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.durations import Seconds
 from pysqlq.errors import ConfigError
 from pysqlq.tasks.limits import Key, check_key
+from pysqlq.values.durations import Seconds
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pysqlq.client import Client
-from pysqlq.client.changing import APPLIES_TO
+from pysqlq.client.managing.changing import APPLIES_TO
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
 from pysqlq.readable import in_full, short_call
-from pysqlq.records import BATCH_TASK, STATES, duration, fine_duration
 from pysqlq.runtime.log_formats import printable
+from pysqlq.values.records import BATCH_TASK, STATES, duration, fine_duration
 from pysqlq.web import batches, changes, context, forms, guards, metrics, pages, searching, tasks
 from pysqlq.web.id_lists import LARGEST_FORM
 

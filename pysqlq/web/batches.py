@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from flask import Blueprint, render_template, request
 
-from pysqlq.records import MAX_ID, Progress
+from pysqlq.values.records import MAX_ID, Progress
 from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
 from pysqlq.web.pages import relatives
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from flask import Blueprint, abort, render_template, request, url_for
 from werkzeug.wrappers import Response
 
-from pysqlq.client.changing import Operation
+from pysqlq.client.managing.changing import Operation
 from pysqlq.errors import JobNotFound
-from pysqlq.records import BATCH_TASK
+from pysqlq.values.records import BATCH_TASK
 from pysqlq.web.context import client, open_store, parts
 from pysqlq.web.forms import ASKED_TO_STOP, act_once, way_back
 from pysqlq.web.id_lists import pack, unpack

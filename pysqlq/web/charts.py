@@ -5,9 +5,9 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from pysqlq.health import Sample
-from pysqlq.records import fine_duration, moment
-from pysqlq.stats import Period
+from pysqlq.values.health import Sample
+from pysqlq.values.records import fine_duration, moment
+from pysqlq.values.stats import Period
 
 
 class Span(NamedTuple):

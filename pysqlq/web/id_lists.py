@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from flask import abort
 
-from pysqlq.records import MAX_ID
+from pysqlq.values.records import MAX_ID
 
 LARGEST_FORM = 1_000_000  # Common proxies take no larger a request.
 _MOST_IDS = 2_000_000

@@ -9,9 +9,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from pysqlq.health import QueueStatus, Status, serves
-from pysqlq.records import STATES
-from pysqlq.stats import OUTCOMES, Bucket, by_task
+from pysqlq.values.health import QueueStatus, Status, serves
+from pysqlq.values.records import STATES
+from pysqlq.values.stats import OUTCOMES, Bucket, by_task
 from pysqlq.web.context import client, open_store
 
 blueprint = Blueprint("metrics", __name__)

@@ -2,8 +2,8 @@
 
 from flask import Blueprint, render_template, request, url_for
 
-from pysqlq.health import QueueStatus, longest_wait
-from pysqlq.records import BATCH_TASK, MAX_ID, STATES, Relative
+from pysqlq.values.health import QueueStatus, longest_wait
+from pysqlq.values.records import BATCH_TASK, MAX_ID, STATES, Relative
 from pysqlq.web import charts
 from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
 

@@ -7,9 +7,9 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pysqlq.client.finding import Page
+from pysqlq.client.managing.finding import Page
 from pysqlq.errors import JobNotFound
-from pysqlq.records import MAX_ID, JobSummary
+from pysqlq.values.records import MAX_ID, JobSummary
 from pysqlq.web.context import PAGE_SIZE, client, open_store, parts
 
 blueprint = Blueprint("searching", __name__)

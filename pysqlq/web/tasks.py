@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from flask import Blueprint, render_template, request
 
-from pysqlq.stats import Period, TaskStats, summarize
+from pysqlq.values.stats import Period, TaskStats, summarize
 from pysqlq.web import charts
 from pysqlq.web.context import open_store
 

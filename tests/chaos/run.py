@@ -14,7 +14,7 @@ import psycopg
 import pymysql
 
 from pysqlq import DatabaseError, EnqueueError
-from pysqlq.records import UNENDED
+from pysqlq.values.records import UNENDED
 from tests.chaos import app
 from tests.chaos.ledger import THREADS, TICK, Evidence, Fault, Row, read_ledger
 from tests.support.proxy import Proxy

@@ -4,8 +4,8 @@ import subprocess
 
 from pysqlq.db.connect import borrow
 from pysqlq.db.url import parse_url
-from pysqlq.records import STATES
 from pysqlq.store import Store
+from pysqlq.values.records import STATES
 from tests.support.servers import program
 
 CATALOG = {

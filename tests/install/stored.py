@@ -1,6 +1,6 @@
 """Some of everything that a user of 0.1.0 can have stored, in queues that no running worker serves."""
 
-from pysqlq.records import STATES, ScheduleDefinition
+from pysqlq.values.records import STATES, ScheduleDefinition
 
 # For each table, the rows that running workers leave alone.
 KEPT_ROWS = {

@@ -7,7 +7,7 @@ import pytest
 
 from pysqlq import Client, SchemaError
 from pysqlq.client import parts_of
-from pysqlq.client.installing import check_install
+from pysqlq.client.managing.installing import check_install
 from tests.install.helpers import catalog, dump, jobs_in_every_state, run_a_job_of_each_sort, shell, snapshot
 from tests.support.database import Database
 

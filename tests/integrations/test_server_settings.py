@@ -8,7 +8,7 @@ import pytest
 
 from pysqlq import Client, ConfigError, EnqueueError, Limit, Rate, current_job
 from pysqlq.client.client import parts_of
-from pysqlq.client.installing import check_install
+from pysqlq.client.managing.installing import check_install
 from tests.support.database import Database
 from tests.support.servers import OwnServer
 

@@ -10,10 +10,10 @@ from packaging.requirements import Requirement
 
 from pysqlq import Client, ScheduleError
 from pysqlq.config.settings import Settings, check_fields
-from pysqlq.records import iso, moment
 from pysqlq.schedule import Schedule
 from pysqlq.schedule.ticks import _zone_names, find_zone
 from pysqlq.tasks.recurring import define
+from pysqlq.values.records import iso, moment
 from tests.support.manual import PROJECT
 
 A_WEDNESDAY = "2028-06-14T15:41:07Z"

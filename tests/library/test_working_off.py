@@ -2,7 +2,7 @@
 
 
 def test_future_jobs_run_earliest_first_also_when_a_job_enqueues_them(client, monkeypatch):
-    monkeypatch.setattr("pysqlq.client.working_off._PAGE_SIZE", 2)
+    monkeypatch.setattr("pysqlq.client.running.working_off._PAGE_SIZE", 2)
     ran = []
 
     @client.task(name="note")

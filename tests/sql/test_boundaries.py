@@ -9,7 +9,7 @@ from pysqlq.codec import Codec
 from pysqlq.config import Settings, values
 from pysqlq.config.published import published_settings
 from pysqlq.errors import Refused
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 
 
 def text(size):

@@ -6,11 +6,11 @@ from functools import partial
 
 import pytest
 
-from pysqlq.client.changing import APPLIES_TO
+from pysqlq.client.managing.changing import APPLIES_TO
 from pysqlq.db.connect import borrow
 from pysqlq.errors import Refused
-from pysqlq.records import MAX_ID, STATES
 from pysqlq.store import Store
+from pysqlq.values.records import MAX_ID, STATES
 from tests.sql.test_cost import effort
 from tests.support.database import wait_until
 

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from pysqlq.db.connect import borrow
-from pysqlq.records import MAX_ID
 from pysqlq.store import Store
+from pysqlq.values.records import MAX_ID
 
 BATCH = 50
 SUPERVISOR = 99

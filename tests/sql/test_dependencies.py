@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pysqlq.errors import Refused
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 
 SUPERVISOR = 99
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from pysqlq.errors import Refused
-from pysqlq.records import MAX_ID
+from pysqlq.values.records import MAX_ID
 from tests.support.database import START
 
 

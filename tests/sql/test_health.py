@@ -1,6 +1,6 @@
 """What the queue says of dead processes, and of the jobs that wait while nothing runs."""
 
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 from tests.support.database import START
 
 

@@ -36,7 +36,7 @@ def test_status_names_nothing_while_no_transaction_is_old(db, client):
 
 @pytest.mark.only("postgres", "mysql")
 def test_status_names_an_old_transaction_and_never_its_query(db, monkeypatch):
-    monkeypatch.setattr("pysqlq.client.managing.OLD_SECONDS", 0)
+    monkeypatch.setattr("pysqlq.client.managing.jobs.OLD_SECONDS", 0)
     monkeypatch.setattr(os, "environ", dict(os.environ))
     url = db.url if db.dialect == "postgres" else db.server.url(db.name)
     holder = db.connect()

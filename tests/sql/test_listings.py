@@ -2,7 +2,7 @@
 
 import pytest
 
-from pysqlq.records import STATES
+from pysqlq.values.records import STATES
 
 
 def test_counts_stop_at_the_cap_and_say_so(db):

@@ -9,9 +9,9 @@ import pytest
 
 from pysqlq.client import parts_of
 from pysqlq.errors import Refused
-from pysqlq.records import ScheduleDefinition, Tick
 from pysqlq.runtime.scheduler import Ticker
 from pysqlq.store import Store
+from pysqlq.values.records import ScheduleDefinition, Tick
 from tests.sql.test_cost import effort
 from tests.support.database import START
 

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from pysqlq.client.changing import APPLIES_TO
-from pysqlq.records import ScheduleDefinition, Tick
+from pysqlq.client.managing.changing import APPLIES_TO
+from pysqlq.values.records import ScheduleDefinition, Tick
 from tests.sql.model import ALIVE_THRESHOLD, LIMITS, MAX_ATTEMPTS, RATE, Model, ModelWorker, RulesModel, SchedulesModel
 
 SORTS_OF_WORKER = [(["*"], None), (["b", "a*"], "never"), (["ab"], None), (["*"], "only")]

@@ -1,7 +1,7 @@
 import pytest
 
 from pysqlq.errors import Refused
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 from tests.support.database import START
 
 DAILY = ScheduleDefinition("daily", "@daily", "task", "[1]", '{"queue": "q"}', None)

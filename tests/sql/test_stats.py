@@ -2,7 +2,7 @@
 
 import pytest
 
-from pysqlq.stats import quantile, summarize
+from pysqlq.values.stats import quantile, summarize
 from tests.support.database import START
 
 

@@ -1,7 +1,7 @@
 import html
 import re
 
-from pysqlq.records import Progress
+from pysqlq.values.records import Progress
 from pysqlq.web import create_app
 from pysqlq.web.batches import segments
 from tests.web.conftest import HOSTILE, listed, post

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from pysqlq import Client
-from pysqlq.records import ScheduleDefinition
+from pysqlq.values.records import ScheduleDefinition
 from pysqlq.web import create_app
 from tests.support.servers import free_port
 from tests.web.conftest import HOSTILE, listed, post
@@ -37,7 +37,7 @@ def test_pages_say_why_jobs_wait_and_how_they_failed(web, jobs):
 
 
 def test_capped_counts_are_marked(web, db, monkeypatch):
-    monkeypatch.setattr("pysqlq.client.managing.COUNT_CAP", 3)
+    monkeypatch.setattr("pysqlq.client.managing.jobs.COUNT_CAP", 3)
     db.enqueue_many(5, wait=99)
     assert "3+" in (page := web.get("/").text) and "lower bounds" in page
 

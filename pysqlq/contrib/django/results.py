@@ -13,7 +13,7 @@ from django.utils import timezone
 from pysqlq.codec import to_json
 from pysqlq.contrib.django.queue import codec
 from pysqlq.execution.outcomes import UNSTORED_RESULT
-from pysqlq.records import Job
+from pysqlq.values.records import Job
 
 _STATUSES = {
     "claimed": TaskResultStatus.RUNNING,

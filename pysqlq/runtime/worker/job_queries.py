@@ -8,8 +8,8 @@ from pysqlq.config import Settings
 from pysqlq.db.pool import Pool
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Busy, DatabaseError
-from pysqlq.records import Verdict
 from pysqlq.store import Store
+from pysqlq.values.records import Verdict
 
 
 class JobQueries:

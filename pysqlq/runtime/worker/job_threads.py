@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import describe, outcome
-from pysqlq.records import Claim
 from pysqlq.runtime.journal import Journal
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.lanes import Lane
+from pysqlq.values.records import Claim
 
 
 class JobThreads:

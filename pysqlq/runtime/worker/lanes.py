@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from pysqlq.codec import to_json
 from pysqlq.config import WorkerSettings
 from pysqlq.execution.context import RunningJob
-from pysqlq.records import Claim
 from pysqlq.runtime.worker.read_ahead import ReadAhead
 from pysqlq.runtime.worker.start_promise import StartPromise
 from pysqlq.runtime.worker.unstarted import UnstartedClaims
+from pysqlq.values.records import Claim
 
 # Looking for one lane's jobs reads past the other's backlog, so a lane rests this many times as long as a look takes.
 _REST_FACTOR = 20

@@ -2,7 +2,7 @@
 
 import math
 
-from pysqlq.records import Claim
+from pysqlq.values.records import Claim
 
 _HORIZON = 0.02
 _LONGEST_CALL = 0.03

@@ -13,12 +13,12 @@ from pysqlq.config import Settings
 from pysqlq.db.sqlite_lock import is_locked_by_another_process
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Busy, DatabaseError, JobInterrupted, JobStalled, is_outage
-from pysqlq.records import Step, StepAnswer
 from pysqlq.runtime.journal import CALL_BYTES
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
+from pysqlq.values.records import Step, StepAnswer
 
 T = TypeVar("T")
 # A request is an entry to save or the id of a job to load, with the future that gets the answer.

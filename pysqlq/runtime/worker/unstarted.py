@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from pysqlq.records import Claim
+from pysqlq.values.records import Claim
 
 HAND_BACK_AFTER = 0.1
 

@@ -6,9 +6,9 @@ import time
 from collections import deque
 
 from pysqlq.errors import DatabaseError, Refused, is_outage
-from pysqlq.records import Claim
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.shared_state import SharedState
+from pysqlq.values.records import Claim
 
 log = logging.getLogger("pysqlq")
 

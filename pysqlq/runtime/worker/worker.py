@@ -5,13 +5,12 @@ import threading
 import time
 
 from pysqlq.client import Client, parts_of
-from pysqlq.client.completing import StoredCompleter
-from pysqlq.client.relatives import StoredRelatives
+from pysqlq.client.running.completing import StoredCompleter
+from pysqlq.client.running.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
-from pysqlq.records import Claim
 from pysqlq.runtime.journal import CALL_BYTES, Journal
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Assignment, Role
@@ -31,6 +30,7 @@ from pysqlq.runtime.worker.unstarted import HAND_BACK_AFTER
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
+from pysqlq.values.records import Claim
 
 log = logging.getLogger("pysqlq")
 

@@ -9,9 +9,9 @@ from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError
-from pysqlq.health import Gate, Status, Turn
-from pysqlq.records import MAX_ID, UNENDED, Job, Progress, Relative, Step, Terms
 from pysqlq.store import Store
+from pysqlq.values.health import Gate, Status, Turn
+from pysqlq.values.records import MAX_ID, UNENDED, Job, Progress, Relative, Step, Terms
 
 COUNT_CAP = 50_000
 # A transaction is old after this many seconds or, where the database hides its age, this many later ones.

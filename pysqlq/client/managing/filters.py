@@ -11,12 +11,12 @@ from typing import Any, TypedDict
 from pysqlq.codec import plain
 from pysqlq.config import values
 from pysqlq.config.values import checked
-from pysqlq.durations import Seconds, in_seconds
 from pysqlq.errors import PysqlqError, Refused, suggest
-from pysqlq.records import MAX_ID, STATES
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import positions_in
+from pysqlq.values.durations import Seconds, in_seconds
+from pysqlq.values.records import MAX_ID, STATES
 
 _LONGEST_TEXT = 1000
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pysqlq.client.connections import Connections
-from pysqlq.client.filters import for_sql
-from pysqlq.records import MAX_ID, JobSummary
+from pysqlq.client.managing.filters import for_sql
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.records import MAX_ID, JobSummary
 
 _FIRST_PAGE = 200
 _LARGEST_PAGE = 10_000

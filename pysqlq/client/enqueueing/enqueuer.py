@@ -7,9 +7,9 @@ from contextlib import ExitStack, nullcontext
 from typing import Any, TypeVar
 
 from pysqlq.client.connections import Connections
-from pysqlq.client.groups import chunks_of, options_text
-from pysqlq.client.inline import InlineRunner, is_inline_by_ties
-from pysqlq.client.results import Results
+from pysqlq.client.enqueueing.groups import chunks_of, options_text
+from pysqlq.client.managing.results import Results
+from pysqlq.client.running.inline import InlineRunner, is_inline_by_ties
 from pysqlq.codec import plain
 from pysqlq.config import Settings
 from pysqlq.db.link import Link

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from pysqlq.client.async_link import AsyncConnectionLink
+from pysqlq.client.running.async_link import AsyncConnectionLink
 from pysqlq.db.link import T
 from pysqlq.execution.steps import at_once
-from pysqlq.records import Step, StepAnswer
 from pysqlq.store import Store
+from pysqlq.values.records import Step, StepAnswer
 
 
 class DirectSteps:

@@ -6,9 +6,9 @@ from typing import Any
 
 from pysqlq.client.parts import Parts
 from pysqlq.errors import JobNotFound, PysqlqError
-from pysqlq.records import Input
 from pysqlq.store import Store
 from pysqlq.tasks.batch import Batch
+from pysqlq.values.records import Input
 
 
 class StoredRelatives:

@@ -9,14 +9,14 @@ from pysqlq.codec import to_json
 from pysqlq.config import RecurringEntry, values
 from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.config.values import checked
-from pysqlq.durations import Seconds
 from pysqlq.errors import PysqlqError, ScheduleError
-from pysqlq.records import COMMAND_TASK, RecurringTask, ScheduleDefinition, ScheduleRow, moment
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
 from pysqlq.tasks.pending import PendingJob
 from pysqlq.tasks.recurring import define
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.durations import Seconds
+from pysqlq.values.records import COMMAND_TASK, RecurringTask, ScheduleDefinition, ScheduleRow, moment
 
 
 class ScheduleManager:

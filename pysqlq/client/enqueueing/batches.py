@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pysqlq.client.connections import Connections
-from pysqlq.client.enqueueing import Enqueuer
-from pysqlq.client.inline import InlineRunner, progress_of
-from pysqlq.client.managing import JobManager
+from pysqlq.client.enqueueing.enqueuer import Enqueuer
+from pysqlq.client.managing.jobs import JobManager
+from pysqlq.client.running.inline import InlineRunner, progress_of
 from pysqlq.errors import EnqueueError
-from pysqlq.records import BATCH_TASK, Progress
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
+from pysqlq.values.records import BATCH_TASK, Progress
 
 
 class Batches:

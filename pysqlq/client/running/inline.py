@@ -15,10 +15,10 @@ from pysqlq.errors import EnqueueError, JobFailed, StepError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.steps import at_once
-from pysqlq.records import DEFAULT_QUEUE, Claim, Progress, Step, StepAnswer
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.records import DEFAULT_QUEUE, Claim, Progress, Step, StepAnswer
 
 _REMEMBERED_BATCHES = 1000
 

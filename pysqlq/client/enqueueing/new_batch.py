@@ -8,16 +8,16 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Any, TypeVar
 
-from pysqlq.client import inline
-from pysqlq.client.batches import Batches, BatchFiller
 from pysqlq.client.blocks import Block
-from pysqlq.client.enqueueing import not_enqueued
+from pysqlq.client.enqueueing.batches import Batches, BatchFiller
+from pysqlq.client.enqueueing.enqueuer import not_enqueued
+from pysqlq.client.running import inline
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, EnqueueError
-from pysqlq.records import BATCH_TASK
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.options import EnqueueOptions
 from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
+from pysqlq.values.records import BATCH_TASK
 
 T = TypeVar("T")
 

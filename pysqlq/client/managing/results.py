@@ -6,11 +6,11 @@ from typing import Any
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import to_json
-from pysqlq.durations import EXAMPLE, Seconds, in_seconds
 from pysqlq.errors import JobFailed, JobNotFound, PysqlqError
-from pysqlq.records import Job
 from pysqlq.tasks.pending import InlineId
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
+from pysqlq.values.records import Job
 
 
 class Results:

@@ -8,8 +8,8 @@ from pysqlq.codec import Codec
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
-from pysqlq.records import MAX_ID
 from pysqlq.tasks.pending import InlineId, JobHandle
+from pysqlq.values.records import MAX_ID
 
 
 def send_signal(

@@ -9,19 +9,19 @@ from contextlib import nullcontext, suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from pysqlq.client.async_link import AsyncConnectionLink
-from pysqlq.client.completing import StoredCompleter
-from pysqlq.client.direct_steps import DirectSteps
 from pysqlq.client.parts import Parts
-from pysqlq.client.relatives import StoredRelatives
+from pysqlq.client.running.async_link import AsyncConnectionLink
+from pysqlq.client.running.completing import StoredCompleter
+from pysqlq.client.running.direct_steps import DirectSteps
+from pysqlq.client.running.relatives import StoredRelatives
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.loops import in_thread
-from pysqlq.records import Claim, JobSummary
 from pysqlq.store import Store
 from pysqlq.tasks.recurring import load_recurring
+from pysqlq.values.records import Claim, JobSummary
 
 _PAGE_SIZE = 1000
 _NO_ERRORS = ("snoozed", "discarded", "waiting", "interrupted")

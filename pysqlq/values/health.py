@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from pysqlq.records import STATES, duration
+from pysqlq.values.records import STATES, duration
 
 
 @dataclass

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pysqlq.client.connections import Connections
-from pysqlq.client.finding import Finder
+from pysqlq.client.managing.finding import Finder
 from pysqlq.errors import PysqlqError
-from pysqlq.records import MAX_ID, STATES, Job, JobSummary
 from pysqlq.tasks.pending import JobHandle
+from pysqlq.values.records import MAX_ID, STATES, Job, JobSummary
 
 Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
 Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]

@@ -1,0 +1,1 @@
+"""Putting jobs, batches and signals into the queue."""

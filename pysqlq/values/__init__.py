@@ -1,0 +1,1 @@
+"""Plain values, which know nothing of the rest of pysqlq."""
