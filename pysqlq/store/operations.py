@@ -196,11 +196,3 @@ class Store(Listings):
             own = {} if stored else {"task": task, "args": args, "options": options}
             entries.append({"name": name, "schedule": schedule, "tick_at": tick_at, "next_at": next_at, **own})
         return {row[0]: row[1] for row in self._call("tick_all", process_id=process_id, ticks=to_json(entries))}
-
-    def tick(self, process_id: int, definition: ScheduleDefinition, tick_at: int, *, stored: bool) -> int | None:
-        name, schedule, task, args, options, _ = definition
-        own = dict.fromkeys(("task", "args", "options")) if stored else {"task": task, "args": args, "options": options}
-        job_id: int | None = self._call(
-            "tick", process_id=process_id, name=name, tick_at=float(tick_at), schedule=schedule, **own
-        )[0][0]
-        return job_id

@@ -26,7 +26,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     for routine, right, wrong in (
         ("job_gates", "WHEN 2 THEN min(limit_to,", "WHEN 2 THEN 1 + min(limit_to,"),
         ("dispatch", "state = 'ready'", "state = 'finished'"),
-        ("tick", "FROM sqlq_schedules, sqlq_scratch", "FROM sqlq_schedules, sqlq_scratch, json_each('[1, 2]')"),
+        ("tick_all", "FROM sqlq_schedules, sqlq_scratch", "FROM sqlq_schedules, sqlq_scratch, json_each('[1, 2]')"),
     ):
         text = faulty.file(routine).read_text()
         assert right in text

@@ -84,7 +84,7 @@ def test_the_printed_upgrade_can_be_run_again(blank_db, site):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--print", "--from", 0], "from 1 to 2"), (["--print", "--from", 3], "from 1 to 2"), (["--from", 1], "--print")],
+    [(["--print", "--from", 0], "from 1 to 3"), (["--print", "--from", 4], "from 1 to 3"), (["--from", 1], "--print")],
 )
 def test_a_wrong_from_is_refused(local_site, flags, message):
     assert message in local_site.error("migrate", *flags)

@@ -1,5 +1,7 @@
--- CALL sqlq_tick_all(process_id, ticks): does as sqlq_tick for many recurring tasks, all or none.
--- ticks is a JSON array with one object for each task, whose keys are sqlq_tick's other parameters and next_at.
+-- CALL sqlq_tick_all(process_id, ticks): enqueues one tick each of many recurring tasks, and notes that it is done, all or none.
+-- ticks is a JSON array with one object for each task, whose keys are name, tick_at, schedule, task, args, options and next_at.
+-- A scheduler passes its own configured definition, since two releases overlap in a deploy. For a stored schedule it passes no task.
+-- A tick is turned down if it is done, not yet due, or later than catch_up allows.
 -- next_at says when to look at a stored schedule again, in whole seconds since 1970. It is kept even where the tick is
 -- left out or turned down, unless the schedule's text has changed.
 -- Returns a row for each tick that was enqueued: name and job_id.

@@ -1,4 +1,4 @@
--- sqlq_enqueue_ticks(process_id, ticks, OUT enqueued, OUT ids): the body of sqlq_tick_all and sqlq_tick.
+-- sqlq_enqueue_ticks(process_id, ticks, OUT enqueued, OUT ids): the body of sqlq_tick_all.
 -- enqueued is a JSON array of the ticks that were enqueued, and ids has their jobs' ids in the same order.
 -- Locks: waits for the schedules' rows, in the order given, then as sqlq_insert_batches.
 DROP PROCEDURE IF EXISTS sqlq_enqueue_ticks;

@@ -1,0 +1,6 @@
+-- From version 2 of the schema to version 3: the dialects' routines share one shape. Every table and column stays, since
+-- the driver of version 2 looks for them as it starts.
+-- Locks: the write lock.
+
+-- statement: retired
+DROP VIEW IF EXISTS sqlq_tick;
