@@ -36,7 +36,7 @@ def test_jobs_end_or_reopen_in_one_routine(dialect):
     writers = {name for name, text in code(dialect).items() if re.search(rf"{ends}|sqlq_({'|'.join(parts)})\b", text)}
     # Nothing else does so, or calls one of the routine's parts. Clearing removes only jobs that ended long before,
     # mending only the ties of jobs that are already gone, and SQLite's debounce only the row that it has just added.
-    assert writers - parts - {"mend_ties", "debounce_job"} == {"set_ending", "clear_finished"}
+    assert writers - parts - {"mend_ties", "merge_debounced"} == {"set_ending", "clear_finished"}
 
 
 def test_the_printed_script_gives_a_working_queue(blank_db, another_db, site_on):

@@ -1,5 +1,5 @@
--- CALL sqlq_use_form(form_key, reply): lets one of the dashboard's forms act once. With a null reply it counts a use of the key,
--- and otherwise it stores what the first use did. Returns one row: uses, and the stored reply.
+-- CALL sqlq_use_form(form_key, reply): lets one of the dashboard's forms act once. With a null reply it counts a use of the
+-- key, and otherwise it stores what the first use did. The result is one row: uses, and the stored reply.
 -- Locks: waits for the key's row.
 DROP PROCEDURE IF EXISTS sqlq_use_form;
 CREATE PROCEDURE sqlq_use_form(p_form_key VARCHAR(255) CHARSET utf8mb4, p_reply TEXT CHARSET utf8mb4)

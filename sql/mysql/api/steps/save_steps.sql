@@ -5,7 +5,7 @@
 --   'receive'     takes the first signal of that "name". With none it waits, for "wait" seconds if that is given.
 --   'checkpoint'  replaces the job's checkpoint with "value". Give "resumes": false if a rerun would not go on from it.
 -- What a name first gets, it keeps, so a call is safe to repeat. seq must rise with each call, and is not that of sqlq_work.
--- Returns a row for each entry: its number from 1, the answer, the stored value unless that is the one given, and is_cancelled.
+-- Each entry gets a row: its number from 1, the answer, the stored value unless that is the one given, and is_cancelled.
 --   'done', 'timed out'  The job goes on.
 --   'waiting'            The worker must stop the job, and give the outcome 'waiting' with this "name".
 --   'conflict', 'full'   Nothing was stored: the name belongs to another kind, or the job has reached its limits.

@@ -4,7 +4,7 @@
 --   'retry'    Retries those that failed.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
--- A note that has come to the last member becomes a 'count' note.
+-- After the last member, a 'count' note replaces the note.
 -- Locks: the caller holds the notes. Tries the members, which have no unique keys to wait for.
 DROP PROCEDURE IF EXISTS sqlq_change_members;
 CREATE PROCEDURE sqlq_change_members(p_note_ids LONGTEXT CHARSET utf8mb4, p_page_size INT, OUT p_read INT)

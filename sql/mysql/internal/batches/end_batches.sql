@@ -1,6 +1,7 @@
--- sqlq_end_batches(batch_ids, OUT held_open): ends batches whose counts show no member left to wait for.
--- It leaves one that has a note, since following that note will bring it here again.
--- held_open is a list of the batches that a producer is still adding to.
+-- sqlq_end_batches(batch_ids, OUT held_open): ends batches whose counts show no member left to wait for. One that was asked
+-- to cancel ends cancelled. Any other finishes if all its members did, and otherwise fails.
+-- MySQL: It leaves one that has a note, since following that note will bring it here again. held_open is a list of the
+-- batches that a producer is still adding to.
 -- Locks: the caller holds the batches' jobs. Tries their rows in sqlq_batch_locks.
 DROP PROCEDURE IF EXISTS sqlq_end_batches;
 CREATE PROCEDURE sqlq_end_batches(p_batch_ids LONGTEXT CHARSET utf8mb4, OUT p_held_open LONGTEXT CHARSET utf8mb4)

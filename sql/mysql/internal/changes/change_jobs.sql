@@ -1,6 +1,7 @@
 -- sqlq_change_jobs(action, job_ids, own, OUT changed): retries, restarts, cancels, discards or brings forward those of the
--- jobs that the action applies to. job_ids is a sorted JSON array. A batch's members are left to a note.
--- Call it inside sqlq_begin, which gives own.
+-- jobs that the action applies to. A batch's members are left to a note.
+-- MySQL: job_ids is a sorted JSON array. Call it inside sqlq_begin, which gives own. The operations that take ids call it
+-- through sqlq_change_given, below.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
@@ -89,4 +90,22 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.run_at = UTC_TIMESTAMP(6) WHERE j.wait_kind = 'debounce';
         SET p_changed = p_changed + ROW_COUNT();
     END CASE;
+END;
+
+-- sqlq_change_given(action, ids): checks a caller's JSON array of ids, and changes those jobs all together or not at all.
+-- Returns one row: changed.
+-- Locks: as sqlq_change_jobs.
+DROP PROCEDURE IF EXISTS sqlq_change_given;
+CREATE PROCEDURE sqlq_change_given(p_action VARBINARY(10), p_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_changed INT;
+    DECLARE v_own BOOLEAN;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+
+    CALL sqlq_begin(v_own);
+    CALL sqlq_read_ids(p_ids);
+    CALL sqlq_resolve_ids(p_ids);
+    CALL sqlq_change_jobs(p_action, p_ids, v_own, v_changed);
+    CALL sqlq_end(v_own, TRUE);
+    SELECT v_changed AS changed;
 END;

@@ -1,9 +1,10 @@
--- sqlq_follow_edges(note_ids, are_urgent, most, OUT changed): reviews or brings back up to `most` of the dependents that
--- these 'parent' and 'dependent' notes concern. A note goes once it has no dependent left.
+-- sqlq_follow_edges(note_ids, are_urgent, most, OUT changed): reviews or brings back a page of the dependents that 'parent'
+-- and 'dependent' notes concern. A note stays for as long as it has dependents left.
 -- A dependent watches one parent at a time, and its waits_on says which:
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
+-- MySQL: A page has up to `most` dependents.
 -- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
 DROP PROCEDURE IF EXISTS sqlq_follow_edges;
 CREATE PROCEDURE sqlq_follow_edges(p_note_ids LONGTEXT CHARSET utf8mb4, p_are_urgent BOOLEAN, p_most INT, OUT p_changed INT)

@@ -1,20 +1,20 @@
 -- sqlq_follow_notes(OUT taken): expires jobs, and does the work that changes to jobs have left for later.
--- Call it inside sqlq_begin.
+-- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
+-- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
---   'verdict'                     This parent's verdict may no longer be needed.
---   'untie'                       The same, and the job may have left edges.
---   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
+--   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
+-- MySQL: It needs READ COMMITTED, as each routine reads again once it has its locks. Callers reach it through
+-- sqlq_follow_due_notes, below, inside sqlq_begin. There are also these kinds:
+--   'verdict'                     This parent's verdict may no longer be needed.
+--   'untie'                       The same, and the job may have left edges.
 --   'signal'                      This job has a new signal.
 --   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
--- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
--- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
--- It needs READ COMMITTED, as each step reads again once it has its locks.
 -- Locks: tries notes, jobs and batches. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_follow_notes;
 CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
@@ -91,4 +91,19 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_drop_verdicts(v_of_verdicts);
         END IF;
     END WHILE;
+END;
+
+-- sqlq_follow_due_notes(is_safe, OUT taken): calls sqlq_follow_notes if any note or expiry is due, and if the session is at
+-- READ COMMITTED or the caller says that this transaction is safe. Call it inside sqlq_begin.
+-- Locks: as sqlq_follow_notes.
+DROP PROCEDURE IF EXISTS sqlq_follow_due_notes;
+CREATE PROCEDURE sqlq_follow_due_notes(p_is_safe BOOLEAN, OUT p_taken INT)
+SQL SECURITY INVOKER BEGIN
+    SELECT ((SELECT MIN(due_at) FROM sqlq_notes) <= UTC_TIMESTAMP(6) OR (SELECT MIN(expires_at) FROM sqlq_terms) <= UTC_TIMESTAMP(6)) IS TRUE
+    INTO p_taken;
+    IF p_taken AND (p_is_safe OR /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ = 'READ-COMMITTED') THEN
+        CALL sqlq_follow_notes(p_taken);
+    ELSE
+        SET p_taken = 0;
+    END IF;
 END;

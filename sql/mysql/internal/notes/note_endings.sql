@@ -1,5 +1,7 @@
--- sqlq_note_endings(ending, job_ids): leaves a note for each batch, and for each watched job, that sqlq_set_ending is about
--- to change. Jobs with terms leave their lines or join them again, except that sqlq_untie_jobs sees to discarded ones.
+-- sqlq_note_endings(ending, job_ids): tells the batches and the dependents of the jobs that one call to sqlq_set_ending
+-- changes. Each batch's counts are to follow its members, and each watched job gets a 'parent' note.
+-- MySQL: It is called before the change, and leaves a 'count' note for each batch. Jobs with terms leave their lines or join
+-- them again, except that sqlq_untie_jobs sees to discarded ones.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_note_endings;
 CREATE PROCEDURE sqlq_note_endings(p_ending VARCHAR(10) CHARSET ascii, p_job_ids LONGTEXT CHARSET utf8mb4)

@@ -2,6 +2,17 @@
 -- counts. A release counts while a registered process carries its fingerprint, or while it is awaited, as it is between
 -- a deploy's migrate and its first supervisor. Where no such release declares something, it stays as it is.
 -- Locks: waits for the settings row, then as sqlq_store_rules.
+
+-- sqlq_carried(OUT fingerprints): the fingerprints that registered processes carry, as a list in hex. Each starts with x,
+-- since one may be empty. They are read apart from any change, which could lock the processes' rows.
+-- sqlq_publish calls it too.
+-- Locks: none.
+DROP PROCEDURE IF EXISTS sqlq_carried;
+CREATE PROCEDURE sqlq_carried(OUT p_fingerprints LONGTEXT CHARSET ascii)
+SQL SECURITY INVOKER BEGIN
+    SELECT COALESCE(GROUP_CONCAT(DISTINCT CONCAT('x', HEX(fingerprint))), '') INTO p_fingerprints FROM sqlq_processes;
+END;
+
 DROP PROCEDURE IF EXISTS sqlq_choose_rules;
 CREATE PROCEDURE sqlq_choose_rules()
 SQL SECURITY INVOKER BEGIN

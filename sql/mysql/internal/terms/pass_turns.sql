@@ -1,4 +1,6 @@
--- sqlq_pass_turns(note_ids, OUT granted): follows 'turn' notes. Where no job has a key's turn, the first in line gets it.
+-- sqlq_pass_turns(note_ids, OUT granted): where no job has an order key's turn, the first in line gets it. That one goes on
+-- to whatever else it waits for: its parents, its time or a worker.
+-- MySQL: It follows 'turn' notes.
 -- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
 DROP PROCEDURE IF EXISTS sqlq_pass_turns;
 CREATE PROCEDURE sqlq_pass_turns(p_note_ids LONGTEXT CHARSET utf8mb4, OUT p_granted INT)
@@ -37,7 +39,7 @@ SQL SECURITY INVOKER BEGIN
     IF p_granted > 0 THEN
         UPDATE JSON_TABLE(v_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id SET t.place = 0;
-        CALL sqlq_release_jobs(v_job_ids, 'order');
+        CALL sqlq_unblock_jobs(v_job_ids, 'order');
     END IF;
     SET v_settled = CONCAT('[', CONCAT_WS(',', v_settled, v_passed), ']');
     CALL sqlq_delete_notes(v_settled);

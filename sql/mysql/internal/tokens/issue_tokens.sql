@@ -1,5 +1,6 @@
--- sqlq_issue_tokens(process_id, job_ids, tasks): makes a token for each of these new claims whose task is transactional.
--- tasks is the list that the process's row has.
+-- sqlq_issue_tokens(process_id, job_ids, tasks): makes a token for each job of a transactional task that the process's call
+-- has claimed.
+-- MySQL: job_ids are the new claims, and tasks is the list that the process's row has.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_issue_tokens;
 CREATE PROCEDURE sqlq_issue_tokens(p_process_id BIGINT, p_job_ids LONGTEXT CHARSET utf8mb4, p_tasks LONGTEXT CHARSET utf8mb4)

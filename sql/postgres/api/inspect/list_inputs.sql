@@ -10,7 +10,7 @@ AS $$
 BEGIN
     RETURN QUERY
     SELECT e.parent_id, p.state, success.result, success.error
-    FROM sqlq_edges e CROSS JOIN sqlq_parent_state(e.parent_id, e.job_id) p LEFT JOIN LATERAL (
+    FROM sqlq_edges e CROSS JOIN sqlq_parents(e.parent_id, e.job_id) p LEFT JOIN LATERAL (
         SELECT result, error FROM sqlq_finished_rows WHERE id = p.id
         UNION ALL SELECT result, error FROM sqlq_verdicts WHERE job_id = e.parent_id LIMIT 1) success ON p.state = 'finished'
     WHERE e.job_id = p_job_id ORDER BY e.position;

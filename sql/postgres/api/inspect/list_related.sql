@@ -15,7 +15,7 @@ BEGIN
         SELECT 'batch' AS relation, batch_id AS id, NULL AS state, NULL AS run_when
         FROM (SELECT batch_id FROM sqlq_jobs WHERE id = p_job_id LIMIT 1) own WHERE batch_id IS NOT NULL
         UNION ALL
-        (SELECT 'parent', p.id, p.state, e.run_when FROM sqlq_edges e, sqlq_parent_state(e.parent_id, e.job_id) p
+        (SELECT 'parent', p.id, p.state, e.run_when FROM sqlq_edges e, sqlq_parents(e.parent_id, e.job_id) p
          WHERE e.job_id = p_job_id
          ORDER BY (p.state IN ('scheduled', 'ready', 'blocked', 'claimed')) IS NOT TRUE, e.position LIMIT p_most)
         UNION ALL

@@ -1,5 +1,5 @@
 -- sqlq_use_form(form_key, reply): lets one of the dashboard's forms act once. With a null reply it counts a use of the key,
--- and otherwise it stores what the first use did. Returns one row: uses, and the stored reply.
+-- and otherwise it stores what the first use did. The result is one row: uses, and the stored reply.
 -- Locks: waits for the key's row.
 CREATE OR REPLACE FUNCTION sqlq_use_form(p_form_key text, p_reply text, OUT uses integer, OUT reply text)
 LANGUAGE sql SET search_path FROM CURRENT AS $$

@@ -1,6 +1,23 @@
--- sqlq_count_members(note_ids): follows 'count' notes. It adds them to their batches' counts, reopens the batches that had
--- ended, and ends those with no member left to wait for. A batch whose job is gone loses its other rows.
+-- sqlq_count_members(note_ids): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
+-- left to wait for.
+-- PostgreSQL: It first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
 -- Locks: the caller holds the notes. Tries the batches' jobs, which guard the counts, then as sqlq_end_batches.
+
+-- sqlq_drop_batches(batch_ids): deletes the rows of those of the batches whose jobs are no longer kept.
+-- Returns the batches that a producer is still adding to.
+-- Locks: tries their rows in sqlq_batch_locks.
+CREATE OR REPLACE FUNCTION sqlq_drop_batches(p_batch_ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_gone constant bigint[] := ARRAY(SELECT unnest(p_batch_ids) EXCEPT SELECT id FROM sqlq_jobs WHERE id = ANY (p_batch_ids));
+BEGIN
+    WITH dropped AS (
+        DELETE FROM sqlq_batch_locks WHERE id = ANY (ARRAY(SELECT id FROM sqlq_batch_locks WHERE id = ANY (v_gone) FOR UPDATE SKIP LOCKED))
+        RETURNING id)
+    DELETE FROM sqlq_batch_counts WHERE id = ANY (ARRAY(SELECT id FROM dropped));
+    RETURN ARRAY(SELECT id FROM sqlq_batch_locks WHERE id = ANY (v_gone));
+END $$;
+
 CREATE OR REPLACE FUNCTION sqlq_count_members(p_note_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,19 +1,19 @@
 -- sqlq_follow_notes(): expires jobs, and does the work that changes to jobs have left for later.
--- Returns how many jobs and notes it took.
+-- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
+-- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
---   'verdict'                     This parent's verdict may no longer be needed.
---   'count'                       This batch has changed, and may have to end, to reopen or to be removed.
+--   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
+-- PostgreSQL: It needs READ COMMITTED, as each routine reads again once it has its locks. Returns how many jobs and notes it
+-- took. There are also these kinds:
+--   'verdict'                     This parent's verdict may no longer be needed.
 --   'signal'                      This job has a new signal.
 --   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
--- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
--- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
--- It needs READ COMMITTED, as each step reads again once it has its locks.
 -- Locks: tries notes, jobs and batches. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_follow_notes() RETURNS integer
 LANGUAGE plpgsql AS $$

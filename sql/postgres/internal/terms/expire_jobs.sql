@@ -1,4 +1,5 @@
--- sqlq_expire_jobs(): cancels a page of the jobs whose expiry has passed, unless they are running. Returns their number.
+-- sqlq_expire_jobs(): cancels a page of the jobs whose expiry has passed, unless they are running.
+-- PostgreSQL: Returns their number.
 -- Locks: tries the jobs and their unique keys.
 CREATE OR REPLACE FUNCTION sqlq_expire_jobs() RETURNS integer
 LANGUAGE plpgsql AS $$

@@ -1,7 +1,40 @@
--- sqlq_merge_debounced(note_ids): follows 'debounce' notes. The jobs of each line that no worker has started become one:
--- the oldest, with the arguments and options of the latest enqueue. The others' ids stay as its aliases.
--- Returns about how many jobs it read.
+-- sqlq_merge_debounced(note_ids): the jobs of one task and debounce key that no worker has started become one: the oldest,
+-- with the arguments and options of the latest enqueue.
+-- PostgreSQL: It follows 'debounce' notes, and the other jobs' ids stay as aliases. Returns about how many jobs it read. The
+-- file also has sqlq_awaits_merge, which says whether a line has yet to come here.
 -- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for.
+
+-- sqlq_awaits_merge(debounce_line): whether the line has an enqueue that is still to be merged.
+-- It is not STRICT, or the planner could read the whole index of debounced jobs to find a caller's rows.
+-- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_awaits_merge(p_line text) RETURNS boolean
+LANGUAGE plpgsql STABLE COST 10000 AS $$
+BEGIN
+    RETURN (SELECT true FROM sqlq_terms t WHERE t.debounce_line = p_line
+              AND (SELECT wait_kind = 'debounce' FROM sqlq_job_rows WHERE id = t.job_id) ORDER BY t.debounce_line LIMIT 1) IS NOT NULL;
+END $$;
+
+-- sqlq_unblock_lone_jobs(note_ids): a shortcut for the 'debounce' notes whose lines have one job, and so nothing to merge.
+-- It unblocks all those jobs at once, deletes their notes, and leaves any other case to sqlq_merge_debounced.
+-- Locks: the caller holds the notes. Tries the jobs.
+CREATE OR REPLACE FUNCTION sqlq_unblock_lone_jobs(p_note_ids bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_job_ids bigint[];
+BEGIN
+    SELECT array_agg(n.id), array_agg(j.id) INTO p_note_ids, v_job_ids FROM sqlq_notes n,
+        LATERAL (SELECT ARRAY(SELECT job_id FROM sqlq_terms WHERE debounce_line = n.line ORDER BY debounce_line LIMIT 2) AS ids OFFSET 0) line,
+        LATERAL (SELECT id FROM sqlq_job_rows
+                 WHERE id = line.ids[1] AND cardinality(line.ids) = 1 AND coalesce(wait_kind, '') = 'debounce' FOR UPDATE SKIP LOCKED) j
+    WHERE n.id = ANY (p_note_ids);
+    IF v_job_ids IS NOT NULL THEN
+        UPDATE sqlq_job_rows SET run_at = created_at + make_interval(secs => max_wait)
+        WHERE id = ANY (v_job_ids) AND run_at > created_at + make_interval(secs => max_wait);
+        PERFORM sqlq_unblock_jobs(v_job_ids, 'debounce');
+        DELETE FROM sqlq_notes WHERE id = ANY (p_note_ids);
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION sqlq_merge_debounced(p_note_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -11,7 +44,7 @@ DECLARE
     v_locked record;
     v_read integer := 0;
 BEGIN
-    PERFORM sqlq_release_lone_jobs(p_note_ids);
+    PERFORM sqlq_unblock_lone_jobs(p_note_ids);
     FOR v_noted IN SELECT line, array_agg(id) AS note_ids FROM sqlq_notes WHERE id = ANY (p_note_ids) GROUP BY line ORDER BY min(id) LOOP
         EXIT WHEN v_read >= v_page_size;
         -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
@@ -57,7 +90,7 @@ BEGIN
                 PERFORM sqlq_put_off_notes(v_noted.note_ids, false);
                 CONTINUE;
             END IF;
-            PERFORM sqlq_release_jobs(ARRAY[v_locked.first_id], 'debounce');
+            PERFORM sqlq_unblock_jobs(ARRAY[v_locked.first_id], 'debounce');
         END IF;
         DELETE FROM sqlq_notes WHERE id = ANY (v_noted.note_ids);
     END LOOP;

@@ -1,5 +1,6 @@
--- sqlq_pass_turns(note_ids): follows 'turn' notes. Where no job has a key's turn, the first in line gets it.
--- Returns how many did.
+-- sqlq_pass_turns(note_ids): where no job has an order key's turn, the first in line gets it. That one goes on to whatever
+-- else it waits for: its parents, its time or a worker.
+-- PostgreSQL: It follows 'turn' notes. Returns how many jobs got a turn.
 -- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
 CREATE OR REPLACE FUNCTION sqlq_pass_turns(p_note_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$
@@ -23,7 +24,7 @@ BEGIN
     SELECT array_agg(job_id), v_busy || ARRAY(SELECT order_key FROM heads EXCEPT SELECT order_key FROM granted)
     INTO v_granted, v_busy FROM granted;
     IF v_granted IS NOT NULL THEN
-        PERFORM sqlq_release_jobs(v_granted, 'order');
+        PERFORM sqlq_unblock_jobs(v_granted, 'order');
     END IF;
 
     DELETE FROM sqlq_notes WHERE id = ANY (p_note_ids) AND (v_busy = '{}' OR line NOT IN (SELECT unnest(v_busy)));

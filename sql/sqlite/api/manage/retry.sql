@@ -1,7 +1,8 @@
 -- sqlq_retry(ids): makes the failed or cancelled jobs in a JSON array ready, with their attempts reset.
--- Replies with their number.
--- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its
--- cancelled ones if it was cancelled itself. A job that is retried no longer expires.
+-- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its cancelled
+-- ones if it was cancelled itself. A job that is retried no longer expires.
+-- The result is the number of jobs that changed.
+-- SQLite: It is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_retry;
 CREATE VIEW sqlq_retry (ids) AS SELECT NULL WHERE 0;

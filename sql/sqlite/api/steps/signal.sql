@@ -1,5 +1,5 @@
--- INSERT INTO sqlq_signal VALUES (job_id, name, payload): sends a signal to a job, in the caller's transaction. The payload is
--- any JSON value, and SQL's NULL stands for JSON's. Only the first signal of a name counts.
+-- INSERT INTO sqlq_signal VALUES (job_id, name, payload): sends a signal to a job, in the caller's transaction. The payload
+-- is any JSON value, and SQL's NULL stands for JSON's. Only the first signal of a name counts.
 -- One for a job that has finished or is gone is dropped. A job that has failed or was cancelled keeps it for a retry.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_signal;
@@ -15,19 +15,6 @@ BEGIN
     INSERT INTO sqlq_add_signal
     SELECT id, NEW.name || '', coalesce(NEW.payload || '', 'null'), now FROM sqlq_clock, sqlq_job_rows
     WHERE id = NEW.job_id AND state <> 'finished' AND NOT EXISTS (SELECT 1 FROM sqlq_signals WHERE job_id = id AND name = NEW.name || '');
-END;
-
-DROP VIEW IF EXISTS sqlq_add_signal;
-CREATE VIEW sqlq_add_signal (job_id, name, payload, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_add_signal_call INSTEAD OF INSERT ON sqlq_add_signal
-BEGIN
-    SELECT RAISE(ABORT, 'sqlq: a job can have at most 10000 signals') FROM sqlq_size_limits
-    WHERE (SELECT count(*) FROM sqlq_signals WHERE job_id = NEW.job_id) >= signals_per_job;
-    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (NEW.job_id, NEW.name, NEW.payload, NEW.now);
-    INSERT INTO sqlq_long_jobs (job_id) VALUES (NEW.job_id) ON CONFLICT DO NOTHING;
-    UPDATE sqlq_job_rows SET is_long = 1 WHERE id = NEW.job_id;
-    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = NEW.now
-    WHERE id = NEW.job_id AND +waits_on = 'signal:' || NEW.name;
 END;
 
 -- statement: write

@@ -1,9 +1,11 @@
--- sqlq_change_members(kind, batch_id, after_id, now): changes the next page of a batch's members.
+-- sqlq_change_members(kind, batch_id, after_id, now): follows the notes that ask for a batch's members to be changed, a page
+-- at a time.
 --   'cancel'   Cancels those that have not ended.
 --   'retry'    Retries those that failed.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
--- It leaves a note of the same kind or, after the last member, a 'count' note.
+-- After the last member, a 'count' note replaces the note.
+-- SQLite: It is given the columns of one note, which the caller has deleted, and leaves a new one for the next page.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_members;
 CREATE VIEW sqlq_change_members (kind, batch_id, after_id, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;

@@ -1,13 +1,13 @@
--- sqlq_follow_notes(now): expires jobs, and does the work that changes to jobs have left for later. It adds the number of
--- jobs and notes that it took to sqlq_scratch.followed.
+-- sqlq_follow_notes(now): expires jobs, and does the work that changes to jobs have left for later.
+-- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
+-- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
 --   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
---   'count'                       This batch may have to end or to reopen.
+--   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
--- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that
--- the last has left, so that a call which ends a member also ends its batch and makes the callback ready.
--- Each step spends from sqlq_scratch.allowance, and what that does not cover is left for the next call.
+-- SQLite: It adds the number of jobs and notes that it took to sqlq_scratch.followed. Each routine spends from
+-- sqlq_scratch.allowance, and what that does not cover is left for the next call.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_follow_notes;
 CREATE VIEW sqlq_follow_notes (now) AS SELECT NULL WHERE 0;
@@ -38,10 +38,10 @@ WHEN (SELECT allowance FROM sqlq_scratch) > 0
 BEGIN
     DELETE FROM sqlq_notes WHERE id = NEW.id;
     UPDATE sqlq_scratch SET followed = followed + 1, allowance = allowance - 1;
-    INSERT INTO sqlq_review_dependent
+    INSERT INTO sqlq_review_dependents
     SELECT id, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'dependent' AND id = NEW.subject_id AND +waits_on = 'after';
-    INSERT INTO sqlq_tell_dependents SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'parent';
-    INSERT INTO sqlq_review_batch SELECT NEW.subject_id WHERE NEW.kind = 'count';
+    INSERT INTO sqlq_follow_edges SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'parent';
+    INSERT INTO sqlq_count_members SELECT NEW.subject_id WHERE NEW.kind = 'count';
     INSERT INTO sqlq_change_members
     SELECT NEW.kind, NEW.subject_id, NEW.after_id, NEW.now WHERE NEW.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset');
 END;

@@ -6,7 +6,7 @@ CREATE VIEW sqlq_delete_jobs (job_ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_delete_jobs_call INSTEAD OF INSERT ON sqlq_delete_jobs
 WHEN NEW.job_ids <> '[]'
 BEGIN
-    INSERT INTO sqlq_leave_lines VALUES (NEW.job_ids);
+    INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
     INSERT INTO sqlq_forget_steps VALUES (NEW.job_ids);
     INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
     SELECT id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),

@@ -15,6 +15,6 @@ BEGIN
     FROM json_each(coalesce(NEW.outcomes, NEW.job_ids)) o
     WHERE sqlq_job_rows.id = iif(o.type = 'object', o.value ->> 'id', o.value) AND process_id IS NEW.process_id;
     UPDATE sqlq_scratch SET changed = changed + changes();
-    INSERT INTO sqlq_leave_lines VALUES (NEW.job_ids);
+    INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
     INSERT INTO sqlq_delete_jobs SELECT NEW.job_ids FROM sqlq_settings WHERE NOT preserve_finished_jobs;
 END;

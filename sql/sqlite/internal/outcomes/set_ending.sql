@@ -50,7 +50,7 @@ BEGIN
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids))
       AND process_id IS NULL AND state NOT IN ('finished', 'failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
-    INSERT INTO sqlq_leave_lines
+    INSERT INTO sqlq_leave_terms
     SELECT json_group_array(id) FROM sqlq_job_rows
     WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_in_order WHERE place IS NOT NULL)
       AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND (+state = 'cancelled' OR (+state = 'failed' AND NOT keeps_turn));
@@ -79,7 +79,7 @@ BEGIN
     SELECT iif(task = 'pysqlq.batch', 'count', 'dependent'), id FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled')
       AND (task = 'pysqlq.batch' OR awaited_parents IS NOT NULL);
-    INSERT INTO sqlq_rejoin_line
+    INSERT INTO sqlq_rejoin_terms
     SELECT id, order_key FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND order_key IS NOT NULL AND +place IS NULL
     ORDER BY id;
@@ -93,7 +93,7 @@ BEGIN
                                           WHEN place > 0 THEN 'order' END AS kind))
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     UPDATE sqlq_scratch SET changed = changes();
-    INSERT INTO sqlq_give_turn
+    INSERT INTO sqlq_pass_turns
     SELECT DISTINCT order_key, (SELECT now FROM sqlq_clock) FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND order_key IS NOT NULL;
 END;

@@ -1,4 +1,4 @@
--- sqlq_settle_long_jobs(settlements, now): the part of sqlq_apply_settlements for jobs with steps. One that must wait is
+-- sqlq_settle_long_jobs(settlements, now): the part of sqlq_settle_claims for jobs with steps. One that must wait is
 -- scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry back.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_settle_long_jobs;

@@ -5,7 +5,7 @@ DROP VIEW IF EXISTS sqlq_mend_ties;
 CREATE VIEW sqlq_mend_ties (unused) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_mend_ties_call INSTEAD OF INSERT ON sqlq_mend_ties
 BEGIN
-    INSERT INTO sqlq_give_turn
+    INSERT INTO sqlq_pass_turns
     SELECT j.order_key, now FROM sqlq_clock, sqlq_broken_ties t CROSS JOIN sqlq_job_rows j ON j.id = t.job_id WHERE tie = 'turn';
     INSERT INTO sqlq_note_group
     SELECT id, 'discarded', uncounted, '[]' FROM (

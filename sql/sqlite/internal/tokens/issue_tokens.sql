@@ -1,4 +1,6 @@
--- sqlq_issue_tokens(process_id, seq, tasks): makes a token for each job of these tasks that the process's call has claimed.
+-- sqlq_issue_tokens(process_id, seq, tasks): makes a token for each job of a transactional task that the process's call has
+-- claimed.
+-- SQLite: tasks is a JSON array of the transactional tasks.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_issue_tokens;
 CREATE VIEW sqlq_issue_tokens (process_id, seq, tasks) AS SELECT NULL, NULL, NULL WHERE 0;

@@ -1,11 +1,13 @@
--- sqlq_debounce_job(job_id, now, max_wait): if an earlier job with this one's task and debounce key has not started, that one
--- takes its arguments and options, and this one is deleted. With one writer, the enqueue can return the earlier id.
+-- sqlq_merge_debounced(job_id, now, max_wait): the jobs of one task and debounce key that no worker has started become one:
+-- the oldest, with the arguments and options of the latest enqueue.
+-- SQLite: The enqueue calls it for each new job, which is deleted if an earlier one takes it in. With one writer, the
+-- enqueue can return the earlier id.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_debounce_job;
-CREATE VIEW sqlq_debounce_job (job_id, now, max_wait) AS SELECT NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_debounce_job_call INSTEAD OF INSERT ON sqlq_debounce_job
+DROP VIEW IF EXISTS sqlq_merge_debounced;
+CREATE VIEW sqlq_merge_debounced (job_id, now, max_wait) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_merge_debounced_call INSTEAD OF INSERT ON sqlq_merge_debounced
 BEGIN
-    INSERT INTO sqlq_merge_jobs
+    INSERT INTO sqlq_merge_line
     SELECT j.id, coalesce(earlier.id, j.id), earlier.order_key, j.order_key, NEW.now,
            min(j.run_at, coalesce(coalesce(earlier.created_at, j.created_at) + NEW.max_wait, j.run_at))
     FROM sqlq_job_rows j LEFT JOIN sqlq_job_rows earlier ON earlier.id = (
@@ -16,9 +18,9 @@ BEGIN
     WHERE j.id = NEW.job_id;
 END;
 
-DROP VIEW IF EXISTS sqlq_merge_jobs;
-CREATE VIEW sqlq_merge_jobs (latest_id, kept_id, old_order_key, order_key, now, run_at) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_merge_jobs_call INSTEAD OF INSERT ON sqlq_merge_jobs
+DROP VIEW IF EXISTS sqlq_merge_line;
+CREATE VIEW sqlq_merge_line (latest_id, kept_id, old_order_key, order_key, now, run_at) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_merge_line_call INSTEAD OF INSERT ON sqlq_merge_line
 BEGIN
     INSERT INTO sqlq_withdraw SELECT json_array(NEW.kept_id) WHERE NEW.kept_id <> NEW.latest_id;
     UPDATE sqlq_job_rows
@@ -31,5 +33,5 @@ BEGIN
         state = CASE WHEN NEW.order_key IS NOT NULL THEN 'blocked' WHEN NEW.run_at > NEW.now THEN 'scheduled' ELSE 'ready' END
     WHERE id = NEW.kept_id;
     DELETE FROM sqlq_job_rows WHERE id = NEW.latest_id AND NEW.kept_id <> NEW.latest_id;
-    INSERT INTO sqlq_give_turn VALUES (NEW.old_order_key, NEW.now), (NEW.order_key, NEW.now);
+    INSERT INTO sqlq_pass_turns VALUES (NEW.old_order_key, NEW.now), (NEW.order_key, NEW.now);
 END;

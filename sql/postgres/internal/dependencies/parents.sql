@@ -1,10 +1,11 @@
--- sqlq_parent_state(parent_id, job_id): one row with the parent's state as this dependent sees it, and whether its own row
--- is still in the queue, where it can change. The state is 'discarded' if it was deleted before it ended, and null if the
--- dependent named no kept job. Only an earlier job can be a parent, so that no job waits for itself.
--- The id is that of the job which the parent was merged into, if it was. With no dependent, it is the parent's own.
--- The planner inlines this function.
+-- sqlq_parents(parent_id, job_id): gives, for an edge, the parent's state as the dependent sees it. That is 'discarded' if
+-- the parent was deleted before it ended, and null if the dependent named no kept job. Only an earlier job can be a parent,
+-- so that no job waits for itself.
+-- PostgreSQL: It is a function of one edge, which the planner inlines. Its row also says whether the parent's own row is
+-- still in the queue, where it can change. The id is that of the job which the parent was merged into, if it was. With no
+-- dependent, it is the parent's own. sqlq_review_dependents chooses the parent that decides.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_parent_state(p_parent_id bigint, p_job_id bigint)
+CREATE OR REPLACE FUNCTION sqlq_parents(p_parent_id bigint, p_job_id bigint)
 RETURNS TABLE (id bigint, state text, may_change boolean) LANGUAGE sql STABLE AS $$
     SELECT queued.id, CASE WHEN (p_parent_id < p_job_id) IS NOT FALSE THEN coalesce(
                queued.state, (SELECT 'finished' FROM sqlq_finished_rows f WHERE f.id = queued.id),

@@ -1,9 +1,10 @@
--- sqlq_rejoin_line(job_id, order_key): puts a job that is about to reopen last in its key's line, or gives it the turn if the
--- line is empty.
+-- sqlq_rejoin_terms(job_id, order_key): puts jobs that have given up their positions, such as those about to reopen, last in
+-- their orders.
+-- SQLite: It is given one job, which gets the turn if the line is empty.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_rejoin_line;
-CREATE VIEW sqlq_rejoin_line (job_id, order_key) AS SELECT NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_rejoin_line_call INSTEAD OF INSERT ON sqlq_rejoin_line
+DROP VIEW IF EXISTS sqlq_rejoin_terms;
+CREATE VIEW sqlq_rejoin_terms (job_id, order_key) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_rejoin_terms_call INSTEAD OF INSERT ON sqlq_rejoin_terms
 BEGIN
     UPDATE sqlq_job_rows SET (place, place_offset) = (
         SELECT coalesce(max(last.place, NEW.job_id), 0), coalesce(last.place_offset, 0) + 1 FROM (SELECT 1) LEFT JOIN (

@@ -1,13 +1,15 @@
--- sqlq_tell_dependents(parent_id, now): reviews or brings back a page of the dependents that watch a job which has ended or
--- reopened, and leaves a note if there are more.
+-- sqlq_follow_edges(parent_id, now): reviews or brings back a page of the dependents that 'parent' and 'dependent' notes
+-- concern. A note stays for as long as it has dependents left.
 -- A dependent watches one parent at a time, and its waits_on says which:
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
+-- SQLite: It is given the job of one 'parent' note, which the caller has deleted, and leaves a new note if there are more.
+-- sqlq_follow_notes takes a 'dependent' note straight to sqlq_review_dependents.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_tell_dependents;
-CREATE VIEW sqlq_tell_dependents (parent_id, now) AS SELECT NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_tell_dependents_call INSTEAD OF INSERT ON sqlq_tell_dependents
+DROP VIEW IF EXISTS sqlq_follow_edges;
+CREATE VIEW sqlq_follow_edges (parent_id, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_follow_edges_call INSTEAD OF INSERT ON sqlq_follow_edges
 BEGIN
     INSERT INTO sqlq_tell_lines
     SELECT NEW.parent_id, NEW.now, iif(is_under_way, NULL, 'job:' || NEW.parent_id),
@@ -39,7 +41,7 @@ CREATE VIEW sqlq_review_within_allowance (job_id, now) AS SELECT NULL, NULL WHER
 CREATE TRIGGER sqlq_review_within_allowance_call INSTEAD OF INSERT ON sqlq_review_within_allowance
 WHEN (SELECT allowance FROM sqlq_scratch) >= 0
 BEGIN
-    INSERT INTO sqlq_review_dependent VALUES (NEW.job_id, NEW.now);
+    INSERT INTO sqlq_review_dependents VALUES (NEW.job_id, NEW.now);
 END;
 
 DROP VIEW IF EXISTS sqlq_bring_back;

@@ -1,9 +1,10 @@
--- sqlq_give_turn(order_key, now): if no job has the key's turn, the first in line gets it. That one goes on to whatever else
--- it waits for: its parents, its time or a worker.
+-- sqlq_pass_turns(order_key, now): where no job has an order key's turn, the first in line gets it. That one goes on to
+-- whatever else it waits for: its parents, its time or a worker.
+-- SQLite: It is given one key, by whatever may have freed its turn.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_give_turn;
-CREATE VIEW sqlq_give_turn (order_key, now) AS SELECT NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_give_turn_call INSTEAD OF INSERT ON sqlq_give_turn
+DROP VIEW IF EXISTS sqlq_pass_turns;
+CREATE VIEW sqlq_pass_turns (order_key, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_pass_turns_call INSTEAD OF INSERT ON sqlq_pass_turns
 WHEN NEW.order_key IS NOT NULL
 BEGIN
     INSERT INTO sqlq_yield_turns SELECT NEW.order_key FROM sqlq_edges LIMIT 1;

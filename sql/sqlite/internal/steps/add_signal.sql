@@ -1,0 +1,16 @@
+-- sqlq_add_signal(job_id, name, payload, now): stores a signal for sqlq_signal, and refuses one too many for its job.
+-- SQLite: The caller has checked the signal, and that it is the first of its name for a job that has not finished. A job
+-- that waits for it becomes ready at once.
+-- Locks: the write lock.
+DROP VIEW IF EXISTS sqlq_add_signal;
+CREATE VIEW sqlq_add_signal (job_id, name, payload, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_add_signal_call INSTEAD OF INSERT ON sqlq_add_signal
+BEGIN
+    SELECT RAISE(ABORT, 'sqlq: a job can have at most 10000 signals') FROM sqlq_size_limits
+    WHERE (SELECT count(*) FROM sqlq_signals WHERE job_id = NEW.job_id) >= signals_per_job;
+    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (NEW.job_id, NEW.name, NEW.payload, NEW.now);
+    INSERT INTO sqlq_long_jobs (job_id) VALUES (NEW.job_id) ON CONFLICT DO NOTHING;
+    UPDATE sqlq_job_rows SET is_long = 1 WHERE id = NEW.job_id;
+    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = NEW.now
+    WHERE id = NEW.job_id AND +waits_on = 'signal:' || NEW.name;
+END;
