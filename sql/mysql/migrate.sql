@@ -44,7 +44,7 @@ SELECT part, version FROM sqlq_ledger;
 -- statement: write_ledger
 REPLACE INTO sqlq_ledger (part, version) VALUES {rows};
 -- statement: delete_from_ledger
-DELETE FROM sqlq_ledger WHERE part = '{part}';
+DELETE FROM sqlq_ledger WHERE part IN ({parts});
 -- statement: inventory
 -- Each row has an object's sort and name, its definition if this user may read it, how to name it in DROP, and
 -- whether it is sure to be usable. One that runs with another user's rights is not, and must be tried.

@@ -61,7 +61,7 @@ SELECT part, version FROM sqlq_ledger;
 -- statement: write_ledger
 INSERT INTO sqlq_ledger (part, version) VALUES {rows} ON CONFLICT (part) DO UPDATE SET version = excluded.version;
 -- statement: delete_from_ledger
-DELETE FROM sqlq_ledger WHERE part = '{part}';
+DELETE FROM sqlq_ledger WHERE part IN ({parts});
 -- statement: inventory
 -- Each row has an object's sort and name, its definition, how to name it in DROP, and whether it can be used.
 WITH home AS (
@@ -91,7 +91,7 @@ UNION ALL SELECT 'sqlq_samples' WHERE NOT EXISTS (SELECT 1 FROM sqlq_samples WHE
 UNION ALL SELECT 'sqlq_gate_locks' WHERE (SELECT count(*) FROM sqlq_gate_locks) < 4096;
 -- statement: before_routines
 -- CREATE OR REPLACE keeps a routine's grants and lets its calls run on, but can't change its parameters or its result.
--- This drops what a file could not replace, and gives each new routine the grants of its namesakes and of sqlq_work.
+-- This drops what a script could not replace, and gives each new routine the grants of its namesakes and of sqlq_work.
 CREATE PROCEDURE sqlq_load_routines(p_names name[], p_script text) LANGUAGE plpgsql AS $$
 DECLARE
     v_schema constant oid := quote_ident(current_schema())::regnamespace;

@@ -18,7 +18,7 @@ SELECT part, version FROM sqlq_ledger;
 -- statement: write_ledger
 REPLACE INTO sqlq_ledger (part, version) VALUES {rows};
 -- statement: delete_from_ledger
-DELETE FROM sqlq_ledger WHERE part = '{part}';
+DELETE FROM sqlq_ledger WHERE part IN ({parts});
 -- statement: inventory
 -- Each row has an object's sort and name, its definition, how to name it in DROP, and whether it can be used.
 WITH ours AS (SELECT * FROM sqlite_schema WHERE name GLOB 'sqlq_*'), tables AS MATERIALIZED (SELECT name FROM ours WHERE type = 'table')

@@ -94,9 +94,9 @@ from pysqlq.db.install import ledger
 record = ledger.record_loaded
 die = {"postgres": "SELECT pg_terminate_backend(pg_backend_pid());", "sqlite": "SELECT abs(-9223372036854775808);"}
 
-def fatal(dialect, file):
-    is_fatal = file.objects[0].name == "sqlq_claim_ready"
-    return die.get(dialect, "KILL CONNECTION_ID();") if is_fatal else record(dialect, file)
+def fatal(dialect, routine):
+    is_fatal = routine.object.name == "sqlq_claim_ready"
+    return die.get(dialect, "KILL CONNECTION_ID();") if is_fatal else record(dialect, routine)
 
 ledger.record_loaded = fatal
 try:

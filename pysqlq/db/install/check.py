@@ -53,7 +53,7 @@ def check_installed(survey: Survey) -> None:
     if not survey.ledger.altered_version:
         flaws = ["sqlq_ledger has lost its rows"]
     elif survey.ledger.completed_version < sources.schema_version(survey.dialect) or not all(
-        map(survey.is_recorded, sources.routine_files(survey.dialect))
+        map(survey.is_recorded, sources.routines(survey.dialect))
     ):
         raise SchemaError("the queue's schema in this database is older than this pysqlq; run: pysqlq migrate")
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pysqlq.db.install import ledger, sources
-from pysqlq.db.install.sources import RoutineFile, Step
+from pysqlq.db.install.sources import MigrationStep, Routine
 from pysqlq.db.install.survey import Survey
 
 # Workers and producers lock the tables in this order, so a migration that follows it can't deadlock with them.
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
 
 def next_plan(survey: Survey) -> Plan:
     """The changes of the first stage that has any. Each stage needs a fresh survey."""
-    stages = (_create_tables, _alter_tables, _mend_tables, _load_routines, _complete_steps, _drop_retired)
+    stages = (_create_tables, _alter_tables, _mend_tables, _load_routines, _complete_migration_steps, _drop_retired)
     return next((plan for stage in stages if (plan := stage(survey)).changes), Plan())
 
 
@@ -56,7 +56,7 @@ def _create_tables(survey: Survey) -> Plan:
     return Plan([Change("start the ledger", _joined(sources.ledger_table(dialect), record))])
 
 
-def altering_tables(dialect: str, step: Step, completed: int, *, drop_indexes_first: bool) -> list[Change]:
+def altering_tables(dialect: str, step: MigrationStep, completed: int, *, drop_indexes_first: bool) -> list[Change]:
     record = ledger.record_altered(dialect, step.version, completed=completed)
     return _changing_tables(dialect, step.tables, record, drop_indexes_first)
 
@@ -79,7 +79,7 @@ def _changing_tables(dialect: str, script: str, record: str, drop_indexes_first:
 
 
 def _alter_tables(survey: Survey) -> Plan:
-    for step in sources.steps(survey.dialect):
+    for step in sources.migration_steps(survey.dialect):
         if step.version > survey.ledger.altered_version:
             return Plan(
                 altering_tables(survey.dialect, step, survey.ledger.completed_version, drop_indexes_first=False)
@@ -97,14 +97,13 @@ def _mend_tables(survey: Survey) -> Plan:
     return Plan(changes, [f"{part.object} is missing" for part in missing])
 
 
-def loading_routines(dialect: str, files: Iterable[tuple[RoutineFile, str]]) -> list[Change]:
-    """Takes each file with the script that loads it."""
+def loading_routines(dialect: str, routines: Iterable[tuple[Routine, str]]) -> list[Change]:
+    """Takes each routine with the script that loads it."""
     loads = []
-    for file, script in files:
-        names = ", ".join(dict.fromkeys(f"'{each.name}'" for each in file.objects if each.sort != "view"))
-        if dialect == "postgres" and names:
-            script = sources.statement(dialect, "load_routines", names=names, script=script)
-        loads.append(Change(f"load {file.objects[0]}", _joined(script, ledger.record_loaded(dialect, file))))
+    for routine, script in routines:
+        if dialect == "postgres" and routine.object.sort != "view":
+            script = sources.statement(dialect, "load_routines", names=f"'{routine.object.name}'", script=script)
+        loads.append(Change(f"load {routine.object}", _joined(script, ledger.record_loaded(dialect, routine))))
     # The release is recorded first, so that an older one never puts its own routines back.
     loads.insert(0, Change("record the release", ledger.record_release(dialect)))
     if dialect == "mysql":  # Here each definition commits by itself.
@@ -115,41 +114,41 @@ def loading_routines(dialect: str, files: Iterable[tuple[RoutineFile, str]]) -> 
 
 def _load_routines(survey: Survey) -> Plan:
     flaws = survey.routine_flaws()
-    flawed = [file for file, _ in flaws]
+    flawed = [routine for routine, _ in flaws]
     notes = [flaw for _, flaw in flaws]
     loads = []
-    for file in sources.routine_files(survey.dialect):
+    for routine in sources.routines(survey.dialect):
         # MySQL rewrites a view, so a damaged one can't be told from its text. A failed restore leaves stand-ins.
-        is_doubtful_view = bool(flaws) and survey.dialect == "mysql" and file.objects[0].sort == "view"
-        if survey.is_recorded(file) and file not in flawed and not is_doubtful_view:
+        is_doubtful_view = bool(flaws) and survey.dialect == "mysql" and routine.object.sort == "view"
+        if survey.is_recorded(routine) and routine not in flawed and not is_doubtful_view:
             continue
-        name = file.objects[0].name
-        has_changed = file in flawed or name in survey.ledger.checksums or survey.flaw_in(file) is not None
-        script = file.script
-        if survey.is_mariadb and (has_changed or not file.stays_in_place):
+        name = routine.object.name
+        has_changed = routine in flawed or name in survey.ledger.checksums or survey.flaw_in(routine) is not None
+        script = routine.script
+        if survey.is_mariadb and (has_changed or not routine.stays_in_place):
             # This form keeps the procedure's grants, and callers never find it missing.
             script = _CREATE_PROCEDURE.sub(r"CREATE OR REPLACE PROCEDURE \1", script)
-        elif file.stays_in_place and has_changed:
+        elif routine.stays_in_place and has_changed:
             script = _joined(f"DROP PROCEDURE IF EXISTS {name};", script)
-            if "SQL SECURITY DEFINER" in script and file.objects[0] in survey.objects:
+            if "SQL SECURITY DEFINER" in script and routine.object in survey.objects:
                 notes.insert(0, f"MySQL drops the grants on {name} as it is replaced, so grant it to producers again")
-        loads.append((file, script))
+        loads.append((routine, script))
     is_due = loads or not survey.ledger.is_from_this_release()
     return Plan(loading_routines(survey.dialect, loads) if is_due else [], notes)
 
 
-def completing(dialect: str, step: Step) -> list[Change]:
+def completing(dialect: str, step: MigrationStep) -> list[Change]:
     # On PostgreSQL the statement commits as it goes, so that it never holds many jobs.
-    rows = [Change("fill in the new columns", step.rows, in_transaction=False)] if step.rows else []
-    return [
-        *rows,
-        Change("drop what is retired", _joined(step.retired, ledger.record_completed(dialect, step.version))),
-    ]
+    rows = [Change("bring the rows up to date", step.rows, in_transaction=False)] if step.rows else []
+    # They leave the ledger first, since an older driver takes a listed routine that is missing for damage.
+    forget = ledger.forget(dialect, set(sources.names_in(step.retired)) - sources.routine_names(dialect))
+    record = ledger.record_completed(dialect, step.version)
+    return [*rows, Change("drop what is retired", _joined(forget, step.retired, record))]
 
 
-def _complete_steps(survey: Survey) -> Plan:
-    steps = [step for step in sources.steps(survey.dialect) if step.version > survey.ledger.completed_version]
-    return Plan([change for step in steps for change in completing(survey.dialect, step)])
+def _complete_migration_steps(survey: Survey) -> Plan:
+    due = [step for step in sources.migration_steps(survey.dialect) if step.version > survey.ledger.completed_version]
+    return Plan([change for step in due for change in completing(survey.dialect, step)])
 
 
 def _drop_retired(survey: Survey) -> Plan:
@@ -161,5 +160,5 @@ def _drop_retired(survey: Survey) -> Plan:
             if each.name == name and each.sort in ("function", "procedure", "view", "trigger")
             for one in installed
         ]
-        changes.append(Change(f"drop {name}", _joined(*drops, ledger.forget(survey.dialect, name))))
+        changes.append(Change(f"drop {name}", _joined(*drops, ledger.forget(survey.dialect, [name]))))
     return Plan(changes)

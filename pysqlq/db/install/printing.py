@@ -12,18 +12,18 @@ from pysqlq.version import __version__
 def printed_script(dialect: str, from_version: int | None = None) -> str:
     """A fresh install or, given the schema's version, the upgrade from it."""
     latest = sources.schema_version(dialect)
-    routines = plan.loading_routines(dialect, ((file, file.script) for file in sources.routine_files(dialect)))
+    routines = plan.loading_routines(dialect, ((each, each.script) for each in sources.routines(dialect)))
     if from_version is None:
         return _as_text(dialect, f"Installs pysqlq {__version__}.", [plan.creating_tables(dialect), *routines])
     if not 1 <= from_version <= latest:
         raise ConfigError(f"--from must be a version of the schema from 1 to {latest}, not {from_version}")
 
     changes = [Change("check the version", sources.statement(dialect, "expect_version", low=from_version, high=latest))]
-    steps = sources.steps(dialect)[from_version - 1 :]
-    for step in steps:
+    migration_steps = sources.migration_steps(dialect)[from_version - 1 :]
+    for step in migration_steps:
         changes += plan.altering_tables(dialect, step, from_version, drop_indexes_first=True)
     changes += routines
-    for step in steps:
+    for step in migration_steps:
         changes += plan.completing(dialect, step)
     heading = (
         f"Upgrades version {from_version} of the queue's schema to pysqlq {__version__}. It must stop at the first "

@@ -2,8 +2,10 @@
 
 import functools
 import hashlib
+import itertools
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pysqlq.db import scripts
@@ -13,6 +15,13 @@ _DEFINES = re.compile(
     r"(?:IF NOT EXISTS )?(\w+)",
     re.MULTILINE,
 )
+# A file is cut before each statement that drops or creates a routine or a view. A trigger stays with its view.
+_OPENS = re.compile(
+    r"^(?:DROP |CREATE (?:OR REPLACE |ALGORITHM = \w+ |SQL SECURITY \w+ )*)(?:FUNCTION|PROCEDURE|VIEW) "
+    r"(?:IF (?:NOT )?EXISTS )?(\w+)",
+    re.MULTILINE,
+)
+_CLOSING_COMMENT = re.compile(r"(\n(--.*)?)+\Z")
 _CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|SEQUENCE) (?:IF NOT EXISTS )?(\w+)")
 _INSERTS = re.compile(r"INSERT (?:OR )?(?:IGNORE )?INTO (\w+)")
 # This splits a table's definition at the commas that are outside parentheses.
@@ -37,21 +46,25 @@ class Part(NamedTuple):
     inside: Object | None = None
 
 
-class RoutineFile(NamedTuple):
-    """A file of routines or views. An object is listed once for each of its overloads."""
+class Routine(NamedTuple):
+    """A routine with its overloads, or a view with its trigger. It is the same in whichever file it lies."""
 
     script: str
-    objects: list[Object]
+    objects: list[Object]  # An object is listed once for each of its overloads.
     checksum: str
 
     @property
+    def object(self) -> Object:
+        return self.objects[0]
+
+    @property
     def stays_in_place(self) -> bool:
-        """On MySQL, dropping some procedures does harm, so their files leave an existing one alone."""
-        return "CREATE PROCEDURE IF NOT EXISTS" in self.script
+        """On MySQL, dropping some procedures does harm, so their scripts leave an existing one alone."""
+        return self.script.startswith("CREATE PROCEDURE IF NOT EXISTS")
 
 
-class Step(NamedTuple):
-    """A migration file. `tables` runs before the routines are loaded, and the other two after."""
+class MigrationStep(NamedTuple):
+    """A file of migrations/. `tables` runs before the routines are loaded, and the other two after."""
 
     version: int
     tables: str
@@ -61,6 +74,10 @@ class Step(NamedTuple):
 
 def without_comments(text: str) -> str:
     return re.sub(r"--\s.*", "", text)
+
+
+def names_in(script: str) -> list[str]:
+    return re.findall(r"sqlq_\w+", without_comments(script))
 
 
 def statement(dialect: str, name: str, **texts: object) -> str:
@@ -78,17 +95,17 @@ def tables(dialect: str) -> str:
 
 
 @functools.cache
-def steps(dialect: str) -> list[Step]:
+def migration_steps(dialect: str) -> list[MigrationStep]:
     """The file numbered N takes the schema from version N to N + 1."""
-    found: list[Step] = []
-    for path in sorted((scripts.ROOT / "migrations" / dialect).glob("*.sql"))[1:]:
+    found = []
+    for version, path in enumerate(sorted((scripts.ROOT / "migrations" / dialect).glob("*.sql"))[1:], start=2):
         later = scripts.named_statements(path)
-        found.append(Step(len(found) + 2, scripts.definition(path), later.get("rows", ""), later.get("retired", "")))
+        found.append(MigrationStep(version, scripts.definition(path), later.get("rows", ""), later.get("retired", "")))
     return found
 
 
 def schema_version(dialect: str) -> int:
-    return len(steps(dialect)) + 1
+    return len(migration_steps(dialect)) + 1
 
 
 @functools.cache
@@ -123,27 +140,42 @@ def _parts_of_table(table: Object, items: str) -> Iterator[Part]:
             return
 
 
-@functools.cache
-def routine_files(dialect: str) -> list[RoutineFile]:
+def routines_in(text: str) -> list[Routine]:
+    """Cuts a file's definitions apart. The comment above each is left out, so that rewording it reloads nothing."""
+    by_name: dict[str, str] = defaultdict(str)
+    openings = list(_OPENS.finditer(text))
+    for opening, following in itertools.zip_longest(openings, openings[1:]):
+        by_name[opening[1]] += text[opening.start() : following.start() if following else None]
+    found = []
+    for whole in by_name.values():
+        script = _CLOSING_COMMENT.sub("", whole)
+        objects = [Object(sort.lower(), name) for sort, name in _DEFINES.findall(script)]
+        found.append(Routine(script, objects, hashlib.sha256(script.encode()).hexdigest()[:16]))
+    return found
+
+
+def in_order_of_use(routines: Iterable[Routine]) -> list[Routine]:
     """Each comes after those that it uses, so that a queue which is halfway through loading them still works."""
-    by_name: dict[str, RoutineFile] = {}
-    for path in scripts.files(dialect).values():
-        script = scripts.without_opening_comment(scripts.definition(path))
-        if objects := [Object(sort.lower(), name) for sort, name in _DEFINES.findall(script)]:
-            file = RoutineFile(script, objects, hashlib.sha256(script.encode()).hexdigest()[:16])
-            by_name |= {each.name: file for each in objects}
+    waiting = {routine.object.name: routine for routine in routines}
+    ordered = []
 
-    ordered: list[RoutineFile] = []
-    seen = set()
+    def add(name: str) -> None:
+        if routine := waiting.pop(name, None):
+            for used in names_in(routine.script):
+                add(used)
+            ordered.append(routine)
 
-    def add(file: RoutineFile) -> None:
-        if file.checksum not in seen:
-            seen.add(file.checksum)
-            for name in re.findall(r"sqlq_\w+", without_comments(file.script)):
-                if name in by_name:
-                    add(by_name[name])
-            ordered.append(file)
-
-    for file in by_name.values():
-        add(file)
+    for name in list(waiting):
+        add(name)
     return ordered
+
+
+@functools.cache
+def routines(dialect: str) -> list[Routine]:
+    """All of a dialect's, in the order in which they are loaded."""
+    paths = scripts.files(dialect).values()
+    return in_order_of_use(routine for path in paths for routine in routines_in(scripts.definition(path)))
+
+
+def routine_names(dialect: str) -> set[str]:
+    return {each.name for routine in routines(dialect) for each in routine.objects}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pysqlq.db.install import sources
 from pysqlq.db.install.ledger import Ledger
-from pysqlq.db.install.sources import Object, Part, RoutineFile
+from pysqlq.db.install.sources import Object, Part, Routine
 from pysqlq.db.link import Link, Rows
 from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused
 
@@ -62,19 +62,19 @@ class Survey:
         """The names that the ledger lists and the database lacks. This needs no files, so it suits any release."""
         return sorted(self.ledger.checksums.keys() - {each.name for each in self.objects})
 
-    def is_recorded(self, file: RoutineFile) -> bool:
-        return all(self.ledger.checksums.get(each.name) == file.checksum for each in file.objects)
+    def is_recorded(self, routine: Routine) -> bool:
+        return all(self.ledger.checksums.get(each.name) == routine.checksum for each in routine.objects)
 
-    def flaw_in(self, file: RoutineFile) -> str | None:
-        """Says how the database departs from the file, if it does."""
-        for each in file.objects:
+    def flaw_in(self, routine: Routine) -> str | None:
+        """Says how the database departs from the routine, if it does."""
+        for each in routine.objects:
             installed = self.objects.get(each, [])
-            if len(installed) < file.objects.count(each):
+            if len(installed) < routine.objects.count(each):
                 return f"{each} is missing"
-            if len(installed) > file.objects.count(each):
+            if len(installed) > routine.objects.count(each):
                 return f"{each} has an overload that is not pysqlq's"
             for one in installed:
-                if one.definition and _essence(one.definition) not in _essence(self._as_stored(file.script)):
+                if one.definition and _essence(one.definition) not in _essence(self._as_stored(routine.script)):
                     return f"{each} has been changed"
                 if not one.is_usable and self.dialect == "postgres":
                     return f"{each} was made for a schema of another name"
@@ -83,9 +83,9 @@ class Survey:
     def _as_stored(self, script: str) -> str:
         return _VERSIONED_COMMENT.sub(lambda match: match[2] if self._runs_comment(match[1]) else "", script)
 
-    def failure_of(self, file: RoutineFile) -> str | None:
+    def failure_of(self, routine: Routine) -> str | None:
         """Tries what runs with another user's rights, which may be gone. Call it only when no routine is missing."""
-        for each in file.objects:
+        for each in routine.objects:
             try:
                 if not all(one.is_usable for one in self.objects[each]):
                     self._run(f"try_{each.name}")
@@ -97,19 +97,18 @@ class Survey:
                 return f"{each} can't be used ({error})"
         return None
 
-    def routine_flaws(self) -> list[tuple[RoutineFile, str]]:
-        """The files that the ledger takes for loaded, but that are not, each with the reason."""
-        files = sources.routine_files(self.dialect)
-        recorded = [file for file in files if self.is_recorded(file)]
-        flaws = [(file, flaw) for file in recorded if (flaw := self.flaw_in(file))]
-        if flaws or len(recorded) < len(files):
+    def routine_flaws(self) -> list[tuple[Routine, str]]:
+        """The routines that the ledger takes for loaded, but that are not, each with the reason."""
+        routines = sources.routines(self.dialect)
+        recorded = [routine for routine in routines if self.is_recorded(routine)]
+        flaws = [(routine, flaw) for routine in recorded if (flaw := self.flaw_in(routine))]
+        if flaws or len(recorded) < len(routines):
             return flaws
-        return [(file, failure) for file in files if (failure := self.failure_of(file))]
+        return [(routine, failure) for routine in routines if (failure := self.failure_of(routine))]
 
     def retired_names(self) -> list[str]:
         """What an earlier migration loaded, and this release no longer has. The application's own are never listed."""
-        ours = {each.name for file in sources.routine_files(self.dialect) for each in file.objects}
-        return sorted(self.ledger.checksums.keys() - ours)
+        return sorted(self.ledger.checksums.keys() - sources.routine_names(self.dialect))
 
 
 @functools.cache
