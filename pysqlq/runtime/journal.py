@@ -31,8 +31,6 @@ class Journal:
         self._has_room = threading.Event()
         self._has_room.set()
         self.is_crowded = False
-        self.added = 0
-        self.taken = 0
 
     def _sized(self, index: int, size: int) -> mmap.mmap:
         os.ftruncate(self._shared.descriptors[1 + index], size)
@@ -47,7 +45,6 @@ class Journal:
                 self._make_room(end)
             self._files[index][start:end] = line
             self._lengths[index] = self._end = end
-            self.added += 1
 
     def _make_room(self, end: int) -> None:
         if end > len(self._files[self._open]):
@@ -73,7 +70,6 @@ class Journal:
             end = sealed.find(b"\n", start + CALL_BYTES) + 1
         outcomes = _lines(sealed[start:end])
         shared.journal_taken = end
-        self.taken += len(outcomes)
         return outcomes
 
     def confirm(self) -> None:

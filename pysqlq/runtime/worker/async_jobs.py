@@ -16,7 +16,7 @@ from pysqlq.runtime.journal import Journal
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.worker.job_entry import JobEntry
-from pysqlq.runtime.worker.lanes import Lane
+from pysqlq.runtime.worker.lane import Lane
 from pysqlq.runtime.worker.stalls import Stalls
 
 _STOP_POLL = 0.05
@@ -61,7 +61,7 @@ class AsyncJobs:
 
     def is_lost(self) -> bool:
         """Whether something that a job left behind has long blocked the loop. No job's timeout will end that."""
-        has_no_job = len(self._free) == self._lane.places
+        has_no_job = len(self._free) == self._lane.size
         return has_no_job and self.is_blocked() and time.monotonic() > self._stalls.last_beat + _LOST_AFTER
 
     def wake(self) -> None:
@@ -90,7 +90,7 @@ class AsyncJobs:
 
     def _add_tasks(self) -> None:
         assert self._loop is not None
-        wanted = min(self._lane.places - len(self._tasks), self._lane.unstarted.count() - self._jobless)
+        wanted = min(self._lane.size - len(self._tasks), self._lane.unstarted.count() - self._jobless)
         for _ in range(0 if self._journal.is_crowded else wanted):
             self._jobless += 1
             # This is not create_task, because an application's task factory could start the job inside this one.

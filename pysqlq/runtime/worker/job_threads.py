@@ -9,7 +9,7 @@ from pysqlq.execution.outcomes import describe, outcome
 from pysqlq.runtime.journal import Journal
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.worker.job_entry import JobEntry
-from pysqlq.runtime.worker.lanes import Lane
+from pysqlq.runtime.worker.lane import Lane
 from pysqlq.values.records import Claim
 
 
@@ -31,7 +31,7 @@ class JobThreads:
             threads.start(f"pysqlq-job-{number}", functools.partial(self._serve, entry))
 
     def stop(self) -> None:
-        for _ in range(self._lane.places):
+        for _ in range(self._lane.size):
             self._lane.unstarted.end_one_wait()
 
     def _serve(self, entry: JobEntry) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.wake_up import WakeUp
-from pysqlq.runtime.worker.unstarted import HAND_BACK_AFTER
+from pysqlq.runtime.worker.pacing import LONGEST_SLEEP_WITH_UNSTARTED
 
 
 class Sleeper:
@@ -28,7 +28,7 @@ class Sleeper:
     def sleep(self, timeout: float, *, for_hints: bool = False, until_done: int = 1) -> bool:
         """Returns whether the database hinted at new jobs."""
         if self._count_unstarted():  # These may have to be handed back.
-            timeout = min(timeout, HAND_BACK_AFTER / 4)
+            timeout = min(timeout, LONGEST_SLEEP_WITH_UNSTARTED)
         self._wake_at = until_done
         hinted = len(self._ends) < until_done and (self._hints if for_hints else self._wake_up).wait(timeout)
         self._wake_at = 0

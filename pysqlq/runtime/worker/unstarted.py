@@ -8,8 +8,6 @@ from queue import Empty, SimpleQueue
 
 from pysqlq.values.records import Claim
 
-HAND_BACK_AFTER = 0.1
-
 
 class UnstartedClaims:
     """The worker's own thread gives and takes back. Any thread may take the next claim to start it."""
