@@ -24,7 +24,7 @@ class Block:
             yield from self.outer.chain()
 
     @contextmanager
-    def step(self, link: Link) -> Iterator[Link]:
-        """On PostgreSQL a refusal would spoil the whole transaction, so each step has a savepoint."""
+    def using(self, link: Link) -> Iterator[Link]:
+        """On PostgreSQL a refusal would spoil the whole transaction, so each use has a savepoint."""
         with self.lock, link.atomic():
             yield link

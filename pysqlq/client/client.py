@@ -8,14 +8,14 @@ from types import ModuleType
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
 
 from pysqlq.client.connections import Connections
-from pysqlq.client.enqueueing.enqueuer import Arguments
+from pysqlq.client.enqueueing.making import Arguments, make_job
 from pysqlq.client.enqueueing.new_batch import NewBatch
 from pysqlq.client.enqueueing.signals import send_signal
 from pysqlq.client.managing.changing import Jobs
 from pysqlq.client.managing.filters import Filters, Selection
 from pysqlq.client.managing.installing import migrate_and_mend
 from pysqlq.client.parts import Parts
-from pysqlq.client.running.working_off import WorkOff, awork_off, work_off
+from pysqlq.client.running.working_off import WorkOff
 from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.tasks.batch import Batch
@@ -153,7 +153,7 @@ class Client:
 
     def job(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> PendingJob:
         """A job that is not yet enqueued: of a task, a task's name, or an instance of a dataclass task."""
-        return self._parts.enqueuer.job(task, args, options)
+        return make_job(self._parts.registry, task, args, options)
 
     def enqueue(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> JobHandle[Any]:
         return self._parts.enqueuer.submit(self.job(task, args, **options))
@@ -213,7 +213,7 @@ class Client:
 
     def wait(self, job_id: int, timeout: Seconds | None = None) -> Any:
         """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        return self._parts.enqueuer.wait(job_id, timeout)
+        return self._parts.results.wait(job_id, timeout)
 
     def jobs(self, *, after_id: int = 0, **filters: Unpack[Filters]) -> Iterator[JobSummary]:
         """The matching jobs in id order, read a page at a time."""
@@ -274,7 +274,7 @@ class Client:
 
     def run_schedule(self, name: str) -> JobHandle[Any]:
         """Enqueues a recurring task once, now, leaving its schedule as it is."""
-        return JobHandle(self._parts.enqueuer, self._parts.schedules.enqueue_now(name))
+        return JobHandle(self._parts.results, self._parts.schedules.enqueue_now(name))
 
     def work_off(
         self,
@@ -290,7 +290,7 @@ class Client:
         With future, each scheduled job is run once too, and sleeps are skipped.
         A job's error is recorded, then raised.
         """
-        return work_off(self._parts, WorkOff(limit, queues, future, raise_errors), connection)
+        return self._parts.runner.work_off(WorkOff(limit, queues, future, raise_errors), connection)
 
     async def awork_off(
         self,
@@ -302,7 +302,7 @@ class Client:
         connection: object = None,
     ) -> int:
         """Like work_off, but async jobs, hooks and loaders run on the caller's loop. The connection may be async."""
-        return await awork_off(self._parts, WorkOff(limit, queues, future, raise_errors), connection)
+        return await self._parts.runner.awork_off(WorkOff(limit, queues, future, raise_errors), connection)
 
 
 def parts_of(client: Client) -> Parts:

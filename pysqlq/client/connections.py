@@ -39,7 +39,7 @@ class Connections:
         self._pool: Pool | None = None
         self._home: Home | None = None
         self._current_connection: Callable[[], object] | None = None
-        self._should_delay: Callable[[PendingJob], bool] | None = None
+        self.should_delay: Callable[[PendingJob], bool] | None = None
         self.block: ContextVar[Block | None] = ContextVar("pysqlq_block", default=None)
 
     def configure(self, url: str | None = None, /, **settings: Any) -> None:
@@ -48,8 +48,8 @@ class Connections:
             if self._current_connection is not None and not callable(self._current_connection):
                 raise ConfigError("connection= on a Client takes a callable that gives the current connection")
         if "delay_jobs" in settings:
-            self._should_delay = settings["delay_jobs"] if callable(settings["delay_jobs"]) else None
-            settings["delay_jobs"] = True if self._should_delay else settings["delay_jobs"]
+            self.should_delay = settings["delay_jobs"] if callable(settings["delay_jobs"]) else None
+            settings["delay_jobs"] = True if self.should_delay else settings["delay_jobs"]
         if url is not None:
             settings["database"] = url
         given = check_fields(Settings, settings)
@@ -75,12 +75,12 @@ class Connections:
 
     @contextmanager
     def restoring_settings(self) -> Iterator[None]:
-        saved = dict(self.settings_in_code), self._current_connection, self._should_delay
+        saved = dict(self.settings_in_code), self._current_connection, self.should_delay
         resolved, database_of_command = self._settings, self._database_of_command
         try:
             yield
         finally:
-            self.settings_in_code, self._current_connection, self._should_delay = saved
+            self.settings_in_code, self._current_connection, self.should_delay = saved
             self._database_of_command = database_of_command
             self._reset(resolved)
 
@@ -114,10 +114,6 @@ class Connections:
             self.folder = here  # The program made its client first, and then moved to its project.
         return load_settings(given, folders=[self.folder])
 
-    def delays(self, job: PendingJob) -> bool:
-        """Whether the job is to be stored, rather than run at once."""
-        return bool(self._should_delay(job) if self._should_delay else self.settings.delay_jobs)
-
     @property
     def pool(self) -> Pool:
         pool = self._pool
@@ -130,7 +126,7 @@ class Connections:
         if innermost := self.block.get():
             for block in innermost.chain():
                 if block.link:
-                    return block.step(block.link)
+                    return block.using(block.link)
         return closing(PooledLink(self.pool.url, long_timeout(self.pool.url))) if is_long else self.pool.connection()
 
     @contextmanager

@@ -11,6 +11,7 @@ from pysqlq.client.managing.results import Results
 from pysqlq.client.managing.schedules import ScheduleManager
 from pysqlq.client.publishing import Publisher
 from pysqlq.client.running.inline import InlineRunner
+from pysqlq.client.running.working_off import Runner
 from pysqlq.tasks.registry import Registry
 
 
@@ -21,9 +22,11 @@ class Parts:
         self.jobs = JobManager(connections)
         self.finder = Finder(self.registry, connections)
         self.changer = Changer(connections, self.finder, self.jobs.follow_up)
+        self.results = Results(self.registry, connections)
         inline = InlineRunner(self.registry, connections, lambda batch_id: self.batches.get(batch_id))
-        self.enqueuer = Enqueuer(self.registry, connections, Results(self.registry, connections), inline)
-        self.batches: Batches = Batches(connections, self.enqueuer, self.jobs, inline)
+        self.enqueuer = Enqueuer(self.registry, connections, self.results, inline)
+        self.batches: Batches = Batches(self.enqueuer, self.jobs)
         self.declarer = Declarer(self.registry, self.enqueuer)
         self.publisher = Publisher(self.registry, connections)
+        self.runner = Runner(self.registry, connections, self.enqueuer, self.publisher, self.batches.get)
         self.schedules = ScheduleManager(self.registry, connections)

@@ -9,6 +9,7 @@ from typing import Any
 from pysqlq.loops import entered, wait_for
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Hook
+from pysqlq.tasks.pending import PendingJob
 from pysqlq.tasks.registry import Registry
 
 log = logging.getLogger("pysqlq")
@@ -21,6 +22,12 @@ def fire(registry: Registry, event: str, task: Definition | None = None, *argume
                 wait_for(result)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             log_thread_error(registry, _blame(event, hook), error)
+
+
+def fire_enqueue(registry: Registry, job: PendingJob) -> None:
+    task = registry.tasks.get(job.task)
+    if "enqueue" in registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
+        fire(registry, "enqueue", task, job)
 
 
 async def afire(registry: Registry, event: str, task: Definition | None = None, *arguments: Any) -> None:

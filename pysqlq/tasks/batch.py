@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from pysqlq.tasks.pending import JobHandle, Producer
+from pysqlq.tasks.pending import JobHandle, ResultSource
 from pysqlq.values.records import Progress
 
 
@@ -22,8 +22,8 @@ class Batch(JobHandle[None]):
 
     __slots__ = ("_filler",)
 
-    def __init__(self, producer: Producer, filler: Filler, batch_id: int | None = None) -> None:
-        super().__init__(producer, batch_id)
+    def __init__(self, results: ResultSource, filler: Filler, batch_id: int | None = None) -> None:
+        super().__init__(results, batch_id)
         self._filler = filler
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
-from pysqlq.errors import JobFailed, PysqlqError
+from pysqlq.errors import EnqueueError, JobFailed, PysqlqError
 from pysqlq.values.durations import Seconds
 
 R = TypeVar("R")
@@ -34,6 +34,32 @@ class PendingJob:
         after, batch = self.options.get("after"), self.options.get("batch")
         return [tie for tie in (*(after if isinstance(after, list) else [after]), batch) if tie is not None]
 
+    def has_handles(self) -> bool:
+        if "after" not in self.options:
+            return "batch" in self.options and isinstance(self.options["batch"], JobHandle)
+        return any(isinstance(tie, JobHandle) for tie in self.ties())
+
+    def with_ids(self, *, missing: int | None = None) -> "PendingJob":
+        """Replaces the handles among its parents and its batch. `missing` stands for one that still has no id."""
+        if not self.has_handles():
+            return self
+
+        def id_of(tie: object) -> object:
+            if isinstance(tie, list):
+                return list(map(id_of, tie))
+            if not isinstance(tie, JobHandle) or tie.has_id:
+                return id_or_handle(tie)
+            if missing:
+                return missing
+            raise EnqueueError(
+                f"can't enqueue {self.task}: its parent or its batch is enqueued only when a transaction commits, "
+                "so give it that transaction's connection too"
+            )
+
+        return self.with_options(
+            **{name: id_of(self.options[name]) for name in ("after", "batch") if name in self.options}
+        )
+
     def with_options(self, **options: Any) -> "PendingJob":
         options = self.options | options
         return PendingJob(self.task, self.args, self.kwargs, self.encoded_args, options, self.connection, self.watchers)
@@ -54,18 +80,22 @@ class Producer(Protocol):
 
     def refusal(self, task: str, error: PysqlqError) -> PysqlqError: ...
 
+
+class ResultSource(Protocol):
+    """What handles need from their client."""
+
     def wait(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
 
     async def await_result(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
 
 
 class JobHandle(Generic[R]):
-    __slots__ = ("_id", "_producer", "absorbed")
+    __slots__ = ("_id", "_results", "absorbed")
 
-    def __init__(self, producer: Producer, job_id: int | None = None, absorbed: bool | None = False) -> None:
-        self._producer = producer
+    def __init__(self, results: ResultSource, job_id: int | None = None, absorbed: bool | None = False) -> None:
+        self._results = results
         self._id = job_id
-        # This says whether a waiting job with the same unique key took the new one's place. None means not known.
+        # This says whether a waiting job with the same unique key stands for the new one. None means not known.
         self.absorbed = None if job_id is None else absorbed
 
     def __repr__(self) -> str:
@@ -86,12 +116,12 @@ class JobHandle(Generic[R]):
 
     def wait(self, timeout: Seconds | None = None) -> R:
         """The job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        result: R = self._producer.wait(self.id, timeout)
+        result: R = self._results.wait(self.id, timeout)
         return result
 
     async def aresult(self, timeout: Seconds | None = None) -> R:
         """The awaitable form of `wait`."""
-        result: R = await self._producer.await_result(self.id, timeout)
+        result: R = await self._results.await_result(self.id, timeout)
         return result
 
 

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from pysqlq.codec import Codec
-from pysqlq.errors import ConfigError
+from pysqlq.errors import ConfigError, EnqueueError, PysqlqError
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
@@ -35,6 +35,13 @@ class Registry:
 
     def find(self, name: str) -> Definition | None:
         return self.by_name.get(name)
+
+    def refusal(self, task: str, error: PysqlqError) -> PysqlqError:
+        """The error to raise for a job that could not even be made, of which a tracer is told."""
+        refusal = error if isinstance(error, EnqueueError) else EnqueueError(f"can't enqueue {task}: {error}")
+        for observe in self.refusal_observers:
+            observe(task, refusal)
+        return refusal
 
     def hooks_for(self, event: str, task: Definition | None = None) -> list[Hook]:
         return self.hooks.by_event.get(event, []) + (task.hooks.by_event.get(event, []) if task else [])

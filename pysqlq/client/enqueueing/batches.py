@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing.enqueuer import Enqueuer
+from pysqlq.client.enqueueing.making import whole_job
 from pysqlq.client.managing.jobs import JobManager
-from pysqlq.client.running.inline import InlineRunner, progress_of
+from pysqlq.client.running.inline import progress_of
 from pysqlq.errors import EnqueueError
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
@@ -14,15 +14,15 @@ from pysqlq.values.records import BATCH_TASK, Progress
 
 
 class Batches:
-    def __init__(self, connections: Connections, enqueuer: Enqueuer, jobs: JobManager, inline: InlineRunner) -> None:
-        self.connections = connections
+    def __init__(self, enqueuer: Enqueuer, jobs: JobManager) -> None:
+        self.connections = enqueuer.connections
         self.enqueuer = enqueuer
         self.jobs = jobs
-        self.inline = inline
+        self.inline = enqueuer.inline
 
     def get(self, batch_id: int, connection: object = None) -> Batch:
         """It reads nothing, so a producer's grant is enough. Adding checks the id."""
-        return Batch(self.enqueuer, BatchFiller(self, connection), self.inline.find_batch(batch_id))
+        return Batch(self.enqueuer.results, BatchFiller(self, connection), self.inline.find_batch(batch_id))
 
     def progress(self, batch_id: int) -> Progress:
         found = self.inline.find_batch(batch_id)
@@ -35,7 +35,7 @@ class Batches:
         for given in arguments:
             is_one = isinstance(given, str) or hasattr(given, "perform")  # A dataclass job may be iterable itself.
             for job in given if isinstance(given, Iterable) and not is_one else [given]:
-                yield job if type(job) is PendingJob else self.enqueuer.whole_job(job)
+                yield job if type(job) is PendingJob else whole_job(self.enqueuer.registry, job)
 
 
 class BatchFiller:
@@ -50,7 +50,7 @@ class BatchFiller:
         chosen = self._batches.connections.chosen(self._connection if connection is None else connection)
         as_member = PendingJob(BATCH_TASK, (), {}, "[]", {"batch": id_or_handle(batch)})
         is_inline = isinstance(as_member.options["batch"], InlineId)
-        after_commit = chosen is not None and not is_inline and enqueuer.waits_for_commit(as_member)
+        after_commit = chosen is not None and not is_inline and enqueuer.after_commit.takes(as_member)
         return enqueuer.submit_all(self._members(batch, jobs), chosen, after_commit=after_commit)
 
     async def aadd(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from pysqlq.client.blocks import Block
 from pysqlq.client.enqueueing.batches import Batches, BatchFiller
-from pysqlq.client.enqueueing.enqueuer import not_enqueued
+from pysqlq.client.enqueueing.making import make_job
+from pysqlq.client.enqueueing.writer import not_enqueued
 from pysqlq.client.running import inline
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, EnqueueError
@@ -30,13 +31,13 @@ class NewBatch(BatchFiller):
         super().__init__(batches, None)
         if not isinstance(name, str):
             raise EnqueueError(f"a batch's name must be text, not {type(name).__name__}")
-        self._job = batches.enqueuer.job(BATCH_TASK, [name], options)
+        self._job = make_job(batches.enqueuer.registry, BATCH_TASK, [name], options)
         self._callbacks = [
             (when, job) for when, given in callbacks.items() if given is not None for job in batches.pending([given])
         ]
         if any("after" in job.options or "when" in job.options for _, job in self._callbacks):
             raise EnqueueError('the callback of a batch must have no "after" or "when" of its own')
-        self._batch = Batch(batches.enqueuer, self)
+        self._batch = Batch(batches.enqueuer.results, self)
         self._block = Block(None)
         self._exits = ExitStack()
         self._link: Link | None = None
@@ -86,7 +87,7 @@ class NewBatch(BatchFiller):
         if self._held is None:
             return self._store(members)
         listed = list(members)
-        self._held.append((listed, [JobHandle(self._batches.enqueuer) for _ in listed]))
+        self._held.append((listed, [JobHandle(self._batches.enqueuer.results) for _ in listed]))
         return list(self._held[-1][1])
 
     async def aadd(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
@@ -119,14 +120,13 @@ class NewBatch(BatchFiller):
     def _begin(self, connection: object) -> None:
         connections, job = self._batches.connections, self._job
         self._used = connection
-        is_inline = inline.is_inline_by_ties(job)
-        if is_inline or (is_inline is None and not connections.settings.delay_jobs):
+        if self._batches.inline.takes(job, is_batch=True):
             self._batch.enqueued_as(self._batches.inline.begin_batch(job))
             self._is_open = True
             return
         try:
             with ExitStack() as exits:
-                if connection is not None and self._batches.enqueuer.waits_for_commit(job):
+                if connection is not None and self._batches.enqueuer.after_commit.takes(job):
                     self._on_commit = connections.commit_watcher(connection)
                     self._block.after_commit = []
                 elif link := None if connection is None else connections.application_link(connection):
@@ -149,7 +149,7 @@ class NewBatch(BatchFiller):
         jobs = (replace(job, connection=None) if given is not None and job.connection is given else job for job in jobs)
         after_commit = self._block.after_commit is not None
         try:
-            with self._block.step(self._link) if self._link else nullcontext():
+            with self._block.using(self._link) if self._link else nullcontext():
                 return self._batches.enqueuer.submit_all(jobs, self._used, after_commit=after_commit)
         except DatabaseError as error:
             raise not_enqueued(error, may_have_committed=False) from error
@@ -201,9 +201,9 @@ def _copy_id(source: JobHandle[Any], target: JobHandle[Any]) -> None:
     target.enqueued_as(source.id)
 
 
-async def _to_the_end(step: Coroutine[Any, Any, T]) -> T:
-    """A cancel waits for the step, whose thread would otherwise go on using the transaction while that is undone."""
-    task = asyncio.ensure_future(step)
+async def _to_the_end(action: Coroutine[Any, Any, T]) -> T:
+    """A cancel waits for the action, whose thread would otherwise go on using the transaction while that is undone."""
+    task = asyncio.ensure_future(action)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:

@@ -23,14 +23,6 @@ from pysqlq.values.records import DEFAULT_QUEUE, Claim, Progress, Step, StepAnsw
 _REMEMBERED_BATCHES = 1000
 
 
-def is_inline_by_ties(job: PendingJob) -> bool | None:
-    """A job goes the way of its parents and its batch. Gives None if it has neither."""
-    ways = {isinstance(tie, InlineId) for tie in job.ties()}
-    if len(ways) > 1:
-        raise EnqueueError(f"can't enqueue {job.task}: it is tied both to stored jobs and to jobs that ran inline")
-    return ways.pop() if ways else None
-
-
 class InlineRunner:
     def __init__(self, registry: Registry, connections: Connections, get_batch: Callable[[int], Batch]) -> None:
         self._registry = registry
@@ -38,6 +30,18 @@ class InlineRunner:
         self._get_batch = get_batch
         self._batches: dict[int, InlineId] = {}
         self._batch_numbers = itertools.count(-1, -1)
+
+    def takes(self, job: PendingJob, *, is_batch: bool = False) -> bool:
+        """Whether the job runs at once. It goes the way of its parents and its batch, if it has any."""
+        if ("after" in job.options or "batch" in job.options) and (ties := job.ties()):
+            ways = {isinstance(tie, InlineId) for tie in ties}
+            if len(ways) > 1:
+                raise EnqueueError(
+                    f"can't enqueue {job.task}: it is tied both to stored jobs and to jobs that ran inline"
+                )
+            return ways.pop()
+        should_delay = None if is_batch else self._connections.should_delay
+        return not (should_delay(job) if should_delay else self._connections.settings.delay_jobs)
 
     def begin_batch(self, pending: PendingJob) -> InlineId:
         batch = _join(InlineId(next(self._batch_numbers)), pending)
@@ -52,6 +56,8 @@ class InlineRunner:
 
     def submit(self, pending: PendingJob) -> InlineId:
         """Runs the job and raises its error. A member's error waits for the end of its batch's block instead."""
+        pending = pending.with_ids()
+        pending.tell_watchers(0)
         parents, when = pending.options.get("after", ()), pending.options.get("when", "succeeded")
         if when not in ("succeeded", "failed", "ended") or (
             "when" in pending.options and "after" not in pending.options

@@ -4,19 +4,26 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from pysqlq.client.parts import Parts
+from pysqlq.codec import Codec
 from pysqlq.errors import JobNotFound, PysqlqError
 from pysqlq.store import Store
 from pysqlq.tasks.batch import Batch
 from pysqlq.values.records import Input
 
+GetBatch = Callable[[int, object], Batch]
+
 
 class StoredRelatives:
     def __init__(
-        self, parts: Parts, store: Callable[[], AbstractContextManager[Store]], connection: object = None
+        self,
+        codec: Codec,
+        get_batch: GetBatch,
+        store: Callable[[], AbstractContextManager[Store]],
+        connection: object = None,
     ) -> None:
         """connection is the one on which a job adds to its batch, unless it gives another."""
-        self._parts = parts
+        self._codec = codec
+        self._get_batch = get_batch
         self._store = store
         self._connection = connection
         self._read_early: dict[int, tuple[list[Input], int | None]] = {}
@@ -31,7 +38,7 @@ class StoredRelatives:
 
     def batch(self, job_id: int) -> Batch | None:
         batch_id = self._read_early[job_id][1] if job_id in self._read_early else self._batch_id(job_id)
-        return None if batch_id is None else self._parts.batches.get(batch_id, self._connection)
+        return None if batch_id is None else self._get_batch(batch_id, self._connection)
 
     def _inputs(self, job_id: int) -> list[Input]:
         with self._store() as store:
@@ -46,4 +53,4 @@ class StoredRelatives:
             raise JobNotFound(f"job {parent.id} is no longer kept, so its result is lost")
         if parent.error:
             raise PysqlqError(f"job {parent.id}: {parent.error}")
-        return None if parent.result is None else self._parts.registry.codec.decode(parent.result)
+        return None if parent.result is None else self._codec.decode(parent.result)

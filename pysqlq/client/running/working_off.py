@@ -9,18 +9,21 @@ from contextlib import nullcontext, suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from pysqlq.client.parts import Parts
+from pysqlq.client.connections import Connections
+from pysqlq.client.publishing import Publisher
 from pysqlq.client.running.async_link import AsyncConnectionLink
 from pysqlq.client.running.completing import StoredCompleter
 from pysqlq.client.running.direct_steps import DirectSteps
-from pysqlq.client.running.relatives import StoredRelatives
+from pysqlq.client.running.relatives import GetBatch, StoredRelatives
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.loops import in_thread
 from pysqlq.store import Store
+from pysqlq.tasks.pending import Producer
 from pysqlq.tasks.recurring import load_recurring
+from pysqlq.tasks.registry import Registry
 from pysqlq.values.records import Claim, JobSummary
 
 _PAGE_SIZE = 1000
@@ -34,51 +37,64 @@ class WorkOff(NamedTuple):
     raise_errors: bool
 
 
-def work_off(parts: Parts, wanted: WorkOff, connection: object) -> int:
-    return _work_off(
-        parts, wanted, connection, parts.connections.work_off_link(connection, is_given=connection is not None)
-    )
+class Runner:
+    def __init__(
+        self,
+        registry: Registry,
+        connections: Connections,
+        producer: Producer,
+        publisher: Publisher,
+        get_batch: GetBatch,
+    ) -> None:
+        self._registry = registry
+        self._connections = connections
+        self._producer = producer
+        self._publisher = publisher
+        self._get_batch = get_batch
 
-
-async def awork_off(parts: Parts, wanted: WorkOff, connection: object) -> int:
-    """A thread claims the jobs and runs the plain ones, as in a worker, and hands the rest to the caller's loop."""
-    connections = parts.connections
-    chosen = connections.chosen_in_task(connection)
-    if not inspect.iscoroutinefunction(getattr(chosen, "commit", None)):
-        return await connections.off_loop(lambda: work_off(parts, wanted, connection), is_long=True)
-    # This refuses a connection to another database, or finds that the jobs are not to be sought on this one.
-    link = await connections.in_thread(
-        chosen, lambda used: connections.work_off_link(used, is_given=connection is not None)
-    )
-    link = link and AsyncConnectionLink(connections, chosen, link.dialect)
-    return await in_thread(lambda: _work_off(parts, wanted, connection, link), is_long=True)
-
-
-def _work_off(parts: Parts, wanted: WorkOff, connection: object, link: Link | None) -> int:
-    registry, connections = parts.registry, parts.connections
-    commands = load_recurring(parts.enqueuer, registry)[1]
-    process_id = secrets.randbits(53)
-    queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
-    # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
-    is_joined = link and connection is not None and not link.autocommits()
-    with (
-        connections.standing_in(link) if link and is_joined else nullcontext(),
-        nullcontext(Store(link)) if link else connections.store() as store,
-    ):
-        relatives = StoredRelatives(parts, lambda: nullcontext(store), connection)
-        steps = DirectSteps(store, process_id)
-        services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))
-        executor = Executor(services, connections.settings, commands)
-        store.publish(parts.publisher.rules())
-        store.register(
-            process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
+    def work_off(self, wanted: WorkOff, connection: object) -> int:
+        return self._work_off(
+            wanted, connection, self._connections.work_off_link(connection, is_given=connection is not None)
         )
-        try:
-            run = _Run(store, executor, relatives, steps, process_id, wanted.future)
-            return run.until_empty(wanted.limit, wanted.raise_errors)
-        finally:
-            with suppress(DatabaseError):  # A job may have broken the test's transaction.
-                store.deregister(process_id)
+
+    async def awork_off(self, wanted: WorkOff, connection: object) -> int:
+        """A thread claims the jobs and runs the plain ones, as in a worker, and hands the rest to the caller's loop."""
+        connections = self._connections
+        chosen = connections.chosen_in_task(connection)
+        if not inspect.iscoroutinefunction(getattr(chosen, "commit", None)):
+            return await connections.off_loop(lambda: self.work_off(wanted, connection), is_long=True)
+        # This refuses a connection to another database, or finds that the jobs are not to be sought on this one.
+        link = await connections.in_thread(
+            chosen, lambda used: connections.work_off_link(used, is_given=connection is not None)
+        )
+        link = link and AsyncConnectionLink(connections, chosen, link.dialect)
+        return await in_thread(lambda: self._work_off(wanted, connection, link), is_long=True)
+
+    def _work_off(self, wanted: WorkOff, connection: object, link: Link | None) -> int:
+        registry, connections = self._registry, self._connections
+        commands = load_recurring(self._producer, registry)[1]
+        process_id = secrets.randbits(53)
+        queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
+        # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
+        is_joined = link and connection is not None and not link.autocommits()
+        with (
+            connections.standing_in(link) if link and is_joined else nullcontext(),
+            nullcontext(Store(link)) if link else connections.store() as store,
+        ):
+            relatives = StoredRelatives(registry.codec, self._get_batch, lambda: nullcontext(store), connection)
+            steps = DirectSteps(store, process_id)
+            services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))
+            executor = Executor(services, connections.settings, commands)
+            store.publish(self._publisher.rules())
+            store.register(
+                process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
+            )
+            try:
+                run = _Run(store, executor, relatives, steps, process_id, wanted.future)
+                return run.until_empty(wanted.limit, wanted.raise_errors)
+            finally:
+                with suppress(DatabaseError):  # A job may have broken the test's transaction.
+                    store.deregister(process_id)
 
 
 class _Run:

@@ -59,7 +59,7 @@ class Worker(Role):
         self._vital_threads = VitalThreads(self.wake_up)
         services = Services(
             parts.registry,
-            StoredRelatives(parts, queries.store),
+            StoredRelatives(parts.registry.codec, parts.batches.get, queries.store),
             StepWriter(self.settings, self.process_id, self._vital_threads, self._has_ended.is_set),
             StoredCompleter(parts.connections, self.process_id),
         )

@@ -1,0 +1,46 @@
+"""Making a job from what a caller gives: a task, a task's name, or an instance of a dataclass task."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pysqlq.codec import plain
+from pysqlq.errors import ArgumentError, EnqueueError
+from pysqlq.tasks.options import EnqueueOptions, to_sql_options
+from pysqlq.tasks.pending import PendingJob
+from pysqlq.tasks.registry import Registry
+from pysqlq.tasks.task import Task
+
+Arguments = Sequence[Any] | Mapping[str, Any] | None
+
+
+def make_job(registry: Registry, task: object, args: Arguments, options: EnqueueOptions) -> PendingJob:
+    if not (args is None or isinstance(args, Mapping | list | tuple)):
+        raise EnqueueError(f"args must be a dict (by name) or a list (by position), not {type(args).__name__}")
+    positional, named = ((), args) if isinstance(args, Mapping) else (args or (), {})
+    if isinstance(task, Task):
+        return task.using(**options).job(*positional, **named)
+    if job_class := registry.job_classes.get(type(task)):
+        return job_class.job(task, options)
+    if not isinstance(task, str):
+        raise EnqueueError(f"{_in_outline(task)} is not a task, a task's name, or an instance of a dataclass task")
+    task = str(plain(task))
+    if declared := registry.find(task):
+        return declared.job(positional, named, options)
+    try:
+        encoded, in_sql = registry.codec.encode_call(positional, named), to_sql_options(options, registry.codec)
+    except (ArgumentError, EnqueueError) as error:
+        raise registry.refusal(task, error) from None
+    return PendingJob(task, positional, named, encoded, in_sql, options.get("connection"))
+
+
+def whole_job(registry: Registry, job: object) -> PendingJob:
+    """Among jobs in bulk, an instance of a dataclass task is as good as a job, since it has its arguments."""
+    if job_class := registry.job_classes.get(type(job)):
+        return job_class.job(job, {})
+    raise EnqueueError(f"enqueue_all takes jobs made by task.job(...) or client.job(...), not {_in_outline(job)}")
+
+
+def _in_outline(value: object) -> str:
+    """Names a thing without its repr, which may show a job's arguments."""
+    name = getattr(value, "__qualname__", None)
+    return name if isinstance(name, str) else f"a {type(value).__qualname__}"
