@@ -9,10 +9,12 @@ import heapq
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from pysqlq.errors import ConnectionLost, DatabaseError, ScheduleError, Unreachable
+from pysqlq.runtime.halving import send_in_halves
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.schedule import Schedule
@@ -109,8 +111,8 @@ class Ticker:
                 plans.append(self._plan(row._replace(definition=definition), now))
             except ScheduleError as error:
                 troubled.append(self._put_off(Tick(definition, row.stored, None, 0), error, now))
-        for call in self._calls(plans):
-            troubled += self._offer(store, call, now)
+        failures = send_in_halves(deque(self._calls(plans)), lambda call: self._offer(store, call, now))
+        troubled += [self._put_off(plan.tick, failure, now) for plan, failure in failures]
         if troubled:
             store.tick_all(self._process_id, troubled)
         return {tick.definition.name: tick.next_at for tick in (*(plan.tick for plan in plans), *troubled)}
@@ -149,8 +151,7 @@ class Ticker:
         if call:
             yield call
 
-    def _offer(self, store: Store, plans: list[_Plan], now: float) -> list[Tick]:
-        """Returns the schedules that failed, each put off."""
+    def _offer(self, store: Store, plans: list[_Plan], now: float) -> DatabaseError | None:
         # A configured schedule with no tick due has nothing to tell the database.
         ticks = [plan.tick for plan in plans if plan.tick.stored or plan.tick.tick_at is not None]
         try:
@@ -158,13 +159,10 @@ class Ticker:
         except (ConnectionLost, Unreachable):  # These are no fault of a schedule, and need a new connection.
             raise
         except DatabaseError as error:
-            if len(plans) == 1:
-                return [self._put_off(plans[0].tick, error, now)]
-            half = len(plans) // 2
-            return self._offer(store, plans[:half], now) + self._offer(store, plans[half:], now)
+            return error
         for plan in plans:
             self._note(plan, job_ids.get(plan.tick.definition.name), now)
-        return []
+        return None
 
     def _put_off(self, tick: Tick, error: Exception, now: float) -> Tick:
         name = tick.definition.name

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from pysqlq.errors import DatabaseError, Refused, is_outage
 from pysqlq.execution.outcomes import outcome
+from pysqlq.runtime.halving import send_in_halves
 from pysqlq.runtime.journal import in_calls, read_leftovers
 from pysqlq.runtime.shared_state import Running
 from pysqlq.runtime.supervisor.children import Child
@@ -40,22 +41,20 @@ class Aftermath:
 
     def record(self, store: Store, on_progress: Callable[[], None]) -> None:
         """It can be called again after an outage."""
+
+        def send(outcomes: list[str]) -> DatabaseError | None:
+            self._seq += 1
+            error = self._try(store, outcomes)
+            on_progress()
+            return error
+
         if self._last_call:
             self._try(store, self._last_call)
             self._last_call = []
-        while self._calls:
-            self._seq += 1
-            call = self._calls[0]
-            error = self._try(store, call)
-            self._calls.popleft()
-            if error and len(call) > 1:
-                self._calls.extendleft((call[len(call) // 2 :], call[: len(call) // 2]))
-            elif error:
-                log.error("the outcome of job %d can't be recorded: %s", json.loads(call[0])["id"], error)
-            on_progress()
-        released = store.deregister(self._process_id, crashed=self.crashed, running=self._running)
-        if released:
-            log.info("%d unfinished jobs were released", released)
+        for failed, error in send_in_halves(self._calls, send):
+            log.error("the outcome of job %d can't be recorded: %s", json.loads(failed)["id"], error)
+        if handed_back := store.deregister(self._process_id, crashed=self.crashed, running=self._running):
+            log.info("%d unfinished jobs were released", handed_back)
 
     def _try(self, store: Store, outcomes: list[str]) -> DatabaseError | None:
         try:

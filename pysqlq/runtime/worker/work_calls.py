@@ -6,6 +6,7 @@ import time
 from collections import deque
 
 from pysqlq.errors import DatabaseError, Refused, is_outage
+from pysqlq.runtime.halving import send_in_halves
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.values.records import Claim
@@ -86,26 +87,25 @@ class WorkCalls:
         except Refused as error:  # The call has nothing in it to object to, so it is the caller that is refused.
             raise StaleWorker from error
 
+    def _record(self, outcomes: list[str]) -> DatabaseError | None:
+        self._shared.seq += 1
+        try:
+            self._call(outcomes, 0, 0, 1)
+        except DatabaseError as error:
+            if isinstance(error, Refused):
+                self._repeat_empty()
+            return error
+        self._shared.stalled_since = 0
+        return None
+
     def _record_apart(self, outcomes: list[str], *, is_first_try: bool) -> None:
-        """Halves each group that fails. It claims nothing meanwhile, so sending an outcome twice is harmless."""
+        """It claims nothing meanwhile, so sending an outcome twice is harmless."""
         started = time.monotonic()
-        groups = deque([outcomes])
-        while groups:
-            group = groups.pop()
-            self._shared.seq += 1
-            try:
-                self._call(group, 0, 0, 1)
-                self._shared.stalled_since = 0
-            except DatabaseError as error:
-                if isinstance(error, Refused):
-                    self._repeat_empty()
-                if len(group) > 1:
-                    groups += (group[len(group) // 2 :], group[: len(group) // 2])
-                    continue
-                job_id = json.loads(group[0])["id"]
-                self._set_aside[job_id] = group[0]
-                if is_first_try and self.may_claim:
-                    log.error("the outcome of job %d can't be recorded, and will be tried again: %s", job_id, error)
+        for outcome, error in send_in_halves(deque([outcomes]), self._record):
+            job_id = json.loads(outcome)["id"]
+            self._set_aside[job_id] = outcome
+            if is_first_try and self.may_claim:
+                log.error("the outcome of job %d can't be recorded, and will be tried again: %s", job_id, error)
         # A failure can be slow, as a wait for a lock is, so the other jobs get as much time before the next try.
         now = time.monotonic()
         self._retry_at = now + min(max(now - started, _SHORTEST_PAUSE), _LONGEST_PAUSE)
