@@ -140,8 +140,8 @@ def check(local: bool, strict: bool) -> None:
             warnings += unrunnable_schedules(store, parts.registry)
     for warning in warnings:
         click.echo(f"Warning: {printable(warning)}", err=True)
-    verdict = f"{len(warnings)} warning{'s' * (len(warnings) != 1)}" if warnings else "All is well"
+    summary = f"{len(warnings)} warning{'s' * (len(warnings) != 1)}" if warnings else "All is well"
     if warnings and strict:
-        raise PysqlqError(f"{verdict}, and --strict allows none")
+        raise PysqlqError(f"{summary}, and --strict allows none")
     tasks = _tasks(client) if settings.app else "no app"
-    click.echo(f"{verdict}: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")
+    click.echo(f"{summary}: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")

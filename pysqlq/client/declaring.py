@@ -34,10 +34,10 @@ class Declarer:
 
     def public_functions(self, target: type | ModuleType, options: Mapping[str, Any]) -> None:
         prefix = plain(options.get("name")) or getattr(target, "__qualname__", target.__name__)
-        aliases = check_task_options(prefix, options).get("aliases", ())
+        former_names = check_task_options(prefix, options).get("aliases", ())
         opened = {}
         for name, function, needs_instance in public_callables(target):
-            names = {"name": f"{prefix}.{name}", "aliases": [f"{alias}.{name}" for alias in aliases]}
+            names = {"name": f"{prefix}.{name}", "aliases": [f"{former}.{name}" for former in former_names]}
             opened[name] = self.function(function, {**options, **names}), needs_instance
         self._registry.opened[target] = opened
 

@@ -23,7 +23,7 @@ class Document:
     is_yaml: bool = False
     # These top-level keys have an anchor, so they may be there only for others to repeat.
     anchored: frozenset[str] = frozenset()
-    # This says why a tag has no value, by the word that stands in its place.
+    # This says why a tag has no value, by the word that stands for it.
     gaps: dict[str, str] = field(default_factory=dict)
 
     def refuse_gaps(self, part: Any) -> None:

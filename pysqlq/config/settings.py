@@ -48,16 +48,16 @@ def _list_of(cls: Callable[..., T]) -> Check:
 
 
 def _worker_queues(value: Any) -> tuple[str, ...]:
-    """A worker that asks for Solid Queue's queue of commands gets ours too, in the same place in its order.
+    """A worker that asks for Solid Queue's queue of commands gets ours too, at the same point in its order.
 
     The worker adapts, and not the scheduler, which may run on a host that knows nothing of the workers.
     """
     queues = values.names(value)
-    for place, pattern in enumerate(queues, 1):
+    for position, pattern in enumerate(queues, 1):
         if _covers(pattern, COMMAND_QUEUE) or COMMAND_QUEUE in queues:
             break
         if pattern.startswith("solid") and _covers(pattern, _SOLID_QUEUE_COMMAND_QUEUE):
-            return (*queues[:place], COMMAND_QUEUE, *queues[place:])
+            return (*queues[:position], COMMAND_QUEUE, *queues[position:])
     return queues
 
 

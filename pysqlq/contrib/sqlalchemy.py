@@ -68,8 +68,8 @@ class _ServerLink(Link):
             event.listen(session, "after_commit", _note_commit)
             event.listen(session, "after_soft_rollback", _forget_rolled_back)
             event.listen(session, "after_transaction_end", _run_committed)
-        step = functools.partial(self.aside, action)
-        session.info[_WAITING].append((session.get_nested_transaction() or session.get_transaction(), step))
+        later = functools.partial(self.aside, action)
+        session.info[_WAITING].append((session.get_nested_transaction() or session.get_transaction(), later))
 
 
 class _SqliteLink(SqliteLink, _ServerLink):

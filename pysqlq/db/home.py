@@ -45,9 +45,9 @@ class Home:
 
     def require(self, link: Link, connection: object) -> None:
         """The link is the one that wraps the connection."""
-        if place := self._elsewhere(link, connection):
+        if other := self._elsewhere(link, connection):
             home = f"the {parse_url(self._url)}" if self._file is None else _describe_file(self._file)
-            raise WrongDatabase(f"the connection leads to {place}, but the queue is in {home}")
+            raise WrongDatabase(f"the connection leads to {other}, but the queue is in {home}")
 
     def _elsewhere(self, link: Link, connection: object) -> str | None:
         """Names the connection's database, if that is certainly not the queue's."""
@@ -67,7 +67,7 @@ class Home:
         return None if self._is_current(_unwrapped(link, connection)) else "another SQLite database in memory"
 
     def _other_server_database(self, link: Link) -> str | None:
-        """An address that is not the URL's may be an alias, so the servers are asked, once for each address."""
+        """Another address than the URL's may lead to the same server, so the servers are asked, once for each."""
         address = link.address()
         if address is None or address in self._addresses:
             return None

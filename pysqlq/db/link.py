@@ -81,17 +81,17 @@ class Link(ABC):
             parameters = {name: plain(value) for name, value in parameters.items()}
         if self.dialect != "sqlite":
             return self.run(_server_call(self.dialect, operation, tuple(parameters)), parameters)
-        steps = scripts.statements("sqlite", operation)
-        if "reply" in steps and self.autocommits():
+        parts = scripts.statements("sqlite", operation)
+        if "reply" in parts and self.autocommits():
             with self.atomic():  # Outside a transaction, another writer's reply could replace ours.
-                self.run(steps["write"], parameters)
-                return self.run(steps["reply"])
-        if "write" in steps:
-            self.run(steps["write"], parameters)
-        if "packed" in steps:
-            rows: Rows = json.loads(self.run(steps["packed"], parameters)[0][0])
+                self.run(parts["write"], parameters)
+                return self.run(parts["reply"])
+        if "write" in parts:
+            self.run(parts["write"], parameters)
+        if "packed" in parts:
+            rows: Rows = json.loads(self.run(parts["packed"], parameters)[0][0])
             return rows
-        reading = steps.get("reply") or steps.get("read")
+        reading = parts.get("reply") or parts.get("read")
         return self.run(reading, parameters) if reading else []
 
     def atomic(self) -> AbstractContextManager[None]:

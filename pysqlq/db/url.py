@@ -92,8 +92,8 @@ def _postgres_url(rest: str, text: str) -> Url:
     """This needs no libpq, which a producer on another driver lacks. It refuses what could expose a password."""
     before_path, slash, path = rest.partition("/")
     login, at, hosts = before_path.rpartition("@")
-    place, _, query = f"{hosts}{slash}{path}".partition("?")
-    hosts, _, database = place.partition("/")
+    location, _, query = f"{hosts}{slash}{path}".partition("?")
+    hosts, _, database = location.partition("/")
     if "@" in database or re.search(r"\?\w+=", login):
         raise ValueError
     user, _, password = login.partition(":")

@@ -35,7 +35,7 @@ from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outco
 from pysqlq.loops import wait_for
 from pysqlq.tasks.definition import Definition
 from pysqlq.values.durations import in_seconds
-from pysqlq.values.records import COMMAND_TASK, REPORT_TASK, Claim, Verdict
+from pysqlq.values.records import COMMAND_TASK, REPORT_TASK, Claim, Judgement
 
 log = logging.getLogger("pysqlq.jobs")
 
@@ -46,7 +46,7 @@ class Executor:
         services: Services,
         settings: Settings,
         commands: Mapping[str, Definition],
-        judge: Callable[[int], Verdict | None] | None = None,
+        judge: Callable[[int], Judgement | None] | None = None,
     ) -> None:
         """judge asks the database what an error in a job would mean now."""
         add_job_fields()
@@ -212,8 +212,8 @@ class Executor:
         is_retried = isinstance(error, task.options.get("retry_on", BaseException))
         hopeless = unreadable or isinstance(error, StepError) or not is_retried
         has_failure_hooks = bool(self._registry.hooks_for("failure", task))
-        verdict = (has_failure_hooks and await self._ask_verdict(job, task)) or _verdict_at_claim(job.claim)
-        last = verdict == "last" or (hopeless and verdict == "retry")
+        judgement = (has_failure_hooks and await self._ask_judgement(job, task)) or _judgement_at_claim(job.claim)
+        last = judgement == "last" or (hopeless and judgement == "retry")
         text, is_cut = describe(error)
         log.error(
             "%s %s: %s",
@@ -226,11 +226,11 @@ class Executor:
         if last:
             await self._fire("failure", job, task, error)
         wait = None if hopeless else await self._retry_wait(job, task, error)
-        if has_failure_hooks and verdict != "void":  # The hooks have acted on the verdict, so it must stand.
+        if has_failure_hooks and judgement != "void":  # The hooks have acted on the judgement, so it must stand.
             return _after_run(job, "gave up" if last else "will retry", error=text, wait=wait)
         return _after_run(job, "failed" if hopeless else "errored", error=text, wait=wait)
 
-    async def _ask_verdict(self, job: RunningJob, task: Definition) -> Verdict | None:
+    async def _ask_judgement(self, job: RunningJob, task: Definition) -> Judgement | None:
         if self._judge and _is_on_loop(job, task):
             with suppress(asyncio.CancelledError):  # The job's own code has ended, so there is nothing left to stop.
                 return await asyncio.to_thread(self._judge, job.id)
@@ -298,7 +298,7 @@ def _out_of_group(error: BaseException) -> BaseException:
     return error
 
 
-def _verdict_at_claim(claim: Claim) -> Verdict:
+def _judgement_at_claim(claim: Claim) -> Judgement:
     return "last" if claim.attempt >= claim.max_attempts else "retry"
 
 

@@ -19,7 +19,7 @@ from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
-from pysqlq.values.records import ScheduleCursor, ScheduleDefinition, Tick, iso, moment
+from pysqlq.values.records import FoundSchedule, ScheduleDefinition, Tick, iso, moment
 
 log = logging.getLogger("pysqlq")
 
@@ -103,7 +103,7 @@ class Ticker:
             heapq.heappush(self._agenda, (next_times.get(name, int(now) + _RETRY_AFTER), name))
         return next_times
 
-    def _tick(self, store: Store, rows: list[ScheduleCursor], now: float) -> dict[str, int]:
+    def _tick(self, store: Store, rows: list[FoundSchedule], now: float) -> dict[str, int]:
         plans, troubled = [], []
         for row in rows:
             definition = row.definition if row.stored else self._configured[row.definition.name]
@@ -117,10 +117,10 @@ class Ticker:
             store.tick_all(self._process_id, troubled)
         return {tick.definition.name: tick.next_at for tick in (*(plan.tick for plan in plans), *troubled)}
 
-    def _plan(self, row: ScheduleCursor, now: float) -> _Plan:
+    def _plan(self, row: FoundSchedule, now: float) -> _Plan:
         """Chooses the last tick that was missed, or else the first that is due."""
         schedule = self._parse(row.definition.schedule)
-        done = max(row.cursor_at, self._passed.get(row.definition.name, 0))
+        done = max(row.done_until, self._passed.get(row.definition.name, 0))
         first = schedule.after(done)
         if first > now:
             return _Plan(Tick(row.definition, row.stored, None, first), first)

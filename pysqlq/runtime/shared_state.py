@@ -47,7 +47,7 @@ class SharedState:
     stalled_since = _Cell(10)  # Since this time, a worker has tried in vain to record or claim jobs.
     loop_hog = _Cell(11)  # This is the job that is blocking the event loop, if that is known.
     seq = _Cell(12)  # This is the number of the worker's latest call.
-    # The journal keeps its places in the next three cells, and in the two after them.
+    # The journal keeps its offsets in the next three cells, and in the two after them.
     journal_open_file = _Cell(13)
     journal_recorded = _Cell(14)
     journal_taken = _Cell(15)

@@ -139,9 +139,9 @@ def _values(field: str, what: str, low: int, high: int, names: dict[str, int] | 
             raise ScheduleError(f'"{item}" is not a valid {what} field')
         start = number(match[1]) if match[1] else low
         end = number(match[2]) if match[2] else start if match[1] and not match[3] else max(last, start)
-        step = int(match[3] or 1)
-        if not 1 <= step <= last - low + 1:
-            raise ScheduleError(f"a step of {step} does not fit the {what} field")
+        stride = int(match[3] or 1)
+        if not 1 <= stride <= last - low + 1:
+            raise ScheduleError(f"a step of {stride} does not fit the {what} field")
         span = range(start, end + 1) if start <= end else [*range(start, last + 1), *range(low, end + 1)]
-        values.update(span[::step])
+        values.update(span[::stride])
     return tuple(sorted(values))

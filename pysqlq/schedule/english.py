@@ -206,7 +206,7 @@ class _Sentence:
         return lines
 
     def _time_fields(self) -> list[str]:
-        step = f"*/{self.count}"
+        stride = f"*/{self.count}"
         offsets = {unit: ",".join(map(str, values)) for unit, values in self.offsets.items()}
         unit = self.unit
         # A range of hours with no finer interval is hourly, and so is "at minute 5" by itself.
@@ -234,7 +234,7 @@ class _Sentence:
         if implied:
             names_minutes = "minute" in self.offsets and not self.on_the_hour
             return [f"{second} {minute} {hours if names_minutes else self.hours or '*'}"]
-        return [f"{second} {step} {hours}" if self.unit == "minute" else f"{step} * {hours}"]
+        return [f"{second} {stride} {hours}" if self.unit == "minute" else f"{stride} * {hours}"]
 
     def _date_fields(self) -> str:
         if self.days and self.weekdays:

@@ -20,7 +20,7 @@ _ENGLISH = re.compile(r"[a-z]|\d+(?::\d| ?[ap]m\b)|.* every ", re.IGNORECASE)
 _PLAINLY_A_ZONE = re.compile(r"[A-Za-z][\w+-]*(?:/[A-Za-z][\w+-]*)+|(?i:utc|gmt|z)|[+-]\d\d:?\d\d", re.ASCII)
 _SEASONAL_ZONE = re.compile(r"\b(?:[A-Z][SD]T|(?:AK|[ACEW]E|NZ|SA)[SD]T|[CEMP]T|BRT|HKT|SGT)$")
 
-# Some systems keep these in a package that is seldom installed. Each has the clock of the place beside it.
+# Some systems keep these in a package that is seldom installed. Each has the clock of the zone beside it.
 _OLDER_NAMES = {
     "CET": "Europe/Brussels",
     "MET": "Europe/Brussels",
@@ -49,7 +49,7 @@ def find_zone(name: str) -> tzinfo:
 @functools.cache
 def _zone_names() -> dict[str, str]:
     names = available_timezones()
-    older = {name.lower(): place for name, place in _OLDER_NAMES.items() if place in names}
+    older = {name.lower(): zone for name, zone in _OLDER_NAMES.items() if zone in names}
     return older | {name.lower(): name for name in names}
 
 

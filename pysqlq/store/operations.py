@@ -10,14 +10,14 @@ from pysqlq.db.link import Rows
 from pysqlq.store.listings import Listings
 from pysqlq.values.records import (
     Claim,
-    ScheduleCursor,
+    FoundSchedule,
+    Judgement,
     ScheduleDefinition,
     ScheduleRow,
     SchedulesPeek,
     Step,
     StepAnswer,
     Tick,
-    Verdict,
     moment,
 )
 
@@ -83,9 +83,9 @@ class Store(Listings):
     def complete(self, process_id: int, job_id: int, result: str | None) -> None:
         self._call("complete", process_id=process_id, job_id=job_id, result=result)
 
-    def judge_error(self, process_id: int, job_id: int) -> Verdict:
-        verdict: Verdict = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
-        return verdict
+    def judge_error(self, process_id: int, job_id: int) -> Judgement:
+        judgement: Judgement = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
+        return judgement
 
     def peek(self, process_id: int, options: str | None = None) -> float | None:
         wait = self._call("peek_at", process_id=process_id, options=options)[0][0]
@@ -183,9 +183,9 @@ class Store(Listings):
     def peek_schedules(self) -> SchedulesPeek:
         return SchedulesPeek(*self._rows("peek_schedules", 2)[0])
 
-    def find_schedules(self, names: Sequence[str], most_due: int = 0) -> dict[str, ScheduleCursor]:
+    def find_schedules(self, names: Sequence[str], most_due: int = 0) -> dict[str, FoundSchedule]:
         rows = self._call("find_schedules", names=to_json(names), most_due=most_due)
-        return {row[0]: ScheduleCursor(ScheduleDefinition(*row[:6]), row[6], bool(row[7])) for row in rows}
+        return {row[0]: FoundSchedule(ScheduleDefinition(*row[:6]), row[6], bool(row[7])) for row in rows}
 
     def tick_all(self, process_id: int, ticks: Iterable[Tick]) -> dict[str, int]:
         """The ids of the jobs that were enqueued, by the names of their schedules."""

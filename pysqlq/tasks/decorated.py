@@ -115,9 +115,9 @@ def _read(code: CodeType, inner_names: frozenset[str], own: tuple[str, ...]) -> 
     for call in calls:
         # The function may also be handed to another with its arguments, as in to_thread(function, session, *args).
         words = list(map(ast.unparse, (call.func, *call.args, *call.keywords)))
-        place = next((place for place, word in enumerate(words) if word in inner_names), None)
-        if place == 0 or (place and star in words):
-            forwards.append(words[place + 1 :])
+        position = next((position for position, word in enumerate(words) if word in inner_names), None)
+        if position == 0 or (position and star in words):
+            forwards.append(words[position + 1 :])
     uses = sum(isinstance(node, ast.Name) and node.id in (arguments.varargs, arguments.varkw) for node in nodes)
     is_exact = 0 < uses == 2 * len(forwards) and all(each == [*own, star, f"**{arguments.varkw}"] for each in forwards)
     return _Forwarding(max((each.index(star) for each in forwards if star in each), default=len(own)), is_exact, taken)

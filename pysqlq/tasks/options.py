@@ -88,7 +88,7 @@ def _error_types(value: Any) -> tuple[type[BaseException], ...]:
     return types
 
 
-def _aliases(value: Any) -> tuple[str, ...]:
+def _former_names(value: Any) -> tuple[str, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise ConfigError('must be a list of names, such as ["old_name"]')
     return tuple(map(values.name, value))
@@ -104,7 +104,7 @@ def _aware_time(value: Any) -> Any:
 
 _TASK_CHECKS: dict[str, Check] = {
     "name": values.name,
-    "aliases": _aliases,
+    "aliases": _former_names,
     "queue": _or_callable(values.name),
     "priority": _or_callable(values.priority),
     "wait": _or_callable(values.seconds(0)),

@@ -17,7 +17,7 @@ class Registry:
         self.hooks = Hooks()
         self.refusal_observers: list[Callable[[str, Exception], object]] = []
         self.tasks: dict[str, Definition] = {}
-        self.by_name: dict[str, Definition] = {}  # This has the aliases too.
+        self.by_name: dict[str, Definition] = {}  # This has former names too.
         self.job_classes: dict[type, JobClass] = {}
         self.opened: dict[type | ModuleType, dict[str, tuple[Definition, bool]]] = {}
 
@@ -51,7 +51,7 @@ class Registry:
         return [name for name, task in self.by_name.items() if task.options.get("transactional")] or None
 
     def declaration(self, name: str) -> dict[str, Any]:
-        """An alias is published as a task of its own, so that the jobs under it follow the same rules."""
+        """A former name is published as a task of its own, so that the jobs under it follow the same rules."""
         task = self.by_name[name]
         wants_reports = any(self.hooks_for(event, task) for event in ("error", "failure"))
         return task.declaration() | {"name": name, "wants_reports": wants_reports}

@@ -240,25 +240,25 @@ def _drops_keys(loaded: Any, stored: Any) -> bool:
     return type(stored) is dict and len(taken) < len(stored)
 
 
-def shape_of(annotation: Any, codec: Codec, aliases: tuple[Any, ...] = ()) -> Shape:
-    """aliases are the type aliases that are being read, since one may refer to itself."""
+def shape_of(annotation: Any, codec: Codec, enclosing: tuple[Any, ...] = ()) -> Shape:
+    """enclosing has the named types that are being read, since one may refer to itself."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return shape_of(arguments[0], codec, aliases)
+        return shape_of(arguments[0], codec, enclosing)
     if isinstance(annotation, NewType):
-        return shape_of(annotation.__supertype__, codec, aliases)
+        return shape_of(annotation.__supertype__, codec, enclosing)
     named = origin or annotation
     if type(named).__name__ == "TypeAliasType":
-        if named in aliases:
+        if named in enclosing:
             return AS_IT_IS
-        return shape_of(named.__value__[arguments] if origin else named.__value__, codec, (*aliases, named))
+        return shape_of(named.__value__[arguments] if origin else named.__value__, codec, (*enclosing, named))
     if origin is Literal:
         return shape_of(functools.reduce(operator.or_, map(type, arguments)), codec)
     if isinstance(named, type) and issubclass(named, Enum):
         return _Enum((named,), codec) if named.__members__ else AS_IT_IS
     if isinstance(named, type) and hasattr(named, "__pydantic_core_schema__"):
         return AS_IT_IS if named.__qualname__ == "BaseModel" else _Models((annotation,), codec)
-    parts = [shape_of(argument, codec, aliases) for argument in arguments if argument is not ...]
+    parts = [shape_of(argument, codec, enclosing) for argument in arguments if argument is not ...]
     if all(part is AS_IT_IS for part in parts):
         return AS_IT_IS
     if origin in (Union, UnionType):

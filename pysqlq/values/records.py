@@ -13,7 +13,7 @@ COMMAND_TASK = "pysqlq.command"
 REPORT_TASK = "pysqlq.report"
 
 # What sqlq_judge_error says of an error.
-Verdict = Literal["retry", "last", "void"]
+Judgement = Literal["retry", "last", "void"]
 
 
 def moment(epoch: float) -> datetime:
@@ -229,17 +229,17 @@ class ScheduleRow:
     definition: ScheduleDefinition
     stored: bool
     active: bool
-    cursor_at: float
+    done_until: float  # Ticks up to this time are done with.
     last_run_at: float | None
     last_job_id: int | None
     now: float
 
 
-class ScheduleCursor(NamedTuple):
+class FoundSchedule(NamedTuple):
     """A row of sqlq_find_schedules."""
 
     definition: ScheduleDefinition
-    cursor_at: float
+    done_until: float  # Ticks up to this time are done with.
     stored: bool
 
 

@@ -11,11 +11,11 @@ from pysqlq.values.stats import Period
 
 
 class Span(NamedTuple):
-    """Its step is the length of the periods that the database gives for it."""
+    """`period` is the length in seconds of those that the database gives for it."""
 
     name: str
     seconds: int
-    step: int
+    period: int
     per: str
     start: str
 
@@ -47,19 +47,19 @@ class Chart(NamedTuple):
 
 
 class Timeline:
-    """The steps of a span that ends now."""
+    """The periods of a span that ends now."""
 
     def __init__(self, span: Span, now: int) -> None:
         self.span = span
-        self.count = span.seconds // span.step
-        self._first = now // span.step - self.count + 1
+        self.count = span.seconds // span.period
+        self._first = now // span.period - self.count + 1
 
     def gather(
         self, points: Iterable[tuple[int, float]], join: Callable[[float, float], float] = operator.add
     ) -> list[float]:
         values = [0.0] * self.count
         for at, value in points:
-            if 0 <= (position := at // self.span.step - self._first) < self.count:
+            if 0 <= (position := at // self.span.period - self._first) < self.count:
                 values[position] = join(values[position], value)
         return values
 
@@ -80,7 +80,7 @@ class Timeline:
             Bar(
                 position,
                 max(100 * value / top, 1),
-                f"{moment((self._first + position) * self.span.step):%H:%M} UTC: {show(value)}",
+                f"{moment((self._first + position) * self.span.period):%H:%M} UTC: {show(value)}",
             )
             for position, value in enumerate(values)
             if value > 0
@@ -143,4 +143,4 @@ def _outcomes(periods: list[Period], timeline: Timeline) -> tuple[list[float], l
 
 def _round_up(value: float) -> float:
     scale = 10.0 ** math.floor(math.log10(value))
-    return next(step * scale for step in (1, 2, 3, 4, 5, 6, 8, 10, 20) if step * scale >= value)
+    return next(factor * scale for factor in (1, 2, 3, 4, 5, 6, 8, 10, 20) if factor * scale >= value)

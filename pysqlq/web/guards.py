@@ -46,9 +46,9 @@ def token_required(token: str) -> Authorize:
     """Loopback also lets in other local users and a proxy's visitors, so all but /metrics needs the token too."""
 
     def authorize(request: Request) -> bool | AnyResponse:
-        verdict = loopback_only(request)
-        if verdict is not True or request.path == "/metrics":
-            return verdict
+        answer = loopback_only(request)
+        if answer is not True or request.path == "/metrics":
+            return answer
         # A host's ports share their cookies. The port is the one that the browser sees, which a tunnel changes.
         port = request.host.rpartition(":")[2]
         cookie = f"pysqlq_access_{port if port.isascii() and port.isdigit() else 'default'}"
@@ -100,10 +100,10 @@ def install(app: Flask, authorize: Authorize | None, read_only: bool) -> None:
     def guard() -> AnyResponse | None:
         if authorize is None:
             return _plain("Nothing is served until create_app() is given an authorize callback.", 403)
-        verdict = authorize(request)
+        answer = authorize(request)
         # Being truthy is not enough, as a coroutine or a function that was never called must let nobody in.
-        if verdict is not True:
-            return verdict if isinstance(verdict, AnyResponse) else _plain("You may not see this.", 403)
+        if answer is not True:
+            return answer if isinstance(answer, AnyResponse) else _plain("You may not see this.", 403)
         g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
         g.nonce = secrets.token_urlsafe(12)  # It tells this page's forms from the same ones on another.
         if any("\0" in value for value in request.values.values()):

@@ -93,9 +93,9 @@ def test_running_a_schedule_by_hand_is_its_last_run_and_moves_no_tick(db):
     db.advance(100)
     db.store.put_schedule(definition._replace(args="[2]"), stored=False)
     (row,) = db.store.list_schedules()
-    assert (row.cursor_at, row.last_run_at, row.last_job_id) == (START + 100, START, first)
+    assert (row.done_until, row.last_run_at, row.last_job_id) == (START + 100, START, first)
     db.advance(100)
     second = db.store.run_schedule("nightly", None)
     (row,) = db.store.list_schedules()
-    assert (row.cursor_at, row.last_run_at, row.last_job_id) == (START + 100, START + 200, second)
+    assert (row.done_until, row.last_run_at, row.last_job_id) == (START + 100, START + 200, second)
     assert [(db.job(each).args, db.job(each).queue) for each in (first, second)] == [([1], "q"), ([2], "q")]

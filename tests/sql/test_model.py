@@ -379,7 +379,7 @@ class SchedulesMachine(RuleBasedStateMachine):
 
     @invariant()
     def schedules_agree(self):
-        due = {name: found.cursor_at for name, found in self.db.store.find_schedules([], 9).items()}
+        due = {name: found.done_until for name, found in self.db.store.find_schedules([], 9).items()}
         assert due == self.model.due()
         assert self.db.store.peek_schedules() == (self.model.now, min(self.model.next_at.values(), default=None))
         assert sum(self.db.counts().values()) == self.model.ticks

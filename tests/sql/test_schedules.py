@@ -54,9 +54,9 @@ def test_only_a_changed_schedule_starts_afresh(db, scheduler):
     db.store.put_schedule(DAILY, stored=False)
     db.advance(100)
     db.store.put_schedule(DAILY._replace(args="[2]"), stored=False)
-    assert db.store.list_schedules()[0].cursor_at == START
+    assert db.store.list_schedules()[0].done_until == START
     db.store.put_schedule(DAILY._replace(schedule="@hourly"), stored=False)
-    assert db.store.list_schedules()[0].cursor_at == START + 100
+    assert db.store.list_schedules()[0].done_until == START + 100
 
 
 def test_a_configured_schedule_is_active_while_a_scheduler_has_it(db, scheduler):

@@ -84,7 +84,7 @@ class Backend(BaseTaskBackend):
 
 
 def _find(name: str) -> DjangoTask | None:
-    return _known.get(name) or next((known for known in list(_known.values()) if name in known.aliases), None)
+    return _known.get(name) or next((known for known in list(_known.values()) if name in known.former_names), None)
 
 
 def discover() -> None:

@@ -29,7 +29,7 @@ class DjangoTask:
         run.__dict__["__signature__"] = signature_for(task)
         run.__module__ = task.func.__module__
         self.declared = client.task(run, **options_of(task))
-        self.aliases = self.declared.definition.options.get("aliases", ())
+        self.former_names = self.declared.definition.options.get("aliases", ())
         self.declared.on("success")(functools.partial(self._finish, TaskResultStatus.SUCCESSFUL))
         self.declared.on("failure")(functools.partial(self._finish, TaskResultStatus.FAILED))
 

@@ -83,12 +83,12 @@ def _server_url(scheme: str, parameters: dict[str, Any]) -> str:
         value = parameters.pop(name, None) or ""
         return quote(value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape"), safe="")
 
-    login, database, place = f"{take('user')}:{take('password')}".removesuffix(":"), take("database"), ""
+    login, database, address = f"{take('user')}:{take('password')}".removesuffix(":"), take("database"), ""
     # Lists of hosts and ports stay among the options, where libpq pairs them as it does for Django.
     if not any("," in str(parameters.get(name)) for name in ("host", "port")):
-        place = f"{take('host')}:{take('port')}".removesuffix(":")
+        address = f"{take('host')}:{take('port')}".removesuffix(":")
     query = urlencode(parameters, quote_via=quote)
-    return f"{scheme}://{login and f'{login}@'}{place}/{database}{query and f'?{query}'}"
+    return f"{scheme}://{login and f'{login}@'}{address}/{database}{query and f'?{query}'}"
 
 
 def _sqlite_url(name: str) -> str:

@@ -174,8 +174,8 @@ class Heartbeats:
             self._prune(store)
 
     def _prune(self, store: Store) -> None:
-        for _, kind, hostname, pid, released in store.prune(self._process_id):
-            log.warning("%s %s:%s stopped its heartbeats; %d of its jobs were released", kind, hostname, pid, released)
+        for _, kind, hostname, pid, count in store.prune(self._process_id):
+            log.warning("%s %s:%s stopped its heartbeats; %d of its jobs were released", kind, hostname, pid, count)
 
 
 def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:
@@ -186,8 +186,8 @@ def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:
         if scope and process.pid_scope == scope and process.pid and not ours and _is_gone(process.pid):
             if process.supervisor_id and _supervisor_lives(store, process.supervisor_id):
                 continue  # Its own supervisor will deregister it, and knows which jobs it was running.
-            released = store.deregister(process.id, crashed=True)
-            log.warning("%s %d on this host is gone; %d of its jobs were released", process.kind, process.pid, released)
+            count = store.deregister(process.id, crashed=True)
+            log.warning("%s %d on this host is gone; %d of its jobs were released", process.kind, process.pid, count)
 
 
 def _supervisor_lives(store: Store, supervisor_id: int) -> bool:

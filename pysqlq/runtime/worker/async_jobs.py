@@ -45,7 +45,7 @@ class AsyncJobs:
         self._stalls = Stalls(_STOP_POLL)
         self._free = deque(JobEntry(shared, index, self._stalls) for index in entry_indexes)
         self._loop: asyncio.AbstractEventLoop | None = None
-        # A task has no job until its first step. The loop itself keeps only weak references.
+        # A task has no job until it first runs. The loop itself keeps only weak references.
         self._tasks: dict[asyncio.Task[None], RunningJob | None] = {}
         self._jobless = 0
         self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()

@@ -1,4 +1,4 @@
-"""One thread's, or one async job's, place in the shared state. It tells the job there when to stop."""
+"""One thread's, or one async job's, cells in the shared state. It tells the job there when to stop."""
 
 import time
 

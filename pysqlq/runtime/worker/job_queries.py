@@ -9,7 +9,7 @@ from pysqlq.db.pool import Pool
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Busy, DatabaseError
 from pysqlq.store import Store
-from pysqlq.values.records import Verdict
+from pysqlq.values.records import Judgement
 
 
 class JobQueries:
@@ -28,7 +28,7 @@ class JobQueries:
         finally:
             self._lock.release()
 
-    def judge_error(self, job_id: int) -> Verdict | None:
+    def judge_error(self, job_id: int) -> Judgement | None:
         """Whether an error fails the job for good. Gives None if the database can't be asked."""
         try:
             with self.store(timeout=1) as store:

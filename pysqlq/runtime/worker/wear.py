@@ -1,4 +1,4 @@
-"""Whether a worker has run so many jobs, or grown so large, that a fresh one should take its place."""
+"""Whether a worker has run so many jobs, or grown so large, that a fresh one should replace it."""
 
 import resource
 import sys

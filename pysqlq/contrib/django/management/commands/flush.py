@@ -14,7 +14,7 @@ from pysqlq.contrib.django.flushing import flush_empties_queue
 
 
 def _hidden_command() -> type:
-    """This command takes the place of Django's, or of that of an app which is listed after this one."""
+    """This command replaces Django's, or that of an app which is listed after this one."""
     configs = list(apps.get_app_configs())
     later = configs[configs.index(apps.get_app_config("pysqlq")) + 1 :]
     owners = (config.name for config in later if "flush" in find_commands(os.path.join(config.path, "management")))
