@@ -1,15 +1,13 @@
+import gc
 import os
-import secrets
-import shutil
 from contextlib import ExitStack, closing
 
 import pytest
 
 from pysqlq import Client
-from pysqlq.db.install.migrate import migrate
-from pysqlq.db.url import parse_url
 from tests.support.database import Database, private_queue
-from tests.support.servers import NotInstalled, OwnServer, find_server
+from tests.support.databases import Databases, missing
+from tests.support.servers import NotInstalled
 from tests.support.site import Site
 
 pytest_plugins = ["pytester"]
@@ -37,9 +35,8 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("kind", wanted)
 
 
-def missing(reason):
-    """Skips loudly, except in CI."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"MISSING: {reason}")
+def pytest_collection_finish():
+    gc.freeze()  # The thousands of collected tests stay to the end, and each full collection would walk them all.
 
 
 def pytest_runtest_setup(item):
@@ -61,52 +58,9 @@ def own_folder_for_inner_pytests(tmp_path_factory):
     os.environ["PYTEST_DEBUG_TEMPROOT"] = str(tmp_path_factory.mktemp("inner"))
 
 
-class Databases:
-    def __init__(self, folder):
-        self._folder = folder
-        self._servers = {}
-        self._created = []
-        self._migrated = {}
-
-    def server(self, kind):
-        if kind != "sqlite" and kind not in self._servers:
-            try:
-                self._servers[kind] = find_server(kind)
-            except NotInstalled as error:
-                missing(error)
-        return self._servers.get(kind)
-
-    def create(self, kind):
-        name = f"sqlq_test_{secrets.token_hex(4)}"
-        if kind == "sqlite":
-            return f"sqlite:///{self._folder / name}.db"
-        url = self.server(kind).create_database(name)
-        self._created.append((kind, name))
-        return url
-
-    def with_schema(self, kind):
-        """On a server all tests share one database. On SQLite each gets a copy of one."""
-        if kind not in self._migrated:
-            url = self.create(kind)
-            migrate(parse_url(url))
-            self._migrated[kind] = url
-        if kind != "sqlite":
-            return self._migrated[kind]
-        url = self.create(kind)
-        shutil.copy(parse_url(self._migrated[kind]).database, parse_url(url).database)
-        return url
-
-    def remove(self):
-        for kind, name in self._created:
-            if not isinstance(self._servers[kind], OwnServer):  # Such a server is about to go, with all that it holds.
-                self._servers[kind].drop_database(name)
-        for server in self._servers.values():
-            server.remove()
-
-
 @pytest.fixture(scope="session")
-def databases(tmp_path_factory):
-    found = Databases(tmp_path_factory.mktemp("sqlite"))
+def databases():
+    found = Databases()
     yield found
     found.remove()
 
@@ -120,12 +74,11 @@ def blank_db(kind, databases):
 
 
 @pytest.fixture
-def db(kind, databases):
-    """An empty queue."""
-    database = Database(kind, databases.with_schema(kind), databases.server(kind))
-    database.empty()
-    yield database
-    database.close()
+def db(kind, databases, request):
+    """An empty queue. A test for SQLite alone may be about the file itself, so it gets one of its own."""
+    only = request.node.get_closest_marker("only")
+    with databases.empty_queue(kind, in_own_file=bool(only) and only.args == ("sqlite",)) as database:
+        yield database
 
 
 @pytest.fixture

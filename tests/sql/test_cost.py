@@ -105,6 +105,7 @@ def test_an_old_snapshot_leaves_the_order_alone_and_slows_no_look_for_cancels(bl
 
 def at_two_sizes(db, small, measure):
     """The effort of one call, after the same preparation at two sizes."""
+    db.reconnect()
     if db.dialect == "mysql":
         db.link.run_script("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
     found = []
@@ -238,7 +239,7 @@ def test_statistics_from_any_moment_leave_each_call_in_step_with_its_jobs(db, mo
 def test_a_connection_that_keeps_its_statistics_still_enqueues_and_finishes_in_step(db, monkeypatch):
     """The application's own connection does, and so does a worker in another language."""
     db.enqueue()
-    monkeypatch.setattr(db, "link", borrow(db.application_connection(autocommit=True)))
+    monkeypatch.setattr(db, "_link", borrow(db.application_connection(autocommit=True)))
     db.store = Store(db.link)
     db.query("ANALYZE")
     db.enqueue_many(20_000)

@@ -162,6 +162,7 @@ def test_large_arguments_tick_whole(db):
 
 
 def test_the_cost_of_one_schedule_does_not_follow_the_number_of_others(db, client, monkeypatch):
+    db.reconnect()
     connections = parts_of(client).connections
     monkeypatch.setattr(type(connections), "store", lambda _: nullcontext(Store(db.link)))
 

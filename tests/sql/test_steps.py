@@ -273,6 +273,7 @@ def test_a_bad_entry_is_refused_with_its_whole_call(db, entry, message):
 
 
 def test_backlogs_of_sleepers_and_of_steps_slow_neither_a_claim_nor_a_step(db, pytestconfig):
+    db.reconnect()
     if db.dialect == "mysql":
         db.link.run_script("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
     worker = db.worker()

@@ -27,6 +27,8 @@ def test_clearing_gains_on_a_worker_however_seldom_it_gets_a_turn(db):
 
 
 def test_the_cost_of_clearing_and_dispatching_does_not_follow_the_backlog(db):
+    db.reconnect()
+
     def efforts(size):
         db.empty()
         db.set_clock()

@@ -3,6 +3,7 @@
 import itertools
 import json
 import platform
+import re
 import sqlite3
 import time
 from contextlib import closing, contextmanager, suppress
@@ -29,7 +30,8 @@ def wait_until(condition, timeout=60):
 
 
 class Database:
-    def __init__(self, kind, url, server=None):
+    def __init__(self, kind, url, server=None, link=None):
+        """link is a connection that an earlier test has handed on."""
         self.kind = kind
         self.url = url
         self.server = server
@@ -39,11 +41,21 @@ class Database:
         self.now = None
         self._opened = []
         self._process_ids = itertools.count(1)
-        self.reconnect()
+        self._link = link or connect(parse_url(url), 120)
+        self._may_be_altered = False
+        self.store = Store(self._link)
+
+    @property
+    def link(self):
+        """A test may do anything to the session through this, so the connection then serves no later test."""
+        self._may_be_altered = True
+        return self._link
 
     def reconnect(self):
-        self.link = self.connect()
-        self.store = Store(self.link)
+        """The new connection has no cached plans."""
+        self._opened.append(self._link)
+        self._link = connect(parse_url(self.url), 120)
+        self.store = Store(self._link)
 
     def connect(self):
         self._opened.append(connect(parse_url(self.url), 120))
@@ -80,20 +92,29 @@ class Database:
         return Store(borrow(connection))
 
     def close(self):
+        if link := self.hand_on():
+            link.close()
+
+    def hand_on(self):
+        """Ends the test's use of the database. Returns the main connection, still open, if it is as good as new."""
         for connection in self._opened:
-            if connection is not self.link:
-                with suppress(pymysql.Error):
-                    connection.close()
+            with suppress(pymysql.Error):
+                connection.close()
         if self.now is not None and self.dialect != "mysql":
             clock = "clock" if self.dialect == "sqlite" else "now"
-            self.link.run_script(scripts.definition(scripts.files(self.dialect)[clock]))
-        self.link.close()
+            self._link.run_script(scripts.definition(scripts.files(self.dialect)[clock]))
+        if self._may_be_altered or not (self._link.is_usable() and self._link.autocommits()):
+            self._link.close()
+            return None
+        if self.now is not None and self.dialect == "mysql":
+            self._link.run_script("SET timestamp = DEFAULT")
+        return self._link
 
     def empty(self):
         tables = ["job_rows", "slots", "processes", "process_queues", "pauses", "queues", "tasks", "schedules"]
         tables += ["declarations", "unknown_tasks", "tallies", "task_stats", "deaths", "forms", *self._tie_tables()]
         tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
-        self.link.run_script(
+        self._link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
         self.query("UPDATE sqlq_fairness SET is_used = FALSE, cursors = NULL")
@@ -102,12 +123,13 @@ class Database:
         self.store.publish({"settings": {}})
 
     def query(self, statement, **parameters):
-        return [tuple(row) for row in self.link.run(statement, parameters)]
+        self._may_be_altered |= not re.match(r"\s*(SELECT|INSERT|UPDATE|DELETE) ", statement)
+        return [tuple(row) for row in self._link.run(statement, parameters)]
 
     def set_clock(self, epoch=START):
         """Stops the database's clock. On MySQL, for this connection only."""
         self.now = epoch
-        self.link.run_script(
+        self._link.run_script(
             {
                 "postgres": "CREATE OR REPLACE FUNCTION sqlq_now() RETURNS timestamptz LANGUAGE sql VOLATILE "
                 f"AS 'SELECT to_timestamp({epoch})'",

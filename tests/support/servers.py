@@ -1,4 +1,4 @@
-"""Throwaway database servers on loopback, with their default, durable settings."""
+"""Throwaway database servers on loopback. They have their default, durable settings unless a caller says otherwise."""
 
 import os
 import pwd
@@ -17,6 +17,15 @@ import psutil
 from pysqlq import DatabaseError
 from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
+
+# These spare a server the work of outlasting a power cut. They change no lock, plan or answer.
+NOT_DURABLE = {
+    "postgres": ["--fsync=off", "--full_page_writes=off"],
+    "mariadb": ["--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0"],
+    "mysql": ["--innodb-flush-log-at-trx-commit=0"],
+}
+MEMORY = Path("/dev/shm")
+ROOM_FOR_BACKLOGS = 12 * 2**30
 
 
 class NotInstalled(Exception):
@@ -43,8 +52,17 @@ def unprivileged():
     return {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
 
 
-def server_folder():
-    folder = Path(tempfile.mkdtemp(prefix="pysqlq-test-"))
+def memory_if_roomy():
+    """A folder whose files never reach a disk, or None for the usual temporary folder."""
+    if not os.access(MEMORY, os.W_OK):
+        return None
+    return (
+        MEMORY if min(shutil.disk_usage(MEMORY).free, psutil.virtual_memory().available) > ROOM_FOR_BACKLOGS else None
+    )
+
+
+def server_folder(inside=None):
+    folder = Path(tempfile.mkdtemp(prefix="pysqlq-test-", dir=inside))
     if owner := unprivileged():
         os.chown(folder, owner["user"], owner["group"])
     return folder
@@ -96,19 +114,19 @@ class Server:
 
 
 class OwnServer(Server):
-    def __init__(self, kind, *options, address="127.0.0.1", copy_of=None):
+    def __init__(self, kind, *options, address="127.0.0.1", copy_of=None, durable=True):
         """copy_of is a PostgreSQL server, whose standby this one becomes."""
         self.port = free_port()
         scheme = "postgresql://postgres" if kind == "postgres" else "mysql://root"
         super().__init__(kind, f"{scheme}@127.0.0.1:{self.port}/{'postgres' if kind == 'postgres' else 'mysql'}")
-        self.folder = server_folder()
+        self.folder = server_folder(None if durable else memory_if_roomy())
         self._user = {} if kind == "mysql" else unprivileged()
         try:
             install, self._command = getattr(self, f"_{kind}")(self.folder / "data", address)
         except NotInstalled:
             shutil.rmtree(self.folder)
             raise
-        self._command += options
+        self._command += [*([] if durable else NOT_DURABLE[kind]), *options]
         if copy_of:
             install = [program("pg_basebackup", "postgresql"), "-d", copy_of.admin_url, "-D", self.folder / "data"]
             install += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
@@ -216,6 +234,6 @@ class OwnServer(Server):
         shutil.rmtree(self.folder)
 
 
-def find_server(kind):
+def find_server(kind, *, durable=True):
     url = os.environ.get(f"PYSQLQ_TEST_{kind.upper()}_URL")
-    return Server(kind, url) if url else OwnServer(kind)
+    return Server(kind, url) if url else OwnServer(kind, durable=durable)

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from pysqlq import Client
+from tests.support.commands import run_command
 from tests.support.database import wait_until
 
 APP = Path(__file__).with_name("app.py")
@@ -100,15 +101,7 @@ class Site:
         self.write(file, "".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
 
     def run(self, *arguments, status=0, stdin="", **environment):
-        done = subprocess.run(
-            [sys.executable, "-m", "pysqlq", *map(str, arguments)],
-            cwd=self.folder,
-            env=self.environment | environment,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        done = run_command(list(map(str, arguments)), self.folder, self.environment | environment, stdin)
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
