@@ -237,7 +237,7 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     started_at         DATETIME(6) NOT NULL,
     heartbeat_at       DATETIME(6) NOT NULL,
     steady_since       DATETIME(6) NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           BIGINT NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
+    finished           BIGINT NOT NULL DEFAULT 0,  -- These three are unused, but the driver of 0.2.0 checks for them.
     retried            BIGINT NOT NULL DEFAULT 0,
     failed             BIGINT NOT NULL DEFAULT 0,
     seq                BIGINT NOT NULL DEFAULT 0,
@@ -332,7 +332,8 @@ CREATE TABLE IF NOT EXISTS sqlq_settings (
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_settings (id) VALUES (1);
 
--- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+-- Running totals of outcomes, noted each minute for a day. Row -1, in an upgraded database, has what sqlq_totals adds to the
+-- tasks' figures. Row 0 is unused, but the driver of 0.2.0 checks for it.
 CREATE TABLE IF NOT EXISTS sqlq_samples (
     taken_at    BIGINT PRIMARY KEY,  -- seconds since 1970
     finished    BIGINT NOT NULL DEFAULT 0,

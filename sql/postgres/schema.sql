@@ -285,7 +285,7 @@ CREATE TABLE sqlq_processes (
     started_at         timestamptz NOT NULL,
     heartbeat_at       timestamptz NOT NULL,
     steady_since       timestamptz NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           bigint NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
+    finished           bigint NOT NULL DEFAULT 0,  -- These three are unused, but the driver of 0.2.0 checks for them.
     retried            bigint NOT NULL DEFAULT 0,
     failed             bigint NOT NULL DEFAULT 0,
     seq                bigint NOT NULL DEFAULT 0,
@@ -379,7 +379,8 @@ CREATE TABLE sqlq_settings (
 );
 INSERT INTO sqlq_settings (id) VALUES (1) ON CONFLICT DO NOTHING;
 
--- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+-- Running totals of outcomes, noted each minute for a day. Row -1, in an upgraded database, has what sqlq_totals adds to the
+-- tasks' figures. Row 0 is unused, but the driver of 0.2.0 checks for it.
 CREATE TABLE sqlq_samples (
     taken_at    bigint PRIMARY KEY,  -- seconds since 1970
     finished    bigint NOT NULL DEFAULT 0,

@@ -190,7 +190,7 @@ CREATE TABLE sqlq_processes (
     started_at         REAL NOT NULL,
     heartbeat_at       REAL NOT NULL,
     steady_since       REAL NOT NULL,  -- start of the current unbroken run of heartbeats
-    finished           INTEGER NOT NULL DEFAULT 0,  -- kept here so that workers share no counter
+    finished           INTEGER NOT NULL DEFAULT 0,  -- These three are unused, but the driver of 0.2.0 checks for them.
     retried            INTEGER NOT NULL DEFAULT 0,
     failed             INTEGER NOT NULL DEFAULT 0,
     seq                INTEGER NOT NULL DEFAULT 0,
@@ -284,7 +284,8 @@ CREATE TABLE sqlq_settings (
 );
 INSERT OR IGNORE INTO sqlq_settings (id) VALUES (1);
 
--- Running totals of outcomes, noted each minute for a day. Row 0 holds those of the processes that have left.
+-- Running totals of outcomes, noted each minute for a day. Row -1, in an upgraded database, has what sqlq_totals adds to the
+-- tasks' figures. Row 0 is unused, but the driver of 0.2.0 checks for it.
 CREATE TABLE sqlq_samples (
     taken_at    INTEGER PRIMARY KEY,  -- seconds since 1970
     finished    INTEGER NOT NULL DEFAULT 0,

@@ -90,8 +90,7 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_issue_tokens(p_process_id, p_claims, v_transactional);
         END IF;
         UPDATE sqlq_processes
-        SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, finished = finished + v_successes + v_completed,
-            heartbeat_at = UTC_TIMESTAMP(6)
+        SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, heartbeat_at = UTC_TIMESTAMP(6)
         WHERE id = p_process_id;
     END IF;
     CALL sqlq_end(v_own, TRUE);

@@ -1,15 +1,15 @@
 -- sqlq_forget_process(process_id, crashed, running, OUT released): the body of sqlq_deregister, which sqlq_prune shares.
--- Locks: waits for the process's row, then its jobs in id order, then the row of totals, then as sqlq_choose_rules.
+-- Locks: waits for the process's row, then its jobs in id order, then as sqlq_choose_rules.
 DROP PROCEDURE IF EXISTS sqlq_forget_process;
 CREATE PROCEDURE sqlq_forget_process(p_process_id BIGINT, p_crashed BOOLEAN, p_running LONGTEXT CHARSET utf8mb4, OUT p_released INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_counted, v_carries BOOLEAN;
+    DECLARE v_is_held, v_carries BOOLEAN;
     DECLARE v_company, v_completed INT DEFAULT 0;
     DECLARE v_ids, v_outcomes, v_cursors LONGTEXT CHARSET utf8mb4;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
     CALL sqlq_allow_long_lists();
-    SELECT kind = 'worker', fingerprint IS NOT NULL, fair_cursors INTO v_counted, v_carries, v_cursors
+    SELECT fingerprint IS NOT NULL, fair_cursors INTO v_carries, v_cursors
     FROM sqlq_processes WHERE id = p_process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues WHERE process_id = p_process_id;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO p_released, v_ids
@@ -25,14 +25,9 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_close_tokens(p_process_id, v_outcomes, v_completed);
         CALL sqlq_settle_claims(p_process_id, v_outcomes);
     END IF;
-    IF v_counted THEN
-        UPDATE sqlq_processes p STRAIGHT_JOIN sqlq_samples s ON s.taken_at = 0
-        SET s.finished = s.finished + p.finished + v_completed, s.retried = s.retried + p.retried, s.failed = s.failed + p.failed
-        WHERE p.id = p_process_id;
-    END IF;
     IF v_cursors IS NOT NULL THEN
-        SELECT COUNT(*) INTO v_counted FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED;
-        IF v_counted THEN
+        SELECT COUNT(*) INTO v_is_held FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED;
+        IF v_is_held THEN
             UPDATE sqlq_fairness SET cursors = v_cursors WHERE id = 1;
         END IF;
     END IF;

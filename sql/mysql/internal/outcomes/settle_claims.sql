@@ -68,8 +68,6 @@ SQL SECURITY INVOKER BEGIN
     IF v_any_long THEN
         CALL sqlq_settle_long_jobs(p_outcomes, v_settlements);
     END IF;
-    UPDATE sqlq_processes SET retried = retried + v_retried, failed = failed + COALESCE(JSON_LENGTH(v_failed), 0)
-    WHERE id = p_process_id;
     IF v_ids IS NOT NULL AND (v_any_key OR v_unstarted_holders IS NOT NULL) THEN  -- The keys are locked by now.
         CALL sqlq_delete_unique_keys(v_ids, NULL);
     END IF;

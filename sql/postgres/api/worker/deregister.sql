@@ -2,7 +2,7 @@
 -- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
 -- are charged a crash, and the death is noted. Safe to repeat.
 -- Returns one row: released, the number of jobs.
--- Locks: waits for the process's row, then its jobs in id order, then the row of totals, then as sqlq_choose_rules.
+-- Locks: waits for the process's row, then its jobs in id order, then as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -15,7 +15,6 @@ DECLARE
     v_cursors jsonb;
     v_outcomes jsonb;
     v_by_id jsonb;
-    v_completed integer := 0;
 BEGIN
     SELECT fingerprint, fair_cursors INTO v_fingerprint, v_cursors FROM sqlq_processes WHERE id = process_id FOR UPDATE;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
@@ -30,17 +29,14 @@ BEGIN
             'id', job_id, 'company', cardinality(v_running),
             'outcome', CASE WHEN NOT crashed OR job_id <> ALL (v_running) THEN 'interrupted'
                             WHEN cardinality(v_running) = 1 THEN 'crashed alone' ELSE 'crashed' END) o;
-        v_completed := sqlq_close_tokens(process_id, v_outcomes);
+        PERFORM sqlq_close_tokens(process_id, v_outcomes);
         PERFORM sqlq_settle_claims(process_id, v_by_id);
     END IF;
     UPDATE sqlq_fairness SET cursors = v_cursors
     WHERE v_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
     INSERT INTO sqlq_deaths (process_id, kind, hostname, pid, heartbeat_at, noticed_at, released)
     SELECT id, kind, hostname, pid, heartbeat_at, sqlq_now(), released FROM sqlq_processes WHERE id = process_id AND crashed;
-    WITH gone AS (DELETE FROM sqlq_processes WHERE id = process_id RETURNING *)
-    UPDATE sqlq_samples s
-    SET finished = s.finished + gone.finished + v_completed, retried = s.retried + gone.retried, failed = s.failed + gone.failed
-    FROM gone WHERE s.taken_at = 0 AND gone.kind = 'worker';
+    DELETE FROM sqlq_processes WHERE id = process_id;
     IF v_fingerprint IS NOT NULL THEN
         PERFORM sqlq_choose_rules();
     END IF;

@@ -40,11 +40,11 @@ BEGIN
         v_filter := sqlq_task_filter(process_id, options);
         IF outcomes <> '[]' THEN
             IF v_process.transactional IS NOT NULL THEN
-                v_process.finished := v_process.finished + sqlq_close_tokens(process_id, outcomes);
+                PERFORM sqlq_close_tokens(process_id, outcomes);
             END IF;
             v_handed := sqlq_hand_over(v_process, outcomes, idle, v_start_within, v_filter.names, v_filter.is_listed);
             idle := idle - v_handed;
-            v_process.finished := v_process.finished + sqlq_record_outcomes(process_id, outcomes);
+            PERFORM sqlq_record_outcomes(process_id, outcomes);
             v_filter := sqlq_task_filter(process_id, options);  -- An outcome may have added an unknown task.
         END IF;
         PERFORM sqlq_free_expired_slots(), sqlq_follow_notes();
@@ -70,7 +70,7 @@ BEGIN
                 WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = seq AND j.rate_gate IS NOT NULL));
         END IF;
         UPDATE sqlq_processes p
-        SET seq = v_process.seq, suspect_id = v_process.suspect_id, finished = v_process.finished, heartbeat_at = sqlq_now()
+        SET seq = v_process.seq, suspect_id = v_process.suspect_id, heartbeat_at = sqlq_now()
         WHERE p.id = v_process.id RETURNING p.fair_cursors INTO v_process.fair_cursors;
     END IF;
 

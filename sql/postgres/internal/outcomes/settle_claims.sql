@@ -76,7 +76,6 @@ BEGIN
     )
     SELECT jsonb_object_agg(id, jsonb_build_object('outcome', outcome, 'step', step, 'ending', ending, 'wait', wait, 'error', error,
                                                    'suspect_group', suspect_group, 'run_time', run_time)) AS settlements,
-           count(*) FILTER (WHERE step = 'retry') AS retried,
            array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
            array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
            array_agg(id) FILTER (WHERE outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
@@ -90,8 +89,6 @@ BEGIN
     IF v_jobs.long IS NOT NULL THEN
         PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
     END IF;
-    UPDATE sqlq_processes SET retried = retried + v_decided.retried, failed = failed + coalesce(cardinality(v_decided.failed), 0)
-    WHERE id = p_process_id AND (v_decided.retried > 0 OR v_decided.failed IS NOT NULL);
     -- Their keys are locked by now, so this waits for nothing.
     DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(
         SELECT (SELECT k.ctid FROM sqlq_unique_keys k WHERE (k.task, k.unique_key, k.job_id) = (j.task, j.unique_key, j.id))

@@ -2,5 +2,5 @@
 -- Locks: none.
 
 -- statement: read
-SELECT taken_at, finished, retried, failed, oldest_wait FROM sqlq_samples WHERE taken_at > (SELECT now FROM sqlq_clock) - :since
+SELECT taken_at, finished, retried, failed, oldest_wait FROM sqlq_samples WHERE taken_at > max((SELECT now FROM sqlq_clock) - :since, 0)
 UNION ALL SELECT taken_at, finished, retried, failed, NULL FROM sqlq_totals;

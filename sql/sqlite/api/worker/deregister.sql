@@ -22,10 +22,6 @@ BEGIN
                                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END))
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;
     UPDATE sqlq_fairness SET cursors = p.fair_cursors FROM sqlq_processes p WHERE p.id = NEW.process_id AND p.fair_cursors IS NOT NULL;
-    UPDATE sqlq_samples
-    SET finished = sqlq_samples.finished + p.finished, retried = sqlq_samples.retried + p.retried,
-        failed = sqlq_samples.failed + p.failed
-    FROM sqlq_processes p WHERE taken_at = 0 AND p.id = NEW.process_id AND p.kind = 'worker';
     DELETE FROM sqlq_processes WHERE id = NEW.process_id AND fingerprint IS NOT NULL;
     INSERT INTO sqlq_choose_rules SELECT now FROM sqlq_clock WHERE changes();
     DELETE FROM sqlq_processes WHERE id = NEW.process_id;

@@ -39,7 +39,6 @@ BEGIN
         FROM json_each(NEW.settlements) LIMIT -1) s  -- With a limit, each value is read from the JSON only once.
     WHERE id = s.job_id;
     INSERT INTO sqlq_settle_long_jobs VALUES (NEW.settlements, NEW.now);
-    UPDATE sqlq_processes SET retried = retried + json_array_length(NEW.retries), failed = failed + json_array_length(NEW.failed) WHERE id = NEW.process_id;
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT * FROM (SELECT 'failed', NEW.failed AS ids UNION ALL SELECT 'cancelled', NEW.cancelled UNION ALL SELECT 'discarded', NEW.discarded)
     WHERE ids <> '[]';

@@ -24,5 +24,4 @@ BEGIN
     WHERE j.process_id IS NEW.process_id
       AND (j.rate_gate IS NOT NULL OR (j.holds_slot AND EXISTS (SELECT 1 FROM sqlq_slots s WHERE s.job_id = j.id)));
     INSERT INTO sqlq_set_ending (ending, process_id, outcomes) VALUES ('finished', NEW.process_id, NEW.outcomes);
-    UPDATE sqlq_processes SET finished = finished + (SELECT changed FROM sqlq_scratch) WHERE id = NEW.process_id;
 END;
