@@ -14,8 +14,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_round, v_after_priority, v_last_priority INT;
     DECLARE v_after_id, v_last_id BIGINT;
     DECLARE v_first_name, v_last_name VARBINARY(256);
-    DECLARE v_ids, v_admitted, v_stopped, v_absorbing, v_cursors, v_rotated LONGTEXT CHARSET utf8mb4;
-    DECLARE v_are_plain, v_met_busy_gate, v_more_may_follow, v_is_whole BOOLEAN;
+    DECLARE v_ids, v_took, v_cursors LONGTEXT CHARSET utf8mb4;
+    DECLARE v_met_busy_gate, v_more_may_follow BOOLEAN;
     DECLARE v_may_skip BOOLEAN DEFAULT TRUE;
     DECLARE v_ends VARCHAR(5);
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_first_name = NULL;
@@ -31,7 +31,7 @@ SQL SECURITY INVOKER BEGIN
         END IF;
 
         rounds: WHILE v_round < 32 DO
-            SET v_round = v_round + 1, v_last_priority = v_after_priority, v_last_id = v_after_id, v_ends = NULL;
+            SET v_round = v_round + 1, v_last_priority = v_after_priority, v_last_id = v_after_id;
             -- A round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
             CALL sqlq_find_candidates(
                 v_first_name, v_last_name, p_max_priority, v_last_priority, v_last_id, p_tasks, p_is_listed,
@@ -39,36 +39,18 @@ SQL SECURITY INVOKER BEGIN
             IF v_ids IS NULL THEN
                 LEAVE rounds;
             END IF;
-            IF v_cursors IS NOT NULL THEN
-                CALL sqlq_rotate_candidates(v_ids, v_cursors, p_tasks, p_is_listed, v_rotated);
-                SET v_is_whole = JSON_LENGTH(v_rotated) = JSON_LENGTH(v_ids), v_ids = COALESCE(v_rotated, v_ids);
+
+            IF v_cursors IS NULL THEN
+                CALL sqlq_take_candidates(
+                    p_process_id, v_ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within, v_took, v_ends, v_met_busy_gate);
+            ELSE
+                CALL sqlq_take_in_turns(
+                    p_process_id, v_ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
+                    p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors, v_took, v_ends, v_met_busy_gate);
             END IF;
             SET v_seen = v_seen + JSON_LENGTH(v_ids);
-            CALL sqlq_lock_candidates(v_ids, p_start_within, v_are_plain);
-
-            IF v_are_plain THEN
-                SET v_admitted = NULLIF(SUBSTRING_INDEX(SUBSTRING(v_ids, 2, LENGTH(v_ids) - 2), ',', p_idle + p_ahead - v_taken), '');
-                CALL sqlq_mark_claimed(p_process_id, CONCAT('[', v_admitted, ']'));
-            ELSE
-                CALL sqlq_admit_jobs(v_ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
-                                     v_admitted, v_stopped, v_absorbing, v_met_busy_gate, v_ends);
-                IF v_admitted IS NOT NULL THEN
-                    CALL sqlq_start_jobs(p_process_id, CONCAT('[', v_admitted, ']'), p_start_within);
-                END IF;
-                IF v_stopped IS NOT NULL OR v_absorbing IS NOT NULL THEN
-                    CALL sqlq_park_jobs(v_stopped, v_absorbing);
-                END IF;
-            END IF;
-            IF v_admitted IS NOT NULL THEN
-                SET p_claims = CONCAT_WS(',', p_claims, v_admitted), v_taken = v_taken + JSON_LENGTH(CONCAT('[', v_admitted, ']'));
-            END IF;
-            IF v_rotated IS NOT NULL THEN
-                CALL sqlq_move_cursors(p_process_id, v_cursors, p_is_listed, v_rotated, v_ends IS NULL AND v_taken < p_idle + p_ahead);
-                SET v_ends = COALESCE(v_ends, IF(v_is_whole, NULL, 'round'));
-                -- Jobs that open transactions hold would come round for ever, so the claim gives up turns to get past them.
-                IF v_taken = 0 AND v_round >= 3 AND NOT v_is_whole THEN
-                    SET v_cursors = NULL, v_rotated = NULL;
-                END IF;
+            IF v_took IS NOT NULL THEN
+                SET p_claims = CONCAT_WS(',', p_claims, v_took), v_taken = v_taken + JSON_LENGTH(CONCAT('[', v_took, ']'));
             END IF;
             -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
             IF v_taken >= p_idle + p_ahead OR v_ends = 'claim' OR (v_met_busy_gate AND v_seen - v_taken > 500) THEN

@@ -74,12 +74,8 @@ BEGIN
         WHERE p.id = v_process.id RETURNING p.fair_cursors INTO v_process.fair_cursors;
     END IF;
 
-    IF v_process.fair_cursors IS NOT NULL THEN  -- The keys take turns within one call's claims too.
-        SELECT array_agg(c.id ORDER BY c.lap, c.id) INTO v_fair_order FROM (
-            SELECT j.id, CASE WHEN bool_or(j.fair_key <> '') OVER (PARTITION BY j.queue, j.priority)
-                              THEN row_number() OVER (PARTITION BY j.queue, j.priority, j.fair_key ORDER BY j.id) ELSE 1 END AS lap
-            FROM sqlq_job_rows j WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = v_process.seq) c
-        HAVING max(c.lap) > 1;
+    IF v_process.fair_cursors IS NOT NULL THEN
+        v_fair_order := sqlq_rank_in_laps(v_process.id, v_process.seq);
     END IF;
 
     RETURN QUERY

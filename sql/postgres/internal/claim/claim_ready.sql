@@ -12,15 +12,11 @@ DECLARE
     v_after_priority integer;
     v_after_id bigint;
     v_candidates record;
-    v_locked record;
-    v_admitted record;
+    v_took record;
     v_taken integer := 0;
     v_seen integer := 0;
     v_may_skip boolean := true;
-    v_is_decided boolean;
-    v_must_end boolean;
     v_cursors jsonb := (SELECT coalesce(p_process.fair_cursors, cursors, '{}') FROM sqlq_fairness WHERE id = 1 AND is_used);
-    v_rotated bigint[];
 BEGIN
     <<patterns>>
     FOR v_pattern IN SELECT * FROM sqlq_process_queues WHERE process_id = p_process.id ORDER BY position LOOP
@@ -32,48 +28,29 @@ BEGIN
                 v_pattern.first_name, v_pattern.last_name, p_process.max_priority, v_after_priority, v_after_id,
                 p_tasks, p_is_listed, p_idle + p_ahead - v_taken + least(3 * (v_seen - v_taken), 1000));
             EXIT WHEN v_candidates.ids IS NULL;
-            v_rotated := CASE WHEN v_cursors IS NOT NULL THEN sqlq_rotate_candidates(v_candidates.ids, v_cursors, p_tasks, p_is_listed) END;
-            v_seen := v_seen + cardinality(coalesce(v_rotated, v_candidates.ids));
-            v_locked := sqlq_lock_candidates(coalesce(v_rotated, v_candidates.ids), p_start_within);
-            IF v_rotated IS NOT NULL THEN
-                v_locked := sqlq_in_given_order(v_rotated, v_locked.ids, v_locked.rows, v_locked.are_plain);
-            END IF;
 
-            IF v_locked.are_plain THEN
-                PERFORM sqlq_mark_claimed(p_process, v_pattern.position, v_locked.rows[:p_idle + p_ahead - v_taken]);
-                v_taken := v_taken + cardinality(v_locked.ids);
-                v_is_decided := true;
+            IF v_cursors IS NULL THEN
+                v_took := sqlq_take_candidates(
+                    p_process, v_pattern.position, v_candidates.ids, false, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within);
             ELSE
-                v_admitted := sqlq_admit_jobs(v_locked.ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within);
-                IF v_admitted.starting IS NOT NULL THEN
-                    PERFORM sqlq_start_jobs(p_process, v_pattern.position, v_admitted.starting, p_start_within);
-                END IF;
-                IF v_admitted.stopped IS NOT NULL OR v_admitted.absorbing IS NOT NULL THEN
-                    PERFORM sqlq_park_jobs(v_admitted.stopped, v_admitted.absorbing);
-                END IF;
-                v_taken := v_taken + coalesce(cardinality(v_admitted.starting), 0);
-                v_is_decided := NOT v_admitted.ends_round;
-                -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
-                v_must_end := v_admitted.ends_claim OR (v_admitted.met_busy_gate AND v_seen - v_taken > 500);
+                v_took := sqlq_take_in_turns(
+                    p_process, v_pattern.position, v_candidates.ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
+                    p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors);
+                v_cursors := v_took.cursors;
             END IF;
-            IF v_rotated IS NOT NULL THEN
-                v_cursors := sqlq_move_cursors(p_process.id, v_cursors, p_is_listed, v_rotated, v_is_decided AND v_taken < p_idle + p_ahead);
-                v_is_decided := v_is_decided AND cardinality(v_rotated) = cardinality(v_candidates.ids);
-                -- Jobs that open transactions hold would come round for ever, so the claim gives up turns to get past them.
-                IF v_taken = 0 AND v_round >= 3 AND cardinality(v_rotated) < cardinality(v_candidates.ids) THEN
-                    v_cursors := NULL;
-                END IF;
-            END IF;
-            EXIT patterns WHEN v_must_end OR v_taken >= p_idle + p_ahead;
+            v_seen := v_seen + v_took.seen;
+            v_taken := v_taken + v_took.taken;
+            -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
+            EXIT patterns WHEN v_taken >= p_idle + p_ahead OR v_took.ends = 'claim' OR (v_took.met_busy_gate AND v_seen - v_taken > 500);
 
             -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
-            IF v_is_decided THEN
+            IF v_took.ends IS NULL THEN
                 EXIT WHEN NOT v_candidates.more_may_follow;
                 CONTINUE WHEN v_seen = v_taken;  -- Many queues are read fastest from their start.
                 v_after_priority := v_candidates.last_priority;
                 v_after_id := v_candidates.ids[cardinality(v_candidates.ids)];
             END IF;
-            IF v_is_decided AND v_may_skip AND v_seen - v_taken >= 500 THEN
+            IF v_took.ends IS NULL AND v_may_skip AND v_seen - v_taken >= 500 THEN
                 v_after_id := sqlq_skip_backlog(v_after_id);
                 v_may_skip := false;
             ELSE

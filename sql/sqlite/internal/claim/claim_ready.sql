@@ -37,21 +37,9 @@ BEGIN
     UPDATE sqlq_scratch SET asked = wanted - taken + min(3 * (seen - taken), 1000), ends = NULL, rotated = NULL, is_cut = 0;
     INSERT INTO sqlq_find_candidates
     SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, tasks, is_listed, asked FROM sqlq_scratch;
-    INSERT INTO sqlq_rotate_candidates VALUES (NEW.process_id);
-    INSERT INTO sqlq_drop_expiring SELECT now + coalesce(NEW.start_within, 0) FROM sqlq_clock;
-    -- The reply says whether all the candidates are plain, and so can be claimed in one statement.
-    UPDATE sqlq_scratch SET seen = seen + json_array_length(candidates), reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
-        SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_rules r ON r.id = c.value
-        WHERE NOT r.is_harmless OR r.rerun_interrupted IS 0 OR coalesce(r.unique_key, r.own_key, r.limit_to, r.rate_to) IS NOT NULL
-           OR (NEW.start_within IS NULL AND r.expires_at IS NOT NULL));
-    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
-
-    INSERT INTO sqlq_admit_jobs SELECT candidates, NEW.idle - taken, wanted - taken, NEW.start_within FROM sqlq_scratch WHERE NOT reply;
-    INSERT INTO sqlq_start_jobs SELECT NEW.process_id, NEW.seq, NEW.rank, starting, NEW.start_within FROM sqlq_scratch WHERE NOT reply;
-    INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, unkeyed, 1 FROM sqlq_scratch WHERE NOT reply;
-    INSERT INTO sqlq_park_jobs SELECT stopped FROM sqlq_scratch WHERE NOT reply;
-
-    INSERT INTO sqlq_move_cursors SELECT NEW.process_id, candidates, ends IS NULL AND taken < wanted FROM sqlq_scratch WHERE rotated IS NOT NULL;
+    INSERT INTO sqlq_take_candidates SELECT NEW.process_id, NEW.seq, NEW.rank, NEW.idle, NEW.start_within
+    WHERE NOT EXISTS (SELECT 1 FROM sqlq_fairness WHERE is_used);
+    INSERT INTO sqlq_take_in_turns VALUES (NEW.process_id, NEW.seq, NEW.rank, NEW.idle, NEW.start_within);
     UPDATE sqlq_scratch SET ends = 'round' WHERE ends IS NULL AND is_cut;
 
     -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
@@ -62,19 +50,4 @@ BEGIN
     INSERT INTO sqlq_skip_backlog SELECT after_id FROM sqlq_scratch WHERE ends IS NULL AND taken < wanted AND skips = 1;
     UPDATE sqlq_scratch SET ends = 'claim'
     WHERE after_id IS NOT NULL AND (ends IS NOT NULL OR skips > 1) AND seen - taken >= iif(taken = 0, 10000, 1000);
-END;
-
--- Leaves out the candidates that could not start before they expire, and cancels those whose time has passed.
-DROP VIEW IF EXISTS sqlq_drop_expiring;
-CREATE VIEW sqlq_drop_expiring (start_by) AS SELECT NULL WHERE 0;
-CREATE TRIGGER sqlq_drop_expiring_call INSTEAD OF INSERT ON sqlq_drop_expiring
-WHEN EXISTS (SELECT 1 FROM sqlq_expiring WHERE expires_at <= NEW.start_by)
-BEGIN
-    INSERT INTO sqlq_expire_jobs
-    SELECT json_group_array(j.id) FROM sqlq_scratch, json_each(candidates) c CROSS JOIN sqlq_job_rows j ON j.id = c.value
-    WHERE +j.expires_at <= (SELECT now FROM sqlq_clock);
-    UPDATE sqlq_scratch SET (candidates, is_cut, seen) = (
-        SELECT json_group_array(id) FILTER (WHERE NOT is_late), is_cut OR total(is_late), seen + total(is_late) FROM (
-            SELECT j.id, +j.state <> 'ready' OR (+j.expires_at <= NEW.start_by) IS TRUE AS is_late
-            FROM json_each(candidates) c CROSS JOIN sqlq_job_rows j ON j.id = c.value));
 END;

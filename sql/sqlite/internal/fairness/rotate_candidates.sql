@@ -5,7 +5,6 @@
 DROP VIEW IF EXISTS sqlq_rotate_candidates;
 CREATE VIEW sqlq_rotate_candidates (process_id) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_rotate_candidates_call INSTEAD OF INSERT ON sqlq_rotate_candidates
-WHEN (SELECT is_used FROM sqlq_fairness)
 BEGIN
     INSERT INTO sqlq_rotate_keys
     SELECT queue, priority, coalesce(coalesce((SELECT fair_cursors FROM sqlq_processes WHERE id = NEW.process_id), (SELECT cursors FROM sqlq_fairness), '{}')
