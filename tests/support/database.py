@@ -101,8 +101,7 @@ class Database:
             with suppress(pymysql.Error):
                 connection.close()
         if self.now is not None and self.dialect != "mysql":
-            clock = "clock" if self.dialect == "sqlite" else "now"
-            self._link.run_script(scripts.definition(scripts.files(self.dialect)[clock]))
+            self._link.run_script(scripts.definition(scripts.files(self.dialect)["clock"]))
         if self._may_be_altered or not (self._link.is_usable() and self._link.autocommits()):
             self._link.close()
             return None

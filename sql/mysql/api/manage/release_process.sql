@@ -1,5 +1,5 @@
--- CALL sqlq_release_process(process_id): gives a process up for dead now, as sqlq_prune would, whatever its heartbeats say. A
--- supervisor's children go with it. One that is in fact alive stops at its next call, and its jobs may run twice.
+-- CALL sqlq_release_process(process_id): gives a process up for dead now, as sqlq_prune would, whatever its heartbeats say.
+-- A supervisor's children go with it. One that is in fact alive stops at its next call, and its jobs may run twice.
 -- Returns one row: processes and released, the numbers of processes and of jobs.
 -- Locks: waits for the processes' rows in id order, then as sqlq_deregister.
 DROP PROCEDURE IF EXISTS sqlq_release_process;

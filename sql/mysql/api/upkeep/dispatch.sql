@@ -1,6 +1,6 @@
--- CALL sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first, after doing as sqlq_fold_tallies and sqlq_follow_up. Returns one row: dispatched.
--- Locks: as those two, and then tries the jobs.
+-- CALL sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due, earliest
+-- first. Before that it adds old tallies to the tasks' figures, and does as sqlq_follow_up. Returns one row: dispatched.
+-- Locks: as sqlq_fold_tallies and sqlq_follow_up, and then tries the jobs.
 DROP PROCEDURE IF EXISTS sqlq_dispatch;
 CREATE PROCEDURE sqlq_dispatch(p_batch_size INT)
 SQL SECURITY INVOKER BEGIN

@@ -1,9 +1,10 @@
--- CALL sqlq_list_damage(): counts what a restore, or a change made by hand, has left wrong in the queue's rows.
--- Returns a row (damage, found) for each of these that it finds. sqlq_mend puts them right.
---   'unique keys'   unique keys of jobs that are gone
+-- CALL sqlq_list_damage(): counts what a restore, or a change made by hand, has left wrong in the queue's rows. Returns a
+-- row (damage, found) for each of these that it finds. sqlq_mend puts them right.
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
---   'ties'          places in batches, edges, watched parents and steps of jobs that are gone
+--   'ties'          memberships of batches, edges, watched parents and steps of jobs that are gone
+-- MySQL: There is also this kind:
+--   'unique keys'   unique keys of jobs that are gone
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_damage;
 CREATE PROCEDURE sqlq_list_damage()

@@ -1,5 +1,6 @@
--- CALL sqlq_mend(): puts right what sqlq_list_damage finds. No job is deleted. Safe to repeat.
--- Locks: as sqlq_forget_process, sqlq_mend_ties, sqlq_store_rules and sqlq_repair.
+-- CALL sqlq_mend(): puts right what sqlq_list_damage finds. It does what may have to wait for a lock, and leaves the rest
+-- to sqlq_repair. No job is deleted. It is safe to repeat.
+-- Locks: as sqlq_deregister, sqlq_mend_ties, sqlq_store_rules and sqlq_repair.
 DROP PROCEDURE IF EXISTS sqlq_mend;
 CREATE PROCEDURE sqlq_mend()
 SQL SECURITY INVOKER BEGIN

@@ -1,7 +1,7 @@
--- CALL sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's
--- own heartbeats must be unbroken for as long. It also gives up on a release whose supervisors never came.
--- Returns a row for each: id, kind, hostname, pid, released.
--- Locks: tries each dead process's row, then as sqlq_forget_process.
+-- CALL sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's own
+-- heartbeats must be unbroken for as long. It also gives up on a release whose supervisors never came.
+-- Returns a row for each process: id, kind, hostname, pid, released.
+-- Locks: tries each dead process's row, then as sqlq_deregister.
 DROP PROCEDURE IF EXISTS sqlq_prune;
 CREATE PROCEDURE sqlq_prune(p_process_id BIGINT)
 SQL SECURITY INVOKER BEGIN

@@ -1,5 +1,6 @@
--- CALL sqlq_repair(): mends what normal work cannot: slots and unique keys of jobs deleted by hand, and waiters
--- behind a promoted job that no worker's priority range covers. Returns one row: promoted.
+-- CALL sqlq_repair(): the part of sqlq_mend that never waits, which the dispatcher runs. It frees what jobs that were
+-- deleted by hand still hold, and promotes the waiters behind a job that no worker's priority range covers. Returns one
+-- row: promoted.
 -- Locks: tries slots, unique keys, gates and waiters. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_repair;
 CREATE PROCEDURE sqlq_repair()

@@ -1,5 +1,5 @@
--- CALL sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. Returns a row (id) for each
--- one still registered; the others were pruned and must stop.
+-- CALL sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. Returns a row (id) for each one that is
+-- still registered; the others were pruned and must stop.
 -- Locks: tries each process's row. A locked one is inside sqlq_work, which marks it alive too.
 DROP PROCEDURE IF EXISTS sqlq_heartbeat;
 CREATE PROCEDURE sqlq_heartbeat(p_ids LONGTEXT CHARSET utf8mb4)

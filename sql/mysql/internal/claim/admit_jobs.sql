@@ -1,9 +1,9 @@
--- sqlq_admit_jobs(job_ids, idle, wanted, start_within, and five OUT parameters): decides about locked jobs, in the order given.
--- Each gate numbers the jobs that want it, and a job starts if all its numbers fit. It is stopped if the jobs that start
--- before it fill one of its gates. A job that is neither was crowded out by one that another gate stopped, so the round
--- ends before it, and it comes first in the next.
+-- sqlq_admit_jobs(job_ids, idle, wanted, start_within, and five OUT parameters): decides about locked jobs, in the order
+-- given, and changes no job. Each gate numbers the jobs that want it, and a job starts if all its numbers fit. It is
+-- stopped if the jobs that start before it fill one of its gates. A job that is neither was crowded out by one that another
+-- gate stopped, so the round ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- A job whose key or gate someone else holds is passed over.
+-- MySQL: A job whose key or gate someone else holds is passed over.
 -- Locks: tries the jobs' unique keys and gates.
 DROP PROCEDURE IF EXISTS sqlq_admit_jobs;
 CREATE PROCEDURE sqlq_admit_jobs(
@@ -58,16 +58,16 @@ SQL SECURITY INVOKER BEGIN
         SELECT f.*, gate IS NOT NULL AND used + SUM(fits) OVER (PARTITION BY gate ORDER BY position) >= capacity AS is_full FROM fitted f
     ), judged AS (
         SELECT position, MIN(id) AS id, MAX(must_start) AS must_start, MIN(IF(is_full, CONCAT(turn, gate), NULL)) AS full_gate,
-               CASE WHEN MIN(fits) THEN 'taken' WHEN MAX(is_full) THEN 'stopped' END AS verdict
+               CASE WHEN MIN(fits) THEN 'taken' WHEN MAX(is_full) THEN 'stopped' END AS decision
         FROM filled GROUP BY position
     ), taken AS (
-        SELECT j.*, SUM(verdict <=> 'taken') OVER (ORDER BY position) - (verdict <=> 'taken') >= IF(must_start AND verdict = 'taken', p_idle, p_wanted) AS is_past_end
+        SELECT j.*, SUM(decision <=> 'taken') OVER (ORDER BY position) - (decision <=> 'taken') >= IF(must_start AND decision = 'taken', p_idle, p_wanted) AS is_past_end
         FROM judged j
     ), cut AS (
-        SELECT t.*, SUM(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS cuts FROM taken t
+        SELECT t.*, SUM(is_past_end OR decision IS NULL) OVER (ORDER BY position) AS cuts FROM taken t
     )
-    SELECT GROUP_CONCAT(IF(cuts = 0 AND verdict = 'taken', id, NULL) ORDER BY position),
-           GROUP_CONCAT(IF(cuts = 0 AND verdict = 'stopped', CONCAT('[', id, ',"', HEX(SUBSTRING(full_gate, 2)), '"]'), NULL)),
-           MIN(CASE WHEN cuts = 1 AND verdict IS NULL AND NOT is_past_end THEN 'round' WHEN cuts = 1 AND is_past_end THEN 'claim' END)
+    SELECT GROUP_CONCAT(IF(cuts = 0 AND decision = 'taken', id, NULL) ORDER BY position),
+           GROUP_CONCAT(IF(cuts = 0 AND decision = 'stopped', CONCAT('[', id, ',"', HEX(SUBSTRING(full_gate, 2)), '"]'), NULL)),
+           MIN(CASE WHEN cuts = 1 AND decision IS NULL AND NOT is_past_end THEN 'round' WHEN cuts = 1 AND is_past_end THEN 'claim' END)
     INTO p_taken, p_stopped, p_ends FROM cut;
 END;

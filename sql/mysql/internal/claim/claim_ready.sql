@@ -1,9 +1,9 @@
 -- sqlq_claim_ready(process_id, min_priority, max_priority, idle, ahead, start_within, tasks, is_listed, OUT claims): claims
--- ready jobs in the order of the worker's queue patterns: up to idle to start now, and up to ahead more. claims is a list
--- of their ids.
--- Each round chooses the next candidates, admits them, claims those that may start, and parks the rest.
+-- ready jobs in the order of the worker's queue patterns: up to idle to start now, and up to ahead more. Each round finds
+-- the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
+-- MySQL: claims is a list of their ids.
 -- Locks: tries jobs, unique keys and gates. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_claim_ready;
 CREATE PROCEDURE sqlq_claim_ready(
@@ -57,7 +57,7 @@ SQL SECURITY INVOKER BEGIN
                 LEAVE patterns;
             END IF;
 
-            -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
+            -- After a round that ended early, the next starts from the same job, where the decided jobs are now gone.
             IF v_ends IS NULL AND NOT v_more_may_follow THEN
                 LEAVE rounds;
             ELSEIF v_ends IS NULL AND v_seen > v_taken THEN  -- Many queues are read fastest from their start.

@@ -1,7 +1,8 @@
 -- sqlq_claim_suspects(process_id, idle, start_within, tasks, is_listed, OUT claims): claims up to idle of the jobs that
--- sqlq_open_suspects gives. claims is a list of their ids, or null.
--- A suspect that a gate stops stays in its own line. It reserves the gate's next free place for three seconds, or a
--- busy gate would never let it through.
+-- sqlq_open_suspects gives and sqlq_task_filter allows, those of the largest groups first.
+-- A suspect that a gate stops stays in its own line. It reserves the gate's next free place for three seconds, or a busy
+-- gate would never let it through.
+-- MySQL: claims is a list of their ids, or null.
 -- Locks: tries the jobs and their gates' reservations, then as sqlq_admit_jobs.
 DROP PROCEDURE IF EXISTS sqlq_claim_suspects;
 CREATE PROCEDURE sqlq_claim_suspects(

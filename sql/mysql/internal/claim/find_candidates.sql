@@ -1,9 +1,40 @@
 -- sqlq_find_candidates(first_name, last_name, max_priority, INOUT after_priority, INOUT after_id, tasks, is_listed, wanted,
--- OUT ids, OUT more_may_follow): a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a
--- range of names. Reads past the jobs that sqlq_task_filter leaves out, and moves the two `after` values to the last job.
--- May give fewer than wanted, but null only when none is left.
+-- OUT ids, OUT more_may_follow): the ids of the next ready jobs, by priority and id, across the unpaused queues in a range
+-- of names. It reads past the jobs that sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
+-- MySQL: ids is a JSON array, and the two `after` values move to its last job. It may give fewer than wanted, but null only
+-- when none is left.
 -- Locks: none.
+
+-- Gives one queue's next ready jobs after (priority, id), as a list of [priority, id], and moves that position to the last.
+DROP PROCEDURE IF EXISTS sqlq_read_ready;
+CREATE PROCEDURE sqlq_read_ready(
+    p_queue VARBINARY(255), p_max_priority INT, INOUT p_priority INT, INOUT p_id BIGINT,
+    p_tasks LONGTEXT CHARSET utf8mb4, p_is_listed BOOLEAN, p_wanted INT,
+    OUT p_count INT, OUT p_jobs LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    -- The usual case has its own statement, which MariaDB answers from the index alone. Oracle's MySQL would then scan the
+    -- whole index whenever dead entries inflate its estimate, so it is also given a column that the index lacks.
+    IF p_tasks IS NULL THEN
+        SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
+        INTO p_count, p_jobs, p_priority FROM (
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_serve)
+            WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
+              AND (priority > p_priority OR (priority = p_priority AND (fair_key > '' OR (fair_key = '' AND id > p_id))))
+              /*!80000 AND LENGTH(task) > 0 */
+            ORDER BY priority, fair_key, id LIMIT p_wanted) next_jobs;
+    ELSE
+        SELECT COUNT(*), GROUP_CONCAT('[', priority, ',', id, ']' ORDER BY priority, id), MAX(priority)
+        INTO p_count, p_jobs, p_priority FROM (
+            SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_serve)
+            WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
+              AND (priority > p_priority OR (priority = p_priority AND (fair_key > '' OR (fair_key = '' AND id > p_id))))
+              AND (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed
+            ORDER BY priority, fair_key, id LIMIT p_wanted) next_jobs;
+    END IF;
+    SET p_id = TRIM(TRAILING ']' FROM SUBSTRING_INDEX(p_jobs, ',', -1));
+END;
+
 DROP PROCEDURE IF EXISTS sqlq_find_candidates;
 CREATE PROCEDURE sqlq_find_candidates(
     p_first_name VARBINARY(256), p_last_name VARBINARY(256), p_max_priority INT, INOUT p_after_priority INT,

@@ -1,8 +1,9 @@
--- sqlq_hand_over(process_id, outcomes, start_within, tasks, is_listed, OUT claims, OUT handed):
--- a shortcut for a low limit with a long line, where each call would free a place, promote a waiter and admit it.
--- When nothing else is ready, the place of a job that has succeeded goes straight to the first waiter, which is claimed.
--- It does only what the usual steps would, and leaves any doubtful case to them.
--- outcomes has one to four entries. claims is a list of the ids of the jobs that were claimed, and handed their number.
+-- sqlq_hand_over(process_id, outcomes, start_within, tasks, is_listed, OUT claims, OUT handed): a shortcut for a low limit
+-- with a long line, where each call would free a place, promote a waiter and admit it. When nothing else is ready, the
+-- place of a job that has succeeded goes straight to the first waiter, which is claimed. It does only what the usual
+-- routines would, and leaves any doubtful case to them.
+-- MySQL: outcomes has one to four entries. claims is a list of the ids of the jobs that were claimed, and handed their
+-- number.
 -- Locks: waits for the jobs that succeeded, in id order. Tries their gates, their slots and the waiters.
 DROP PROCEDURE IF EXISTS sqlq_hand_over;
 CREATE PROCEDURE sqlq_hand_over(

@@ -1,4 +1,4 @@
--- sqlq_mark_claimed(process_id, job_ids): claims plain jobs.
+-- sqlq_mark_claimed(process_id, job_ids): claims jobs that take no place and free no unique key.
 -- Locks: none beyond the jobs, which the caller holds.
 DROP PROCEDURE IF EXISTS sqlq_mark_claimed;
 CREATE PROCEDURE sqlq_mark_claimed(p_process_id BIGINT, p_job_ids LONGTEXT CHARSET utf8mb4)

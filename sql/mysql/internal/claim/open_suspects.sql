@@ -1,8 +1,8 @@
--- sqlq_open_suspects(process_id, tasks, is_listed, wanted, OUT suspects): the suspects that this worker may take, those
--- of the largest groups first, as a JSON array of [id, room], or null. room is how many it may take in all, if that one
--- is among them.
--- A suspect runs only beside other suspects, in a group no larger than any of them allows. A worker without spares
--- may never be empty, so it also takes one suspect that has waited a minute, beside whatever it holds.
+-- sqlq_open_suspects(process_id, tasks, is_listed, wanted, OUT suspects): the suspects that a worker may take. room is how
+-- many it may take in all, if that one is among them.
+-- A suspect runs only beside other suspects, in a group no larger than any of them allows. A worker without spares may
+-- never be empty, so it also takes one suspect that has waited a minute, beside whatever it holds.
+-- MySQL: Those of the largest groups come first, in a JSON array of [id, room], or null.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_open_suspects;
 CREATE PROCEDURE sqlq_open_suspects(

@@ -1,8 +1,8 @@
 -- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
--- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
--- Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
+-- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so. A job that resumes
+-- its steps is never discarded, since its work is half done.
+-- MySQL: Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim. Then
 -- they are put off, for longer the older they are.
--- A job that resumes its steps is never discarded, since its work is half done.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
 DROP PROCEDURE IF EXISTS sqlq_park_jobs;
 CREATE PROCEDURE sqlq_park_jobs(p_stopped LONGTEXT CHARSET utf8mb4, p_absorbing LONGTEXT CHARSET utf8mb4)

@@ -1,6 +1,6 @@
 -- sqlq_skip_backlog(INOUT job_id): if that job has just been parked, moves past the ready jobs right after it that have its
--- keys and priority, since the same gate would stop them. Reading them costs far less than parking them, which later
--- calls do bit by bit, so one key's backlog doesn't delay the jobs behind it. It looks at 200,000 ids at most.
+-- keys and priority, since the same gate would stop them. Reading them costs far less than parking them, which later calls
+-- do bit by bit, so one key's backlog doesn't delay the jobs behind it. It looks at 200,000 ids at most.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_skip_backlog;
 CREATE PROCEDURE sqlq_skip_backlog(INOUT p_job_id BIGINT)

@@ -1,6 +1,7 @@
--- sqlq_task_filter(process_id, options, OUT names, OUT is_listed): the tasks that a call may claim: those in names (a list
--- in hex) if is_listed, and else all the others. It joins the caller's choice, as sqlq_work_on takes it, with
--- sqlq_left_tasks. Null names let every task pass.
+-- sqlq_task_filter(process_id, options, OUT names, OUT is_listed): the tasks that a call may claim: those that it names if
+-- is_listed, and else all the others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null
+-- names let every task pass.
+-- MySQL: names is a list in hex.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_task_filter;
 CREATE PROCEDURE sqlq_task_filter(

@@ -1,5 +1,6 @@
--- sqlq_rotate_keys(queue, priority, cursor, wanted, tasks, is_listed, OUT ids): one line's next ready jobs, taking one from each fair key in turn,
--- from the key after the cursor. Jobs with no key have the empty one. It may give fewer than wanted while more remain.
+-- sqlq_rotate_keys(queue, priority, cursor, wanted, tasks, is_listed, OUT ids): one line's next ready jobs, taking one from
+-- each fair key in turn, from the key after the cursor. Jobs with no key have the empty one. It may give fewer than wanted
+-- while more remain.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_rotate_keys;
 CREATE PROCEDURE sqlq_rotate_keys(

@@ -1,5 +1,5 @@
--- sqlq_enqueue_reports(settlements): has another worker run the hooks of jobs whose process is gone, if their
--- tasks have any. Each report is a job of the task pysqlq.report, with the same arguments and the facts in its meta.
+-- sqlq_enqueue_reports(settlements): has another worker run the hooks of jobs whose process is gone, if their tasks have
+-- any. Each report is a job of the task pysqlq.report, with the same arguments and the facts in its meta.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_enqueue_reports;
 CREATE PROCEDURE sqlq_enqueue_reports(p_settlements LONGTEXT CHARSET utf8mb4)

@@ -1,5 +1,5 @@
--- sqlq_reopen_jobs(job_ids, OUT changed): the part of sqlq_set_ending that puts jobs which had ended back in the queue.
--- A batch, a dependent that was never let run, and a job that lost its turn are blocked until their notes are followed.
+-- sqlq_reopen_jobs(job_ids, OUT changed): the part of sqlq_set_ending that puts jobs which had ended back in the queue. A
+-- batch, a dependent that was never let run, and a job that lost its turn are blocked until they have been looked at again.
 -- Locks: the caller holds the jobs. Tries the locks of the batches that they are, or are in.
 DROP PROCEDURE IF EXISTS sqlq_reopen_jobs;
 CREATE PROCEDURE sqlq_reopen_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_changed INT)

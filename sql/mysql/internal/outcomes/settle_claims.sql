@@ -1,5 +1,6 @@
--- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in
--- line or ends them. outcomes is a JSON array. Successes, and jobs that the process does not hold, are left alone.
+-- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in line
+-- or ends them. Jobs that the process does not hold are left alone.
+-- MySQL: outcomes is a JSON array, in which successes are ignored.
 -- Locks: the caller holds the jobs. Tries their unique keys, then as sqlq_end_claims.
 DROP PROCEDURE IF EXISTS sqlq_settle_claims;
 CREATE PROCEDURE sqlq_settle_claims(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4)
@@ -39,16 +40,16 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_lock_unique_keys(v_ids, v_absorbing);
     END IF;
 
-    CALL sqlq_decide_settlements(p_process_id, p_outcomes, v_absorbing, v_left_tasks, v_settlements);
-    SELECT GROUP_CONCAT(IF(error IS NULL, NULL, id)), COALESCE(SUM(step = 'retry'), 0),
+    CALL sqlq_decide_settlement(p_process_id, p_outcomes, v_absorbing, v_left_tasks, v_settlements);
+    SELECT GROUP_CONCAT(IF(error IS NULL, NULL, id)), COALESCE(SUM(fate = 'retry'), 0),
            CONCAT('[', GROUP_CONCAT(IF(is_reported, JSON_OBJECT('id', id, 'outcome', outcome, 'ending', ending), NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(ending = 'failed', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending = 'cancelled', id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(ending = 'discarded', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending IS NULL, NULL, id)), ']'),
-           CONCAT('[', GROUP_CONCAT(IF(step = 'retry' OR ending = 'failed',
+           CONCAT('[', GROUP_CONCAT(IF(fate = 'retry' OR ending = 'failed',
                                        JSON_OBJECT('id', id, 'outcome', COALESCE(ending, 'retried'), 'run_time', run_time), NULL)), ']')
     INTO v_reworded, v_retried, v_to_report, v_failed, v_cancelled, v_discarded, v_ids, v_to_tally
     FROM JSON_TABLE(v_settlements, '$[*]' COLUMNS (
-        id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', step VARCHAR(10) PATH '$.step', ending VARCHAR(10) PATH '$.ending',
+        id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome', fate VARCHAR(10) PATH '$.fate', ending VARCHAR(10) PATH '$.ending',
         error VARCHAR(200) PATH '$.error', is_reported INT PATH '$.is_reported', run_time DOUBLE PATH '$.run_time')) decided;
 
     CALL sqlq_store_errors(p_process_id, p_outcomes, v_reworded);
@@ -64,7 +65,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_failed IS NOT NULL THEN
         CALL sqlq_tally_attempts(p_process_id, 'failed', v_to_tally, v_changed, v_any_holder);
     END IF;
-    CALL sqlq_apply_settlements(v_settlements);
+    CALL sqlq_apply_settlement(v_settlements);
     IF v_any_long THEN
         CALL sqlq_settle_long_jobs(p_outcomes, v_settlements);
     END IF;

@@ -1,4 +1,4 @@
--- sqlq_store_keys(process_id, outcomes): stores the keys that came with the 'keyed' outcomes of jobs that the process holds.
+-- sqlq_store_keys(process_id, outcomes): stores the keys that came with the 'keyed' outcomes of jobs that a process holds.
 -- Locks: none beyond the jobs, which the caller holds.
 DROP PROCEDURE IF EXISTS sqlq_store_keys;
 CREATE PROCEDURE sqlq_store_keys(p_process_id BIGINT, p_outcomes LONGTEXT CHARSET utf8mb4)

@@ -1,6 +1,7 @@
--- sqlq_promote_waiters(gates, flood, OUT promoted): makes ready as many waiters as each gate has free places, by priority,
--- in every queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait.
--- gates is a list of names in hex. Given flood, a gate with any free place lets up to 10,000 waiters of each queue go.
+-- sqlq_promote_waiters(gates, flood, OUT promoted): makes ready as many waiters as a gate has free places, by priority, in
+-- every queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait. Given flood, a
+-- gate with any free place lets up to 10,000 waiters of each queue go.
+-- MySQL: gates is a list of names in hex.
 -- Locks: the caller holds the gates. Tries the waiters.
 DROP PROCEDURE IF EXISTS sqlq_promote_waiters;
 CREATE PROCEDURE sqlq_promote_waiters(p_gates LONGBLOB, p_flood BOOLEAN, OUT p_promoted INT)

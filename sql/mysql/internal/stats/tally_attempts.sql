@@ -1,7 +1,9 @@
--- sqlq_tally_attempts(process_id, outcome, attempts, OUT tallied, OUT any_holder): adds to the tallies the attempts that are
--- about to end so. attempts is a JSON array of objects with id, outcome and run_time, of which those count that have this outcome
--- and that the process holds. any_holder says whether one of them has a place at a gate or a unique key, which spares the
--- caller a pass of its own. A bucket is milliseconds, rounded down to one significant digit.
+-- sqlq_tally_attempts(process_id, outcome, attempts, OUT tallied, OUT any_holder): how ending attempts are added to the
+-- tallies, with a row for each group of like ones. Times are grouped in buckets, which are their milliseconds rounded down
+-- to one significant digit.
+-- MySQL: attempts is a JSON array of objects with id, outcome and run_time, of which those count that have this outcome and
+-- that the process holds. any_holder says whether one of them has a place at a gate or a unique key, which spares the
+-- caller a pass of its own.
 -- Locks: none. It only inserts, and one row at a time, since INSERT ... SELECT would lock the table's counter of ids.
 DROP PROCEDURE IF EXISTS sqlq_tally_attempts;
 CREATE PROCEDURE sqlq_tally_attempts(

@@ -8,9 +8,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_waiting, v_waits, v_expiring LONGTEXT CHARSET utf8mb4;
 
-    SELECT GROUP_CONCAT(IF(given.step = 'waiting', given.id, NULL)), CONCAT('[', GROUP_CONCAT(IF(
-               l.expires_at IS NOT NULL AND given.step IN ('retry', 'failed', 'no rerun', 'culprit'), given.id, NULL)), ']')
-    INTO v_waiting, v_expiring FROM JSON_TABLE(p_settlements, '$[*]' COLUMNS (id BIGINT PATH '$.id', step VARCHAR(10) PATH '$.step')) given
+    SELECT GROUP_CONCAT(IF(given.fate = 'waiting', given.id, NULL)), CONCAT('[', GROUP_CONCAT(IF(
+               l.expires_at IS NOT NULL AND given.fate IN ('retry', 'failed', 'no rerun', 'culprit'), given.id, NULL)), ']')
+    INTO v_waiting, v_expiring FROM JSON_TABLE(p_settlements, '$[*]' COLUMNS (id BIGINT PATH '$.id', fate VARCHAR(10) PATH '$.fate')) given
     STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id;
     IF v_waiting IS NOT NULL THEN
         -- The signals are read apart from the UPDATE, which would wait for their senders.

@@ -1,6 +1,6 @@
--- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first, after doing as sqlq_fold_tallies and sqlq_follow_up. Returns one row: dispatched.
--- Locks: as those two, and then tries the jobs.
+-- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due, earliest first.
+-- Before that it adds old tallies to the tasks' figures, and does as sqlq_follow_up. Returns one row: dispatched.
+-- Locks: as sqlq_fold_tallies and sqlq_follow_up, and then tries the jobs.
 CREATE OR REPLACE FUNCTION sqlq_dispatch(batch_size integer, OUT dispatched integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off

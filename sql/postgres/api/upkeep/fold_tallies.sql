@@ -1,5 +1,5 @@
--- sqlq_fold_tallies(most): once the oldest tally is 10 seconds old, adds up to `most` (at most 10,000) of them to the tasks'
--- figures, and forgets the periods that are too old. sqlq_dispatch does this too. Returns one row: folded.
+-- sqlq_fold_tallies(most): once the oldest tally is 10 seconds old, adds up to `most` (at most 10,000) of them to the
+-- tasks' figures, and forgets the periods that are too old. sqlq_dispatch does this too. Returns one row: folded.
 -- Locks: tries the oldest tally, so that callers take turns. Then the figures, in order, which no worker wants.
 CREATE OR REPLACE FUNCTION sqlq_fold_tallies(most integer, OUT folded integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT

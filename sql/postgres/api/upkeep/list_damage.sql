@@ -1,11 +1,12 @@
--- sqlq_list_damage(): counts what a restore, or a change made by hand, has left wrong in the queue's rows.
--- Returns a row (damage, found) for each of these that it finds. sqlq_mend puts them right.
---   'id sequences'  sequences that would give out ids which are in use
---   'reused ids'    jobs that have the id of a job in the history
---   'unique keys'   unique keys of jobs that are gone
+-- sqlq_list_damage(): counts what a restore, or a change made by hand, has left wrong in the queue's rows. Returns a row
+-- (damage, found) for each of these that it finds. sqlq_mend puts them right.
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
---   'ties'          places in batches, edges, watched parents and steps of jobs that are gone
+--   'ties'          memberships of batches, edges, watched parents and steps of jobs that are gone
+-- PostgreSQL: There are also these kinds:
+--   'unique keys'   unique keys of jobs that are gone
+--   'id sequences'  sequences that would give out ids which are in use
+--   'reused ids'    jobs that have the id of a job in the history
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found bigint)
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$

@@ -1,6 +1,6 @@
--- sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's
--- own heartbeats must be unbroken for as long. It also gives up on a release whose supervisors never came.
--- Returns a row for each: id, kind, hostname, pid, released.
+-- sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's own heartbeats
+-- must be unbroken for as long. It also gives up on a release whose supervisors never came.
+-- Returns a row for each process: id, kind, hostname, pid, released.
 -- Locks: tries each dead process's row, then as sqlq_deregister.
 CREATE OR REPLACE FUNCTION sqlq_prune(process_id bigint)
 RETURNS TABLE (id bigint, kind text, hostname text, pid integer, released integer)

@@ -1,5 +1,5 @@
--- sqlq_repair(): mends what normal work cannot: slots and unique keys of jobs deleted by hand, and waiters
--- behind a promoted job that no worker's priority range covers. Returns one row: promoted.
+-- sqlq_repair(): the part of sqlq_mend that never waits, which the dispatcher runs. It frees what jobs that were deleted by
+-- hand still hold, and promotes the waiters behind a job that no worker's priority range covers. Returns one row: promoted.
 -- Locks: tries slots, unique keys, gates and waiters. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_repair(OUT promoted integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT

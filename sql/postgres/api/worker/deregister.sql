@@ -1,6 +1,6 @@
--- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
--- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
--- are charged a crash, and the death is noted. Safe to repeat.
+-- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those jobs to
+-- their queues, charged no attempt. With crashed, those in the JSON array running (null: all) are charged a crash, and the
+-- death is noted. It is safe to repeat.
 -- Returns one row: released, the number of jobs.
 -- Locks: waits for the process's row, then its jobs in id order, then as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_deregister(process_id bigint, crashed boolean, running jsonb, OUT released integer)

@@ -1,5 +1,5 @@
--- sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. Returns a row (id) for each
--- one still registered; the others were pruned and must stop.
+-- sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. Returns a row (id) for each one that is still
+-- registered; the others were pruned and must stop.
 -- Locks: tries each process's row. A locked one is inside sqlq_work, which marks it alive too.
 CREATE OR REPLACE FUNCTION sqlq_heartbeat(process_ids jsonb) RETURNS TABLE (id bigint)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

@@ -1,7 +1,7 @@
--- sqlq_work(process_id, seq, outcomes, idle, ahead): records a JSON array of outcomes, then claims up to
--- idle jobs to start now and up to ahead more to start shortly. Returns the claims in running order.
--- seq must rise with each call. A repeated seq changes nothing and returns the same claims;
--- an older one, or a pruned process, is refused.
+-- sqlq_work(process_id, seq, outcomes, idle, ahead): records a JSON array of outcomes, then claims up to idle jobs to start
+-- now and up to ahead more to start shortly. Returns the claims in running order.
+-- seq must rise with each call. A repeated seq changes nothing and returns the same claims; an older one, or a pruned
+-- process, is refused.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
 CREATE OR REPLACE FUNCTION sqlq_work(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer)
 RETURNS TABLE (

@@ -3,7 +3,7 @@
 -- before it fill one of its gates. A job that is neither was crowded out by one that another gate stopped, so the round
 -- ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- A job whose key or gate someone else holds is passed over.
+-- PostgreSQL: A job whose key or gate someone else holds is passed over.
 -- Locks: tries the jobs' unique keys and gates.
 CREATE OR REPLACE FUNCTION sqlq_admit_jobs(
     p_job_ids bigint[], p_idle integer, p_wanted integer, p_start_within double precision,
@@ -54,19 +54,19 @@ BEGIN
     ), judged AS (
         SELECT position, bool_or(must_start) AS must_start, substr(min(turn || gate) FILTER (WHERE is_full), 2) AS full_gate,
                max(gate) FILTER (WHERE slots > sqlq_size_limit('slots per rate') AND starts_with(gate, 'rate:')) AS crowded_rate,
-               CASE WHEN bool_and(fits) THEN 'starting' WHEN bool_or(is_full) THEN 'stopped' END AS verdict
+               CASE WHEN bool_and(fits) THEN 'starting' WHEN bool_or(is_full) THEN 'stopped' END AS decision
         FROM (SELECT *, used + count(*) FILTER (WHERE fits) OVER (PARTITION BY gate ORDER BY position) >= capacity AS is_full
               FROM fitted) filled
         GROUP BY position
     ), cut AS (
-        SELECT *, bool_or(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS is_cut
-        FROM (SELECT *, count(*) FILTER (WHERE verdict = 'starting')
+        SELECT *, bool_or(is_past_end OR decision IS NULL) OVER (ORDER BY position) AS is_cut
+        FROM (SELECT *, count(*) FILTER (WHERE decision = 'starting')
                             OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-                        >= CASE WHEN must_start AND verdict <> 'stopped' THEN p_idle ELSE p_wanted END AS is_past_end
+                        >= CASE WHEN must_start AND decision <> 'stopped' THEN p_idle ELSE p_wanted END AS is_past_end
               FROM judged) taken
     )
-    SELECT array_agg(p_job_ids[position]) FILTER (WHERE verdict = 'starting' AND NOT is_cut),
-           jsonb_object_agg(p_job_ids[position], full_gate) FILTER (WHERE verdict = 'stopped' AND NOT is_cut),
+    SELECT array_agg(p_job_ids[position]) FILTER (WHERE decision = 'starting' AND NOT is_cut),
+           jsonb_object_agg(p_job_ids[position], full_gate) FILTER (WHERE decision = 'stopped' AND NOT is_cut),
            bool_or(is_cut) IS TRUE,
            min(position) FILTER (WHERE is_past_end) = min(position) FILTER (WHERE is_cut),
            array_agg(crowded_rate) FILTER (WHERE crowded_rate IS NOT NULL)

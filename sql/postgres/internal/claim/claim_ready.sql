@@ -1,6 +1,5 @@
 -- sqlq_claim_ready(process, idle, ahead, start_within, tasks, is_listed): claims ready jobs in the order of the worker's
--- queue patterns: up to idle to start now, and up to ahead more.
--- Each round chooses the next candidates, admits them, claims those that may start, and parks the rest.
+-- queue patterns: up to idle to start now, and up to ahead more. Each round finds the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
 -- Locks: tries jobs, unique keys and gates. Never waits.
@@ -43,7 +42,7 @@ BEGIN
             -- Another worker is at a busy gate, and will soon have claimed or parked its jobs.
             EXIT patterns WHEN v_taken >= p_idle + p_ahead OR v_took.ends = 'claim' OR (v_took.met_busy_gate AND v_seen - v_taken > 500);
 
-            -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
+            -- After a round that ended early, the next starts from the same job, where the decided jobs are now gone.
             IF v_took.ends IS NULL THEN
                 EXIT WHEN NOT v_candidates.more_may_follow;
                 CONTINUE WHEN v_seen = v_taken;  -- Many queues are read fastest from their start.

@@ -1,9 +1,70 @@
--- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): the ids
--- of the next ready jobs, by priority and id, across the unpaused queues in a range of names, and the last one's priority.
--- Reads past the jobs that sqlq_task_filter leaves out. May give fewer than wanted while more may follow, but null only
--- when none is left.
+-- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): the ids of
+-- the next ready jobs, by priority and id, across the unpaused queues in a range of names. It reads past the jobs that
+-- sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
+-- PostgreSQL: It also gives the last one's priority. It may give fewer than wanted while more may follow, but null only
+-- when none is left.
 -- Locks: none.
+
+-- Gives the candidates as rows when several queues have ready jobs. It skips through their names and merges their heads.
+CREATE OR REPLACE FUNCTION sqlq_merge_queues(
+    p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
+    p_tasks text[], p_is_listed boolean, p_wanted integer)
+RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE names AS (
+        (SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
+         WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
+         ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1)
+        UNION ALL
+        SELECT next.* FROM names, LATERAL (
+            SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
+            ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) next
+    ), open_names AS (
+        SELECT *, (priority, id) > (p_after_priority, p_after_id) AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) AS is_next
+        FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+    ), heads AS (
+        SELECT queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
+        UNION ALL
+        SELECT head.* FROM open_names n, LATERAL (
+            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
+              AND (j.priority, j.fair_key, j.id) > (p_after_priority, '', p_after_id)
+              AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+            ORDER BY j.priority, j.fair_key, j.id LIMIT 1) head
+        WHERE NOT n.is_next
+    ), run AS MATERIALIZED (
+        -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
+        SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
+            SELECT j.id, j.priority FROM sqlq_job_rows j
+            -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
+            WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted
+              AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
+              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses)) AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+            ORDER BY j.id LIMIT p_wanted) j
+        WHERE p_after_id = 0 AND (SELECT count(*) FROM heads) > 8
+    ), shares AS (
+        -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of it.
+        SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
+        FROM (SELECT * FROM heads ORDER BY priority, id LIMIT p_wanted) best WHERE NOT EXISTS (SELECT FROM run)
+    ), taken AS MATERIALIZED (
+        SELECT job.id, job.priority, job.position = s.share AND s.share < p_wanted AS ends_share
+        FROM shares s, LATERAL (
+            SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.fair_key, j.id ROWS CURRENT ROW) AS position
+            FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
+              AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.id)
+              AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+            ORDER BY j.priority, j.fair_key, j.id LIMIT s.share) job
+    )
+    -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
+    SELECT * FROM run
+    UNION ALL
+    SELECT t.id, t.priority FROM taken t
+    WHERE ((t.priority, t.id) > (SELECT priority, id FROM taken WHERE ends_share ORDER BY priority, id LIMIT 1)) IS NOT TRUE
+    ORDER BY 2, 1 LIMIT p_wanted
+$$;
+
 CREATE OR REPLACE FUNCTION sqlq_find_candidates(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
     p_tasks text[], p_is_listed boolean, p_wanted integer,

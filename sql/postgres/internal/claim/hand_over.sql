@@ -1,8 +1,8 @@
--- sqlq_hand_over(process, outcomes, idle, start_within, tasks, is_listed):
--- a shortcut for a low limit with a long line, where each call would free a place, promote a waiter and admit it.
--- When nothing else is ready, the place of a job that has succeeded goes straight to the first waiter, which is claimed.
--- It does only what the usual steps would, and leaves any doubtful case to them.
--- Returns how many places it handed over.
+-- sqlq_hand_over(process, outcomes, idle, start_within, tasks, is_listed): a shortcut for a low limit with a long line,
+-- where each call would free a place, promote a waiter and admit it. When nothing else is ready, the place of a job that
+-- has succeeded goes straight to the first waiter, which is claimed. It does only what the usual routines would, and leaves
+-- any doubtful case to them.
+-- PostgreSQL: It returns how many places it handed over.
 -- Locks: waits for the jobs that succeeded, in id order. Tries their gates, their slots and the waiters.
 CREATE OR REPLACE FUNCTION sqlq_hand_over(
     p_process sqlq_processes, p_outcomes jsonb, p_idle integer, p_start_within double precision, p_tasks text[], p_is_listed boolean)

@@ -1,5 +1,5 @@
--- sqlq_left_tasks(process_id): the tasks that this worker leaves to others. It has said that it doesn't know them, and
--- another worker, which serves their jobs, has not.
+-- sqlq_left_tasks(process_id): the tasks that a worker leaves to others. It has said that it doesn't know them, and another
+-- worker, which serves their jobs, has not.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_left_tasks(p_process_id bigint) RETURNS TABLE (task text)
 LANGUAGE sql STABLE AS $$

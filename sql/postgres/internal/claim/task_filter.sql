@@ -1,5 +1,5 @@
--- sqlq_task_filter(process_id, options): the tasks that a call may claim: those in names if is_listed, and else all the
--- others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
+-- sqlq_task_filter(process_id, options): the tasks that a call may claim: those that it names if is_listed, and else all
+-- the others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_task_filter(p_process_id bigint, p_options jsonb, OUT names text[], OUT is_listed boolean)
 LANGUAGE plpgsql AS $$

@@ -1,5 +1,6 @@
--- sqlq_rotate_keys(queue, priority, cursor, wanted, tasks, is_listed): one line's next ready jobs, taking one from each fair key in turn,
--- from the key after the cursor. Jobs with no key have the empty one. It may give fewer than wanted while more remain.
+-- sqlq_rotate_keys(queue, priority, cursor, wanted, tasks, is_listed): one line's next ready jobs, taking one from each
+-- fair key in turn, from the key after the cursor. Jobs with no key have the empty one. It may give fewer than wanted while
+-- more remain.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_rotate_keys(
     p_queue text, p_priority integer, p_cursor text, p_wanted integer, p_tasks text[], p_is_listed boolean)

@@ -1,13 +1,14 @@
--- sqlq_decide_settlement(job, outcome, now, is_left): what follows for a claim that did not succeed. is_left says
--- that its worker leaves the task to others. The step is one of these:
+-- sqlq_decide_settlement(job, outcome, now, is_left): what follows for a claim that did not succeed. Its fate is one of
+-- these:
 --   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
 --   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
 --   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
+-- PostgreSQL: is_left says that its worker leaves the task to others. sqlq_settle_claims works out the waits and errors.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_decide_settlement(j sqlq_job_rows, p_outcome text, p_now timestamptz, p_is_left boolean)
-RETURNS TABLE (step text) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (fate text) LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN p_outcome = 'gave up' THEN 'failed'
         WHEN j.cancel_requested THEN 'cancelled'

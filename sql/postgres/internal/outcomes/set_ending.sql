@@ -1,14 +1,17 @@
--- sqlq_set_ending(ending, job_ids, process_id, outcomes, run_times): the one routine through which jobs end or reopen.
--- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. outcomes has, under its id, the outcome of each that has a result or an error.
---                A process's are tallied. Their ids are sorted, and run_times has each one's, or -1, in the same order.
+-- sqlq_set_ending(ending, job_ids, process_id, outcomes, run_times): the one routine through which jobs end or reopen. It
+-- acts on the given jobs that the process holds or, with a null process, on those that none holds.
+--   'finished'   They succeeded.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys get notes.
--- Returns how many jobs changed.
--- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done that.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
+-- told.
+-- PostgreSQL: A process's successes are tallied here. Their ids are sorted, and run_times has each one's, or -1, in the
+-- same order. outcomes has, under its id, the outcome of each that has a result or an error. It returns how many jobs
+-- changed.
+-- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done
+-- that.
 CREATE OR REPLACE FUNCTION sqlq_set_ending(
     p_ending text, p_job_ids bigint[], p_process_id bigint DEFAULT NULL, p_outcomes jsonb DEFAULT NULL,
     p_run_times double precision[] DEFAULT NULL)

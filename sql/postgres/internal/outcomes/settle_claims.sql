@@ -1,5 +1,6 @@
--- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in
--- line or ends them. outcomes has each job's under its id. Jobs that the process does not hold are left alone.
+-- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in line
+-- or ends them. Jobs that the process does not hold are left alone.
+-- PostgreSQL: outcomes has each job's under its id.
 -- Locks: the caller holds the jobs. Tries their unique keys, then as sqlq_end_claims.
 CREATE OR REPLACE FUNCTION sqlq_settle_claims(p_process_id bigint, p_outcomes jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -42,39 +43,39 @@ BEGIN
         v_absorbing := sqlq_lock_unique_keys(v_jobs.ids);
     END IF;
 
-    WITH stepped AS (
+    WITH fated AS (
         SELECT j.id, j.attempts, j.needs_keys, j.suspect_group, j.unknown_since, j.task, o.*,
                coalesce(j.earlier_runs, 0) + least(greatest(coalesce(o.run_time, date_part('epoch', v_now - j.started_at)), 0), 1e9) AS ran_for,
                greatest(date_part('epoch', j.started_at - greatest(j.run_at, j.created_at)), 0) AS waited,
                -- A job claimed only for its keys still owns its unique key, and can't end while a producer relies on it.
-               CASE WHEN j.id = ANY (v_absorbing) AND d.step IN ('cancelled', 'discarded', 'failed', 'no rerun', 'culprit')
-                    THEN 'released' ELSE d.step END AS step
+               CASE WHEN j.id = ANY (v_absorbing) AND d.fate IN ('cancelled', 'discarded', 'failed', 'no rerun', 'culprit')
+                    THEN 'released' ELSE d.fate END AS fate
         FROM sqlq_job_rows j,
              jsonb_to_record(p_outcomes -> j.id::text)
                  o (outcome text, error text, wait double precision, company integer, run_time double precision),
              LATERAL (SELECT * FROM sqlq_decide_settlement(j, o.outcome, v_now, j.task = ANY (v_left_tasks)) OFFSET 0) d
         WHERE j.id = ANY (v_jobs.ids) OFFSET 0
     ), decided AS (
-        SELECT id, task, needs_keys, outcome, step, ran_for, waited,
+        SELECT id, task, needs_keys, outcome, fate, ran_for, waited,
                CASE WHEN run_time IS NOT NULL OR outcome IN ('errored', 'timed out', 'will retry', 'gave up', 'failed', 'snoozed', 'waiting')
                     THEN ran_for END AS run_time,
-               CASE WHEN step = 'retry' THEN 'retried' WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' END AS counts_as,
-               CASE WHEN step IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN step IN ('cancelled', 'discarded') THEN step END AS ending,
-               CASE step WHEN 'retry' THEN coalesce(wait, 5 + attempts::float8 ^ 4) WHEN 'snoozed' THEN wait WHEN 'suspect' THEN 0
+               CASE WHEN fate = 'retry' THEN 'retried' WHEN fate IN ('failed', 'no rerun', 'culprit') THEN 'failed' END AS counts_as,
+               CASE WHEN fate IN ('failed', 'no rerun', 'culprit') THEN 'failed' WHEN fate IN ('cancelled', 'discarded') THEN fate END AS ending,
+               CASE fate WHEN 'retry' THEN coalesce(wait, 5 + attempts::float8 ^ 4) WHEN 'snoozed' THEN wait WHEN 'suspect' THEN 0
                          WHEN 'unknown' THEN least(5 + date_part('epoch', v_now - coalesce(unknown_since, v_now)), 60) END AS wait,
                -- Each time, the suspects are split in two, until the one to blame is alone.
-               CASE step WHEN 'suspect' THEN least(greatest((company + 1) / 2, 1), suspect_group)
+               CASE fate WHEN 'suspect' THEN least(greatest((company + 1) / 2, 1), suspect_group)
                          WHEN 'released' THEN suspect_group END AS suspect_group,
-               CASE WHEN step = 'no rerun' THEN 'Interrupted: its process ended, and the task does not allow a rerun'
-                    WHEN step = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
+               CASE WHEN fate = 'no rerun' THEN 'Interrupted: its process ended, and the task does not allow a rerun'
+                    WHEN fate = 'culprit' THEN 'Crashed: its process died 3 times while running no other job'
                     WHEN outcome IN ('crashed', 'crashed alone') THEN 'Crashed: its process died' ELSE error END AS error
-        FROM stepped
+        FROM fated
     ), tallied AS (
         INSERT INTO sqlq_tallies (taken_at, outcome, task, run_bucket, wait_bucket, jobs, run_seconds, wait_seconds)
         SELECT floor(date_part('epoch', v_now)), counts_as, task, sqlq_bucket(ran_for), sqlq_bucket(waited), count(*), sum(ran_for), sum(waited)
         FROM decided WHERE counts_as IS NOT NULL GROUP BY 2, 3, 4, 5
     )
-    SELECT jsonb_object_agg(id, jsonb_build_object('outcome', outcome, 'step', step, 'ending', ending, 'wait', wait, 'error', error,
+    SELECT jsonb_object_agg(id, jsonb_build_object('outcome', outcome, 'fate', fate, 'ending', ending, 'wait', wait, 'error', error,
                                                    'suspect_group', suspect_group, 'run_time', run_time)) AS settlements,
            array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
            array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
@@ -85,7 +86,7 @@ BEGIN
     IF v_decided.to_report IS NOT NULL THEN
         PERFORM sqlq_enqueue_reports(v_decided.to_report, v_decided.settlements);
     END IF;
-    PERFORM sqlq_apply_settlements(v_jobs.ids, v_decided.settlements);
+    PERFORM sqlq_apply_settlement(v_jobs.ids, v_decided.settlements);
     IF v_jobs.long IS NOT NULL THEN
         PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
     END IF;

@@ -1,5 +1,6 @@
--- sqlq_lock_gates(gates): locks the gates that it can, and returns the others.
--- Locks: tries the rows that the names hash to. Nothing ever waits for one.
+-- sqlq_lock_gates(gates): locks the gates that it can, and gives the others. A gate's lock is the row of sqlq_gate_locks
+-- that its name hashes to.
+-- Locks: tries those rows. Nothing ever waits for one.
 CREATE OR REPLACE FUNCTION sqlq_lock_gates(p_gates text[]) RETURNS text[]
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,5 +1,5 @@
--- sqlq_merge_rate_slots(gate): merges a rate's rows into about a hundred, so that counting them stays cheap however
--- many jobs start. Each place is then held for a few hundredths of the window longer.
+-- sqlq_merge_rate_slots(gate): merges a rate's rows into about a hundred, so that counting them stays cheap however many
+-- jobs start. Each place is then held for a few hundredths of the window longer.
 -- Locks: the caller holds the gate, and so nobody else holds these rows.
 CREATE OR REPLACE FUNCTION sqlq_merge_rate_slots(p_gate text) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -1,4 +1,4 @@
--- sqlq_waited_gates(): every gate that has waiters, found by skipping through the index.
+-- sqlq_waited_gates(): the gates that have waiters, found by skipping through the index.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_waited_gates() RETURNS TABLE (gate text) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE found (wait_kind, gate) AS (

@@ -12,7 +12,7 @@ BEGIN
         SELECT CASE kind WHEN 'sleep' THEN 'scheduled' ELSE 'blocked' END, CASE kind WHEN 'sleep' THEN 'sleep' ELSE 'signal' END,
                CASE kind WHEN 'sleep' THEN 'sleep:' ELSE 'signal:' END || name, s.due_at, coalesce(s.due_at, j.run_at)
         FROM sqlq_steps s WHERE job_id = j.id AND name = p_outcomes -> j.id::text ->> 'name')
-    WHERE id = ANY (p_job_ids) AND p_settlements -> id::text ->> 'step' = 'waiting' AND (
+    WHERE id = ANY (p_job_ids) AND p_settlements -> id::text ->> 'fate' = 'waiting' AND (
         SELECT s.state = 'waiting' AND (s.due_at <= v_now) IS NOT TRUE
                AND (kind = 'sleep' OR (SELECT true FROM sqlq_signals WHERE job_id = j.id AND name = s.name LIMIT 1) IS NULL)
         FROM sqlq_steps s WHERE job_id = j.id AND name = p_outcomes -> j.id::text ->> 'name');
@@ -21,7 +21,7 @@ BEGIN
         UPDATE sqlq_job_rows j SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = j.id)
         WHERE id = ANY (ARRAY(
             SELECT job_id FROM sqlq_long_jobs WHERE job_id = ANY (p_job_ids) AND expires_at IS NOT NULL
-              AND p_settlements -> job_id::text ->> 'step' IN ('retry', 'failed', 'no rerun', 'culprit')))
+              AND p_settlements -> job_id::text ->> 'fate' IN ('retry', 'failed', 'no rerun', 'culprit')))
         RETURNING id)
     UPDATE sqlq_terms t SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = t.job_id)
     WHERE job_id = ANY (ARRAY(SELECT id FROM restored));

@@ -1,6 +1,6 @@
--- sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded
--- at least older_than seconds ago. Replies with their number.
--- It leaves a job with steps for a later call once those before it have as many steps as one job may.
+-- sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded at least
+-- older_than seconds ago. It leaves a job with steps for a later call once those before it have as many steps as one job
+-- may. Returns one row: cleared.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_clear_finished;
 CREATE VIEW sqlq_clear_finished (older_than, batch_size) AS SELECT NULL, NULL WHERE 0;

@@ -1,5 +1,5 @@
--- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due,
--- earliest first, after doing as sqlq_fold_tallies and sqlq_follow_up. Replies with their number.
+-- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due, earliest first.
+-- Before that it adds old tallies to the tasks' figures, and does as sqlq_follow_up. Returns one row: dispatched.
 -- Locks: the write lock. It writes nothing while there is nothing to do.
 DROP VIEW IF EXISTS sqlq_dispatch;
 CREATE VIEW sqlq_dispatch (batch_size) AS SELECT NULL WHERE 0;

@@ -1,5 +1,6 @@
 -- sqlq_follow_up(process_id): does some of the work that changes have left for batches and dependents, as sqlq_work and
--- sqlq_dispatch also do. Replies with a number that is 0 once no such work is due. Only the servers need process_id.
+-- sqlq_dispatch also do. Returns one row: followed, which is 0 once no such work is due. process_id is null, or else that
+-- of an inline process.
 -- Locks: the write lock. It writes nothing while there is nothing to do.
 DROP VIEW IF EXISTS sqlq_follow_up;
 CREATE VIEW sqlq_follow_up (process_id) AS SELECT NULL WHERE 0;

@@ -1,4 +1,5 @@
--- sqlq_mend(): puts right what list_damage finds. No job is deleted. Safe to repeat.
+-- sqlq_mend(): puts right what sqlq_list_damage finds. It does what may have to wait for a lock, and leaves the rest to
+-- sqlq_repair. No job is deleted. It is safe to repeat.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_mend;
 CREATE VIEW sqlq_mend (unused) AS SELECT NULL WHERE 0;

@@ -1,5 +1,5 @@
--- sqlq_repair(): mends what normal work cannot: slots of jobs deleted by hand, and waiters behind a promoted job
--- that no worker's priority range covers. Replies with the number promoted.
+-- sqlq_repair(): the part of sqlq_mend that never waits, which the dispatcher runs. It frees what jobs that were deleted by
+-- hand still hold, and promotes the waiters behind a job that no worker's priority range covers. Returns one row: promoted.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_repair;
 CREATE VIEW sqlq_repair (unused) AS SELECT NULL WHERE 0;

@@ -1,7 +1,7 @@
--- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those
--- jobs to their queues, charged no attempt. With crashed, those in the JSON array running (null: all)
--- are charged a crash, and the death is noted. Safe to repeat.
--- Replies with the number of jobs.
+-- sqlq_deregister(process_id, crashed, running): forgets a process whose jobs no longer run, and returns those jobs to
+-- their queues, charged no attempt. With crashed, those in the JSON array running (null: all) are charged a crash, and the
+-- death is noted. It is safe to repeat.
+-- Returns one row: released, the number of jobs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_deregister;
 CREATE VIEW sqlq_deregister (process_id, crashed, running) AS SELECT NULL, NULL, NULL WHERE 0;

@@ -1,5 +1,5 @@
--- sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. The read gives a row (id) for each
--- one still registered; the others were pruned and must stop.
+-- sqlq_heartbeat(process_ids): marks the processes in a JSON array as alive. Returns a row (id) for each one that is still
+-- registered; the others were pruned and must stop.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_heartbeat;
 CREATE VIEW sqlq_heartbeat (process_ids) AS SELECT NULL WHERE 0;

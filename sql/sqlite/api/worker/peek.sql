@@ -1,5 +1,5 @@
--- peek(process_id): whether sqlq_work has anything to do for this worker. Returns one row: wait, which is
--- 0 for now, the seconds until a slot expires or a note is due, or null.
+-- peek(process_id): whether sqlq_work has anything to do for this worker. Returns one row: wait, which is 0 for now, the
+-- seconds until a slot expires or a note is due, or null.
 -- Locks: none.
 
 -- statement: read
@@ -19,6 +19,6 @@ SELECT iif(
             SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
               AND j.task NOT IN (SELECT task FROM sqlq_left_tasks WHERE process_id = :process_id)))
-    OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id),
+    OR EXISTS (SELECT 1 FROM sqlq_open_suspects WHERE process_id = :process_id),
     0, max(next_at - now, 0)) AS wait
 FROM sqlq_clock, sqlq_next_upkeep;

@@ -1,5 +1,11 @@
--- peek_at(process_id, options): does as peek, for a call to sqlq_work_on with these options.
+-- peek_at(process_id, options): does as sqlq_peek, for a call to sqlq_work_on with these options.
 -- Locks: none.
+
+-- One row with the time at which a slot next expires or a note is due, or else null. peek reads it too.
+DROP VIEW IF EXISTS sqlq_next_upkeep;
+CREATE VIEW sqlq_next_upkeep AS
+SELECT min(at) AS next_at FROM (
+    SELECT min(expires_at) AS at FROM sqlq_slots WHERE expires_at IS NOT NULL UNION ALL SELECT min(due_at) FROM sqlq_notes);
 
 -- statement: read
 WITH RECURSIVE names (queue, last_name, min_priority, max_priority) AS (
@@ -23,7 +29,7 @@ SELECT iif(
             SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
               AND (j.task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
-    OR EXISTS (SELECT 1 FROM sqlq_next_suspect WHERE process_id = :process_id
+    OR EXISTS (SELECT 1 FROM sqlq_open_suspects WHERE process_id = :process_id
                  AND (task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
     0, max(next_at - now, 0)) AS wait
 FROM sqlq_clock, sqlq_next_upkeep;

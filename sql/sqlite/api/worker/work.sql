@@ -1,7 +1,7 @@
--- sqlq_work(process_id, seq, outcomes, idle, ahead): records a JSON array of outcomes, then claims up to
--- idle jobs to start now and up to ahead more to start shortly. The read gives the claims in running order.
--- seq must rise with each call. A repeated seq changes nothing and gives the same claims;
--- an older one, or a pruned process, is refused.
+-- sqlq_work(process_id, seq, outcomes, idle, ahead): records a JSON array of outcomes, then claims up to idle jobs to start
+-- now and up to ahead more to start shortly. Returns the claims in running order.
+-- seq must rise with each call. A repeated seq changes nothing and returns the same claims; an older one, or a pruned
+-- process, is refused.
 -- Locks: the write lock, for one statement that returns nothing, so a slow reader never holds it.
 DROP VIEW IF EXISTS sqlq_work;
 CREATE VIEW sqlq_work (process_id, seq, outcomes, idle, ahead) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;

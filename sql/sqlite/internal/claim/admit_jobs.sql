@@ -3,7 +3,7 @@
 -- before it fill one of its gates. A job that is neither was crowded out by one that another gate stopped, so the round
 -- ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- It sets these in sqlq_scratch:
+-- SQLite: It sets these in sqlq_scratch:
 --   starting, unkeyed  JSON arrays of the jobs to claim; the second kind only for their keys
 --   stopped            a JSON object that has, under a job's id, the full gate that stops it
 --   ends               'round', 'claim', or null if every job was decided
@@ -29,19 +29,19 @@ BEGIN
             SELECT *, gate IS NOT NULL AND used + sum(fits) OVER (PARTITION BY gate ORDER BY position) >= capacity AS is_full FROM fitted
         ), judged AS (
             SELECT position, id, must_start, substr(min(turn || gate) FILTER (WHERE is_full), 2) AS full_gate,
-                   CASE WHEN lacks_keys THEN 'unkeyed' WHEN fits THEN 'starting' WHEN max(is_full) THEN 'stopped' END AS verdict
+                   CASE WHEN lacks_keys THEN 'unkeyed' WHEN fits THEN 'starting' WHEN max(is_full) THEN 'stopped' END AS decision
             FROM filled GROUP BY position
         ), taken AS (
-            SELECT *, count(*) FILTER (WHERE verdict IN ('starting', 'unkeyed'))
+            SELECT *, count(*) FILTER (WHERE decision IN ('starting', 'unkeyed'))
                           OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-                      >= iif(must_start AND verdict <> 'stopped', NEW.idle, NEW.wanted) AS is_past_end
+                      >= iif(must_start AND decision <> 'stopped', NEW.idle, NEW.wanted) AS is_past_end
             FROM judged
         ), cut AS (
-            SELECT *, sum(is_past_end OR verdict IS NULL) OVER (ORDER BY position) AS cuts FROM taken
+            SELECT *, sum(is_past_end OR decision IS NULL) OVER (ORDER BY position) AS cuts FROM taken
         )
-        SELECT json_group_array(id) FILTER (WHERE cuts = 0 AND verdict = 'starting'),
-               json_group_array(id) FILTER (WHERE cuts = 0 AND verdict = 'unkeyed'),
-               json_group_object(id, full_gate) FILTER (WHERE cuts = 0 AND verdict = 'stopped'),
-               min(CASE WHEN cuts = 1 AND is_past_end THEN 'claim' WHEN cuts = 1 AND verdict IS NULL THEN 'round' END)
+        SELECT json_group_array(id) FILTER (WHERE cuts = 0 AND decision = 'starting'),
+               json_group_array(id) FILTER (WHERE cuts = 0 AND decision = 'unkeyed'),
+               json_group_object(id, full_gate) FILTER (WHERE cuts = 0 AND decision = 'stopped'),
+               min(CASE WHEN cuts = 1 AND is_past_end THEN 'claim' WHEN cuts = 1 AND decision IS NULL THEN 'round' END)
         FROM cut);
 END;

@@ -1,9 +1,9 @@
--- sqlq_claim_ready(process_id, seq, idle, ahead, start_within): claims ready jobs in the order of the worker's
--- queue patterns: up to idle to start now, and up to ahead more.
--- Each round chooses the next candidates, admits them, claims those that may start, and parks the rest.
+-- sqlq_claim_ready(process_id, seq, idle, ahead, start_within): claims ready jobs in the order of the worker's queue
+-- patterns: up to idle to start now, and up to ahead more. Each round finds the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
--- Locks: the write lock. Triggers have no loops: each loop here is an insert of many rows into a view.
+-- SQLite: Triggers have no loops, so each loop here is an insert of many rows into a view.
+-- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_claim_ready;
 CREATE VIEW sqlq_claim_ready (process_id, seq, idle, ahead, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_claim_ready_call INSTEAD OF INSERT ON sqlq_claim_ready
@@ -42,7 +42,7 @@ BEGIN
     INSERT INTO sqlq_take_in_turns VALUES (NEW.process_id, NEW.seq, NEW.rank, NEW.idle, NEW.start_within);
     UPDATE sqlq_scratch SET ends = 'round' WHERE ends IS NULL AND is_cut;
 
-    -- After a round that ended early, the next starts from the same place, where the decided jobs are now gone.
+    -- After a round that ended early, the next starts from the same job, where the decided jobs are now gone.
     UPDATE sqlq_scratch
     SET after_priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> '$[#-1]'),
         after_id = iif(json_array_length(candidates) < asked, NULL, candidates ->> '$[#-1]'), skips = skips + (seen - taken >= 500)

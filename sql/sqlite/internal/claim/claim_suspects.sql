@@ -1,7 +1,7 @@
--- sqlq_claim_suspects(process_id, seq, idle, start_within): claims up to idle of the jobs that sqlq_next_suspect and
--- sqlq_task_filter allow, those of the largest groups first.
--- A suspect that a gate stops stays in its own line. It reserves the gate's next free place for three seconds, or a
--- busy gate would never let it through.
+-- sqlq_claim_suspects(process_id, seq, idle, start_within): claims up to idle of the jobs that sqlq_open_suspects gives and
+-- sqlq_task_filter allows, those of the largest groups first.
+-- A suspect that a gate stops stays in its own line. It reserves the gate's next free place for three seconds, or a busy
+-- gate would never let it through.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_claim_suspects;
 CREATE VIEW sqlq_claim_suspects (process_id, seq, idle, start_within) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
@@ -10,7 +10,7 @@ WHEN NEW.idle > 0 AND EXISTS (SELECT 1 FROM sqlq_job_rows WHERE wait_kind = 'sus
 BEGIN
     UPDATE sqlq_scratch SET taken = 0;
     INSERT INTO sqlq_claim_one_suspect
-    SELECT NEW.process_id, NEW.seq, min(NEW.idle, s.room), NEW.start_within, s.job_id FROM sqlq_next_suspect s CROSS JOIN sqlq_scratch
+    SELECT NEW.process_id, NEW.seq, min(NEW.idle, s.room), NEW.start_within, s.job_id FROM sqlq_open_suspects s CROSS JOIN sqlq_scratch
     WHERE s.process_id = NEW.process_id AND (tasks IS NULL OR (s.task IN (SELECT value FROM json_each(tasks))) = is_listed)
     ORDER BY s.room DESC, s.priority, s.job_id LIMIT NEW.idle + 100;
 END;

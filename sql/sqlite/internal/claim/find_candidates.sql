@@ -1,8 +1,48 @@
--- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): sets
--- sqlq_scratch.candidates to a JSON array of the next ready jobs, by priority and id, across the unpaused queues in a range
--- of names. Reads past the jobs that sqlq_task_filter leaves out.
+-- sqlq_find_candidates(first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted): the ids of
+-- the next ready jobs, by priority and id, across the unpaused queues in a range of names. It reads past the jobs that
+-- sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
+-- SQLite: It sets sqlq_scratch.candidates to a JSON array.
 -- Locks: the write lock.
+
+-- Finds the candidates by skipping through the queue names and merging their jobs.
+DROP VIEW IF EXISTS sqlq_merge_queues;
+CREATE VIEW sqlq_merge_queues (first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_merge_queues_call INSTEAD OF INSERT ON sqlq_merge_queues
+BEGIN
+    UPDATE sqlq_scratch SET candidates = (
+        WITH RECURSIVE names (queue) AS (
+            SELECT min(queue) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim
+            WHERE state = 'ready' AND queue >= NEW.first_name AND queue <= NEW.last_name
+            UNION ALL
+            SELECT (SELECT min(j.queue) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                    WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= NEW.last_name)
+            FROM names WHERE queue IS NOT NULL
+        ), merged (priority, id, queue, fair_key, is_job) AS (
+            -- The ORDER BY makes this a heap: each pass takes the best job and adds the next one of its queue.
+            SELECT NEW.after_priority, NEW.after_id, queue, '', 0 FROM names
+            WHERE queue IS NOT NULL AND queue NOT IN (SELECT queue FROM sqlq_pauses)
+            UNION ALL
+            SELECT next.priority, next.id, next.queue, next.fair_key, 1 FROM merged m JOIN sqlq_job_rows next ON next.id = coalesce(
+                -- This takes three searches, because one comparison of the three columns would use only the priority.
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key = m.fair_key AND j.id > m.id
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                 ORDER BY j.id LIMIT 1),
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key > m.fair_key
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                 ORDER BY j.fair_key, j.id LIMIT 1),
+                (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
+                 WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                 ORDER BY j.priority, j.fair_key, j.id LIMIT 1))
+            ORDER BY 1, 2
+        ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))
+        SELECT json_group_array(id) FROM (
+            SELECT id FROM merged WHERE is_job AND priority <= NEW.max_priority LIMIT NEW.wanted));
+END;
+
 DROP VIEW IF EXISTS sqlq_find_candidates;
 CREATE VIEW sqlq_find_candidates (first_name, last_name, max_priority, after_priority, after_id, tasks, is_listed, wanted) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_find_candidates_call INSTEAD OF INSERT ON sqlq_find_candidates

@@ -1,7 +1,7 @@
--- sqlq_hand_over(process_id, seq, outcomes, idle, start_within):
--- a shortcut for a low limit with a long line, where each call would free a place, promote a waiter and admit it.
--- When nothing else is ready, the place of a job that has succeeded goes straight to the first waiter, which is claimed.
--- It does only what the usual steps would, and leaves any doubtful case to them.
+-- sqlq_hand_over(process_id, seq, outcomes, idle, start_within): a shortcut for a low limit with a long line, where each
+-- call would free a place, promote a waiter and admit it. When nothing else is ready, the place of a job that has succeeded
+-- goes straight to the first waiter, which is claimed. It does only what the usual routines would, and leaves any doubtful
+-- case to them.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_hand_over;
 CREATE VIEW sqlq_hand_over (process_id, seq, outcomes, idle, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;

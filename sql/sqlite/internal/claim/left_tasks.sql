@@ -1,5 +1,5 @@
--- The view sqlq_left_tasks: the tasks that each worker leaves to others. It has said that it doesn't know them, and
--- another worker, which serves their jobs, has not.
+-- The view sqlq_left_tasks: the tasks that a worker leaves to others. It has said that it doesn't know them, and another
+-- worker, which serves their jobs, has not.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_left_tasks;
 CREATE VIEW sqlq_left_tasks AS

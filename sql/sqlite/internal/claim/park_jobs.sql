@@ -1,5 +1,6 @@
--- sqlq_park_jobs(stopped): makes each job that sqlq_admit_jobs stopped a waiter at its full gate, or is discarded if that is its task's limit and the task says so.
--- A job that resumes its steps is never discarded, since its work is half done.
+-- sqlq_park_jobs(stopped): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job becomes a
+-- waiter at its full gate, or is discarded if that is its task's limit and the task says so. A job that resumes its steps
+-- is never discarded, since its work is half done.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_park_jobs;
 CREATE VIEW sqlq_park_jobs (stopped) AS SELECT NULL WHERE 0;

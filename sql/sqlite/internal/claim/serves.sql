@@ -1,5 +1,5 @@
--- The view sqlq_serves: each range of queue names and priorities that a worker claims from.
--- The read statements of released drivers use this view, so it keeps its name and its columns.
+-- The view sqlq_serves: which queues and priorities a worker claims from.
+-- SQLite: There is a row for each range of names.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_serves;
 CREATE VIEW sqlq_serves AS

@@ -1,8 +1,20 @@
--- sqlq_start_jobs(process_id, seq, rank, job_ids, start_within): claims admitted jobs. They take their places at their gates, and
--- free their unique keys. It counts them in sqlq_scratch.taken.
+-- sqlq_start_jobs(process_id, seq, rank, job_ids, start_within): claims admitted jobs. They take their places at their
+-- gates, and free their unique keys.
 -- A place is held for start_within longer, since the job's code may start that much later. A rate's window is always a
 -- little longer, for a worker that promises no such time.
+-- SQLite: It counts them in sqlq_scratch.taken.
 -- Locks: the write lock.
+
+-- Takes places at a rate, in one row, for jobs that have just been claimed.
+DROP VIEW IF EXISTS sqlq_count_starts;
+CREATE VIEW sqlq_count_starts (job_id, gate, expires_at, places) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_count_starts_call INSTEAD OF INSERT ON sqlq_count_starts
+BEGIN
+    INSERT INTO sqlq_slots (job_id, gate, expires_at, places) VALUES (NEW.job_id, NEW.gate, NEW.expires_at, NEW.places);
+    INSERT INTO sqlq_merge_rate_slots SELECT NEW.gate, now, last_insert_rowid() FROM sqlq_clock
+    WHERE (SELECT count(*) FROM sqlq_slots WHERE gate = NEW.gate) > (SELECT slots_per_rate FROM sqlq_size_limits);
+END;
+
 DROP VIEW IF EXISTS sqlq_start_jobs;
 CREATE VIEW sqlq_start_jobs (process_id, seq, rank, job_ids, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_start_jobs_call INSTEAD OF INSERT ON sqlq_start_jobs

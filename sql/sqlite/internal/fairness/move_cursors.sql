@@ -1,5 +1,6 @@
--- sqlq_move_cursors(process_id, job_ids, all_passed): moves each line's cursor to the key of the last of these candidates that was claimed or
--- parked. With all_passed, the claim is going on past them, and the rest count too.
+-- sqlq_move_cursors(process_id, job_ids, all_passed): moves each line's cursor to the key of the last of these candidates
+-- that was claimed or parked, and stores the cursors. With all_passed, the claim is going on past them, and the rest count
+-- too.
 -- Calls for listed tasks have cursors of their own, or one lane of a worker could keep setting the other's back.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_move_cursors;

@@ -1,4 +1,4 @@
--- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds and ignores the rest.
+-- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds, and ignores the rest.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_record_outcomes;
 CREATE VIEW sqlq_record_outcomes (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;

@@ -1,13 +1,35 @@
--- sqlq_set_ending(ending, job_ids, process_id, outcomes): the one routine through which jobs end or reopen.
--- It acts on the given jobs that the process holds or, with a null process, on those that none holds.
---   'finished'   They succeeded. A process's are given as the entries of outcomes, and not as job_ids.
+-- sqlq_set_ending(ending, job_ids, process_id, outcomes): the one routine through which jobs end or reopen. It acts on the
+-- given jobs that the process holds or, with a null process, on those that none holds.
+--   'finished'   They succeeded.
 --   'failed'     They failed for good.
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches and dependents get notes.
--- sqlq_scratch.changed counts the jobs.
+-- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
+-- told.
+-- SQLite: A process's successes are given as the entries of outcomes, and not as job_ids. sqlq_scratch.changed counts the
+-- jobs.
 -- Locks: the write lock. The caller has freed the jobs' places.
+
+-- Finishes batches, members, parents, dependents and ordered jobs, and adds their number to sqlq_scratch.changed.
+DROP VIEW IF EXISTS sqlq_finish_tied;
+CREATE VIEW sqlq_finish_tied (job_ids, process_id, outcomes) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_finish_tied_call INSTEAD OF INSERT ON sqlq_finish_tied
+WHEN NEW.job_ids <> '[]'
+BEGIN
+    INSERT INTO sqlq_note_endings VALUES ('finished', NEW.job_ids);
+    UPDATE sqlq_job_rows
+    SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL, claim_rank = NULL,
+        holds_slot = 0, unique_key = NULL, freed_key = NULL, rate_gate = NULL, rate_until = NULL, wait_kind = NULL, waits_on = NULL,
+        result = o.value ->> 'result', error = substr(o.value ->> 'error', 1, (SELECT error_characters FROM sqlq_size_limits)),
+        run_micros = CAST(((o.value ->> 'run_time') + coalesce(earlier_runs, 0)) * 1e6 + 0.5 AS INTEGER)
+    FROM json_each(coalesce(NEW.outcomes, NEW.job_ids)) o
+    WHERE sqlq_job_rows.id = iif(o.type = 'object', o.value ->> 'id', o.value) AND process_id IS NEW.process_id;
+    UPDATE sqlq_scratch SET changed = changed + changes();
+    INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
+    INSERT INTO sqlq_delete_jobs SELECT NEW.job_ids FROM sqlq_settings WHERE NOT preserve_finished_jobs;
+END;
+
 DROP VIEW IF EXISTS sqlq_set_ending;
 CREATE VIEW sqlq_set_ending (ending, job_ids, process_id, outcomes) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
 
@@ -75,25 +97,5 @@ CREATE TRIGGER sqlq_set_ending_reopened INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'reopened'
 BEGIN
     INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
-    INSERT INTO sqlq_notes (kind, subject_id)
-    SELECT iif(task = 'pysqlq.batch', 'count', 'dependent'), id FROM sqlq_job_rows
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled')
-      AND (task = 'pysqlq.batch' OR awaited_parents IS NOT NULL);
-    INSERT INTO sqlq_rejoin_terms
-    SELECT id, order_key FROM sqlq_job_rows
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND order_key IS NOT NULL AND +place IS NULL
-    ORDER BY id;
-    UPDATE sqlq_job_rows
-    SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
-        started_at = iif(is_long, started_at, NULL), finished_at = NULL, unknown_since = NULL,
-        (state, wait_kind, waits_on, run_at, error) = (
-            SELECT iif(kind IS NULL, 'ready', 'blocked'), kind, iif(kind = 'order', 'order:' || order_key, kind),
-                   iif(kind <> 'order', run_at, now), iif(kind <> 'order', NULL, error)
-            FROM sqlq_clock, (SELECT CASE WHEN task = 'pysqlq.batch' THEN 'members' WHEN awaited_parents IS NOT NULL THEN 'after'
-                                          WHEN place > 0 THEN 'order' END AS kind))
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
-    UPDATE sqlq_scratch SET changed = changes();
-    INSERT INTO sqlq_pass_turns
-    SELECT DISTINCT order_key, (SELECT now FROM sqlq_clock) FROM sqlq_job_rows
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND order_key IS NOT NULL;
+    INSERT INTO sqlq_reopen_jobs VALUES (NEW.job_ids);
 END;

@@ -1,5 +1,6 @@
--- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in
--- line or ends them. outcomes is a JSON array. Jobs that the process does not hold are left alone.
+-- sqlq_settle_claims(process_id, outcomes): takes jobs that did not succeed from their process, and puts them back in line
+-- or ends them. Jobs that the process does not hold are left alone.
+-- SQLite: outcomes is a JSON array.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_settle_claims;
 CREATE VIEW sqlq_settle_claims (process_id, outcomes) AS SELECT NULL, NULL WHERE 0;
@@ -10,16 +11,10 @@ BEGIN
     SELECT json_group_array(DISTINCT j.id), o.value ->> 'outcome' NOT IN ('released', 'unknown', 'unfit')
     FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE j.process_id IS NEW.process_id AND (j.holds_slot OR coalesce(j.rate_gate, j.freed_key) IS NOT NULL) GROUP BY 2;
-    UPDATE sqlq_job_rows SET (limit_key, rate_key, key_rule) = (
-        SELECT coalesce(o.value ->> 'limit_key', iif(t.key_rule IS NULL OR t.key_rule = j.key_rule, j.limit_key, NULL)),
-               coalesce(o.value ->> 'rate_key', iif(t.key_rule IS NULL OR t.key_rule = j.key_rule, j.rate_key, NULL)),
-               coalesce(o.value ->> 'key_rule', t.key_rule)
-        FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task WHERE j.id = sqlq_job_rows.id)
-    FROM json_each(NEW.outcomes) o
-    WHERE o.value ->> 'outcome' = 'keyed' AND sqlq_job_rows.id = o.value ->> 'id' AND process_id IS NEW.process_id;
+    INSERT INTO sqlq_store_keys VALUES (NEW.process_id, NEW.outcomes);
     REPLACE INTO sqlq_unknown_tasks (process_id, task, queue, priority)
     SELECT NEW.process_id, j.task, j.queue, j.priority FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE o.value ->> 'outcome' IN ('unknown', 'keyed') AND j.process_id IS NEW.process_id AND j.task IN (SELECT name FROM sqlq_tasks)
       AND (o.value ->> 'outcome' = 'unknown' OR (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id));
-    INSERT INTO sqlq_decide_settlements SELECT NEW.process_id, NEW.outcomes, now FROM sqlq_clock;
+    INSERT INTO sqlq_decide_settlement SELECT NEW.process_id, NEW.outcomes, now FROM sqlq_clock;
 END;

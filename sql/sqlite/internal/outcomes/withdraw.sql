@@ -1,5 +1,5 @@
--- sqlq_withdraw(job_ids): prepares jobs for cancelling or discarding. Has their gates promote again,
--- since one of them may have been next in line.
+-- sqlq_withdraw(job_ids): prepares jobs for cancelling or discarding. It has their gates promote again, since one of them
+-- may have been next in line.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_withdraw;
 CREATE VIEW sqlq_withdraw (job_ids) AS SELECT NULL WHERE 0;

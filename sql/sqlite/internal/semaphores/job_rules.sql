@@ -1,6 +1,7 @@
--- The view sqlq_job_rules: what the rules in force ask of each job. sqlq_job_gates has its gates as rows.
--- lacks_keys: a worker must compute the declared keys, as the job has none, or only those of an earlier rule.
--- is_harmless: it has never crashed, and is small enough to read ahead. Jobs with one signature have the same gates.
+-- The view sqlq_job_rules: what the rules in force ask of a job, apart from the gates, which sqlq_job_gates has as rows. A
+-- job lacks keys if a worker must compute the declared ones, as it has none, or only those of an earlier rule.
+-- SQLite: Jobs with one signature have the same gates. is_harmless says that it has never crashed, and is small enough to
+-- read ahead.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_job_rules;
 CREATE VIEW sqlq_job_rules AS

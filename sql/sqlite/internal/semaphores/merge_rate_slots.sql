@@ -1,5 +1,6 @@
--- sqlq_merge_rate_slots(gate, now, last_id): merges a rate's rows up to last_id into about a hundred, so that counting them stays cheap however
--- many jobs start. Each place is then held for a few hundredths of the window longer.
+-- sqlq_merge_rate_slots(gate, now, last_id): merges a rate's rows into about a hundred, so that counting them stays cheap
+-- however many jobs start. Each place is then held for a few hundredths of the window longer.
+-- SQLite: last_id is the newest of those rows.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_merge_rate_slots;
 CREATE VIEW sqlq_merge_rate_slots (gate, now, last_id) AS SELECT NULL, NULL, NULL WHERE 0;

@@ -1,4 +1,4 @@
--- The view sqlq_waited_gates: every gate that has waiters, found by skipping through the index.
+-- The view sqlq_waited_gates: the gates that have waiters, found by skipping through the index.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_waited_gates;
 CREATE VIEW sqlq_waited_gates AS

@@ -1,6 +1,8 @@
--- sqlq_tally_attempts(process_id, outcome, attempts, now): adds to the tallies the attempts that are about to end so. attempts
--- is a JSON array of objects with id, outcome and run_time, of which those count that have this outcome and that the process holds.
--- sqlq_scratch.changed counts them. A bucket is milliseconds, rounded down to one significant digit.
+-- sqlq_tally_attempts(process_id, outcome, attempts, now): how ending attempts are added to the tallies, with a row for
+-- each group of like ones. Times are grouped in buckets, which are their milliseconds rounded down to one significant
+-- digit.
+-- SQLite: attempts is a JSON array of objects with id, outcome and run_time, of which those count that have this outcome
+-- and that the process holds. sqlq_scratch.changed counts them.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_tally_attempts;
 CREATE VIEW sqlq_tally_attempts (process_id, outcome, attempts, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;

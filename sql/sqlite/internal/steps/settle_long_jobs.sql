@@ -11,10 +11,10 @@ BEGIN
         waits_on = iif(w.kind = 'sleep', 'sleep:', 'signal:') || w.name, due_at = w.ends_at, run_at = coalesce(w.ends_at, run_at)
     FROM (SELECT s.job_id, s.name, s.kind, s.due_at AS ends_at
           FROM json_each(NEW.settlements) o CROSS JOIN sqlq_steps s ON s.job_id = o.value ->> 'id' AND s.name = o.value ->> 'name'
-          WHERE o.value ->> 'step' = 'waiting' AND s.state = 'waiting' AND (s.due_at <= NEW.now) IS NOT TRUE
+          WHERE o.value ->> 'fate' = 'waiting' AND s.state = 'waiting' AND (s.due_at <= NEW.now) IS NOT TRUE
             AND (s.kind = 'sleep' OR NOT EXISTS (SELECT 1 FROM sqlq_signals WHERE job_id = s.job_id AND name = s.name)) LIMIT -1) w
     WHERE id = w.job_id;
     UPDATE sqlq_job_rows SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = id) WHERE id IN (
         SELECT l.job_id FROM json_each(NEW.settlements) o CROSS JOIN sqlq_long_jobs l ON l.job_id = o.value ->> 'id'
-        WHERE l.expires_at IS NOT NULL AND o.value ->> 'step' IN ('retry', 'failed', 'no rerun', 'culprit'));
+        WHERE l.expires_at IS NOT NULL AND o.value ->> 'fate' IN ('retry', 'failed', 'no rerun', 'culprit'));
 END;

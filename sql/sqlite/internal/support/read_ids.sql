@@ -1,4 +1,4 @@
--- sqlq_read_ids(ids): refuses the call unless it is given a JSON array of integers.
+-- sqlq_read_ids(ids): refuses the call unless it is given a JSON array of up to 10,000 positive integers.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_read_ids;
 CREATE VIEW sqlq_read_ids (ids) AS SELECT NULL WHERE 0;

@@ -1,0 +1,24 @@
+-- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps'
+-- or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
+-- SQLite: An order key whose 'turn' is lost has a row for the job that waits for it.
+-- Locks: none.
+DROP VIEW IF EXISTS sqlq_broken_ties;
+CREATE VIEW sqlq_broken_ties AS
+SELECT 'member' AS tie, m.batch_id AS subject_id, m.job_id FROM sqlq_members m
+WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = m.job_id)
+UNION ALL
+SELECT DISTINCT 'dependent', e.job_id, e.job_id FROM sqlq_edges e
+WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = e.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.job_id)
+UNION ALL
+SELECT 'turn', min(id), min(id) FROM sqlq_job_rows WHERE place IS NOT NULL GROUP BY order_key HAVING min(place) > 0
+UNION ALL
+SELECT 'steps', l.job_id, l.job_id FROM sqlq_long_jobs l WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = l.job_id)
+UNION ALL
+SELECT 'token', t.job_id, t.job_id FROM sqlq_tokens t WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = t.job_id)
+UNION ALL
+SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
+WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)
+UNION ALL
+SELECT DISTINCT 'parent', e.parent_id, e.parent_id FROM sqlq_edges e JOIN sqlq_job_rows watcher ON watcher.id = e.job_id
+WHERE watcher.waits_on = 'job:' || e.parent_id AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = e.parent_id)
+  AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.parent_id);
