@@ -10,16 +10,9 @@ DROP PROCEDURE IF EXISTS sqlq_list_damage;
 CREATE PROCEDURE sqlq_list_damage()
 SQL SECURITY INVOKER BEGIN
     SELECT damage, found FROM (
-        SELECT 'unique keys' AS damage, COUNT(*) AS found
-        FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id WHERE k.job_id IS NOT NULL AND j.unique_key IS NULL
-        UNION ALL
-        SELECT 'slots', COUNT(*) FROM sqlq_slots s
-        WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
-          AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot)
-        UNION ALL
-        SELECT 'ties', COUNT(*) FROM sqlq_broken_ties
-        UNION ALL
-        SELECT 'claims', COUNT(*) FROM sqlq_job_rows j
-        WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id)
+        SELECT 'unique keys' AS damage, COUNT(*) AS found FROM sqlq_lost_keys WHERE job_id IS NOT NULL
+        UNION ALL SELECT 'slots', COUNT(*) FROM sqlq_lost_slots WHERE expires_at IS NULL
+        UNION ALL SELECT 'ties', COUNT(*) FROM sqlq_broken_ties
+        UNION ALL SELECT 'claims', COUNT(*) FROM sqlq_lost_claims
     ) counted WHERE found > 0;
 END;

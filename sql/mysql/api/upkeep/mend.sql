@@ -11,9 +11,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_begin(v_own);
     processes: LOOP
-        SELECT MIN(j.process_id) INTO v_process_id FROM sqlq_job_rows j FORCE INDEX (to_serve)
-        WHERE j.state = 'claimed' AND j.process_id <> -1 AND (j.process_id > v_process_id) IS NOT FALSE
-          AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id);
+        SELECT MIN(process_id) INTO v_process_id FROM sqlq_lost_claims WHERE (process_id > v_process_id) IS NOT FALSE;
         IF v_process_id IS NULL THEN
             LEAVE processes;
         END IF;

@@ -12,18 +12,13 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_job_id BIGINT;
     DECLARE v_own, v_locked, v_in_use BOOLEAN;
     DECLARE v_count, v_promoted INT DEFAULT 0;
-    DECLARE c_dangling CURSOR FOR
-        SELECT k.task, k.unique_key, k.job_id FROM sqlq_unique_keys k LEFT JOIN sqlq_job_rows j ON j.id = k.job_id
-        WHERE j.unique_key IS NULL AND (k.job_id IS NOT NULL OR (k.task, k.unique_key) NOT IN (
-            SELECT task, freed_key FROM sqlq_job_rows FORCE INDEX (to_serve) WHERE state = 'claimed' AND freed_key IS NOT NULL));
+    DECLARE c_dangling CURSOR FOR SELECT task, unique_key, job_id FROM sqlq_lost_keys;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_begin(v_own);
     CALL sqlq_allow_long_lists();
-    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
-        SELECT s.id FROM sqlq_slots s LEFT JOIN sqlq_job_rows j ON j.id = s.job_id
-        WHERE s.job_id IS NOT NULL AND LEFT(s.gate, 6) = 'limit:' AND j.holds_slot IS NOT TRUE LIMIT 10000) orphans;
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (SELECT id FROM sqlq_lost_slots LIMIT 10000) lost;
     SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE /*!80000 OF s */ SKIP LOCKED;

@@ -16,16 +16,9 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
             WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_slots_id_seq'), sqlq_restart_point('sqlq_slots_id_seq')))
         )::integer),
         ('reused ids', (SELECT count(*) FROM sqlq_job_rows JOIN sqlq_finished_rows USING (id))),
-        ('unique keys', (
-            SELECT count(*) FROM sqlq_unique_keys k
-            WHERE k.job_id <> 0 AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL))),
-        ('slots', (
-            SELECT count(*) FROM sqlq_slots s
-            WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
-              AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot))),
+        ('unique keys', (SELECT count(*) FROM sqlq_lost_keys() WHERE job_id <> 0)),
+        ('slots', (SELECT count(*) FROM sqlq_lost_slots() WHERE expires_at IS NULL)),
         ('ties', (SELECT count(*) FROM sqlq_broken_ties)),
-        ('claims', (
-            SELECT count(*) FROM sqlq_job_rows j
-            WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)))
+        ('claims', (SELECT count(*) FROM sqlq_lost_claims()))
     ) counted (damage, found) WHERE found > 0
 $$;

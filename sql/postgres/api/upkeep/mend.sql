@@ -10,9 +10,7 @@ BEGIN
     END IF;
     PERFORM setval('sqlq_slots_id_seq', max(id)) FROM sqlq_slots HAVING max(id) > nextval('sqlq_slots_id_seq');
     UPDATE sqlq_finished_rows SET id = nextval('sqlq_job_rows_id_seq') WHERE id IN (SELECT id FROM sqlq_job_rows);
-    PERFORM sqlq_deregister(process_id, false, NULL) FROM (
-        SELECT DISTINCT j.process_id FROM sqlq_job_rows j
-        WHERE j.state = 'claimed' AND j.process_id <> -1 AND NOT EXISTS (SELECT FROM sqlq_processes p WHERE p.id = j.process_id)) gone;
+    PERFORM sqlq_deregister(process_id, false, NULL) FROM (SELECT DISTINCT process_id FROM sqlq_lost_claims()) gone;
     PERFORM sqlq_mend_ties();
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     PERFORM sqlq_store_rules('{}');

@@ -9,17 +9,11 @@ AS $$
 DECLARE
     v_gates text[];
 BEGIN
+    -- Joining on the job passes over a row that was given to another one just before it was locked.
     UPDATE sqlq_slots SET expires_at = 'epoch' WHERE id = ANY (ARRAY(
-        SELECT s.id FROM sqlq_slots s
-        WHERE s.job_id IS NOT NULL AND left(s.gate, 6) = 'limit:'
-          AND NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot)
-        FOR UPDATE SKIP LOCKED));
-    DELETE FROM sqlq_unique_keys WHERE (task, unique_key) IN (
-        SELECT k.task, k.unique_key FROM sqlq_unique_keys k
-        WHERE NOT EXISTS (SELECT FROM sqlq_job_rows j WHERE j.id = k.job_id AND j.unique_key IS NOT NULL)
-          AND (k.job_id <> 0 OR (k.task, k.unique_key) NOT IN (
-              SELECT task, freed_key FROM sqlq_job_rows WHERE state = 'claimed' AND freed_key IS NOT NULL))
-        FOR UPDATE SKIP LOCKED);
+        SELECT s.id FROM sqlq_lost_slots() lost JOIN sqlq_slots s USING (id, job_id) FOR UPDATE OF s SKIP LOCKED));
+    DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(
+        SELECT k.ctid FROM sqlq_lost_keys() lost JOIN sqlq_unique_keys k USING (task, unique_key, job_id) FOR UPDATE OF k SKIP LOCKED));
 
     -- A gate with slots in use promotes by itself when they end.
     v_gates := ARRAY(SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.gate = w.gate));

@@ -7,12 +7,7 @@
 
 -- statement: read
 SELECT damage, found FROM (
-    SELECT 'slots' AS damage, count(*) AS found FROM sqlq_slots s
-    WHERE s.job_id IS NOT NULL AND s.expires_at IS NULL
-      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = s.job_id AND j.holds_slot)
-    UNION ALL
-    SELECT 'ties', count(*) FROM sqlq_broken_ties
-    UNION ALL
-    SELECT 'claims', count(*) FROM sqlq_job_rows j
-    WHERE j.process_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id)
+    SELECT 'slots' AS damage, count(*) AS found FROM sqlq_lost_slots WHERE expires_at IS NULL
+    UNION ALL SELECT 'ties', count(*) FROM sqlq_broken_ties
+    UNION ALL SELECT 'claims', count(*) FROM sqlq_lost_claims
 ) WHERE found > 0;

@@ -5,9 +5,7 @@ DROP VIEW IF EXISTS sqlq_mend;
 CREATE VIEW sqlq_mend (unused) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_mend_call INSTEAD OF INSERT ON sqlq_mend
 BEGIN
-    INSERT INTO sqlq_deregister
-    SELECT DISTINCT j.process_id, 0, NULL FROM sqlq_job_rows j
-    WHERE j.process_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM sqlq_processes p WHERE p.id = j.process_id);
+    INSERT INTO sqlq_deregister SELECT DISTINCT process_id, 0, NULL FROM sqlq_lost_claims;
     INSERT INTO sqlq_mend_ties VALUES (NULL);
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     INSERT INTO sqlq_store_rules VALUES ('{"tasks": []}');

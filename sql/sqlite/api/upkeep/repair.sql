@@ -5,9 +5,7 @@ DROP VIEW IF EXISTS sqlq_repair;
 CREATE VIEW sqlq_repair (unused) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_repair_call INSTEAD OF INSERT ON sqlq_repair
 BEGIN
-    UPDATE sqlq_slots SET expires_at = 0
-    WHERE job_id IS NOT NULL AND substr(gate, 1, 6) = 'limit:'
-      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = job_id AND j.holds_slot);
+    UPDATE sqlq_slots SET expires_at = 0 WHERE id IN (SELECT id FROM sqlq_lost_slots);
     UPDATE sqlq_scratch SET reply = 0;
     -- A gate with slots in use promotes by itself when they end.
     INSERT INTO sqlq_promote_waiters
