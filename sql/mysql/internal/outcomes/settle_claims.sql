@@ -67,7 +67,7 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     CALL sqlq_apply_settlement(v_settlements);
     IF v_any_long THEN
-        CALL sqlq_settle_long_jobs(p_outcomes, v_settlements);
+        CALL sqlq_settle_steps(p_outcomes, v_settlements);
     END IF;
     IF v_ids IS NOT NULL AND (v_any_key OR v_unstarted_holders IS NOT NULL) THEN  -- The keys are locked by now.
         CALL sqlq_delete_unique_keys(v_ids, NULL);

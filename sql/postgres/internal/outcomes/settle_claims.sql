@@ -88,7 +88,7 @@ BEGIN
     END IF;
     PERFORM sqlq_apply_settlement(v_jobs.ids, v_decided.settlements);
     IF v_jobs.long IS NOT NULL THEN
-        PERFORM sqlq_settle_long_jobs(v_jobs.long, p_outcomes, v_decided.settlements);
+        PERFORM sqlq_settle_steps(v_jobs.long, p_outcomes, v_decided.settlements);
     END IF;
     -- Their keys are locked by now, so this waits for nothing.
     DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(

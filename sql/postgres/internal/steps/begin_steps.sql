@@ -1,5 +1,5 @@
 -- sqlq_begin_steps(job_id): prepares a running job for its steps. Its expiry is set aside, so that it can resume after a
--- wait or a deploy. sqlq_settle_long_jobs puts that back if the job errs.
+-- wait or a deploy. sqlq_settle_steps puts that back if the job errs.
 -- Locks: the caller holds the job.
 CREATE OR REPLACE FUNCTION sqlq_begin_steps(p_job_id bigint) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -40,7 +40,7 @@ BEGIN
                value ->> 'suspect_group' AS new_group, value ->> 'error' AS new_error, value ->> 'run_time' AS ran_for
         FROM json_each(NEW.settlements) LIMIT -1) s  -- With a limit, each value is read from the JSON only once.
     WHERE id = s.job_id;
-    INSERT INTO sqlq_settle_long_jobs VALUES (NEW.settlements, NEW.now);
+    INSERT INTO sqlq_settle_steps VALUES (NEW.settlements, NEW.now);
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT * FROM (SELECT 'failed', NEW.failed AS ids UNION ALL SELECT 'cancelled', NEW.cancelled UNION ALL SELECT 'discarded', NEW.discarded)
     WHERE ids <> '[]';

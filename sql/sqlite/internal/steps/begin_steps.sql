@@ -1,5 +1,5 @@
 -- sqlq_begin_steps(job_id, expires_at): prepares a running job for its steps. Its expiry is set aside, so that it can resume after a
--- wait or a deploy. sqlq_settle_long_jobs puts that back if the job errs.
+-- wait or a deploy. sqlq_settle_steps puts that back if the job errs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_begin_steps;
 CREATE VIEW sqlq_begin_steps (job_id, expires_at) AS SELECT NULL, NULL WHERE 0;

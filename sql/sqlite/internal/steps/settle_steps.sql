@@ -1,9 +1,9 @@
--- sqlq_settle_long_jobs(settlements, now): the part of sqlq_settle_claims for jobs with steps. One that must wait is
+-- sqlq_settle_steps(settlements, now): the part of sqlq_settle_claims for jobs with steps. One that must wait is
 -- scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry back.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_settle_long_jobs;
-CREATE VIEW sqlq_settle_long_jobs (settlements, now) AS SELECT NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_settle_long_jobs_call INSTEAD OF INSERT ON sqlq_settle_long_jobs
+DROP VIEW IF EXISTS sqlq_settle_steps;
+CREATE VIEW sqlq_settle_steps (settlements, now) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_settle_steps_call INSTEAD OF INSERT ON sqlq_settle_steps
 WHEN EXISTS (SELECT 1 FROM sqlq_long_jobs)
 BEGIN
     UPDATE sqlq_job_rows

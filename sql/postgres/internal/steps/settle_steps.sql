@@ -1,9 +1,9 @@
--- sqlq_settle_long_jobs(job_ids, outcomes, settlements): the part of sqlq_settle_claims for jobs with steps. One that must
+-- sqlq_settle_steps(job_ids, outcomes, settlements): the part of sqlq_settle_claims for jobs with steps. One that must
 -- wait is scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry
 -- back.
 -- PostgreSQL: A signal that this does not see has a note, which is followed only once the caller lets go of the job.
 -- Locks: the caller holds the jobs.
-CREATE OR REPLACE FUNCTION sqlq_settle_long_jobs(p_job_ids bigint[], p_outcomes jsonb, p_settlements jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION sqlq_settle_steps(p_job_ids bigint[], p_outcomes jsonb, p_settlements jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
