@@ -1,7 +1,8 @@
--- CALL sqlq_add_job(task, args, options, OUT id): enqueues one job in the caller's transaction. For triggers.
+-- CALL sqlq_add_job(task, args, options, OUT id): enqueues one job in the caller's transaction, as sqlq_enqueue does, in a
+-- form that a trigger can use.
+-- MySQL: an existing one is left in place, because Oracle's MySQL can't replace it without dropping its grants. If a
+-- migration is replacing a routine behind it, it waits for that.
 -- Locks: as sqlq_insert_jobs.
--- An existing one is left in place, because Oracle's MySQL can't replace it without dropping its grants.
--- If a migration is replacing a routine behind it, it waits for that.
 CREATE PROCEDURE IF NOT EXISTS sqlq_add_job(
     p_task LONGTEXT CHARSET utf8mb4, p_args LONGTEXT CHARSET utf8mb4, p_options LONGTEXT CHARSET utf8mb4, OUT p_id BIGINT)
 SQL SECURITY DEFINER BEGIN

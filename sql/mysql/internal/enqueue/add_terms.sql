@@ -1,4 +1,5 @@
--- sqlq_add_terms(job_ids): adds the rows of new jobs to sqlq_terms, with a note of each key.
+-- sqlq_add_terms(job_ids): puts the order, debounce, fair key and expiry of new jobs into effect.
+-- MySQL: it adds their rows to sqlq_terms, with a note of each key.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_add_terms;
 CREATE PROCEDURE sqlq_add_terms(p_job_ids LONGTEXT CHARSET utf8mb4)

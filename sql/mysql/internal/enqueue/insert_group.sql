@@ -1,6 +1,7 @@
--- sqlq_insert_group(task, args, args_list, jobs, options, OUT ids): validates, applies the published rules, and adds
--- one job with args or, inside sqlq_begin, one for each element of a group's "args" or "jobs".
--- ids is a comma-separated list. Leaves LAST_INSERT_ID() as it was.
+-- sqlq_insert_group(task, args, args_list, jobs, options, OUT ids): validates a call, applies the published rules, and adds
+-- a group of jobs of one task. A job's own options override the group's. Gives the ids in order.
+-- MySQL: it adds one job with args or, inside sqlq_begin, one for each element of a group's "args" or "jobs". ids is a
+-- comma-separated list. Leaves LAST_INSERT_ID() as it was. A single job is inserted here, since a further call would copy its arguments.
 -- Locks: the new rows, and what sqlq_take_unique_key and sqlq_check_ties take. The rules are read into variables, since
 -- at REPEATABLE READ an INSERT would lock the rows that it read.
 DROP PROCEDURE IF EXISTS sqlq_insert_group;
@@ -11,18 +12,17 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_task, v_queue VARBINARY(255);
-    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key, v_order_key, v_debounce_key, v_fair_key VARBINARY(512);
-    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_count, v_parents INT;
-    DECLARE v_follows_queue, v_reads_keys, v_takes_keys, v_has_terms, v_keeps_turn BOOLEAN;
-    DECLARE v_wait, v_max_run_time, v_max_wait DOUBLE;
-    DECLARE v_run_at, v_expires_at DATETIME(6);
-    DECLARE v_moments, v_wanted LONGBLOB;
+    DECLARE v_concurrency_key, v_limit_key, v_rate_key, v_key_rule, v_unique_key VARBINARY(512);
+    DECLARE v_priority, v_concurrency_limit, v_max_attempts, v_parents INT;
+    DECLARE v_count INT DEFAULT COALESCE(JSON_LENGTH(p_args_list), JSON_LENGTH(p_jobs));  -- It is null for one job with args.
+    DECLARE v_follows_queue, v_reads_keys, v_has_terms, v_own BOOLEAN;
+    DECLARE v_wait, v_max_run_time DOUBLE;
+    DECLARE v_run_at DATETIME(6);
     DECLARE v_mark VARCHAR(1) CHARSET ascii DEFAULT '';  -- This goes before the id of a job that has absorbed another.
     DECLARE v_meta, v_terms TEXT CHARSET utf8mb4;
     DECLARE v_id, v_batch_id BIGINT;
     DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_state, v_wait_kind VARCHAR(20) CHARSET ascii;
-    DECLARE v_own BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
         IF v_own IS NOT NULL THEN
             CALL sqlq_end(v_own, FALSE);
@@ -30,40 +30,26 @@ SQL SECURITY INVOKER BEGIN
         RESIGNAL;
     END;
 
-    -- Calling a procedure is slow here, so a name, arguments or options that are plainly valid and far below the limits
-    -- are not sent to be checked.
-    IF (LENGTH(p_task) BETWEEN 1 AND 100) IS NOT TRUE THEN
-        CALL sqlq_check_name(p_task, 'the task name must be');
-    END IF;
-    SET v_task = p_task;
-    IF p_args_list IS NOT NULL THEN
-        CALL sqlq_count_jobs(p_args_list, v_count);
-    ELSEIF p_jobs IS NOT NULL THEN
-        CALL sqlq_count_jobs(p_jobs, v_count);
+    CALL sqlq_check_call(p_task, v_count, p_options);
+    IF p_jobs IS NOT NULL THEN
         CALL sqlq_check_jobs(p_jobs);
-    ELSEIF (LENGTH(p_args) < 60 AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args)) IS NOT TRUE THEN
+    ELSEIF NOT (LENGTH(p_args) < 60 AND LEFT(p_args, 1) IN ('[', '{') AND JSON_VALID(p_args)) THEN  -- Others are plainly valid.
         CALL sqlq_check_args(p_args);
     END IF;
+    SET v_task = p_task;
     IF p_options IS NOT NULL THEN
-        IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
-                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|"mark_absorbed": ?true|',
-                '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule|order_key|debounce_key|fair_key)": ?',
-                '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
-            CALL sqlq_check_options(p_options);
-        END IF;
-        SET v_queue = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.queue')),
-            v_concurrency_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.concurrency_key')),
-            v_limit_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.limit_key')),
-            v_rate_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.rate_key')),
-            v_key_rule = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.key_rule')),
-            v_unique_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.unique_key')),
-            v_priority = JSON_EXTRACT(p_options, '$.priority'),
-            v_concurrency_limit = JSON_EXTRACT(p_options, '$.concurrency_limit'),
-            v_max_attempts = JSON_EXTRACT(p_options, '$.max_attempts'),
-            v_wait = JSON_EXTRACT(p_options, '$.wait'),
-            v_max_run_time = JSON_EXTRACT(p_options, '$.max_run_time'),
-            v_meta = JSON_EXTRACT(p_options, '$.meta'),
+        SET v_queue = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.queue')), v_priority = JSON_EXTRACT(p_options, '$.priority'),
+            v_unique_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.unique_key')), v_wait = JSON_EXTRACT(p_options, '$.wait'),
             v_mark = IF(JSON_CONTAINS(p_options, 'true', '$.mark_absorbed'), '-', '');
+        IF JSON_CONTAINS_PATH(p_options, 'one', '$.limit_key', '$.rate_key', '$.key_rule', '$.concurrency_key',
+                              '$.max_attempts', '$.max_run_time', '$.meta') THEN  -- Each assignment takes time.
+            SET v_limit_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.limit_key')),
+                v_rate_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.rate_key')),
+                v_key_rule = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.key_rule')),
+                v_concurrency_key = JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.concurrency_key')),
+                v_concurrency_limit = JSON_EXTRACT(p_options, '$.concurrency_limit'), v_meta = JSON_EXTRACT(p_options, '$.meta'),
+                v_max_attempts = JSON_EXTRACT(p_options, '$.max_attempts'), v_max_run_time = JSON_EXTRACT(p_options, '$.max_run_time');
+        END IF;
         IF JSON_CONTAINS_PATH(p_options, 'one', '$.run_at') THEN
             CALL sqlq_read_time(JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.run_at')), v_run_at);
         END IF;
@@ -99,15 +85,13 @@ SQL SECURITY INVOKER BEGIN
     IF v_reads_keys AND NOT v_count <=> 0 THEN
         CALL sqlq_add_keys(v_task, p_args, p_args_list, p_jobs, v_key_rule, v_unique_key, v_limit_key, v_rate_key);
     END IF;
-    IF v_has_terms AND NOT v_count <=> 0 THEN  -- Only the statement for "jobs" below stores terms.
+    IF v_has_terms AND NOT v_count <=> 0 THEN  -- Only sqlq_insert_rows stores terms.
         IF v_count IS NULL AND v_own IS NULL THEN
             CALL sqlq_begin(v_own);
         END IF;
         IF p_jobs IS NULL THEN
             CALL sqlq_wrap_args(p_args, p_args_list, p_jobs);
         END IF;
-        CALL sqlq_read_terms(v_task, p_jobs, p_options, v_terms, v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after'),
-                             v_now, v_order_key, v_debounce_key, v_fair_key, v_keeps_turn, v_max_wait, v_expires_at);
     END IF;
 
     SET v_state = CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN v_run_at > v_now THEN 'scheduled' ELSE 'ready' END,
@@ -115,85 +99,15 @@ SQL SECURITY INVOKER BEGIN
     IF v_count = 0 THEN
         SET p_ids = NULL;
     ELSEIF p_jobs IS NOT NULL THEN
-        CALL sqlq_place_jobs(p_jobs, v_follows_queue, v_moments);
-        SET v_takes_keys = v_unique_key IS NOT NULL OR JSON_CONTAINS_PATH(p_jobs, 'one', '$[*].unique_key');
-        IF v_takes_keys THEN
-            CALL sqlq_take_unique_keys(v_task, p_jobs, v_unique_key, v_wanted);
-        END IF;
-        INSERT INTO sqlq_job_rows (
-            task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
-            concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer,
-            batch_id, awaited_parents, wait_kind, waits_on,
-            has_terms, awaits_turn, keeps_turn, order_key, debounce_key, fair_key, max_wait, expires_at)
-        SELECT v_task, args, queue, priority, v_now, run_at,
-               CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN debounce_key IS NOT NULL THEN 'scheduled'
-                    WHEN order_key IS NOT NULL THEN 'blocked' WHEN run_at > v_now THEN 'scheduled' ELSE 'ready' END,
-               IF(v_wait_kind IS NULL AND COALESCE(debounce_key, order_key) IS NULL AND run_at > v_now, run_at, NULL),
-               unique_key, limit_key, rate_key, v_key_rule, concurrency_key,
-               v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID(),
-               v_batch_id, v_parents,
-               COALESCE(v_wait_kind, CASE WHEN debounce_key IS NOT NULL THEN 'debounce' WHEN order_key IS NOT NULL THEN 'order' END),
-               COALESCE(CAST(v_wait_kind AS BINARY), IF(debounce_key IS NULL, CONCAT('order:', order_key), 'debounce')),
-               COALESCE(order_key, debounce_key) IS NOT NULL OR v_expires_at IS NOT NULL, order_key IS NOT NULL,
-               order_key IS NOT NULL AND v_keeps_turn, order_key, debounce_key, fair_key, v_max_wait, v_expires_at
-        FROM (SELECT IF(own.args = 'null', '[]', own.args) AS args, COALESCE(CAST(own.queue AS BINARY), v_queue) AS queue,
-                     COALESCE(own.priority, v_priority) AS priority,
-                     COALESCE(CASE WHEN SUBSTRING(v_moments, own.position * 26, 1) <> ' '
-                                   THEN CAST(SUBSTRING(v_moments, own.position * 26 - 25, 26) AS DATETIME(6)) END,
-                              v_now + INTERVAL ROUND(own.wait * 1e6) MICROSECOND, v_run_at) AS run_at,
-                     COALESCE(CAST(own.unique_key AS BINARY), v_unique_key) AS unique_key,
-                     COALESCE(CAST(own.limit_key AS BINARY), v_limit_key) AS limit_key,
-                     COALESCE(CAST(own.rate_key AS BINARY), v_rate_key) AS rate_key,
-                     COALESCE(CAST(own.concurrency_key AS BINARY), v_concurrency_key) AS concurrency_key,
-                     COALESCE(CAST(own.order_key AS BINARY), v_order_key) AS order_key,
-                     COALESCE(CAST(own.debounce_key AS BINARY), v_debounce_key) AS debounce_key,
-                     COALESCE(CAST(own.fair_key AS BINARY), v_fair_key, '') AS fair_key
-              FROM JSON_TABLE(p_jobs, '$[*]' COLUMNS (
-                  args LONGTEXT CHARSET utf8mb4 PATH '$.args', queue VARCHAR(255) CHARSET utf8mb4 PATH '$.queue',
-                  priority INT PATH '$.priority', wait DOUBLE PATH '$.wait', position FOR ORDINALITY,
-                  unique_key VARCHAR(512) CHARSET utf8mb4 PATH '$.unique_key',
-                  limit_key VARCHAR(512) CHARSET utf8mb4 PATH '$.limit_key',
-                  rate_key VARCHAR(512) CHARSET utf8mb4 PATH '$.rate_key',
-                  order_key VARCHAR(512) CHARSET utf8mb4 PATH '$.order_key',
-                  debounce_key VARCHAR(512) CHARSET utf8mb4 PATH '$.debounce_key',
-                  fair_key VARCHAR(512) CHARSET utf8mb4 PATH '$.fair_key',
-                  concurrency_key VARCHAR(512) CHARSET utf8mb4 PATH '$.concurrency_key')) own
-              WHERE v_wanted IS NULL OR SUBSTRING(v_wanted, own.position, 1) = '1') job;
-        SET v_count = ROW_COUNT();
-        CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
-        IF v_has_terms THEN
-            CALL sqlq_add_terms(CONCAT('[', p_ids, ']'));
-        END IF;
-        IF v_takes_keys THEN
-            CALL sqlq_settle_unique_keys(v_task, p_jobs, v_unique_key, v_wanted, p_ids);
-        END IF;
-        IF v_mark <> '' AND LOCATE('0', v_wanted) THEN
-            SELECT GROUP_CONCAT(IF(SUBSTRING(v_wanted, given.position, 1) = '0', -given.id, given.id) ORDER BY given.position) INTO p_ids
-            FROM JSON_TABLE(CONCAT('[', p_ids, ']'), '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given;
-        END IF;
+        CALL sqlq_insert_rows(
+            v_task, v_now, v_queue, v_priority, v_run_at, v_limit_key, v_rate_key, v_key_rule, v_concurrency_key,
+            v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_batch_id, v_parents, v_wait_kind,
+            v_unique_key, v_follows_queue, v_has_terms, v_terms, v_mark, p_options, p_jobs, p_ids);
     ELSEIF v_count > 1 AND v_unique_key IS NULL THEN
-        BEGIN
-            DECLARE v_bytes, v_depth INT;
-            DECLARE EXIT HANDLER FOR 3157 CALL sqlq_check_args_list(p_args_list);  -- MySQL's own limit on depth
-            CALL sqlq_size_limit('args bytes', v_bytes);
-            CALL sqlq_size_limit('args depth', v_depth);
-            -- Taking large arguments out of the list costs as much as storing them, so one statement also checks them.
-            INSERT INTO sqlq_job_rows (
-                task, args, queue, priority, created_at, run_at, state, due_at, limit_key, rate_key, key_rule,
-                concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, producer,
-                batch_id, awaited_parents, wait_kind, waits_on)
-            SELECT v_task, IF(given.args = 'null', '[]', given.args), v_queue, v_priority, v_now, v_run_at,
-                   v_state, IF(v_state = 'scheduled', v_run_at, NULL), v_limit_key, v_rate_key,
-                   v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, CONNECTION_ID(),
-                   v_batch_id, v_parents, v_wait_kind, v_wait_kind
-            FROM JSON_TABLE(p_args_list, '$[*]' COLUMNS (args LONGTEXT CHARSET utf8mb4 PATH '$')) given
-            WHERE CASE WHEN LENGTH(given.args) <= v_bytes AND JSON_VALID(given.args) THEN JSON_DEPTH(given.args) <= v_depth
-                       AND (LEFT(given.args, 1) IN ('[', '{') OR JSON_TYPE(given.args) IN ('OBJECT', 'ARRAY', 'NULL')) END;
-            IF ROW_COUNT() < v_count THEN
-                CALL sqlq_check_args_list(p_args_list);
-            END IF;
-        END;
-        CALL sqlq_list_added(LAST_INSERT_ID(), v_count, p_ids);
+        CALL sqlq_insert_alike_rows(
+            v_task, v_now, v_queue, v_priority, v_run_at, v_limit_key, v_rate_key, v_key_rule, v_concurrency_key,
+            v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_batch_id, v_parents, v_wait_kind,
+            v_state, v_count, p_args_list, p_ids);
     ELSE
         IF v_unique_key IS NOT NULL THEN
             IF p_args_list IS NULL THEN

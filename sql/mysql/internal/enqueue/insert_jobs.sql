@@ -1,6 +1,7 @@
--- sqlq_insert_jobs(task, args, args_list, options, OUT ids): sqlq_insert_group, for jobs with no options of their own.
--- The commonest call is made here instead, since a procedure takes time for each of its variables and statements:
--- one job with no options, whose name and arguments are far below the limits, and whose task has no keys, time or terms.
+-- sqlq_insert_jobs(task, args, args_list, options, OUT ids): does as sqlq_insert_group, for jobs with no options of their
+-- own. The commonest call takes a shorter way: it has one job and no options, and its task has no keys, time or terms.
+-- MySQL: a procedure takes time for each of its variables and statements. The shorter way also needs a name and arguments
+-- that are far below the limits.
 -- Locks: as sqlq_insert_group.
 DROP PROCEDURE IF EXISTS sqlq_insert_jobs;
 CREATE PROCEDURE sqlq_insert_jobs(

@@ -1,7 +1,8 @@
--- sqlq_read_terms(task, INOUT jobs, options, declared, is_unique_or_tied, now, and six OUT parameters): the order, debounce, fair
--- key and expiry of a group's checked "jobs", or a refusal. A key that is read from the arguments is added to its job.
+-- sqlq_read_terms(task, INOUT jobs, options, declared, is_unique_or_tied, now, and six OUT parameters): works out the order,
+-- debounce, fair key and expiry of a group's checked jobs, or refuses the call.
 -- A task's published terms are a JSON object of defaults for those options. Under "keys" it has, for each key that depends
 -- on the arguments, the "argument", "position" and "prefix" with which SQL can read it, or else an empty object.
+-- MySQL: a key that is read from the arguments is added to its job.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_read_terms;
 CREATE PROCEDURE sqlq_read_terms(

@@ -1,5 +1,6 @@
 -- sqlq_tie_jobs(job_ids, wait_kind, batch_id, parent_ids, run_when): adds the rows that make new jobs batches, members or
--- dependents, with a note of each. It touches neither the parents nor the batch's counts.
+-- dependents.
+-- MySQL: it touches neither the parents nor the batch's counts, and leaves a note of each tie.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_tie_jobs;
 CREATE PROCEDURE sqlq_tie_jobs(

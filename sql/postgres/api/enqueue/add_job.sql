@@ -1,5 +1,6 @@
--- sqlq_add_job(task, args, options): enqueues one job in the caller's transaction and returns its id.
--- For triggers and set-based SQL. args and options are each text, json or jsonb.
+-- sqlq_add_job(task, args, options): enqueues one job in the caller's transaction, as sqlq_enqueue does, in a form that a
+-- trigger can use.
+-- PostgreSQL: returns the id, so set-based SQL can use it too. args and options are each text, json or jsonb.
 -- Locks: as sqlq_insert_jobs.
 CREATE OR REPLACE FUNCTION sqlq_add_job(task text, args text DEFAULT NULL, options text DEFAULT NULL) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$

@@ -1,8 +1,8 @@
 -- sqlq_enqueue_all(batches): enqueues many jobs in the caller's transaction, all or none.
 -- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
--- In place of "args" a group may have "jobs": objects that each hold one job's "args", and any of its own queue,
--- priority, wait, run_at, unique_key, concurrency_key, limit_key, rate_key, order_key, debounce_key and fair_key,
--- which override the group's options.
+-- In place of "args" a group may have "jobs": objects that each hold one job's "args", and any of its own queue, priority,
+-- wait, run_at, unique_key, concurrency_key, limit_key, rate_key, order_key, debounce_key and fair_key, which override the
+-- group's options.
 -- Returns one row: ids, a JSON array in the same order.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_enqueue_all(batches text, OUT ids text)

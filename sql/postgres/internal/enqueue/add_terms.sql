@@ -1,5 +1,7 @@
--- sqlq_add_terms(task, job_ids, new_ids, order_keys, debounce_keys, fair_keys, expires_at): adds the rows of new jobs to
--- sqlq_terms, with a note of each key. If there are new_ids, a job whose id is not its new one was a duplicate.
+-- sqlq_add_terms(task, job_ids, new_ids, order_keys, debounce_keys, fair_keys, expires_at): puts the order, debounce, fair
+-- key and expiry of new jobs into effect.
+-- PostgreSQL: it adds their rows to sqlq_terms, with a note of each key. If there are new_ids, a job whose id is not its new
+-- one was a duplicate.
 -- Locks: the new rows.
 CREATE OR REPLACE FUNCTION sqlq_add_terms(
     p_task text, p_job_ids bigint[], p_new_ids bigint[], p_order_keys text[], p_debounce_keys text[], p_fair_keys text[],

@@ -1,4 +1,7 @@
--- sqlq_check_call(task, args[], options): the options as an object, or a refusal that names what is wrong with the call.
+-- sqlq_check_call(task, args[], options): refuses an enqueue whose task name or options are not valid, and says what is
+-- wrong.
+-- PostgreSQL: it also checks the arguments, and returns the options as an object. sqlq_enqueue_all checks the form and the
+-- size of a group.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_check_call(p_task text, p_args text[], p_options text) RETURNS jsonb
 LANGUAGE plpgsql AS $$

@@ -1,5 +1,6 @@
--- sqlq_check_json(texts, what, max_bytes, max_depth): refuses the call unless each text is null,
--- or a JSON object or array within the limits. `what` names the value in the error.
+-- sqlq_check_json(texts, what, max_bytes, max_depth): refuses the call unless the text is null, or a JSON object or array
+-- within the limits. `what` names the value in the error.
+-- PostgreSQL: it checks each text of an array.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_check_json(p_texts text[], p_what text, p_max_bytes integer, p_max_depth integer)
 RETURNS void LANGUAGE plpgsql AS $$

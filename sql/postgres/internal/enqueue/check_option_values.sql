@@ -1,4 +1,6 @@
--- sqlq_check_option_values(option_sets): refuses the call and names the first bad option in any of these objects.
+-- sqlq_check_option_values(option_sets): refuses the call and names the first option that is unknown, has a bad value, or
+-- does not go with the others. A null counts as not set.
+-- PostgreSQL: it checks each object of an array.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_check_option_values(p_option_sets jsonb[]) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -1,4 +1,6 @@
--- sqlq_check_options(options): the enqueue options as an object, or a refusal that names the bad one.
+-- sqlq_check_options(options): refuses the call unless the text is null, or an object of valid enqueue options, and names
+-- the bad one.
+-- PostgreSQL: returns the options as an object.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_check_options(p_options text) RETURNS jsonb
 LANGUAGE plpgsql AS $$

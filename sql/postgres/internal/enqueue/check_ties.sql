@@ -1,5 +1,6 @@
--- sqlq_check_ties(task, options, has_unique_keys, may_be_discarded): refuses a batch, a member or a dependent that can't be added.
--- Returns the ids of the parents in order, or null if there is nothing to wait for.
+-- sqlq_check_ties(task, options, has_unique_keys, may_be_discarded): refuses a batch, a member or a dependent that can't be
+-- added.
+-- PostgreSQL: returns the ids of the parents in order, or null if there is nothing to wait for.
 -- Locks: shares the batch's row in sqlq_batch_locks, which workers only try.
 CREATE OR REPLACE FUNCTION sqlq_check_ties(p_task text, p_options jsonb, p_has_unique_keys boolean, p_may_be_discarded boolean)
 RETURNS bigint[] LANGUAGE plpgsql SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$

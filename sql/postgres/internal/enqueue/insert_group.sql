@@ -1,7 +1,43 @@
--- sqlq_insert_group(task, args[], options, own_options[]): validates, applies the published rules, and adds one job for
--- each element of args. own_options is null, or has an object for each job, which overrides the group's options.
--- Returns the ids in order.
+-- sqlq_insert_group(task, args[], options, own_options[]): validates a call, applies the published rules, and adds a group
+-- of jobs of one task. A job's own options override the group's. Gives the ids in order.
+-- PostgreSQL: there is a job for each element of args. own_options is null, or has an object for each job.
 -- Locks: the new rows, and what sqlq_take_unique_keys and sqlq_check_ties take.
+
+-- sqlq_due_time(options, now): when these checked options make a job due; null if they don't say.
+CREATE OR REPLACE FUNCTION sqlq_due_time(p_options jsonb, p_now timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((p_options ->> 'run_at')::timestamptz, p_now + make_interval(secs => (p_options ->> 'wait')::float8))
+$$;
+
+-- sqlq_apply_rules(task, options, now): what a job gets from these checked options and the published rules, as one row.
+-- The priority is null where it is left to the job's queue. An argument is named only where its key is still to be read.
+-- The planner inlines this function.
+CREATE OR REPLACE FUNCTION sqlq_apply_rules(p_task text, p_options jsonb, p_now timestamptz)
+RETURNS TABLE (
+    queue text, priority integer, default_priority integer, run_at timestamptz, unique_key text, limit_key text,
+    rate_key text, key_rule text, concurrency_key text, concurrency_limit integer, max_attempts integer,
+    max_run_time double precision, meta text, unique_argument text, unique_position integer, limit_group text,
+    limit_argument text, limit_position integer, rate_group text, rate_argument text, rate_position integer,
+    limit_discards boolean, terms jsonb)
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(p_options ->> 'queue', t.queue, s.default_queue_name),
+           coalesce((p_options ->> 'priority')::integer, t.priority), s.default_priority,
+           coalesce(sqlq_due_time(p_options, p_now), p_now + make_interval(secs => t.wait), t.run_at, p_now),
+           coalesce(p_options ->> 'unique_key', t.unique_key), coalesce(p_options ->> 'limit_key', t.limit_key),
+           coalesce(p_options ->> 'rate_key', t.rate_key), coalesce(p_options ->> 'key_rule', t.key_rule),
+           p_options ->> 'concurrency_key', (p_options ->> 'concurrency_limit')::integer,
+           (p_options ->> 'max_attempts')::integer, (p_options ->> 'max_run_time')::float8, p_options ->> 'meta',
+           CASE WHEN p_options ->> 'unique_key' IS NULL THEN t.unique_argument END, t.unique_position,
+           -- A key that is read here must not go under another rule's name.
+           t.limit_group, CASE WHEN t.limit_argument IS NOT NULL AND p_options ->> 'limit_key' IS NULL
+                                    AND (p_options ->> 'key_rule' <> t.key_rule) IS NOT TRUE THEN t.limit_argument END,
+           t.limit_position,
+           t.rate_group, CASE WHEN t.rate_argument IS NOT NULL AND p_options ->> 'rate_key' IS NULL
+                                   AND (p_options ->> 'key_rule' <> t.key_rule) IS NOT TRUE THEN t.rate_argument END,
+           t.rate_position, t.limit_discards, t.terms
+    FROM sqlq_settings s LEFT JOIN sqlq_tasks t ON t.name = p_task WHERE s.id = 1
+$$;
+
 CREATE OR REPLACE FUNCTION sqlq_insert_group(p_task text, p_args text[], p_options text, p_own_options jsonb[])
 RETURNS bigint[] LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
@@ -46,11 +82,8 @@ BEGIN
         v_parent_ids := sqlq_check_ties(p_task, v_options, v_has_unique_keys, v_job.limit_discards);
         v_wait_kind := CASE WHEN p_task = 'pysqlq.batch' THEN 'members' WHEN v_parent_ids IS NOT NULL THEN 'after' END;
     ELSIF v_has_unique_keys THEN
-        SELECT array_agg(nextval('sqlq_job_rows_id_seq')), array_agg(coalesce(
-                   own ->> 'unique_key', v_job.unique_key,
-                   CASE WHEN v_job.unique_argument IS NOT NULL
-                        THEN sqlq_read_key(args, v_job.unique_argument, v_job.unique_position, '') END))
-        INTO v_new_ids, v_unique_keys FROM unnest(p_args, p_own_options) AS given (args, own);
+        SELECT array_agg(nextval('sqlq_job_rows_id_seq')), array_agg(key) INTO v_new_ids, v_unique_keys
+        FROM sqlq_read_keys(p_args, p_own_options, 'unique_key', v_job.unique_key, v_job.unique_argument, v_job.unique_position, '');
         IF v_job.unique_argument IS NOT NULL AND array_position(v_unique_keys, NULL) IS NOT NULL THEN
             PERFORM sqlq_refuse('give option "unique_key", as the argument that it names is missing, '
                                 'or is not a 64-bit integer or printable ASCII');

@@ -1,6 +1,8 @@
--- sqlq_insert_jobs(task, args[], options): sqlq_insert_group, for jobs with no options of their own.
--- A statement's start takes time for each expression in it, so a single job is added here by the smallest that will do.
--- Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it has ties or terms.
+-- sqlq_insert_jobs(task, args[], options): does as sqlq_insert_group, for jobs with no options of their own. The commonest
+-- call takes a shorter way: it has one job and no options, and its task has no keys, time or terms.
+-- PostgreSQL: a statement's start takes time for each expression in it, so a single job is added by the smaller of two that
+-- will do. Neither adds it if a key must be read from the arguments, or if the sequence must catch up, or if it has ties or
+-- terms.
 -- Locks: as sqlq_insert_group.
 CREATE OR REPLACE FUNCTION sqlq_insert_jobs(p_task text, p_args text[], p_options text) RETURNS bigint[]
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$

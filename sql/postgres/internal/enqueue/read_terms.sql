@@ -1,7 +1,8 @@
--- sqlq_read_terms(task, args[], options, own_options[], declared, is_unique_or_tied, now): the order, debounce, fair key and
--- expiry of a group's jobs, with an element for each job in the first three, or a refusal.
+-- sqlq_read_terms(task, args[], options, own_options[], declared, is_unique_or_tied, now): works out the order, debounce,
+-- fair key and expiry of a group's checked jobs, or refuses the call.
 -- A task's published terms are a JSON object of defaults for those options. Under "keys" it has, for each key that depends
 -- on the arguments, the "argument", "position" and "prefix" with which SQL can read it, or else an empty object.
+-- PostgreSQL: the first three results have an element for each job.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_read_terms(
     p_task text, p_args text[], p_options jsonb, p_own_options jsonb[], p_declared jsonb, p_is_unique_or_tied boolean,
@@ -22,10 +23,8 @@ BEGIN
     FOREACH v_option IN ARRAY ARRAY['order_key', 'debounce_key', 'fair_key'] LOOP
         v_given := v_terms ->> v_option;
         v_rule := v_terms -> 'keys' -> v_option;
-        SELECT array_agg(key), count(key) INTO v_keys, v_found FROM (
-            SELECT coalesce(own ->> v_option, v_given, CASE WHEN v_rule ? 'argument' THEN sqlq_read_key(
-                       args, v_rule ->> 'argument', (v_rule ->> 'position')::integer, coalesce(v_rule ->> 'prefix', '')) END) AS key
-            FROM (SELECT unnest(p_args) AS args, unnest(p_own_options) AS own) given OFFSET 0) keys;
+        SELECT array_agg(key), count(key) INTO v_keys, v_found FROM sqlq_read_keys(
+            p_args, p_own_options, v_option, v_given, v_rule ->> 'argument', (v_rule ->> 'position')::integer, coalesce(v_rule ->> 'prefix', ''));
         IF v_rule IS NOT NULL AND v_found < cardinality(p_args) AND v_option <> 'fair_key' THEN
             PERFORM sqlq_refuse(format('give option "%s", as the argument that it is made from is missing, or is not one that SQL can read', v_option));
         ELSIF v_option = 'order_key' THEN

@@ -1,4 +1,5 @@
--- sqlq_read_time(text): the moment that an ISO 8601 time with Z or an offset names; null for other text.
+-- sqlq_read_time(text): reads an ISO 8601 time with Z or an offset, and accepts no other text.
+-- PostgreSQL: returns the moment, or null.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_read_time(p_text text) RETURNS timestamptz
 LANGUAGE plpgsql STRICT AS $$

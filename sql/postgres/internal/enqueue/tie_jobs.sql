@@ -1,5 +1,6 @@
 -- sqlq_tie_jobs(task, job_ids, batch_id, parent_ids, run_when): adds the rows that make new jobs batches, members or
--- dependents, with a note of each. It touches neither the parents nor the batch's counts.
+-- dependents.
+-- PostgreSQL: it touches neither the parents nor the batch's counts, and leaves a note of each tie.
 -- Locks: the new rows.
 CREATE OR REPLACE FUNCTION sqlq_tie_jobs(p_task text, p_job_ids bigint[], p_batch_id bigint, p_parent_ids bigint[], p_run_when text)
 RETURNS void LANGUAGE plpgsql AS $$

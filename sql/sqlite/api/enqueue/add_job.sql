@@ -1,4 +1,6 @@
--- INSERT INTO sqlq_add_job VALUES (task, args, options): another name for sqlq_enqueue, as on the servers.
+-- INSERT INTO sqlq_add_job VALUES (task, args, options): enqueues one job in the caller's transaction, as sqlq_enqueue does,
+-- in a form that a trigger can use.
+-- SQLite: it is another name for sqlq_enqueue.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_add_job;
 CREATE VIEW sqlq_add_job (task, args, options) AS SELECT NULL, NULL, NULL WHERE 0;

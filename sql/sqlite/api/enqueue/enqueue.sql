@@ -1,5 +1,5 @@
--- INSERT INTO sqlq_enqueue VALUES (task, args, options): enqueues one job in the caller's transaction.
--- Replies with its id.
+-- INSERT INTO sqlq_enqueue VALUES (task, args, options): enqueues one job in the caller's transaction. Returns one row: id.
+-- SQLite: replies with the id.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_enqueue;
 CREATE VIEW sqlq_enqueue (task, args, options) AS SELECT NULL, NULL, NULL WHERE 0;
@@ -19,17 +19,7 @@ BEGIN
       AND length(NEW.args) - length(replace(replace(NEW.args, '[', ''), '{', '')) < args_depth AND json_valid(NEW.args)
       AND coalesce(t.wait, t.run_at, t.unique_key, t.unique_argument, t.limit_to, t.rate_to, t.key_rule, t.terms) IS NULL;
     UPDATE sqlq_scratch SET reply = iif(changes(), last_insert_rowid(), NULL) WHERE id = 1;
-    INSERT INTO sqlq_insert_unless_added VALUES (NEW.task || '', NEW.args || '', NEW.options || '');
-END;
-
-DROP VIEW IF EXISTS sqlq_insert_unless_added;
-CREATE VIEW sqlq_insert_unless_added (task, args, options) AS SELECT NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_insert_unless_added_call INSTEAD OF INSERT ON sqlq_insert_unless_added
-WHEN (SELECT reply FROM sqlq_scratch) IS NULL
-BEGIN
-    INSERT INTO sqlq_check_json VALUES (
-        NEW.args, 'arguments', (SELECT args_bytes FROM sqlq_size_limits), (SELECT args_depth FROM sqlq_size_limits));
-    INSERT INTO sqlq_insert_jobs VALUES (NEW.task, json_array(NEW.args), NEW.options);
+    INSERT INTO sqlq_insert_jobs VALUES (NEW.task || '', NEW.args || '', NEW.options || '');
 END;
 
 -- statement: write

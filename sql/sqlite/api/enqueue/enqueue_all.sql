@@ -1,10 +1,22 @@
 -- INSERT INTO sqlq_enqueue_all VALUES (batches): enqueues many jobs in the caller's transaction, all or none.
 -- The parameter is a JSON array of groups, {"task", "options", "args"}, where args lists each job's arguments as JSON text.
--- In place of "args" a group may have "jobs": objects that each hold one job's "args", and any of its own queue,
--- priority, wait, run_at, unique_key, concurrency_key, limit_key, rate_key, order_key, debounce_key and fair_key,
--- which override the group's options.
--- Replies with a JSON array of ids in the same order.
+-- In place of "args" a group may have "jobs": objects that each hold one job's "args", and any of its own queue, priority,
+-- wait, run_at, unique_key, concurrency_key, limit_key, rate_key, order_key, debounce_key and fair_key, which override the
+-- group's options.
+-- Returns one row: ids, a JSON array in the same order.
+-- SQLite: replies with the array.
 -- Locks: the write lock.
+
+-- sqlq_enqueue_group(task, jobs, options, are_objects): adds one group, and appends its ids to sqlq_scratch.added_ids.
+DROP VIEW IF EXISTS sqlq_enqueue_group;
+CREATE VIEW sqlq_enqueue_group (task, jobs, options, are_objects) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_enqueue_group_call INSTEAD OF INSERT ON sqlq_enqueue_group
+BEGIN
+    INSERT INTO sqlq_check_jobs VALUES (NEW.jobs, NEW.are_objects);
+    INSERT INTO sqlq_insert_group VALUES (NEW.task, NEW.jobs, NEW.options);
+    UPDATE sqlq_scratch SET added_ids = added_ids || coalesce(',' || reply, '');
+END;
+
 DROP VIEW IF EXISTS sqlq_enqueue_all;
 CREATE VIEW sqlq_enqueue_all (batches) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_enqueue_all_call INSTEAD OF INSERT ON sqlq_enqueue_all
@@ -17,32 +29,10 @@ BEGIN
                             WHEN key = 'options' THEN 0 ELSE 1000 END) IS NOT 101
             FROM json_each(given.value)), 1)), 1);
     UPDATE sqlq_scratch SET added_ids = '';
-    INSERT INTO sqlq_insert_group
+    INSERT INTO sqlq_enqueue_group
     SELECT value ->> 'task', coalesce(value ->> 'args', value ->> 'jobs'), value -> 'options', json_type(value, '$.jobs') IS NOT NULL
     FROM json_each(NEW.batches);
     UPDATE sqlq_scratch SET reply = '[' || substr(added_ids, 2) || ']', added_ids = NULL;
-END;
-
-DROP VIEW IF EXISTS sqlq_insert_group;
-CREATE VIEW sqlq_insert_group (task, jobs, options, are_objects) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_insert_group_call INSTEAD OF INSERT ON sqlq_insert_group
-BEGIN
-    SELECT CASE
-        WHEN NOT NEW.are_objects AND max(type <> 'text')
-            THEN RAISE(ABORT, 'sqlq: each element of "args" must be a string that holds JSON')
-        WHEN NEW.are_objects AND max(iif(type = 'object', json_type(value, '$.args'), NULL) IS NOT 'text')
-            THEN RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys')
-        WHEN count(*) > (SELECT jobs_per_call FROM sqlq_size_limits)
-            THEN RAISE(ABORT, 'sqlq: a batch holds at most 10000 jobs')
-    END FROM json_each(NEW.jobs);
-    INSERT INTO sqlq_check_json
-    SELECT args, 'arguments', args_bytes, args_depth
-    FROM sqlq_size_limits CROSS JOIN (SELECT iif(NEW.are_objects, value ->> 'args', value) AS args FROM json_each(NEW.jobs))
-    -- Text this short can break no limit, and most arguments are spared the call.
-    WHERE NOT (length(CAST(args AS BLOB)) < 2 * args_depth AND args GLOB '[[{]*' AND json_valid(args));
-    INSERT INTO sqlq_check_option_values SELECT NEW.jobs, TRUE WHERE NEW.are_objects;
-    INSERT INTO sqlq_insert_jobs VALUES (NEW.task, NEW.jobs, NEW.options);
-    UPDATE sqlq_scratch SET added_ids = added_ids || coalesce(',' || reply, '');
 END;
 
 -- statement: write

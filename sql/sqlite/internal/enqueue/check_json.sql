@@ -1,5 +1,6 @@
--- sqlq_check_json(text, what, max_bytes, max_depth): refuses the call unless the text is null,
--- or a JSON object or array within the limits. `what` is 'arguments' or 'options'.
+-- sqlq_check_json(text, what, max_bytes, max_depth): refuses the call unless the text is null, or a JSON object or array
+-- within the limits. `what` names the value in the error.
+-- SQLite: `what` is 'arguments' or 'options'.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_check_json;
 CREATE VIEW sqlq_check_json (text, what, max_bytes, max_depth) AS SELECT NULL, NULL, NULL, NULL WHERE 0;

@@ -1,5 +1,7 @@
--- sqlq_check_option_values(option_sets, are_jobs): refuses the call and names the first bad option in a JSON array of
--- objects. If they are the "jobs" of a group, they also hold "args", and only some options.
+-- sqlq_check_option_values(option_sets, are_jobs): refuses the call and names the first option that is unknown, has a bad
+-- value, or does not go with the others. A null counts as not set.
+-- SQLite: it checks each object of a JSON array. If they are the "jobs" of a group, they also hold "args", and only some
+-- options.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_check_option_values;
 CREATE VIEW sqlq_check_option_values (option_sets, are_jobs) AS SELECT NULL, NULL WHERE 0;

@@ -1,4 +1,5 @@
--- sqlq_check_options(options): refuses the call and names the bad enqueue option, if there is one.
+-- sqlq_check_options(options): refuses the call unless the text is null, or an object of valid enqueue options, and names
+-- the bad one.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_check_options;
 CREATE VIEW sqlq_check_options (options) AS SELECT NULL WHERE 0;

@@ -1,7 +1,9 @@
--- sqlq_read_terms(task, jobs, options): if the jobs have an order, a debounce, a fair key or an expiry, leaves those in
--- sqlq_scratch.terms, with "expires_at" in seconds since 1970. It adds keys as sqlq_read_keys does, or refuses the call.
+-- sqlq_read_terms(task, jobs, options): works out the order, debounce, fair key and expiry of a group's checked jobs, or
+-- refuses the call.
 -- A task's published terms are a JSON object of defaults for those options. Under "keys" it has, for each key that depends
 -- on the arguments, the "argument", "position" and "prefix" with which SQL can read it, or else an empty object.
+-- SQLite: if the jobs have any of these, it leaves them in sqlq_scratch.terms, with "expires_at" in seconds since 1970. It
+-- adds keys as sqlq_read_keys does.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_read_terms;
 CREATE VIEW sqlq_read_terms (task, jobs, options) AS SELECT NULL, NULL, NULL WHERE 0;

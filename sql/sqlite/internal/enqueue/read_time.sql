@@ -1,6 +1,8 @@
--- sqlq_read_time(option_sets, option): reads "run_at" or "expires_at" in each object of a JSON array, and refuses the call
--- unless it is an ISO 8601 time with Z or an offset.
--- Locks: the write lock. SQLite's own parser accepts 31 February and a missing offset.
+-- sqlq_read_time(option_sets, option): reads an ISO 8601 time with Z or an offset, and accepts no other text.
+-- SQLite: it reads "run_at" or "expires_at" in each object of a JSON array, and refuses the call if one is bad. SQLite's own
+-- parser accepts 31 February and a missing offset. The moments are worked out where they are used, in sqlq_insert_rows and
+-- sqlq_read_terms.
+-- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_read_time;
 CREATE VIEW sqlq_read_time (option_sets, option) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_read_time_call INSTEAD OF INSERT ON sqlq_read_time

@@ -1,5 +1,6 @@
--- sqlq_tie_jobs(first_id, now, wait_kind, batch_id, parent_ids, options): adds the rows that make the jobs from first_id on
--- batches, members or dependents. The first and the last of these get notes.
+-- sqlq_tie_jobs(first_id, now, wait_kind, batch_id, parent_ids, options): adds the rows that make new jobs batches, members
+-- or dependents.
+-- SQLite: the jobs are those from first_id on. Batches and dependents get notes, and members are counted at once.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_tie_jobs;
 CREATE VIEW sqlq_tie_jobs (first_id, now, wait_kind, batch_id, parent_ids, options) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;

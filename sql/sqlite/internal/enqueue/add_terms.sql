@@ -1,9 +1,10 @@
--- sqlq_begin_terms(first_id, now, terms): merges the debounced jobs from first_id on into those that wait, and gives free
--- turns to the ordered ones.
+-- sqlq_add_terms(first_id, now, terms): puts the order, debounce, fair key and expiry of new jobs into effect.
+-- SQLite: it needs no notes. It merges the debounced jobs from first_id on into those that wait, and gives free turns to the
+-- ordered ones.
 -- Locks: the write lock.
-DROP VIEW IF EXISTS sqlq_begin_terms;
-CREATE VIEW sqlq_begin_terms (first_id, now, terms) AS SELECT NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_begin_terms_call INSTEAD OF INSERT ON sqlq_begin_terms
+DROP VIEW IF EXISTS sqlq_add_terms;
+CREATE VIEW sqlq_add_terms (first_id, now, terms) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_add_terms_call INSTEAD OF INSERT ON sqlq_add_terms
 WHEN NEW.terms IS NOT NULL
 BEGIN
     UPDATE sqlq_fairness SET is_used = 1

@@ -1,6 +1,11 @@
--- sqlq_read_key(args, name, position, prefix): the prefix and then the argument with that name or position, as a key.
--- It is null unless the value is a 64-bit integer or printable ASCII, and the whole fits a key.
+-- sqlq_read_keys(args[], own_options[], option, shared_key, name, position, prefix): finds the key that an option names, for
+-- each checked job that lacks it. The key is the prefix and then the argument with that name or position. It is null unless
+-- the value is a 64-bit integer or printable ASCII, and the whole fits a key.
+-- PostgreSQL: returns a row for each job, with its own key, or else the shared one, or else the one that is read. The
+-- planner inlines it.
 -- Locks: none.
+
+-- sqlq_read_key(args, name, position, prefix): the key of one job.
 CREATE OR REPLACE FUNCTION sqlq_read_key(p_args text, p_name text, p_position integer, p_prefix text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -18,3 +23,11 @@ BEGIN
     END IF;
     RETURN CASE WHEN octet_length(p_prefix) + length(v_text) <= sqlq_size_limit('key bytes') THEN p_prefix || v_text END;
 END $$;
+
+CREATE OR REPLACE FUNCTION sqlq_read_keys(
+    p_args text[], p_own_options jsonb[], p_option text, p_shared_key text, p_name text, p_position integer, p_prefix text)
+RETURNS TABLE (key text) LANGUAGE sql STABLE AS $$
+    SELECT coalesce(own ->> p_option, p_shared_key, CASE WHEN p_name IS NOT NULL THEN sqlq_read_key(args, p_name, p_position, p_prefix) END)
+    FROM (SELECT unnest(p_args) AS args, unnest(p_own_options) AS own) given
+    OFFSET 0  -- Without it, each key would be read once for each use.
+$$;
