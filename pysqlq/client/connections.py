@@ -130,30 +130,20 @@ class Connections:
         return closing(PooledLink(self.pool.url, long_timeout(self.pool.url))) if is_long else self.pool.connection()
 
     @contextmanager
-    def one_transaction(self) -> Iterator[Link]:
-        """Every use of the client's own connections inside it is kept, or none is."""
-        block = Block(self.block.get())
-        token = self.block.set(block)
-        try:
-            with self.transaction_of(block) as link:
-                yield link
-        finally:
-            self.block.reset(token)
-
-    @contextmanager
-    def standing_in(self, link: Link) -> Iterator[None]:
-        """Inside it, this link is used in place of the client's own connections."""
+    def inner_block(self, link: Link | None = None) -> Iterator[Block]:
+        """Inside it, the block's link stands in for the client's own connections."""
         block = Block(self.block.get())
         block.link = link
         token = self.block.set(block)
         try:
-            yield
+            yield block
         finally:
             block.link = None
             self.block.reset(token)
 
     @contextmanager
     def transaction_of(self, block: Block) -> Iterator[Link]:
+        """Every use of the client's own connections inside it is kept, or none is."""
         holder = next((outer for outer in block.chain() if outer.link), None)
         block.lock = holder.lock if holder else block.lock
         with nullcontext(holder.link) if holder and holder.link else self.pool.connection() as link, link.atomic():
@@ -165,10 +155,10 @@ class Connections:
                     block.link = None
 
     @contextmanager
-    def store(self, *, is_long: bool = False) -> Iterator[Store]:
-        """The SQL operations, on one of the client's own connections."""
-        with self.own_link(is_long=is_long) as link:
-            yield self.store_on(link)
+    def store(self, link: Link | None = None, *, is_long: bool = False) -> Iterator[Store]:
+        """The SQL operations, on the link if there is one, and else on one of the client's own connections."""
+        with nullcontext(link) if link else self.own_link(is_long=is_long) as used:
+            yield self.store_on(used)
 
     def store_on(self, link: Link) -> Store:
         link.first_declarations = self.published_settings

@@ -16,8 +16,10 @@ class Worker:
         self.now = 1000.0
         self.threads, self.loop = Paced(4), Paced(10)
         duty = WorkerSettings(threads=4, async_jobs=10, **settings)
-        lanes = [self.threads, self.loop] if has_loop else [self.threads]
-        self.pacing = Pacing(lanes, duty, alive_threshold, lambda: self.now, lambda seconds, _least_share: seconds)
+        self.pacing = Pacing(duty, alive_threshold, lambda: self.now, lambda seconds, _least_share: seconds)
+        self.pacing.add(self.threads)
+        if has_loop:
+            self.pacing.add(self.loop)
 
     def room(self, lane=None, *, may_claim=True, set_aside=0, blocked=None):
         lane = lane or self.threads

@@ -26,9 +26,9 @@ class Batches:
 
     def progress(self, batch_id: int) -> Progress:
         found = self.inline.find_batch(batch_id)
-        return (
-            progress_of(found) if isinstance(found, InlineId) and found.name is not None else self.jobs.progress(found)
-        )
+        if isinstance(found, InlineId) and found.name is not None:
+            return progress_of(found)
+        return self.jobs.progress(found)
 
     def pending(self, arguments: Iterable[object]) -> Iterator[PendingJob]:
         """Each argument is a job, or an iterable of jobs."""

@@ -189,8 +189,9 @@ class NewBatch(BatchFiller):
             self._batches.jobs.follow_up(self._link)
 
     def _store_together(self, actions: list[Callable[[], object]]) -> None:
+        connections = self._batches.connections
         try:
-            with self._batches.connections.one_transaction():
+            with connections.inner_block() as block, connections.transaction_of(block):
                 for action in actions:
                     action()
         except DatabaseError as error:

@@ -1,6 +1,5 @@
 """Sending a signal to a job."""
 
-from contextlib import nullcontext
 from typing import Any
 
 from pysqlq.client.connections import Connections
@@ -22,10 +21,8 @@ def send_signal(
         return job.id if isinstance(job, JobHandle) else job
 
     def write(link: Link | None) -> None:
-        with nullcontext(link) if link else connections.own_link() as used:
-            connections.store_on(used).signal(
-                checked("the job's id", values.integer(1, MAX_ID), job_id()), name, encoded
-            )
+        with connections.store(link) as store:
+            store.signal(checked("the job's id", values.integer(1, MAX_ID), job_id()), name, encoded)
 
     is_held_back = isinstance(job, JobHandle) and not job.has_id
     if not is_held_back and isinstance(job_id(), InlineId):  # That job has already ended.

@@ -2,14 +2,13 @@
 
 import dataclasses
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 from pysqlq.client.connections import Connections
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError
-from pysqlq.store import Store
 from pysqlq.values.health import Gate, Status, Turn
 from pysqlq.values.records import MAX_ID, UNENDED, Job, Progress, Relative, Step, Terms
 
@@ -61,7 +60,7 @@ class JobManager:
     def follow_up(self, link: Link | None = None) -> None:
         """Has a change reach batches and dependents now, even where no worker runs. Workers do whatever is left."""
         deadline = time.monotonic() + _FOLLOW_UP_SECONDS
-        with suppress(DatabaseError), nullcontext(Store(link)) if link else self._store() as store:
+        with suppress(DatabaseError), self._store(link) as store:
             # In the application's transaction, it would hold locks on other jobs.
             while store.link.autocommits() and store.follow_up() and time.monotonic() < deadline:
                 pass

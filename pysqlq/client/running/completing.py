@@ -1,12 +1,10 @@
 """Completing a job in the transaction of an application's connection."""
 
 import logging
-from contextlib import nullcontext
 
 from pysqlq.client.connections import Connections
 from pysqlq.db.home import WrongDatabase
 from pysqlq.errors import CompletionRefused, Refused, StepError
-from pysqlq.store import Store
 
 log = logging.getLogger("pysqlq")
 
@@ -28,7 +26,7 @@ class StoredCompleter:
             log.warning("job %d calls complete outside a transaction, so its writes may happen twice", job_id)
         try:
             # A test's throwaway queue has no link of the application's.
-            with nullcontext(Store(link)) if link else connections.store() as store:
+            with connections.store(link) as store:
                 store.complete(self._process_id, job_id, result)
         except Refused as error:
             raise CompletionRefused(f"can't complete job {job_id}: {error}") from None

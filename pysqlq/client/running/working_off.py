@@ -6,6 +6,7 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -37,29 +38,21 @@ class WorkOff(NamedTuple):
     raise_errors: bool
 
 
+@dataclass
 class Runner:
-    def __init__(
-        self,
-        registry: Registry,
-        connections: Connections,
-        producer: Producer,
-        publisher: Publisher,
-        get_batch: GetBatch,
-    ) -> None:
-        self._registry = registry
-        self._connections = connections
-        self._producer = producer
-        self._publisher = publisher
-        self._get_batch = get_batch
+    registry: Registry
+    connections: Connections
+    producer: Producer
+    publisher: Publisher
+    get_batch: GetBatch
 
     def work_off(self, wanted: WorkOff, connection: object) -> int:
-        return self._work_off(
-            wanted, connection, self._connections.work_off_link(connection, is_given=connection is not None)
-        )
+        link = self.connections.work_off_link(connection, is_given=connection is not None)
+        return self._work_off(wanted, connection, link)
 
     async def awork_off(self, wanted: WorkOff, connection: object) -> int:
         """A thread claims the jobs and runs the plain ones, as in a worker, and hands the rest to the caller's loop."""
-        connections = self._connections
+        connections = self.connections
         chosen = connections.chosen_in_task(connection)
         if not inspect.iscoroutinefunction(getattr(chosen, "commit", None)):
             return await connections.off_loop(lambda: self.work_off(wanted, connection), is_long=True)
@@ -71,49 +64,41 @@ class Runner:
         return await in_thread(lambda: self._work_off(wanted, connection, link), is_long=True)
 
     def _work_off(self, wanted: WorkOff, connection: object, link: Link | None) -> int:
-        registry, connections = self._registry, self._connections
-        commands = load_recurring(self._producer, registry)[1]
+        registry, connections = self.registry, self.connections
+        commands = load_recurring(self.producer, registry)[1]
         process_id = secrets.randbits(53)
         queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
         # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
         is_joined = link and connection is not None and not link.autocommits()
         with (
-            connections.standing_in(link) if link and is_joined else nullcontext(),
+            connections.inner_block(link) if link and is_joined else nullcontext(),
             nullcontext(Store(link)) if link else connections.store() as store,
         ):
-            relatives = StoredRelatives(registry.codec, self._get_batch, lambda: nullcontext(store), connection)
+            relatives = StoredRelatives(registry.codec, self.get_batch, lambda: nullcontext(store), connection)
             steps = DirectSteps(store, process_id)
             services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))
             executor = Executor(services, connections.settings, commands)
-            store.publish(self._publisher.rules())
+            store.publish(self.publisher.rules())
             store.register(
                 process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
             )
             try:
-                run = _Run(store, executor, relatives, steps, process_id, wanted.future)
+                run = _Run(store, executor, relatives, steps, process_id, _FutureJobs(store) if wanted.future else None)
                 return run.until_empty(wanted.limit, wanted.raise_errors)
             finally:
                 with suppress(DatabaseError):  # A job may have broken the test's transaction.
                     store.deregister(process_id)
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self,
-        store: Store,
-        executor: Executor,
-        relatives: StoredRelatives,
-        steps: DirectSteps,
-        process_id: int,
-        future: bool,
-    ) -> None:
-        self._store = store
-        self._executor = executor
-        self._relatives = relatives
-        self._steps = steps
-        self._process_id = process_id
-        self._future = _FutureJobs(store) if future else None
-        self._seq = 0
+    store: Store
+    executor: Executor
+    relatives: StoredRelatives
+    steps: DirectSteps
+    process_id: int
+    future: "_FutureJobs | None"
+    seq: int = 0
 
     def until_empty(self, limit: int | None, raise_errors: bool) -> int:
         ran = 0
@@ -125,14 +110,14 @@ class _Run:
                 claims = self._work([], 1)
                 continue
             claim = claims.pop(0)
-            job = self._executor.job(claim)
-            task = self._executor.find(claim)
+            job = self.executor.job(claim)
+            task = self.executor.find(claim)
             if task and task.is_async:  # Django refuses a query under an event loop.
-                self._relatives.read_early(claim.id)
-            outcome = self._executor.run(job, task)
-            self._steps.save_again()
-            if self._future:
-                self._future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
+                self.relatives.read_early(claim.id)
+            outcome = self.executor.run(job, task)
+            self.steps.save_again()
+            if self.future:
+                self.future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
             ran += not claim.needs_keys
             if raise_errors and job.error and json.loads(outcome)["outcome"] not in _NO_ERRORS:
                 self._work([outcome], 0)
@@ -141,13 +126,13 @@ class _Run:
         return ran
 
     def _find_more(self) -> bool:
-        if self._store.follow_up(self._process_id) or self._store.dispatch(_PAGE_SIZE):
+        if self.store.follow_up(self.process_id) or self.store.dispatch(_PAGE_SIZE):
             return True
-        return bool(self._future and self._future.bring_one_forward())
+        return bool(self.future and self.future.bring_one_forward())
 
     def _work(self, outcomes: list[str], wanted: int) -> list[Claim]:
-        self._seq += 1
-        return self._store.work(self._process_id, self._seq, outcomes, wanted, 0, "{}")
+        self.seq += 1
+        return self.store.work(self.process_id, self.seq, outcomes, wanted, 0, "{}")
 
 
 class _FutureJobs:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
 from contextvars import Context
 from weakref import WeakSet
 
@@ -34,14 +33,12 @@ class AsyncJobs:
         entry_indexes: range,
         threads: VitalThreads,
         journal: Journal,
-        on_end: Callable[[], None],
     ) -> None:
         self._executor = executor
         self._lane = lane
         self._shared = shared
         self._threads = threads
         self._journal = journal
-        self._on_end = on_end
         self._stalls = Stalls(_STOP_POLL)
         self._free = deque(JobEntry(shared, index, self._stalls) for index in entry_indexes)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -90,7 +87,7 @@ class AsyncJobs:
 
     def _add_tasks(self) -> None:
         assert self._loop is not None
-        wanted = min(self._lane.size - len(self._tasks), self._lane.unstarted.count() - self._jobless)
+        wanted = min(self._lane.size - len(self._tasks), self._lane.count_unstarted() - self._jobless)
         for _ in range(0 if self._journal.is_crowded else wanted):
             self._jobless += 1
             # This is not create_task, because an application's task factory could start the job inside this one.
@@ -101,7 +98,7 @@ class AsyncJobs:
         current = asyncio.current_task()
         assert current is not None
         self._jobless -= 1
-        given = self._lane.unstarted.next(wait=False)
+        given = self._lane.next(wait=False)
         if given is None:
             del self._tasks[current]
             return
@@ -131,7 +128,7 @@ class AsyncJobs:
         del self._tasks[current]
         # The wait for a turn on the loop counts, or jobs that keep it busy would seem to run side by side.
         self._lane.run_times.append(time.monotonic() - created_at)
-        self._on_end()
+        self._lane.on_end()
         self._add_tasks()
 
     def _watch(self) -> None:
@@ -142,7 +139,7 @@ class AsyncJobs:
             del self._tasks[task]
             self._jobless -= 1
         self._add_tasks()  # None are added while the journal is crowded.
-        self._watching = bool(self._tasks or self._lane.unstarted.count())
+        self._watching = bool(self._tasks or self._lane.count_unstarted())
         if self._watching:
             asyncio.get_running_loop().call_later(_STOP_POLL, self._watch)
         for task, job in self._tasks.items():

@@ -2,7 +2,6 @@
 
 import functools
 import time
-from collections.abc import Callable
 
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import describe, outcome
@@ -14,28 +13,17 @@ from pysqlq.values.records import Claim
 
 
 class JobThreads:
-    def __init__(
-        self,
-        executor: Executor,
-        lane: Lane,
-        entries: list[JobEntry],
-        threads: VitalThreads,
-        journal: Journal,
-        on_end: Callable[[], None],
-    ) -> None:
+    def __init__(self, executor: Executor, lane: Lane, journal: Journal) -> None:
         self._executor = executor
         self._lane = lane
         self._journal = journal
-        self._on_end = on_end
+
+    def start(self, threads: VitalThreads, entries: list[JobEntry]) -> None:
         for number, entry in enumerate(entries, 1):
             threads.start(f"pysqlq-job-{number}", functools.partial(self._serve, entry))
 
-    def stop(self) -> None:
-        for _ in range(self._lane.size):
-            self._lane.unstarted.end_one_wait()
-
     def _serve(self, entry: JobEntry) -> None:
-        while given := self._lane.unstarted.next(wait=True):
+        while given := self._lane.next(wait=True):
             self._run(*given, entry)
             if self._journal.is_crowded:
                 self._journal.wait_for_room()
@@ -56,4 +44,4 @@ class JobThreads:
         if job.error:
             job.forget_error()
         self._lane.run_times.append(entry.leave())
-        self._on_end()
+        self._lane.on_end()

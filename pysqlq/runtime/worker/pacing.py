@@ -82,13 +82,12 @@ class Pacing(Generic[L]):
 
     def __init__(
         self,
-        lanes: list[L],
         duty: WorkerSettings,
         alive_threshold: float,
         clock: Callable[[], float] = time.monotonic,
         jitter: Callable[[float, float], float] = jittered,
     ) -> None:
-        self.lanes = lanes  # The last to be given jobs is first.
+        self.lanes: list[L] = []  # The last to be given jobs is first.
         self.kept = self.reported = 0
         self._duty = duty
         self._clock = clock
@@ -96,11 +95,15 @@ class Pacing(Generic[L]):
         self._most_held = max(_MOST_HELD, duty.threads + duty.async_jobs)
         # The jobs of a worker that is given up for dead lose their places, so none may start that late.
         self._longest_promise = max(min(alive_threshold / 2, _LONGEST_PROMISE), _LEAST_SLACK)
+        # A worker that was suspended may have been given up for dead, so even a plain claim is good only for so long.
+        self.grace = alive_threshold / 4
         self._fruitless_pause = self._claimed_at = 0.0
         self._was_hinted = False
-        lanes[0].has_more = True  # A new worker claims without a look first.
-        for lane in lanes:
-            lane.ceiling = lane.size
+
+    def add(self, lane: L) -> None:
+        """The first lane is claimed for at once, without a look. There are at most two."""
+        lane.has_more, lane.ceiling = not self.lanes, lane.size
+        self.lanes.append(lane)
 
     # What happened.
 

@@ -26,7 +26,6 @@ from pysqlq.runtime.worker.poller import Poller
 from pysqlq.runtime.worker.sleeper import Sleeper
 from pysqlq.runtime.worker.stalls import Stalls
 from pysqlq.runtime.worker.step_writer import StepWriter
-from pysqlq.runtime.worker.unstarted import UnstartedClaims
 from pysqlq.runtime.worker.wear import is_worn, peak_megabytes
 from pysqlq.runtime.worker.work_calls import WorkCalls
 from pysqlq.tasks.recurring import load_recurring
@@ -70,31 +69,21 @@ class Worker(Role):
         entries = [JobEntry(shared, index, self._stalls) for index in range(duty.threads)]
         async_tasks = sorted(name for name, task in parts.registry.by_name.items() if task.is_async)
         self._sleeper = Sleeper(self.wake_up, self._hints, self._count_unstarted)
-        self._thread_lane = self._lane(duty.threads, {"except": async_tasks} if async_tasks else {})
-        self._loop_lane = self._lane(duty.async_jobs, {"only": async_tasks})
-        lanes = [self._thread_lane, self._loop_lane] if async_tasks else [self._thread_lane]
-        self._pacing: Pacing[Lane] = Pacing(lanes, duty, self.settings.process_alive_threshold)
-        self._poller = Poller(self, self._hints, self._pacing, self._sleeper)
-        self._threads = JobThreads(
-            self._executor, self._thread_lane, entries, self._vital_threads, self._journal, self._sleeper.job_ended
-        )
-        self._async_jobs = AsyncJobs(
-            self._executor,
-            self._loop_lane,
-            shared,
-            range(duty.threads, duty.threads + duty.async_jobs),
-            self._vital_threads,
-            self._journal,
-            self._sleeper.job_ended,
-        )
+        self._pacing = pacing = Pacing[Lane](duty, self.settings.process_alive_threshold)
+        on_end, vital, journal = self._sleeper.job_ended, self._vital_threads, self._journal
+        self._thread_lane = Lane(duty.threads, {"except": async_tasks} if async_tasks else {}, pacing, on_end)
+        self._loop_lane = Lane(duty.async_jobs, {"only": async_tasks}, pacing, on_end)
+        pacing.add(self._thread_lane)
+        if async_tasks:
+            pacing.add(self._loop_lane)
+        self._poller = Poller(self, self._hints, pacing, self._sleeper)
+        JobThreads(self._executor, self._thread_lane, journal).start(vital, entries)
+        loop_entries = range(duty.threads, duty.threads + duty.async_jobs)
+        self._async_jobs = AsyncJobs(self._executor, self._loop_lane, shared, loop_entries, vital, journal)
         self._calls = WorkCalls(self.database, self.process_id, shared)
         self._handed_back: list[str] = []
         self._stop_by: float | None = None
         self._log_period = (0.0, 0)
-
-    def _lane(self, size: int, choice: dict[str, list[str]]) -> Lane:
-        unstarted = UnstartedClaims(self.settings.process_alive_threshold, self._sleeper.job_ended)
-        return Lane(size, choice, unstarted, lambda lane: self._pacing.can_promise_more(lane))
 
     def out_of_time(self) -> bool:
         if self.shared.stopping and self._stop_by is None:
@@ -110,8 +99,8 @@ class Worker(Role):
             self._calls.retry_set_aside(at_once=True)  # A job whose outcome is still missing now will run again.
         finally:
             for lane in self._pacing.lanes:
-                lane.unstarted.take_back()
-            self._threads.stop()
+                lane.take_back()
+            self._thread_lane.end_waits()
             self._hints.close()
             self._has_ended.set()
         self._sum_up()
@@ -185,13 +174,13 @@ class Worker(Role):
         """Notes the jobs that have ended, and hands back the claims that can't start in time."""
         if lane.run_times:
             self._pacing.ran(lane, [lane.run_times.popleft() for _ in range(len(lane.run_times))])
-        late = lane.unstarted.take_late()
+        late = lane.take_late()
         if late or lane.was_late:
             lane.was_late = False
             self._pacing.missed_promise(lane)
         is_live_loop = lane is self._loop_lane and not self._async_jobs.is_blocked()
-        is_overdue = self._pacing.is_overdue(lane, lane.unstarted.longest_wait(), is_live_loop=is_live_loop)
-        surplus = lane.unstarted.take_back() if leaving or is_overdue else []
+        is_overdue = self._pacing.is_overdue(lane, lane.longest_wait(), is_live_loop=is_live_loop)
+        surplus = lane.take_back() if leaving or is_overdue else []
         if late or surplus:
             self._hand_back(lane, late + surplus, is_stalled=bool(surplus))
 
@@ -200,7 +189,7 @@ class Worker(Role):
         self._pacing.handed_back(lane, len(claims), is_stalled=is_stalled)
 
     def _count_unstarted(self) -> int:
-        return sum([lane.unstarted.count() for lane in self._pacing.lanes])
+        return sum([lane.count_unstarted() for lane in self._pacing.lanes])
 
     def _work(self, lane: Lane | None, outcomes: list[str]) -> int:
         pacing = self._pacing
@@ -222,7 +211,7 @@ class Worker(Role):
         if self.shared.stopping or self.shared.retiring:
             self._hand_back(lane, claims, is_stalled=False)
             return
-        lane.unstarted.give(claims, start_by)
+        lane.give(claims, start_by)
         if lane is self._loop_lane:
             self._async_jobs.wake()
         if gathering := self._pacing.gathering(lane):
