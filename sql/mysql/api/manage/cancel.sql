@@ -3,7 +3,7 @@
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
 -- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- The result is the number of jobs that were cancelled or asked to stop.
--- MySQL: It is one row, with the column changed.
+-- MySQL: it is one row, with the column changed.
 -- Locks: as sqlq_withdraw.
 DROP PROCEDURE IF EXISTS sqlq_cancel;
 CREATE PROCEDURE sqlq_cancel(p_ids LONGTEXT CHARSET utf8mb4)

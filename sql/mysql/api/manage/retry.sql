@@ -2,7 +2,7 @@
 -- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its cancelled
 -- ones if it was cancelled itself. A job that is retried no longer expires.
 -- The result is the number of jobs that changed.
--- MySQL: It is one row, with the column changed.
+-- MySQL: it is one row, with the column changed.
 -- Locks: waits for those jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_retry;
 CREATE PROCEDURE sqlq_retry(p_ids LONGTEXT CHARSET utf8mb4)

@@ -3,7 +3,7 @@
 -- neither ends nor runs again. The process must have named the task as transactional when it registered.
 -- It is refused unless the process holds the job and nobody has completed it. After a refusal, what the transaction has
 -- written can't be committed.
--- MySQL: A refusal rolls the transaction back.
+-- MySQL: a refusal rolls the transaction back.
 -- Locks: the claim's token, which workers only ever try.
 -- An existing one is left in place, because Oracle's MySQL can't replace it without dropping its grants.
 -- If a migration is replacing a routine behind it, it waits for that.

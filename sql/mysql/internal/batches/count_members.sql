@@ -1,6 +1,6 @@
 -- sqlq_count_members(note_ids): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
 -- left to wait for.
--- MySQL: It first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
+-- MySQL: it first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
 -- Locks: the caller holds the notes. Tries the batches' jobs, which guard the counts, then as sqlq_end_batches.
 
 -- sqlq_drop_batches(batch_ids, OUT held_open): deletes the rows of batches whose jobs are no longer kept.

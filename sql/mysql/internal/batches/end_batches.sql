@@ -1,6 +1,6 @@
 -- sqlq_end_batches(batch_ids, OUT held_open): ends batches whose counts show no member left to wait for. One that was asked
 -- to cancel ends cancelled. Any other finishes if all its members did, and otherwise fails.
--- MySQL: It leaves one that has a note, since following that note will bring it here again. held_open is a list of the
+-- MySQL: it leaves one that has a note, since following that note will bring it here again. held_open is a list of the
 -- batches that a producer is still adding to.
 -- Locks: the caller holds the batches' jobs. Tries their rows in sqlq_batch_locks.
 DROP PROCEDURE IF EXISTS sqlq_end_batches;

@@ -1,7 +1,7 @@
 -- sqlq_drop_verdicts(note_ids): follows 'verdict' notes, and deletes each of those verdicts that no edge leads to.
 -- A new note may be this transaction's own, which can't see what an overlapping one deletes. So unless its verdict goes now,
 -- it is kept for one more look.
--- MySQL: It follows 'untie' notes too.
+-- MySQL: it follows 'untie' notes too.
 -- Locks: the caller holds the notes. Tries the verdicts, which only a call that is deleting them holds.
 DROP PROCEDURE IF EXISTS sqlq_drop_verdicts;
 CREATE PROCEDURE sqlq_drop_verdicts(p_note_ids LONGTEXT CHARSET utf8mb4)

@@ -4,7 +4,7 @@
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
--- MySQL: A page has up to `most` dependents.
+-- MySQL: a page has up to `most` dependents.
 -- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
 DROP PROCEDURE IF EXISTS sqlq_follow_edges;
 CREATE PROCEDURE sqlq_follow_edges(p_note_ids LONGTEXT CHARSET utf8mb4, p_are_urgent BOOLEAN, p_most INT, OUT p_changed INT)

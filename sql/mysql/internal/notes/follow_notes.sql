@@ -6,7 +6,7 @@
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
--- MySQL: It needs READ COMMITTED, as each routine reads again once it has its locks. Callers reach it through
+-- MySQL: it needs READ COMMITTED, as each routine reads again once it has its locks. Callers reach it through
 -- sqlq_follow_due_notes, below, inside sqlq_begin. There are also these kinds:
 --   'verdict'                     This parent's verdict may no longer be needed.
 --   'untie'                       The same, and the job may have left edges.

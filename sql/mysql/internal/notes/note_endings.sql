@@ -1,6 +1,6 @@
 -- sqlq_note_endings(ending, job_ids): tells the batches and the dependents of the jobs that one call to sqlq_set_ending
 -- changes. Each batch's counts are to follow its members, and each watched job gets a 'parent' note.
--- MySQL: It is called before the change, and leaves a 'count' note for each batch. Jobs with terms leave their lines or join
+-- MySQL: it is called before the change, and leaves a 'count' note for each batch. Jobs with terms leave their lines or join
 -- them again, except that sqlq_untie_jobs sees to discarded ones.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_note_endings;

@@ -1,6 +1,6 @@
 -- sqlq_put_off_notes(note_ids, met_locks): leaves notes for a later call. If locks were in their way, they wait a little
 -- longer each time, up to a second.
--- MySQL: The file also has sqlq_delete_notes, for the notes that need no later call.
+-- MySQL: the file also has sqlq_delete_notes, for the notes that need no later call.
 -- Locks: the caller holds the notes.
 DROP PROCEDURE IF EXISTS sqlq_put_off_notes;
 CREATE PROCEDURE sqlq_put_off_notes(p_note_ids LONGTEXT CHARSET utf8mb4, p_met_locks BOOLEAN)

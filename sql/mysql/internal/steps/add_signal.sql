@@ -1,5 +1,5 @@
 -- sqlq_add_signal(job_id, name, payload): stores a signal for sqlq_signal, and refuses one too many for its job.
--- MySQL: It is the whole body of sqlq_signal, with its checks. It leaves a note for sqlq_follow_signals.
+-- MySQL: it is the whole body of sqlq_signal, with its checks. It leaves a note for sqlq_follow_signals.
 -- Locks: the new rows.
 DROP PROCEDURE IF EXISTS sqlq_add_signal;
 CREATE PROCEDURE sqlq_add_signal(p_job_id BIGINT, p_name LONGTEXT CHARSET utf8mb4, p_payload LONGTEXT CHARSET utf8mb4)

@@ -1,5 +1,5 @@
 -- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
--- MySQL: A signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to it
+-- MySQL: a signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to it
 -- later. It also clears the jobs' is_long. The file also has sqlq_drop_signals, for callers that delete only signals.
 -- Locks: the caller holds the jobs, if they are still there.
 

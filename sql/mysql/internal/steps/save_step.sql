@@ -1,6 +1,6 @@
 -- sqlq_save_step(job_id, kind, name, value, wait, OUT answer, OUT stored, OUT is_progress): stores a step, a sleep or a
 -- receive unless its name is taken or the job has reached its limits, and ends a receive whose signal or timeout has come.
--- MySQL: The answer is that of sqlq_save_steps, and stored is the step's value.
+-- MySQL: the answer is that of sqlq_save_steps, and stored is the step's value.
 -- Locks: the caller holds the job.
 DROP PROCEDURE IF EXISTS sqlq_save_step;
 CREATE PROCEDURE sqlq_save_step(

@@ -1,6 +1,6 @@
 -- sqlq_settle_steps(outcomes, settlements): the part of sqlq_settle_claims for jobs with steps. One that must wait is
 -- scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry back.
--- MySQL: A signal that this does not see has a note, which is followed only once the caller lets go of the job.
+-- MySQL: a signal that this does not see has a note, which is followed only once the caller lets go of the job.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_settle_steps;
 CREATE PROCEDURE sqlq_settle_steps(p_outcomes LONGTEXT CHARSET utf8mb4, p_settlements LONGTEXT CHARSET utf8mb4)

@@ -1,6 +1,6 @@
 -- sqlq_leave_terms(job_ids): these jobs have ended, and give up their positions and turns at their order keys. The turns
 -- pass on.
--- MySQL: Their rows in sqlq_terms go, and each key gets a 'turn' note. Each job must have such a row, since at REPEATABLE
+-- MySQL: their rows in sqlq_terms go, and each key gets a 'turn' note. Each job must have such a row, since at REPEATABLE
 -- READ deleting a missing one would lock the gap where new ones go.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_leave_terms;

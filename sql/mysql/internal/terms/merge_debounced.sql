@@ -1,6 +1,6 @@
 -- sqlq_merge_debounced(note_ids, page_size, OUT jobs_read): the jobs of one task and debounce key that no worker has started
 -- become one: the oldest, with the arguments and options of the latest enqueue.
--- MySQL: It follows 'debounce' notes, and the other jobs' ids stay as aliases.
+-- MySQL: it follows 'debounce' notes, and the other jobs' ids stay as aliases.
 -- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for.
 
 -- sqlq_unblock_lone_jobs(note_ids): a shortcut for the 'debounce' notes whose lines have one job, and so nothing to merge.

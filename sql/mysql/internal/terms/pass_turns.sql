@@ -1,6 +1,6 @@
 -- sqlq_pass_turns(note_ids, OUT granted): where no job has an order key's turn, the first in line gets it. That one goes on
 -- to whatever else it waits for: its parents, its time or a worker.
--- MySQL: It follows 'turn' notes.
+-- MySQL: it follows 'turn' notes.
 -- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
 DROP PROCEDURE IF EXISTS sqlq_pass_turns;
 CREATE PROCEDURE sqlq_pass_turns(p_note_ids LONGTEXT CHARSET utf8mb4, OUT p_granted INT)

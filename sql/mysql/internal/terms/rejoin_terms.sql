@@ -1,6 +1,6 @@
 -- sqlq_rejoin_terms(job_ids): puts jobs that have given up their positions, such as those about to reopen, last in their
 -- orders.
--- MySQL: Each job must have left sqlq_terms. It gets its row again, and its key a 'turn' note.
+-- MySQL: each job must have left sqlq_terms. It gets its row again, and its key a 'turn' note.
 -- Locks: the caller holds the jobs. The last positions are read apart from the INSERT, which would lock them.
 DROP PROCEDURE IF EXISTS sqlq_rejoin_terms;
 CREATE PROCEDURE sqlq_rejoin_terms(p_job_ids LONGTEXT CHARSET utf8mb4)

@@ -1,6 +1,6 @@
 -- sqlq_yield_turns(note_ids, INOUT busy): a job that is retried, or debounced again, goes last in its order, and may so come
 -- to stand behind its own dependent. Where the first in line waits for a parent behind it, that one goes last in turn.
--- MySQL: It moves one job at each key, and the note which that leaves brings the next. busy is the list of the keys' locks
+-- MySQL: it moves one job at each key, and the note which that leaves brings the next. busy is the list of the keys' locks
 -- that others hold. It gains those at which such a job could not be locked.
 -- Locks: the caller holds the 'turn' notes, and the other keys' locks. Tries those jobs.
 DROP PROCEDURE IF EXISTS sqlq_yield_turns;

@@ -2,7 +2,7 @@
 -- end, so that nobody can complete them later. Where a token overrules an outcome, it takes the job from the process itself:
 --   A job that was completed finishes.
 --   A job whose worker says that it called sqlq_complete, but which was not completed, has erred.
--- MySQL: A job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
+-- MySQL: a job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
 -- Locks: if there are tokens, waits for all the outcomes' jobs in id order, and tries the tokens. Then as sqlq_record_outcomes.
 
 -- sqlq_finish_completed(process_id, job_ids, outcomes, OUT finished): finishes jobs with the results in their tokens, or else

@@ -3,7 +3,7 @@
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
 -- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- The result is the number of jobs that were cancelled or asked to stop.
--- PostgreSQL: It is one row, with the column changed.
+-- PostgreSQL: it is one row, with the column changed.
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_cancel(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

@@ -1,5 +1,5 @@
 -- sqlq_discard(ids): deletes the jobs in a JSON array, except those claimed. The result is their number.
--- PostgreSQL: It is one row, with the column changed.
+-- PostgreSQL: it is one row, with the column changed.
 -- Locks: as sqlq_withdraw.
 CREATE OR REPLACE FUNCTION sqlq_discard(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

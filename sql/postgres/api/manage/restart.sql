@@ -1,6 +1,6 @@
 -- sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
 -- members do. The result is the number of jobs that changed.
--- PostgreSQL: It is one row, with the column changed.
+-- PostgreSQL: it is one row, with the column changed.
 -- Locks: waits for those jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_restart(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

@@ -2,7 +2,7 @@
 -- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its cancelled
 -- ones if it was cancelled itself. A job that is retried no longer expires.
 -- The result is the number of jobs that changed.
--- PostgreSQL: It is one row, with the column changed.
+-- PostgreSQL: it is one row, with the column changed.
 -- Locks: waits for those jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_retry(ids jsonb, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

@@ -3,7 +3,7 @@
 -- neither ends nor runs again. The process must have named the task as transactional when it registered.
 -- It is refused unless the process holds the job and nobody has completed it. After a refusal, what the transaction has
 -- written can't be committed.
--- PostgreSQL: A refusal aborts the transaction.
+-- PostgreSQL: a refusal aborts the transaction.
 -- Locks: the claim's token, which workers only ever try.
 CREATE OR REPLACE FUNCTION sqlq_complete(process_id bigint, job_id bigint, result text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT

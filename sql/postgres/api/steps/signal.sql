@@ -1,7 +1,7 @@
 -- sqlq_signal(job_id, name, payload): sends a signal to a job, in the caller's transaction. The payload is any JSON value,
 -- and SQL's NULL stands for JSON's. Only the first signal of a name counts.
 -- One for a job that has finished or is gone is dropped. A job that has failed or was cancelled keeps it for a retry.
--- PostgreSQL: The payload may be text, json or jsonb.
+-- PostgreSQL: the payload may be text, json or jsonb.
 -- Locks: the new rows.
 CREATE OR REPLACE FUNCTION sqlq_signal(job_id bigint, name text, payload text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT

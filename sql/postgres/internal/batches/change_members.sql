@@ -4,7 +4,7 @@
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- After the last member, a 'count' note replaces the note.
--- PostgreSQL: Returns how many members it read.
+-- PostgreSQL: returns how many members it read.
 -- Locks: the caller holds the notes. Tries the members, which have no unique keys to wait for.
 CREATE OR REPLACE FUNCTION sqlq_change_members(p_note_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$

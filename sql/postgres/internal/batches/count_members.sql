@@ -1,6 +1,6 @@
 -- sqlq_count_members(note_ids): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
 -- left to wait for.
--- PostgreSQL: It first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
+-- PostgreSQL: it first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
 -- Locks: the caller holds the notes. Tries the batches' jobs, which guard the counts, then as sqlq_end_batches.
 
 -- sqlq_drop_batches(batch_ids): deletes the rows of those of the batches whose jobs are no longer kept.

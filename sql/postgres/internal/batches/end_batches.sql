@@ -1,6 +1,6 @@
 -- sqlq_end_batches(batch_ids): ends batches whose counts show no member left to wait for. One that was asked to cancel ends
 -- cancelled. Any other finishes if all its members did, and otherwise fails.
--- PostgreSQL: It leaves one that has a note, since following that note will bring it here again. Returns the batches that a
+-- PostgreSQL: it leaves one that has a note, since following that note will bring it here again. Returns the batches that a
 -- producer is still adding to.
 -- Locks: the caller holds the batches' jobs. Tries their rows in sqlq_batch_locks.
 CREATE OR REPLACE FUNCTION sqlq_end_batches(p_batch_ids bigint[]) RETURNS bigint[]

@@ -1,5 +1,5 @@
 -- sqlq_open_batches(batch_ids): lets producers add to these batches again.
--- PostgreSQL: Returns those that it could not open.
+-- PostgreSQL: returns those that it could not open.
 -- Locks: tries their rows in sqlq_batch_locks.
 CREATE OR REPLACE FUNCTION sqlq_open_batches(p_batch_ids bigint[]) RETURNS bigint[]
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
 -- sqlq_change_jobs(action, job_ids): retries, restarts, cancels, discards or brings forward those of the jobs that the
 -- action applies to. A batch's members are left to a note.
--- PostgreSQL: Returns how many changed.
+-- PostgreSQL: returns how many changed.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_change_jobs(p_action text, p_job_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql

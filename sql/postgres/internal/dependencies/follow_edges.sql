@@ -4,7 +4,7 @@
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
--- PostgreSQL: Returns how many jobs changed.
+-- PostgreSQL: returns how many jobs changed.
 -- Locks: the caller holds the notes. Tries the dependents, then as sqlq_review_dependents.
 
 -- sqlq_noted_dependents(kind, subject_id): the first of the dependents that a 'parent' or 'dependent' note has work for.

@@ -1,7 +1,7 @@
 -- sqlq_parents(parent_id, job_id): gives, for an edge, the parent's state as the dependent sees it. That is 'discarded' if
 -- the parent was deleted before it ended, and null if the dependent named no kept job. Only an earlier job can be a parent,
 -- so that no job waits for itself.
--- PostgreSQL: It is a function of one edge, which the planner inlines. Its row also says whether the parent's own row is
+-- PostgreSQL: it is a function of one edge, which the planner inlines. Its row also says whether the parent's own row is
 -- still in the queue, where it can change. The id is that of the job which the parent was merged into, if it was. With no
 -- dependent, it is the parent's own. sqlq_review_dependents chooses the parent that decides.
 -- Locks: none.

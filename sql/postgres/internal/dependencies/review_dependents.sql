@@ -5,7 +5,7 @@
 --   'skip'    It wanted a failure, and all succeeded.
 --   'run'     It goes on to whatever else it waits for: its turn, its time or a worker.
 -- The parent that it watches is marked under its lock, so that whoever changes that next leaves a note.
--- PostgreSQL: If that parent is locked, or has just changed, the dependent is left as it was. For urgent notes it also
+-- PostgreSQL: if that parent is locked, or has just changed, the dependent is left as it was. For urgent notes it also
 -- leaves one that would watch a claimed parent. That is likely to end by the next call, and its worker would have to wait
 -- for this one. Returns how many jobs changed.
 -- Locks: the caller holds the dependents. Tries the parents that they are to watch.

@@ -6,7 +6,7 @@
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
--- PostgreSQL: It needs READ COMMITTED, as each routine reads again once it has its locks. Returns how many jobs and notes it
+-- PostgreSQL: it needs READ COMMITTED, as each routine reads again once it has its locks. Returns how many jobs and notes it
 -- took. There are also these kinds:
 --   'verdict'                     This parent's verdict may no longer be needed.
 --   'signal'                      This job has a new signal.

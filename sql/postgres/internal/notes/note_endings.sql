@@ -1,6 +1,6 @@
 -- sqlq_note_endings(ending, batch_ids, old_states, watched_ids): tells the batches and the dependents of the jobs that one
 -- call to sqlq_set_ending changes. Each batch's counts are to follow its members, and each watched job gets a 'parent' note.
--- PostgreSQL: It is called after the change, and leaves a 'count' note for each batch. batch_ids has an element for each
+-- PostgreSQL: it is called after the change, and leaves a 'count' note for each batch. batch_ids has an element for each
 -- member, as old_states has for a reopening.
 -- Locks: the new rows.
 CREATE OR REPLACE FUNCTION sqlq_note_endings(p_ending text, p_batch_ids bigint[], p_old_states text[], p_watched_ids bigint[])

@@ -1,5 +1,5 @@
 -- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
--- PostgreSQL: A signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to
+-- PostgreSQL: a signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to
 -- it later.
 -- Locks: the caller holds the jobs, if they are still there.
 CREATE OR REPLACE FUNCTION sqlq_forget_steps(p_job_ids bigint[]) RETURNS void

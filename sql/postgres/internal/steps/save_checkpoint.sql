@@ -1,6 +1,6 @@
 -- sqlq_save_checkpoint(process_id, seq, job_id, value): replaces the job's checkpoint, unless the call is a late copy of an
 -- earlier one.
--- PostgreSQL: Returns whether the checkpoint has changed.
+-- PostgreSQL: returns whether the checkpoint has changed.
 -- Locks: the caller holds the job.
 CREATE OR REPLACE FUNCTION sqlq_save_checkpoint(p_process_id bigint, p_seq bigint, p_job_id bigint, p_value text) RETURNS boolean
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
 -- sqlq_save_step(job_id, kind, name, value, wait): stores a step, a sleep or a receive unless its name is taken or the job
 -- has reached its limits, and ends a receive whose signal or timeout has come.
--- PostgreSQL: The answer is that of sqlq_save_steps, and stored is the step's value.
+-- PostgreSQL: the answer is that of sqlq_save_steps, and stored is the step's value.
 -- Locks: the caller holds the job.
 CREATE OR REPLACE FUNCTION sqlq_save_step(
     p_job_id bigint, p_kind text, p_name text, p_value text, p_wait double precision,

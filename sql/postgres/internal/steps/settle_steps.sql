@@ -1,7 +1,7 @@
 -- sqlq_settle_steps(job_ids, outcomes, settlements): the part of sqlq_settle_claims for jobs with steps. One that must
 -- wait is scheduled for the end of its sleep, or blocked until its signal or its timeout. One that erred gets its expiry
 -- back.
--- PostgreSQL: A signal that this does not see has a note, which is followed only once the caller lets go of the job.
+-- PostgreSQL: a signal that this does not see has a note, which is followed only once the caller lets go of the job.
 -- Locks: the caller holds the jobs.
 CREATE OR REPLACE FUNCTION sqlq_settle_steps(p_job_ids bigint[], p_outcomes jsonb, p_settlements jsonb) RETURNS void
 LANGUAGE plpgsql AS $$

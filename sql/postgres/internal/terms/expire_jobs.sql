@@ -1,5 +1,5 @@
 -- sqlq_expire_jobs(): cancels a page of the jobs whose expiry has passed, unless they are running.
--- PostgreSQL: Returns their number.
+-- PostgreSQL: returns their number.
 -- Locks: tries the jobs and their unique keys.
 CREATE OR REPLACE FUNCTION sqlq_expire_jobs() RETURNS integer
 LANGUAGE plpgsql AS $$

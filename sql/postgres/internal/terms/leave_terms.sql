@@ -1,6 +1,6 @@
 -- sqlq_leave_terms(job_ids): these jobs have ended, and give up their positions and turns at their order keys. The turns
 -- pass on.
--- PostgreSQL: Their rows in sqlq_terms go, and each key gets a 'turn' note.
+-- PostgreSQL: their rows in sqlq_terms go, and each key gets a 'turn' note.
 -- Locks: the caller holds the jobs.
 CREATE OR REPLACE FUNCTION sqlq_leave_terms(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
 -- sqlq_merge_debounced(note_ids): the jobs of one task and debounce key that no worker has started become one: the oldest,
 -- with the arguments and options of the latest enqueue.
--- PostgreSQL: It follows 'debounce' notes, and the other jobs' ids stay as aliases. Returns about how many jobs it read. The
+-- PostgreSQL: it follows 'debounce' notes, and the other jobs' ids stay as aliases. Returns about how many jobs it read. The
 -- file also has sqlq_awaits_merge, which says whether a line has yet to come here.
 -- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for.
 

@@ -1,6 +1,6 @@
 -- sqlq_pass_turns(note_ids): where no job has an order key's turn, the first in line gets it. That one goes on to whatever
 -- else it waits for: its parents, its time or a worker.
--- PostgreSQL: It follows 'turn' notes. Returns how many jobs got a turn.
+-- PostgreSQL: it follows 'turn' notes. Returns how many jobs got a turn.
 -- Locks: the caller holds the notes. Tries each key's lock, which is that of the gate 'order:KEY', and its first job.
 CREATE OR REPLACE FUNCTION sqlq_pass_turns(p_note_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
 -- sqlq_rejoin_terms(job_ids): puts jobs that have given up their positions, such as those about to reopen, last in their
 -- orders.
--- PostgreSQL: Each job with terms gets its row in sqlq_terms again, and its key a 'turn' note. One that still has its row
+-- PostgreSQL: each job with terms gets its row in sqlq_terms again, and its key a 'turn' note. One that still has its row
 -- stays where it is.
 -- Locks: the caller holds the jobs.
 CREATE OR REPLACE FUNCTION sqlq_rejoin_terms(p_job_ids bigint[]) RETURNS void

@@ -1,6 +1,6 @@
 -- sqlq_unblock_jobs(job_ids, wait_kind): these jobs no longer wait for their turn ('order') or a merge ('debounce'). Each
 -- goes on to whatever else it waits for: its parents, its turn, its time or a worker.
--- PostgreSQL: With 'after', they no longer wait for their parents.
+-- PostgreSQL: with 'after', they no longer wait for their parents.
 -- Locks: the caller holds the jobs.
 CREATE OR REPLACE FUNCTION sqlq_unblock_jobs(p_job_ids bigint[], p_wait_kind text) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
 -- sqlq_yield_turns(order_keys): a job that is retried, or debounced again, goes last in its order, and may so come to stand
 -- behind its own dependent. Where the first in line waits for a parent behind it, that one goes last in turn.
--- PostgreSQL: It moves one job at each key, and the note which that leaves brings the next. Returns the keys at which it
+-- PostgreSQL: it moves one job at each key, and the note which that leaves brings the next. Returns the keys at which it
 -- could not lock such a job.
 -- Locks: the caller holds the keys' locks. Tries those jobs.
 CREATE OR REPLACE FUNCTION sqlq_yield_turns(p_order_keys text[]) RETURNS text[]

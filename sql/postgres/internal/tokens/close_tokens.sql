@@ -2,7 +2,7 @@
 -- nobody can complete them later. Where a token overrules an outcome, it takes the job from the process itself:
 --   A job that was completed finishes.
 --   A job whose worker says that it called sqlq_complete, but which was not completed, has erred.
--- PostgreSQL: A job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
+-- PostgreSQL: a job whose token an open transaction holds stays claimed, by process -1, with its outcome kept and a note.
 -- Returns how many jobs finished.
 -- Locks: if there are tokens, waits for all the outcomes' jobs in id order, and tries the tokens. Then as sqlq_record_outcomes.
 CREATE OR REPLACE FUNCTION sqlq_close_tokens(p_process_id bigint, p_outcomes jsonb) RETURNS integer

@@ -3,7 +3,7 @@
 -- A batch has its members cancelled, and ends cancelled when they have all ended.
 -- A failed job that holds its order key is cancelled too, and passes its turn on.
 -- The result is the number of jobs that were cancelled or asked to stop.
--- SQLite: It is the reply.
+-- SQLite: it is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_cancel;
 CREATE VIEW sqlq_cancel (ids) AS SELECT NULL WHERE 0;

@@ -1,5 +1,5 @@
 -- sqlq_discard(ids): deletes the jobs in a JSON array, except those claimed. The result is their number.
--- SQLite: It is the reply.
+-- SQLite: it is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_discard;
 CREATE VIEW sqlq_discard (ids) AS SELECT NULL WHERE 0;

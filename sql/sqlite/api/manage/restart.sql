@@ -1,6 +1,6 @@
 -- sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
 -- members do. The result is the number of jobs that changed.
--- SQLite: It is the reply.
+-- SQLite: it is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_restart;
 CREATE VIEW sqlq_restart (ids) AS SELECT NULL WHERE 0;

@@ -2,7 +2,7 @@
 -- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its cancelled
 -- ones if it was cancelled itself. A job that is retried no longer expires.
 -- The result is the number of jobs that changed.
--- SQLite: It is the reply.
+-- SQLite: it is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_retry;
 CREATE VIEW sqlq_retry (ids) AS SELECT NULL WHERE 0;

@@ -1,7 +1,7 @@
 -- sqlq_run_now(ids): makes ready the jobs in a JSON array that wait for their time. Limits and rates still bind.
 -- A job's sleep ends, and its wait for a signal times out if it has a timeout.
 -- The result is the number of jobs that changed.
--- SQLite: It is the reply.
+-- SQLite: it is the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_run_now;
 CREATE VIEW sqlq_run_now (ids) AS SELECT NULL WHERE 0;

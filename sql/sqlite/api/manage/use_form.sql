@@ -1,6 +1,6 @@
 -- sqlq_use_form(form_key, reply): lets one of the dashboard's forms act once. With a null reply it counts a use of the key,
 -- and otherwise it stores what the first use did. The result is one row: uses, and the stored reply.
--- SQLite: It replies with that row as a JSON object.
+-- SQLite: it replies with that row as a JSON object.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_use_form;
 CREATE VIEW sqlq_use_form (form_key, reply) AS SELECT NULL, NULL WHERE 0;

@@ -3,7 +3,7 @@
 -- neither ends nor runs again. The process must have named the task as transactional when it registered.
 -- It is refused unless the process holds the job and nobody has completed it. After a refusal, what the transaction has
 -- written can't be committed.
--- SQLite: A refusal rolls the transaction back.
+-- SQLite: a refusal rolls the transaction back.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_complete;
 CREATE VIEW sqlq_complete (process_id, job_id, result) AS SELECT NULL, NULL, NULL WHERE 0;

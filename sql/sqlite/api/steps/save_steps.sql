@@ -11,7 +11,7 @@
 --   'conflict', 'full'   Nothing was stored: the name belongs to another kind, or the job has reached its limits.
 --   'lost'               The process does not hold the job.
 -- Progress resets a job's count of crashes.
--- SQLite: The statement `packed` gives the rows, after the write.
+-- SQLite: the statement `packed` gives the rows, after the write.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_save_steps;
 CREATE VIEW sqlq_save_steps (process_id, seq, entries) AS SELECT NULL, NULL, NULL WHERE 0;

@@ -5,7 +5,7 @@
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- After the last member, a 'count' note replaces the note.
--- SQLite: It is given the columns of one note, which the caller has deleted, and leaves a new one for the next page.
+-- SQLite: it is given the columns of one note, which the caller has deleted, and leaves a new one for the next page.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_members;
 CREATE VIEW sqlq_change_members (kind, batch_id, after_id, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;

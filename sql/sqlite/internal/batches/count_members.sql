@@ -1,6 +1,6 @@
 -- sqlq_count_members(batch_id): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
 -- left to wait for.
--- SQLite: It is given one note's batch, whose counts sqlq_note_endings has already changed. One that had ended gets a note
+-- SQLite: it is given one note's batch, whose counts sqlq_note_endings has already changed. One that had ended gets a note
 -- only when a member is retried. One that has another note is not ended, since following that will bring it here again.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_count_members;

@@ -1,6 +1,6 @@
 -- sqlq_end_batches(batch_id, error): ends batches whose counts show no member left to wait for. One that was asked to cancel
 -- ends cancelled. Any other finishes if all its members did, and otherwise fails.
--- SQLite: The caller has looked for notes, and gives the error, which is null if all the members finished.
+-- SQLite: the caller has looked for notes, and gives the error, which is null if all the members finished.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_end_batches;
 CREATE VIEW sqlq_end_batches (batch_id, error) AS SELECT NULL, NULL WHERE 0;

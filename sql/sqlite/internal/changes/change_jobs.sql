@@ -1,6 +1,6 @@
 -- sqlq_change_jobs(action, job_ids): retries, restarts, cancels, discards or brings forward those of the jobs that the
 -- action applies to. A batch's members are left to a note.
--- SQLite: Replies with how many changed.
+-- SQLite: replies with how many changed.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_change_jobs;
 CREATE VIEW sqlq_change_jobs (action, job_ids) AS SELECT NULL, NULL WHERE 0;

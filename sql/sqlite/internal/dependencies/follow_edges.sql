@@ -4,7 +4,7 @@
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
--- SQLite: It is given the job of one 'parent' note, which the caller has deleted, and leaves a new note if there are more.
+-- SQLite: it is given the job of one 'parent' note, which the caller has deleted, and leaves a new note if there are more.
 -- sqlq_follow_notes takes a 'dependent' note straight to sqlq_review_dependents.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_follow_edges;

@@ -1,7 +1,7 @@
 -- The view sqlq_parents: gives, for an edge, the parent's state as the dependent sees it. That is 'discarded' if the parent
 -- was deleted before it ended, and null if the dependent named no kept job. Only an earlier job can be a parent, so that no
 -- job waits for itself.
--- SQLite: Of a job's parents, the one with the lowest precedence decides what becomes of it. Those that have not ended are
+-- SQLite: of a job's parents, the one with the lowest precedence decides what becomes of it. Those that have not ended are
 -- taken in a scattered order, so that a job with thousands is reviewed about ten times, in whatever order they end.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_parents;

@@ -5,7 +5,7 @@
 --   'skip'    It wanted a failure, and all succeeded.
 --   'run'     It goes on to whatever else it waits for: its turn, its time or a worker.
 -- The parent that it watches is marked under its lock, so that whoever changes that next leaves a note.
--- SQLite: It is given one dependent, and spends from sqlq_scratch.allowance.
+-- SQLite: it is given one dependent, and spends from sqlq_scratch.allowance.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_review_dependents;
 CREATE VIEW sqlq_review_dependents (job_id, now) AS SELECT NULL, NULL WHERE 0;

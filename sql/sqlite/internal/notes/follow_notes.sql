@@ -6,7 +6,7 @@
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
--- SQLite: It adds the number of jobs and notes that it took to sqlq_scratch.followed. Each routine spends from
+-- SQLite: it adds the number of jobs and notes that it took to sqlq_scratch.followed. Each routine spends from
 -- sqlq_scratch.allowance, and what that does not cover is left for the next call.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_follow_notes;

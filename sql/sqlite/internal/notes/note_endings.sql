@@ -1,6 +1,6 @@
 -- sqlq_note_endings(ending, job_ids): tells the batches and the dependents of the jobs that one call to sqlq_set_ending
 -- changes. Each batch's counts are to follow its members, and each watched job gets a 'parent' note.
--- SQLite: It is called before the change. It changes the counts itself, and leaves a 'count' note only for a batch that must
+-- SQLite: it is called before the change. It changes the counts itself, and leaves a 'count' note only for a batch that must
 -- now end or reopen.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_note_endings;

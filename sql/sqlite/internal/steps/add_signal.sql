@@ -1,5 +1,5 @@
 -- sqlq_add_signal(job_id, name, payload, now): stores a signal for sqlq_signal, and refuses one too many for its job.
--- SQLite: The caller has checked the signal, and that it is the first of its name for a job that has not finished. A job
+-- SQLite: the caller has checked the signal, and that it is the first of its name for a job that has not finished. A job
 -- that waits for it becomes ready at once.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_add_signal;

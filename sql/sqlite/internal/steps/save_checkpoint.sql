@@ -1,6 +1,6 @@
 -- sqlq_save_checkpoint(process_id, seq, job_id, value, resumes, now): replaces the job's checkpoint, unless the call is a
 -- late copy of an earlier one.
--- SQLite: A new value that a rerun would resume from resets the job's crashes.
+-- SQLite: a new value that a rerun would resume from resets the job's crashes.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_save_checkpoint;
 CREATE VIEW sqlq_save_checkpoint (process_id, seq, job_id, value, resumes, now) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;

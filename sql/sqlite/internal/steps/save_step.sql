@@ -1,6 +1,6 @@
 -- sqlq_save_step(job_id, kind, name, value, wait, now): stores a step, a sleep or a receive unless its name is taken or the
 -- job has reached its limits, and ends a receive whose signal or timeout has come.
--- SQLite: Either resets the job's crashes.
+-- SQLite: either resets the job's crashes.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_save_step;
 CREATE VIEW sqlq_save_step (job_id, kind, name, value, wait, now) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;

@@ -1,5 +1,5 @@
 -- sqlq_expire_jobs(job_ids): cancels a page of the jobs whose expiry has passed, unless they are running.
--- SQLite: The caller chooses the jobs, as sqlq_expiring shows them. Their number is added to sqlq_scratch.followed.
+-- SQLite: the caller chooses the jobs, as sqlq_expiring shows them. Their number is added to sqlq_scratch.followed.
 -- Locks: the write lock.
 
 -- The view sqlq_expiring: the jobs that an expiry can cancel. These wait, or have failed and hold their order key.

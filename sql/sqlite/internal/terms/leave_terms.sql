@@ -1,6 +1,6 @@
 -- sqlq_leave_terms(job_ids): these jobs have ended, and give up their positions and turns at their order keys. The turns
 -- pass on.
--- SQLite: It calls sqlq_pass_turns at once.
+-- SQLite: it calls sqlq_pass_turns at once.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_leave_terms;
 CREATE VIEW sqlq_leave_terms (job_ids) AS SELECT NULL WHERE 0;

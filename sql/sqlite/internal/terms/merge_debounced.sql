@@ -1,6 +1,6 @@
 -- sqlq_merge_debounced(job_id, now, max_wait): the jobs of one task and debounce key that no worker has started become one:
 -- the oldest, with the arguments and options of the latest enqueue.
--- SQLite: The enqueue calls it for each new job, which is deleted if an earlier one takes it in. With one writer, the
+-- SQLite: the enqueue calls it for each new job, which is deleted if an earlier one takes it in. With one writer, the
 -- enqueue can return the earlier id.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_merge_debounced;

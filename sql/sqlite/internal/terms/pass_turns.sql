@@ -1,6 +1,6 @@
 -- sqlq_pass_turns(order_key, now): where no job has an order key's turn, the first in line gets it. That one goes on to
 -- whatever else it waits for: its parents, its time or a worker.
--- SQLite: It is given one key, by whatever may have freed its turn.
+-- SQLite: it is given one key, by whatever may have freed its turn.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_pass_turns;
 CREATE VIEW sqlq_pass_turns (order_key, now) AS SELECT NULL, NULL WHERE 0;

@@ -1,6 +1,6 @@
 -- sqlq_rejoin_terms(job_id, order_key): puts jobs that have given up their positions, such as those about to reopen, last in
 -- their orders.
--- SQLite: It is given one job, which gets the turn if the line is empty.
+-- SQLite: it is given one job, which gets the turn if the line is empty.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_rejoin_terms;
 CREATE VIEW sqlq_rejoin_terms (job_id, order_key) AS SELECT NULL, NULL WHERE 0;

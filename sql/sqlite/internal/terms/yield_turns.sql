@@ -1,6 +1,6 @@
 -- sqlq_yield_turns(order_key): a job that is retried, or debounced again, goes last in its order, and may so come to stand
 -- behind its own dependent. Where the first in line waits for a parent behind it, that one goes last in turn.
--- SQLite: It moves all such jobs at the head of the line at once.
+-- SQLite: it moves all such jobs at the head of the line at once.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_yield_turns;
 CREATE VIEW sqlq_yield_turns (order_key) AS SELECT NULL WHERE 0;
