@@ -1,5 +1,6 @@
 """The start of a supervisor's child: `python -m pysqlq.runtime.child`, with its assignment on standard input."""
 
+import gc
 import logging
 import os
 import pickle
@@ -116,6 +117,7 @@ def _load_worker(settings: Settings) -> Client:
 
 
 def main() -> NoReturn:
+    gc.freeze()  # What has been imported stays to the end, and collecting it would be most of the cost of exiting.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until the child can claim, it has nothing to finish.
     signal.signal(signal.SIGQUIT, signal.SIG_IGN)  # If this goes to every process, the supervisor acts on it.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, HELD_BACK_SIGNALS)

@@ -1,6 +1,9 @@
-"""Runs `python -m pysqlq` to its end. Imports are most of a command's cost, so it is forked where it can be."""
+"""Starts programs, each in a session of its own.
 
-import atexit
+Imports are most of what `python -m pysqlq` costs, so in tests it is forked from a process that has done them. It is
+still a real process, and the children of a supervisor are fresh interpreters as ever.
+"""
+
 import functools
 import json
 import os
@@ -14,68 +17,102 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from pysqlq.db.waiting import readable
+
+PYSQLQ = [sys.executable, "-m", "pysqlq"]
 TIMEOUT = 120
 # Python or the C library reads these as a process starts, so a fork can't have values of its own.
 READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ")
 
 _FIRST_ENVIRONMENT = dict(os.environ)
-_one_at_a_time = threading.Lock()
-_threads = ThreadPoolExecutor()
+_one_request_at_a_time = threading.Lock()
 
 
-def run_command(arguments, folder, environment, stdin):
-    command = [sys.executable, "-m", "pysqlq", *arguments]
+def start(command, folder, environment, stdin, stdout, stderr):
+    """The streams are open files."""
     starts_alike = _read_at_start(environment) == _read_at_start(_FIRST_ENVIRONMENT)
-    if starts_alike and not (folder / "pysqlq").exists() and _one_at_a_time.acquire(blocking=False):
-        try:
-            return subprocess.CompletedProcess(command, *_run_in_fork(arguments, folder, environment, stdin))
-        finally:
-            _one_at_a_time.release()
-    return subprocess.run(
-        command, cwd=folder, env=environment, input=stdin, capture_output=True, text=True, timeout=TIMEOUT
+    in_a_test = "PYTEST_CURRENT_TEST" in os.environ  # A benchmark must pay what a user pays.
+    if in_a_test and command[:3] == PYSQLQ and starts_alike and not (folder / "pysqlq").exists():
+        return Forked(command, folder, environment, [stdin, stdout, stderr])
+    return subprocess.Popen(
+        command, cwd=folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
     )
+
+
+def run(command, folder, environment, typed):
+    """Like subprocess.run, this waits for the exit status and for the end of both outputs."""
+    (stdin, keyboard), (output, stdout), (errors, stderr) = _pipe(), _pipe(), _pipe()
+    with stdin, stdout, stderr:
+        process = start(command, folder, environment, stdin, stdout, stderr)
+    readers = ThreadPoolExecutor(2)
+    printed = [readers.submit(_read_and_close, stream) for stream in (output, errors)]
+    try:
+        with suppress(BrokenPipeError), keyboard:
+            keyboard.write(typed)
+        return subprocess.CompletedProcess(command, process.wait(TIMEOUT), *(each.result(TIMEOUT) for each in printed))
+    finally:
+        process.kill()
+        readers.shutdown(wait=False)
+
+
+class Forked:
+    """The part of Popen that tests use."""
+
+    def __init__(self, command, folder, environment, streams):
+        self.args = command
+        self.returncode = None
+        self._answers, theirs = os.pipe()
+        request = json.dumps([command[3:], folder, environment], default=str).encode()
+        with _one_request_at_a_time:
+            socket.send_fds(_fork_server()[1], [request], [*(stream.fileno() for stream in streams), theirs])
+            os.close(theirs)
+            self.pid = self._next_answer()
+
+    def _next_answer(self):
+        return struct.unpack("i", os.read(self._answers, 4))[0]
+
+    def poll(self, timeout=0):
+        if self.returncode is None and readable(timeout, self._answers):
+            self.returncode = self._next_answer()
+            os.close(self._answers)
+        return self.returncode
+
+    def wait(self, timeout=TIMEOUT):
+        if self.poll(timeout) is None:
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
+@functools.cache
+def _fork_server():
+    """The process and the socket to it. The process ends when the socket closes."""
+    ours, theirs = socket.socketpair()
+    program = [sys.executable, Path(__file__).with_name("fork_server.py")]
+    with theirs:
+        streams = {"stdin": theirs, "stdout": subprocess.DEVNULL}
+        return subprocess.Popen(program, env=_FIRST_ENVIRONMENT, start_new_session=True, **streams), ours
 
 
 def _read_at_start(environment):
     return {name: value for name, value in environment.items() if name.startswith(READ_AT_START)}
 
 
-@functools.cache
-def _fork_server():
-    ours, theirs = socket.socketpair()
-    with theirs:
-        program = [sys.executable, Path(__file__).with_name("fork_server.py")]
-        server = subprocess.Popen(program, stdin=theirs, env=_FIRST_ENVIRONMENT)
-    atexit.register(lambda: (server.kill(), server.wait()))
-    ours.settimeout(TIMEOUT)
-    return ours
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading), os.fdopen(writing, "w")
 
 
-def _run_in_fork(arguments, folder, environment, stdin):
-    """Like subprocess.run, it waits for the exit status and for the end of both outputs."""
-    server = _fork_server()
-    (their_input, typed), (output, their_output), (errors, their_errors) = os.pipe(), os.pipe(), os.pipe()
-    theirs = [their_input, their_output, their_errors]
-    socket.send_fds(server, [json.dumps([arguments, str(folder), environment], default=str).encode()], theirs)
-    for descriptor in theirs:
-        os.close(descriptor)
-    printed = [_threads.submit(_read_all, descriptor) for descriptor in (output, errors)]
-    pid = _read_number(server)
-    try:
-        with suppress(BrokenPipeError), open(typed, "w") as stream:
-            stream.write(stdin)
-        status = _read_number(server)
-    except BaseException:
-        os.kill(pid, signal.SIGKILL)
-        _read_number(server)
-        raise
-    return status, *(each.result(TIMEOUT) for each in printed)
-
-
-def _read_all(descriptor):
-    with open(descriptor) as stream:
+def _read_and_close(stream):
+    with stream:
         return stream.read()
-
-
-def _read_number(server):
-    return struct.unpack("i", server.recv(4))[0]

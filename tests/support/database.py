@@ -23,10 +23,13 @@ START = 1_800_000_000  # 2027-01-15T08:00:00Z
 
 def wait_until(condition, timeout=60):
     deadline = time.monotonic() + timeout
-    while not (result := condition()):
+    while True:
+        asked_at = time.monotonic()
+        if result := condition():
+            return result
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
-    return result
+        # A costly condition, such as a count of many jobs, must leave the processor to the work that it waits for.
+        time.sleep(min(max(4 * (time.monotonic() - asked_at), 0.01), 0.1))
 
 
 class Database:

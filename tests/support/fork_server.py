@@ -1,7 +1,7 @@
-"""A program that imports what every command needs, once, and then forks a process for each command that it is sent.
+"""A program that does the imports that commands share, once, and then forks a process for each command it is sent.
 
-Its standard input is a socket. A request is the command's arguments, folder and environment, with its three streams.
-There are two answers: the process's id, and then its exit status.
+Its standard input is a socket. A request has the command's arguments, folder and environment, its three streams, and a
+pipe for two answers: the process's id, and then its exit status.
 """
 
 import gc
@@ -12,40 +12,55 @@ import runpy
 import socket
 import struct
 import sys
+from contextlib import suppress
 
-# None of these reads the folder or the environment as it is imported. The modules that do are left to each command.
-PRELOADED = ["pysqlq", "click", "croniter", "psycopg", "pymysql"]
+PRELOADED = ["pysqlq.runtime.worker.worker", "pysqlq.runtime.scheduler", "click", "croniter", "psycopg", "pymysql"]
 LONGEST_REQUEST = 2**20
 
 
 def serve():
-    """Returns only in a forked process, which then ends as any Python program does."""
-    requests = socket.socket(fileno=os.dup(0))
-    while True:
-        request, streams, _, _ = socket.recv_fds(requests, LONGEST_REQUEST, 3)
-        if not request:
-            sys.exit()
-        pid = os.fork()
-        for number, stream in enumerate(streams):
-            if not pid:
-                os.dup2(stream, number)
-            os.close(stream)
+    """Returns only in a command's process, which then ends as any Python program does."""
+    with socket.socket(fileno=os.dup(0)) as requests:
+        while True:
+            request, descriptors, _, _ = socket.recv_fds(requests, LONGEST_REQUEST, 4)
+            if not request:
+                sys.exit()
+            if not os.fork():
+                break
+            for descriptor in descriptors:
+                os.close(descriptor)
+            with suppress(ChildProcessError):
+                os.waitpid(-1, os.WNOHANG)
+    become_the_command(*descriptors)
+    return json.loads(request)
+
+
+def become_the_command(*descriptors):
+    """This forks once more, and the parent stays behind to report the exit status."""
+    *streams, answers = descriptors
+    pid = os.fork()
+    for number, stream in enumerate(streams):
         if not pid:
-            requests.close()
-            return json.loads(request)
-        requests.send(struct.pack("i", pid))
-        requests.send(struct.pack("i", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+            os.dup2(stream, number)
+        os.close(stream)
+    if pid:
+        with suppress(BrokenPipeError):
+            os.write(answers, struct.pack("i", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+        os._exit(0)
+    os.setsid()
+    os.write(answers, struct.pack("i", os.getpid()))
+    os.close(answers)
 
 
 if __name__ == "__main__":
     del sys.path[0]
     for name in PRELOADED:
         importlib.import_module(name)
+    assert "pysqlq.runtime.app" not in sys.modules, "it notes the current folder, so each command must import it"
     gc.freeze()
-    arguments, folder, environment = serve()
+    sys.argv[1:], folder, environment = serve()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     sys.path.insert(0, os.getcwd())
-    sys.argv[1:] = arguments
     runpy.run_module("pysqlq", run_name="__main__", alter_sys=True)

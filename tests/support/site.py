@@ -4,14 +4,12 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
 
 from pysqlq import Client
-from tests.support.commands import run_command
+from tests.support import commands
 from tests.support.database import wait_until
 
 APP = Path(__file__).with_name("app.py")
@@ -33,10 +31,8 @@ def is_alive(process):
 class Supervisor:
     def __init__(self, command, folder, environment, log):
         self._log = log
-        with log.open("w") as output:
-            self.process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
-            )
+        with open(os.devnull) as nothing, log.open("w") as output:
+            self.process = commands.start(command, folder, environment, nothing, output, output)
         self.pid = self.process.pid
 
     @property
@@ -101,7 +97,8 @@ class Site:
         self.write(file, "".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
 
     def run(self, *arguments, status=0, stdin="", **environment):
-        done = run_command(list(map(str, arguments)), self.folder, self.environment | environment, stdin)
+        command = [*commands.PYSQLQ, *map(str, arguments)]
+        done = commands.run(command, self.folder, self.environment | environment, stdin)
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
@@ -116,7 +113,7 @@ class Site:
         return self.supervisors[-1]
 
     def supervise(self, *flags, prefix=(), **environment):
-        return self.launch([*prefix, sys.executable, "-m", "pysqlq", "supervise", *map(str, flags)], **environment)
+        return self.launch([*prefix, *commands.PYSQLQ, "supervise", *map(str, flags)], **environment)
 
     def drain(self, *flags, **environment):
         supervisor = self.supervise("--exit-on-complete", *flags, **environment)
