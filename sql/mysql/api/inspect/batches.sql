@@ -1,5 +1,6 @@
--- The view sqlq_batches: the progress of every kept batch. It includes the changes that are still in notes. Times are UTC.
--- Without MERGE, Oracle's MySQL would work out every batch before it gave a page of them, because of the subqueries.
+-- The view sqlq_batches: the progress of every kept batch. Times are UTC.
+-- MySQL: it includes the changes that are still in notes. Without MERGE, Oracle's MySQL would work out every batch before it
+-- gave a page of them, because of the subqueries.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE VIEW sqlq_batches AS
 SELECT c.id, j.state,

@@ -8,6 +8,6 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_condition, v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_next_id BIGINT;
 
-    CALL sqlq_scan_jobs(p_action, p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
+    CALL sqlq_scans(p_action, p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
     SELECT JSON_LENGTH(v_ids) AS jobs, v_ids AS job_ids, v_next_id AS next_id;
 END;

@@ -19,7 +19,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_condition, v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_next_id BIGINT;
 
-    CALL sqlq_scan_jobs(NULL, p_selection, p_low_id, p_high_id, p_newest_first, v_condition, v_ids, v_next_id);
+    CALL sqlq_scans(NULL, p_selection, p_low_id, p_high_id, p_newest_first, v_condition, v_ids, v_next_id);
     IF JSON_LENGTH(v_ids) > p_page_size THEN
         SET v_next_id = JSON_UNQUOTE(JSON_EXTRACT(v_ids, CONCAT('$[', IF(p_newest_first, JSON_LENGTH(v_ids) - p_page_size - 1, p_page_size), ']')));
         SET v_ids = IF(p_newest_first, CONCAT('[', SUBSTRING_INDEX(v_ids, ',', -p_page_size)), CONCAT(SUBSTRING_INDEX(v_ids, ',', p_page_size), ']'));

@@ -1,5 +1,5 @@
 -- The view sqlq_jobs: every kept job, for people and programs that read the queue with SQL. Times are UTC.
--- Without MERGE, Oracle's MySQL would copy every job before it joined this view to anything, because of the subquery.
+-- MySQL: without MERGE, Oracle's MySQL would copy every job before it joined this view to anything, because of the subquery.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE VIEW sqlq_jobs AS
 SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,

@@ -1,7 +1,8 @@
--- CALL sqlq_list_holdbacks(min_seconds, min_transactions): up to 20 transactions, at least min_seconds old, that keep
--- purge from removing dead rows, oldest first. kind is 'transaction', name is the connection's id, and seconds is its age.
--- application, transactions and min_transactions are PostgreSQL's. Without the PROCESS privilege there are no rows.
--- No query's text is returned.
+-- CALL sqlq_list_holdbacks(min_seconds, min_transactions): up to 20 things that keep the database from removing dead rows,
+-- oldest first. A row has kind, name, user_name, application, seconds, which is its age, and transactions. One is listed if
+-- it has reached min_seconds or, where its age is null, min_transactions. No query's text is returned.
+-- MySQL: they hold back purge. kind is 'transaction', and name is the connection's id. application and transactions are
+-- null, and min_transactions is not used. Without the PROCESS privilege there are no rows.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_holdbacks;
 CREATE PROCEDURE sqlq_list_holdbacks(p_min_seconds DOUBLE, p_min_transactions BIGINT)

@@ -1,7 +1,7 @@
--- CALL sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
--- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection has the filters of
--- find_jobs, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
--- order, and changes up to 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
+-- CALL sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard
+-- or sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection has the filters of find_jobs,
+-- and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id order, and changes up to
+-- 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
 -- Locks: to cancel or discard, waits for the matching jobs' unique keys. Then waits for those jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_matching;
 CREATE PROCEDURE sqlq_change_matching(
@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_begin(v_own);
     -- The page is chosen without locks, so that jobs which don't match are never held or waited for.
-    CALL sqlq_scan_jobs(COALESCE(p_action, ''), p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
+    CALL sqlq_scans(COALESCE(p_action, ''), p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
     IF JSON_LENGTH(v_ids) > v_most_changed THEN
         SET v_next_id = JSON_UNQUOTE(JSON_EXTRACT(v_ids, CONCAT('$[', v_most_changed, ']')));
         SET v_ids = CONCAT(SUBSTRING_INDEX(v_ids, ',', v_most_changed), ']');
@@ -26,7 +26,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_frees_keys THEN
         CALL sqlq_hold_unique_keys(v_ids, TRUE, v_held_up_id);
     END IF;
-    CALL sqlq_read_matching(
+    CALL sqlq_keep_matching(
         CONCAT('JSON_TABLE(''', v_ids, ''', ''$[*]'' COLUMNS (id BIGINT PATH ''$'')) given ',
                'STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) WHERE j.id = given.id'),
         v_condition, TRUE, v_ids);

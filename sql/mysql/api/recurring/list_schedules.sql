@@ -1,4 +1,4 @@
--- CALL sqlq_list_schedules(): every recurring task that has a cursor, with times as seconds since 1970.
+-- CALL sqlq_list_schedules(): every recurring task that the database knows, with times as seconds since 1970.
 -- active: it is stored, or a registered scheduler has it configured.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_schedules;

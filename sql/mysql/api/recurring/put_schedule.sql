@@ -35,7 +35,7 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     INSERT INTO sqlq_schedules (name, `stored`, schedule, task, args, options, catch_up, cursor_at)
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, v_now)
-    ON DUPLICATE KEY UPDATE  -- The cursor is set first, while the other columns are still the old ones.
+    ON DUPLICATE KEY UPDATE  -- cursor_at is set first, while the other columns are still the old ones.
         cursor_at = IF(schedule = CAST(p_schedule AS BINARY) AND `stored` = p_stored, cursor_at, GREATEST(cursor_at, v_now)),
         `stored` = p_stored, schedule = p_schedule, task = p_task, args = p_args, options = p_options, catch_up = p_catch_up,
         next_at = 0;

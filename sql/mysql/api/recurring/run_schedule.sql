@@ -1,6 +1,6 @@
--- CALL sqlq_run_schedule(name, task, args, options): enqueues a recurring task once, now, and records that as its last run. Its
--- ticks stay as they are. With a null task it uses the definition that the database has. A name that is new gets a row with
--- an empty schedule, so that its ticks still start from when a scheduler first puts it.
+-- CALL sqlq_run_schedule(name, task, args, options): enqueues a recurring task once, now, and records that as its last run.
+-- Its ticks stay as they are. With a null task it uses the definition that the database has. A name that is new gets a row
+-- with an empty schedule, so that its ticks still start from when a scheduler first puts it.
 -- Returns one row: job_id, which is null if there is no definition.
 -- Locks: waits for the schedule's row, then as an enqueue.
 DROP PROCEDURE IF EXISTS sqlq_run_schedule;

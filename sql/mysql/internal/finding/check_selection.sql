@@ -1,4 +1,5 @@
--- sqlq_check_selection(INOUT selection): leaves the filters that are set, or refuses the call and names the bad one.
+-- sqlq_check_selection(INOUT selection): checks the filters of a selection, and names the bad one, if there is one.
+-- MySQL: it refuses the call, or else leaves the filters that are set.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_check_selection;
 CREATE PROCEDURE sqlq_check_selection(INOUT p_selection LONGTEXT CHARSET utf8mb4)

@@ -1,4 +1,4 @@
--- The view sqlq_summaries: the columns of sqlq_find_jobs for each job, but for next_id.
+-- The view sqlq_summaries: the columns of sqlq_find_jobs for a job, but for next_id.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_summaries AS
 SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', j.run_at) / 1e6 AS run_at,

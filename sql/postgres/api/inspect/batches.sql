@@ -1,4 +1,5 @@
--- The view sqlq_batches: the progress of every kept batch. It includes the changes that are still in notes.
+-- The view sqlq_batches: the progress of every kept batch. Times are UTC.
+-- PostgreSQL: it includes the changes that are still in notes.
 -- Locks: none.
 CREATE OR REPLACE VIEW sqlq_batches AS
 SELECT c.id, j.state, counts.total, counts.total - counts.finished - counts.failed - counts.cancelled AS pending,

@@ -11,5 +11,5 @@ AS $$
 BEGIN
     RETURN QUERY
     SELECT cardinality(scan.job_ids), to_json(scan.job_ids)::text, scan.next_id
-    FROM sqlq_scan_jobs(action, selection, low_id, high_id, false) scan;
+    FROM sqlq_scans(action, selection, low_id, high_id, false) scan;
 END $$;

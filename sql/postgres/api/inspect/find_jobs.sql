@@ -26,9 +26,9 @@ DECLARE
     v_next_id bigint;
 BEGIN
     SELECT ARRAY(SELECT each FROM unnest(scan.job_ids) each ORDER BY CASE WHEN newest_first THEN -each ELSE each END), scan.next_id
-    INTO v_ids, v_next_id FROM sqlq_scan_jobs(NULL, selection, low_id, high_id, newest_first) scan;
+    INTO v_ids, v_next_id FROM sqlq_scans(NULL, selection, low_id, high_id, newest_first) scan;
     RETURN QUERY
     SELECT s.*, coalesce(v_ids[page_size + 1], v_next_id)
     FROM unnest(CASE WHEN v_ids[:page_size] = '{}' THEN ARRAY[0] ELSE v_ids[:page_size] END) page (job_id)
-    LEFT JOIN LATERAL (SELECT * FROM sqlq_summarize(page.job_id) LIMIT 1) s ON true;
+    LEFT JOIN LATERAL (SELECT * FROM sqlq_summaries(page.job_id) LIMIT 1) s ON true;
 END $$;

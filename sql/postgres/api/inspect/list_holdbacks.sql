@@ -1,8 +1,9 @@
--- sqlq_list_holdbacks(min_seconds, min_transactions): up to 20 things that keep vacuum from removing dead rows, oldest first.
--- kind is 'transaction', 'prepared transaction', 'replication slot' or 'standby'. name is a process id, or the name of
--- the prepared transaction or slot. seconds is its age, which is null where the server does not say, as for another
--- user's session. transactions is how many have begun to write since. One is listed if it has reached min_seconds or,
--- where its age is null, min_transactions. No query's text is read.
+-- sqlq_list_holdbacks(min_seconds, min_transactions): up to 20 things that keep the database from removing dead rows, oldest
+-- first. A row has kind, name, user_name, application, seconds, which is its age, and transactions. One is listed if it has
+-- reached min_seconds or, where its age is null, min_transactions. No query's text is returned.
+-- PostgreSQL: they hold back vacuum. kind is 'transaction', 'prepared transaction', 'replication slot' or 'standby'. name is
+-- a process id, or the name of the prepared transaction or slot. seconds is null where the server does not say, as for
+-- another user's session. transactions is how many have begun to write since. No query's text is even read.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_holdbacks(min_seconds double precision, min_transactions bigint)
 RETURNS TABLE (kind text, name text, user_name text, application text, seconds double precision, transactions bigint)

@@ -1,7 +1,7 @@
 -- sqlq_change_matching(action, selection, low_id, high_id): does as sqlq_retry, sqlq_restart, sqlq_cancel, sqlq_discard or
--- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection has the filters of
--- find_jobs, and a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id
--- order, and changes up to 1,000. Returns one row: changed, and next_id, which is the next call's low_id or else null.
+-- sqlq_run_now to one page of the jobs whose ids are in a range, ends included. selection has the filters of find_jobs, and
+-- a job changes only if it matches while it is locked. A call reads up to 10,000 jobs in id order, and changes up to 1,000.
+-- Returns one row: changed, and next_id, which is the next call's low_id or else null.
 -- Locks: to cancel or discard, waits for the matching jobs' unique keys. Then waits for those jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_change_matching(
     action text, selection jsonb, low_id bigint, high_id bigint, OUT changed integer, OUT next_id bigint)
@@ -16,7 +16,7 @@ DECLARE
     v_held_up_id bigint;
 BEGIN
     -- The page is chosen without locks, so that jobs which don't match are never held or waited for.
-    SELECT scan.job_ids, scan.next_id INTO v_ids, next_id FROM sqlq_scan_jobs(coalesce(action, ''), selection, low_id, high_id, false) scan;
+    SELECT scan.job_ids, scan.next_id INTO v_ids, next_id FROM sqlq_scans(coalesce(action, ''), selection, low_id, high_id, false) scan;
     next_id := coalesce(v_ids[v_most_changed + 1], next_id);
     v_ids := v_ids[:v_most_changed];
 

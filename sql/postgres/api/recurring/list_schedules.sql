@@ -1,4 +1,4 @@
--- sqlq_list_schedules(): every recurring task that has a cursor, with times as seconds since 1970.
+-- sqlq_list_schedules(): every recurring task that the database knows, with times as seconds since 1970.
 -- active: it is stored, or a registered scheduler has it configured.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_schedules()

@@ -1,4 +1,5 @@
--- sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Returns one row: changed.
+-- sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Returns one row: changed, which is 1, or 0 if
+-- there was none.
 -- Locks: waits for the schedule's row.
 CREATE OR REPLACE FUNCTION sqlq_remove_schedule(p_name text, OUT changed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$

@@ -1,4 +1,5 @@
--- sqlq_check_selection(selection): refuses the call and names the bad filter, if there is one.
+-- sqlq_check_selection(selection): checks the filters of a selection, and names the bad one, if there is one.
+-- PostgreSQL: it refuses the call.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_check_selection(p_selection jsonb) RETURNS void
 LANGUAGE plpgsql AS $$

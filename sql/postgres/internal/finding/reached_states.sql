@@ -1,4 +1,5 @@
--- sqlq_reached_states(action, selection): the states that an action applies to, or for null all, as far as the selection allows.
+-- sqlq_reached_states(action, selection): the states that an action applies to, or for null all.
+-- PostgreSQL: it keeps only those that the selection allows, and refuses an unknown action.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_reached_states(p_action text, p_selection jsonb) RETURNS text[]
 LANGUAGE plpgsql AS $$

@@ -8,11 +8,13 @@
 --   'sleep'          the end of the sleep that waits_on names
 --   'signal'         the signal that waits_on names, or its timeout
 --   'suspect'        a worker where it can run apart from other jobs
+--   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
 --   'worker'         a live worker that serves its queue and priority
 --   'claim'          nothing but the jobs ahead of it
+-- SQLite: with one writer, no job waits for a 'producer'.
 -- Locks: none.
 
 -- statement: read

@@ -1,4 +1,6 @@
--- sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Replies with 1, or 0 if there was none.
+-- sqlq_remove_schedule(name): removes a stored recurring task. Its jobs stay. Returns one row: changed, which is 1, or 0 if
+-- there was none.
+-- SQLite: replies with that number.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_remove_schedule;
 CREATE VIEW sqlq_remove_schedule (name) AS SELECT NULL WHERE 0;

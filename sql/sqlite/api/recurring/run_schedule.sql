@@ -1,7 +1,8 @@
 -- sqlq_run_schedule(name, task, args, options): enqueues a recurring task once, now, and records that as its last run. Its
 -- ticks stay as they are. With a null task it uses the definition that the database has. A name that is new gets a row with
 -- an empty schedule, so that its ticks still start from when a scheduler first puts it.
--- Replies with the job's id, or null if there is no definition.
+-- Returns one row: job_id, which is null if there is no definition.
+-- SQLite: replies with that id.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_run_schedule;
 CREATE VIEW sqlq_run_schedule (name, task, args, options) AS SELECT NULL, NULL, NULL, NULL WHERE 0;

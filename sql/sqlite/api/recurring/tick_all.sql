@@ -4,7 +4,8 @@
 -- A tick is turned down if it is done, not yet due, or later than catch_up allows.
 -- next_at says when to look at a stored schedule again, in whole seconds since 1970. It is kept even where the tick is
 -- left out or turned down, unless the schedule's text has changed.
--- Replies with a JSON object that has a pair for each tick that was enqueued: name and job_id.
+-- Returns a row for each tick that was enqueued: name and job_id.
+-- SQLite: replies with a JSON object of those pairs.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_tick_all;
 CREATE VIEW sqlq_tick_all (process_id, ticks) AS SELECT NULL, NULL WHERE 0;
@@ -30,7 +31,7 @@ BEGIN
     WHERE name = NEW.name AND stored AND schedule = NEW.schedule AND next_at <> NEW.next_at;
 END;
 
--- No cursor has reached these ticks yet, so those that a cursor reaches here were enqueued by this call.
+-- None of these ticks is done yet, so those that are done afterwards were enqueued by this call.
 DROP VIEW IF EXISTS sqlq_tick_undone;
 CREATE VIEW sqlq_tick_undone (process_id, ticks) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_tick_undone_call INSTEAD OF INSERT ON sqlq_tick_undone

@@ -1,4 +1,4 @@
--- The view sqlq_summaries: the columns of find_jobs for each job, but for next_id.
+-- The view sqlq_summaries: the columns of sqlq_find_jobs for a job, but for next_id.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_summaries;
 CREATE VIEW sqlq_summaries AS

@@ -1,10 +1,11 @@
--- sqlq_scan_jobs(action, selection, low_id, high_id, newest_first, OUT condition, OUT job_ids, OUT next_id): reads up to 10,000
+-- sqlq_scans(action, selection, low_id, high_id, newest_first, OUT condition, OUT job_ids, OUT next_id): reads up to 10,000
 -- jobs in id order, from one end of a range, and gives those that pass the filters, and that the action applies to if it is
--- not null. next_id is where to go on from, or null if it came to the other end. One statement chooses the jobs,
--- so none is missed as it moves between states.
+-- not null. next_id is where to go on from, or null if it came to the other end. One statement chooses the jobs, so none is
+-- missed as it moves between states.
+-- MySQL: condition is what sqlq_keep_matching needs to test the jobs again.
 -- Locks: none.
-DROP PROCEDURE IF EXISTS sqlq_scan_jobs;
-CREATE PROCEDURE sqlq_scan_jobs(
+DROP PROCEDURE IF EXISTS sqlq_scans;
+CREATE PROCEDURE sqlq_scans(
     p_action LONGBLOB, p_selection LONGTEXT CHARSET utf8mb4, p_low_id BIGINT, p_high_id BIGINT, p_newest_first BOOLEAN,
     OUT p_condition LONGTEXT CHARSET utf8mb4, OUT p_job_ids LONGTEXT CHARSET utf8mb4, OUT p_next_id BIGINT)
 SQL SECURITY INVOKER BEGIN
@@ -37,7 +38,7 @@ SQL SECURITY INVOKER BEGIN
             ORDER BY id LIMIT 1 OFFSET v_most_read) first_unread;
         SET p_high_id = COALESCE(p_next_id - 1, p_high_id);
     END IF;
-    CALL sqlq_read_matching(
+    CALL sqlq_keep_matching(
         CONCAT('sqlq_job_rows j FORCE INDEX (', IF(v_in_states = v_most_read, 'PRIMARY', 'to_serve'), ') WHERE j.id BETWEEN ', p_low_id, ' AND ', p_high_id),
         p_condition, FALSE, p_job_ids);
 END;

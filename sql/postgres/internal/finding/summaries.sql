@@ -1,6 +1,6 @@
--- sqlq_summarize(job_id): the columns of sqlq_find_jobs for one job, but for next_id.
+-- sqlq_summaries(job_id): the columns of sqlq_find_jobs for a job, but for next_id.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_summarize(p_job_id bigint)
+CREATE OR REPLACE FUNCTION sqlq_summaries(p_job_id bigint)
 RETURNS TABLE (
     id bigint, task text, queue text, state text, priority integer, attempts integer, run_at double precision, args text, error text,
     run_time double precision, started_at double precision, finished_at double precision, process_id bigint,

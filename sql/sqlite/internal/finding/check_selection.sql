@@ -1,10 +1,10 @@
--- The view sqlq_refusals: asked with request = json_array(a JSON object of action, selection, low_id and high_id), it says what
--- is wrong with that, or gives null. sqlq_scans explains the form.
+-- The view sqlq_check_selection: checks the filters of a selection, and names the bad one, if there is one.
+-- SQLite: it is asked as sqlq_scans is, and also checks the action and the range. reason says what is wrong, or is null.
 -- Locks: none.
-DROP VIEW IF EXISTS sqlq_refusals;
-CREATE VIEW sqlq_refusals AS
+DROP VIEW IF EXISTS sqlq_check_selection;
+CREATE VIEW sqlq_check_selection AS
 SELECT call.json AS request, CASE
-    WHEN call.value ->> 'action' NOT IN ('retry', 'restart', 'cancel', 'discard', 'run_now')
+    WHEN NOT EXISTS (SELECT 1 FROM sqlq_reached_states WHERE action IS call.value ->> 'action')
         THEN 'the action must be retry, restart, cancel, discard or run_now'
     WHEN json_type(call.value, '$.low_id') <> 'integer' OR json_type(call.value, '$.high_id') <> 'integer'
         THEN 'low_id and high_id must be integers'

@@ -1,8 +1,13 @@
--- sqlq_write_condition(action, selection, OUT states, OUT condition): checks a selection, and writes it as a condition on the
--- job j. This is the one place where this dialect says what the filters mean. A view can't take them and an ordinary user
--- can't create a function, so they become the text of a statement. Users' text enters it only as hexadecimal.
--- states has, with commas between, those that the action applies to, or for null all, as far as the selection allows.
--- Locks: none.
+-- sqlq_keep_matching(source, condition, lock, OUT job_ids): the jobs that pass every filter of a checked selection. This
+-- file alone says what the filters mean.
+-- MySQL: a view can't take the filters and an ordinary user can't create a function, so sqlq_write_condition makes them the
+-- text of a statement. source is the text that follows FROM, up to and including a WHERE clause, and names the jobs j.
+-- job_ids is a sorted JSON array.
+-- Locks: if asked to, waits for the jobs.
+
+-- sqlq_write_condition(action, selection, OUT states, OUT condition): checks a selection, and writes it as a condition on
+-- the job j. Users' text enters it only as hexadecimal. states is what sqlq_reached_states gives, as far as the selection
+-- allows.
 DROP PROCEDURE IF EXISTS sqlq_write_condition;
 CREATE PROCEDURE sqlq_write_condition(
     p_action LONGBLOB, p_selection LONGTEXT CHARSET utf8mb4, OUT p_states VARCHAR(100) CHARSET ascii, OUT p_condition LONGTEXT CHARSET utf8mb4)
@@ -12,16 +17,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_state, v_text, v_escaped_text, v_has_text, v_names, v_name, v_wanted, v_position, v_given LONGTEXT CHARSET utf8mb4;
     DECLARE v_index INT DEFAULT 0;
 
-    SET p_states = IF(p_action IS NULL, 'scheduled,ready,blocked,claimed,finished,failed,cancelled', CASE p_action
-        WHEN 'retry' THEN 'failed,cancelled'
-        WHEN 'restart' THEN 'failed,cancelled'
-        WHEN 'cancel' THEN 'scheduled,ready,blocked,claimed'
-        WHEN 'discard' THEN 'scheduled,ready,blocked,finished,failed,cancelled'
-        WHEN 'run_now' THEN 'scheduled'
-    END);
-    IF p_states IS NULL THEN
-        CALL sqlq_refuse('the action must be retry, restart, cancel, discard or run_now');
-    END IF;
+    CALL sqlq_reached_states(p_action, p_states);
     CALL sqlq_check_selection(p_selection);
     SET v_state = JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.state'));
     SET p_states = IF(v_state IS NULL, p_states, IF(FIND_IN_SET(v_state, p_states), v_state, ''));
@@ -73,4 +69,18 @@ SQL SECURITY INVOKER BEGIN
             'CAST(JSON_UNQUOTE(', v_given, ') AS BINARY) = x''', HEX(JSON_UNQUOTE(v_wanted)), ''' AND CAST(JSON_TYPE(', v_given,
             ') AS BINARY) NOT IN (''OBJECT'', ''ARRAY''', IF(JSON_TYPE(v_wanted) = 'STRING', '', ', ''STRING'''), '), FALSE)');
     END WHILE;
+END;
+
+DROP PROCEDURE IF EXISTS sqlq_keep_matching;
+CREATE PROCEDURE sqlq_keep_matching(
+    p_source LONGTEXT CHARSET utf8mb4, p_condition LONGTEXT CHARSET utf8mb4, p_lock BOOLEAN, OUT p_job_ids LONGTEXT CHARSET utf8mb4)
+SQL SECURITY INVOKER BEGIN
+    CALL sqlq_allow_long_lists();
+    -- Locking first and reading afterwards would not do: at REPEATABLE READ only a locking read sees the latest row.
+    SET @sqlq_text = CONCAT('SELECT GROUP_CONCAT(j.id ORDER BY j.id) INTO @sqlq_text FROM ', p_source, ' AND ', p_condition,
+                            IF(p_lock, CONCAT(' FOR UPDATE /*', '!80000 OF j *', '/'), ''));
+    PREPARE sqlq_matching FROM @sqlq_text;
+    EXECUTE sqlq_matching;
+    DEALLOCATE PREPARE sqlq_matching;
+    SET p_job_ids = CONCAT('[', COALESCE(@sqlq_text, ''), ']'), @sqlq_text = NULL;
 END;

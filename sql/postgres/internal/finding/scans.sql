@@ -1,8 +1,8 @@
--- sqlq_scan_jobs(action, selection, low_id, high_id, newest_first): reads up to 10,000 jobs in id order, from one end of
--- a range, and gives those that pass the filters, and that the action applies to if it is not null. next_id is where to go on
+-- sqlq_scans(action, selection, low_id, high_id, newest_first): reads up to 10,000 jobs in id order, from one end of a
+-- range, and gives those that pass the filters, and that the action applies to if it is not null. next_id is where to go on
 -- from, or null if it came to the other end. One statement chooses the jobs, so none is missed as it moves between states.
 -- Locks: none.
-CREATE OR REPLACE FUNCTION sqlq_scan_jobs(
+CREATE OR REPLACE FUNCTION sqlq_scans(
     p_action text, p_selection jsonb, p_low_id bigint, p_high_id bigint, p_newest_first boolean, OUT job_ids bigint[], OUT next_id bigint)
 LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 DECLARE
