@@ -1,11 +1,11 @@
-"""The upgrade from 0.1.0 on a million kept jobs, beside that release's producer and workers."""
+"""The upgrade from the last release on a million kept jobs, beside that release's producer and workers."""
 
 import functools
 from contextlib import closing
 
 from tests.install.stored import store_everything
-from tests.install.under_load import install_old, upgrade_under_load
-from tests.support.releases import install_first_release
+from tests.install.under_load import Load, install_old
+from tests.support.releases import LAST_RELEASE, unpack_release
 from tests.support.site import Site
 
 JOBS = 1_000_000
@@ -20,24 +20,26 @@ def add_finished(db):
 
 
 def add_blocked(db):
-    """These are the costliest, as the upgrade writes to each. A claim would park only 1,000 at a time."""
+    """A claim would park only 1,000 at a time."""
     db.enqueue_many(JOBS, queue="backlog", concurrency_key="k")
-    db.query("UPDATE sqlq_job_rows SET state = 'blocked', waits_on = 'limit:k' WHERE queue = 'backlog'")
+    parked = "state = 'blocked', wait_kind = 'limit', waits_on = 'limit:k'"
+    db.query(f"UPDATE sqlq_job_rows SET {parked} WHERE queue = 'backlog'")
     if db.dialect == "postgres":
         db.query("VACUUM sqlq_job_rows")
 
 
 def upgrade(state, add_jobs, db, folder):
-    first_release = install_first_release(folder / "first-release")
+    release = unpack_release(LAST_RELEASE, folder / "release")
     with closing(Site(folder, db.url)) as site:
-        install_old(site, first_release)
-        store_everything(db)
+        install_old(site, release)
+        store_everything(db, release)
         add_jobs(db)
-        timings = upgrade_under_load(db, site, first_release, first_release)
+        load = Load(db, site, release, release)
+        seconds, waits = load.migrate(), load.finish()
         site.supervisors.clear()
     return {
-        f"a million {state}: migrate, s": timings.migration,
-        f"a million {state}: longest wait of an enqueue or a job, s": max(timings[1:]),
+        f"a million {state}: migrate, s": seconds,
+        f"a million {state}: longest wait of an enqueue or a job, s": max(waits),
     }
 
 

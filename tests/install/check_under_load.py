@@ -1,28 +1,50 @@
-"""Upgrades the real 0.1.0 while it works. Run it by name and alone, as it times what the queue's users would feel."""
+"""Upgrades the real 0.2.0 while it works. Run it by name and alone, as it times what the queue's users would feel."""
 
-from tests.install.helpers import catalog
-from tests.install.stored import store_everything, stored_values
-from tests.install.under_load import install_old, upgrade_under_load
+import time
+
+from tests.install.helpers import catalog, open_producer
+from tests.install.stored import store_everything, stored_columns, stored_values
+from tests.install.under_load import Load, install_old
 
 
-def test_the_first_release_is_upgraded_under_load(blank_db, first_release, user, site_on, another_db):
+def test_the_last_release_is_upgraded_under_load(blank_db, last_release, next_release, user, site_on, fresh_catalog):
     db, site = blank_db, site_on(blank_db.url)
-    install_old(site, first_release)
-    as_worker, as_producer = (first_release | {"PYSQLQ_DATABASE_URL": user(role)} for role in ("worker", "producer"))
-    store_everything(db)
-    before = stored_values(db)
+    install_old(site, last_release)
+    as_worker, as_producer = (last_release | {"PYSQLQ_DATABASE_URL": user(role)} for role in ("worker", "producer"))
+    store_everything(db, last_release)
+    db.follow_up()
+    columns = stored_columns(db)
+    # Running processes have reason to change these.
+    del columns["sqlq_fairness"], columns["sqlq_declarations"]
+    columns["sqlq_schedules"].remove("sqlq_schedules.next_at")
+    before = stored_values(db, columns)
 
+    load = Load(db, site, as_producer | {"SENDER_URL": user("sender")}, as_worker)
     # On SQLite an open transaction would stop the queue by itself.
-    timings = upgrade_under_load(db, site, as_producer, as_worker, open_for=0 if db.dialect == "sqlite" else 10)
-    print(timings)
-    assert max(timings.longest_enqueue, timings.longest_pickup) < 2
-    assert stored_values(db, like=before) == before
-    (fresh := another_db()).migrate()
-    assert catalog(db) == catalog(fresh)
+    held = None if db.dialect == "sqlite" else open_producer(db)
+    print("migrate took", load.migrate())
+    load.wait_for_more_jobs()
+    site.run("migrate", **last_release)
+    assert catalog(db) == fresh_catalog
 
-    site.run("migrate", **first_release)
+    if held:  # This upgrade alters no table, so a made-up one shows that the queue works while migrate waits to.
+        next_release.add_column("sqlq_job_rows")
+        migration = load.start_migration(**next_release.environment)
+        migration.wait_for_log("Waiting to change the tables, behind ")
+        time.sleep(5)  # It asks for its locks twice more meanwhile.
+        assert migration.process.poll() is None
+        held.commit()
+        assert migration.process.wait(600) == 0, migration.log
+
+    waits = load.finish()
+    print(waits)
+    assert max(waits) < 2
+    after = stored_values(db, columns)
+    assert {table: lost for table, rows in before.items() if (lost := rows - after[table])} == {}
+
+    upgraded = catalog(db)
     for release in (as_worker, {"PYSQLQ_DATABASE_URL": as_worker["PYSQLQ_DATABASE_URL"]}):
         job_id = db.enqueue("add", [1, 2], queue="live")
-        site.drain(**release)
+        site.drain("--skip-recurring", **release)
         assert db.job(job_id).result == 3
-    assert catalog(db) == catalog(fresh)
+    assert catalog(db) == upgraded

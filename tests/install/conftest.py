@@ -3,16 +3,27 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.install.installs import Installs
 from tests.support.database import Database
 from tests.support.manual import MANUAL, PROJECT
-from tests.support.releases import MadeUpRelease, install_first_release
+from tests.support.releases import FIRST_RELEASE, LAST_RELEASE, MadeUpRelease, unpack_release
+
+
+@pytest.fixture(scope="session")
+def installs(databases):
+    return Installs(databases)
 
 
 @pytest.fixture
-def installed(blank_db):
-    """A queue in a database of its own, whose schema the test may change."""
-    blank_db.migrate()
-    return blank_db
+def installed(kind, installs):
+    """A queue in a database that no other test is using, whose schema the test may change."""
+    with installs.lend(kind) as db:
+        yield db
+
+
+@pytest.fixture
+def fresh_catalog(kind, installs):
+    return installs.fresh_catalog(kind)
 
 
 @pytest.fixture
@@ -24,18 +35,24 @@ def another_db(kind, databases):
 @pytest.fixture(scope="session")
 def first_release(tmp_path_factory):
     """The environment in which commands run release 0.1.0."""
-    return install_first_release(tmp_path_factory.mktemp("first-release"))
+    return unpack_release(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
+
+
+@pytest.fixture(scope="session")
+def last_release(tmp_path_factory):
+    """The environment in which commands run release 0.2.0."""
+    return unpack_release(LAST_RELEASE, tmp_path_factory.mktemp("last-release"))
 
 
 @pytest.fixture
-def next_release(blank_db, tmp_path):
-    return MadeUpRelease(tmp_path / "next", blank_db.dialect)
+def next_release(kind, tmp_path):
+    return MadeUpRelease(tmp_path / "next", kind.replace("mariadb", "mysql"))
 
 
 @pytest.fixture
-def user(blank_db):
+def user(kind, request):
     """Makes a user with the grants that docs/security.md gives a role, and returns its URL."""
-    db, made = blank_db, []
+    db, made = request.getfixturevalue("installed" if "installed" in request.fixturenames else "blank_db"), []
 
     def make(role):
         if db.dialect == "sqlite":

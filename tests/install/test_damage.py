@@ -8,6 +8,7 @@ import pytest
 from pysqlq import Client, SchemaError
 from pysqlq.client import parts_of
 from pysqlq.client.managing.installing import check_install
+from pysqlq.db.install import sources
 from tests.install.helpers import catalog, dump, jobs_in_every_state, run_a_job_of_each_sort, shell, snapshot
 from tests.support.database import Database
 
@@ -65,15 +66,15 @@ ANY_SCHEMA_DAMAGE = [
 ]
 
 
-def test_a_damaged_schema_is_found_and_mended(installed):
+def test_a_damaged_schema_is_found_and_mended(installed, fresh_catalog):
     db = installed
-    before, whole = jobs_in_every_state(db), catalog(db)
+    before = jobs_in_every_state(db)
     dropped_column = ("ALTER TABLE sqlq_schedules DROP COLUMN last_job_id", "sqlq_schedules.last_job_id is missing")
     # SQLite refuses to drop a column that a trigger uses.
     for damage, message in SCHEMA_DAMAGE[db.dialect] + ANY_SCHEMA_DAMAGE + [dropped_column] * (db.dialect != "sqlite"):
         db.link.run_script(damage + ";" * (db.dialect == "sqlite"))
         assert_found_and_mended(db, message)
-        assert catalog(db) == whole, damage
+        assert catalog(db) == fresh_catalog, damage
     assert snapshot(db) == before
     db.reconnect()
     run_a_job_of_each_sort(db)
@@ -86,6 +87,7 @@ def test_looking_for_damage_may_outlast_the_timeout_of_a_call(installed):
     installed.query("DROP VIEW sqlq_broken_ties")
     installed.query(f"CREATE VIEW sqlq_broken_ties AS SELECT 1 AS id FROM sqlq_settings WHERE {sleep}")
     assert Client(installed.url, database_timeout=0.1).migrate() == 0
+    installed.query("DROP VIEW sqlq_broken_ties")  # A missing view can be mended for the next test.
 
 
 def test_the_commands_name_the_damage(installed, site_on):
@@ -130,11 +132,16 @@ def test_a_dump_without_routines_is_mended(installed, another_db):
 
 @pytest.mark.only("mysql")
 @pytest.mark.parametrize("old_owner", ["is gone", "has no rights"])
-def test_an_install_whose_owner_is_not_here_is_mended(blank_db, old_owner):
+def test_an_install_whose_owner_is_not_here_is_mended(installed, old_owner):
     """This is what a dump leaves when it is restored for another user."""
-    db, owner = blank_db, f"{blank_db.name}_old"
+    db, owner = installed, f"{installed.name}_old"
     db.server.create_user(owner)
     db.server.admin(f"GRANT ALL ON {db.name}.* TO {owner}")
+    # The old owner makes all that runs with its rights, and two procedures that stand for all the rest.
+    for routine in sources.routines(db.dialect):
+        sort, name = routine.object
+        if sort == "view" or "SQL SECURITY DEFINER" in routine.script or name in ("sqlq_insert_jobs", "sqlq_work"):
+            db.query(f"DROP {sort} {name}")
     with closing(Database(db.kind, db.server.url(db.name, owner))) as as_owner:
         as_owner.migrate()
     check(db)
@@ -194,8 +201,8 @@ def test_a_job_that_reused_an_id_keeps_it_and_the_history_is_kept_too(installed)
     assert db.query("SELECT task, state FROM sqlq_jobs ORDER BY id") == [("later", "finished"), ("earlier", "finished")]
 
 
-def test_what_deleted_jobs_leave_behind_is_mended(installed):
-    db, worker = installed, installed.worker()
+def test_what_deleted_jobs_leave_behind_is_mended(db):
+    worker = db.worker()
     holder, waiter = db.enqueue_many(2, concurrency_key="k")
     worker.claim()
     owner = db.enqueue(unique_key="u", wait=60)
@@ -205,8 +212,8 @@ def test_what_deleted_jobs_leave_behind_is_mended(installed):
     assert worker.claim() == [waiter]
 
 
-def test_jobs_of_a_deleted_process_go_back_to_their_queue(installed):
-    db, job_id = installed, installed.enqueue()
+def test_jobs_of_a_deleted_process_go_back_to_their_queue(db):
+    job_id = db.enqueue()
     db.worker().claim()
     db.query("DELETE FROM sqlq_processes")
     assert_found_and_mended(db, "claimed by processes that are gone")

@@ -39,7 +39,7 @@ def test_jobs_end_or_reopen_in_one_routine(dialect):
     assert writers - parts - {"mend_ties", "merge_debounced"} == {"set_ending", "clear_finished"}
 
 
-def test_the_printed_script_gives_a_working_queue(blank_db, another_db, site_on):
+def test_the_printed_script_gives_a_working_queue(blank_db, fresh_catalog, site_on):
     site = site_on(blank_db.url)
     shell(blank_db, site.run("migrate", "--print").stdout)
     call = "INSERT INTO sqlq_enqueue VALUES" if blank_db.dialect == "sqlite" else "CALL sqlq_enqueue"
@@ -47,8 +47,7 @@ def test_the_printed_script_gives_a_working_queue(blank_db, another_db, site_on)
     site.drain()
     assert blank_db.query("SELECT state, result FROM sqlq_jobs") == [("finished", "3")]
     assert blank_db.migrate() == 0
-    (migrated := another_db()).migrate()
-    assert catalog(blank_db) == catalog(migrated)
+    assert catalog(blank_db) == fresh_catalog
 
 
 @pytest.mark.only("postgres", "mysql")

@@ -74,9 +74,9 @@ def test_nobody_else_can_call_a_routine(installed, user):
 
 
 @pytest.mark.only("postgres")
-def test_an_upgrade_by_an_administrator_keeps_everyone_working(blank_db, first_release, user, site_on):
+def test_an_upgrade_by_an_administrator_keeps_everyone_working(blank_db, last_release, user, site_on):
     db, site = blank_db, site_on(blank_db.url)
-    site.run("migrate", **first_release)
+    site.run("migrate", **last_release)
     producer, worker = user("producer"), user("worker")
     db.query(f"ALTER DEFAULT PRIVILEGES IN SCHEMA public REVOKE EXECUTE ON ROUTINES FROM {db.name}_worker")
     site.run("migrate", "--database", db.server.url(db.name))

@@ -19,7 +19,7 @@ def test_added_columns_leave_this_release_working(installed, site, next_release,
     db, fresh = installed, another_db()
     before = jobs_in_every_state(db)
     running = site.supervise("--queues", "live").ready()
-    next_release.add_column_everywhere()
+    next_release.add_column()
     assert "older than this pysqlq; run: pysqlq migrate" in site.error("check", **next_release.environment)
     for url in (db.url, fresh.url):
         site.run("migrate", "--database", url, **next_release.environment)
@@ -46,9 +46,9 @@ def test_added_columns_leave_this_release_working(installed, site, next_release,
 
 
 def test_a_release_that_takes_something_away_keeps_this_one_out(installed, site, next_release):
-    next_release.add_step("CREATE TABLE sqlq_made_up (id INTEGER);\n")
+    next_release.add_migration_step("DELETE FROM sqlq_pauses;\n")
     ledger = next_release.folder / "pysqlq/db/install/ledger.py"
-    ledger.write_text(ledger.read_text().replace("_OLDEST_WORKING_VERSION = 1", "_OLDEST_WORKING_VERSION = 99"))
+    ledger.write_text(ledger.read_text().replace("_OLDEST_WORKING_VERSION = 2", "_OLDEST_WORKING_VERSION = 99"))
     site.run("migrate", **next_release.environment)
     for attempt in (lambda: check_schema(installed.link), Client(installed.url).migrate):
         with pytest.raises(SchemaError, match="upgrade pysqlq"):
@@ -60,7 +60,8 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
     db, worker_url = installed, user("worker")
     running = site.supervise("--database", worker_url).ready()
     client = Client(worker_url)
-    assert client.enqueue("add", [1, 1]).wait(60) == 2
+    first = client.enqueue("add", [1, 1])
+    assert first.wait(60) == 2
     if db.dialect == "postgres":
         next_release.edit(
             "work_on",
@@ -79,7 +80,7 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
         ):
             next_release.edit(name, last, r"\g<0>, 7 AS colour")
     site.run("migrate", **next_release.environment)
-    assert len(db.link.call("get_job", {"job_id": 1})[0]) == 19
+    assert len(db.link.call("get_job", {"job_id": first.id})[0]) == 19
     assert client.enqueue("add", [1, 2]).wait(60) == 3
     assert client.status().queues[0].counts["finished"] == 2
     assert "starting another" not in running.log
@@ -119,18 +120,17 @@ def test_an_edit_to_an_entry_point_is_applied(installed, site, next_release, use
     producer.enqueue_all([producer.job("task")])
 
 
-def test_retired_routines_are_dropped_and_the_applications_own_stay(installed, site, next_release, another_db):
-    db, fresh = installed, another_db()
+def test_retired_routines_are_dropped_and_the_applications_own_stay(installed, site, next_release, fresh_catalog):
+    db = installed
     next_release.file("add_schedule").unlink()
     db.query("CREATE VIEW sqlq_of_our_own AS SELECT 1 AS one")
-    for url in (db.url, fresh.url):
-        site.run("migrate", "--database", url, **next_release.environment)
+    site.run("migrate", **next_release.environment)
     db.query("DROP VIEW sqlq_of_our_own")
-    assert catalog(db) == catalog(fresh)
-    assert not any("sqlq_add_schedule" in str(row) for row in catalog(db))
+    kept = {row for row in fresh_catalog if "sqlq_add_schedule" not in str(row) and row[0] != "release"}
+    assert catalog(db) == kept | {("release", "99.0")}
 
 
-def test_releases_are_ordered_by_their_whole_version(installed, site, first_release, tmp_path):
+def test_releases_are_ordered_by_their_whole_version(installed, site, last_release, tmp_path):
     def migrate(version):
         release = MadeUpRelease(tmp_path / version, installed.dialect, version)
         release.edit("pause", "the queue name", f"in {version} the queue name")
@@ -140,15 +140,15 @@ def test_releases_are_ordered_by_their_whole_version(installed, site, first_rele
         return str(refusal.value).split()[1]
 
     assert [migrate(version) for version in ("9.0rc2", "9.0rc1")] == ["9.0rc2"] * 2
-    site.run("check", **first_release)
+    site.run("check", **last_release)
     assert [migrate(version) for version in ("9.0", "9.0.dev1", "10.0a1")] == ["9.0", "9.0", "10.0a1"]
 
 
 def test_an_index_is_added_by_the_printed_upgrade_too(installed, site, next_release, another_db):
     next_release.add_index()
-    shell(installed, site.run("migrate", "--print", "--from", 2, **next_release.environment).stdout)
+    shell(installed, site.run("migrate", "--print", "--from", 3, **next_release.environment).stdout)
     site.run("migrate", "--database", (fresh := another_db()).url, **next_release.environment)
     assert catalog(installed) == catalog(fresh)
-    stale_script = site.run("migrate", "--print", "--from", 1).stdout
+    stale_script = site.run("migrate", "--print", "--from", 2).stdout
     assert "not for the schema version" in shell(installed, stale_script, succeeds=False)
     assert catalog(installed) == catalog(fresh)

@@ -29,7 +29,7 @@ def name_of(db, connection):
 @pytest.mark.parametrize("change", ["column", "index"])
 def test_migrate_names_an_open_transaction_gives_up_and_can_be_run_again(installed, site_on, next_release, change):
     db, site = installed, site_on(installed.url)
-    next_release.add_index() if change == "index" else next_release.add_column_everywhere()
+    next_release.add_index() if change == "index" else next_release.add_column("sqlq_job_rows")
     held = open_producer(db)
     said = site.run("migrate", "--timeout", 3, status=1, **next_release.environment).stderr.splitlines()
     assert said[0].startswith("Waiting to ") and "gave up after waiting 3 s" in said[-1]
@@ -52,6 +52,7 @@ def test_with_the_process_privilege_only_real_transactions_are_named(installed, 
     next_release.add_index()
     idle, held = db.application_connection(), open_producer(db)
     said = site_on(db.url).run("migrate", "--timeout", 2, status=1, **next_release.environment).stderr
+    db.server.admin(f"REVOKE PROCESS ON *.* FROM {db.name}")
     assert f"the transaction of connection{name_of(db, held)}user {db.name}" in said.splitlines()[-1]
     assert name_of(db, idle) not in said
 
@@ -70,9 +71,9 @@ def test_an_index_build_holds_up_neither_the_queue_nor_a_second_migration(instal
     site.run("check", **next_release.environment)
 
 
-def test_an_up_to_date_migrate_waits_for_nobody(installed):
-    open_producer(installed)
-    assert Client(installed.url).migrate(timeout=0) == 0
+def test_an_up_to_date_migrate_waits_for_nobody(db):
+    open_producer(db)
+    assert Client(db.url).migrate(timeout=0) == 0
 
 
 @pytest.mark.only("postgres")
@@ -106,9 +107,8 @@ except Exception:
 """
 
 
-def test_migrations_overlap_and_die_while_producers_and_workers_run(installed, site_on):
+def test_migrations_overlap_and_die_while_producers_and_workers_run(installed, site_on, fresh_catalog):
     db = installed
-    expected = catalog(db)
     site_on(db.url).supervise().ready()
     over, producer = threading.Event(), Client(db.url)
 
@@ -132,4 +132,4 @@ def test_migrations_overlap_and_die_while_producers_and_workers_run(installed, s
             over.set()
     assert min(loaded) == 0 < max(loaded)
     wait_until(lambda: db.counts() == {"finished": len(producing.result())}, 600)
-    assert catalog(db) == expected
+    assert catalog(db) == fresh_catalog

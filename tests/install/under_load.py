@@ -1,67 +1,122 @@
-"""Runs this release's `migrate` while 0.1.0's producer and workers are busy, and times what they felt."""
+"""Runs `migrate` while the last release's producer and workers are busy, and times what they felt."""
 
 import sys
 import time
 from typing import NamedTuple
 
-from tests.install.helpers import open_producer
 from tests.support.database import wait_until
 
-PRODUCER = """
-import os, time
-from app import client, mark, note
+LONG_TASK = """
+@client.task
+def journey():
+    current_job().step("first", lambda: 1)
+    current_job().receive("go")
+    note_job("mark")
+"""
 
-number = 0
-while not os.path.exists("latch-stop"):
-    number += 1
+PRODUCER = """
+import itertools, os, time
+from app import client, journey, limited_nap, mark, note
+from pysqlq import Client
+
+sender = Client(os.environ.get("SENDER_URL"))
+
+def live(task=mark, **options):
+    return task.using(queue="live", **options)
+
+def batch(number):
+    with client.batch(f"batch {number}") as made:
+        members = [made.add(live().job()) for _ in range(2)]
+    return [*members, live(after=made).delay()]
+
+def dependent(number):
+    return [parent := live().delay(), live(after=parent).delay()]
+
+def signalled(number):
+    sender.signal(job := live(journey).delay(), "go")
+    return [job]
+
+KINDS = [
+    lambda number: [live().delay()],
+    lambda number: [live(unique_key=number).delay()],
+    lambda number: [live(limited_nap).delay(0, number % 3)],
+    lambda number: [live(order_key=number % 2).delay()],
+    lambda number: [live(fair_key=number % 3).delay()],
+    lambda number: [live(debounce_key=number).delay()],
+    lambda number: [live(expires_in=3600).delay()],
+    lambda number: client.enqueue_all([live().job(), live(priority=1).job()]),
+    batch,
+    dependent,
+    signalled,
+]
+
+for number, enqueue in enumerate(itertools.cycle(KINDS)):
+    if os.path.exists("latch-stop"):
+        break
     started = time.monotonic()
-    task = mark.using(queue="live", unique_key=number if number % 2 else None)
-    job = task.delay() if number % 5 else client.enqueue("limited_nap", [0, number % 3], queue="live")
-    note("enqueued", id=job.id, took=time.monotonic() - started)
-    time.sleep(float(os.environ["PAUSE"]))
+    jobs = enqueue(number)
+    took = time.monotonic() - started
+    for job in jobs:
+        note("enqueued", id=getattr(job, "id", job), took=took)
+    time.sleep(float(os.environ["PAUSE"]) * len(jobs))
 """
 
 
-class Timings(NamedTuple):
-    migration: float
+class Waits(NamedTuple):
     longest_enqueue: float
     longest_pickup: float
 
 
-def install_old(site, first_release):
-    site.configure(dispatchers=[{}], workers=[{"queues": "live"}])
-    site.run("migrate", **first_release)
+def install_old(site, release):
+    site.extend_app(LONG_TASK)
+    every_second = {"task": "nothing", "queue": "live", "schedule": "every second"}
+    site.configure(dispatchers=[{}], workers=[{"queues": "live"}], recurring={"beat": every_second})
+    site.run("migrate", **release)
 
 
-def upgrade_under_load(db, site, as_producer, as_worker, *, open_for=0):
-    """With open_for, a producer's transaction stays open for that many seconds from the start of the migration."""
-    old = site.supervise("-n", 2, **as_worker).ready(2)
-    site.write("producer.py", PRODUCER)
-    producer = site.launch([sys.executable, "producer.py"], **as_producer, PAUSE="0.2" if db.is_emulated else "0.005")
-    site.wait_for_events("mark", 20)
+class Load:
+    """Two workers, a dispatcher and a scheduler, and a producer of every kind of job in the queue `live`."""
 
-    held = open_producer(db) if open_for else None
-    started = time.monotonic()
-    migration = site.launch([sys.executable, "-m", "pysqlq", "migrate"])
-    if held:
-        time.sleep(open_for)
-        migration.wait_for_log("Waiting to change the tables, behind ")
-        assert migration.process.poll() is None
-        held.commit()
-    assert migration.process.wait(600) == 0, migration.log
-    took = time.monotonic() - started
+    def __init__(self, db, site, as_producer, as_worker):
+        self._db, self._site = db, site
+        self._supervisor = site.supervise("-n", 2, **as_worker).ready(2)
+        site.write("producer.py", PRODUCER)
+        pause = "0.3" if db.is_emulated else "0.01"
+        self._producer = site.launch([sys.executable, "producer.py"], **as_producer, PAUSE=pause)
+        self.wait_for_more_jobs()
+        self._started = time.monotonic()
 
-    site.wait_for_events("mark", len(site.events("mark")) + 20)
-    site.release("stop")
-    assert producer.wait() == 0, producer.log
-    wait_until(lambda: db.query("SELECT DISTINCT state FROM sqlq_jobs WHERE queue = 'live'") == [("finished",)])
-    assert old.stop() == 0 and "starting another" not in old.log
+    def wait_for_more_jobs(self):
+        """Waits for enough of them to include every kind."""
+        enough = len(self._site.events("mark")) + 20
+        wait_until(lambda: len(self._site.events("mark")) >= enough or self._producer.process.poll() is not None)
+        assert self._producer.process.poll() is None, self._producer.log
 
-    enqueued = {event["id"]: event for event in site.events("enqueued")}
-    runs = site.events("mark") + site.events("start")
-    assert sorted(run["id"] for run in runs) == sorted(enqueued)
-    return Timings(
-        took,
-        max(event["took"] for event in enqueued.values() if event["at"] > started),
-        max(run["at"] - enqueued[run["id"]]["at"] for run in runs if run["at"] > started),
-    )
+    def start_migration(self, **release):
+        return self._site.launch([sys.executable, "-m", "pysqlq", "migrate"], **release)
+
+    def migrate(self):
+        """Returns the seconds that it took."""
+        started, migration = time.monotonic(), self.start_migration()
+        assert migration.process.wait(600) == 0, migration.log
+        return time.monotonic() - started
+
+    def finish(self):
+        """Checks that each job ran once, and that no process died."""
+        db, site = self._db, self._site
+        self.wait_for_more_jobs()
+        beats = "SELECT last_job_id FROM sqlq_schedules WHERE name = 'beat'"
+        last_beat = db.query(beats)
+        site.release("stop")
+        assert self._producer.wait() == 0, self._producer.log
+        wait_until(lambda: db.query(beats) != last_beat)
+        wait_until(lambda: db.query("SELECT DISTINCT state FROM sqlq_jobs WHERE queue = 'live'") == [("finished",)])
+        assert self._supervisor.stop() == 0 and "starting another" not in self._supervisor.log
+
+        enqueued = {event["id"]: event for event in site.events("enqueued")}
+        runs = site.events("mark") + site.events("start")
+        assert sorted(run["id"] for run in runs) == sorted(enqueued)
+        return Waits(
+            max(event["took"] for event in enqueued.values() if event["at"] > self._started),
+            max(run["at"] - enqueued[run["id"]]["at"] for run in runs if run["at"] > self._started),
+        )

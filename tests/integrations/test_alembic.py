@@ -14,7 +14,7 @@ from pysqlq.db.install.migrate import check_schema
 from tests.install.helpers import catalog, open_producer, run_a_job_of_each_sort, shell
 from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 from tests.support.database import Database
-from tests.support.releases import install_first_release
+from tests.support.releases import FIRST_RELEASE, unpack_release
 
 pytestmark = pytest.mark.slow
 
@@ -85,7 +85,7 @@ class Project:
 
 @pytest.fixture(scope="module")
 def first_release(tmp_path_factory):
-    return install_first_release(tmp_path_factory.mktemp("first-release"))
+    return unpack_release(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
 
 
 @pytest.fixture

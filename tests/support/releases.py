@@ -7,19 +7,19 @@ import sys
 
 from tests.support.manual import PROJECT
 
-FIRST_RELEASE = "ce9152f"
+FIRST_RELEASE, LAST_RELEASE = "0.1.0", "0.2.0"
+_COMMITS = {"0.1.0": "ce9152f", "0.2.0": "a2d1841"}
 
 
-def install_first_release(folder):
-    """Builds 0.1.0 from its commit, and returns the environment in which commands run it."""
-    (source := folder / "source").mkdir(parents=True)
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=PROJECT, check=True, stdout=subprocess.PIPE)
-    subprocess.run(["tar", "x"], cwd=source, input=archive.stdout, check=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", folder / "installed", source], check=True)
-    environment = {"PYTHONPATH": str(folder / "installed")}
-    version = subprocess.check_output([sys.executable, "-m", "pysqlq", "--version"], cwd=folder, env=environment)
-    assert version.split()[-1] == b"0.1.0"
+def unpack_release(version, folder):
+    """Takes a release from the git history, and returns the environment in which commands run it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    command = ["git", "archive", _COMMITS[version], "pysqlq", "sql", "migrations", "tests/__init__.py", "tests/support"]
+    archive = subprocess.check_output(command, cwd=PROJECT)
+    subprocess.run(["tar", "x"], cwd=folder, input=archive, check=True)
+    environment = {"PYTHONPATH": str(folder)}
+    command = [sys.executable, "-m", "pysqlq", "--version"]
+    assert subprocess.check_output(command, cwd=folder.parent, env=environment, text=True).split()[-1] == version
     return environment
 
 
@@ -43,21 +43,23 @@ class MadeUpRelease:
         assert count, f"{name}.sql has no {pattern}"
         self.file(name).write_text(text)
 
-    def add_step(self, script):
-        steps = self.folder / "migrations" / self.dialect
-        (steps / f"{len(list(steps.iterdir())):03}_made_up.sql").write_text(script)
+    def add_migration_step(self, script):
+        folder = self.folder / "migrations" / self.dialect
+        (folder / f"{len(list(folder.iterdir())):03}_made_up.sql").write_text(script)
 
-    def add_column_everywhere(self):
-        """Gives every table a new column. A fresh install has it first, and an upgraded one has it last."""
+    def add_column(self, tables=r"\w+"):
+        """Gives these tables a new column. A fresh install has it first, and an upgraded one has it last."""
         schema = self.file("schema")
-        opening = re.compile(r"^(CREATE TABLE (?:IF NOT EXISTS )?(\w+) \()", re.MULTILINE)
-        tables = [table for _, table in opening.findall(schema.read_text())]
+        opening = re.compile(rf"^(CREATE TABLE (?:IF NOT EXISTS )?({tables}) \()", re.MULTILINE)
+        found = [table for _, table in opening.findall(schema.read_text())]
         schema.write_text(opening.sub(r"\1colour INTEGER DEFAULT 7, ", schema.read_text()))
-        self.add_step("".join(f"ALTER TABLE {table} ADD COLUMN colour INTEGER DEFAULT 7;\n" for table in tables))
+        self.add_migration_step(
+            "".join(f"ALTER TABLE {table} ADD COLUMN colour INTEGER DEFAULT 7;\n" for table in found)
+        )
 
     def add_index(self):
         create = "CREATE INDEX sqlq_jobs_by_task ON sqlq_job_rows (task);\n"
-        self.add_step(create)
+        self.add_migration_step(create)
         if self.dialect == "mysql":
             self.edit("schema", "    KEY to_serve", r"    KEY sqlq_jobs_by_task (task),\n\g<0>")
         else:

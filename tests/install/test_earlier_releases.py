@@ -1,0 +1,118 @@
+"""Upgrades from the real 0.1.0 and 0.2.0. check_under_load.py does so beside the running processes of 0.2.0."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pysqlq import Client
+from pysqlq.db.install import applying
+from pysqlq.db.install.migrate import check_schema
+from tests.install.helpers import catalog, run_a_job_of_each_sort, shell
+from tests.install.stored import (
+    assert_same_counts,
+    run_on,
+    run_to_the_end,
+    store_everything,
+    stored_columns,
+    stored_values,
+)
+from tests.support.pgbouncer import behind_pgbouncer
+
+
+@pytest.fixture
+def site(blank_db, site_on):
+    return site_on(blank_db.url)
+
+
+def upgrade_whole(db, site, stored, version, how, fresh_catalog):
+    columns = stored_columns(db)
+    before = stored_values(db, columns)
+    assert [table for table, rows in before.items() if not rows] == []
+    assert "older than this pysqlq; run: pysqlq migrate" in site.error("check" if how == "script" else "supervise")
+
+    if how == "migrate":
+        db.migrate()
+    else:
+        script = site.run("migrate", "--print", "--from", version).stdout
+        # On the servers a script may stop halfway, so it must be safe to run again.
+        for _ in range(1 if db.dialect == "sqlite" else 2):
+            shell(db, script)
+    assert stored_values(db, columns) == before
+    assert_same_counts(db, stored)
+    assert catalog(db) == fresh_catalog
+    assert Client(db.url).migrate() == 0
+
+
+def run_commands(site, stored, release, *more):
+    """The tests call this only after `migrate`, having seen that the script leaves the same database."""
+    site.run("check", **release)
+    assert "was already up to date" in site.run("migrate", **release).stdout
+    for command in ("status", "jobs list", f"jobs show {stored.waiting['limit']}", "recurring list", *more):
+        site.run(*command.split(), **release)
+
+
+@pytest.mark.parametrize("how", ["migrate", "script"])
+def test_what_0_1_0_stored_opens_whole_and_its_driver_is_kept_out(blank_db, site, first_release, fresh_catalog, how):
+    site.run("migrate", **first_release)
+    stored = store_everything(blank_db, first_release)
+    upgrade_whole(blank_db, site, stored, 1, how, fresh_catalog)
+    if how == "migrate":
+        for command in ("supervise", "migrate"):
+            assert site.error(command, **first_release).endswith("this pysqlq knows only 1; upgrade pysqlq")
+        run_commands(site, stored, {})
+    run_to_the_end(blank_db, stored)
+
+
+@pytest.mark.parametrize("how", ["migrate", "script"])
+def test_what_0_2_0_stored_opens_whole_and_its_driver_goes_on(blank_db, site, last_release, fresh_catalog, how):
+    site.run("migrate", **last_release)
+    stored = store_everything(blank_db, last_release)
+    listed = run_on(blank_db, last_release, "listing.py")
+    upgrade_whole(blank_db, site, stored, 2, how, fresh_catalog)
+    assert run_on(blank_db, last_release, "listing.py") == listed
+    if how == "migrate":
+        run_commands(site, stored, last_release, "stats")
+        assert catalog(blank_db) == fresh_catalog
+    run_to_the_end(blank_db, stored)
+
+
+@pytest.mark.slow
+@pytest.mark.only("postgres", "mysql")
+def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_release, monkeypatch):
+    """So a migration may give up, or be killed, at any point. On SQLite it is all one transaction."""
+
+    def apply_plans(make_plan, apply, *rest):
+        def apply_and_try(change):
+            apply(change)
+            run_a_job_of_each_sort(blank_db)
+
+        applying.apply_plans(make_plan, apply_and_try, *rest)
+
+    site.run("migrate", **last_release)
+    monkeypatch.setattr("pysqlq.db.install.migrate.apply_plans", apply_plans)
+    assert blank_db.migrate() >= 3
+    check_schema(blank_db.link)
+
+
+@pytest.mark.only("postgres")
+@pytest.mark.parametrize("pool_size", [1, 3])
+def test_upgrades_overlap_behind_pgbouncer(blank_db, site, first_release, fresh_catalog, pool_size):
+    site.run("migrate", **first_release)
+    with behind_pgbouncer(blank_db, pool_size) as url, ThreadPoolExecutor() as threads:
+        assert any(list(threads.map(lambda _: Client(url).migrate(), range(2))))
+        assert (
+            blank_db.query(
+                "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database "
+                "WHERE locktype = 'advisory' AND datname = current_database()"
+            )
+            == []
+        )
+    assert catalog(blank_db) == fresh_catalog
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--print", "--from", 0], "from 1 to 3"), (["--print", "--from", 4], "from 1 to 3"), (["--from", 1], "--print")],
+)
+def test_a_wrong_from_is_refused(local_site, flags, message):
+    assert message in local_site.error("migrate", *flags)
