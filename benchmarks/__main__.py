@@ -22,6 +22,7 @@ from benchmarks import (
     workloads,
 )
 from benchmarks.bench import Bench
+from benchmarks.paired import pairs
 
 SUITES = {
     "peers": peers,
@@ -37,7 +38,11 @@ SUITES = {
     "upgrade": upgrade,
 }
 
-parser = argparse.ArgumentParser(description=__doc__)
+if sys.argv[1:2] == ["paired"]:  # It has options and a table of its own.
+    pairs.main(sys.argv[2:])
+    sys.exit()
+
+parser = argparse.ArgumentParser(description=__doc__, epilog="To compare with the last release, see: paired --help")
 parser.add_argument("suites", nargs="*", default=["peers", "kinds", "ties", "long"], help=f"any of {', '.join(SUITES)}")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--only", default="", help='a pattern for "measurement database contender", such as "drain sqlite"')

@@ -9,6 +9,7 @@ from pysqlq.db.url import parse_url
 
 client = Client()
 per_thread = threading.local()
+FIRST_ATTEMPT = "the first attempt always fails"
 
 
 @client.task
@@ -69,6 +70,12 @@ def unique(value):
 @client.task(max_attempts=1)
 def failing(value):
     raise ValueError(value)
+
+
+@client.task(retry_in=0)
+def retried(value):
+    if current_job().attempt == 1:
+        raise ValueError(FIRST_ATTEMPT)
 
 
 @client.task

@@ -5,8 +5,8 @@ from datetime import date
 from pathlib import Path
 
 from benchmarks import app, typed_app
+from benchmarks.draining import deployed, drain
 from benchmarks.features import seconds
-from benchmarks.workloads import deployed, drain
 from pysqlq import Client
 
 typed_app.declare(producer := Client())

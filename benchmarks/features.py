@@ -8,7 +8,7 @@ import timeit
 from contextlib import ExitStack, closing
 
 from benchmarks import app
-from benchmarks.workloads import deployed
+from benchmarks.draining import deployed
 from pysqlq import Client
 from pysqlq.db.url import parse_url
 from pysqlq.values.records import ScheduleDefinition

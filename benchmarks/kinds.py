@@ -4,7 +4,7 @@ import random
 
 from benchmarks import app
 from benchmarks.bench import fresh_database
-from benchmarks.workloads import deployed, drain
+from benchmarks.draining import deployed, drain
 
 JOBS = {"postgres": 100_000, "sqlite": 100_000, "mariadb": 40_000}
 

@@ -5,10 +5,10 @@ import time
 
 from benchmarks import app, kinds
 from benchmarks.bench import fresh_database
+from benchmarks.draining import deployed, drain, drain_stored
 from benchmarks.peers import Contender, Trial
 from benchmarks.ties.figures import scaled
 from benchmarks.ties.peers import DBOS
-from benchmarks.workloads import deployed, drain, drain_stored
 from tests.support.database import wait_until
 
 STEPS = 10

@@ -4,7 +4,7 @@ import os
 import time
 
 from benchmarks import app
-from benchmarks.workloads import deployed
+from benchmarks.draining import deployed
 
 MINUTES = int(os.environ.get("BENCH_SOAK_MINUTES", "10"))
 OFFERED = 5000  # jobs a second

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks import app, kinds
+from benchmarks.draining import deployed, drain_stored
 from benchmarks.ties import shapes
 from benchmarks.ties.figures import SMALL_BATCH, beside_plain, scaled
-from benchmarks.workloads import deployed, drain_stored
 
 
 class Case(NamedTuple):
