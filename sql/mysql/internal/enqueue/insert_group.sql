@@ -23,12 +23,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_id, v_batch_id BIGINT;
     DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_state, v_wait_kind VARCHAR(20) CHARSET ascii;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
-        IF v_own IS NOT NULL THEN
-            CALL sqlq_end(v_own, FALSE);
-        END IF;
-        RESIGNAL;
-    END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_check_call(p_task, v_count, p_options);
     IF p_jobs IS NOT NULL THEN
