@@ -1,7 +1,7 @@
 -- CALL sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded at least
 -- older_than seconds ago. It leaves a job with steps for a later call once those before it have as many steps as one job
 -- may. Returns one row: cleared.
--- MySQL: It then does as sqlq_follow_up.
+-- MySQL: it then does as sqlq_follow_up.
 -- Locks: tries the rows, and as sqlq_follow_up.
 DROP PROCEDURE IF EXISTS sqlq_clear_finished;
 CREATE PROCEDURE sqlq_clear_finished(p_older_than DOUBLE, p_batch_size INT)

@@ -1,7 +1,7 @@
 -- CALL sqlq_follow_up(process_id): does some of the work that changes have left for batches and dependents, as sqlq_work
 -- and sqlq_dispatch also do. Returns one row: followed, which is 0 once no such work is due. process_id is null, or else
 -- that of an inline process.
--- MySQL: In a caller's transaction it does nothing above READ COMMITTED, except for an inline process.
+-- MySQL: in a caller's transaction it does nothing above READ COMMITTED, except for an inline process.
 -- Locks: tries notes, jobs and batches. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_follow_up;
 CREATE PROCEDURE sqlq_follow_up(p_process_id BIGINT)

@@ -3,7 +3,7 @@
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
 --   'ties'          memberships of batches, edges, watched parents and steps of jobs that are gone
--- MySQL: There is also this kind:
+-- MySQL: there is also this kind:
 --   'unique keys'   unique keys of jobs that are gone
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_damage;

@@ -3,7 +3,7 @@
 -- stopped if the jobs that start before it fill one of its gates. A job that is neither was crowded out by one that another
 -- gate stopped, so the round ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- MySQL: A job whose key or gate someone else holds is passed over.
+-- MySQL: a job whose key or gate someone else holds is passed over.
 -- Locks: tries the jobs' unique keys and gates.
 DROP PROCEDURE IF EXISTS sqlq_admit_jobs;
 CREATE PROCEDURE sqlq_admit_jobs(

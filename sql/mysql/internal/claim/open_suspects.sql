@@ -2,7 +2,7 @@
 -- many it may take in all, if that one is among them.
 -- A suspect runs only beside other suspects, in a group no larger than any of them allows. A worker without spares may
 -- never be empty, so it also takes one suspect that has waited a minute, beside whatever it holds.
--- MySQL: Those of the largest groups come first, in a JSON array of [id, room], or null.
+-- MySQL: those of the largest groups come first, in a JSON array of [id, room], or null.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_open_suspects;
 CREATE PROCEDURE sqlq_open_suspects(

@@ -1,5 +1,5 @@
 -- The view sqlq_serves: which queues and priorities a worker claims from.
--- MySQL: There is a row for each range of names.
+-- MySQL: there is a row for each range of names.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_serves AS
 SELECT q.process_id, q.position, q.first_name, q.last_name, p.min_priority, p.max_priority, p.supervisor_id

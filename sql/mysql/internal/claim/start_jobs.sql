@@ -2,7 +2,7 @@
 -- their unique keys.
 -- A place is held for start_within longer, since the job's code may start that much later. A rate's window is always a
 -- little longer, for a worker that promises no such time.
--- MySQL: A job that lacks keys is claimed only to have them computed.
+-- MySQL: a job that lacks keys is claimed only to have them computed.
 -- Locks: none beyond the jobs, their keys and their gates, which the caller holds.
 
 -- Takes the places at rates of jobs that have just been claimed, in one row for each gate.

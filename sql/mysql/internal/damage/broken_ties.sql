@@ -1,6 +1,6 @@
 -- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps'
 -- or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
--- MySQL: There is also a row for each such job with a 'turn' or an 'alias'.
+-- MySQL: there is also a row for each such job with a 'turn' or an 'alias'.
 -- Locks: none.
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW sqlq_broken_ties AS
 SELECT 'member' AS tie, m.batch_id AS subject_id, m.job_id FROM sqlq_members m

@@ -2,7 +2,7 @@
 -- last of these candidates that was claimed or parked, and stores the cursors. With all_passed, the claim is going on past
 -- them, and the rest count too.
 -- Calls for listed tasks have cursors of their own, or one lane of a worker could keep setting the other's back.
--- MySQL: The cursors are a JSON object from lines to fair keys, with the names in hex.
+-- MySQL: the cursors are a JSON object from lines to fair keys, with the names in hex.
 -- Locks: the caller holds the process's row.
 DROP PROCEDURE IF EXISTS sqlq_move_cursors;
 CREATE PROCEDURE sqlq_move_cursors(

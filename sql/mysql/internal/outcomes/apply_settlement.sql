@@ -1,6 +1,6 @@
 -- sqlq_apply_settlement(settlements): writes to each job the fate that sqlq_decide_settlement has given it. A job that is
 -- to end keeps its state, for sqlq_set_ending to change.
--- MySQL: The errors are written first, by sqlq_store_errors.
+-- MySQL: the errors are written first, by sqlq_store_errors.
 -- Locks: none beyond the jobs, which the caller holds.
 
 -- Stores the errors that came with the outcomes of attempts that did not succeed, for the jobs that the process holds and

@@ -5,7 +5,7 @@
 --   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
--- MySQL: It decides for all the process's outcomes, and gives a JSON array of objects. One has an error only where the
+-- MySQL: it decides for all the process's outcomes, and gives a JSON array of objects. One has an error only where the
 -- queue has its own words for what happened.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_decide_settlement;

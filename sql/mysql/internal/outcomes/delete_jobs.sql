@@ -1,6 +1,6 @@
 -- sqlq_delete_jobs(job_ids, OUT deleted): deletes those of the jobs that no process holds, with their steps, edges, turns
 -- and memberships of batches. One that has dependents leaves its verdict.
--- MySQL: Their aliases go too, and what other jobs may still need is left to notes.
+-- MySQL: their aliases go too, and what other jobs may still need is left to notes.
 -- Locks: the caller holds the jobs.
 
 -- Deletes the steps, edges, aliases, turns and memberships of jobs that are about to go. With may_be_stale, every job

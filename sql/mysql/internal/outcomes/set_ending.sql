@@ -7,7 +7,7 @@
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
 -- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
 -- told.
--- MySQL: A process's successes are given as the 'finished' entries of outcomes, and not as job_ids. changed is the number
+-- MySQL: a process's successes are given as the 'finished' entries of outcomes, and not as job_ids. changed is the number
 -- of jobs.
 -- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys, and holds them unless
 -- they are a process's successes.

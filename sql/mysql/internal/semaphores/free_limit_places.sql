@@ -1,5 +1,5 @@
 -- sqlq_free_limit_places(job_ids): frees the places that the jobs hold at limits.
--- MySQL: A slot whose gate is busy is only marked as expired, which needs no gate's lock, and any worker's next call frees
+-- MySQL: a slot whose gate is busy is only marked as expired, which needs no gate's lock, and any worker's next call frees
 -- it.
 -- Locks: as sqlq_free_slots. Then waits for the slots that are left, which only such a call can hold.
 DROP PROCEDURE IF EXISTS sqlq_free_limit_places;

@@ -1,5 +1,5 @@
 -- sqlq_free_slots(slot_ids, OUT freed_all): removes slots, and promotes the waiters at their gates.
--- MySQL: It leaves those whose gates it can't lock.
+-- MySQL: it leaves those whose gates it can't lock.
 -- Locks: tries the gates and the slots, then as sqlq_promote_waiters.
 DROP PROCEDURE IF EXISTS sqlq_free_slots;
 CREATE PROCEDURE sqlq_free_slots(p_slot_ids LONGTEXT CHARSET utf8mb4, OUT p_freed_all BOOLEAN)

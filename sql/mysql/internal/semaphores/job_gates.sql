@@ -1,7 +1,7 @@
 -- The view sqlq_job_gates: a row for each gate that a job must pass. A job has up to three, in turn: its concurrency_key,
 -- its task's limit and its task's rate. It has none while it lacks keys. lasts is the seconds that a place is held, or null
 -- for as long as the job runs.
--- MySQL: A job that has no gate has one row, with a null gate.
+-- MySQL: a job that has no gate has one row, with a null gate.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_job_gates AS
 SELECT r.*, turn, turn = 3 AS is_rate,

@@ -1,6 +1,6 @@
 -- The view sqlq_job_rules: what the rules in force ask of a job, apart from the gates, which sqlq_job_gates has as rows. A
 -- job lacks keys if a worker must compute the declared ones, as it has none, or only those of an earlier rule.
--- MySQL: Jobs with one signature have the same gates.
+-- MySQL: jobs with one signature have the same gates.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_job_rules AS
 SELECT j.id, j.state, j.waits_on, j.wait_kind, j.queue, j.unique_key, j.crashes, LENGTH(j.args) AS args_bytes, t.rerun_interrupted,

@@ -1,6 +1,6 @@
 -- sqlq_lock_gates(lock_ids, OUT busy): locks the gates that it can, and gives the others. A gate's lock is the row of
 -- sqlq_gate_locks that its name hashes to.
--- MySQL: It takes a JSON array of those rows' ids, which are CRC32(gate) & 4095, and gives a list of them.
+-- MySQL: it takes a JSON array of those rows' ids, which are CRC32(gate) & 4095, and gives a list of them.
 -- Locks: tries those rows. Nothing ever waits for one.
 DROP PROCEDURE IF EXISTS sqlq_lock_gates;
 CREATE PROCEDURE sqlq_lock_gates(p_lock_ids LONGTEXT CHARSET utf8mb4, OUT p_busy LONGTEXT CHARSET utf8mb4)

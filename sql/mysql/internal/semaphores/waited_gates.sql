@@ -1,5 +1,5 @@
 -- sqlq_next_waited_gate(INOUT gate): the gates that have waiters, found by skipping through the index.
--- MySQL: Each call moves on to the next gate, or to null after the last. Start with ''.
+-- MySQL: each call moves on to the next gate, or to null after the last. Start with ''.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_next_waited_gate;
 CREATE PROCEDURE sqlq_next_waited_gate(INOUT p_gate VARBINARY(520))

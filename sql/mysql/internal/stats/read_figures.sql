@@ -1,6 +1,6 @@
 -- sqlq_choose_grain(span, OUT grain, OUT after_at): finds the tasks' figures for the periods that overlap the last `span`
 -- seconds or, for null, for all time.
--- MySQL: A procedure can't return rows to a query, so it gives the grain, and the time after which those periods start.
+-- MySQL: a procedure can't return rows to a query, so it gives the grain, and the time after which those periods start.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_choose_grain;
 CREATE PROCEDURE sqlq_choose_grain(p_span DOUBLE, OUT p_grain INT, OUT p_after_at BIGINT)

@@ -1,5 +1,5 @@
 -- sqlq_read_ids(INOUT ids): refuses the call unless it is given a JSON array of up to 10,000 positive integers.
--- MySQL: It also sorts them and drops repeats. Call it inside sqlq_begin.
+-- MySQL: it also sorts them and drops repeats. Call it inside sqlq_begin.
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_read_ids;
 CREATE PROCEDURE sqlq_read_ids(INOUT p_ids LONGTEXT CHARSET utf8mb4)

@@ -1,7 +1,7 @@
 -- sqlq_clear_finished(older_than, batch_size): deletes up to batch_size (at most 10,000) jobs that succeeded at least
 -- older_than seconds ago. It leaves a job with steps for a later call once those before it have as many steps as one job
 -- may. Returns one row: cleared.
--- PostgreSQL: It then does as sqlq_follow_up.
+-- PostgreSQL: it then does as sqlq_follow_up.
 -- Locks: tries the rows, and as sqlq_follow_up.
 CREATE OR REPLACE FUNCTION sqlq_clear_finished(older_than double precision, batch_size integer, OUT cleared integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT

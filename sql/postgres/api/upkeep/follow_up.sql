@@ -1,7 +1,7 @@
 -- sqlq_follow_up(process_id): does some of the work that changes have left for batches and dependents, as sqlq_work and
 -- sqlq_dispatch also do. Returns one row: followed, which is 0 once no such work is due. process_id is null, or else that
 -- of an inline process.
--- PostgreSQL: It does nothing above READ COMMITTED, except for an inline process.
+-- PostgreSQL: it does nothing above READ COMMITTED, except for an inline process.
 -- Locks: tries notes, jobs and batches. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_follow_up(process_id bigint, OUT followed integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT

@@ -3,7 +3,7 @@
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
 --   'ties'          memberships of batches, edges, watched parents and steps of jobs that are gone
--- PostgreSQL: There are also these kinds:
+-- PostgreSQL: there are also these kinds:
 --   'unique keys'   unique keys of jobs that are gone
 --   'id sequences'  sequences that would give out ids which are in use
 --   'reused ids'    jobs that have the id of a job in the history

@@ -1,6 +1,6 @@
 -- sqlq_mend(): puts right what sqlq_list_damage finds. It does what may have to wait for a lock, and leaves the rest to
 -- sqlq_repair. No job is deleted. It is safe to repeat.
--- PostgreSQL: Where two jobs have one id, the one in the history gets a new id, since the other may be running or awaited.
+-- PostgreSQL: where two jobs have one id, the one in the history gets a new id, since the other may be running or awaited.
 -- Locks: as sqlq_catch_up_job_ids, sqlq_deregister, sqlq_mend_ties, sqlq_store_rules and sqlq_repair.
 CREATE OR REPLACE FUNCTION sqlq_mend() RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

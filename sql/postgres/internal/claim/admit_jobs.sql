@@ -3,7 +3,7 @@
 -- before it fill one of its gates. A job that is neither was crowded out by one that another gate stopped, so the round
 -- ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- PostgreSQL: A job whose key or gate someone else holds is passed over.
+-- PostgreSQL: a job whose key or gate someone else holds is passed over.
 -- Locks: tries the jobs' unique keys and gates.
 CREATE OR REPLACE FUNCTION sqlq_admit_jobs(
     p_job_ids bigint[], p_idle integer, p_wanted integer, p_start_within double precision,

@@ -2,7 +2,7 @@
 -- gives and sqlq_task_filter allows, those of the largest groups first.
 -- A suspect that a gate stops stays in its own line. It reserves the gate's next free place for three seconds, or a busy
 -- gate would never let it through.
--- PostgreSQL: It returns the id of one that it claimed, or null.
+-- PostgreSQL: it returns the id of one that it claimed, or null.
 -- Locks: tries the jobs and their gates' reservations, then as sqlq_admit_jobs.
 CREATE OR REPLACE FUNCTION sqlq_claim_suspects(
     p_process sqlq_processes, p_idle integer, p_start_within double precision, p_tasks text[], p_is_listed boolean)

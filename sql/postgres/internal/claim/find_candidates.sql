@@ -2,7 +2,7 @@
 -- the next ready jobs, by priority and id, across the unpaused queues in a range of names. It reads past the jobs that
 -- sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
--- PostgreSQL: It also gives the last one's priority. It may give fewer than wanted while more may follow, but null only
+-- PostgreSQL: it also gives the last one's priority. It may give fewer than wanted while more may follow, but null only
 -- when none is left.
 -- Locks: none.
 

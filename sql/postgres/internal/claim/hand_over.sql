@@ -2,7 +2,7 @@
 -- where each call would free a place, promote a waiter and admit it. When nothing else is ready, the place of a job that
 -- has succeeded goes straight to the first waiter, which is claimed. It does only what the usual routines would, and leaves
 -- any doubtful case to them.
--- PostgreSQL: It returns how many places it handed over.
+-- PostgreSQL: it returns how many places it handed over.
 -- Locks: waits for the jobs that succeeded, in id order. Tries their gates, their slots and the waiters.
 CREATE OR REPLACE FUNCTION sqlq_hand_over(
     p_process sqlq_processes, p_outcomes jsonb, p_idle integer, p_start_within double precision, p_tasks text[], p_is_listed boolean)

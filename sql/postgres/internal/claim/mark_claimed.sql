@@ -1,5 +1,5 @@
 -- sqlq_mark_claimed(process, rank, rows): claims jobs that take no place and free no unique key.
--- PostgreSQL: They are given by the addresses of their rows.
+-- PostgreSQL: they are given by the addresses of their rows.
 -- Locks: none beyond the jobs, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_mark_claimed(p_process sqlq_processes, p_rank integer, p_rows tid[])
 RETURNS void LANGUAGE plpgsql AS $$

@@ -2,7 +2,7 @@
 -- if that one is among them.
 -- A suspect runs only beside other suspects, in a group no larger than any of them allows. A worker without spares may
 -- never be empty, so it also takes one suspect that has waited a minute, beside whatever it holds.
--- PostgreSQL: Those of the largest groups come first.
+-- PostgreSQL: those of the largest groups come first.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_open_suspects(p_process sqlq_processes, p_tasks text[], p_is_listed boolean)
 RETURNS TABLE (id bigint, room bigint) LANGUAGE plpgsql AS $$

@@ -1,7 +1,7 @@
 -- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
 -- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so. A job that resumes
 -- its steps is never discarded, since its work is half done.
--- PostgreSQL: Jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim.
+-- PostgreSQL: jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim.
 -- Then they are put off, for longer the older they are.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_park_jobs(p_stopped jsonb, p_absorbing bigint[]) RETURNS void

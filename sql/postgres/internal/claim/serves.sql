@@ -1,5 +1,5 @@
 -- sqlq_serves(process_id, queue, priority): which queues and priorities a worker claims from.
--- PostgreSQL: It says whether the worker would claim such a job now, so a paused queue is not served.
+-- PostgreSQL: it says whether the worker would claim such a job now, so a paused queue is not served.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_serves(p_process_id bigint, p_queue text, p_priority integer) RETURNS boolean
 LANGUAGE sql STABLE AS $$

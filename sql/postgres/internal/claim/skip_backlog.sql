@@ -1,7 +1,7 @@
 -- sqlq_skip_backlog(job_id): if that job has just been parked, moves past the ready jobs right after it that have its keys
 -- and priority, since the same gate would stop them. Reading them costs far less than parking them, which later calls do
 -- bit by bit, so one key's backlog doesn't delay the jobs behind it. It looks at 200,000 ids at most.
--- PostgreSQL: It returns the id to go on after.
+-- PostgreSQL: it returns the id to go on after.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_skip_backlog(p_job_id bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$

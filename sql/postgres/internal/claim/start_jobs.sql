@@ -2,7 +2,7 @@
 -- free their unique keys.
 -- A place is held for start_within longer, since the job's code may start that much later. A rate's window is always a
 -- little longer, for a worker that promises no such time.
--- PostgreSQL: A job that lacks keys is claimed only to have them computed.
+-- PostgreSQL: a job that lacks keys is claimed only to have them computed.
 -- Locks: none beyond the jobs, their keys and their gates, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_start_jobs(
     p_process sqlq_processes, p_rank integer, p_job_ids bigint[], p_start_within double precision)

@@ -2,7 +2,7 @@
 -- candidates that may start, up to wanted, and parks those that a gate stops. It passes over a job that could not start
 -- before it expires. Candidates are plain if none has a gate, a unique key or a reason not to be read ahead, and those need
 -- no admission. ends is as sqlq_admit_jobs gives it.
--- PostgreSQL: Jobs go by priority and id, unless keeps_order. It returns how many it has seen and taken, ends, and whether
+-- PostgreSQL: jobs go by priority and id, unless keeps_order. It returns how many it has seen and taken, ends, and whether
 -- another call held a gate.
 -- Locks: tries the jobs, then as sqlq_admit_jobs.
 CREATE OR REPLACE FUNCTION sqlq_take_candidates(

@@ -1,6 +1,6 @@
 -- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps'
 -- or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
--- PostgreSQL: There is also a row for each such job with a 'turn' or an 'alias'.
+-- PostgreSQL: there is also a row for each such job with a 'turn' or an 'alias'.
 -- Locks: none.
 CREATE OR REPLACE VIEW sqlq_broken_ties AS
 WITH kept AS NOT MATERIALIZED (SELECT id FROM sqlq_job_rows UNION ALL SELECT id FROM sqlq_finished_rows)

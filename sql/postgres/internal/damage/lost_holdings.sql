@@ -1,7 +1,7 @@
 -- sqlq_lost_slots(), sqlq_lost_keys() and sqlq_lost_claims(): what is still held for a job or a process that is gone: a row
 -- for each slot at a limit, and one for each claimed job. A slot that will expire is no damage. sqlq_list_damage counts
 -- these, and sqlq_repair and sqlq_mend free them.
--- PostgreSQL: The unique keys are those that no job owns, and that no running claim has freed. One that was freed is no
+-- PostgreSQL: the unique keys are those that no job owns, and that no running claim has freed. One that was freed is no
 -- damage.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_lost_slots() RETURNS TABLE (id bigint, job_id bigint, expires_at timestamptz) LANGUAGE sql STABLE AS $$

@@ -2,7 +2,7 @@
 -- of these candidates that was claimed or parked, and stores the cursors. With all_passed, the claim is going on past them,
 -- and the rest count too.
 -- Calls for listed tasks have cursors of their own, or one lane of a worker could keep setting the other's back.
--- PostgreSQL: It also returns them.
+-- PostgreSQL: it also returns them.
 -- Locks: the caller holds the process's row.
 CREATE OR REPLACE FUNCTION sqlq_move_cursors(
     p_process_id bigint, p_cursors jsonb, p_is_listed boolean, p_job_ids bigint[], p_all_passed boolean)

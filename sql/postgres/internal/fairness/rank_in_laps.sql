@@ -1,5 +1,5 @@
 -- sqlq_rank_in_laps(process_id, seq): orders one call's claims so that their fair keys take turns among them too.
--- PostgreSQL: It returns their ids, or null if no key has two jobs.
+-- PostgreSQL: it returns their ids, or null if no key has two jobs.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_rank_in_laps(p_process_id bigint, p_seq bigint, OUT job_ids bigint[])
 LANGUAGE plpgsql STABLE AS $$

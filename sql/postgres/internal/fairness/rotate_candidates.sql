@@ -1,7 +1,7 @@
 -- sqlq_rotate_candidates(job_ids, cursors, tasks, is_listed): where a queue and a priority have fair keys, replaces their
 -- candidates by as many jobs in the order of the keys' turns. The others keep their positions. The list ends early if a
 -- line gives fewer jobs.
--- PostgreSQL: It returns null if no line has fair keys.
+-- PostgreSQL: it returns null if no line has fair keys.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_rotate_candidates(p_job_ids bigint[], p_cursors jsonb, p_tasks text[], p_is_listed boolean)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$

@@ -1,6 +1,6 @@
 -- sqlq_apply_settlement(job_ids, settlements): writes to each job the fate that sqlq_decide_settlement has given it. A job
 -- that is to end keeps its state, for sqlq_set_ending to change.
--- PostgreSQL: Each settlement is under its job's id.
+-- PostgreSQL: each settlement is under its job's id.
 -- Locks: none beyond the jobs, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_apply_settlement(p_job_ids bigint[], p_settlements jsonb) RETURNS void
 LANGUAGE plpgsql AS $$

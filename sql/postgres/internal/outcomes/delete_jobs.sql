@@ -1,6 +1,6 @@
 -- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their steps, edges, turns and
 -- memberships of batches. One that has dependents leaves its verdict.
--- PostgreSQL: Their aliases go too, and what other jobs may still need is left to notes. It returns how many went.
+-- PostgreSQL: their aliases go too, and what other jobs may still need is left to notes. It returns how many went.
 -- Locks: waits for the jobs. Their other rows are changed only by whoever holds them.
 CREATE OR REPLACE FUNCTION sqlq_delete_jobs(p_job_ids bigint[]) RETURNS integer
 LANGUAGE plpgsql AS $$

@@ -1,5 +1,5 @@
 -- sqlq_record_outcomes(process_id, outcomes): records the outcomes of jobs that the process holds, and ignores the rest.
--- PostgreSQL: It returns the number of successes.
+-- PostgreSQL: it returns the number of successes.
 -- Locks: waits for the jobs, in id order as a cancel does. Then as sqlq_end_claims.
 CREATE OR REPLACE FUNCTION sqlq_record_outcomes(p_process_id bigint, p_outcomes jsonb) RETURNS integer
 LANGUAGE plpgsql AS $$

@@ -7,7 +7,7 @@
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
 -- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
 -- told.
--- PostgreSQL: A process's successes are tallied here. Their ids are sorted, and run_times has each one's, or -1, in the
+-- PostgreSQL: a process's successes are tallied here. Their ids are sorted, and run_times has each one's, or -1, in the
 -- same order. outcomes has, under its id, the outcome of each that has a result or an error. It returns how many jobs
 -- changed.
 -- Locks: waits for the jobs. Successes then give up what they hold, as sqlq_end_claims. For the others the caller has done

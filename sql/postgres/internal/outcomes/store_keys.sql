@@ -1,5 +1,5 @@
 -- sqlq_store_keys(job_ids, outcomes): stores the keys that came with the 'keyed' outcomes of jobs that a process holds.
--- PostgreSQL: It returns the outcomes, in which such a one has become 'unknown' if its keys are not those of the rule in
+-- PostgreSQL: it returns the outcomes, in which such a one has become 'unknown' if its keys are not those of the rule in
 -- force.
 -- Locks: none beyond the jobs, which the caller holds.
 CREATE OR REPLACE FUNCTION sqlq_store_keys(p_job_ids bigint[], p_outcomes jsonb) RETURNS jsonb

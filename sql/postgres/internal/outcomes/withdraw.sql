@@ -1,6 +1,6 @@
 -- sqlq_withdraw(job_ids): prepares jobs for cancelling or discarding. It has their gates promote again, since one of them
 -- may have been next in line.
--- PostgreSQL: It also frees the unique keys of those that are not claimed.
+-- PostgreSQL: it also frees the unique keys of those that are not claimed.
 -- Locks: waits for the unique keys first, so that no job is held while a producer is awaited; then the jobs in id order.
 CREATE OR REPLACE FUNCTION sqlq_withdraw(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -1,5 +1,5 @@
 -- sqlq_free_slots(slot_ids): removes slots, and promotes the waiters at their gates.
--- PostgreSQL: It leaves those whose gates it can't lock, and returns whether it removed all.
+-- PostgreSQL: it leaves those whose gates it can't lock, and returns whether it removed all.
 -- Locks: tries the gates and the slots, then as sqlq_promote_waiters.
 CREATE OR REPLACE FUNCTION sqlq_free_slots(p_slot_ids bigint[]) RETURNS boolean
 LANGUAGE plpgsql AS $$

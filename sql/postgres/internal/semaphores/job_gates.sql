@@ -1,7 +1,7 @@
 -- sqlq_job_gates(job, task): a row for each gate that a job must pass. A job has up to three, in turn: its concurrency_key,
 -- its task's limit and its task's rate. It has none while it lacks keys. lasts is the seconds that a place is held, or null
 -- for as long as the job runs.
--- PostgreSQL: The task is the job's row in sqlq_tasks, or nulls.
+-- PostgreSQL: the task is the job's row in sqlq_tasks, or nulls.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_job_gates(j sqlq_job_rows, t sqlq_tasks)
 RETURNS TABLE (turn integer, gate text, capacity integer, is_rate boolean, lasts double precision) LANGUAGE sql STABLE AS $$

@@ -1,7 +1,7 @@
 -- sqlq_promote_waiters(gates, flood): makes ready as many waiters as a gate has free places, by priority, in every queue
 -- that has some: one queue may be paused or unserved. A claim sends any surplus back to wait. Given flood, a gate with any
 -- free place lets up to 10,000 waiters of each queue go.
--- PostgreSQL: It returns how many it promoted.
+-- PostgreSQL: it returns how many it promoted.
 -- Locks: the caller holds the gates. Tries the waiters.
 CREATE OR REPLACE FUNCTION sqlq_promote_waiters(p_gates text[], p_flood boolean) RETURNS integer
 LANGUAGE plpgsql AS $$

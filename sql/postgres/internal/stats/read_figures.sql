@@ -1,6 +1,6 @@
 -- sqlq_read_figures(span): finds the tasks' figures for the periods that overlap the last `span` seconds or, for null, for
 -- all time.
--- PostgreSQL: It returns them, folded or not.
+-- PostgreSQL: it returns them, folded or not.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_read_figures(p_span double precision) RETURNS SETOF sqlq_task_stats
 LANGUAGE sql STABLE AS $$

@@ -1,5 +1,5 @@
 -- sqlq_read_ids(ids): refuses the call unless it is given a JSON array of up to 10,000 positive integers.
--- PostgreSQL: It returns them as an array.
+-- PostgreSQL: it returns them as an array.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_read_ids(p_ids jsonb) RETURNS bigint[]
 LANGUAGE plpgsql AS $$

@@ -1,5 +1,5 @@
 -- sqlq_size_limit(name): the one file in which this dialect states each size limit.
--- PostgreSQL: Plans hold the answer as a constant.
+-- PostgreSQL: plans hold the answer as a constant.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE p_name

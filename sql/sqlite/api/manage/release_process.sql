@@ -1,7 +1,7 @@
 -- sqlq_release_process(process_id): gives a process up for dead now, as sqlq_prune would, whatever its heartbeats say. A
 -- supervisor's children go with it. One that is in fact alive stops at its next call, and its jobs may run twice.
 -- Returns one row: processes and released, the numbers of processes and of jobs.
--- SQLite: The reply is a JSON object with those two keys.
+-- SQLite: the reply is a JSON object with those two keys.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_release_process;
 CREATE VIEW sqlq_release_process (process_id) AS SELECT NULL WHERE 0;

@@ -1,7 +1,7 @@
 -- sqlq_prune(process_id): deregisters, as crashed, the processes whose heartbeats have stopped. The caller's own heartbeats
 -- must be unbroken for as long. It also gives up on a release whose supervisors never came.
 -- Returns a row for each process: id, kind, hostname, pid, released.
--- SQLite: The reply is a JSON array of those rows.
+-- SQLite: the reply is a JSON array of those rows.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_prune;
 CREATE VIEW sqlq_prune (process_id) AS SELECT NULL WHERE 0;

@@ -3,7 +3,7 @@
 -- before it fill one of its gates. A job that is neither was crowded out by one that another gate stopped, so the round
 -- ends before it, and it comes first in the next.
 -- The claim as a whole ends once it has all that is wanted, or at a job past the first `idle` that may not be read ahead.
--- SQLite: It sets these in sqlq_scratch:
+-- SQLite: it sets these in sqlq_scratch:
 --   starting, unkeyed  JSON arrays of the jobs to claim; the second kind only for their keys
 --   stopped            a JSON object that has, under a job's id, the full gate that stops it
 --   ends               'round', 'claim', or null if every job was decided

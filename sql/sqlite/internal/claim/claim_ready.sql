@@ -2,7 +2,7 @@
 -- patterns: up to idle to start now, and up to ahead more. Each round finds the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
--- SQLite: Triggers have no loops, so each loop here is an insert of many rows into a view.
+-- SQLite: triggers have no loops, so each loop here is an insert of many rows into a view.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_claim_ready;
 CREATE VIEW sqlq_claim_ready (process_id, seq, idle, ahead, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;

@@ -2,7 +2,7 @@
 -- the next ready jobs, by priority and id, across the unpaused queues in a range of names. It reads past the jobs that
 -- sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
--- SQLite: It sets sqlq_scratch.candidates to a JSON array.
+-- SQLite: it sets sqlq_scratch.candidates to a JSON array.
 -- Locks: the write lock.
 
 -- Finds the candidates by skipping through the queue names and merging their jobs.

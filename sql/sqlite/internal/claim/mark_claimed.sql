@@ -1,5 +1,5 @@
 -- sqlq_mark_claimed(process_id, seq, rank, job_ids, needs_keys): claims jobs that take no place and free no unique key.
--- SQLite: It also serves the jobs that are claimed only to have their keys computed, and counts all in sqlq_scratch.taken.
+-- SQLite: it also serves the jobs that are claimed only to have their keys computed, and counts all in sqlq_scratch.taken.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_mark_claimed;
 CREATE VIEW sqlq_mark_claimed (process_id, seq, rank, job_ids, needs_keys) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;

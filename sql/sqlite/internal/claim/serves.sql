@@ -1,5 +1,5 @@
 -- The view sqlq_serves: which queues and priorities a worker claims from.
--- SQLite: There is a row for each range of names.
+-- SQLite: there is a row for each range of names.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_serves;
 CREATE VIEW sqlq_serves AS

@@ -1,7 +1,7 @@
 -- sqlq_skip_backlog(job_id): if that job has just been parked, moves past the ready jobs right after it that have its keys
 -- and priority, since the same gate would stop them. Reading them costs far less than parking them, which later calls do
 -- bit by bit, so one key's backlog doesn't delay the jobs behind it. It looks at 200,000 ids at most.
--- SQLite: It sets sqlq_scratch.after_id.
+-- SQLite: it sets sqlq_scratch.after_id.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_skip_backlog;
 CREATE VIEW sqlq_skip_backlog (job_id) AS SELECT NULL WHERE 0;

@@ -2,7 +2,7 @@
 -- gates, and free their unique keys.
 -- A place is held for start_within longer, since the job's code may start that much later. A rate's window is always a
 -- little longer, for a worker that promises no such time.
--- SQLite: It counts them in sqlq_scratch.taken.
+-- SQLite: it counts them in sqlq_scratch.taken.
 -- Locks: the write lock.
 
 -- Takes places at a rate, in one row, for jobs that have just been claimed.

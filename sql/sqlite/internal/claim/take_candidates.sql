@@ -2,7 +2,7 @@
 -- to wanted, and parks those that a gate stops. It passes over a job that could not start before it expires. Candidates are
 -- plain if none has a gate, a unique key or a reason not to be read ahead, and those need no admission. ends is as
 -- sqlq_admit_jobs gives it.
--- SQLite: The candidates, wanted, ends and the counts are in sqlq_scratch.
+-- SQLite: the candidates, wanted, ends and the counts are in sqlq_scratch.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_take_candidates;
 CREATE VIEW sqlq_take_candidates (process_id, seq, rank, idle, start_within) AS SELECT NULL, NULL, NULL, NULL, NULL WHERE 0;

@@ -1,6 +1,6 @@
 -- sqlq_task_filter(process_id, options): the tasks that a call may claim: those that it names if is_listed, and else all
 -- the others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
--- SQLite: It sets sqlq_scratch.tasks to a JSON array of the names, and is_listed beside it.
+-- SQLite: it sets sqlq_scratch.tasks to a JSON array of the names, and is_listed beside it.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_task_filter;
 CREATE VIEW sqlq_task_filter (process_id, options) AS SELECT NULL, NULL WHERE 0;

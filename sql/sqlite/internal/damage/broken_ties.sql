@@ -1,6 +1,6 @@
 -- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps'
 -- or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
--- SQLite: An order key whose 'turn' is lost has a row for the job that waits for it.
+-- SQLite: an order key whose 'turn' is lost has a row for the job that waits for it.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_broken_ties;
 CREATE VIEW sqlq_broken_ties AS

@@ -1,5 +1,5 @@
 -- sqlq_rank_in_laps(process_id, seq): orders one call's claims so that their fair keys take turns among them too.
--- SQLite: It rewrites their claim_rank.
+-- SQLite: it rewrites their claim_rank.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_rank_in_laps;
 CREATE VIEW sqlq_rank_in_laps (process_id, seq) AS SELECT NULL, NULL WHERE 0;

@@ -1,6 +1,6 @@
 -- sqlq_rotate_candidates(process_id): where a queue and a priority have fair keys, replaces their candidates by as many
 -- jobs in the order of the keys' turns. The others keep their positions. The list ends early if a line gives fewer jobs.
--- SQLite: It changes sqlq_scratch.candidates.
+-- SQLite: it changes sqlq_scratch.candidates.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_rotate_candidates;
 CREATE VIEW sqlq_rotate_candidates (process_id) AS SELECT NULL WHERE 0;

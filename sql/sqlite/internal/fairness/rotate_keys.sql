@@ -1,7 +1,7 @@
 -- sqlq_rotate_keys(queue, priority, cursor, positions, wanted, tasks, is_listed): one line's next ready jobs, taking one
 -- from each fair key in turn, from the key after the cursor. Jobs with no key have the empty one. It may give fewer than
 -- wanted while more remain.
--- SQLite: It adds "POSITION":ID to sqlq_scratch.rotated for each of the positions, with null where it has no job.
+-- SQLite: it adds "POSITION":ID to sqlq_scratch.rotated for each of the positions, with null where it has no job.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_rotate_keys;
 CREATE VIEW sqlq_rotate_keys (queue, priority, cursor, positions, wanted, tasks, is_listed) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;

@@ -1,7 +1,7 @@
 -- sqlq_apply_settlement(process_id, now, settlements, to_report, retries, failures, failed, cancelled, discarded): writes
 -- to each job the fate that sqlq_decide_settlement has given it. A job that is to end keeps its state, for sqlq_set_ending
 -- to change.
--- SQLite: It also enqueues the reports, tallies retries and failures, and ends the jobs in the last three arrays.
+-- SQLite: it also enqueues the reports, tallies retries and failures, and ends the jobs in the last three arrays.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_apply_settlement;
 CREATE VIEW sqlq_apply_settlement (process_id, now, settlements, to_report, retries, failures, failed, cancelled, discarded)

@@ -5,7 +5,7 @@
 --   'waiting'                                                  It runs again after its sleep, or once its signal has come.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
--- SQLite: It decides for all the process's outcomes, and passes the result to sqlq_apply_settlement.
+-- SQLite: it decides for all the process's outcomes, and passes the result to sqlq_apply_settlement.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_decide_settlement;
 CREATE VIEW sqlq_decide_settlement (process_id, outcomes, now) AS SELECT NULL, NULL, NULL WHERE 0;

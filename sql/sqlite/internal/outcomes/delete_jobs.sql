@@ -1,6 +1,6 @@
 -- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their steps, edges, turns and
 -- memberships of batches. One that has dependents leaves its verdict.
--- SQLite: The caller gives no others. A batch's counts go with it, and a verdict with its last dependent.
+-- SQLite: the caller gives no others. A batch's counts go with it, and a verdict with its last dependent.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_delete_jobs;
 CREATE VIEW sqlq_delete_jobs (job_ids) AS SELECT NULL WHERE 0;

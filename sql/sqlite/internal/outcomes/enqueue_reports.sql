@@ -1,6 +1,6 @@
 -- sqlq_enqueue_reports(settlements): has another worker run the hooks of jobs whose process is gone, if their tasks have
 -- any. Each report is a job of the task pysqlq.report, with the same arguments and the facts in its meta.
--- SQLite: The caller has left out the tasks that have none.
+-- SQLite: the caller has left out the tasks that have none.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_enqueue_reports;
 CREATE VIEW sqlq_enqueue_reports (settlements) AS SELECT NULL WHERE 0;

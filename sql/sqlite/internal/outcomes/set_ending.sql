@@ -7,7 +7,7 @@
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
 -- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
 -- told.
--- SQLite: A process's successes are given as the entries of outcomes, and not as job_ids. sqlq_scratch.changed counts the
+-- SQLite: a process's successes are given as the entries of outcomes, and not as job_ids. sqlq_scratch.changed counts the
 -- jobs.
 -- Locks: the write lock. The caller has freed the jobs' places.
 

@@ -1,5 +1,5 @@
 -- sqlq_free_slots(slot_ids, gates): removes slots, and promotes the waiters at their gates.
--- SQLite: Both parameters are JSON arrays.
+-- SQLite: both parameters are JSON arrays.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_free_slots;
 CREATE VIEW sqlq_free_slots (slot_ids, gates) AS SELECT NULL, NULL WHERE 0;

@@ -1,6 +1,6 @@
 -- The view sqlq_job_rules: what the rules in force ask of a job, apart from the gates, which sqlq_job_gates has as rows. A
 -- job lacks keys if a worker must compute the declared ones, as it has none, or only those of an earlier rule.
--- SQLite: Jobs with one signature have the same gates. is_harmless says that it has never crashed, and is small enough to
+-- SQLite: jobs with one signature have the same gates. is_harmless says that it has never crashed, and is small enough to
 -- read ahead.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_job_rules;

@@ -1,7 +1,7 @@
 -- sqlq_promote_waiters(gate, flood, share): makes ready as many waiters as a gate has free places, by priority, in every
 -- queue that has some: one queue may be paused or unserved. A claim sends any surplus back to wait. Given flood, a gate
 -- with any free place lets up to 10,000 waiters of each queue go.
--- SQLite: No queue gets more than share at once. A flood's waiters are added to the reply.
+-- SQLite: no queue gets more than share at once. A flood's waiters are added to the reply.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_promote_waiters;
 CREATE VIEW sqlq_promote_waiters (gate, flood, share) AS SELECT NULL, NULL, NULL WHERE 0;

@@ -1,5 +1,5 @@
 -- The view sqlq_size_limits: the one file in which this dialect states each size limit.
--- SQLite: Refusals must spell the numbers out, since a computed RAISE makes the file unreadable before SQLite 3.47.
+-- SQLite: refusals must spell the numbers out, since a computed RAISE makes the file unreadable before SQLite 3.47.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_size_limits;
 CREATE VIEW sqlq_size_limits AS SELECT

@@ -1,4 +1,4 @@
--- The view sqlq_job_waits: for each waiting job, what get_wait answers.
+-- The view sqlq_job_waits: for each waiting job, what sqlq_get_wait answers.
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_job_waits;
 CREATE VIEW sqlq_job_waits AS
