@@ -14,8 +14,8 @@ def test_the_last_release_is_upgraded_under_load(blank_db, last_release, next_re
     store_everything(db, last_release)
     db.follow_up()
     columns = stored_columns(db)
-    # Running processes have reason to change these.
-    del columns["sqlq_fairness"], columns["sqlq_declarations"]
+    # A supervisor publishes its own rules, a worker that leaves hands its cursors on, and a scheduler plans ahead.
+    del columns["sqlq_fairness"], columns["sqlq_declarations"], columns["sqlq_queues"]
     columns["sqlq_schedules"].remove("sqlq_schedules.next_at")
     before = stored_values(db, columns)
 

@@ -46,16 +46,15 @@ def test_no_migration_step_drops_a_routine_of_today(dialect):
     assert dropped & {each.object for each in today(dialect).values()} == set()
 
 
-@pytest.mark.parametrize("dialect", ["postgres", "mysql"])
-def test_the_routines_behind_a_producers_call_stay(released, dialect):
-    """A call that is under way in a producer's transaction goes on with its old text, and no lock keeps it out."""
-    old, reached = released(dialect), set()
+def test_the_routines_behind_a_producers_call_stay_on_postgresql(released):
+    """A call that is under way goes on with its old text. On MySQL one that finds a routine missing starts again."""
+    old, reached = released("postgres"), set()
     names = {"sqlq_enqueue", "sqlq_enqueue_all", "sqlq_add_job", "sqlq_signal", "sqlq_complete"}
     while names:
         reached |= names
         names = {used for name in names for used in sources.names_in(old[name].script) if used in old} - reached
     assert "sqlq_insert_jobs" in reached
-    assert sorted(reached - today(dialect).keys()) == []
+    assert sorted(reached - today("postgres").keys()) == []
 
 
 def test_a_mysql_procedure_that_keeps_its_name_keeps_its_parameters(released):

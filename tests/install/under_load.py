@@ -16,7 +16,7 @@ def journey():
 
 PRODUCER = """
 import itertools, os, time
-from app import client, journey, limited_nap, mark, note
+from app import client, journey, mark, note
 from pysqlq import Client
 
 sender = Client(os.environ.get("SENDER_URL"))
@@ -26,7 +26,7 @@ def live(task=mark, **options):
 
 def batch(number):
     with client.batch(f"batch {number}") as made:
-        members = [made.add(live().job()) for _ in range(2)]
+        members = made.add([live().job(), live().job()])
     return [*members, live(after=made).delay()]
 
 def dependent(number):
@@ -39,7 +39,7 @@ def signalled(number):
 KINDS = [
     lambda number: [live().delay()],
     lambda number: [live(unique_key=number).delay()],
-    lambda number: [live(limited_nap).delay(0, number % 3)],
+    lambda number: [client.enqueue("limited_nap", [0, number % 3], queue="live")],
     lambda number: [live(order_key=number % 2).delay()],
     lambda number: [live(fair_key=number % 3).delay()],
     lambda number: [live(debounce_key=number).delay()],
