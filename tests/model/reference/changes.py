@@ -1,0 +1,99 @@
+"""What an operator's changes do."""
+
+from tests.model.reference import endings
+
+ACTIONS = {
+    "retry": ("failed", "cancelled"),
+    "restart": ("failed", "cancelled"),
+    "cancel": ("scheduled", "ready", "blocked", "claimed"),
+    "discard": ("scheduled", "ready", "blocked", "finished", "failed", "cancelled"),
+    "run_now": ("scheduled",),
+}  # A selection reaches jobs in these states. By their ids, some others can be changed too.
+
+
+def change(model, action, jobs):
+    """Returns how many of the jobs changed. That leaves out the members of a batch that change with it."""
+    model.moment += 1
+    changed = sum(_counts_as_changed(action, job) for job in jobs)
+    # A batch's own state says which members a retry reaches, so it comes before they can reopen it.
+    for job in sorted(jobs, key=lambda job: job.id):
+        if action in ("retry", "restart"):
+            retry(model, job, forgets=action == "restart")
+        else:
+            {"cancel": cancel, "discard": discard, "run_now": run_now}[action](model, job)
+    return changed
+
+
+def _counts_as_changed(action, job):
+    if action == "run_now":
+        return job.due_at is not None
+    if action in ("retry", "restart") and job.is_batch and not job.ending:
+        return not job.is_cancelling and any(member.ending == "failed" for member in job.members)
+    return job.state in ACTIONS[action] or (action == "cancel" and job.holds_order)
+
+
+def retry(model, job, forgets):
+    is_midway = job.is_batch and not job.ending and not job.is_cancelling
+    if not job.is_kept or not (is_midway or job.ending in ("failed", "cancelled")):
+        return
+    takes_expired = "batch retry leaves expired members" not in model.guards
+    members = [
+        member
+        for member in job.members
+        if member.ending != "cancelled" or job.ending == "cancelled" or (member.has_expired and takes_expired)
+    ]
+    if forgets:
+        job.steps, job.signals, job.checkpoint = {}, {}, None
+    job.expires_at, job.is_expiry_set_aside, job.is_retried_by_hand = None, False, True
+    endings.reopen(model, job)
+    for member in members:
+        retry(model, member, forgets)
+
+
+def cancel(model, job):
+    job.cause = None
+    if job.ending and not job.holds_order:
+        return
+    if job.is_batch or job.holder:
+        job.is_cancelling = True
+    else:
+        endings.end(model, job, "cancelled")
+    for member in job.members:
+        if not (member.holds_order and "cancelled batch leaves its order held" in model.guards):
+            cancel(model, member)
+
+
+def discard(model, job):
+    if not job.holder:
+        endings.delete(model, job)
+
+
+def run_now(model, job):
+    if job.due_at is not None:
+        if job.awaited:
+            job.steps[job.awaited].due_at = model.now
+        job.run_at, job.due_at, job.awaited = model.now, None, None
+
+
+def matching(model, selection):
+    """A ready job may show as a waiter at its gate, so no selection asks for a state in which jobs wait."""
+    return [job for job in model.kept() if all(getattr(job, name) == value for name, value in selection.items())]
+
+
+def clear_finished(model):
+    finished = [job for job in model.kept() if job.ending == "finished"]
+    for job in finished:
+        endings.delete(model, job)
+    return len(finished)
+
+
+def delete_by_hand(model, job):
+    """Returns the damage that this leaves, other than to ties."""
+    holds_slot = job.holder and any(gate != "rated" for gate in job.gates)
+    slots = sum(gate != "rated" for gate in job.gates) if holds_slot else 0
+    # On SQLite a unique key is an entry in an index, and goes with its job.
+    keys = int(job.unique_key is not None and model.free_key_rows is not None)
+    endings.delete(model, job)
+    if not any((other.task, other.freed_key) == (job.task, job.freed_key) for other in model.kept()):
+        model.drop_key_row(job.task, job.freed_key)
+    return {name: found for name, found in (("unique keys", keys), ("slots", slots)) if found}

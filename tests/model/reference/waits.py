@@ -1,0 +1,168 @@
+"""How waits end: by expiry, through parents and members, by turns in an order, and by time."""
+
+from collections import Counter
+
+from tests.model.reference import changes, endings
+
+FRONT = (-1, -1)  # This is the place of the job that has the turn.
+
+
+def follow(model, holders):
+    """Does what one call does between recording and claiming. holders is as for _pass_turns."""
+    for job in _expired(model):
+        changes.cancel(model, job)
+        job.has_expired = True
+    _loosen_places(model)
+    while any(_bring_back(model, job) for job in model.kept()) or any(_move_on(model, job) for job in model.kept()):
+        _loosen_places(model)
+    _pass_turns(model, holders)
+
+
+def settle(model, holders):
+    """Goes on until nothing is left to follow. A job that a parent brings back may have expired meanwhile."""
+    follow(model, holders)
+    while _expired(model):
+        follow(model, holders)
+
+
+def _expired(model):
+    waiting = [job for job in model.kept() if not job.holder and (not job.ending or job.holds_order)]
+    return [job for job in waiting if job.is_late(model.now)]
+
+
+def _bring_back(model, job):
+    has_cause_gone = job.cause and job.cause.ending in (None, "finished")
+    if has_cause_gone or (job.is_batch and job.ending and not all(member.ending for member in job.members)):
+        endings.reopen(model, job)
+        return True
+    return False
+
+
+def _move_on(model, job):
+    if job.ending:
+        return False
+    if job.is_batch and all(member.ending for member in job.members):
+        has_succeeded = all(member.ending == "finished" for member in job.members)
+        endings.end(model, job, "cancelled" if job.is_cancelling else "finished" if has_succeeded else "failed")
+    elif job.awaits_parents and None in job.parents:
+        endings.end(model, job, "failed")
+    elif job.awaits_parents and all(parent.ending for parent in job.parents):
+        _decide(model, job)
+    else:
+        return False
+    return True
+
+
+def _decide(model, job):
+    cause = next((parent for parent in job.parents if parent.ending != "finished"), None)
+    follows_skips = job.when == "succeeded" and "skipped parent counts as a success" not in model.guards
+    if cause and job.when == "succeeded":
+        endings.end(model, job, "cancelled")
+        job.cause = cause
+    elif (not cause and job.when == "failed") or (follows_skips and all(parent.is_skipped for parent in job.parents)):
+        job.is_skipped = True
+        endings.end(model, job, "finished")
+    else:
+        job.awaits_parents = False
+        endings.await_time(model, job)
+
+
+def lines(model):
+    """The jobs in each order key's line."""
+    found = {}
+    for job in model.kept():
+        if job.place:
+            found.setdefault(job.order_key, []).append(job)
+    return found
+
+
+def _is_ahead(job, other):
+    return job.place[1] < other.place[0]
+
+
+def _parents_behind(job):
+    """Those that it waits for, and that may stand behind it in its own order."""
+    if job.ending or not job.awaits_parents:
+        return []
+    in_line = [parent for parent in job.parents if parent and parent.place and parent.order_key == job.order_key]
+    return [parent for parent in in_line if not _is_ahead(parent, job)]
+
+
+def _loosen_places(model):
+    """A job moves behind a parent that has gone to the back, at any time until that parent has ended."""
+    for line in lines(model).values():
+        for job in line:  # A parent has a lower id, so one pass reaches the dependents of dependents.
+            if _parents_behind(job):
+                job.place = job.place[0], model.moment
+
+
+def _pass_turns(model, holders):
+    """holders has the id of the job that has each key's turn in the database. It settles only what is in doubt."""
+    for key, line in lines(model).items():
+        holder = model.turns.get(key)
+        if holder and holder.place == FRONT:
+            continue
+        firsts = [job for job in line if not any(_is_ahead(other, job) for other in line)]
+        firsts = [job for job in firsts if not _must_give_way(job)] or firsts
+        chosen = next((job for job in firsts if job.id == holders.get(key)), holder if holder in firsts else firsts[0])
+        if holder and holder is not chosen:
+            holder.awaits_turn = True
+            endings.await_time(model, holder)
+        model.turns[key], chosen.place = chosen, FRONT
+        if chosen.awaits_turn:
+            chosen.awaits_turn = False
+            endings.await_time(model, chosen)
+
+
+def _must_give_way(job):
+    awaited = [parent for parent in job.parents if parent and not parent.ending]
+    return bool(awaited) and set(awaited) <= set(_parents_behind(job))
+
+
+def dispatch(model, most):
+    due = sorted((job for job in model.kept() if job.due_at and job.due_at <= model.now), key=lambda job: job.due_at)
+    for job in due[:most]:
+        job.due_at = job.awaited = None
+    return len(due[:most])
+
+
+def overdue(model):
+    """How many scheduled jobs of each queue wait only for a dispatcher."""
+    return Counter(job.queue for job in model.kept() if job.state == "scheduled" and 0 < (job.due_at or 0) <= model.now)
+
+
+def wait_kinds(model, job):
+    """What get_wait may answer. A ready job can also be a waiter at a gate, which the model does not follow."""
+    if job.state == "blocked":
+        return {
+            "members" if job.is_batch else "after" if job.awaits_parents else "order" if job.awaits_turn else "signal"
+        }
+    if job.state == "scheduled":
+        if job.suspect_group or job.awaited or job.unknown_since:
+            return {"suspect" if job.suspect_group else "sleep" if job.awaited else "task"}
+        merges = job.merges if job.debounce_line else "never"
+        return {"surely": {"debounce"}, "perhaps": {"debounce", "time"}, "never": {"time"}}[merges]
+    if job.state != "ready":
+        return {None}
+    is_served = any(worker.serves(job.queue, job.priority) and model.is_alive(worker) for worker in model.workers)
+    at_gates = {"rate" if gate == "rated" else "limit" for gate in job.gates}
+    return at_gates | {"pause" if job.queue in model.paused else "claim" if is_served else "worker"}
+
+
+def handlers_held_up(model):
+    """The jobs that are to run after a failure, and can't because that failure holds an order."""
+
+    def is_behind_failure(job):
+        holder = model.turns.get(job.order_key)
+        return job.awaits_turn and holder and holder.holds_order
+
+    for job in model.kept():
+        if job.state != "blocked" or job.when != "failed":
+            continue
+        if is_behind_failure(job) and not job.awaits_parents and model.turns[job.order_key] in job.parents:
+            yield job
+        elif job.awaits_parents and len(job.parents) == 1:
+            members = job.parents[0].members
+            pending = [member for member in members if not member.ending]
+            if pending and all(is_behind_failure(each) and model.turns[each.order_key] in members for each in pending):
+                yield job

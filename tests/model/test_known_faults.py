@@ -1,0 +1,226 @@
+"""A short program for each known fault that one connection can show. Each asserts the right outcome."""
+
+import pytest
+
+from pysqlq.errors import Refused
+
+
+def run(db, worker=None):
+    """Finishes every job that can run, and returns their ids in order."""
+    worker, ran = worker or db.worker(), []
+    db.follow_up()
+    while claimed := worker.claim(1):
+        worker.record(*claimed)
+        ran += claimed
+        db.follow_up()
+    return ran
+
+
+def fail(db, job_id):
+    worker = db.worker()
+    assert worker.claim(1) == [job_id]
+    worker.record(job_id, "failed")
+    db.follow_up()
+
+
+def run_for_an_hour(db, clock):
+    """Leaves time for a circle to be noticed. Returns the ids of the jobs that still wait."""
+    worker = db.worker(alive_threshold=1e9)
+    for _ in range(4):
+        run(db, worker)
+        clock.advance(900)
+        db.store.dispatch(1000)
+        db.store.repair()
+    run(db, worker)
+    return [job_id for (job_id,) in db.query("SELECT id FROM sqlq_jobs WHERE state = 'blocked'")]
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(clock):
+    clock.set(1_800_000_000)
+
+
+def test_a_retried_member_is_not_stuck_behind_its_batchs_callback(db, clock, known_fault):
+    order = {"order_key": "k", "order_on_failure": "continue"}
+    batch = db.batch()
+    member = db.enqueue(batch=batch, **order)
+    db.enqueue(batch=batch, wait=60)
+    db.enqueue(after=batch, when="ended", **order)
+    fail(db, member)
+    db.store.retry([member])
+    known_fault("circle of waits")
+    assert run_for_an_hour(db, clock) == []
+
+
+def test_a_member_that_is_added_later_is_not_stuck_behind_its_batchs_callback(db, clock, known_fault):
+    batch = db.batch()
+    db.enqueue(batch=batch, order_key="k")
+    db.enqueue(after=batch, order_key="k")
+    db.enqueue(batch=batch, order_key="k")
+    known_fault("circle of waits")
+    assert run_for_an_hour(db, clock) == []
+
+
+def test_a_retried_job_is_not_stuck_behind_its_dependents_dependent(db, clock, known_fault):
+    first = db.enqueue(order_key="k", order_on_failure="continue")
+    between = db.enqueue(after=[first, db.enqueue(wait=60)], when="ended")
+    db.enqueue(after=between, order_key="k")
+    fail(db, first)
+    db.store.retry([first])
+    known_fault("circle of waits")
+    assert run_for_an_hour(db, clock) == []
+
+
+def test_a_circle_among_many_dependents_is_refused_or_broken(db, clock, known_fault):
+    batch = db.batch()
+    db.enqueue(batch=batch)
+    # Those that are in no circle are skipped, and need no worker.
+    dependents = db.enqueue_many(210, after=batch, when="failed")
+    refusals = []
+    for parent in (dependents[0], dependents[-1]):  # A search that is cut short may start from either end.
+        try:
+            db.enqueue(batch=batch, after=parent)
+        except Refused as error:
+            refusals.append(str(error))
+    assert all("waits for its batch" in each for each in refusals)
+    known_fault("circle of waits")
+    assert run_for_an_hour(db, clock) == []
+
+
+def test_a_handler_passes_the_failure_that_holds_its_order(db, known_fault):
+    failing = db.enqueue(order_key="k")
+    handler = db.enqueue(order_key="k", after=failing, when="failed")
+    db.enqueue(order_key="k")
+    fail(db, failing)
+    known_fault("held order holds its handler")
+    assert run(db) == [handler]
+
+
+def test_on_failure_runs_once_every_pending_member_is_behind_a_held_order(db, known_fault):
+    batch = db.batch()
+    first, _ = db.enqueue_many(2, batch=batch, order_key="k")
+    on_failure = db.enqueue(after=batch, when="failed")
+    db.enqueue(after=batch, when="ended")
+    fail(db, first)
+    known_fault("held order holds its handler")
+    assert (run(db), db.state(batch)) == ([on_failure], "blocked")
+
+
+def test_cancelling_a_batch_frees_the_order_that_a_failed_member_holds(db, known_fault):
+    batch = db.batch()
+    first, _ = db.enqueue_many(2, batch=batch, order_key="k")
+    outsider = db.enqueue(order_key="k")
+    fail(db, first)
+    db.store.cancel([batch])
+    known_fault("cancelled batch leaves its order held")
+    assert run(db) == [outsider]
+
+
+def test_a_shortened_window_applies_to_the_starts_already_made(db, clock, known_fault):
+    db.declare(rate_to=1, rate_per=86400, rate_key="k")
+    first, second = db.enqueue_many(2)
+    assert run(db) == [first]
+    db.declare(rate_to=1, rate_per=1, rate_key="k")
+    clock.advance(5)
+    known_fault("changed rate keeps its window")
+    assert run(db) == [second]
+
+
+def test_a_freed_slot_goes_to_a_lane_that_has_room(db, known_fault):
+    holder, _, quick = (db.enqueue(task, concurrency_key="k") for task in ("quick", "slow", "quick"))
+    worker = db.worker()
+    assert worker.claim() == [holder]
+    worker.record(holder)
+    known_fault("freed slot wakes one lane")
+    assert [job_id for _ in range(3) for job_id in worker.claim(1, options={"only": ["quick"]})] == [quick]
+
+
+def test_a_dependent_that_a_retry_brings_back_has_its_old_place(db, known_fault):
+    charge = db.enqueue(order_key="k")
+    capture = db.enqueue(order_key="k", after=charge)
+    refund = db.enqueue(order_key="k")
+    fail(db, charge)
+    db.store.retry([charge])
+    known_fault("revived dependent goes last")
+    assert run(db) == [charge, capture, refund]
+
+
+def test_a_debounced_job_that_awaits_a_retry_is_merged_into_the_newer(db, clock, known_fault):
+    older, worker = db.enqueue(args=[1], debounce_key="k"), db.worker()
+    assert worker.claim() == [older]
+    worker.record(older, "errored", wait=10)
+    db.enqueue(args=[2], debounce_key="k")
+    ran = run(db)
+    clock.advance(20)
+    db.store.dispatch(10)
+    known_fault("debounced retry runs stale arguments")
+    assert [db.query("SELECT args FROM sqlq_jobs WHERE id = :id", id=each) for each in ran + run(db)] == [[("[2]",)]]
+
+
+def test_jobs_of_one_debounce_key_never_overlap(db, known_fault):
+    older, worker = db.enqueue(debounce_key="k"), db.worker()
+    assert worker.claim() == [older]
+    db.enqueue(debounce_key="k")
+    known_fault("debounced retry runs stale arguments")
+    assert worker.claim() == []
+
+
+def test_a_job_that_wants_success_is_skipped_if_all_its_parents_were(db, known_fault):
+    charge = db.enqueue()
+    refund = db.enqueue(after=charge, when="failed")
+    mail, receipt = db.enqueue(after=refund), db.enqueue(after=[refund, charge])
+    known_fault("skipped parent counts as a success")
+    assert (run(db), db.state(mail)) == ([charge, receipt], "finished")
+
+
+def test_a_duplicate_outlives_its_twins_expiry(db, clock, known_fault):
+    db.enqueue(unique_key="k", expires_in=6)
+    clock.advance(4)
+    duplicate = db.enqueue(unique_key="k", expires_in=6)
+    clock.advance(4)
+    known_fault("duplicate expires with its twin")
+    assert run(db) == [duplicate]
+
+
+@pytest.mark.parametrize("gate", [{"limit_to": 1, "limit_key": "k"}, {"rate_to": 1, "rate_per": 1, "rate_key": "k"}])
+def test_fair_keys_take_turns_at_a_shared_gate(db, clock, known_fault, gate):
+    db.declare(**gate)
+    db.enqueue_many(6, fair_key="big")
+    worker = db.worker()
+    (running,) = worker.claim()
+    small, ran = db.enqueue(fair_key="small"), []
+    assert worker.claim() == []
+    for _ in range(2):
+        clock.advance(2)
+        (running,) = worker.record(running, idle=5)
+        ran.append(running)
+    known_fault("gates ignore fair keys")
+    assert small in ran
+
+
+def test_a_new_fair_key_does_not_put_its_queue_behind_another(db, known_fault):
+    db.enqueue(queue="a", fair_key="z")
+    younger = db.enqueue(queue="b")
+    db.enqueue(queue="a", fair_key="new")
+    known_fault("fair keys hide a queue's oldest job")
+    assert run(db)[0] != younger
+
+
+def test_a_batchs_record_is_kept_with_history_off(db, known_fault):
+    db.store.publish({"settings": {"preserve_finished_jobs": False}})
+    batch = db.batch()
+    member = db.enqueue(batch=batch)
+    assert run(db) == [member]
+    known_fault("batch lost with history off")
+    assert (db.state(batch), db.state(member)) == ("finished", None)
+
+
+def test_retrying_a_batch_retries_its_expired_members(db, clock, known_fault):
+    batch = db.batch()
+    member = db.enqueue(batch=batch, expires_in=1)
+    clock.advance(2)
+    db.follow_up()
+    assert db.state(batch) == "failed"
+    db.store.retry([batch])
+    known_fault("batch retry leaves expired members")
+    assert run(db) == [member]
