@@ -2,15 +2,28 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench chaos
+.PHONY: demo quick test lint bench chaos compiled
+
+# Tests start thousands of processes, which must not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
+# Many tests wait for other processes, so there are more runners than cores.
+PYTEST = $(BIN)/pytest -q -n 4
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py
 
-# Most tests start processes and wait on them, so the code is compiled first and there are more runners than cores.
-test: $(VENV)/ready examples/node/node_modules
+# The SQL on all three databases, except under load, and the driver's main parts with each test on one of them.
+QUICK = tests/sql tests/install/test_fresh.py tests/install/test_sources.py tests/library tests/web tests/test_docs.py \
+	tests/processes/test_running.py tests/processes/test_commands.py \
+	$(addprefix --ignore tests/sql/,test_concurrency.py test_ties_in_races.py test_cost.py)
+quick: compiled
+	$(PYTEST) -m 'not slow' --spread --model-examples 8 $(QUICK) $(ARGS)
+
+test: compiled examples/node/node_modules
+	$(PYTEST) $(or $(ARGS),-m 'not slow')
+
+compiled: $(VENV)/ready
 	$(BIN)/python -m compileall -q pysqlq
-	$(BIN)/pytest -q -n 4 $(or $(ARGS),-m 'not slow')
 
 # Needs Python 3.12 or later, for Django's types.
 lint: $(VENV)/ready

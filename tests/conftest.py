@@ -1,5 +1,6 @@
 import gc
 import os
+import zlib
 from contextlib import ExitStack, closing
 
 import pytest
@@ -12,9 +13,12 @@ from tests.support.site import Site
 
 pytest_plugins = ["pytester"]
 
+TESTS_OF_THE_SQL = ("tests/sql/", "tests/model/", "tests/install/")
+
 
 def pytest_addoption(parser):
     parser.addoption("--databases", default="sqlite,postgres,mariadb", help="any of sqlite, postgres, mariadb, mysql")
+    parser.addoption("--spread", action="store_true", help="run each test of the driver on only one of the databases")
     parser.addoption("--model-examples", type=int, default=40, help="random programs in tests/model, on each database")
     parser.addoption("--model-seed", type=int, default=0, help="the seed of the first of those programs")
     parser.addoption("--model-seconds", type=float, help="run programs for this long in each mode, on each database")
@@ -32,6 +36,9 @@ def pytest_generate_tests(metafunc):
         only = metafunc.definition.get_closest_marker("only")
         kinds = metafunc.config.getoption("databases").split(",")
         wanted = [kind for kind in kinds if not only or {kind, kind.replace("mariadb", "mysql")} & set(only.args)]
+        name = metafunc.definition.nodeid
+        if wanted and metafunc.config.getoption("spread") and not name.startswith(TESTS_OF_THE_SQL):
+            wanted = [wanted[zlib.crc32(name.encode()) % len(wanted)]]
         metafunc.parametrize("kind", wanted)
 
 

@@ -21,7 +21,6 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
     ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md", "docs/batches.md", "docs/long-jobs.md"],
 )
 def test_the_python_examples_run(local_site, page):
-    page = page if (MANUAL / page).exists() else PROJECT / page  # An earlier release lacks some pages.
     local_site.write("page.py", "\n".join([*blocks(page, "python"), "client.work_off(future=True)"]))
     run = local_site.launch([sys.executable, "page.py"])
     assert run.wait() == 0, run.log
@@ -42,7 +41,7 @@ def test_the_sql_examples_run(db):
 
 
 def test_the_sql_examples_of_long_jobs_run(db):
-    page, worker = PROJECT / "docs/long-jobs.md", db.worker()
+    page, worker = "docs/long-jobs.md", db.worker()
     entries = json.loads(*blocks(page, "json"))
     ids = db.enqueue_many(len(entries))
     worker.claim()
@@ -76,7 +75,7 @@ def test_the_demo_runs(local_site):
 
 def test_the_csv_import_shows_progress_and_mails_once(site):
     (site.folder / "pysqlq.toml").unlink()
-    run = site.launch([sys.executable, PROJECT / "examples/csv_import/run.py"])
+    run = site.launch([sys.executable, MANUAL / "examples/csv_import/run.py"])
     assert run.wait() == 0, run.log
     assert (run.log.count("Mail to"), run.log.count("all 5000 rows"), run.log.count("\n50 of 50 parts")) == (1, 1, 1), (
         run.log

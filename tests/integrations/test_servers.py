@@ -45,9 +45,8 @@ def test_flask_under_gunicorn(blank_db, example):
 def test_fastapi_under_several_uvicorn_workers(blank_db, example):
     db, site, port = blank_db, example("fastapi_app"), free_port()
     site.environment["DATABASE_URL"] = with_driver(db, ASYNC_DRIVERS)
-    has_alembic = (site.folder / "alembic.ini").exists()  # CI also runs the first release's example, which has none.
-    assert site.launch([sys.executable, *("-m alembic upgrade head" if has_alembic else "web.py").split()]).wait() == 0
-    site.run("check" if has_alembic else "migrate")
+    assert site.launch([sys.executable, "-m", "alembic", "upgrade", "head"]).wait() == 0
+    site.run("check")
     command = [sys.executable, "-m", "uvicorn", "web:app", "--port", str(port), "--workers", "2"]
     server = site.launch(command).ready().wait_for_log("startup complete", 2)
     with pytest.raises(urllib.error.HTTPError, match="409"):

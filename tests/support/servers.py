@@ -1,5 +1,6 @@
 """Throwaway database servers on loopback. They have their default, durable settings unless a caller says otherwise."""
 
+import fcntl
 import os
 import pwd
 import shlex
@@ -130,11 +131,27 @@ class OwnServer(Server):
         if copy_of:
             install = [program("pg_basebackup", "postgresql"), "-d", copy_of.admin_url, "-D", self.folder / "data"]
             install += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
-        subprocess.run(install, check=True, capture_output=True, cwd=self.folder, **self._user)
+        if kind == "mysql" and "PYSQLQ_TEST_MYSQL_TEMPLATE" in os.environ:
+            self._install_through(Path(os.environ["PYSQLQ_TEST_MYSQL_TEMPLATE"]), install)
+        else:
+            self._install(install)
         if kind == "postgres":
             with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
                 rules.write("host all all samenet scram-sha-256\n")
         self.start()
+
+    def _install(self, command):
+        subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self._user)
+
+    def _install_through(self, template, command):
+        """An emulated MySQL takes half a minute to make its data folder, so the first leaves a copy for the others."""
+        with template.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if template.exists():
+                shutil.copytree(template, self.folder / "data")
+            else:
+                self._install(command)
+                shutil.copytree(self.folder / "data", template)
 
     def _postgres(self, data, address):
         install = [
