@@ -59,6 +59,8 @@ class Database:
         self._opened.append(self._link)
         self._link = connect(parse_url(self.url), 120)
         self.store = Store(self._link)
+        if self.now is not None:
+            self.set_clock(self.now)
 
     def connect(self):
         self._opened.append(connect(parse_url(self.url), 120))
