@@ -35,7 +35,7 @@ def upgrade(state, add_jobs, db, folder):
         store_everything(db, release)
         add_jobs(db)
         load = Load(db, site, release, release)
-        seconds, waits = load.migrate(), load.finish()
+        seconds, waits = load.migrate()[0], load.finish()
         site.supervisors.clear()
     return {
         f"a million {state}: migrate, s": seconds,

@@ -1,8 +1,6 @@
 """Upgrades the real 0.2.0 while it works. Run it by name and alone, as it times what the queue's users would feel."""
 
-import time
-
-from tests.install.helpers import catalog, open_producer
+from tests.install.helpers import catalog
 from tests.install.stored import store_everything, stored_columns, stored_values
 from tests.install.under_load import Load, install_old
 
@@ -20,21 +18,17 @@ def test_the_last_release_is_upgraded_under_load(blank_db, last_release, next_re
     before = stored_values(db, columns)
 
     load = Load(db, site, as_producer | {"SENDER_URL": user("sender")}, as_worker)
-    # On SQLite an open transaction would stop the queue by itself.
-    held = None if db.dialect == "sqlite" else open_producer(db)
-    print("migrate took", load.migrate())
+    # In 5 s migrate asks for a lock twice more. On SQLite an open transaction would stop the queue by itself.
+    open_for = 0 if db.dialect == "sqlite" else 5
+    print(*load.migrate(open_for=open_for))
     load.wait_for_more_jobs()
     site.run("migrate", **last_release)
     assert catalog(db) == fresh_catalog
 
-    if held:  # This upgrade alters no table, so a made-up one shows that the queue works while migrate waits to.
+    if open_for:  # That upgrade alters no table, so a made-up one shows that the queue works while migrate waits to.
         next_release.add_column("sqlq_job_rows")
-        migration = load.start_migration(**next_release.environment)
-        migration.wait_for_log("Waiting to change the tables, behind ")
-        time.sleep(5)  # It asks for its locks twice more meanwhile.
-        assert migration.process.poll() is None
-        held.commit()
-        assert migration.process.wait(600) == 0, migration.log
+        seconds, said = load.migrate(open_for=open_for, **next_release.environment)
+        assert seconds > open_for and "Waiting to change the tables, behind " in said
 
     waits = load.finish()
     print(waits)

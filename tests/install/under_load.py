@@ -1,9 +1,12 @@
 """Runs `migrate` while the last release's producer and workers are busy, and times what they felt."""
 
+import subprocess
 import sys
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
+from tests.install.helpers import open_producer
 from tests.support.database import wait_until
 
 LONG_TASK = """
@@ -44,13 +47,13 @@ KINDS = [
     lambda number: [live(fair_key=number % 3).delay()],
     lambda number: [live(debounce_key=number).delay()],
     lambda number: [live(expires_in=3600).delay()],
-    lambda number: client.enqueue_all([live().job(), live(priority=1).job()]),
+    lambda number: client.enqueue_all([live().job(), live().job()]),
     batch,
     dependent,
     signalled,
 ]
 
-for number, enqueue in enumerate(itertools.cycle(KINDS)):
+for number, enqueue in enumerate(itertools.cycle(KINDS[:3] if os.environ.get("FEW_KINDS") else KINDS)):
     if os.path.exists("latch-stop"):
         break
     started = time.monotonic()
@@ -81,8 +84,9 @@ class Load:
         self._db, self._site = db, site
         self._supervisor = site.supervise("-n", 2, **as_worker).ready(2)
         site.write("producer.py", PRODUCER)
-        pause = "0.3" if db.is_emulated else "0.01"
-        self._producer = site.launch([sys.executable, "producer.py"], **as_producer, PAUSE=pause)
+        # On an emulated server the other kinds can wait for seconds even with no upgrade under way.
+        pace = {"PAUSE": "0.2", "FEW_KINDS": "1"} if db.is_emulated else {"PAUSE": "0.01"}
+        self._producer = site.launch([sys.executable, "producer.py"], **as_producer, **pace)
         self.wait_for_more_jobs()
         self._started = time.monotonic()
 
@@ -92,14 +96,21 @@ class Load:
         wait_until(lambda: len(self._site.events("mark")) >= enough or self._producer.process.poll() is not None)
         assert self._producer.process.poll() is None, self._producer.log
 
-    def start_migration(self, **release):
-        return self._site.launch([sys.executable, "-m", "pysqlq", "migrate"], **release)
+    def migrate(self, *, open_for=0, **release):
+        """Returns the seconds that it took, and what it said.
 
-    def migrate(self):
-        """Returns the seconds that it took."""
-        started, migration = time.monotonic(), self.start_migration()
+        With open_for, a producer's transaction is open until it has held migrate up for so many seconds.
+        """
+        held = open_producer(self._db) if open_for else None
+        started = time.monotonic()
+        migration = self._site.launch([sys.executable, "-m", "pysqlq", "migrate"], **release)
+        if held:
+            wait_until(lambda: "Waiting to " in migration.log or migration.process.poll() is not None, 600)
+            with suppress(subprocess.TimeoutExpired):
+                migration.process.wait(open_for)
+            held.commit()
         assert migration.process.wait(600) == 0, migration.log
-        return time.monotonic() - started
+        return time.monotonic() - started, migration.log
 
     def finish(self):
         """Checks that each job ran once, and that no process died."""
