@@ -22,6 +22,7 @@ KNOWN_FAULTS = {
     "duplicate expires with its twin": ALL,
     "gates ignore fair keys": ALL,
     "fair keys hide a queue's oldest job": ALL,
+    "claim skips jobs among fair keys": ALL,
     "batch lost with history off": ALL,
     "batch retry leaves expired members": ALL,
     "retry reopens jobs that it did not lock": ("mysql",),

@@ -135,9 +135,11 @@ class InStep:
             assert real.work(sent, idle, ahead, options or None) == claimed
 
         worker.heartbeat_at = model.now
+        were_ready = {job for job in model.kept() if job.state == "ready"}
+        freed = {gate for each in sent if each["outcome"] == "finished" for gate in model.jobs[each["id"]].gates}
         self.record(worker, sent)
         jobs = [model.jobs[claim.id] for claim in claimed]
-        claims.claim(model, claims.Call(worker, idle, ahead, options or {}), jobs)
+        claims.claim(model, claims.Call(worker, idle, ahead, options or {}, were_ready, freed), jobs)
         assert [(claim.args, claim.attempt) for claim in claimed] == [(job.args, job.attempts) for job in jobs]
         for job in jobs:
             if job.parents:

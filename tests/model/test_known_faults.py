@@ -206,6 +206,16 @@ def test_a_new_fair_key_does_not_put_its_queue_behind_another(db, known_fault):
     assert run(db)[0] != younger
 
 
+def test_a_claim_that_meets_a_full_limit_passes_over_no_job_among_fair_keys(db, known_fault):
+    db.declare("limited", limit_to=1, limit_key="k")
+    db.enqueue_many(3, "limited")
+    urgent = [db.enqueue(priority=1), db.enqueue(priority=1, fair_key="tenant")]
+    later = db.enqueue(priority=2)
+    assert len(db.worker().claim(1)) == 1
+    known_fault("claim skips jobs among fair keys")
+    assert sorted(db.worker().claim(3)) == [*urgent, later]
+
+
 def test_a_batchs_record_is_kept_with_history_off(db, known_fault):
     db.store.publish({"settings": {"preserve_finished_jobs": False}})
     batch = db.batch()

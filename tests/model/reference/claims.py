@@ -18,6 +18,8 @@ class Call:
     idle: int
     ahead: int
     options: dict  # These are what work_on takes.
+    were_ready: set  # These jobs were ready before the call.
+    freed_gates: set  # Its successes held places at these.
 
 
 def claim(model, call, claimed):
@@ -117,10 +119,14 @@ def _claim_ready(model, call, claimed):
     assert claimed == sorted(claimed, key=lambda job: (level(job), level(job) not in fair_levels and job.id))
 
     lagging = {job for job in ready if _may_lag(model, call, job)}
-    # Waiters pass a gate by priority and age, so the fair key whose turn it is may have to wait.
-    unfair = {
-        job for job in ready if job.gates and level(job) in fair_levels and "gates ignore fair keys" in model.guards
-    }
+    if "claim skips jobs among fair keys" in model.guards and any(job.gates for job in ready):
+        lagging |= {job for job in ready if level(job) in fair_levels}
+    # Others may go before these, but no thread may idle while they could start.
+    passable = set(lagging)
+    if "gates ignore fair keys" in model.guards:
+        passable |= {job for job in ready if job.gates and level(job) in fair_levels}
+    if any(call.freed_gates.intersection(job.gates) for job in claimed):
+        passable |= set(ready) - call.were_ready  # A place may go to a waiter before the call makes others ready.
     must_start = {job for job in ready if _must_start(call, job)}
     # Jobs that are sent to wait at a gate move the cursor too.
     blurred = {_line(call, job) for job in ready if job.gates and level(job) in fair_levels}
@@ -130,7 +136,7 @@ def _claim_ready(model, call, claimed):
     left, had_choice = list(claimed), False
     while True:
         waiting = [job for job in ready if not job.holder and not _full_gates(model, job)]
-        owed = [job for job in waiting if job in left or job not in lagging | unfair]
+        owed = [job for job in waiting if job in left or job not in passable]
         choices = _next_in_turn(model, call, [job for job in owed if level(job) == level(owed[0])])
         job = next((job for job in left if job in choices), None)
         if job is None:
@@ -152,7 +158,7 @@ def _claim_ready(model, call, claimed):
     if len(claimed) < call.idle:
         assert set(waiting) <= lagging, f"a thread idles while {waiting} could start"
     elif len(claimed) < call.idle + call.ahead and choices:
-        in_doubt = [job for job in ready if job in lagging | unfair and not job.holder]
+        in_doubt = [job for job in ready if job in passable and not job.holder]
         assert must_start.intersection(choices + in_doubt), f"{choices} could have been read ahead"
 
 
