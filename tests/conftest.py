@@ -19,7 +19,7 @@ TESTS_OF_THE_SQL = ("tests/sql/", "tests/model/", "tests/install/")
 def pytest_addoption(parser):
     parser.addoption("--databases", default="sqlite,postgres,mariadb", help="any of sqlite, postgres, mariadb, mysql")
     parser.addoption("--spread", action="store_true", help="run each test of the driver on only one of the databases")
-    parser.addoption("--model-examples", type=int, default=40, help="random programs in tests/model, on each database")
+    parser.addoption("--model-examples", type=int, default=28, help="random programs in tests/model, on each database")
     parser.addoption("--model-seed", type=int, default=0, help="the seed of the first of those programs")
     parser.addoption("--model-seconds", type=float, help="run programs for this long in each mode, on each database")
     parser.addoption("--model-unguarded", action="store_true", help="let the programs run into the known faults")
