@@ -19,4 +19,16 @@ SELECT SUM(finished), SUM(retried), SUM(failed) INTO @sqlq_finished, @sqlq_retri
 INSERT IGNORE INTO sqlq_samples (taken_at, finished, retried, failed) VALUES (-1, @sqlq_finished, @sqlq_retried, @sqlq_failed);
 
 -- statement: retired
+DROP PROCEDURE IF EXISTS sqlq_apply_settlements;
+DROP PROCEDURE IF EXISTS sqlq_count_jobs;
+DROP PROCEDURE IF EXISTS sqlq_decide_settlements;
+DROP PROCEDURE IF EXISTS sqlq_enqueue_ticks;
+DROP PROCEDURE IF EXISTS sqlq_lock_candidates;
+DROP PROCEDURE IF EXISTS sqlq_read_matching;
+DROP PROCEDURE IF EXISTS sqlq_release_jobs;
+DROP PROCEDURE IF EXISTS sqlq_release_limits;
+DROP PROCEDURE IF EXISTS sqlq_release_lone_jobs;
+DROP PROCEDURE IF EXISTS sqlq_release_rates;
+DROP PROCEDURE IF EXISTS sqlq_scan_jobs;
+DROP PROCEDURE IF EXISTS sqlq_settle_long_jobs;
 DROP PROCEDURE IF EXISTS sqlq_tick;

@@ -19,4 +19,15 @@ SELECT -1, sum(finished), sum(retried), sum(failed) FROM (
 ON CONFLICT DO NOTHING;
 
 -- statement: retired
+DROP FUNCTION IF EXISTS sqlq_apply_settlements;
+DROP FUNCTION IF EXISTS sqlq_in_given_order;
+DROP FUNCTION IF EXISTS sqlq_lock_candidates;
+DROP FUNCTION IF EXISTS sqlq_parent_state;
+DROP FUNCTION IF EXISTS sqlq_release_jobs;
+DROP FUNCTION IF EXISTS sqlq_release_limits;
+DROP FUNCTION IF EXISTS sqlq_release_lone_jobs;
+DROP FUNCTION IF EXISTS sqlq_release_rates;
+DROP FUNCTION IF EXISTS sqlq_scan_jobs;
+DROP FUNCTION IF EXISTS sqlq_settle_long_jobs;
+DROP FUNCTION IF EXISTS sqlq_summarize;
 DROP FUNCTION IF EXISTS sqlq_tick;

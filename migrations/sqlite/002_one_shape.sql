@@ -17,6 +17,24 @@ SELECT -1, sum(finished), sum(retried), sum(failed) FROM (
 ) counted;
 
 -- statement: retired
+DROP VIEW IF EXISTS sqlq_apply_settlements;
+DROP VIEW IF EXISTS sqlq_begin_terms;
+DROP VIEW IF EXISTS sqlq_debounce_job;
+DROP VIEW IF EXISTS sqlq_decide_settlements;
+DROP VIEW IF EXISTS sqlq_end_batch;
+DROP VIEW IF EXISTS sqlq_give_turn;
+DROP VIEW IF EXISTS sqlq_insert_unless_added;
+DROP VIEW IF EXISTS sqlq_leave_lines;
+DROP VIEW IF EXISTS sqlq_merge_jobs;
+DROP VIEW IF EXISTS sqlq_refusals;
+DROP VIEW IF EXISTS sqlq_rejoin_line;
+DROP VIEW IF EXISTS sqlq_release_limits;
+DROP VIEW IF EXISTS sqlq_release_rates;
+DROP VIEW IF EXISTS sqlq_review_batch;
+DROP VIEW IF EXISTS sqlq_review_dependent;
+DROP VIEW IF EXISTS sqlq_settle_long_jobs;
+DROP VIEW IF EXISTS sqlq_take_step;
+DROP VIEW IF EXISTS sqlq_tell_dependents;
 DROP VIEW IF EXISTS sqlq_tick;
 -- A view takes its triggers with it, and the ledger lists those too.
 DELETE FROM sqlq_ledger WHERE part GLOB 'sqlq_*' AND part NOT IN (SELECT name FROM sqlite_schema);
