@@ -80,11 +80,21 @@ def test_what_0_2_0_stored_opens_whole_and_its_driver_goes_on(blank_db, site, la
 @pytest.mark.only("postgres", "mysql")
 def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_release, monkeypatch):
     """So a migration may give up, or be killed, at any point. On SQLite it is all one transaction."""
+    totals = []
+
+    def finish_a_job_and_leave():
+        worker = blank_db.worker(queues=["counted"])
+        blank_db.enqueue(queue="counted")
+        worker.record(*worker.claim())
+        totals.append(blank_db.store.list_samples(0)[-1].finished)
+        blank_db.store.deregister(worker.id)
+        totals.append(blank_db.store.list_samples(0)[-1].finished)
 
     def apply_plans(make_plan, apply, *rest):
         def apply_and_try(change):
             apply(change)
             run_a_job_of_each_sort(blank_db)
+            finish_a_job_and_leave()
 
         applying.apply_plans(make_plan, apply_and_try, *rest)
 
@@ -92,6 +102,7 @@ def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_r
     monkeypatch.setattr("pysqlq.db.install.migrate.apply_plans", apply_plans)
     assert blank_db.migrate() >= 3
     check_schema(blank_db.link)
+    assert totals == sorted(totals) and totals[0] < totals[-1]
 
 
 @pytest.mark.only("postgres")

@@ -165,7 +165,8 @@ def in_order_of_use(routines: Iterable[Routine]) -> list[Routine]:
                 add(used)
             ordered.append(routine)
 
-    for name in list(waiting):
+    # A view must stop reading a column before the procedures stop writing it.
+    for name in sorted(waiting, key=lambda name: waiting[name].object.sort != "view"):
         add(name)
     return ordered
 
