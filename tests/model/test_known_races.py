@@ -128,7 +128,7 @@ def test_a_job_that_commits_while_it_is_being_cancelled_absorbs_nothing_afterwar
     assert db.state(db.enqueue(unique_key="k")) == "ready"
 
 
-@pytest.mark.only("mysql")
+@pytest.mark.only("mariadb")  # These locks do not bring the race about on Oracle's MySQL.
 def test_a_waiter_can_be_cancelled_while_a_worker_promotes_it(db, known_fault):
     db.declare(limit_to=1, limit_key="k")
     holder, cancelled, other = (db.enqueue(queue=queue) for queue in "aab")
