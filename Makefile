@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo quick test lint bench chaos compiled
+.PHONY: demo quick test model lint bench chaos compiled
 
 # Tests start thousands of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,7 +13,7 @@ demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py
 
 # The SQL on all three databases, except under load, and the driver's main parts with each test on one of them.
-QUICK = tests/sql tests/install/test_fresh.py tests/install/test_sources.py tests/library tests/web tests/test_docs.py \
+QUICK = tests/sql tests/model tests/install/test_fresh.py tests/install/test_sources.py tests/library tests/web tests/test_docs.py \
 	tests/processes/test_running.py tests/processes/test_commands.py \
 	$(addprefix --ignore tests/sql/,test_concurrency.py test_ties_in_races.py test_cost.py)
 quick: compiled
@@ -21,6 +21,10 @@ quick: compiled
 
 test: compiled examples/node/node_modules
 	$(PYTEST) $(or $(ARGS),-m 'not slow')
+
+# Random programs against the reference model, for a minute on each database in each mode unless ARGS says otherwise.
+model: compiled
+	$(BIN)/pytest -q -n 2 --timeout 0 tests/model/test_programs.py $(or $(ARGS),--model-seconds 60)
 
 compiled: $(VENV)/ready
 	$(BIN)/python -m compileall -q pysqlq

@@ -1,6 +1,7 @@
 import gc
 import os
 import zlib
+from collections import Counter, defaultdict
 from contextlib import ExitStack, closing
 
 import pytest
@@ -28,7 +29,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(*dialects): the situation exists on these dialects alone")
-    config.addinivalue_line("markers", "slow: CI runs it, but `make test` leaves it out unless it is given ARGS")
+    config.addinivalue_line("markers", "any_database: the database plays no part, so each case runs on only one")
+    config.addinivalue_line(
+        "markers",
+        "slow: `make test` leaves it to CI. It is only for a test that waits for real time to pass, as in a timeout or "
+        "an outage, or that needs more than pysqlq and the shared databases, such as a browser or a server to crash",
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -36,9 +42,6 @@ def pytest_generate_tests(metafunc):
         only = metafunc.definition.get_closest_marker("only")
         kinds = metafunc.config.getoption("databases").split(",")
         wanted = [kind for kind in kinds if not only or {kind, kind.replace("mariadb", "mysql")} & set(only.args)]
-        name = metafunc.definition.nodeid
-        if wanted and metafunc.config.getoption("spread") and not name.startswith(TESTS_OF_THE_SQL):
-            wanted = [wanted[zlib.crc32(name.encode()) % len(wanted)]]
         metafunc.parametrize("kind", wanted)
 
 
@@ -123,6 +126,25 @@ def site_on(tmp_path):
         yield lambda url: cleanup.enter_context(closing(Site(tmp_path, url)))
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A test that applies to none of the chosen databases is left out, so that every skip means something."""
     items[:] = [item for item in items if "NOTSET" not in item.name]
+    spread = config.getoption("spread")
+    surplus = all_but_one_database(
+        item
+        for item in items
+        if item.get_closest_marker("any_database") or (spread and not item.nodeid.startswith(TESTS_OF_THE_SQL))
+    )
+    items[:] = [item for item in items if item not in surplus]
+
+
+def all_but_one_database(items):
+    """A test's cases take the databases in turn, and its name decides where they begin."""
+    cases, seen = defaultdict(list), Counter()
+    for item in items:
+        if kind := hasattr(item, "callspec") and item.callspec.params.get("kind"):
+            test = item.nodeid.partition("[")[0]
+            seen[test, kind] += 1
+            cases[test, seen[test, kind]].append(item)
+    chosen = {same[(zlib.crc32(test.encode()) + number) % len(same)] for (test, number), same in cases.items()}
+    return {item for same in cases.values() for item in same} - chosen

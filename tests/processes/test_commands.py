@@ -71,18 +71,18 @@ def test_enqueue_takes_the_options_as_flags(site, db):
 def test_pause_resume_and_status(site, db):
     job_id = db.enqueue("nothing", queue="mail\x1b[2J")
     site.run("queues", "pause", "mail\x1b[2J")
-    site.drain()
+    site.work_off()
     (queue,) = json.loads(site.run("status", "--json").stdout)["queues"]
     assert (queue["paused"], queue["counts"]["ready"], queue["oldest_wait"] > 0) == (True, 1, True)
     assert r"mail\x1b[2J (paused)" in site.run("status").stdout
     site.run("queues", "resume", "mail\x1b[2J")
-    site.drain()
+    site.work_off()
     assert db.state(job_id) == "finished"
 
 
 def test_jobs_are_listed_and_changed_by_id_and_in_bulk(site, db):
     failed, waiting = db.enqueue("misbehave", ["exit"]), db.enqueue_many(3, "later", wait=999)
-    site.drain()
+    site.work_off()
     assert "SystemExit: 3" in site.run("jobs", "show", failed).stdout
     assert [job["id"] for job in json.loads(site.run("jobs", "list", "--task", "later", "--json").stdout)] == waiting
     assert f"--after {failed}" in site.run("jobs", "list", "--limit", 1).stderr

@@ -27,6 +27,7 @@ def test_a_job_that_heeds_a_stop_costs_no_process(site, db, client, task):
 
 
 @pytest.mark.parametrize(("task", "args"), UNYIELDING)
+@pytest.mark.any_database
 def test_a_job_that_ignores_its_timeout_is_killed_and_its_hooks_are_told(site, db, task, args):
     site.configure(shutdown_timeout=0.1)
     site.extend_app(HOOKS)

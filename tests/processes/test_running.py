@@ -121,6 +121,7 @@ def test_finished_jobs_are_cleared_automatically(site, db):
     wait_until(lambda: db.counts() == {"failed": 1})
 
 
+@pytest.mark.any_database
 def test_hundreds_of_async_jobs_share_one_loop_and_no_more_than_allowed(site, db):
     db.enqueue_many(260, "hold_async")
     supervisor = site.supervise("--exit-on-complete")
@@ -170,12 +171,14 @@ if child:
 
 
 @pytest.mark.parametrize("how", ["unformattable", "unasked stop"])
+@pytest.mark.any_database
 def test_an_odd_exception_is_an_ordinary_failure(site, db, how):
     job_id = db.enqueue("misbehave", [how])
     site.drain()
     assert (db.state(job_id), len(site.events("try"))) == ("failed", 1)
 
 
+@pytest.mark.any_database
 def test_a_job_can_terminate_a_process_that_it_forked(site, db):
     job_id = db.enqueue("terminate_a_fork")
     assert site.drain().log.count("working on") == 1

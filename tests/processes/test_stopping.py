@@ -112,6 +112,7 @@ def test_long_jobs_run_once_even_holding_the_gil_or_through_a_stop(site, db):
         "if 'worker' in sys.argv: note('slow'); time.sleep(3600)",
     ],
 )
+@pytest.mark.any_database
 def test_term_during_start_up_exits_promptly_and_claims_nothing(site, db, slow_part):
     site.configure(shutdown_timeout=600)
     site.extend_app(slow_part)

@@ -69,7 +69,7 @@ def test_the_commands_take_and_explain_the_terms(site, db):
     merged = db.enqueue_many(2, "add", debounce_key="d", wait=600)
     db.store.pause("paused")
     wait_until(lambda: db.store.follow_up() or db.state(expired) == "cancelled")
-    site.drain()
+    site.work_off()
 
     assert f'1 job waits: the order "k" is held by job {head} (add), which failed' in site.run("status").stdout
     shown = json.loads(site.run("jobs", "show", head, "--json").stdout)

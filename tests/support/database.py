@@ -127,7 +127,7 @@ class Database:
         self.store.publish({"settings": {}})
 
     def query(self, statement, **parameters):
-        self._may_be_altered |= not re.match(r"\s*(SELECT|INSERT|UPDATE|DELETE) ", statement)
+        self._may_be_altered |= not re.match(r"\s*(SELECT|INSERT|UPDATE|DELETE|CREATE TABLE) ", statement)
         return [tuple(row) for row in self._link.run(statement, parameters)]
 
     def set_clock(self, epoch=START):

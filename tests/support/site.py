@@ -120,6 +120,10 @@ class Site:
         assert supervisor.wait() == 0, supervisor.log
         return supervisor
 
+    def work_off(self):
+        """A cheaper drain, for a test that only needs its jobs to have run."""
+        return self.drain("--single-process")
+
     def events(self, name=None):
         path = self.folder / "events"
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
