@@ -30,6 +30,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(*dialects): the situation exists on these dialects alone")
     config.addinivalue_line("markers", "any_database: the database plays no part, so each case runs on only one")
+    config.addinivalue_line("markers", "no_dispatcher: no job has to become due, so the site is spared that process")
     config.addinivalue_line(
         "markers",
         "slow: `make test` leaves it to CI. It is only for a test that waits for real time to pass, as in a timeout or "
@@ -99,16 +100,21 @@ def client(db):
 
 
 @pytest.fixture
-def site(db, tmp_path):
-    made = Site(tmp_path, db.url)
+def has_dispatcher(request):
+    return not request.node.get_closest_marker("no_dispatcher")
+
+
+@pytest.fixture
+def site(db, tmp_path, has_dispatcher):
+    made = Site(tmp_path, db.url, has_dispatcher=has_dispatcher)
     yield made
     made.close()
 
 
 @pytest.fixture
-def local_site(tmp_path):
+def local_site(tmp_path, has_dispatcher):
     """On SQLite alone, for behaviour in which the database plays no part."""
-    made = Site(tmp_path, f"sqlite:///{tmp_path}/jobs.db")
+    made = Site(tmp_path, f"sqlite:///{tmp_path}/jobs.db", has_dispatcher=has_dispatcher)
     yield made
     made.close()
 

@@ -25,6 +25,7 @@ def forbid(db, state, condition="1 = 1"):
     return f"ALTER TABLE {table} DROP CONSTRAINT banned"
 
 
+@pytest.mark.no_dispatcher
 def test_one_outcome_that_cannot_be_recorded_holds_up_no_other(db, site):
     lift = forbid(db, "finished", f"{'NEW.' * (db.dialect == 'sqlite')}priority = 1")
     ids = [*db.enqueue_many(50, "mark"), db.enqueue("mark", priority=1), *db.enqueue_many(50, "mark", priority=2)]
@@ -52,6 +53,7 @@ def test_the_probe_fails_while_a_worker_can_make_no_progress(db, site, state):
 
 
 @pytest.mark.only("postgres", "mysql")
+@pytest.mark.no_dispatcher
 def test_a_job_that_someone_keeps_locked_holds_up_no_other(db, site):
     site.configure(database_timeout=1)
     locked, other = db.enqueue_many(2, "hold")
@@ -67,6 +69,7 @@ def test_a_job_that_someone_keeps_locked_holds_up_no_other(db, site):
     assert len(site.events("start")) == 2
 
 
+@pytest.mark.no_dispatcher
 def test_a_stopping_worker_tries_once_more_to_record_what_it_set_aside(db, site):
     site.extend_app(
         "import pysqlq.runtime.worker.work_calls as calls\ncalls._SHORTEST_PAUSE = calls._LONGEST_PAUSE = 3600"

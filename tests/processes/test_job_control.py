@@ -14,6 +14,7 @@ UNYIELDING = [("spin", []), ("hold_the_gil", [3600]), ("block_the_loop", [])]
 
 
 @pytest.mark.parametrize("task", ["hold_politely", "hold_async"])
+@pytest.mark.no_dispatcher
 def test_a_job_that_heeds_a_stop_costs_no_process(site, db, client, task):
     site.extend_app(HOOKS)
     slow, cancelled = db.enqueue(task, max_run_time=0.1, max_attempts=1), db.enqueue(task)
@@ -28,6 +29,7 @@ def test_a_job_that_heeds_a_stop_costs_no_process(site, db, client, task):
 
 @pytest.mark.parametrize(("task", "args"), UNYIELDING)
 @pytest.mark.any_database
+@pytest.mark.no_dispatcher
 def test_a_job_that_ignores_its_timeout_is_killed_and_its_hooks_are_told(site, db, task, args):
     site.configure(shutdown_timeout=0.1)
     site.extend_app(HOOKS)
@@ -42,6 +44,7 @@ def test_a_job_that_ignores_its_timeout_is_killed_and_its_hooks_are_told(site, d
 
 
 @pytest.mark.parametrize(("task", "args"), UNYIELDING[:2])
+@pytest.mark.no_dispatcher
 def test_a_job_that_ignores_a_cancel_is_killed(site, db, task, args):
     site.configure(shutdown_timeout=0.1)
     job_id = db.enqueue(task, args)

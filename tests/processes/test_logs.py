@@ -83,6 +83,7 @@ def own_log(site):
         ("", "from_ini"),
     ],
 )
+@pytest.mark.no_dispatcher
 def test_a_failure_is_logged_once_however_logging_is_configured(local_site, code, in_job):
     local_site.write("logging.ini", INI)
     local_site.extend_app(APP + code)
@@ -187,6 +188,7 @@ app.log.info("done")
     assert own_log(local_site).splitlines() == ["1 chatty plain hello", "1 mine own task", "0 - done"]
 
 
+@pytest.mark.no_dispatcher
 def test_a_logger_with_a_console_of_its_own_is_not_printed_twice(local_site):
     local_site.extend_app(f"{APP}\nlog.addHandler(logging.StreamHandler())")
     local_site.run("enqueue", "chatty", '["once"]')

@@ -39,6 +39,7 @@ def stall():
     [("brief", {}, 300), ("nap", {"order_key": "k"}, 2.5), ("nap", {}, 2.5)],
     ids=["its slot has lapsed", "its turn may have passed on", "another worker may have it"],
 )
+@pytest.mark.no_dispatcher
 def test_a_worker_that_has_stalled_starts_no_claim_that_is_too_old(site, db, task, options, threshold):
     site.extend_app(STALLING)
     site.configure(
@@ -63,6 +64,7 @@ def test_a_rate_holds_when_the_loop_stalls_while_arguments_are_loaded(site, db):
 
 
 @pytest.mark.parametrize("task", ["hold", "hold_async"])
+@pytest.mark.no_dispatcher
 def test_jobs_behind_a_full_lane_go_back_while_the_other_lane_is_idle(site, db, task):
     site.configure(workers=[{"threads": 2, "async_jobs": 2, "read_ahead": 20, "polling_interval": 3600}])
     db.enqueue_many(10, task)
@@ -98,6 +100,7 @@ async def limited():
 
 
 @pytest.mark.only("sqlite")
+@pytest.mark.no_dispatcher
 def test_a_limited_job_starts_on_a_busy_loop_beside_busy_threads(site, db):
     site.extend_app(ON_THE_LOOP)
     db.enqueue("in_chunks")
@@ -119,6 +122,7 @@ def test_a_loop_that_is_blocked_with_no_job_on_it_is_replaced(site, db):
 
 
 @pytest.mark.only("sqlite")
+@pytest.mark.no_dispatcher
 def test_a_job_that_cancels_the_loops_other_tasks_strands_none_that_had_not_begun(site, db):
     site.extend_app(ON_THE_LOOP)
     db.enqueue("cancel_the_rest")

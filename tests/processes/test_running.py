@@ -11,6 +11,7 @@ from pysqlq import PysqlqError
 from tests.support.database import wait_until
 
 
+@pytest.mark.no_dispatcher
 def test_values_arrive_equal_in_type_and_order(site, client):
     args = ["😀 ' \" \\ \0 %s", 10**29 + 1, 1.0, 1e22, {"z": 1, "a": 2}, "é" * 450_000, (b"\xff", Decimal("1.10"))]
     kwargs = {"z": datetime(2027, 1, 1, tzinfo=UTC), "a": None}
@@ -36,6 +37,7 @@ def test_a_bad_job_from_sql_harms_only_itself(site, db):
 
 
 @pytest.mark.only("sqlite")
+@pytest.mark.no_dispatcher
 def test_bytes_that_are_not_text_harm_only_their_job(site, db):
     db.query("""INSERT INTO sqlq_enqueue VALUES (CAST(x'ff' AS TEXT), '["' || CAST(x'ff' AS TEXT) || '"]', NULL)""")
     good = db.enqueue("nothing")
@@ -43,6 +45,7 @@ def test_bytes_that_are_not_text_harm_only_their_job(site, db):
     assert db.state(good) == "finished"
 
 
+@pytest.mark.no_dispatcher
 def test_any_error_is_stored_and_the_worker_lives(site, client):
     jobs = {
         how: client.enqueue("misbehave", [how]) for how in ("huge", "nul", "surrogate", "exit", "object", "huge result")
@@ -69,6 +72,7 @@ def test_any_error_is_stored_and_the_worker_lives(site, client):
 
 
 @pytest.mark.parametrize("warm_up", [0, 10_000])
+@pytest.mark.no_dispatcher
 def test_long_jobs_spread_over_workers_that_come_later(site, db, warm_up):
     db.enqueue_many(warm_up, "nothing")
     db.enqueue_many(4, "hold")
@@ -80,6 +84,7 @@ def test_long_jobs_spread_over_workers_that_come_later(site, db, warm_up):
     assert {event["attempt"] for event in starts} == {1}
 
 
+@pytest.mark.no_dispatcher
 def test_jobs_are_batched_into_few_commits(site, db):
     db.enqueue_many(20_000, "nothing")
     supervisor = site.supervise()
@@ -107,6 +112,7 @@ def test_a_sleeping_worker_is_woken(site, client):
         supervisor.wait_for_log("finished in", round_number + 1)
 
 
+@pytest.mark.no_dispatcher
 def test_an_idle_worker_only_reads(site, db):
     site.configure(workers=[{"polling_interval": 0.005}], silence_polling=False)
     site.supervise().wait_for_log("nothing to do", 20)
@@ -122,6 +128,7 @@ def test_finished_jobs_are_cleared_automatically(site, db):
 
 
 @pytest.mark.any_database
+@pytest.mark.no_dispatcher
 def test_hundreds_of_async_jobs_share_one_loop_and_no_more_than_allowed(site, db):
     db.enqueue_many(260, "hold_async")
     supervisor = site.supervise("--exit-on-complete")
@@ -134,6 +141,7 @@ def test_hundreds_of_async_jobs_share_one_loop_and_no_more_than_allowed(site, db
 
 
 @pytest.mark.parametrize(("flags", "pids"), [(["--max-jobs", 4], 3), (["--max-memory", 1, "--threads", 1], None)])
+@pytest.mark.no_dispatcher
 def test_a_worn_worker_is_replaced(local_site, flags, pids):
     for _ in range(10 if pids else 3):
         local_site.run("enqueue", "nap")
@@ -172,6 +180,7 @@ if child:
 
 @pytest.mark.parametrize("how", ["unformattable", "unasked stop"])
 @pytest.mark.any_database
+@pytest.mark.no_dispatcher
 def test_an_odd_exception_is_an_ordinary_failure(site, db, how):
     job_id = db.enqueue("misbehave", [how])
     site.drain()
@@ -179,12 +188,14 @@ def test_an_odd_exception_is_an_ordinary_failure(site, db, how):
 
 
 @pytest.mark.any_database
+@pytest.mark.no_dispatcher
 def test_a_job_can_terminate_a_process_that_it_forked(site, db):
     job_id = db.enqueue("terminate_a_fork")
     assert site.drain().log.count("working on") == 1
     assert db.state(job_id) == "finished"
 
 
+@pytest.mark.no_dispatcher
 def test_async_jobs_that_do_not_fit_go_back_to_the_queue(site, db):
     site.configure(workers=[{"threads": 5, "async_jobs": 2}])
     db.enqueue_many(9, "hold_async")

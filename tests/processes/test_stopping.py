@@ -55,6 +55,7 @@ def test_stopped_jobs_return_uncharged_unless_they_may_not_rerun(site, db, numbe
     ]
 
 
+@pytest.mark.no_dispatcher
 def test_a_job_that_holds_the_gil_cannot_delay_a_stop(site, db):
     site.configure(shutdown_timeout=0)
     job_id = db.enqueue("hold_the_gil", [3600])
@@ -90,6 +91,7 @@ def test_a_job_that_kills_its_process_fails_alone(site, db):
     assert "process died 3 times" in db.job(killer).error
 
 
+@pytest.mark.no_dispatcher
 def test_long_jobs_run_once_even_holding_the_gil_or_through_a_stop(site, db):
     site.configure(**QUICK, shutdown_timeout=600, workers=[{"threads": 1}])
     jobs = [db.enqueue("hold_the_gil", [5]), db.enqueue("nap", [5]), db.enqueue("nap", [5])]

@@ -20,6 +20,11 @@ class NoRetries(Store):
         return self.link.call(operation, parameters)
 
 
+def pause_after(polled_at):
+    """On a busy or an emulated server polls come less often, as work does. They would otherwise crowd the work out."""
+    return min(max(10 * (time.monotonic() - polled_at), 0.02), 1)
+
+
 class Rush:
     def __init__(self, db, transactions):
         self.db = db
@@ -54,16 +59,19 @@ class Rush:
             with self.lock:
                 self.running.subtract(key for _, key in held)
                 self.runs.update(each["id"] for each in outcomes if each["outcome"] == "finished")
+            polled_at = time.monotonic()
             due = outcomes or worker.store.peek(worker.id) == 0
             held = [(claim.id, json.loads(claim.args)[0]) for claim in worker.work(outcomes, 3, 3)] if due else []
             with self.lock:
                 self.running.update(key for _, key in held)
                 assert all(self.running[key] <= limit for key, limit in LIMITS.items())
-            time.sleep(0.002 if due else 0.02)
+            self.over.wait(0.002 if due else pause_after(polled_at))
 
     def dispatch(self, store):
-        while not self.over.wait(0.02):
+        while not self.over.is_set():
+            polled_at = time.monotonic()
             store.dispatch(20)
+            self.over.wait(pause_after(polled_at))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Starts programs, each in a session of its own.
 
-Imports are most of what `python -m pysqlq` costs, so in tests it is forked from a process that has done them. It is
-still a real process, and the children of a supervisor are fresh interpreters as ever.
+Imports are most of what `python -m pysqlq` and `python manage.py` cost, so in tests they are forked from a process that
+has done many of them. Each is still a real process, and a supervisor's children are fresh interpreters.
 """
 
 import functools
@@ -20,6 +20,7 @@ from pathlib import Path
 from pysqlq.db.waiting import readable
 
 PYSQLQ = [sys.executable, "-m", "pysqlq"]
+MANAGE = [sys.executable, "manage.py"]
 TIMEOUT = 120
 # Python or the C library reads these as a process starts, so a fork can't have values of its own.
 READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ")
@@ -32,7 +33,8 @@ def start(command, folder, environment, stdin, stdout, stderr):
     """The streams are open files."""
     starts_alike = _read_at_start(environment) == _read_at_start(_FIRST_ENVIRONMENT)
     in_a_test = "PYTEST_CURRENT_TEST" in os.environ  # A benchmark must pay what a user pays.
-    if in_a_test and command[:3] == PYSQLQ and starts_alike and not (folder / "pysqlq").exists():
+    is_common = command[:3] == PYSQLQ or command[:2] == MANAGE
+    if in_a_test and is_common and starts_alike and not (folder / "pysqlq").exists():
         return Forked(command, folder, environment, [stdin, stdout, stderr])
     return subprocess.Popen(
         command, cwd=folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
@@ -62,7 +64,7 @@ class Forked:
         self.args = command
         self.returncode = None
         self._answers, theirs = os.pipe()
-        request = json.dumps([command[3:], folder, environment], default=str).encode()
+        request = json.dumps([command[1:], folder, environment], default=str).encode()
         with _one_request_at_a_time:
             socket.send_fds(_fork_server()[1], [request], [*(stream.fileno() for stream in streams), theirs])
             os.close(theirs)

@@ -1,7 +1,7 @@
 """A program that does the imports that commands share, once, and then forks a process for each command it is sent.
 
-Its standard input is a socket. A request has the command's arguments, folder and environment, its three streams, and a
-pipe for two answers: the process's id, and then its exit status.
+Its standard input is a socket. A request has Python's arguments, a folder, an environment, three streams, and a pipe
+for two answers: the process's id, and then its exit status.
 """
 
 import gc
@@ -58,9 +58,14 @@ if __name__ == "__main__":
         importlib.import_module(name)
     assert "pysqlq.runtime.app" not in sys.modules, "it notes the current folder, so each command must import it"
     gc.freeze()
-    sys.argv[1:], folder, environment = serve()
+    arguments, folder, environment = serve()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     sys.path.insert(0, os.getcwd())
-    runpy.run_module("pysqlq", run_name="__main__", alter_sys=True)
+    if arguments[0] == "-m":
+        sys.argv[:] = arguments[1:]
+        runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv[:] = arguments
+        runpy.run_path(os.path.abspath(arguments[0]), run_name="__main__")

@@ -73,8 +73,9 @@ class Supervisor:
 
 
 class Site:
-    def __init__(self, folder, url):
+    def __init__(self, folder, url, *, has_dispatcher=True):
         self.folder = folder
+        self._has_dispatcher = has_dispatcher
         self.supervisors = []
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("PYSQLQ_")}
         self.environment["PYSQLQ_DATABASE_URL"] = url
@@ -92,8 +93,8 @@ class Site:
         self.write("app.py", f"{APP.read_text()}\n{code}\n")
 
     def configure(self, file="pysqlq.toml", **settings):
-        dispatcher = {"polling_interval": 0.05, "concurrency_maintenance": False}
-        settings = {"app": "app:client", "dispatchers": [dispatcher], "workers": [{}]} | settings
+        dispatchers = [{"polling_interval": 0.05, "concurrency_maintenance": False}] * self._has_dispatcher
+        settings = {"app": "app:client", "dispatchers": dispatchers, "workers": [{}]} | settings
         self.write(file, "".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
 
     def run(self, *arguments, status=0, stdin="", **environment):

@@ -2,11 +2,19 @@ import html
 import json
 import re
 
+import flask
+import jinja2
 import pytest
 
 from pysqlq.web import create_app
 
 HOSTILE = '<img src=x onerror="document.title=1337">&"\'/'
+
+
+@pytest.fixture(autouse=True)
+def compile_templates_once(monkeypatch, tmp_path_factory):
+    (folder := tmp_path_factory.getbasetemp() / "templates").mkdir(exist_ok=True)
+    monkeypatch.setattr(flask.Flask, "jinja_options", {"bytecode_cache": jinja2.FileSystemBytecodeCache(str(folder))})
 
 
 @pytest.fixture
