@@ -6,21 +6,20 @@ BIN = $(VENV)/bin
 
 # Tests start thousands of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
-# Many tests wait for other processes, so there are more runners than cores.
-PYTEST = $(BIN)/pytest -q -n 4
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py
 
 # The SQL on all three databases, except under load, and the driver's main parts with each test on one of them.
-QUICK = tests/sql tests/model tests/install/test_fresh.py tests/install/test_sources.py tests/library tests/web tests/test_docs.py \
-	tests/processes/test_running.py tests/processes/test_commands.py \
-	$(addprefix --ignore tests/sql/,test_concurrency.py test_ties_in_races.py test_cost.py)
+QUICK = tests/sql $(addprefix --ignore tests/sql/,test_concurrency.py test_ties_in_races.py test_cost.py) tests/model \
+	$(addprefix tests/install/,test_fresh.py test_sources.py test_retired.py) \
+	tests/library tests/web tests/test_docs.py tests/processes/test_running.py tests/processes/test_batch_commands.py
 quick: compiled
-	$(PYTEST) -m 'not slow' --spread --model-examples 8 $(QUICK) $(ARGS)
+	$(BIN)/pytest -q -n 3 -m 'not slow' --spread --model-examples 4 --backlog 3000 $(QUICK) $(ARGS)
 
+# Many tests wait for other processes, so there are more runners than cores.
 test: compiled examples/node/node_modules
-	$(PYTEST) $(or $(ARGS),-m 'not slow')
+	$(BIN)/pytest -q -n 5 $(or $(ARGS),-m 'not slow')
 
 # Random programs against the reference model, for a minute on each database in each mode unless ARGS says otherwise.
 model: compiled

@@ -33,8 +33,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "no_dispatcher: no job has to become due, so the site is spared that process")
     config.addinivalue_line(
         "markers",
-        "slow: `make test` leaves it to CI. It is only for a test that waits for real time to pass, as in a timeout or "
-        "an outage, or that needs more than pysqlq and the shared databases, such as a browser or a server to crash",
+        "slow: `make test` leaves it to CI. It is only for a test that waits for real timeouts or ticks, that "
+        "crashes or floods real workers, or that needs more than this release and the shared databases",
     )
 
 

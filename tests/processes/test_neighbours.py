@@ -12,8 +12,6 @@ import pytest
 from tests.support.database import wait_until
 from tests.support.site import is_alive
 
-pytestmark = pytest.mark.slow
-
 TASKS = """
 import contextvars, gc, weakref
 
@@ -110,6 +108,7 @@ def enqueue_many(db, count, task, args):
     return db.store.enqueue_all(json.dumps([{"task": task, "args": [json.dumps(args)] * count}]))
 
 
+@pytest.mark.slow
 def test_suspects_run_together_in_spares_while_the_worker_goes_on(site, db):
     db.enqueue_many(20, "hold_async")
     db.enqueue("crash_when_told", [2])
@@ -125,6 +124,7 @@ def test_suspects_run_together_in_spares_while_the_worker_goes_on(site, db):
     wait_until(lambda: len(supervisor.children("worker")) == 1)
 
 
+@pytest.mark.slow
 def test_a_crasher_with_a_rate_fails_beside_a_busy_queue(site, db):
     enqueue_many(db, 2000, "nap", [0.1])
     crasher = db.enqueue("rated_crash", priority=-1)
@@ -133,6 +133,7 @@ def test_a_crasher_with_a_rate_fails_beside_a_busy_queue(site, db):
     assert "failed" not in {job.state for job in db.store.list_jobs(3000, task="nap")}
 
 
+@pytest.mark.slow
 def test_a_workers_crash_reruns_no_success(site, db):
     site.release("crash")
     enqueue_many(db, 2000, "mail", [0])
@@ -158,6 +159,7 @@ Store.register = register
 """
 
 
+@pytest.mark.slow
 def test_no_worker_starts_before_its_supervisor_has_registered(site, db):
     """If it crashed, another supervisor on the host would take it for an orphan, and rerun its unrecorded successes."""
     site.extend_app(SLOW_TO_REGISTER)
@@ -166,6 +168,7 @@ def test_no_worker_starts_before_its_supervisor_has_registered(site, db):
     assert ([event["children"] for event in site.events("registering")], db.state(job_id)) == ([0], "finished")
 
 
+@pytest.mark.slow
 def test_a_worker_holds_at_most_a_thousand_jobs_that_a_lost_host_would_rerun(site, db):
     db.enqueue_many(10_000, "nothing")
     site.supervise()
@@ -174,6 +177,7 @@ def test_a_worker_holds_at_most_a_thousand_jobs_that_a_lost_host_would_rerun(sit
     assert 0 < max(held) <= 1000
 
 
+@pytest.mark.slow
 def test_large_results_do_not_pile_up_and_none_reruns_after_a_stop(site, db):
     db.enqueue_many(3000, "nothing")
     enqueue_many(db, 600, "mail", [1_000_000])
@@ -185,6 +189,7 @@ def test_large_results_do_not_pile_up_and_none_reruns_after_a_stop(site, db):
 
 
 @pytest.mark.parametrize("hog", ["hog_the_loop", "hog_the_gil"])
+@pytest.mark.slow
 def test_a_job_that_stalls_its_process_for_good_is_the_only_one_to_fail(site, db, hog):
     site.configure(shutdown_timeout=0.1)
     enqueue_many(db, 1 if hog == "hog_the_gil" else 10, "call", [0.3])
@@ -196,6 +201,7 @@ def test_a_job_that_stalls_its_process_for_good_is_the_only_one_to_fail(site, db
 
 
 @pytest.mark.parametrize("hog", ["hog_the_loop", "hog_the_gil"])
+@pytest.mark.slow
 def test_jobs_get_back_the_time_that_a_stall_took(local_site, hog):
     client = local_site.client()
     jobs = [client.enqueue("call", [0.3]) for _ in range(5)]
@@ -224,6 +230,7 @@ def test_a_jobs_programs_die_with_its_worker(local_site, victim):
 
 
 @pytest.mark.parametrize(("filler", "other"), [("hold_async", "hold"), ("hold", "hold_async")])
+@pytest.mark.slow
 def test_a_full_lane_does_not_stop_the_other(site, db, filler, other):
     site.configure(workers=[{"threads": 2, "async_jobs": 2}])
     db.enqueue_many(2000, filler)
@@ -237,6 +244,7 @@ def test_a_full_lane_does_not_stop_the_other(site, db, filler, other):
     assert db.counts() == {"claimed": 2, "ready": 1998, "finished": 2}
 
 
+@pytest.mark.slow
 def test_an_async_job_does_not_wait_behind_a_backlog_that_keeps_the_threads_busy(site, db):
     enqueue_many(db, 10_000, "nap", [0.004])
     site.supervise("--threads", 1)

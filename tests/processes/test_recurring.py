@@ -5,8 +5,6 @@ import pytest
 
 from tests.support.database import wait_until
 
-pytestmark = pytest.mark.slow
-
 
 def every_second(label=None, **more):
     return {"task": "mark", "args": [label or "tick"], "schedule": "every second", **more}
@@ -20,6 +18,7 @@ def listed(site, *flags):
     return {entry["name"]: entry for entry in json.loads(site.run("recurring", "list", "--json", *flags).stdout)}
 
 
+@pytest.mark.slow
 def test_three_schedulers_enqueue_each_tick_once(site):
     site.configure(preserve_finished_jobs=False, recurring={"tick": every_second()})
     supervisors = [site.supervise() for _ in range(3)]
@@ -32,6 +31,7 @@ def test_three_schedulers_enqueue_each_tick_once(site):
 
 
 @pytest.mark.parametrize("catch_up", [True, False])
+@pytest.mark.slow
 def test_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
     site.configure(recurring={"yearly": {"task": "mark", "schedule": "every year", "catch_up": catch_up}})
     site.drain()
@@ -45,6 +45,7 @@ def test_after_downtime_only_the_latest_tick_runs(site, db, catch_up):
     assert [job.run_at.year for job in db.store.list_jobs(9)] == [time.gmtime().tm_year] * catch_up
 
 
+@pytest.mark.slow
 def test_a_rolling_deploy_edits_renames_and_removes(site):
     site.configure("old.toml", recurring={"edited": every_second("before"), "removed": every_second("removed")})
     site.configure(recurring={"edited": every_second("after"), "renamed": every_second("renamed")})
@@ -63,6 +64,7 @@ def test_a_rolling_deploy_edits_renames_and_removes(site):
     assert found["edited"]["last_run_at"] < found["edited"]["next_run_at"]
 
 
+@pytest.mark.slow
 def test_schedules_are_added_changed_and_removed_at_run_time(site, db, client):
     supervisor = site.supervise().ready()
     assert not supervisor.children("scheduler")
