@@ -7,7 +7,7 @@ closing.py    ends it either way: nothing may wait for ever, and no row may be l
 faults.py     lists the known faults, which the programs guard against.
 
 To add an operation, give it a method and a weight in `programs.Generator`, a rule in reference/, and a method of the
-same name in each runner.
+same name in each runner. `racing.actor_of` says whose it is.
 """
 
 import pytest

@@ -54,7 +54,7 @@ def _remove_causes(db, guards, waiting):
 
 
 def _job_in_a_circle(db, waiting, turns):
-    """One that waits for itself by way of a batch or of several order keys. No other circle is known to occur."""
+    """One that waits for itself by way of a job outside its own order. No other circle is known to occur."""
     blocked = {row.id: row for row in waiting if row.state == "blocked"}
     holders = {turn.key: turn.job_id for turn in turns}
     needs = {}

@@ -47,6 +47,9 @@ TOPICS = [
     ("limits", "two gates", "queues", "ranges"),
     ("batches", "parents", "order", "expiry"),
     ("rules", "schedules", "limits"),
+    ("limits", "fairness", "queues"),
+    ("batches", "parents", "order"),
+    ("unique", "debounce", "expiry", "limits"),
 ]
 FEATURES = sorted({feature for topic in TOPICS for feature in topic})
 
@@ -71,6 +74,10 @@ class Generator:
         share = self.chance.choice([0, 0.3, 0.6, 1])
         self.features = {*TOPICS[seed % len(TOPICS)], *(each for each in FEATURES if self.chance.random() < share)}
         self.numbers = iter(range(1, 10**9))
+        self.has_batch = False
+        # Some programs build up a backlog, some fail most of their jobs, and some crowd them into one order.
+        self.diligence, self.failures = self.one_of(13, 26), self.one_of(4, 4, 14)
+        self.order_keys = self.one_of("m", "mn")
 
     def uses(self, feature, odds=1):
         return feature in self.features and self.chance.random() < odds
@@ -88,7 +95,7 @@ class Generator:
     def operation(self):
         weights = {
             self.enqueue: 14,
-            self.work: 26,
+            self.work: self.diligence,
             self.change: 10,
             self.change_matching: 1.5,
             self.wait: 6,
@@ -123,7 +130,8 @@ class Generator:
     def group(self):
         """Each of its jobs has a number of its own as its argument."""
         options = {"batch": self.job(BATCH)} if self.uses("batches", 0.55) else {}
-        if self.uses("batches", 0.2):
+        if self.uses("batches", 0.2 if self.has_batch else 0.8):
+            self.has_batch = True
             return {"task": BATCH, "numbers": [next(self.numbers)], **options}
         task = self.one_of("plain", "limited", "rated") if self.uses("limits", 0.7) else "plain"
         options["queue"] = self.one_of(*QUEUES) if self.uses("queues") else "a"
@@ -135,10 +143,10 @@ class Generator:
         if self.uses("limits" if task == "plain" else "two gates", 0.5):
             options["concurrency_key"], options["concurrency_limit"] = self.one_of(*LIMITS.items())
         if self.uses("order", 0.5):
-            options |= {"order_key": self.one_of("m", "n"), "order_on_failure": self.one_of("hold", "continue")}
+            options |= {"order_key": self.one_of(*self.order_keys), "order_on_failure": self.one_of("hold", "continue")}
         if self.uses("fairness", 0.6):
             options["fair_key"] = self.one_of("p", "q", "r")
-        if self.uses("expiry", 0.3):
+        if self.uses("expiry", 0.4):
             options["expires_in"] = self.one_of(2, 20)
         if self.chance.random() < 0.15:
             options["wait"] = 5
@@ -151,7 +159,7 @@ class Generator:
         return {"task": task, "numbers": [next(self.numbers) for _ in range(copies)], **options}
 
     def outcome(self):
-        usual = ["finished"] * 8 + ["failed"] * 4 + ["errored", "released"] * 2
+        usual = ["finished"] * 8 + ["failed"] * self.failures + ["errored", "released"] * 2
         rare = ["snoozed", "discarded", "will retry", "gave up", "timed out", "interrupted"]
         troubles = ["stalled", "stalled", "unknown", "unknown", "unfit", "released"] * self.uses("crashes")
         outcome = self.one_of(*usual, *rare, *troubles, *["waiting"] * 20 * self.uses("steps"))

@@ -8,6 +8,7 @@ To run a program that a failure has printed, paste it into a test, as the argume
 import itertools
 import time
 import traceback
+from pathlib import Path
 
 import pytest
 
@@ -46,9 +47,8 @@ def describe(seed, program):
 
 def place_of(error):
     """The innermost line of this package that it passed through."""
-    return [
-        (each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__) if "model" in each.filename
-    ][-1]
+    frames = traceback.extract_tb(error.__traceback__)
+    return [(each.filename, each.lineno) for each in frames if Path(__file__).parent in Path(each.filename).parents][-1]
 
 
 def test_the_database_agrees_with_the_model(db, clock, guards, pytestconfig, part):

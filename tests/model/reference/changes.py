@@ -89,8 +89,7 @@ def clear_finished(model):
 
 def delete_by_hand(model, job):
     """Returns the damage that this leaves, other than to ties."""
-    holds_slot = job.holder and any(gate != "rated" for gate in job.gates)
-    slots = sum(gate != "rated" for gate in job.gates) if holds_slot else 0
+    slots = sum(gate != "rated" for gate in job.gates) if job.holder else 0
     # On SQLite a unique key is an entry in an index, and goes with its job.
     keys = int(job.unique_key is not None and model.free_key_rows is not None)
     endings.delete(model, job)
