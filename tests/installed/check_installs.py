@@ -25,8 +25,8 @@ def run(*command, folder, status=0, **variables):
 
 
 def install(folder, *requirements):
-    run(sys.executable, "-m", "venv", "venv", folder=folder)
-    run("venv/bin/pip", "install", *requirements, folder=folder)
+    run(sys.executable, "-m", "venv", "--without-pip", "venv", folder=folder)
+    run(sys.executable, "-m", "pip", "--python", "venv/bin/python", "install", *requirements, folder=folder)
     return folder / "venv/bin/pysqlq"
 
 
