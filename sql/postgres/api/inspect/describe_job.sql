@@ -12,6 +12,8 @@ SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT j.*, s.run_time, s.process_id, s.is_stopping, s.is_orphaned
+    -- The columns are named, since those of sqlq_get_job may grow.
+    SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args, j.meta, j.result, j.error, j.created_at, j.run_at,
+           j.started_at, j.finished_at, j.held_by, j.waits_on, j.errors, s.run_time, s.process_id, s.is_stopping, s.is_orphaned
     FROM sqlq_get_job($1) j, LATERAL (SELECT * FROM sqlq_summaries(j.id) LIMIT 1) s;
 END $$;
