@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+import time
 from contextlib import contextmanager
 
 from selenium import webdriver
@@ -91,4 +92,9 @@ class Tab:
         return spot
 
     def double_click(self, label):
+        """The pages' clock stands still meanwhile, since a busy machine can take seconds to deliver the second click."""
+        source = f"Date.now = () => {time.time_ns() // 10**6}"
+        on_new_pages = self.browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+        self.browser.execute_script(source)
         self.click(label, count=2)
+        self.browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", on_new_pages)
