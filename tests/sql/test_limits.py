@@ -97,11 +97,11 @@ def test_withdrawing_the_promoted_job_promotes_the_next(db, operation):
 
 def test_parallelism_follows_each_publish(db):
     db.declare(limit_to=1, limit_key="g")
-    db.enqueue_many(10_000)
+    jobs = db.enqueue_many(3000 if db.is_emulated else 10_000)
     worker = db.worker()
     for _ in range(10):
         worker.claim(20)
-    assert db.counts() == {"claimed": 1, "blocked": 9999}
+    assert db.counts() == {"claimed": 1, "blocked": len(jobs) - 1}
     db.declare(limit_to=10, limit_key="g")
     assert len(worker.claim(20)) == 9
     db.declare()

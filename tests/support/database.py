@@ -118,6 +118,8 @@ class Database:
         tables = ["job_rows", "slots", "processes", "process_queues", "pauses", "queues", "tasks", "schedules"]
         tables += ["declarations", "unknown_tasks", "tallies", "task_stats", "deaths", "forms", *self._tie_tables()]
         tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
+        if self.dialect == "mysql" and self.query("SELECT 1 FROM sqlq_job_rows LIMIT 1 OFFSET 2000"):
+            self._link.run_script("TRUNCATE sqlq_job_rows")  # Deleting so many rows, and purging them, takes far longer.
         self._link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
