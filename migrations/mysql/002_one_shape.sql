@@ -1,6 +1,13 @@
--- From version 2 of the schema to version 3: the dialects' routines share one shape, and outcomes are counted only in the
--- tallies. Every table and column stays, since the driver of version 2 looks for them as it starts.
--- Locks: one row of the ledger, and the new row.
+-- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
+-- tallies, and a verdict says whether its job was skipped. Every table and column stays, since the driver of version 2 looks
+-- for them as it starts.
+-- Locks: sqlq_verdicts for a moment, one row of the ledger, and the new row.
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_verdicts' AND column_name = 'was_skipped'),
+    'DO 0', 'ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped BOOLEAN NOT NULL DEFAULT FALSE');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';

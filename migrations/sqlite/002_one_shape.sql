@@ -1,6 +1,9 @@
--- From version 2 of the schema to version 3: the dialects' routines share one shape, and outcomes are counted only in the
--- tallies. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
+-- tallies, and a verdict says whether its job was skipped. Every table and column stays, since the driver of version 2 looks
+-- for them as it starts.
 -- Locks: the write lock.
+ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped INTEGER NOT NULL DEFAULT 0;
+
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
 

@@ -96,7 +96,7 @@ def _echo_line(label: str, value: object) -> None:
 
 def _echo_facts(job: Job, facts: dict[str, Any]) -> None:
     if job.skipped:
-        facts = facts | {"state": "finished (skipped, since no job that it came after failed)"}
+        facts = facts | {"state": "finished (skipped, since no job that it came after failed, or none of them ran)"}
     elif job.is_orphaned or job.is_stopping:
         facts = facts | {"state": f"claimed ({'its process is dead' if job.is_orphaned else 'asked to stop'})"}
     if job.run_time is not None:

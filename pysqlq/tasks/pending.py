@@ -133,6 +133,7 @@ class InlineId(PlainInt):
 
     def __init__(self, _number: int = 0, /) -> None:
         self.state = "blocked"
+        self.was_skipped = False
         self.result: Any = None
         self.error: BaseException | None = None
         self.on_end: list[Callable[[], None]] = []

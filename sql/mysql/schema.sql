@@ -109,7 +109,8 @@ CREATE TABLE IF NOT EXISTS sqlq_verdicts (
     last_dependent BIGINT NOT NULL,       -- A later job has named a parent that was no longer kept.
     state          VARCHAR(10) NOT NULL,  -- 'discarded' if it had not ended
     result         MEDIUMTEXT,
-    error          TEXT
+    error          TEXT,
+    was_skipped    BOOLEAN NOT NULL DEFAULT FALSE
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 CREATE TABLE IF NOT EXISTS sqlq_members (

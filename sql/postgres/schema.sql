@@ -140,7 +140,8 @@ CREATE TABLE sqlq_verdicts (
     last_dependent bigint NOT NULL,            -- A later job has named a parent that was no longer kept.
     state          text COLLATE "C" NOT NULL,  -- 'discarded' if it had not ended
     result         text,
-    error          text
+    error          text,
+    was_skipped    boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE sqlq_members (

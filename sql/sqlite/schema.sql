@@ -98,7 +98,8 @@ CREATE TABLE sqlq_verdicts (
     last_dependent INTEGER NOT NULL,  -- A later job has named a parent that was no longer kept.
     state          TEXT NOT NULL,     -- 'discarded' if it had not ended
     result         TEXT,
-    error          TEXT
+    error          TEXT,
+    was_skipped    INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE sqlq_members (

@@ -210,7 +210,9 @@ class TestInline:
     def test_dependents_follow_their_parents(self, app):
         first, second = app.note.delay("a"), app.note.delay("b")
         assert app.merge.using(after=[second, first.id]).delay().wait() == ["b", "a"]
-        assert app.note.using(after=first, when="failed").delay("alert").wait() is None
+        alert = app.note.using(after=first, when="failed").delay("alert")
+        assert (alert.wait(), app.note.using(after=alert).delay("after the alert").wait()) == (None, None)
+        assert app.merge.using(after=[alert, first]).delay().wait() == [None, "a"]
         assert app.note.delay(first.id).wait() == 0
         assert app.ran == ["a", "b", 0]
         with pytest.raises(EnqueueError, match="both to stored jobs and to jobs that ran inline"):

@@ -18,7 +18,6 @@ KNOWN_FAULTS = {
     "freed slot wakes one lane": ALL,
     "revived dependent goes last": ALL,
     "debounced retry runs stale arguments": ALL,
-    "skipped parent counts as a success": ALL,
     "duplicate expires with its twin": ALL,
     "gates ignore fair keys": ALL,
     "fair keys hide a queue's oldest job": ALL,

@@ -165,14 +165,6 @@ def test_jobs_of_one_debounce_key_never_overlap(db, known_fault):
     assert worker.claim() == []
 
 
-def test_a_job_that_wants_success_is_skipped_if_all_its_parents_were(db, known_fault):
-    charge = db.enqueue()
-    refund = db.enqueue(after=charge, when="failed")
-    mail, receipt = db.enqueue(after=refund), db.enqueue(after=[refund, charge])
-    known_fault("skipped parent counts as a success")
-    assert (run(db), db.state(mail)) == ([charge, receipt], "finished")
-
-
 def test_a_duplicate_outlives_its_twins_expiry(db, clock, known_fault):
     db.enqueue(unique_key="k", expires_in=6)
     clock.advance(4)

@@ -182,3 +182,16 @@ def test_a_job_may_have_ten_thousand_parents_with_the_longest_ids(db):
     job_id = db.enqueue(after=[10**18 - number for number in range(1, 10_001)])
     db.follow_up()
     assert db.job(job_id).error.startswith(f"Missing parent: job {10**18 - 1} ")
+
+
+@pytest.mark.parametrize("preserve", [True, False])
+def test_a_job_that_wants_success_is_skipped_only_if_all_its_parents_were(db, preserve):
+    db.store.publish({"settings": {"preserve_finished_jobs": preserve}})
+    charge, empty_batch = db.enqueue(), db.batch()
+    refund = db.enqueue(after=charge, when="failed")
+    mail = db.enqueue(after=refund)
+    db.enqueue(after=[mail, refund])
+    others = [db.enqueue(after=[refund, parent]) for parent in (charge, empty_batch)]
+    others.append(db.enqueue(after=mail, when="ended"))
+    assert sorted(db.worker().drain()) == [charge, *others]
+    assert db.counts().keys() <= {"finished"}

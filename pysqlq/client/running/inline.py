@@ -70,10 +70,12 @@ class InlineRunner:
                 unended[0].on_end.append(review)
                 return
             all_succeeded = all(parent.state == "finished" for parent in parents)
+            all_were_skipped = bool(parents) and all(parent.was_skipped for parent in parents)
             if when == "succeeded" and not all_succeeded:
                 job.error = JobFailed("a parent did not succeed")
                 _end(job, "cancelled")
-            elif when == "failed" and all_succeeded:
+            elif (when == "failed" and all_succeeded) or (when == "succeeded" and all_were_skipped):
+                job.was_skipped = True
                 _end(job, "finished")
             else:
                 self._run(job, pending, parents)

@@ -55,11 +55,11 @@ def _move_on(model, job):
 
 def _decide(model, job):
     cause = next((parent for parent in job.parents if parent.ending != "finished"), None)
-    follows_skips = job.when == "succeeded" and "skipped parent counts as a success" not in model.guards
+    follows_skips = job.when == "succeeded" and all(parent.is_skipped for parent in job.parents)
     if cause and job.when == "succeeded":
         endings.end(model, job, "cancelled")
         job.cause = cause
-    elif (not cause and job.when == "failed") or (follows_skips and all(parent.is_skipped for parent in job.parents)):
+    elif (not cause and job.when == "failed") or follows_skips:
         job.is_skipped = True
         endings.end(model, job, "finished")
     else:

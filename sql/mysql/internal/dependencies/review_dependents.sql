@@ -3,7 +3,7 @@
 --   'fail'    One of its parents was not a kept job.
 --   'wait'    One has not ended, and the dependent now watches that one.
 --   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
---   'skip'    It wanted a failure, and all succeeded.
+--   'skip'    It wanted a failure and none failed, or it wanted success and all were skipped.
 --   'run'     It goes on to whatever else it waits for: its turn, its time or a worker.
 -- The parent that it watches is marked under its lock, so that whoever changes that next leaves a note.
 -- MySQL: if that parent is locked, or has just changed, the dependent is left as it was. For urgent notes it also leaves one
@@ -14,18 +14,19 @@ CREATE PROCEDURE sqlq_review_dependents(p_job_ids LONGTEXT CHARSET utf8mb4, p_is
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_decisions, v_to_mark, v_skip, v_fail, v_cancel LONGTEXT CHARSET utf8mb4;
-    DECLARE v_any_other BOOLEAN;
+    DECLARE v_any_other, v_any_handler BOOLEAN;
     DECLARE v_count INT;
 
-    SELECT COUNT(*), MAX(decision <> 'run'), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(
+    SELECT COUNT(*), MAX(decision <> 'run'), MAX(state <> 'finished'), CONCAT('[', GROUP_CONCAT(JSON_ARRAY(
                id, decision, COALESCE(parent_id, 0), COALESCE(state, ''), IF(decision IN ('wait', 'cancel') AND is_kept, parent_id, 0))), ']')
-    INTO p_changed, v_any_other, v_decisions FROM (
+    INTO p_changed, v_any_other, v_any_handler, v_decisions FROM (
         SELECT deciding.id, p.parent_id, p.state, p.task IS NOT NULL AS is_kept, CASE
                    WHEN p.parent_id IS NULL THEN 'skip'  -- Only a job that wants a failure waits with no parents.
                    WHEN p.state IS NULL THEN 'fail'
                    WHEN p.state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN 'wait'
                    WHEN p.state <> 'finished' AND p.run_when = 'succeeded' THEN 'cancel'
                    WHEN p.state = 'finished' AND p.run_when = 'failed' THEN 'skip'
+                   WHEN p.precedence = 65539 AND p.run_when = 'succeeded' THEN 'skip'
                    ELSE 'run' END AS decision
         FROM (SELECT given.id, MIN(e.precedence * 16384 + e.position) % 16384 AS position
               FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
@@ -62,9 +63,9 @@ SQL SECURITY INVOKER BEGIN
         j.error = CASE d.decision
             WHEN 'fail' THEN CONCAT('Missing parent: job ', d.parent_id, ' was never committed, or is no longer kept')
             WHEN 'cancel' THEN CONCAT('Parent did not succeed: job ', d.parent_id, IF(d.state = 'failed', ' ', ' was '), d.state) END;
-    IF v_any_other THEN  -- sqlq_yield_turns must see whether the parent is behind the job in its order.
+    IF v_any_other OR v_any_handler THEN  -- sqlq_yield_turns must see where the parent stands in the job's order.
         INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', j.order_key FROM JSON_TABLE(v_decisions, '$[*]' COLUMNS (id BIGINT PATH '$[0]')) d
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = d.id WHERE j.order_key IS NOT NULL AND j.wait_kind = 'after';
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = d.id WHERE j.order_key IS NOT NULL AND j.wait_kind IN ('after', 'order');
     END IF;
     IF v_skip IS NOT NULL THEN
         CALL sqlq_set_ending('finished', v_skip, NULL, NULL, v_count);

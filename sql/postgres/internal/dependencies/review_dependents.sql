@@ -2,7 +2,7 @@
 --   'fail'    One of its parents was not a kept job.
 --   'wait'    One has not ended, and the dependent now watches that one.
 --   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
---   'skip'    It wanted a failure, and all succeeded.
+--   'skip'    It wanted a failure and none failed, or it wanted success and all were skipped.
 --   'run'     It goes on to whatever else it waits for: its turn, its time or a worker.
 -- The parent that it watches is marked under its lock, so that whoever changes that next leaves a note.
 -- PostgreSQL: if that parent is locked, or has just changed, the dependent is left as it was. For urgent notes it also
@@ -21,13 +21,15 @@ BEGIN
                    WHEN parent.state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN 'wait'
                    WHEN parent.state <> 'finished' AND parent.run_when = 'succeeded' THEN 'cancel'
                    WHEN parent.state = 'finished' AND parent.run_when = 'failed' THEN 'skip'
+                   WHEN parent.was_skipped AND parent.run_when = 'succeeded' THEN 'skip'
                    ELSE 'run' END AS decision
         FROM (SELECT DISTINCT unnest(p_job_ids) AS id) job LEFT JOIN LATERAL (
             -- This is the parent that decides. Those that have not ended are taken in a scattered order, so that a job
             -- with thousands is reviewed about ten times, in whatever order they end.
-            SELECT p.id AS parent_id, e.run_when, p.state, p.may_change FROM sqlq_edges e, sqlq_parents(e.parent_id, e.job_id) p
+            SELECT p.id AS parent_id, e.run_when, p.state, p.may_change, p.was_skipped
+            FROM sqlq_edges e, sqlq_parents(e.parent_id, e.job_id) p
             WHERE e.job_id = job.id
-            ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.state = 'finished' THEN 65537
+            ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.was_skipped THEN 65538 WHEN p.state = 'finished' THEN 65537
                           WHEN p.state IN ('failed', 'cancelled', 'discarded') THEN 65536
                           ELSE e.position * 40503 % 65536 END, e.position
             LIMIT 1) parent ON true
@@ -45,6 +47,7 @@ BEGIN
            array_agg(id) FILTER (WHERE decision = 'run') AS run, array_agg(id) FILTER (WHERE decision = 'skip') AS skip,
            array_agg(id) FILTER (WHERE decision = 'fail') AS fail, array_agg(id) FILTER (WHERE decision = 'cancel') AS cancel,
            array_agg(id) FILTER (WHERE decision IN ('wait', 'cancel', 'fail')) AS held_back,
+           array_agg(id) FILTER (WHERE decision = 'run' AND state <> 'finished') AS handlers,
            jsonb_object_agg(id, jsonb_build_object(
                'wait_kind', CASE WHEN decision = 'wait' THEN 'after' WHEN waits_on IS NOT NULL THEN 'retry' END, 'waits_on', waits_on,
                'error', CASE decision WHEN 'fail' THEN 'Missing parent: job ' || parent_id || ' was never committed, or is no longer kept'
@@ -57,12 +60,13 @@ BEGIN
         UPDATE sqlq_job_rows SET is_watched = true WHERE id = ANY (v_decided.to_mark);
     END IF;
     IF v_decided.held_back IS NOT NULL THEN
-        WITH held_back AS (
-            UPDATE sqlq_job_rows j SET (wait_kind, waits_on, error) = (
-                SELECT * FROM jsonb_to_record(v_decided.reasons -> j.id::text) reason (wait_kind text, waits_on text, error text))
-            WHERE id = ANY (v_decided.held_back) RETURNING order_key)
-        -- sqlq_yield_turns must see whether the parent is behind the job in its order.
-        INSERT INTO sqlq_notes (kind, line) SELECT DISTINCT 'turn', order_key FROM held_back WHERE order_key IS NOT NULL;
+        UPDATE sqlq_job_rows j SET (wait_kind, waits_on, error) = (
+            SELECT * FROM jsonb_to_record(v_decided.reasons -> j.id::text) reason (wait_kind text, waits_on text, error text))
+        WHERE id = ANY (v_decided.held_back);
+    END IF;
+    IF v_decided.held_back || v_decided.handlers IS NOT NULL THEN  -- sqlq_yield_turns must see where the parent stands in the job's order.
+        INSERT INTO sqlq_notes (kind, line)
+        SELECT DISTINCT 'turn', order_key FROM sqlq_job_rows WHERE id = ANY (v_decided.held_back || v_decided.handlers) AND order_key IS NOT NULL;
     END IF;
     IF v_decided.run IS NOT NULL THEN
         PERFORM sqlq_unblock_jobs(v_decided.run, 'after');

@@ -13,22 +13,23 @@ DECLARE
     v_long bigint[];
 BEGIN
     WITH from_history AS (
-        DELETE FROM sqlq_finished_rows WHERE id = ANY (p_job_ids) RETURNING id, task, batch_id, result, error
+        DELETE FROM sqlq_finished_rows WHERE id = ANY (p_job_ids)
+        RETURNING id, task, batch_id, result, error, attempts = 0 AND task <> 'pysqlq.batch' AS was_skipped
     ), from_queue AS (
         DELETE FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND process_id IS NULL RETURNING id, task, batch_id, state, has_terms
     ), gone AS (
         SELECT *, 'finished' AS state FROM from_history
         UNION ALL
-        SELECT id, task, batch_id, NULL, NULL, CASE WHEN state IN ('failed', 'cancelled') THEN state ELSE 'discarded' END FROM from_queue
+        SELECT id, task, batch_id, NULL, NULL, false, CASE WHEN state IN ('failed', 'cancelled') THEN state ELSE 'discarded' END FROM from_queue
     ), aliases AS (
         DELETE FROM sqlq_aliases WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= (SELECT max(job_id) FROM sqlq_aliases)))
         RETURNING id, job_id
     ), verdicts AS (
-        INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
-        SELECT id, v_last_dependent, state, result, error FROM (
-            SELECT id, state, result, error FROM gone
+        INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error, was_skipped)
+        SELECT id, v_last_dependent, state, result, error, was_skipped FROM (
+            SELECT id, state, result, error, was_skipped FROM gone
             UNION ALL
-            SELECT unnest(array_agg(alias_id)), max(state), max(result), max(error) FROM (  -- It groups, as a join would be quadratic.
+            SELECT unnest(array_agg(alias_id)), max(state), max(result), max(error), false FROM (  -- It groups, as a join would be quadratic.
                 SELECT id AS job_id, NULL::bigint AS alias_id, state, result, error FROM gone WHERE EXISTS (SELECT FROM aliases)
                 UNION ALL SELECT job_id, id, NULL, NULL, NULL FROM aliases) both_sides GROUP BY job_id) named
         WHERE CASE WHEN id IS NULL OR (v_may_be_stale OR (id < v_last_dependent AND EXISTS (

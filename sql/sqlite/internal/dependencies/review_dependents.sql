@@ -2,7 +2,7 @@
 --   'fail'    One of its parents was not a kept job.
 --   'wait'    One has not ended, and the dependent now watches that one.
 --   'cancel'  It wanted success, and one did not succeed. It watches that one, in case it is retried.
---   'skip'    It wanted a failure, and all succeeded.
+--   'skip'    It wanted a failure and none failed, or it wanted success and all were skipped.
 --   'run'     It goes on to whatever else it waits for: its turn, its time or a worker.
 -- The parent that it watches is marked under its lock, so that whoever changes that next leaves a note.
 -- SQLite: it is given one dependent, and spends from sqlq_scratch.allowance.
@@ -19,6 +19,7 @@ BEGIN
                WHEN state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN 'wait'
                WHEN state <> 'finished' AND run_when = 'succeeded' THEN 'cancel'
                WHEN state = 'finished' AND run_when = 'failed' THEN 'skip'
+               WHEN precedence = 65539 AND run_when = 'succeeded' THEN 'skip'
                ELSE 'run' END
     FROM sqlq_parents WHERE job_id = NEW.job_id;  -- The other columns come from the row that min chose.
 END;
@@ -34,6 +35,7 @@ BEGIN
         due_at = iif(place > 0 OR run_at <= NEW.now, NULL, run_at), run_at = max(run_at, NEW.now), awaited_parents = NULL,
         wait_kind = iif(place > 0, 'order', NULL), waits_on = iif(place > 0, 'order:' || order_key, NULL)
     WHERE id = NEW.job_id;
+    INSERT INTO sqlq_pass_turns SELECT order_key, NEW.now FROM sqlq_job_rows WHERE id = NEW.job_id AND NEW.parent_state <> 'finished' AND +place > 0;
 END;
 
 CREATE TRIGGER sqlq_apply_decision_other INSTEAD OF INSERT ON sqlq_apply_decision

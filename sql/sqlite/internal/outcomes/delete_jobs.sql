@@ -9,9 +9,9 @@ WHEN NEW.job_ids <> '[]'
 BEGIN
     INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
     INSERT INTO sqlq_forget_steps VALUES (NEW.job_ids);
-    INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error)
+    INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error, was_skipped)
     SELECT id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),
-           result, iif(state = 'finished', error, NULL)
+           result, iif(state = 'finished', error, NULL), state = 'finished' AND attempts = 0 AND task <> 'pysqlq.batch'
     FROM sqlq_job_rows WHERE EXISTS (SELECT 1 FROM sqlq_edges)
       AND id IN (SELECT value FROM json_each(NEW.job_ids) WHERE EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = value));
     INSERT INTO sqlq_delete_edges
