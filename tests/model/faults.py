@@ -1,9 +1,8 @@
 """The faults that are known and not yet fixed.
 
-Each has a test in `test_known_faults.py` or `test_known_races.py`, which is expected to fail on the dialects given
-here. On those, the random programs guard against it. To find a guard, search for the fault's name. Deleting an entry
-makes its test an ordinary one, and has the programs check for the right outcome. `--model-unguarded` does the latter
-for all.
+Each has a test in `test_known_faults.py`, which is expected to fail on the dialects given here. On those, the random
+programs guard against it. To find a guard, search for the fault's name. Deleting an entry makes its test an ordinary
+one, and has the programs check for the right outcome. `--model-unguarded` does the latter for all.
 """
 
 ALL = ("sqlite", "postgres", "mysql")
@@ -13,7 +12,6 @@ KNOWN_FAULTS = {
     "circle of waits": ALL,
     "held order holds its handler": ALL,
     "cancelled batch leaves its order held": SERVERS,
-    "signal leaves a batch blocked": SERVERS,
     "changed rate keeps its window": ALL,
     "freed slot wakes one lane": ALL,
     "revived dependent goes last": ALL,
@@ -24,10 +22,6 @@ KNOWN_FAULTS = {
     "claim skips jobs among fair keys": ALL,
     "batch lost with history off": ALL,
     "batch retry leaves expired members": ALL,
-    "retry reopens jobs that it did not lock": ("mysql",),
-    "cancel leaves a unique key taken": ("postgres",),
-    "cancel of a waiter fails a call": ("mysql",),
-    "change waits for an uncommitted job": ("mysql",),
 }
 
 

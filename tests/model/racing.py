@@ -10,10 +10,10 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pysqlq.errors import DatabaseError, Deadlock, Refused
+from pysqlq.errors import Deadlock, Refused
 from pysqlq.store import Store
 from pysqlq.values.records import Tick
 from tests.model import calls, closing
@@ -21,7 +21,6 @@ from tests.model.closing import Row, list_rows
 from tests.model.history import Enqueue, History, Message, Process, Run, Save, Transaction
 from tests.model.programs import OPENING, SCHEDULES, pick
 from tests.model.promises import Promises
-from tests.model.reference.state import BATCH
 from tests.support.database import SqlWorker
 
 ACTORS = ("producer 0", "producer 1", "worker 0", "worker 1", "operator", "dispatcher")
@@ -63,7 +62,6 @@ class Racing:
         )  # At the server's isolation.
         self.own = threading.local()
         self.progress = threading.Condition()
-        self.busy = {actor: threading.Lock() for actor in ("worker 0", "worker 1", "dispatcher")}
 
     @property
     def store(self):
@@ -107,8 +105,7 @@ class Racing:
                 self.begun.add(index)
                 self.progress.notify_all()
             try:
-                with self.busy.get(actor, ExitStack()):
-                    getattr(self, name)(**arguments)
+                getattr(self, name)(**arguments)
             except BaseException as error:
                 self.has_failed = True
                 error.add_note(f"The {actor} was at operation {index}: {name} {arguments}")
@@ -168,8 +165,7 @@ class Racing:
         self.history.enqueues.append(Enqueue(job_id, task, args, options, transaction, time.monotonic()))
 
     def signal(self, job, name, payload, producer=0, commits=True, lingers=0):
-        row = pick(list_rows(self.store), job)
-        if row and not (row.task == BATCH and "signal leaves a batch blocked" in self.guards):
+        if row := pick(list_rows(self.store), job):
             with self.transaction(commits, lingers) as transaction:
                 self.store.signal(row.id, name, payload)
                 self.history.signals.append(Message(row.id, transaction, name, payload))
@@ -212,11 +208,6 @@ class Racing:
         self.working.add(call)
         try:
             return worker.real.work(*arguments)
-        except DatabaseError as error:
-            if "cancel of a waiter fails a call" not in self.guards or "JSON text" not in str(error):
-                raise
-            worker.real.seq -= 1
-            return worker.real.work(*arguments)
         finally:
             with self.progress:
                 self.working.remove(call)
@@ -250,33 +241,16 @@ class Racing:
     # An operator's operations.
 
     def change(self, action, jobs):
-        rows = list_rows(self.store)
-        is_guarded = "change waits for an uncommitted job" in self.guards or (
-            action == "cancel" and "cancel leaves a unique key taken" in self.guards
-        )
-        if not is_guarded:
-            rows += self.open_rows
+        rows = list_rows(self.store) + self.open_rows
         ids = [row.id for each in jobs if (row := pick(rows, each))]
-        with self.changing(action, ids):
-            assert getattr(self.store, action)(ids) <= len(self.history.enqueues)
+        self.history.named[action].update(ids)
+        assert getattr(self.store, action)(ids) <= len(self.history.enqueues)
 
     def change_matching(self, action, selection):
         ids, _ = self.store.count_matching(action, selection, 1, 2**62)
         if ids:
-            with self.changing(action, ids):
-                assert self.store.change_matching(action, selection | {"ids": ids}, min(ids), max(ids))[1] is None
-
-    @contextmanager
-    def changing(self, action, ids):
-        self.history.named[action].update(ids)
-        with ExitStack() as others_wait:
-            if action in ("retry", "restart") and "retry reopens jobs that it did not lock" in self.guards:
-                # Only the operator reopens a failed job, unless it is a batch or is in one.
-                rows = [row for row in list_rows(self.store) if row.task != BATCH and not row.batch_id]
-                failed = {row.id for row in rows if row.state == "failed"}
-                for lock in () if failed.issuperset(ids) else self.busy.values():
-                    others_wait.enter_context(lock)
-            yield
+            self.history.named[action].update(ids)
+            assert self.store.change_matching(action, selection | {"ids": ids}, min(ids), max(ids))[1] is None
 
     def pause_or_resume(self, queue):
         (self.store.resume if queue in self.paused else self.store.pause)(queue)

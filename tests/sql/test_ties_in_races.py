@@ -145,6 +145,18 @@ def test_a_cancel_under_an_old_snapshot_reaches_a_newer_dependent(db):
     assert db.worker().drain() == [dependent]
 
 
+@pytest.mark.only("mysql")
+@pytest.mark.parametrize("action", ["cancel", "discard"])
+def test_a_change_under_an_old_snapshot_frees_a_newer_jobs_unique_key(db, action):
+    operator = Producer(db, "REPEATABLE READ")
+    operator.store.get_job(1)
+    owner = db.enqueue(unique_key="k")
+    assert getattr(operator.store, action)([owner]) == 1
+    operator.connection.commit()
+    assert db.store.list_damage() == {}
+    assert db.state(db.enqueue(unique_key="k")) == "ready"
+
+
 @on_servers
 def test_a_discard_under_an_old_snapshot_reaches_a_newer_dependent(db):
     parent = db.enqueue()

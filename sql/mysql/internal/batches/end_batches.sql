@@ -1,7 +1,7 @@
 -- sqlq_end_batches(batch_ids, OUT held_open): ends batches whose counts show no member left to wait for. One that was asked
 -- to cancel ends cancelled. Any other finishes if all its members did, and otherwise fails.
--- MySQL: it leaves one that has a note, since following that note will bring it here again. held_open is a list of the
--- batches that a producer is still adding to.
+-- MySQL: it leaves one that has a note about its members, since following that note will bring it here again. held_open is
+-- a list of the batches that a producer is still adding to.
 -- Locks: the caller holds the batches' jobs. Tries their rows in sqlq_batch_locks.
 DROP PROCEDURE IF EXISTS sqlq_end_batches;
 CREATE PROCEDURE sqlq_end_batches(p_batch_ids LONGTEXT CHARSET utf8mb4, OUT p_held_open LONGTEXT CHARSET utf8mb4)
@@ -25,7 +25,7 @@ SQL SECURITY INVOKER BEGIN
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     STRAIGHT_JOIN sqlq_batch_counts c FORCE INDEX (PRIMARY) ON c.id = given.id
     WHERE (SELECT 1 FROM sqlq_notes n FORCE INDEX (by_subject)
-           WHERE n.subject_id = given.id AND n.kind NOT IN ('parent', 'verdict') LIMIT 1) IS NULL;
+           WHERE n.subject_id = given.id AND n.kind IN ('count', 'cancel', 'retry', 'restore', 'restart', 'reset') LIMIT 1) IS NULL;
 
     UPDATE JSON_TABLE(v_closed, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_batch_locks l FORCE INDEX (PRIMARY) ON l.id = given.id SET l.is_open = FALSE;

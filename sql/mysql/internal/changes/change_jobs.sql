@@ -7,10 +7,11 @@ DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_asked INT DEFAULT 0;
-    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders, v_long, v_ended LONGTEXT CHARSET utf8mb4;
+    DECLARE v_notes, v_to_stop, v_batch_ids, v_to_keep, v_expiring, v_holders, v_long LONGTEXT CHARSET utf8mb4;
 
     CASE
     WHEN p_action IN ('retry', 'restart') THEN
+        -- Only the jobs that this locks go on. Another could fail halfway through, and reopen without its batch being told.
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch' AND NOT (j.state = 'blocked' AND j.cancel_requested),
                                            JSON_ARRAY(j.id, IF(p_action = 'retry', IF(j.state = 'cancelled', 'restore', 'retry'),
                                                                IF(j.state = 'cancelled', 'reset', 'restart'))), NULL)), ']'),
@@ -18,7 +19,7 @@ SQL SECURITY INVOKER BEGIN
                CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NULL, NULL, j.id)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.expires_at IS NOT NULL AND j.state = 'failed' AND j.keeps_turn, j.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(j.is_long, j.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(j.id), ']')
-        INTO v_notes, v_batch_ids, v_expiring, v_holders, v_long, v_ended FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        INTO v_notes, v_batch_ids, v_expiring, v_holders, v_long, p_job_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE j.state IN ('failed', 'cancelled') OR j.wait_kind = 'members' FOR UPDATE /*!80000 OF j */;
         IF v_notes IS NOT NULL THEN
@@ -30,7 +31,7 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         IF p_action = 'restart' THEN
             CALL sqlq_forget_steps(v_long);
-            CALL sqlq_drop_signals(v_ended);  -- A job is marked as long only once its signal's note has been followed.
+            CALL sqlq_drop_signals(p_job_ids);  -- A job is marked as long only once its signal's note has been followed.
         ELSEIF v_long IS NOT NULL THEN
             UPDATE JSON_TABLE(v_long, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = given.id SET l.expires_at = NULL;

@@ -34,7 +34,7 @@ SQL SECURITY INVOKER BEGIN
         IF JSON_LENGTH(v_positions) = JSON_LENGTH(p_job_ids) THEN
             SET p_rotated = v_ids;
         ELSE
-            SELECT CONCAT_WS(',', v_pairs, GROUP_CONCAT('[', position, ',', id, ']')), LEAST(v_end, MIN(IF(id IS NULL, position, v_end)))
+            SELECT NULLIF(CONCAT_WS(',', v_pairs, GROUP_CONCAT('[', position, ',', id, ']')), ''), LEAST(v_end, MIN(IF(id IS NULL, position, v_end)))
             INTO v_pairs, v_end FROM (
                 SELECT MAX(position) AS position, MAX(id) AS id FROM (  -- It groups, as a join would be quadratic.
                     SELECT turn, position, NULL AS id FROM JSON_TABLE(v_positions, '$[*]' COLUMNS (turn FOR ORDINALITY, position INT PATH '$')) given

@@ -5,13 +5,21 @@
 DROP PROCEDURE IF EXISTS sqlq_withdraw;
 CREATE PROCEDURE sqlq_withdraw(p_job_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_locked INT;
+    DECLARE v_owners LONGTEXT CHARSET utf8mb4;
 
     CALL sqlq_delete_unique_keys(p_job_ids, NULL);
-    SELECT COUNT(j.state) INTO v_locked FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+    SELECT CONCAT('[', GROUP_CONCAT(IF(j.unique_key IS NOT NULL AND j.process_id IS NULL, j.id, NULL)), ']') INTO v_owners
+    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */;
-    -- A worker may have handed a job back just before it was locked.
-    CALL sqlq_delete_unique_keys(p_job_ids, NULL);
+    IF v_owners IS NOT NULL THEN  -- A worker may have handed a job back just before it was locked.
+        CALL sqlq_delete_unique_keys(v_owners, NULL);
+        -- That reads the caller's snapshot. This finds the owners which are newer, and only a DELETE can read their keys.
+        SELECT CONCAT('[', GROUP_CONCAT(given.id), ']') INTO v_owners FROM JSON_TABLE(v_owners, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.unique_key IS NULL OR j.process_id IS NOT NULL;
+        DELETE k FROM JSON_TABLE(v_owners, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
+        STRAIGHT_JOIN sqlq_unique_keys k FORCE INDEX (PRIMARY) ON k.task = j.task AND k.unique_key = j.unique_key WHERE k.job_id = j.id;
+    END IF;
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT DISTINCT g.gate, '1970-01-01' FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id

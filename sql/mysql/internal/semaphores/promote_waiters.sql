@@ -45,7 +45,7 @@ SQL SECURITY INVOKER BEGIN
                 SELECT id FROM sqlq_job_rows FORCE INDEX (to_promote)
                 WHERE waits_on = v_gate AND queue = v_queue ORDER BY priority, id LIMIT v_wanted) best;
         END IF;
-        SET v_chosen = CONCAT_WS(',', v_chosen, v_line);
+        SET v_chosen = NULLIF(CONCAT_WS(',', v_chosen, v_line), '');  -- A cancel may have emptied the line by now.
         IF v_count = v_share AND v_free > v_share THEN
             INSERT INTO sqlq_slots (gate, expires_at) VALUES (v_gate, '1970-01-01');
         END IF;
@@ -53,7 +53,7 @@ SQL SECURITY INVOKER BEGIN
     END WHILE;
     CLOSE c_lines;
 
-    IF v_chosen <> '' THEN
+    IF v_chosen IS NOT NULL THEN
         -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
         SET v_chosen = CONCAT('[', v_chosen, ',0]');
         SELECT COUNT(*), COALESCE(GROUP_CONCAT(j.id), ''),

@@ -1,7 +1,7 @@
 -- sqlq_end_batches(batch_ids): ends batches whose counts show no member left to wait for. One that was asked to cancel ends
 -- cancelled. Any other finishes if all its members did, and otherwise fails.
--- PostgreSQL: it leaves one that has a note, since following that note will bring it here again. Returns the batches that a
--- producer is still adding to.
+-- PostgreSQL: it leaves one that has a note about its members, since following that note will bring it here again. Returns
+-- the batches that a producer is still adding to.
 -- Locks: the caller holds the batches' jobs. Tries their rows in sqlq_batch_locks.
 CREATE OR REPLACE FUNCTION sqlq_end_batches(p_batch_ids bigint[]) RETURNS bigint[]
 LANGUAGE plpgsql AS $$
@@ -14,7 +14,8 @@ BEGIN
         WITH closed AS (
             UPDATE sqlq_batch_locks SET is_open = false WHERE id = ANY (ARRAY(
                 SELECT unnest(v_locked)
-                EXCEPT SELECT subject_id FROM sqlq_notes WHERE subject_id = ANY (v_locked) AND kind NOT IN ('parent', 'verdict')))
+                EXCEPT SELECT subject_id FROM sqlq_notes WHERE subject_id = ANY (v_locked)
+                  AND kind IN ('count', 'cancel', 'retry', 'restore', 'restart', 'reset')))
             RETURNING id
         ), explained AS (
             UPDATE sqlq_job_rows j SET error = (

@@ -1,4 +1,4 @@
-"""The known faults that need several connections. Locks hold each call at the point where the race goes wrong."""
+"""Races between several connections. Locks hold each call at the point where the race could go wrong."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from pysqlq.errors import DatabaseError
 from pysqlq.store import Store
 from tests.support.database import wait_until
 
@@ -74,7 +73,7 @@ def lock_job(db, job_id):
 
 
 @on_servers
-def test_a_batch_ends_although_a_signal_for_it_is_being_followed(db, known_fault):
+def test_a_batch_ends_although_a_signal_for_it_is_being_followed(db):
     batch = db.batch()
     member, worker = db.enqueue(batch=batch), db.worker()
     assert worker.claim() == [member]
@@ -85,12 +84,11 @@ def test_a_batch_ends_although_a_signal_for_it_is_being_followed(db, known_fault
     worker.record(member)
     other_worker.commit()
     db.follow_up()
-    known_fault("signal leaves a batch blocked")
     assert db.progress(batch) == ("finished", 1, 0, 1, 0, 0)
 
 
 @on_servers
-def test_a_member_that_fails_while_it_is_being_retried_is_counted_once(db, known_fault):
+def test_a_member_that_fails_while_it_is_being_retried_is_counted_once(db):
     batch = db.batch()
     member = db.enqueue(batch=batch)
     first, middle, last = db.enqueue_many(3, wait=3600)
@@ -110,12 +108,11 @@ def test_a_member_that_fails_while_it_is_being_retried_is_counted_once(db, known
 
     db.store.retry([member])
     assert worker.drain() == [member]
-    known_fault("retry reopens jobs that it did not lock")
     assert db.progress(batch) == ("finished", 1, 0, 1, 0, 0)
 
 
 @pytest.mark.only("postgres")
-def test_a_job_that_commits_while_it_is_being_cancelled_absorbs_nothing_afterwards(db, known_fault):
+def test_a_job_that_commits_while_it_is_being_cancelled_absorbs_nothing_afterwards(db):
     producer, operator = Connection(db).begin(), Connection(db)
     job_id = producer.store.enqueue("task", None, '{"unique_key": "k"}')
     # A cancel writes to this table between freeing its jobs' keys and ending the jobs.
@@ -124,12 +121,11 @@ def test_a_job_that_commits_while_it_is_being_cancelled_absorbs_nothing_afterwar
     producer.commit()
     in_the_way.commit()
     operator.result()
-    known_fault("cancel leaves a unique key taken")
     assert db.state(db.enqueue(unique_key="k")) == "ready"
 
 
 @pytest.mark.only("mariadb")  # These locks do not bring the race about on Oracle's MySQL.
-def test_a_waiter_can_be_cancelled_while_a_worker_promotes_it(db, known_fault):
+def test_a_waiter_can_be_cancelled_while_a_worker_promotes_it(db):
     db.declare(limit_to=1, limit_key="k")
     holder, cancelled, other = (db.enqueue(queue=queue) for queue in "aab")
     operator, in_the_way, working = Connection(db), Connection(db), Connection(db)
@@ -145,13 +141,12 @@ def test_a_waiter_can_be_cancelled_while_a_worker_promotes_it(db, known_fault):
     operator.commit()
     in_the_way.result()
     in_the_way.link.run("UNLOCK TABLES")
-    known_fault("cancel of a waiter fails a call", raises=DatabaseError)
     assert working.result() + worker.claim() == [other]
 
 
 @on_servers
 @pytest.mark.parametrize("action", ["cancel", "discard"])
-def test_no_worker_waits_for_a_change_that_names_an_uncommitted_job(db, known_fault, action):
+def test_no_worker_waits_for_a_change_that_names_an_uncommitted_job(db, action):
     running = db.enqueue()
     producer, operator, working = Connection(db).begin(), Connection(db), Connection(db)
     worker = worker_on(working)
@@ -162,5 +157,4 @@ def test_no_worker_waits_for_a_change_that_names_an_uncommitted_job(db, known_fa
     has_got_through = working.call.done()
     producer.commit()
     operator.result(), working.result()
-    known_fault("change waits for an uncommitted job")
     assert has_got_through
