@@ -212,6 +212,20 @@ def test_what_deleted_jobs_leave_behind_is_mended(db):
     assert worker.claim() == [waiter]
 
 
+@pytest.mark.parametrize("surplus", ["failed = 2", "cancelled = 1", "failed = 1, cancelled = 1", "failed = 0"])
+def test_a_batch_that_is_stuck_on_its_counts_is_found_and_ended(db, surplus):
+    batch = db.batch()
+    members = db.enqueue_many(2, batch=batch)
+    callback, worker = db.enqueue(after=batch), db.worker()
+    db.follow_up()
+    db.query(f"UPDATE sqlq_batch_counts SET total = total + 1 WHERE id = {batch}")  # This keeps it from ending.
+    assert worker.drain() == members
+    db.query(f"UPDATE sqlq_batch_counts SET total = 2, {surplus} WHERE id = {batch}")
+    assert_found_and_mended(db, "batches have wrong counts, or should have ended")
+    assert worker.drain() == [callback]
+    assert db.progress(batch) == ("finished", 2, 0, 2, 0, 0)
+
+
 def test_jobs_of_a_deleted_process_go_back_to_their_queue(db):
     job_id = db.enqueue()
     db.worker().claim()

@@ -158,7 +158,7 @@ def test_mending_frees_what_waits_for_jobs_that_were_deleted_by_hand(db):
     db.follow_up()
     assert db.store.list_damage() == {}
     db.query(f"DELETE FROM sqlq_job_rows WHERE id IN ({lost}, {lost_batch}, {callbacks[0]})")
-    assert db.store.list_damage() == {"ties": 5}
+    assert db.store.list_damage() == {"ties": 5, "counts": 1}
     db.store.mend()
     assert db.worker().drain() == [good, sorry]
     assert db.store.list_damage() == {}

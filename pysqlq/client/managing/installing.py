@@ -13,6 +13,7 @@ _DAMAGE = {
     "unique keys": "unique keys belong to jobs that are gone ({})",
     "slots": "slots are held by jobs that are gone ({})",
     "ties": "batches or dependents are tied to jobs that are gone ({})",
+    "counts": "batches have wrong counts, or should have ended ({})",
     "claims": "jobs are claimed by processes that are gone ({})",
 }
 

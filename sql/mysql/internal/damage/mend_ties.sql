@@ -1,5 +1,5 @@
--- sqlq_mend_ties(): puts right what sqlq_broken_ties shows. A member that is gone counts as cancelled, unless it had ended.
--- A dependent whose parent is gone fails, once its note is followed.
+-- sqlq_mend_ties(): puts right what sqlq_broken_ties and sqlq_wrong_counts show. A dependent whose parent is gone fails, once
+-- its note is followed.
 -- Locks: the rows that it deletes, which no other call wants.
 DROP PROCEDURE IF EXISTS sqlq_mend_ties;
 CREATE PROCEDURE sqlq_mend_ties()
@@ -8,12 +8,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_found INT;
 
     CALL sqlq_allow_long_lists();
-    SELECT CONCAT('[', GROUP_CONCAT(JSON_ARRAY(id, CAST(uncounted AS SIGNED))), ']') INTO v_notes FROM (
-        SELECT b.id, b.pending - (SELECT COUNT(*) FROM sqlq_members m JOIN sqlq_job_rows j ON j.id = m.job_id
-                    WHERE m.batch_id = b.id AND j.state NOT IN ('finished', 'failed', 'cancelled')) AS uncounted
-        FROM sqlq_batches b WHERE b.id IN (SELECT subject_id FROM sqlq_broken_ties WHERE tie = 'member')) batches WHERE uncounted > 0;
-    INSERT INTO sqlq_notes (kind, subject_id, cancelled)
-    SELECT 'count', id, uncounted FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', uncounted INT PATH '$[1]')) given;
+    SELECT CONCAT('[', GROUP_CONCAT('[', id, ',', failed, ',', cancelled, ']'), ']') INTO v_notes FROM sqlq_wrong_counts;
+    INSERT INTO sqlq_notes (kind, subject_id, failed, cancelled) SELECT 'count', id, failed, cancelled
+    FROM JSON_TABLE(v_notes, '$[*]' COLUMNS (id BIGINT PATH '$[0]', failed INT PATH '$[1]', cancelled INT PATH '$[2]')) given;
     REPEAT  -- All the ties might not fit in one value.
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(tie = 'member', JSON_ARRAY(subject_id, job_id), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'dependent', job_id, NULL)), ']'),

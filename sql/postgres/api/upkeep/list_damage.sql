@@ -3,6 +3,7 @@
 --   'slots'         slots of jobs that are gone
 --   'claims'        claimed jobs whose process is gone
 --   'ties'          memberships of batches, edges, watched parents and steps of jobs that are gone
+--   'counts'        batches whose counts disagree with their members, or that should have ended
 -- PostgreSQL: there are also these kinds:
 --   'unique keys'   unique keys of jobs that are gone
 --   'id sequences'  sequences that would give out ids which are in use
@@ -19,6 +20,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
         ('unique keys', (SELECT count(*) FROM sqlq_lost_keys() WHERE job_id <> 0)),
         ('slots', (SELECT count(*) FROM sqlq_lost_slots() WHERE expires_at IS NULL)),
         ('ties', (SELECT count(*) FROM sqlq_broken_ties)),
+        ('counts', (SELECT count(*) FROM sqlq_wrong_counts)),
         ('claims', (SELECT count(*) FROM sqlq_lost_claims()))
     ) counted (damage, found) WHERE found > 0
 $$;

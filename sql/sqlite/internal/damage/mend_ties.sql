@@ -1,5 +1,5 @@
--- sqlq_mend_ties(): puts right what sqlq_broken_ties shows. A member that is gone counts as cancelled, unless it had ended.
--- A dependent whose parent is gone fails, once its note is followed.
+-- sqlq_mend_ties(): puts right what sqlq_broken_ties and sqlq_wrong_counts show. A dependent whose parent is gone fails, once
+-- its note is followed.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_mend_ties;
 CREATE VIEW sqlq_mend_ties (unused) AS SELECT NULL WHERE 0;
@@ -7,11 +7,8 @@ CREATE TRIGGER sqlq_mend_ties_call INSTEAD OF INSERT ON sqlq_mend_ties
 BEGIN
     INSERT INTO sqlq_pass_turns
     SELECT j.order_key, now FROM sqlq_clock, sqlq_broken_ties t CROSS JOIN sqlq_job_rows j ON j.id = t.job_id WHERE tie = 'turn';
-    INSERT INTO sqlq_note_group
-    SELECT id, 'discarded', uncounted, '[]' FROM (
-        SELECT b.id, b.pending - (SELECT count(*) FROM sqlq_members m JOIN sqlq_job_rows j ON j.id = m.job_id
-                    WHERE m.batch_id = b.id AND j.state NOT IN ('finished', 'failed', 'cancelled')) AS uncounted
-        FROM sqlq_batches b WHERE b.id IN (SELECT subject_id FROM sqlq_broken_ties WHERE tie = 'member')) WHERE uncounted > 0;
+    INSERT INTO sqlq_note_group SELECT id, 'failed', failed, '[]' FROM sqlq_wrong_counts;
+    INSERT INTO sqlq_note_group SELECT id, 'cancelled', cancelled, '[]' FROM sqlq_wrong_counts;
     DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM sqlq_broken_ties WHERE tie = 'member');
     INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch', 'steps');
     DELETE FROM sqlq_tokens WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'token');
