@@ -6,12 +6,10 @@ one, and has the programs check for the right outcome. `--model-unguarded` does 
 """
 
 ALL = ("sqlite", "postgres", "mysql")
-SERVERS = ("postgres", "mysql")
 
 KNOWN_FAULTS = {
     "circle of waits": ALL,
     "held order holds its handler": ALL,
-    "cancelled batch leaves its order held": SERVERS,
     "changed rate keeps its window": ALL,
     "freed slot wakes one lane": ALL,
     "revived dependent goes last": ALL,
@@ -20,8 +18,6 @@ KNOWN_FAULTS = {
     "gates ignore fair keys": ALL,
     "fair keys hide a queue's oldest job": ALL,
     "claim skips jobs among fair keys": ALL,
-    "batch lost with history off": ALL,
-    "batch retry leaves expired members": ALL,
 }
 
 

@@ -106,16 +106,6 @@ def test_on_failure_runs_once_every_pending_member_is_behind_a_held_order(db, kn
     assert (run(db), db.state(batch)) == ([on_failure], "blocked")
 
 
-def test_cancelling_a_batch_frees_the_order_that_a_failed_member_holds(db, known_fault):
-    batch = db.batch()
-    first, _ = db.enqueue_many(2, batch=batch, order_key="k")
-    outsider = db.enqueue(order_key="k")
-    fail(db, first)
-    db.store.cancel([batch])
-    known_fault("cancelled batch leaves its order held")
-    assert run(db) == [outsider]
-
-
 def test_a_shortened_window_applies_to_the_starts_already_made(db, clock, known_fault):
     db.declare(rate_to=1, rate_per=86400, rate_key="k")
     first, second = db.enqueue_many(2)
@@ -206,23 +196,3 @@ def test_a_claim_that_meets_a_full_limit_passes_over_no_job_among_fair_keys(db, 
     assert len(db.worker().claim(1)) == 1
     known_fault("claim skips jobs among fair keys")
     assert sorted(db.worker().claim(3)) == [*urgent, later]
-
-
-def test_a_batchs_record_is_kept_with_history_off(db, known_fault):
-    db.store.publish({"settings": {"preserve_finished_jobs": False}})
-    batch = db.batch()
-    member = db.enqueue(batch=batch)
-    assert run(db) == [member]
-    known_fault("batch lost with history off")
-    assert (db.state(batch), db.state(member)) == ("finished", None)
-
-
-def test_retrying_a_batch_retries_its_expired_members(db, clock, known_fault):
-    batch = db.batch()
-    member = db.enqueue(batch=batch, expires_in=1)
-    clock.advance(2)
-    db.follow_up()
-    assert db.state(batch) == "failed"
-    db.store.retry([batch])
-    known_fault("batch retry leaves expired members")
-    assert run(db) == [member]

@@ -177,3 +177,37 @@ def test_cleared_history_leaves_no_row(db, preserve):
     while db.store.clear_finished(-1, 2):
         pass
     assert db.rows_left() == []
+
+
+def test_cancelling_a_batch_frees_the_order_that_a_failed_member_holds(db):
+    batch = db.batch()
+    first, _ = db.enqueue_many(2, batch=batch, order_key="k")
+    outsider, worker = db.enqueue(order_key="k"), db.worker()
+    assert worker.claim() == [first]
+    worker.record(first, "failed")
+    db.store.cancel([batch])
+    assert worker.drain() == [outsider]
+    assert db.progress(batch) == ("cancelled", 2, 0, 0, 0, 2)
+
+
+def test_with_history_off_a_batch_is_kept_until_it_is_cleared(db):
+    db.store.publish({"settings": {"preserve_finished_jobs": False}})
+    batch = db.batch()
+    member = db.enqueue(batch=batch)
+    assert db.worker().drain() == [member]
+    assert (db.progress(batch), db.state(member)) == (("finished", 1, 0, 1, 0, 0), None)
+    assert (db.store.clear_finished(3600, 10), db.store.clear_finished(-1, 10)) == (0, 1)
+    db.follow_up()
+    assert db.rows_left() == []
+
+
+def test_retrying_a_batch_retries_its_expired_members_but_not_those_that_a_person_cancelled(db):
+    db.set_clock()
+    batch = db.batch()
+    expired, unwanted = db.enqueue_many(2, batch=batch, expires_in=1)
+    db.store.cancel([unwanted])
+    db.advance(2)
+    db.follow_up()
+    assert db.state(batch) == "failed"
+    db.store.retry([batch])
+    assert db.worker().drain() == [expired]

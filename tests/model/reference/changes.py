@@ -36,12 +36,8 @@ def retry(model, job, forgets):
     is_midway = job.is_batch and not job.ending and not job.is_cancelling
     if not job.is_kept or not (is_midway or job.ending in ("failed", "cancelled")):
         return
-    takes_expired = "batch retry leaves expired members" not in model.guards
-    members = [
-        member
-        for member in job.members
-        if member.ending != "cancelled" or job.ending == "cancelled" or (member.has_expired and takes_expired)
-    ]
+    takes_all = job.ending == "cancelled"
+    members = [member for member in job.members if takes_all or member.ending != "cancelled" or member.has_expired]
     if forgets:
         job.steps, job.signals, job.checkpoint = {}, {}, None
     job.expires_at, job.is_expiry_set_aside, job.is_retried_by_hand = None, False, True
@@ -59,8 +55,7 @@ def cancel(model, job):
     else:
         endings.end(model, job, "cancelled")
     for member in job.members:
-        if not (member.holds_order and "cancelled batch leaves its order held" in model.guards):
-            cancel(model, member)
+        cancel(model, member)
 
 
 def discard(model, job):

@@ -7,7 +7,7 @@ def end(model, job, ending):
     if not is_holder:
         leave_order(model, job)
     if ending == "finished" and not model.settings["preserve_finished_jobs"]:
-        job.is_kept = job.is_batch and "batch lost with history off" not in model.guards
+        job.is_kept = job.is_batch
     elif ending == "failed" and model.settings["destroy_failed_jobs"]:
         job.is_kept = bool(job.is_batch or is_holder)
 

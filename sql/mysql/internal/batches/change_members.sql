@@ -1,7 +1,7 @@
 -- sqlq_change_members(note_ids, page_size, OUT members_read): follows the notes that ask for a batch's members to be
 -- changed, a page at a time.
---   'cancel'   Cancels those that have not ended.
---   'retry'    Retries those that failed.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- After the last member, a 'count' note replaces the note.
@@ -23,8 +23,9 @@ SQL SECURITY INVOKER BEGIN
         SELECT n.kind, n.subject_id, n.after_id, n.kind = 'cancel' OR NOT j.cancel_requested INTO v_kind, v_batch_id, v_after_id, v_applies
         FROM sqlq_notes n LEFT JOIN sqlq_job_rows j ON j.id = n.subject_id WHERE n.id = v_note_id;
         SELECT COUNT(*), MAX(page.job_id), CONCAT('[', GROUP_CONCAT(IF(IF(v_kind = 'cancel',
-                   j.state NOT IN ('finished', 'failed', 'cancelled') OR j.wait_kind = 'retry',
-                   j.state = 'failed' OR (j.state = 'cancelled' AND v_kind IN ('restore', 'reset')) OR j.wait_kind = 'members'), j.id, NULL)), ']')
+                   j.state NOT IN ('finished', 'failed', 'cancelled') OR j.wait_kind = 'retry' OR (j.state = 'failed' AND j.keeps_turn),
+                   j.state = 'failed' OR j.wait_kind = 'members' OR (j.state = 'cancelled' AND (
+                       v_kind IN ('restore', 'reset') OR (j.expires_at <= j.finished_at AND LEFT(j.error, 8) = 'Expired:')))), j.id, NULL)), ']')
         INTO v_count, v_after_id, v_wanted FROM (
             SELECT job_id FROM sqlq_members FORCE INDEX (PRIMARY) WHERE v_applies AND batch_id = v_batch_id AND job_id > v_after_id
             ORDER BY job_id LIMIT p_page_size) page

@@ -5,8 +5,8 @@
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
--- told.
+-- Whether a job that finished or failed is kept follows the published rules, but a batch is always kept, as the only
+-- record of its members. Their batches, dependents and order keys are told.
 -- MySQL: a process's successes are given as the 'finished' entries of outcomes, and not as job_ids. changed is the number
 -- of jobs.
 -- Locks: waits for the jobs, by primary key only. The caller has freed their places and unique keys, and holds them unless
@@ -20,7 +20,7 @@ CREATE PROCEDURE sqlq_finish_tied(
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_preserve BOOLEAN;
-    DECLARE v_error_characters INT;
+    DECLARE v_error_characters, v_deleted INT;
 
     IF p_job_ids IS NULL THEN
         SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO p_job_ids
@@ -52,7 +52,9 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         SELECT preserve_finished_jobs INTO v_preserve FROM sqlq_settings WHERE id = 1;
         IF NOT v_preserve THEN
-            CALL sqlq_delete_jobs(p_job_ids, p_changed);
+            SELECT CONCAT('[', GROUP_CONCAT(j.id), ']') INTO p_job_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+            STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.task <> 'pysqlq.batch';
+            CALL sqlq_delete_jobs(p_job_ids, v_deleted);
         END IF;
     END IF;
 END;
@@ -129,7 +131,6 @@ SQL SECURITY INVOKER BEGIN
             FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             JOIN sqlq_settings s ON s.id = 1 LEFT JOIN sqlq_tasks t ON t.name = j.task
-            -- A batch is the only record of the members that were not kept.
             WHERE j.task <> 'pysqlq.batch' AND NOT j.keeps_turn AND COALESCE(t.destroy_failed_jobs, s.destroy_failed_jobs);
         END IF;
         IF v_not_kept IS NOT NULL THEN

@@ -1,6 +1,6 @@
 -- sqlq_change_members(note_ids): follows the notes that ask for a batch's members to be changed, a page at a time.
---   'cancel'   Cancels those that have not ended.
---   'retry'    Retries those that failed.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- After the last member, a 'count' note replaces the note.
@@ -27,8 +27,9 @@ BEGIN
         v_read := v_read + greatest(cardinality(v_page), 10);  -- A small batch costs as much as ten members.
         v_wanted := ARRAY(
             SELECT id FROM sqlq_job_rows WHERE id = ANY (v_page) AND CASE v_note.kind
-                WHEN 'cancel' THEN state NOT IN ('failed', 'cancelled') OR wait_kind = 'retry'
-                ELSE state = 'failed' OR (state = 'cancelled' AND v_note.kind IN ('restore', 'reset')) OR wait_kind = 'members' END);
+                WHEN 'cancel' THEN state NOT IN ('failed', 'cancelled') OR wait_kind = 'retry' OR (state = 'failed' AND keeps_turn)
+                ELSE state = 'failed' OR wait_kind = 'members' OR (state = 'cancelled' AND (
+                    v_note.kind IN ('restore', 'reset') OR (expires_at <= finished_at AND starts_with(error, 'Expired:')))) END);
         v_locked := ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_wanted) FOR UPDATE SKIP LOCKED);
         v_busy_id := (SELECT min(id) FROM (SELECT unnest(v_wanted) EXCEPT SELECT unnest(v_locked)) busy (id));
         PERFORM sqlq_change_jobs(CASE v_note.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE v_note.kind END, v_locked);

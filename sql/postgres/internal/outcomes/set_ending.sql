@@ -5,8 +5,8 @@
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
--- told.
+-- Whether a job that finished or failed is kept follows the published rules, but a batch is always kept, as the only
+-- record of its members. Their batches, dependents and order keys are told.
 -- PostgreSQL: a process's successes are tallied here. Their ids are sorted, and run_times has each one's, or -1, in the
 -- same order. outcomes has, under its id, the outcome of each that has a result or an error. It returns how many jobs
 -- changed.
@@ -51,7 +51,7 @@ BEGIN
             WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
                 UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
-            RETURNING id
+            RETURNING id, task
         ), tallied AS (
             INSERT INTO sqlq_tallies (taken_at, outcome, task, run_bucket, wait_bucket, jobs, run_seconds, wait_seconds)
             SELECT floor(date_part('epoch', v_now)), 'finished', task, sqlq_bucket(ran_for), sqlq_bucket(waited), count(*), sum(ran_for), sum(waited)
@@ -64,7 +64,7 @@ BEGIN
                jsonb_agg(sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until))
                    FILTER (WHERE holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL),
                array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
-               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept) END
+               array_agg(id) FILTER (WHERE has_terms), CASE WHEN NOT v_preserve THEN (SELECT array_agg(id) FROM kept WHERE task <> 'pysqlq.batch') END
         INTO v_changed, v_key_owners, v_holdings, v_batch_ids, v_watched, v_with_terms, v_not_kept FROM done;
 
         IF v_key_owners IS NOT NULL THEN  -- A job still owns its key here only if its worker ignored needs_keys.
@@ -84,7 +84,6 @@ BEGIN
         )
         SELECT count(*), array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
                array_agg(id) FILTER (WHERE has_terms AND NOT stays_in_line),
-               -- A batch is the only record of the members that were not kept.
                array_agg(id) FILTER (WHERE p_ending = 'failed' AND NOT stays_in_line AND task <> 'pysqlq.batch' AND coalesce(
                    (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task),
                    (SELECT destroy_failed_jobs FROM sqlq_settings WHERE id = 1)))

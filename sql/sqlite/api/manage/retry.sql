@@ -1,6 +1,6 @@
 -- sqlq_retry(ids): makes the failed or cancelled jobs in a JSON array ready, with their attempts reset.
--- A dependent that has not run waits for its parents again. A batch has its failed members retried, and also its cancelled
--- ones if it was cancelled itself. A job that is retried no longer expires.
+-- A dependent that has not run waits for its parents again. A batch has its failed and expired members retried, and also its
+-- cancelled ones if it was cancelled itself. A job that is retried no longer expires.
 -- The result is the number of jobs that changed.
 -- SQLite: it is the reply.
 -- Locks: the write lock.

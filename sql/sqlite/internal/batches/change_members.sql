@@ -1,7 +1,7 @@
 -- sqlq_change_members(kind, batch_id, after_id, now): follows the notes that ask for a batch's members to be changed, a page
 -- at a time.
---   'cancel'   Cancels those that have not ended.
---   'retry'    Retries those that failed.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
 -- After the last member, a 'count' note replaces the note.
@@ -27,7 +27,8 @@ BEGIN
     UPDATE sqlq_scratch SET allowance = allowance - json_array_length(NEW.job_ids);
     INSERT INTO sqlq_change_jobs
     SELECT CASE NEW.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE NEW.kind END, json_group_array(id) FROM sqlq_job_rows
-    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND (NEW.kind NOT IN ('retry', 'restart') OR state <> 'cancelled');
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids))
+      AND (NEW.kind NOT IN ('retry', 'restart') OR state <> 'cancelled' OR (+expires_at <= finished_at AND error GLOB 'Expired:*'));
     INSERT INTO sqlq_notes (kind, subject_id, due_at, after_id)
     VALUES (iif(NEW.last_id IS NULL, 'count', NEW.kind), NEW.batch_id, iif(NEW.last_id IS NULL, 0, NEW.now), coalesce(NEW.last_id, 0));
 END;

@@ -5,8 +5,8 @@
 --   'cancelled'  Those that have not ended yet are cancelled.
 --   'discarded'  They are deleted, whether or not they had ended.
 --   'reopened'   Those that had failed or were cancelled get fresh attempts, and wait for their parents or members again.
--- Whether a job that finished or failed is kept follows the published rules. Their batches, dependents and order keys are
--- told.
+-- Whether a job that finished or failed is kept follows the published rules, but a batch is always kept, as the only
+-- record of its members. Their batches, dependents and order keys are told.
 -- SQLite: a process's successes are given as the entries of outcomes, and not as job_ids. sqlq_scratch.changed counts the
 -- jobs.
 -- Locks: the write lock. The caller has freed the jobs' places.
@@ -27,7 +27,9 @@ BEGIN
     WHERE sqlq_job_rows.id = iif(o.type = 'object', o.value ->> 'id', o.value) AND process_id IS NEW.process_id;
     UPDATE sqlq_scratch SET changed = changed + changes();
     INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
-    INSERT INTO sqlq_delete_jobs SELECT NEW.job_ids FROM sqlq_settings WHERE NOT preserve_finished_jobs;
+    INSERT INTO sqlq_delete_jobs
+    SELECT (SELECT json_group_array(id) FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND task <> 'pysqlq.batch')
+    FROM sqlq_settings WHERE NOT preserve_finished_jobs;
 END;
 
 DROP VIEW IF EXISTS sqlq_set_ending;
@@ -78,7 +80,6 @@ BEGIN
       AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND (+state = 'cancelled' OR (+state = 'failed' AND NOT keeps_turn));
     INSERT INTO sqlq_delete_jobs
     SELECT json_group_array(id) FROM sqlq_job_rows
-    -- A batch is the only record of the members that were not kept.
     WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND NOT keeps_turn AND task <> 'pysqlq.batch' AND coalesce(
         (SELECT destroy_failed_jobs FROM sqlq_tasks WHERE name = task), (SELECT destroy_failed_jobs FROM sqlq_settings));
 END;
