@@ -194,9 +194,9 @@ class Definition:
             if rule and rule.key is None:
                 declared[f"{gate}_key"] = rule.group or self.name
             elif rule:
-                declared["key_rule"] = self.key_rule
+                declared["key_rule"], declared[f"{gate}_group"] = self.key_rule, rule.group or self.name
             if rule and isinstance(rule.key, str):
-                declared[f"{gate}_group"], declared[f"{gate}_argument"] = rule.group or self.name, rule.key
+                declared[f"{gate}_argument"] = rule.key
                 declared[f"{gate}_position"] = position_of(rule.key, self.signature)
         if self.unique_argument:
             declared |= {"unique_key": None, "unique_argument": self.unique_argument}

@@ -10,7 +10,6 @@ ALL = ("sqlite", "postgres", "mysql")
 KNOWN_FAULTS = {
     "circle of waits": ALL,
     "held order holds its handler": ALL,
-    "changed rate keeps its window": ALL,
     "freed slot wakes one lane": ALL,
     "revived dependent goes last": ALL,
     "debounced retry runs stale arguments": ALL,

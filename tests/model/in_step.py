@@ -276,12 +276,11 @@ class InStep:
         self.model.releases.publish(self.model.now)
 
     def publish_rate(self, starts, seconds):
-        if "changed rate keeps its window" in self.guards:
-            seconds = max(seconds, self.model.rate[1])
         calls.publish_rate(self.store, starts, seconds)
+        if seconds < self.model.rate[1]:
+            for place in self.model.rate_places:
+                place.until = min(place.until, self.model.now + seconds)
         self.model.rate = starts, seconds
-        for place in self.model.rate_places:
-            place.window = min(place.window, seconds)
         self.model.releases.publish(self.model.now)
         self.forget_unknown("rated")
 

@@ -106,16 +106,6 @@ def test_on_failure_runs_once_every_pending_member_is_behind_a_held_order(db, kn
     assert (run(db), db.state(batch)) == ([on_failure], "blocked")
 
 
-def test_a_shortened_window_applies_to_the_starts_already_made(db, clock, known_fault):
-    db.declare(rate_to=1, rate_per=86400, rate_key="k")
-    first, second = db.enqueue_many(2)
-    assert run(db) == [first]
-    db.declare(rate_to=1, rate_per=1, rate_key="k")
-    clock.advance(5)
-    known_fault("changed rate keeps its window")
-    assert run(db) == [second]
-
-
 def test_a_freed_slot_goes_to_a_lane_that_has_room(db, known_fault):
     holder, _, quick = (db.enqueue(task, concurrency_key="k") for task in ("quick", "slow", "quick"))
     worker = db.worker()

@@ -274,3 +274,23 @@ def test_a_limit_may_discard_the_jobs_that_find_it_full(db):
     assert [db.state(job) for job in (kept, *ids)] == ["blocked", "claimed", "claimed", None, None]
     later = db.enqueue()
     assert worker.record(ids[0], idle=5) == [later]
+
+
+@pytest.mark.parametrize(
+    "rule, options",
+    [({"rate_key": "api"}, {}), ({"rate_group": "api"}, {"rate_key": "api/7"}), ({}, {"rate_key": "task/7"})],
+)
+def test_places_in_use_last_for_one_new_window_once_a_rate_is_corrected(db, rule, options):
+    db.set_clock()
+    db.declare(rate_to=2, rate_per=86400, **rule)
+    db.declare("other", rate_to=1, rate_per=86400, rate_key="api2")
+    (ran, unstarted, *later), (other, _) = db.enqueue_many(6, **options), db.enqueue_many(2, "other")
+    worker = db.worker()
+    assert worker.claim() == [ran, unstarted, other]
+    db.declare(rate_to=2, rate_per=10, **rule)
+    worker.record(ran)
+    assert worker.record(unstarted, "released", idle=9) == [unstarted]
+    db.advance(9)
+    assert worker.claim() == []
+    db.advance(2)
+    assert worker.claim() == later[:2]  # The place that was handed back is not given back twice.

@@ -61,9 +61,7 @@ def _full_gates(model, job):
         used = model.reserved_until.get(gate, 0) > model.now
         if gate == "rated":
             # Each place is held for a little longer than its window, and the clock moves by whole seconds.
-            return (
-                used + sum(place.taken_at + place.window >= model.now for place in model.rate_places) >= model.rate[0]
-            )
+            return used + sum(place.until >= model.now for place in model.rate_places) >= model.rate[0]
         used += sum(gate in other.gates for other in model.kept() if other.holder)
         return used >= (model.releases.limit if gate == "limited" else job.options["concurrency_limit"])
 
@@ -81,7 +79,7 @@ def _start(model, worker, job):
     if job.freed_key and model.free_key_rows is not None:
         model.free_key_rows.add((job.task, job.freed_key))
     if job.task == "rated":
-        job.rate_place = RatePlace(model.now, model.rate[1])
+        job.rate_place = RatePlace(model.now + model.rate[1])
         model.rate_places.append(job.rate_place)
 
 

@@ -145,8 +145,7 @@ class Job:
 
 @dataclass(eq=False)
 class RatePlace:
-    taken_at: float
-    window: float
+    until: float
 
 
 @dataclass(eq=False)

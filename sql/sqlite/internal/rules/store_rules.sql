@@ -1,7 +1,21 @@
 -- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
 -- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
--- Every gate with waiters is looked at again, as its limit or its key may have changed.
+-- Every gate with waiters is looked at again, as its limit or its key may have changed. Where a rate's window gets
+-- shorter, the places in use there last for one new window at most.
 -- Locks: the write lock.
+
+-- sqlq_shorten_windows(gate, is_prefix, ends_at): has the places at a task's rates end by that time. gate is one gate's name
+-- or, with is_prefix, the start of several.
+DROP VIEW IF EXISTS sqlq_shorten_windows;
+CREATE VIEW sqlq_shorten_windows (gate, is_prefix, ends_at) AS SELECT NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_shorten_windows_call INSTEAD OF INSERT ON sqlq_shorten_windows
+BEGIN
+    UPDATE sqlq_slots SET expires_at = NEW.ends_at
+    WHERE substr(gate, 1, length(NEW.gate) + (NOT NEW.is_prefix)) = NEW.gate AND job_id > 0 AND expires_at > NEW.ends_at;
+    UPDATE sqlq_job_rows SET rate_until = NEW.ends_at
+    WHERE process_id IS NOT NULL AND substr(rate_gate, 1, length(NEW.gate) + (NOT NEW.is_prefix)) = NEW.gate AND rate_until > NEW.ends_at;
+END;
+
 DROP VIEW IF EXISTS sqlq_store_rules;
 CREATE VIEW sqlq_store_rules (declarations) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_store_rules_call INSTEAD OF INSERT ON sqlq_store_rules
@@ -22,6 +36,11 @@ BEGIN
     INSERT INTO sqlq_queues (name, priority)
     SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
 
+    -- A job that has just been claimed may start a tenth of a second from now.
+    INSERT INTO sqlq_shorten_windows
+    SELECT 'rate:' || coalesce(t.rate_key, coalesce(t.rate_group, value ->> 'rate_group', t.name) || '/'), t.rate_key IS NULL,
+           (SELECT now FROM sqlq_clock) + (value ->> 'rate_per') + 0.1
+    FROM json_each(NEW.declarations, '$.tasks') CROSS JOIN sqlq_tasks t ON t.name = value ->> 'name' WHERE value ->> 'rate_per' < t.rate_per;
     REPLACE INTO sqlq_tasks (
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
