@@ -211,7 +211,7 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     kind       VARCHAR(10) NOT NULL,
     subject_id BIGINT NOT NULL DEFAULT 0,
     due_at     DATETIME(6) NOT NULL DEFAULT '1970-01-01',  -- The default makes a note urgent.
-    after_id   BIGINT NOT NULL DEFAULT 0,                  -- The members that it is about have higher ids.
+    after_id   BIGINT NOT NULL DEFAULT 0,                  -- Its members have higher ids. Expiries have their own use.
     tries      INT NOT NULL DEFAULT 0,
     total      INT NOT NULL DEFAULT 0,                     -- This and the next three are added to the batch's counts.
     finished   INT NOT NULL DEFAULT 0,

@@ -252,7 +252,7 @@ CREATE TABLE sqlq_notes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     subject_id bigint NOT NULL DEFAULT 0,
     due_at     timestamptz NOT NULL DEFAULT 'epoch',  -- The default makes a note urgent.
-    after_id   bigint NOT NULL DEFAULT 0,             -- Its members have higher ids. For a signal, see sqlq_follow_signals.
+    after_id   bigint NOT NULL DEFAULT 0,             -- Its members have higher ids. Signals and expiries have their own uses.
     tries      integer NOT NULL DEFAULT 0,
     total      integer NOT NULL DEFAULT 0,            -- This and the next three are added to the batch's counts.
     finished   integer NOT NULL DEFAULT 0,

@@ -13,7 +13,6 @@ KNOWN_FAULTS = {
     "freed slot wakes one lane": ALL,
     "revived dependent goes last": ALL,
     "debounced retry runs stale arguments": ALL,
-    "duplicate expires with its twin": ALL,
     "gates ignore fair keys": ALL,
     "fair keys hide a queue's oldest job": ALL,
     "claim skips jobs among fair keys": ALL,

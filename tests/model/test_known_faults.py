@@ -145,15 +145,6 @@ def test_jobs_of_one_debounce_key_never_overlap(db, known_fault):
     assert worker.claim() == []
 
 
-def test_a_duplicate_outlives_its_twins_expiry(db, clock, known_fault):
-    db.enqueue(unique_key="k", expires_in=6)
-    clock.advance(4)
-    duplicate = db.enqueue(unique_key="k", expires_in=6)
-    clock.advance(4)
-    known_fault("duplicate expires with its twin")
-    assert run(db) == [duplicate]
-
-
 @pytest.mark.parametrize("gate", [{"limit_to": 1, "limit_key": "k"}, {"rate_to": 1, "rate_per": 1, "rate_key": "k"}])
 def test_fair_keys_take_turns_at_a_shared_gate(db, clock, known_fault, gate):
     db.declare(**gate)

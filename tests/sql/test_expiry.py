@@ -119,3 +119,19 @@ def test_a_twin_that_has_expired_absorbs_nothing(db, count):
     assert_expired(db, old)
     assert db.enqueue(unique_key="u") == new
     assert db.worker().drain() == [new]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("duplicate, lasts", [({"expires_in": 6}, 10), ({"expires_in": 1}, 6), ({}, None)])
+def test_a_job_that_absorbs_a_duplicate_has_the_later_of_their_expiries(db, count, duplicate, lasts):
+    db.set_clock()
+    twin = db.enqueue(unique_key="k", expires_in=6)
+    db.advance(4)
+    absorbed = db.enqueue_many(2, unique_key="k", **duplicate) if count > 1 else [db.enqueue(unique_key="k", **duplicate)]
+    assert absorbed == [twin] * count
+    db.advance((lasts or 1000) - 4.5)  # No note has been followed meanwhile.
+    db.follow_up()
+    assert db.state(twin) == "ready"
+    db.advance(1)
+    db.follow_up()
+    assert db.state(twin) == ("cancelled" if lasts else "ready")

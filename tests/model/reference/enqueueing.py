@@ -26,7 +26,7 @@ def _waiting_for(model, job):
 def absorb(model, task, options):
     """Returns the waiting job that takes the place of this one, if there is any."""
     twin = model.key_owner(task, options.get("unique_key"))
-    if twin and twin.expires_at and "duplicate expires with its twin" not in model.guards:
+    if twin and twin.expires_at:
         twin.expires_at = max(twin.expires_at, model.now + options["expires_in"]) if "expires_in" in options else None
     return twin
 

@@ -120,13 +120,13 @@ SQL SECURITY INVOKER BEGIN
                 v_state, IF(v_state = 'scheduled', v_run_at, NULL), v_limit_key, v_rate_key,
                 v_key_rule, v_concurrency_key, v_concurrency_limit, v_max_attempts, v_max_run_time, v_meta, v_unique_key,
                 v_batch_id, v_parents, v_wait_kind, v_wait_kind);
-            SET v_id = LAST_INSERT_ID();
+            SET v_id = LAST_INSERT_ID(), p_ids = v_id;
             IF v_unique_key IS NOT NULL THEN
                 UPDATE sqlq_unique_keys SET job_id = v_id WHERE task = v_task AND unique_key = v_unique_key;
             END IF;
-            SET p_ids = v_id;
         ELSE
             SET p_ids = CONCAT(v_mark, v_id);
+            CALL sqlq_note_absorbed(CONCAT('[', v_id, ']'), NULL);
         END IF;
         IF v_count > 1 THEN
             SET p_ids = CONCAT(p_ids, REPEAT(CONCAT(',', v_mark, v_id), v_count - 1));

@@ -113,6 +113,9 @@ SQL SECURITY INVOKER BEGIN
     IF v_takes_keys THEN
         CALL sqlq_settle_unique_keys(p_task, p_jobs, p_unique_key, v_wanted, p_ids);
     END IF;
+    IF LOCATE('0', v_wanted) THEN
+        CALL sqlq_note_absorbed(CONCAT('[', p_ids, ']'), v_expires_at);
+    END IF;
     IF p_mark <> '' AND LOCATE('0', v_wanted) THEN
         SELECT GROUP_CONCAT(IF(SUBSTRING(v_wanted, given.position, 1) = '0', -given.id, given.id) ORDER BY given.position) INTO p_ids
         FROM JSON_TABLE(CONCAT('[', p_ids, ']'), '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given;

@@ -14,6 +14,7 @@
 --   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
+--   'expiry'                      This job has absorbed a duplicate that expires later.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
 -- Locks: tries notes, jobs and batches. Never waits.
 DROP PROCEDURE IF EXISTS sqlq_follow_notes;
@@ -21,7 +22,7 @@ CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_ids, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
-    DECLARE v_of_turns, v_of_merges, v_of_fairness, v_of_signals, v_of_commits LONGTEXT CHARSET utf8mb4;
+    DECLARE v_of_turns, v_of_merges, v_of_fairness, v_of_signals, v_of_commits, v_of_expiries LONGTEXT CHARSET utf8mb4;
     DECLARE v_page_size, v_count INT;
     DECLARE v_round, v_changed INT DEFAULT 0;
 
@@ -45,9 +46,9 @@ SQL SECURITY INVOKER BEGIN
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset'), n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'turn', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'debounce', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'fair', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'signal', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'commit', n.id, NULL)), ']')
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'commit', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'expiry', n.id, NULL)), ']')
         INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members, v_of_turns, v_of_merges, v_of_fairness,
-             v_of_signals, v_of_commits
+             v_of_signals, v_of_commits, v_of_expiries
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
         IF v_count = 0 THEN
@@ -61,6 +62,9 @@ SQL SECURITY INVOKER BEGIN
         IF v_of_merges IS NOT NULL THEN
             CALL sqlq_merge_debounced(v_of_merges, v_page_size, v_count);
             SET v_changed = v_changed + v_count;
+        END IF;
+        IF v_of_expiries IS NOT NULL THEN
+            CALL sqlq_extend_expiries(v_of_expiries);
         END IF;
         IF v_of_signals IS NOT NULL THEN
             CALL sqlq_follow_signals(v_of_signals);

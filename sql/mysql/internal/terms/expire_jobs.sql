@@ -19,8 +19,10 @@ SQL SECURITY INVOKER BEGIN
         WHERE j.expires_at <= v_now AND (j.state IN ('scheduled', 'ready', 'blocked') OR (j.state = 'failed' AND j.keeps_turn))
         FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         CALL sqlq_lock_unique_keys(v_ids, v_absorbing);
+        -- With the keys locked, this sees the note of every duplicate that was absorbed.
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO v_ids FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        WHERE NOT FIND_IN_SET(id, v_absorbing);
+        WHERE NOT FIND_IN_SET(id, v_absorbing)
+          AND (SELECT TRUE FROM sqlq_notes n FORCE INDEX (by_subject) WHERE n.subject_id = given.id AND n.kind = 'expiry' LIMIT 1) IS NULL;
         UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         SET j.error = IF(j.started_at IS NULL, 'Expired: it did not start in time', 'Expired: its time ran out before another attempt');

@@ -126,6 +126,9 @@ BEGIN
     )
     SELECT coalesce(v_ids, array_agg(id), '{}'), min(run_at) INTO v_ids, v_earliest FROM added;
 
+    IF v_ids <> v_new_ids THEN
+        PERFORM sqlq_note_absorbed(v_ids, v_expires_at);
+    END IF;
     IF v_order_keys IS NOT NULL THEN
         PERFORM sqlq_add_terms(p_task, v_ids, v_new_ids, v_order_keys, v_debounce_keys, v_fair_keys, v_expires_at);
     END IF;

@@ -53,6 +53,7 @@ BEGIN
         FROM job WHERE id = owner_id
     )
     SELECT CASE WHEN id <> owner_id AND v_options -> 'mark_absorbed' = 'true' THEN -owner_id ELSE owner_id END,
-           CASE WHEN run_at <= v_now THEN sqlq_wake() END INTO v_id FROM job;
+           CASE WHEN run_at <= v_now THEN sqlq_wake() END, CASE WHEN id <> owner_id THEN sqlq_note_absorbed(ARRAY[owner_id], NULL) END
+    INTO v_id FROM job;
     RETURN CASE WHEN FOUND THEN ARRAY[v_id] ELSE sqlq_insert_group(p_task, p_args, p_options, NULL) END;
 END $$;

@@ -13,6 +13,7 @@
 --   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
 --   'debounce'                    This line has new jobs to merge.
+--   'expiry'                      This job has absorbed a duplicate that expires later.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
 -- Locks: tries notes, jobs and batches. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_follow_notes() RETURNS integer
@@ -33,7 +34,7 @@ BEGIN
                array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore', 'restart', 'reset')) AS of_members,
                array_agg(id) FILTER (WHERE kind = 'turn') AS of_turns, array_agg(id) FILTER (WHERE kind = 'debounce') AS of_merges,
                array_agg(id) FILTER (WHERE kind = 'fair') AS of_fairness, array_agg(id) FILTER (WHERE kind = 'signal') AS of_signals,
-               array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits
+               array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits, array_agg(id) FILTER (WHERE kind = 'expiry') AS of_expiries
         INTO v_notes FROM (
             SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
             ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
@@ -45,6 +46,9 @@ BEGIN
         END IF;
         IF v_notes.of_merges IS NOT NULL THEN
             v_changed := v_changed + sqlq_merge_debounced(v_notes.of_merges);
+        END IF;
+        IF v_notes.of_expiries IS NOT NULL THEN
+            PERFORM sqlq_extend_expiries(v_notes.of_expiries);
         END IF;
         IF v_notes.of_signals IS NOT NULL THEN
             PERFORM sqlq_follow_signals(v_notes.of_signals);

@@ -16,6 +16,8 @@ BEGIN
         RETURN 0;
     END IF;
     v_ids := ARRAY(SELECT unnest(v_ids) EXCEPT SELECT unnest(sqlq_lock_unique_keys(v_ids)));
+    -- With the keys locked, this sees the note of every duplicate that was absorbed.
+    v_ids := ARRAY(SELECT unnest(v_ids) EXCEPT SELECT subject_id FROM sqlq_notes WHERE subject_id = ANY (v_ids) AND kind = 'expiry');
     UPDATE sqlq_job_rows SET error = CASE WHEN started_at IS NULL THEN 'Expired: it did not start in time' ELSE 'Expired: its time ran out before another attempt' END
     WHERE id = ANY (v_ids) AND (state NOT IN ('failed', 'cancelled') OR (state = 'failed' AND keeps_turn));
     RETURN sqlq_change_jobs('cancel', v_ids);

@@ -54,6 +54,11 @@ BEGIN
               FROM json_each(NEW.jobs) LIMIT -1 OFFSET 0)
         LIMIT -1 OFFSET 0)  -- Without these limits, each column would be worked out once for each use.
     WHERE TRUE ON CONFLICT (task, unique_key) WHERE unique_key IS NOT NULL DO NOTHING;
+    INSERT INTO sqlq_extend_expiries
+    SELECT (SELECT json_group_array(j.id) FROM json_each(NEW.jobs) given CROSS JOIN sqlq_job_rows j INDEXED BY sqlq_unique_keys
+            WHERE j.task = NEW.task AND j.unique_key = coalesce(iif(given.type = 'object', given.value ->> 'unique_key', NULL), NEW.unique_key)
+              AND (j.is_long OR j.expires_at IS NOT NULL)), NEW.terms ->> 'expires_at'
+    WHERE changes() < json_array_length(NEW.jobs);
     INSERT INTO sqlq_tie_jobs VALUES (NEW.first_id, NEW.now, NEW.wait_kind, NEW.batch_id, NEW.parent_ids, NEW.options);
     INSERT INTO sqlq_add_terms VALUES (NEW.first_id, NEW.now, NEW.terms);
 
