@@ -9,9 +9,8 @@ ALL = ("sqlite", "postgres", "mysql")
 
 KNOWN_FAULTS = {
     "circle of waits": ALL,
-    "held order holds its handler": ALL,
+    "held order holds its batch": ALL,
     "freed slot wakes one lane": ALL,
-    "revived dependent goes last": ALL,
     "debounced retry runs stale arguments": ALL,
     "gates ignore fair keys": ALL,
     "fair keys hide a queue's oldest job": ALL,

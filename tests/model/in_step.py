@@ -382,8 +382,8 @@ class InStep:
                 "SELECT id, total, pending, finished, failed, cancelled FROM sqlq_batches ORDER BY id"
             )
             assert batches == [(job.id, *job.counts()) for job in kept if job.is_batch]
-        if "held order holds its handler" not in self.guards:
-            assert list(waits.handlers_held_up(self.model)) == []
+        if "held order holds its batch" not in self.guards:
+            assert list(waits.callbacks_held_up(self.model)) == []
 
     def compare_turns(self, turns):
         lines = {key: line for key, line in waits.lines(self.model).items() if line[1:] or line[0].ending}

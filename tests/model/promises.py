@@ -159,11 +159,12 @@ class Promises:
             assert len(within) <= starts, f"the jobs {within} started in one window"
 
     def orders_hold(self):
-        """Only a retry, a parent or a merge can move a job back in its line."""
+        """Only a retry, a parent or a merge can move a job back in its line, and only a handler moves forward."""
         ordered = [each for each in self.committed if "order_key" in each.options and self.runs[each.id]]
         ordered = [each for each in ordered if not each.options.keys() & {"debounce_key", "unique_key"}]
         for first, second in itertools.permutations(ordered, 2):
             stays = "after" not in first.options and not self.was_named(first, "retry", "restart")
+            stays &= second.options.get("when", "succeeded") == "succeeded"
             if stays and first.options["order_key"] == second.options["order_key"] and _comes_before(first, second):
                 last = self.runs[first.id][-1]
                 is_late = (

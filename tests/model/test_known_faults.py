@@ -87,22 +87,13 @@ def test_a_circle_among_many_dependents_is_refused_or_broken(db, clock, known_fa
     assert run_for_an_hour(db, clock) == []
 
 
-def test_a_handler_passes_the_failure_that_holds_its_order(db, known_fault):
-    failing = db.enqueue(order_key="k")
-    handler = db.enqueue(order_key="k", after=failing, when="failed")
-    db.enqueue(order_key="k")
-    fail(db, failing)
-    known_fault("held order holds its handler")
-    assert run(db) == [handler]
-
-
 def test_on_failure_runs_once_every_pending_member_is_behind_a_held_order(db, known_fault):
     batch = db.batch()
     first, _ = db.enqueue_many(2, batch=batch, order_key="k")
     on_failure = db.enqueue(after=batch, when="failed")
     db.enqueue(after=batch, when="ended")
     fail(db, first)
-    known_fault("held order holds its handler")
+    known_fault("held order holds its batch")
     assert (run(db), db.state(batch)) == ([on_failure], "blocked")
 
 
@@ -113,16 +104,6 @@ def test_a_freed_slot_goes_to_a_lane_that_has_room(db, known_fault):
     worker.record(holder)
     known_fault("freed slot wakes one lane")
     assert [job_id for _ in range(3) for job_id in worker.claim(1, options={"only": ["quick"]})] == [quick]
-
-
-def test_a_dependent_that_a_retry_brings_back_has_its_old_place(db, known_fault):
-    charge = db.enqueue(order_key="k")
-    capture = db.enqueue(order_key="k", after=charge)
-    refund = db.enqueue(order_key="k")
-    fail(db, charge)
-    db.store.retry([charge])
-    known_fault("revived dependent goes last")
-    assert run(db) == [charge, capture, refund]
 
 
 def test_a_debounced_job_that_awaits_a_retry_is_merged_into_the_newer(db, clock, known_fault):

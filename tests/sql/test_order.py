@@ -234,3 +234,60 @@ def test_a_parent_that_goes_last_still_runs_before_its_dependents(db, move):
     db.enqueue(debounce_key="d", **options) if move == "debounce" else db.store.retry([parent])
 
     assert worker.drain() == [middle, parent, child, grandchild]
+
+
+def fail(db, worker, job_id):
+    assert worker.claim() == [job_id]
+    worker.record(job_id, "failed")
+    db.follow_up()
+
+
+@pytest.mark.parametrize("with_dependents", [False, True])
+def test_a_job_that_its_parent_cancelled_returns_to_its_place(db, with_dependents):
+    charge = db.enqueue(order_key="k")
+    capture = db.enqueue(order_key="k", after=charge)
+    note = db.enqueue(order_key="k")
+    ship = db.enqueue(order_key="k", after=capture)
+    refund, worker = db.enqueue(order_key="k"), db.worker()
+    fail(db, worker, charge)
+    assert (db.state(capture), db.state(ship)) == ("cancelled", "cancelled")
+    db.store.retry([charge, capture, ship] if with_dependents else [charge])
+    assert worker.drain() == [charge, capture, note, ship, refund]
+
+
+def test_a_job_that_was_retried_meanwhile_stays_behind_one_that_returns(db):
+    retried, parent = db.enqueue(order_key="k", order_on_failure="continue"), db.enqueue(priority=1)
+    holder, worker = db.enqueue(order_key="k", wait=60), db.worker()
+    returning = db.enqueue(order_key="k", after=parent)
+    worker.work([{"id": job_id, "outcome": "failed"} for job_id in worker.claim()])
+    db.store.retry([retried])
+    db.store.retry([parent])
+    db.store.run_now([holder])
+    assert [job_id for job_id in worker.drain() if job_id != parent] == [holder, returning, retried]
+
+
+@pytest.mark.parametrize("after", ["job", "batch", "outer batch"])
+def test_handlers_pass_the_failure_that_holds_their_order_and_nothing_else_does(db, after):
+    outer = db.batch()
+    batch = db.batch(batch=outer)
+    failing, other, worker = db.enqueue(order_key="k", batch=batch), db.enqueue(order_key="k"), db.worker()
+    parent = {"job": failing, "batch": batch, "outer batch": outer}[after]
+    handlers = [db.enqueue(order_key="k", after=parent, when=when) for when in ("failed", "ended")]
+    stranger = db.enqueue(order_key="k", after=db.enqueue(after=10**9), when="failed")
+    fail(db, worker, failing)
+    assert worker.drain() == handlers
+    assert [(turn.job_id, turn.state) for turn in db.store.list_turns()] == [(failing, "failed")]
+    db.store.retry([failing])
+    assert worker.drain() == [failing, other, stranger]
+
+
+def test_a_failure_that_is_retried_beside_its_handler_waits_and_can_be_passed_again(db):
+    failing, worker = db.enqueue(order_key="k"), db.worker()
+    first, second = db.enqueue_many(2, order_key="k", after=failing, when="failed")
+    fail(db, worker, failing)
+    assert worker.claim() == [first]
+    db.store.retry([failing])
+    assert worker.claim() == []
+    worker.record(first)
+    fail(db, worker, failing)
+    assert worker.drain() == [second]

@@ -22,8 +22,7 @@ def delete(model, job):
 
 def reopen(model, job):
     if job.order_key and not job.holds_order:
-        returns = job.cause and "revived dependent goes last" not in model.guards
-        join_order(model, job, job.old_place if returns else None)
+        join_order(model, job, job.enqueued_at if job.cause and job.cause.is_kept else None)
     job.ending = job.cause = job.suspect_group = job.unknown_since = None
     job.attempts = job.crashes = job.lone_crashes = 0
     job.is_cancelling = job.has_expired = False
@@ -32,14 +31,14 @@ def reopen(model, job):
         job.run_at = model.now
 
 
-def join_order(model, job, place=None):
-    job.place, job.awaits_turn = place or (model.moment, model.moment), True
+def join_order(model, job, moment=None):
+    job.place, job.awaits_turn = (moment or model.moment,) * 2, True
 
 
 def leave_order(model, job):
     if model.turns.get(job.order_key) is job:
         del model.turns[job.order_key]
-    job.old_place, job.place = job.place, None
+    job.place = None
 
 
 def await_time(model, job):

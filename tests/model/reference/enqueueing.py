@@ -39,6 +39,7 @@ def add(model, job_id, task, args, options):
     job.parents = [model.find(parent_id) for parent_id in options.get("after", ())]
     job.awaits_parents = bool(job.parents) or options.get("when") == "failed"
     _take_options(model, job, args, options)
+    job.enqueued_at = model.moment
     if "batch" in options:
         job.batch = model.jobs[options["batch"]]
         job.batch.members.append(job)

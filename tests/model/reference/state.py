@@ -56,7 +56,7 @@ class Job:
 
     # Its place in its order is somewhere from the first of these moments to the second.
     place: tuple[int, int] | None = None
-    old_place: tuple[int, int] | None = None
+    enqueued_at: int = 0  # This is the moment of its first enqueue.
     awaits_turn: bool = False
 
     batch: "Job | None" = None

@@ -13,9 +13,10 @@ def follow(model, holders):
         changes.cancel(model, job)
         job.has_expired = True
     _loosen_places(model)
+    in_line = {job for job in model.kept() if job.place}
     while any(_bring_back(model, job) for job in model.kept()) or any(_move_on(model, job) for job in model.kept()):
         _loosen_places(model)
-    _pass_turns(model, holders)
+    _pass_turns(model, holders, in_line)
 
 
 def settle(model, holders):
@@ -96,15 +97,22 @@ def _loosen_places(model):
                 job.place = job.place[0], model.moment
 
 
-def _pass_turns(model, holders):
+def _pass_turns(model, holders, were_in_line):
     """holders has the id of the job that has each key's turn in the database. It settles only what is in doubt."""
     for key, line in lines(model).items():
         holder = model.turns.get(key)
-        if holder and holder.place == FRONT:
-            continue
-        firsts = [job for job in line if not any(_is_ahead(other, job) for other in line)]
-        firsts = [job for job in firsts if not _must_give_way(job)] or firsts
-        chosen = next((job for job in firsts if job.id == holders.get(key)), holder if holder in firsts else firsts[0])
+        firsts = [holder]
+        if not (holder and holder.place == FRONT):
+            # A free turn may pass before a parent has brought a job back.
+            firsts = [job for job in line if not any(_is_ahead(other, job) for other in were_in_line & set(line))]
+            firsts = sorted([job for job in firsts if not _must_give_way(job)] or firsts, key=lambda job: job.place)
+        choices = [(first, job) for first in firsts for job in _handlers(first, line) or [first]]
+        first, chosen = next(
+            (each for each in choices if each[1].id == holders.get(key)),
+            next((each for each in choices if each[0] is holder), choices[0]),
+        )
+        if first is not chosen:
+            endings.join_order(model, first, first.enqueued_at)
         if holder and holder is not chosen:
             holder.awaits_turn = True
             endings.await_time(model, holder)
@@ -112,6 +120,15 @@ def _pass_turns(model, holders):
         if chosen.awaits_turn:
             chosen.awaits_turn = False
             endings.await_time(model, chosen)
+
+
+def _handlers(job, line):
+    """The jobs in its line that may pass it, if it has failed."""
+    enclosing = [job]
+    while enclosing[-1].is_kept and enclosing[-1].batch:
+        enclosing.append(enclosing[-1].batch)
+    free = [other for other in line if job.holds_order and not (other.ending or other.awaits_parents)]
+    return [other for other in free if set(other.parents) & set(enclosing)]
 
 
 def _must_give_way(job):
@@ -149,20 +166,16 @@ def wait_kinds(model, job):
     return at_gates | {"pause" if job.queue in model.paused else "claim" if is_served else "worker"}
 
 
-def handlers_held_up(model):
-    """The jobs that are to run after a failure, and can't because that failure holds an order."""
+def callbacks_held_up(model):
+    """The jobs that are to run after a batch's failure, and can't because a failed member holds the others' order."""
 
-    def is_behind_failure(job):
+    def is_held_up(job, members):
         holder = model.turns.get(job.order_key)
-        return job.awaits_turn and holder and holder.holds_order
+        return job.awaits_turn and holder in members and holder.holds_order
 
     for job in model.kept():
-        if job.state != "blocked" or job.when != "failed":
-            continue
-        if is_behind_failure(job) and not job.awaits_parents and model.turns[job.order_key] in job.parents:
-            yield job
-        elif job.awaits_parents and len(job.parents) == 1:
+        if job.state == "blocked" and job.when == "failed" and job.awaits_parents and len(job.parents) == 1:
             members = job.parents[0].members
             pending = [member for member in members if not member.ending]
-            if pending and all(is_behind_failure(each) and model.turns[each.order_key] in members for each in pending):
+            if pending and all(is_held_up(each, members) for each in pending):
                 yield job

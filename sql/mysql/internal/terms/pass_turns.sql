@@ -15,6 +15,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_lock_gates(v_lock_ids, v_busy);
     IF v_any_edge THEN
         CALL sqlq_yield_turns(p_note_ids, v_busy);
+        CALL sqlq_pass_failures(p_note_ids, v_busy);
     END IF;
     -- Oracle's MySQL would sort each key's whole line unless the key is in the ORDER BY too.
     SELECT CONCAT('[', GROUP_CONCAT(IF(t.place > 0, CONCAT('[', noted.id, ',', t.job_id, ',', t.place, ',', t.place_offset, ']'), NULL)), ']'),

@@ -11,6 +11,7 @@ DECLARE
 BEGIN
     IF (SELECT max(job_id) FROM sqlq_edges) IS NOT NULL THEN
         v_busy := v_busy || sqlq_yield_turns(ARRAY(SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)));
+        v_busy := v_busy || sqlq_pass_failures(ARRAY(SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)));
     END IF;
     WITH heads AS MATERIALIZED (
         SELECT head.*, (SELECT true FROM sqlq_job_rows WHERE id = head.job_id FOR UPDATE SKIP LOCKED) AS is_held

@@ -1,5 +1,5 @@
--- sqlq_rejoin_terms(job_ids): puts jobs that have given up their positions, such as those about to reopen, last in their
--- orders.
+-- sqlq_rejoin_terms(job_ids): puts jobs that have given up their positions, such as those about to reopen, last in
+-- their orders. One that a parent had cancelled returns to the position of its enqueue, so the others go behind every id.
 -- PostgreSQL: each job with terms gets its row in sqlq_terms again, and its key a 'turn' note. One that still has its row
 -- stays where it is.
 -- Locks: the caller holds the jobs.
@@ -8,7 +8,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
     WITH joined AS (
         INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, expires_at)
-        SELECT j.id, greatest(j.id, last.place), coalesce(last.place_offset, 0) + row_number() OVER (PARTITION BY j.order_key ORDER BY j.id),
+        SELECT j.id, CASE j.wait_kind WHEN 'retry' THEN j.id ELSE greatest((SELECT max(id) FROM sqlq_job_rows), last.place) END,
+               CASE j.wait_kind WHEN 'retry' THEN 0 ELSE coalesce(last.place_offset, 0) + row_number() OVER (PARTITION BY j.order_key ORDER BY j.id) END,
                j.order_key, j.expires_at
         FROM sqlq_job_rows j LEFT JOIN LATERAL (
             SELECT place, place_offset FROM sqlq_terms WHERE order_key = j.order_key

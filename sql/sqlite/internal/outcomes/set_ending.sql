@@ -78,6 +78,8 @@ BEGIN
     SELECT json_group_array(id) FROM sqlq_job_rows
     WHERE EXISTS (SELECT 1 FROM sqlq_job_rows INDEXED BY sqlq_jobs_in_order WHERE place IS NOT NULL)
       AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND (+state = 'cancelled' OR (+state = 'failed' AND NOT keeps_turn));
+    INSERT INTO sqlq_pass_turns  -- A handler may be waiting to pass a job that keeps its turn.
+    SELECT order_key, finished_at FROM sqlq_job_rows WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND keeps_turn;
     INSERT INTO sqlq_delete_jobs
     SELECT json_group_array(id) FROM sqlq_job_rows
     WHERE NEW.ending = 'failed' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND NOT keeps_turn AND task <> 'pysqlq.batch' AND coalesce(
