@@ -24,10 +24,10 @@ from pysqlq.errors import (
     JobTimeout,
     PysqlqError,
     Snooze,
-    StepError,
     UnfitArguments,
     suggest,
 )
+from pysqlq.execution.causes import Cause, causes_in, deciding_cause
 from pysqlq.execution.context import RunningJob, Services, StopSource, running
 from pysqlq.execution.hooks import afire, alog_thread_error, fire, for_plain_code, log_thread_error
 from pysqlq.execution.log_records import add_job_fields
@@ -117,7 +117,7 @@ class Executor:
         except BaseException as error:
             if job.error is None or result is None:
                 return await self._ended_by(error, job, task)
-            if error is not job.error:
+            if not _is_part_of(error, job.error):
                 await self._log_stray(job, task, f"an around hook of {job} raised an error", error)
         return result or await self._ended_by(PysqlqError("an around hook hid an error from another"), job, task)
 
@@ -184,9 +184,12 @@ class Executor:
             return _after_run(job, "finished", error=f"{UNSTORED_RESULT}{error}"[:2000], completed=completed)
 
     async def _ended_by(self, error: BaseException, job: RunningJob, task: Definition) -> str:
-        if isinstance(error, asyncio.CancelledError) and (reason := job.stop_reason()):
-            error = reason.with_traceback(error.__traceback__)
-        job.error = error = _out_of_group(error)
+        cause = deciding_cause(error, task)
+        if isinstance(cause.error, asyncio.CancelledError) and (reason := job.stop_reason()):
+            cause = Cause(reason.with_traceback(cause.error.__traceback__))
+        if isinstance(cause.error, JobSuspended | JobStopped | Snooze):
+            error = cause.error  # Any other group stays whole, so that all its errors are stored and shown.
+        job.error = error
         if isinstance(error, JobSuspended) and job.steps and job.steps.awaited:
             return _after_run(job, "waiting", name=job.steps.awaited)
         if isinstance(error, Snooze):
@@ -200,8 +203,8 @@ class Executor:
         if isinstance(error, JobTimeout) and (company := job.stalled_company()):
             log.warning("%s ran out of time while its process was stalled, and will run again", job)
             return outcome(job.id, "stalled", company=company)
-        if isinstance(error, task.options.get("discard_on", ())):
-            log.warning("%s discarded: %s", job, headline(error))
+        if cause.is_discarded(task):
+            log.warning("%s discarded: %s", job, headline(cause.error))
             await self._fire("error", job, task, error)
             return outcome(job.id, "discarded")
         if isinstance(error, UnfitArguments) and not job.is_loaded:
@@ -209,8 +212,8 @@ class Executor:
             return outcome(job.id, "unfit", error=f"Unfit arguments: {error}")
 
         unreadable = isinstance(error, ArgumentError) and not job.is_loaded
-        is_retried = isinstance(error, task.options.get("retry_on", BaseException))
-        hopeless = unreadable or isinstance(error, StepError) or not is_retried
+        retried = None if unreadable else cause.retried_as(task)
+        hopeless = retried is None
         has_failure_hooks = bool(self._registry.hooks_for("failure", task))
         judgement = (has_failure_hooks and await self._ask_judgement(job, task)) or _judgement_at_claim(job.claim)
         last = judgement == "last" or (hopeless and judgement == "retry")
@@ -225,7 +228,7 @@ class Executor:
         await self._fire("error", job, task, error)
         if last:
             await self._fire("failure", job, task, error)
-        wait = None if hopeless else await self._retry_wait(job, task, error)
+        wait = None if retried is None else await self._retry_wait(job, task, retried)
         if has_failure_hooks and judgement != "void":  # The hooks have acted on the judgement, so it must stand.
             return _after_run(job, "gave up" if last else "will retry", error=text, wait=wait)
         return _after_run(job, "failed" if hopeless else "errored", error=text, wait=wait)
@@ -291,11 +294,9 @@ def _after_run(job: RunningJob, name: str, /, **details: Any) -> str:
     return outcome(job.id, name, run_time=job.run_time and round(job.run_time, 6), **details)
 
 
-def _out_of_group(error: BaseException) -> BaseException:
-    """A task group wraps the suspension, or the stop, that one of its tasks has met at a step."""
-    while isinstance(error, BaseExceptionGroup) and error.split((JobSuspended, JobStopped))[1] is None:
-        error = error.exceptions[0]
-    return error
+def _is_part_of(error: BaseException, own: BaseException) -> bool:
+    """An around hook with a task group passes on the job's own error in a new group."""
+    return {id(cause.error) for cause in causes_in(error)} <= {id(cause.error) for cause in causes_in(own)}
 
 
 def _judgement_at_claim(claim: Claim) -> Judgement:
