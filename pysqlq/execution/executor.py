@@ -29,7 +29,7 @@ from pysqlq.errors import (
 )
 from pysqlq.execution.causes import Cause, causes_in, deciding_cause
 from pysqlq.execution.context import RunningJob, Services, StopSource, running
-from pysqlq.execution.hooks import afire, alog_thread_error, fire, for_plain_code, log_thread_error
+from pysqlq.execution.hooks import afire, alog_thread_error, fire, fire_before, for_plain_code, log_thread_error
 from pysqlq.execution.log_records import add_job_fields
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.loops import wait_for
@@ -133,7 +133,7 @@ class Executor:
             if job.is_late and job.is_late():
                 return outcome(job.id, "released")
             if hooked:
-                await self._fire("before", job, task)
+                await fire_before(self._registry, task, job, is_on_loop=task.is_async)
                 started = time.monotonic()
             job.result = task.function(*args, **kwargs)
             if job.result is not None and inspect.isawaitable(job.result):

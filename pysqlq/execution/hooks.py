@@ -1,9 +1,11 @@
-"""Calls the hooks that the application has declared. Their errors are logged, and change nothing else."""
+"""Calls the hooks that the application has declared. Only a `before` hook's error changes an outcome."""
 
 import asyncio
 import inspect
 import logging
+from collections.abc import Awaitable
 from contextlib import AbstractContextManager
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from pysqlq.loops import entered, wait_for
@@ -37,9 +39,37 @@ async def afire(registry: Registry, event: str, task: Definition | None = None, 
             if inspect.iscoroutine(result := hook(*arguments)):
                 await result
         except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if event == "before" and isinstance(error, asyncio.CancelledError):
-                raise
             await alog_thread_error(registry, _blame(event, hook), error)
+
+
+async def fire_before(registry: Registry, task: Definition, job: object, *, is_on_loop: bool) -> None:
+    """These hooks are the start of the attempt: their errors are its own, and it sees the variables that they set."""
+    for hook in registry.hooks_for("before", task):
+        if inspect.iscoroutine(result := hook(job)):
+            if is_on_loop:
+                await result
+            else:
+                _wait_in_this_context(result)
+
+
+def _wait_in_this_context(coroutine: Awaitable[object]) -> None:
+    """The loop runs a coroutine in a copy of the context, so what it sets there must be brought back."""
+    changed: list[tuple[ContextVar[Any], Any]] = []
+
+    async def watched() -> None:
+        start = copy_context()
+        try:
+            await coroutine
+        finally:
+            changed.extend(
+                (each, value) for each, value in copy_context().items() if each not in start or start[each] is not value
+            )
+
+    try:
+        wait_for(watched())
+    finally:
+        for variable, value in changed:
+            variable.set(value)
 
 
 def for_plain_code(context: Any) -> AbstractContextManager[Any]:

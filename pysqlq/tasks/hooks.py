@@ -26,13 +26,9 @@ class Hooks:
 
     def add(self, event: str, hook: H) -> H:
         name = f"the {event} hook {getattr(hook, '__qualname__', '')}".rstrip()
-        if not callable(hook):
-            raise ConfigError(f"{name} must be a function, not {type(hook).__name__}")
-        require_parameters(name, hook, *_GIVEN.get(event, ()))
+        check_hook(name, event, hook)
         if event == "around":
             hook = _as_context_manager(name, hook)
-        elif inspect.isgeneratorfunction(hook) or inspect.isasyncgenfunction(hook):
-            raise ConfigError(f"{name} is a generator, so calling it would run nothing; only an around hook may yield")
         self.by_event.setdefault(event, []).append(hook)
         return hook
 
@@ -44,6 +40,15 @@ class Hooks:
     def around(self, hook: H) -> H:
         self.add("around", hook)
         return hook
+
+
+def check_hook(name: str, event: str, hook: object, *leading: str) -> None:
+    """leading names what it is given ahead of the event's own arguments."""
+    if not callable(hook):
+        raise ConfigError(f"{name} must be a function, not {type(hook).__name__}")
+    require_parameters(name, hook, *leading, *_GIVEN.get(event, ()))
+    if event != "around" and (inspect.isgeneratorfunction(hook) or inspect.isasyncgenfunction(hook)):
+        raise ConfigError(f"{name} is a generator, so calling it would run nothing; only an around hook may yield")
 
 
 def _as_context_manager(name: str, hook: Any) -> Any:

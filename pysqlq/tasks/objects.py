@@ -10,7 +10,7 @@ from typing import Any
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.definition import Definition
-from pysqlq.tasks.hooks import EVENTS
+from pysqlq.tasks.hooks import EVENTS, check_hook
 from pysqlq.tasks.options import PLACEMENT, TaskOptions
 from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
 from pysqlq.tasks.signatures import require_parameters, signature_of
@@ -31,6 +31,8 @@ _COMMON_NAMES: dict[str, tuple[type, ...]] = {
 
 
 def _is_option(attribute: str, value: object) -> bool:
+    if attribute in EVENTS:
+        return callable(value)
     value = in_seconds(value) if attribute == "expires_in" else value
     return isinstance(value, _COMMON_NAMES.get(attribute, object))
 
@@ -60,6 +62,13 @@ class JobClass:
         fixed = {option: value for option, value in own.items() if option not in self._computed}
         self.definition = Definition(producer, self._performer(), name, {**fixed, **options})
         for event, method in hooks.items():
+            self._add_hook(event, method)
+
+    def _add_hook(self, event: str, method: Callable[..., Any]) -> None:
+        if isinstance(inspect.getattr_static(self._cls, event), staticmethod | classmethod):
+            self.definition.hooks.add(event, method)
+        else:
+            check_hook(f"the {event} hook of {self._cls.__qualname__}", event, method, "self")
             self.definition.hooks.add(event, functools.partial(self._call_hook, method))
 
     def _performer(self) -> Callable[..., Any]:

@@ -247,7 +247,7 @@ def test_an_async_hooks_error_is_reported_and_changes_nothing(client):
     async def report(error):
         reported.append(type(error))
 
-    @client.on("before")
+    @client.on("success")
     async def broken(job):
         raise KeyError
 
