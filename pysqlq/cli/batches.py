@@ -24,7 +24,7 @@ def list_batches(limit: int, before: int | None, as_json: bool) -> None:
         found = store.list_batches(limit + 1, high_id=before - 1 if before else MAX_ID)
     page = found[:limit]
     if as_json:
-        echo_json(page)
+        echo_json([{name: value for name, value in vars(batch).items() if name != "meta"} for batch in page])
     elif page:
         echo_table(
             ["ID", "STATE", "TOTAL", "PENDING", "FINISHED", "FAILED", "CANCELLED", "CREATED", "NAME"],

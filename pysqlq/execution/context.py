@@ -119,7 +119,7 @@ class RunningJob:
 
     @property
     def inputs(self) -> list[Any]:
-        """The results of the jobs that this one came after, in that order. One that did not succeed gives None."""
+        """The results of its parents, in order. A batch gives its Progress, and a job that did not succeed None."""
         if self._inputs is None:
             self._inputs = self._read_inputs()
         return self._inputs

@@ -102,7 +102,13 @@ class Listings(Calls):
         return list(map(_summary, rows))
 
     def list_batches(self, page_size: int, *, low_id: int = 0, high_id: int = MAX_ID) -> list[Progress]:
+        """Their meta is not read."""
         return list(map(_progress, self._rows("list_batches", 10, low_id=low_id, high_id=high_id, page_size=page_size)))
+
+    def get_progress(self, batch_id: int) -> Progress | None:
+        found = self.list_batches(1, low_id=batch_id, high_id=batch_id)
+        job = self.get_job(batch_id) if found else None
+        return dataclasses.replace(found[0], meta=job.meta) if job else None
 
     def list_related(self, job_id: int, most: int) -> list[Relative]:
         return [Relative(*row) for row in self._rows("list_related", len(Relative._fields), job_id=job_id, most=most)]

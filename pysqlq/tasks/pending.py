@@ -138,6 +138,7 @@ class InlineId(PlainInt):
         self.error: BaseException | None = None
         self.on_end: list[Callable[[], None]] = []
         self.name: str | None = None  # Only a batch has one.
+        self.meta = "{}"  # This is JSON, and is kept only for a batch.
         self.members: list[InlineId] = []
         self.batch: InlineId | None = None
 

@@ -1,6 +1,6 @@
 """The plain values that the database returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -140,6 +140,7 @@ class Progress:
     cancelled: int
     created_at: datetime
     finished_at: datetime | None
+    meta: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 class Relative(NamedTuple):

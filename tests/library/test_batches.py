@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from pysqlq import Client, EnqueueError, EnqueueUncertain, JobFailed, JobNotFound, PysqlqError, current_job
+from pysqlq import Client, EnqueueError, EnqueueUncertain, JobFailed, JobNotFound, Progress, PysqlqError, current_job
 from tests.support.proxy import Proxy
 
 
@@ -66,6 +66,49 @@ def test_a_result_that_was_not_stored_is_never_passed_on_as_none(client, app):
     app.merge.using(after=parent).delay()
     with pytest.raises(PysqlqError, match=f"job {parent.id}: The job succeeded, but its result was not stored"):
         client.work_off()
+
+
+@pytest.mark.parametrize("way", ["stored", "async", "inline"])
+def test_a_batch_gives_its_progress_as_an_input(client, way):
+    client = Client(delay_jobs=False) if way == "inline" else client
+    app, seen = declare(client), {}
+    app.broken.add("bad")
+
+    def look(label):
+        seen[label] = current_job().inputs
+
+    async def alook(label):
+        seen[label] = await current_job().ainputs()
+
+    task = client.task(alook if way == "async" else look)
+    with client.batch("good", meta={"user": 7}, on_success=task.job("on_success")) as good:
+        good.add(app.note.job("a"))
+    with suppress(KeyError), client.batch("mixed", on_failure=task.job("on_failure")) as mixed:
+        mixed.add(app.note.job("b"), app.note.job("bad"))
+    task.using(after=[app.note.delay(None), mixed, app.note.delay("c"), good, mixed], when="ended").delay("several")
+    if way != "inline":
+        client.work_off(raise_errors=False)
+
+    def facts(batch):
+        return batch.id, batch.name, batch.meta, *counts(batch)
+
+    of_good = good.id, "good", {"user": 7}, "finished", 1, 0, 1, 0, 0
+    of_mixed = mixed.id, "mixed", {}, "failed", 2, 0, 1, 1, 0
+    assert {label: [facts(x) if isinstance(x, Progress) else x for x in inputs] for label, inputs in seen.items()} == {
+        "on_success": [of_good],
+        "on_failure": [of_mixed],
+        "several": [None, of_mixed, "c", of_good, of_mixed],
+    }
+    assert facts(client.progress(good.id)) == of_good
+
+
+def test_a_batch_that_was_discarded_gives_none_as_an_input(client, app):
+    with client.batch("unwanted") as batch:
+        batch.add(app.note.using(wait=600).job("later"))
+    callback = app.merge.using(after=batch, when="failed").delay()
+    client.discard(batch.id)
+    client.work_off()
+    assert callback.wait() == [None]
 
 
 def test_a_batch_fails_is_fixed_and_succeeds(client, app):

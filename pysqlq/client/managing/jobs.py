@@ -35,10 +35,10 @@ class JobManager:
 
     def progress(self, batch_id: int) -> Progress:
         with self._store() as store:
-            found = store.list_batches(1, low_id=batch_id, high_id=batch_id) if 0 < batch_id <= MAX_ID else None
-        if not found:
+            found = store.get_progress(batch_id) if 0 < batch_id <= MAX_ID else None
+        if found is None:
             raise JobNotFound(f"there is no batch {batch_id}")
-        return found[0]
+        return found
 
     def related(self, job_id: int, most: int) -> list[Relative]:
         """The job's batch, and up to `most` each of its parents and its dependents."""

@@ -45,7 +45,7 @@ class InlineRunner:
 
     def begin_batch(self, pending: PendingJob) -> InlineId:
         batch = _join(InlineId(next(self._batch_numbers)), pending)
-        batch.name = pending.args[0]
+        batch.name, batch.meta = pending.args[0], to_json(pending.options.get("meta", {}))
         self._batches[batch] = batch
         self._batches.pop(batch + _REMEMBERED_BATCHES, None)
         return batch
@@ -84,9 +84,8 @@ class InlineRunner:
         return job
 
     def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
-        relatives = _Relatives(
-            [parent.result for parent in parents], None if job.batch is None else self._get_batch(job.batch)
-        )
+        inputs = [parent.result if parent.name is None else progress_of(parent) for parent in parents]
+        relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
         executor = Executor(
             Services(self._registry, relatives, _Unstored(), _Unstored()), self._connections.settings, {}
         )
@@ -171,6 +170,7 @@ def progress_of(batch: InlineId) -> Progress:
         cancelled=counts["cancelled"],
         created_at=now,
         finished_at=None if batch.state == "blocked" else now,
+        meta=json.loads(batch.meta),
     )
 
 
