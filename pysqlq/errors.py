@@ -82,7 +82,7 @@ class JobNotFound(PysqlqError, LookupError):
 
 
 class JobFailed(PysqlqError):
-    """The job that was waited for failed or was cancelled."""
+    """The job that was waited for failed or was cancelled. Hooks are given it for a job that could never start."""
 
 
 class JobCrashed(PysqlqError):

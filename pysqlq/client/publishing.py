@@ -19,8 +19,7 @@ class Publisher:
         return rules | {"fingerprint": hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]}
 
     def rules(self) -> dict[str, Any]:
-        tasks = list(map(self._registry.declaration, sorted(self._registry.by_name)))
-        return {"tasks": tasks, **self._connections.published_settings()}
+        return {"tasks": self._registry.declarations(), **self._connections.published_settings()}
 
     def publish(self) -> None:
         with self._connections.store() as store:

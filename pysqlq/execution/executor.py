@@ -2,12 +2,11 @@
 
 import asyncio
 import inspect
-import json
 import logging
 import math
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, suppress
 from contextvars import copy_context
 from datetime import datetime
 from typing import Any
@@ -16,7 +15,6 @@ from pysqlq.config import Settings
 from pysqlq.errors import (
     ArgumentError,
     JobCancelled,
-    JobCrashed,
     JobInterrupted,
     JobStalled,
     JobStopped,
@@ -32,6 +30,7 @@ from pysqlq.execution.context import RunningJob, Services, StopSource, running
 from pysqlq.execution.hooks import afire, alog_thread_error, fire, fire_before, for_plain_code, log_thread_error
 from pysqlq.execution.log_records import add_job_fields
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
+from pysqlq.execution.reports import Report
 from pysqlq.loops import wait_for
 from pysqlq.tasks.definition import Definition
 from pysqlq.values.durations import in_seconds
@@ -265,29 +264,18 @@ class Executor:
         job.error = PysqlqError(why)
         return outcome(job.id, "unknown", error=f"Unknown task: {why}")
 
-    def _report(self, report: RunningJob) -> str:
-        """Runs the hooks of a job that crashed, or was killed, in another process."""
+    def _report(self, job: RunningJob) -> str:
         try:
-            facts = report.meta
-            meta = facts["meta"] if isinstance(facts["meta"], str | None) else json.dumps(facts["meta"])
-            job = self.job(
-                report.claim._replace(id=facts["id"], task=facts["task"], attempt=facts["attempt"], meta=meta)
-            )
-            task = self._registry.by_name[job.task]
-            text = facts["error"]
-            error = JobTimeout(text) if facts.get("outcome") == "timed out" else JobCrashed(text)
-        except Exception:
-            return self._unknown(report, "this worker does not have the task that the report is about")
-        try:
-            with ExitStack() as contexts:
-                contexts.callback(running.reset, running.set(job))
-                for around in self._registry.hooks_for("around", task):
-                    contexts.enter_context(for_plain_code(around(job)))
-                for event in ("error", "failure") if facts.get("failed") else ("error",):
-                    fire(self._registry, event, task, job, error)
-        except Exception as problem:
-            log_thread_error(self._registry, f"an around hook of {job} raised an error", problem)
-        return outcome(report.id, "discarded")
+            report = Report(job.claim, job.meta, self._services)
+        except (LookupError, TypeError, ValueError):
+            return self._unknown(job, "this worker can't read the report")
+        task = self.find(report.job.claim)
+        if task is None and report.awaits_task:
+            # With "unknown", this worker would leave every later report to others.
+            log.warning("%s waits for a worker that has the task of %s", job, report.job)
+            return outcome(job.id, "unfit", error="Unknown task: its worker lacks the task that the report is about")
+        report.tell(task)
+        return outcome(job.id, "discarded")
 
 
 def _after_run(job: RunningJob, name: str, /, **details: Any) -> str:

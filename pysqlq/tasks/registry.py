@@ -9,6 +9,7 @@ from pysqlq.errors import ConfigError, EnqueueError, PysqlqError
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
+from pysqlq.values.records import REPORT_TASK
 
 
 class Registry:
@@ -49,6 +50,11 @@ class Registry:
     def transactional_tasks(self) -> list[str] | None:
         """As a worker gives them when it registers."""
         return [name for name, task in self.by_name.items() if task.options.get("transactional")] or None
+
+    def declarations(self) -> list[dict[str, Any]]:
+        """An application also publishes the task of reports, which tells the database that its workers run them."""
+        own = list(map(self.declaration, sorted(self.by_name)))
+        return [*own, {"name": REPORT_TASK}] if own or self.hooks.by_event.get("failure") else []
 
     def declaration(self, name: str) -> dict[str, Any]:
         """A former name is published as a task of its own, so that the jobs under it follow the same rules."""

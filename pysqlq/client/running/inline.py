@@ -14,6 +14,7 @@ from pysqlq.codec import to_json
 from pysqlq.errors import EnqueueError, JobFailed, StepError
 from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
+from pysqlq.execution.reports import UNSTARTED, Report
 from pysqlq.execution.steps import at_once
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
@@ -86,14 +87,17 @@ class InlineRunner:
     def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
         inputs = [parent.result if parent.name is None else progress_of(parent) for parent in parents]
         relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
-        executor = Executor(
-            Services(self._registry, relatives, _Unstored(), _Unstored()), self._connections.settings, {}
-        )
+        services = Services(self._registry, relatives, _Unstored(), _Unstored())
+        executor = Executor(services, self._connections.settings, {})
         queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
         running = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
         )
-        executor.run(running, executor.find(running.claim))
+        task = executor.find(running.claim)
+        ending = executor.run(running, task)
+        if running.error and (facts := json.loads(ending))["outcome"] in UNSTARTED:  # It can't wait for a deploy.
+            facts |= {"task": pending.task, "attempt": 1, "meta": meta, "failed": True}
+            Report(running.claim, facts, services).tell(task)
         job.result, job.error = running.result, running.error
         _end(job, "failed" if running.error else "finished")
         if running.error and job.batch is None:

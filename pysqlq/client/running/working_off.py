@@ -25,7 +25,7 @@ from pysqlq.store import Store
 from pysqlq.tasks.pending import Producer
 from pysqlq.tasks.recurring import load_recurring
 from pysqlq.tasks.registry import Registry
-from pysqlq.values.records import Claim, JobSummary
+from pysqlq.values.records import REPORT_TASK, Claim, JobSummary
 
 _PAGE_SIZE = 1000
 _NO_ERRORS = ("snoozed", "discarded", "waiting", "interrupted")
@@ -118,7 +118,7 @@ class _Run:
             self.steps.save_again()
             if self.future:
                 self.future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
-            ran += not claim.needs_keys
+            ran += not claim.needs_keys and claim.task != REPORT_TASK
             if raise_errors and job.error and json.loads(outcome)["outcome"] not in _NO_ERRORS:
                 self._work([outcome], 0)
                 raise job.error

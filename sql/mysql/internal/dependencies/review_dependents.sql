@@ -13,7 +13,7 @@ DROP PROCEDURE IF EXISTS sqlq_review_dependents;
 CREATE PROCEDURE sqlq_review_dependents(p_job_ids LONGTEXT CHARSET utf8mb4, p_is_urgent BOOLEAN, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
-    DECLARE v_decisions, v_to_mark, v_skip, v_fail, v_cancel LONGTEXT CHARSET utf8mb4;
+    DECLARE v_decisions, v_to_mark, v_skip, v_fail, v_cancel, v_to_report LONGTEXT CHARSET utf8mb4;
     DECLARE v_any_other, v_any_handler BOOLEAN;
     DECLARE v_count INT;
 
@@ -71,6 +71,9 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_set_ending('finished', v_skip, NULL, NULL, v_count);
     END IF;
     IF v_fail IS NOT NULL THEN
+        SELECT CONCAT('[', GROUP_CONCAT(JSON_OBJECT('id', id, 'outcome', 'blocked', 'ending', 'failed')), ']') INTO v_to_report
+        FROM JSON_TABLE(v_fail, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
+        CALL sqlq_enqueue_reports(v_to_report);
         CALL sqlq_set_ending('failed', v_fail, NULL, NULL, v_count);
     END IF;
     IF v_cancel IS NOT NULL THEN

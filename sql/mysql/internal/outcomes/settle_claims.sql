@@ -42,7 +42,8 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_decide_settlement(p_process_id, p_outcomes, v_absorbing, v_left_tasks, v_settlements);
     SELECT GROUP_CONCAT(IF(error IS NULL, NULL, id)), COALESCE(SUM(fate = 'retry'), 0),
-           CONCAT('[', GROUP_CONCAT(IF(is_reported, JSON_OBJECT('id', id, 'outcome', outcome, 'ending', ending), NULL)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(is_reported OR (outcome IN ('unknown', 'unfit') AND ending = 'failed'),
+                                       JSON_OBJECT('id', id, 'outcome', outcome, 'ending', ending), NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(ending = 'failed', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending = 'cancelled', id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(ending = 'discarded', id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(ending IS NULL, NULL, id)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(fate = 'retry' OR ending = 'failed',

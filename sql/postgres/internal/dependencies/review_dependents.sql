@@ -71,6 +71,11 @@ BEGIN
     IF v_decided.run IS NOT NULL THEN
         PERFORM sqlq_unblock_jobs(v_decided.run, 'after');
     END IF;
+    IF v_decided.fail IS NOT NULL THEN
+        PERFORM sqlq_enqueue_reports(v_decided.fail, jsonb_object_agg(id, jsonb_build_object(
+            'outcome', 'blocked', 'ending', 'failed', 'error', v_decided.reasons -> id::text -> 'error')))
+        FROM unnest(v_decided.fail) id;
+    END IF;
     IF coalesce(v_decided.skip, v_decided.fail, v_decided.cancel) IS NOT NULL THEN
         PERFORM sqlq_set_ending(ending, ids)
         FROM (VALUES ('finished', v_decided.skip), ('failed', v_decided.fail), ('cancelled', v_decided.cancel)) e (ending, ids)

@@ -79,8 +79,9 @@ BEGIN
                                                    'suspect_group', suspect_group, 'run_time', run_time)) AS settlements,
            array_agg(id) FILTER (WHERE ending = 'failed') AS failed, array_agg(id) FILTER (WHERE ending = 'cancelled') AS cancelled,
            array_agg(id) FILTER (WHERE ending = 'discarded') AS discarded, count(ending) < count(*) AS any_runs_again,
-           array_agg(id) FILTER (WHERE outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
-                                   AND error IS NOT NULL AND NOT needs_keys) AS to_report
+           array_agg(id) FILTER (WHERE (outcome IN ('crashed', 'crashed alone', 'timed out', 'interrupted', 'stalled')
+                                        AND error IS NOT NULL AND NOT needs_keys)
+                                    OR (outcome IN ('unknown', 'unfit') AND ending = 'failed')) AS to_report
     INTO v_decided FROM decided;
 
     IF v_decided.to_report IS NOT NULL THEN

@@ -50,6 +50,8 @@ BEGIN
             WHEN 'cancel' THEN 'Parent did not succeed: job ' || NEW.parent_id
                                || iif(NEW.parent_state = 'failed', ' ', ' was ') || NEW.parent_state END
     WHERE id = NEW.job_id;
+    INSERT INTO sqlq_enqueue_reports
+    SELECT json_array(json_object('id', NEW.job_id, 'outcome', 'blocked', 'ending', 'failed')) WHERE NEW.decision = 'fail';
     INSERT INTO sqlq_set_ending (ending, job_ids)
     SELECT CASE NEW.decision WHEN 'fail' THEN 'failed' WHEN 'cancel' THEN 'cancelled' ELSE 'finished' END, json_array(NEW.job_id)
     WHERE NEW.decision <> 'wait';

@@ -16,5 +16,14 @@ BEGIN
     SELECT NEW.process_id, j.task, j.queue, j.priority FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
     WHERE o.value ->> 'outcome' IN ('unknown', 'keyed') AND j.process_id IS NEW.process_id AND j.task IN (SELECT name FROM sqlq_tasks)
       AND (o.value ->> 'outcome' = 'unknown' OR (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id));
+    -- These are the jobs that sqlq_decide_settlement is about to fail unstarted. Afterwards they may be deleted.
+    INSERT INTO sqlq_enqueue_reports
+    SELECT json_group_array(json_object('id', id, 'outcome', outcome, 'ending', 'failed', 'error', error)) FROM (
+        SELECT j.id, j.task, o.value ->> 'error' AS error,
+               iif(o.value ->> 'outcome' = 'keyed' AND (SELECT lacks_keys FROM sqlq_job_rules WHERE id = j.id), 'unknown', o.value ->> 'outcome') AS outcome
+        FROM json_each(NEW.outcomes) o CROSS JOIN sqlq_job_rows j ON j.id = o.value ->> 'id'
+        WHERE o.value ->> 'outcome' IN ('unknown', 'unfit', 'keyed') AND j.process_id IS NEW.process_id AND NOT j.cancel_requested
+          AND (SELECT now FROM sqlq_clock) - j.unknown_since >= 3600 GROUP BY j.id)
+    WHERE outcome = 'unfit' OR (outcome = 'unknown' AND task NOT IN (SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id));
     INSERT INTO sqlq_decide_settlement SELECT NEW.process_id, NEW.outcomes, now FROM sqlq_clock;
 END;
