@@ -8,9 +8,12 @@ import os
 import tempfile
 from typing import NamedTuple
 
-_HEADER_CELLS = 20
+_HEADER_CELLS = 21
 _ENTRY_CELLS = 4
 JOB, DEADLINE, HOLDS_SLOT, CANCELLED_JOB = range(_ENTRY_CELLS)
+IS_RELIEVED = 18
+# A supervisor that relieves a worker numbers its calls from the first. The worker then goes on from the second.
+RELIEF_SEQ, SEQ_AFTER_RELIEF = 2**48, 2**49
 
 
 class _Cell:
@@ -51,6 +54,9 @@ class SharedState:
     journal_open_file = _Cell(13)
     journal_recorded = _Cell(14)
     journal_taken = _Cell(15)
+    is_relieved = _Cell(IS_RELIEVED)  # The supervisor gives its unstarted claims to others, so it must start none.
+    asked_for = _Cell(19)  # A call that is under way may claim this many jobs, which `held` does not count yet.
+    set_aside = _Cell(20)  # This counts the outcomes that have left the journal without being recorded.
 
     def __init__(self, descriptors: tuple[int, ...]) -> None:
         """The first file has the cells, and the other two are the journal's."""

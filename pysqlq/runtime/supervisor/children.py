@@ -35,6 +35,7 @@ class Child(ABC):
         self.shared = SharedState.create(duty.threads + duty.async_jobs if isinstance(duty, WorkerSettings) else 0)
         self.started_at = self.shared.pulse = time.monotonic()
         self.killed_at: float | None = None  # The jobs of a child that was killed on purpose are not charged a crash.
+        self.awaits_relief = False
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pid}"

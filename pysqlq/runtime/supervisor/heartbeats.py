@@ -17,6 +17,7 @@ from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.role import Duty, pid_scope, process_details
 from pysqlq.runtime.supervisor.aftermath import Aftermath
 from pysqlq.runtime.supervisor.children import STALLED_AFTER, Child
+from pysqlq.runtime.supervisor.relief import Relief
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
@@ -43,7 +44,7 @@ class Heartbeats:
         self._on_registered = on_registered
         self._on_error = on_error
         self._wake_up = WakeUp()
-        self._ended: deque[Aftermath] = deque()
+        self._to_record: deque[Aftermath | Relief] = deque()
         self._due = dict.fromkeys(("heartbeat", "poll", "schedules"), 0.0)
         self._patience: float | None = None
         self._finish_by = 0.0
@@ -74,8 +75,8 @@ class Heartbeats:
             return None
         return "the supervisor's upkeep keeps failing; see its log"
 
-    def deregister_soon(self, ended: Aftermath) -> None:
-        self._ended.append(ended)
+    def record_soon(self, news: Aftermath | Relief) -> None:
+        self._to_record.append(news)
         self._wake_up.send()
 
     def finish(self, patience: float) -> None:
@@ -113,7 +114,7 @@ class Heartbeats:
                     self._note_failing(True)
                     self._on_error("the supervisor's upkeep met an error, and will be tried again", error)
                     self._database.close()
-                    self._ended.rotate(-1)  # If one process is the cause, the others go first next time.
+                    self._to_record.rotate(-1)  # If one process is the cause, the others go first next time.
                     pause = min(_PAUSE_AFTER_ERROR, self._settings.heartbeat_interval)
                 self._wake_up.wait(pause)
         self._database.close()
@@ -127,9 +128,9 @@ class Heartbeats:
         is_beat = self._is_due("heartbeat")
         if is_beat:
             self._beat(store)
-        while self._ended:
-            self._ended[0].record(store, self._note_progress)
-            self._ended.popleft()
+        while self._to_record:
+            self._to_record[0].record(store, self._note_progress)
+            self._to_record.popleft()
         if is_finishing:
             store.deregister(self._process_id)
             self._has_left = True

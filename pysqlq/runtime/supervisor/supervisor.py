@@ -61,7 +61,7 @@ class Supervisor:
         self._fingerprint: str = self._declarations["fingerprint"]
         on_error = functools.partial(log_thread_error, self._registry)
         self._heartbeats = Heartbeats(settings, self._id, self._fingerprint, self._wake_up.send, on_error)
-        self._watchdog = Watchdog(settings)
+        self._watchdog = Watchdog(settings, self._heartbeats.record_soon)
         self._health = HealthFile()
         self._children: list[Child] = []
         self._policies = [RestartPolicy(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
@@ -175,7 +175,7 @@ class Supervisor:
             shared, aftermath = child.shared, Aftermath(child)
             shared.close()
             self._heartbeats.children = self._children = [other for other in self._children if other is not child]
-            self._heartbeats.deregister_soon(aftermath)
+            self._heartbeats.record_soon(aftermath)
             for policy in self._all_policies():
                 if policy.child is child and not self._stop_requested:
                     # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
@@ -242,6 +242,6 @@ class Supervisor:
         hooks.start()
         hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
         for child in self._children:  # Only threads are left, and their jobs will end with this process in a moment.
-            self._heartbeats.deregister_soon(Aftermath(child, has_exited=False))
+            self._heartbeats.record_soon(Aftermath(child, has_exited=False))
         self._heartbeats.finish(_DEREGISTER_TIME)
         log.info("stopped")

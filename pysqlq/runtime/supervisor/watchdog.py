@@ -1,23 +1,27 @@
-"""Decides when a worker must be replaced or killed because of the jobs that it runs."""
+"""Decides when a worker must be relieved, replaced or killed because of the jobs that it runs."""
 
 import logging
 import time
+from collections.abc import Callable
 
 from pysqlq.config import Settings
 from pysqlq.runtime.shared_state import Running, SharedState
 from pysqlq.runtime.supervisor.children import Child
+from pysqlq.runtime.supervisor.relief import Relief, relief_of
 
 log = logging.getLogger("pysqlq")
 
 _FROZEN_AFTER = 2.0
 _REPLACE_FROZEN_LOOP_AFTER = 10.0
+_RELIEVE_AFTER = 10.0
 # Of process_alive_threshold: early enough that slot holders are dead before anyone can prune them.
 _CUT_OFF_SHARE = 0.75
 
 
 class Watchdog:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, on_relief: Callable[[Relief], None]) -> None:
         self._settings = settings
+        self._on_relief = on_relief
         self._grace = max(settings.shutdown_timeout, 0.5)
         self._cancelled_at: dict[int, float] = {}
 
@@ -39,6 +43,8 @@ class Watchdog:
                 log.warning("cut off from the database: killed %s, so that its slots can go to others", child)
             return
 
+        if now - shared.pulse > _RELIEVE_AFTER and child.can_be_killed:
+            self._relieve(child, running, any_is_retiring=any_is_retiring)
         stuck = [job for job in running if now > self._asked_to_stop_at(job) + self._grace]
         if not stuck:
             # One at a time, or a queue of such jobs would leave ever more processes behind.
@@ -55,6 +61,19 @@ class Watchdog:
         hopeless = sum(job in stuck or (loop_frozen and job.entry_index >= child.threads) for job in running)
         if (shared.held <= hopeless or now - shared.pulse > max(self._grace, _FROZEN_AFTER)) and child.can_be_killed:
             child.kill()
+
+    def _relieve(self, child: Child, running: list[Running], *, any_is_retiring: bool) -> None:
+        shared = child.shared
+        if child.awaits_relief:  # It was marked a tick ago, so each job that missed the mark shows by now.
+            if relief := relief_of(child):
+                child.awaits_relief = False
+                self._on_relief(relief)
+        elif not shared.is_relieved and shared.held + shared.asked_for > len(running):
+            ids = ", ".join(str(job.job_id) for job in running[:10])
+            log.warning("%s is frozen while it runs job %s; the jobs that it has not started go to others", child, ids)
+            shared.is_relieved = child.awaits_relief = True
+        if shared.is_relieved and not any_is_retiring:  # As for a blocked loop, one is replaced at a time.
+            shared.retiring = 1
 
     def _asked_to_stop_at(self, job: Running) -> float:
         return min(job.deadline, self._cancelled_at.get(job.job_id, job.deadline))

@@ -105,12 +105,14 @@ class AsyncJobs:
         (claim, start_by), executor, entry = given, self._executor, self._free.pop()
         task = executor.find(claim)
         assert task is not None
-        entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
+        may_start = entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = self._tasks[current] = executor.job(claim, entry)
         if claim.is_timed:
             self._lane.hold_to_promise(job, start_by)
         try:
-            if claim.needs_keys:  # Computing a key may load a record.
+            if not may_start:
+                result = outcome(job.id, "released")
+            elif claim.needs_keys:  # Computing a key may load a record.
                 result = await asyncio.to_thread(executor.run, job, task)
             else:
                 result = await executor.attempt(job, task)

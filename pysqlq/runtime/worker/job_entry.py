@@ -3,7 +3,7 @@
 import time
 
 from pysqlq.errors import JobCancelled, JobInterrupted, JobStopped, JobTimeout
-from pysqlq.runtime.shared_state import CANCELLED_JOB, DEADLINE, HOLDS_SLOT, JOB, SharedState
+from pysqlq.runtime.shared_state import CANCELLED_JOB, DEADLINE, HOLDS_SLOT, IS_RELIEVED, JOB, SharedState
 from pysqlq.runtime.worker.stalls import Stalls
 
 # A stall counts for a job once it has cost this many seconds, and this share of the job's time.
@@ -18,13 +18,16 @@ class JobEntry:
         self._stalls = stalls
         self._started = self._extended_at = 0.0
 
-    def enter(self, job_id: int, started: float, allowed: float, holds_slot: bool) -> None:
+    def enter(self, job_id: int, started: float, allowed: float, holds_slot: bool) -> bool:
+        """Says whether the job may start."""
         cells = self._cells
         self._started = started
         cells[DEADLINE] = started + allowed
         cells[HOLDS_SLOT] = holds_slot
         cells[CANCELLED_JOB] = 0
         cells[JOB] = job_id
+        # This comes last, so that either the supervisor sees the job as running, or the job sees the supervisor's mark.
+        return not self._shared.cells[IS_RELIEVED]
 
     def leave(self) -> float:
         """Returns the seconds that the job ran."""

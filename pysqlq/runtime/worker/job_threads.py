@@ -31,12 +31,12 @@ class JobThreads:
     def _run(self, claim: Claim, start_by: float, entry: JobEntry) -> None:
         executor = self._executor
         task = executor.find(claim)
-        entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
+        may_start = entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = executor.job(claim, entry)
         if claim.is_timed:
             self._lane.hold_to_promise(job, start_by)
         try:
-            result = executor.run(job, task)
+            result = executor.run(job, task) if may_start else outcome(claim.id, "released")
         except BaseException as error:
             # Whatever a hook lets through, the thread must live and the job must get an outcome.
             result = outcome(claim.id, "errored", error=describe(error).text)

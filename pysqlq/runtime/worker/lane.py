@@ -46,9 +46,10 @@ class Lane(Paced):
         try:
             while item := self._waiting.get(wait):
                 claim, start_by = item
+                if (now := time.monotonic()) <= start_by:
+                    return item
                 # After start_by, its place at a limit or a rate may have passed to another job.
-                has_deadline = claim.holds_slot or claim.is_timed
-                if time.monotonic() <= (start_by if has_deadline else start_by + self._pacing.grace):
+                if not (claim.holds_slot or claim.is_timed) and now <= start_by + self._pacing.grace:
                     return item
                 self._late.append(claim)
                 self.on_end()

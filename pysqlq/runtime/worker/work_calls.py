@@ -8,7 +8,7 @@ from collections import deque
 from pysqlq.errors import DatabaseError, Refused, is_outage
 from pysqlq.runtime.halving import send_in_halves
 from pysqlq.runtime.reconnecting import ReconnectingConnection
-from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.shared_state import SEQ_AFTER_RELIEF, SharedState
 from pysqlq.values.records import Claim
 
 log = logging.getLogger("pysqlq")
@@ -43,6 +43,8 @@ class WorkCalls:
     def work(self, outcomes: list[str], idle: int, ahead: int, options: str | None) -> list[Claim]:
         """Records the outcomes, or sets aside those that can't be, and returns new claims."""
         self._shared.seq += 1
+        if self._shared.is_relieved:  # The supervisor may send these outcomes too, which must meet no new claim.
+            idle = ahead = 0
         claims = self._exchange(outcomes, idle, ahead, options)
         if self._set_aside:
             for claim in claims:  # A job that comes again had its outcome recorded after all.
@@ -77,9 +79,15 @@ class WorkCalls:
         self, outcomes: list[str], idle: int, ahead: int, tries: float, options: str | None = None
     ) -> list[Claim]:
         seq = int(self._shared.seq)
-        return self._database.call(
-            lambda store: store.work(self._process_id, seq, outcomes, idle, ahead, options), tries=tries
-        )
+        try:
+            return self._database.call(
+                lambda store: store.work(self._process_id, seq, outcomes, idle, ahead, options), tries=tries
+            )
+        except Refused:
+            if not self._shared.is_relieved or seq >= SEQ_AFTER_RELIEF:
+                raise
+        self._shared.seq = SEQ_AFTER_RELIEF  # The supervisor has made later calls in this worker's name.
+        return self._call(outcomes, 0, 0, tries)
 
     def _repeat_empty(self) -> list[Claim]:
         try:

@@ -143,6 +143,8 @@ class Worker(Role):
         if not self.shared.retiring and self._async_jobs.is_lost():
             log.warning("the event loop is blocked, though no job is on it; making way for a fresh worker")
             self.shared.retiring = 1
+        if self.shared.is_relieved:
+            self.shared.retiring = 1
         self._calls.retry_set_aside()
         leaving = bool(self.shared.stopping or self.shared.retiring)
         for each in pacing.lanes:
@@ -195,12 +197,14 @@ class Worker(Role):
         pacing = self._pacing
         idle, ahead, promise = (lane.idle, lane.ahead, pacing.promise(lane)) if lane else (0, 0, 0)
         outcomes, self._handed_back = outcomes + self._handed_back, []
-        sent_at = time.monotonic()
+        sent_at, self.shared.asked_for = time.monotonic(), idle + ahead
         claims = self._calls.work(outcomes, idle, ahead, lane.options(promise) if lane else None)
         pacing.called(lane, len(outcomes), claims, time.monotonic() - sent_at, has_failed=self._calls.last_call_failed)
+        self.shared.set_aside = self._calls.set_aside
         self._journal.confirm()
         self.shared.contact = sent_at
         self.shared.held = pacing.kept - pacing.reported
+        self.shared.asked_for = 0
         if lane and claims:
             self._start(lane, claims, pacing.start_by(sent_at, promise))
         elif not outcomes and self._calls.last_call_failed:
