@@ -10,6 +10,8 @@ from selenium.webdriver.common.by import By
 from tests.support.database import wait_until
 from tests.support.servers import program
 
+_CONTROL = "//main//*[self::a or self::button][text()='{}']"
+
 
 @contextmanager
 def chromium():
@@ -67,13 +69,16 @@ class Tab:
         self.browser.execute_async_script("refresh().then(arguments[0])")
 
     def find(self, label):
-        return self.browser.find_element(By.XPATH, f"//main//*[self::a or self::button][text()='{label}']")
+        return self.browser.find_element(By.XPATH, _CONTROL.format(label))
 
     def spot_of(self, label):
-        middle = (
-            "const box = arguments[0].getBoundingClientRect(); return [box.x + box.width / 2, box.y + box.height / 2]"
-        )
-        return self.browser.execute_script(middle, self.find(label))
+        """It takes one script, since the page's own refresh could replace the element between two."""
+        middle = """const box = document.evaluate(arguments[0], document).iterateNext().getBoundingClientRect();
+                    return [box.x + box.width / 2, box.y + box.height / 2]"""
+        return self.browser.execute_script(middle, _CONTROL.format(label))
+
+    def stop_timers(self):
+        self.browser.execute_script("for (let id = setTimeout(() => {}); id > 0; id--) clearTimeout(id)")
 
     def click(self, label, *, is_ignored=False, count=1):
         """As a click that is meant, however soon after the last one it comes. Returns where it was."""
@@ -92,7 +97,7 @@ class Tab:
         return spot
 
     def double_click(self, label):
-        """The pages' clock stands still meanwhile, since a busy machine can take seconds to deliver the second click."""
+        """The pages' clock stands still meanwhile, as a busy machine can take seconds to deliver the second click."""
         source = f"Date.now = () => {time.time_ns() // 10**6}"
         on_new_pages = self.browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         self.browser.execute_script(source)

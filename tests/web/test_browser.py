@@ -111,6 +111,7 @@ def test_a_second_click_does_nothing_more(tab, browser, db, client):
     tab.click("Pause", is_ignored=True)
     # A new queue pushes the others down, and takes the place of the one that was aimed at.
     tab.open("", forget_clicks=True)
+    tab.stop_timers()  # A second refresh would find that nothing has moved.
     db.enqueue(queue="a")
     tab.refresh()
     browser.execute_script("beforeRefresh.at += 1e6")
