@@ -122,7 +122,10 @@ class Steps:
     def _begin(self, kind: StepKind, name: str) -> tuple[str, str | None]:
         """Takes the name, and gives the JSON that is stored under it, if this part of the job is done."""
         self.raise_if_suspended()
-        name = _checked(f"the name of a {kind}", values.name, name)
+        if (
+            type(name) is not str or name not in self._stored
+        ):  # A replay may pass thousands of names, all checked before.
+            name = _checked(f"the name of a {kind}", values.name, name)
         if name in self._used:
             raise StepError(f'the name "{name}" is used twice in this job; each step, sleep and receive needs its own')
         step = self._stored.pop(name, None)
@@ -131,6 +134,8 @@ class Steps:
         self._used.add(name)
         if step is None or step.state == "waiting":
             return name, None
+        if step.state == "done" and step.kind == kind:
+            return name, step.value or "null"
         return name, self._value(kind, name, StepAnswer(step.state if step.kind == kind else "conflict", step.value))
 
     def _send(self, kind: StepKind, name: str | None, details: dict[str, Any]) -> Future[StepAnswer]:

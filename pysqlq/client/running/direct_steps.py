@@ -7,6 +7,7 @@ from concurrent.futures import Future
 
 from pysqlq.client.running.async_link import AsyncConnectionLink
 from pysqlq.db.link import T
+from pysqlq.execution.step_cache import StepCache
 from pysqlq.execution.steps import at_once
 from pysqlq.store import Store
 from pysqlq.values.records import Step, StepAnswer
@@ -19,9 +20,10 @@ class DirectSteps:
         self._seq = itertools.count(1)
         self._lock = threading.Lock()  # A job may run its steps in threads of its own.
         self._uncommitted: list[str] = []
+        self._cache = StepCache()
 
     def load(self, job_id: int) -> Future[list[Step]]:
-        return self._start(lambda: self._store.list_steps(job_id))
+        return self._start(lambda: self._cache.load(self._store, job_id))
 
     def save(self, entry: str) -> Future[StepAnswer]:
         def send() -> StepAnswer:

@@ -13,6 +13,7 @@ from pysqlq.config import Settings
 from pysqlq.db.sqlite_lock import is_locked_by_another_process
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Busy, DatabaseError, JobInterrupted, JobStalled, is_outage
+from pysqlq.execution.step_cache import StepCache
 from pysqlq.runtime.journal import CALL_BYTES
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.vital_threads import VitalThreads
@@ -38,6 +39,7 @@ class StepWriter:
         self._give_up = give_up
         self._requests: SimpleQueue[Request] = SimpleQueue()
         self._seq = itertools.count(1)
+        self._cache = StepCache()
         self._is_started = threading.Lock()  # The first request takes it for good.
 
     def load(self, job_id: int) -> Future[list[Step]]:
@@ -79,7 +81,7 @@ class StepWriter:
 
     def _load(self, job_id: int, future: Future[list[Step]]) -> None:
         try:
-            future.set_result(self._call(lambda store: store.list_steps(job_id)))
+            future.set_result(self._call(lambda store: self._cache.load(store, job_id)))
         except (DatabaseError, JobInterrupted) as error:
             future.set_exception(error)
 
