@@ -23,7 +23,6 @@ def pytest_addoption(parser):
     parser.addoption("--model-examples", type=int, default=28, help="random programs in tests/model, on each database")
     parser.addoption("--model-seed", type=int, default=0, help="the seed of the first of those programs")
     parser.addoption("--model-seconds", type=float, help="run programs for this long in each mode, on each database")
-    parser.addoption("--model-unguarded", action="store_true", help="let the programs run into the known faults")
     parser.addoption("--backlog", type=int, default=30_000, help="finished, future and paused jobs in the test of cost")
 
 

@@ -1,11 +1,36 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, and a verdict says whether its job was skipped. Every table and column stays, since the driver of version 2 looks
--- for them as it starts.
--- Locks: sqlq_verdicts for a moment, one row of the ledger, and the new row.
+-- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
+-- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_verdicts' AND column_name = 'was_skipped'),
     'DO 0', 'ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped BOOLEAN NOT NULL DEFAULT FALSE');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_gate_locks' AND column_name = 'cursors'),
+    'DO 0', 'ALTER TABLE sqlq_gate_locks ADD COLUMN cursors MEDIUMTEXT CHARSET utf8mb4 COLLATE utf8mb4_bin');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_signals' AND column_name = 'number'),
+    'DO 0', 'ALTER TABLE sqlq_signals ADD COLUMN number INT, ADD KEY to_count (job_id, number)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.statistics
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_steps' AND index_name = 'in_order'),
+    'DO 0', 'ALTER TABLE sqlq_steps ADD KEY in_order (job_id, position)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+-- The routines name this index, so one statement replaces it. Until they are replaced too, the old ones sort a gate's waiters.
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.statistics
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND index_name = 'to_promote' AND column_name = 'fair_key'),
+    'DO 0', 'ALTER TABLE sqlq_job_rows DROP KEY to_promote, ADD KEY to_promote (waits_on, queue, priority, fair_key, id)');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 
@@ -24,6 +49,19 @@ SELECT SUM(finished), SUM(retried), SUM(failed) INTO @sqlq_finished, @sqlq_retri
     FROM (SELECT measure AS outcome, jobs FROM sqlq_task_stats WHERE grain = 0 UNION ALL SELECT outcome, jobs FROM sqlq_tallies) tallied
 ) counted;
 INSERT IGNORE INTO sqlq_samples (taken_at, finished, retried, failed) VALUES (-1, @sqlq_finished, @sqlq_retried, @sqlq_failed);
+
+-- statement: rows
+-- Version 2 let two jobs of one debounce key run in any order, so each such key gets a note.
+-- It also left a job that was retried by hand out of its key's line.
+-- The ids are read apart from the writes, which would otherwise wait for open producers.
+CALL sqlq_allow_long_lists();
+SELECT CONCAT('[', GROUP_CONCAT(j.id), ']') INTO @sqlq_ids
+FROM sqlq_terms t STRAIGHT_JOIN sqlq_job_rows j ON j.id = t.job_id WHERE t.debounce_line IS NULL AND j.debounce_key IS NOT NULL;
+UPDATE JSON_TABLE(@sqlq_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_rows j ON j.id = given.id
+STRAIGHT_JOIN sqlq_terms t ON t.job_id = j.id SET t.debounce_line = CONCAT(LENGTH(j.task), ':', j.task, j.debounce_key);
+SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO @sqlq_ids
+FROM (SELECT MAX(job_id) AS id FROM sqlq_terms WHERE debounce_line IS NOT NULL GROUP BY debounce_line HAVING COUNT(*) > 1) pairs;
+CALL sqlq_note_debounced(@sqlq_ids);
 
 -- statement: retired
 DROP PROCEDURE IF EXISTS sqlq_apply_settlements;

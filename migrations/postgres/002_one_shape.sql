@@ -1,8 +1,14 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, and a verdict says whether its job was skipped. Every table and column stays, since the driver of version 2 looks
--- for them as it starts.
--- Locks: sqlq_verdicts for a moment, one row of the ledger, and the new row.
+-- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
+-- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
 ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_gate_locks ADD COLUMN IF NOT EXISTS cursors jsonb;
+ALTER TABLE sqlq_signals ADD COLUMN IF NOT EXISTS number integer;
+CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number > 0;
+CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position) WHERE position > 0;
+-- The old routines need the old index, so this one takes its name only once they are gone.
+CREATE INDEX sqlq_jobs_to_promote_next ON sqlq_job_rows (waits_on, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
@@ -20,6 +26,18 @@ SELECT -1, sum(finished), sum(retried), sum(failed) FROM (
 ) counted HAVING count(*) > 0
 ON CONFLICT DO NOTHING;
 
+-- statement: rows
+-- Version 2 let two jobs of one debounce key run in any order, so each such key gets a note.
+-- It also left a job that was retried by hand out of its key's line.
+DO $$
+BEGIN
+    UPDATE sqlq_terms t SET debounce_line = length(j.task) || ':' || j.task || j.debounce_key
+    FROM sqlq_job_rows j WHERE j.id = t.job_id AND t.debounce_line IS NULL AND j.debounce_key IS NOT NULL;
+    COMMIT;
+    INSERT INTO sqlq_notes (kind, line)
+    SELECT 'debounce', debounce_line FROM sqlq_terms WHERE debounce_line IS NOT NULL GROUP BY debounce_line HAVING count(*) > 1;
+END $$;
+
 -- statement: retired
 DROP FUNCTION IF EXISTS sqlq_apply_settlements;
 DROP FUNCTION IF EXISTS sqlq_in_given_order;
@@ -33,3 +51,11 @@ DROP FUNCTION IF EXISTS sqlq_scan_jobs;
 DROP FUNCTION IF EXISTS sqlq_settle_long_jobs;
 DROP FUNCTION IF EXISTS sqlq_summarize;
 DROP FUNCTION IF EXISTS sqlq_tick;
+DO $$
+BEGIN
+    IF to_regclass('sqlq_jobs_to_promote_next') IS NOT NULL THEN
+        LOCK TABLE sqlq_job_rows;
+        DROP INDEX IF EXISTS sqlq_jobs_to_promote;
+        ALTER INDEX sqlq_jobs_to_promote_next RENAME TO sqlq_jobs_to_promote;
+    END IF;
+END $$;

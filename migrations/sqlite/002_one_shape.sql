@@ -1,8 +1,26 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, and a verdict says whether its job was skipped. Every table and column stays, since the driver of version 2 looks
--- for them as it starts.
+-- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
+-- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: the write lock.
 ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_fairness ADD COLUMN gate_cursors TEXT;
+ALTER TABLE sqlq_scratch ADD COLUMN oldest TEXT;
+ALTER TABLE sqlq_signals ADD COLUMN number INTEGER;
+CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number);
+CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position);
+DROP INDEX IF EXISTS sqlq_jobs_to_promote;
+CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, fair_key) WHERE waits_on IS NOT NULL;
+
+-- A debounced job that has run is now merged too, so its id may come to stand for another.
+ALTER TABLE sqlq_job_rows ADD COLUMN latest_id INTEGER;
+ALTER TABLE sqlq_job_rows ADD COLUMN max_wait REAL;
+DROP INDEX IF EXISTS sqlq_jobs_to_merge;
+CREATE INDEX sqlq_jobs_to_merge ON sqlq_job_rows (task, debounce_key) WHERE debounce_key IS NOT NULL AND finished_at IS NULL;
+CREATE TABLE sqlq_aliases (
+    id     INTEGER PRIMARY KEY,
+    job_id INTEGER NOT NULL
+);
+CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
@@ -18,6 +36,11 @@ SELECT -1, sum(finished), sum(retried), sum(failed) FROM (
            CASE outcome WHEN 'failed' THEN -jobs ELSE 0 END
     FROM (SELECT measure AS outcome, jobs FROM sqlq_task_stats WHERE grain = 0 UNION ALL SELECT outcome, jobs FROM sqlq_tallies) tallied
 ) counted;
+
+-- statement: rows
+-- Version 2 let two jobs of one debounce key run in any order, so each such key gets a note.
+INSERT INTO sqlq_notes (kind, subject_id)
+SELECT 'debounce', max(id) FROM sqlq_debounced_jobs GROUP BY task, debounce_key HAVING count(*) > 1;
 
 -- statement: retired
 DROP VIEW IF EXISTS sqlq_apply_settlements;

@@ -1,7 +1,8 @@
-"""A dispatcher: makes due jobs ready, clears old ones, repairs limits, and keeps the totals for charts."""
+"""A dispatcher: makes due jobs ready, ends waits that are stuck, clears old jobs, and keeps the totals for charts."""
 
 import logging
 import time
+from collections.abc import Callable
 
 from pysqlq.config import DispatcherSettings
 from pysqlq.runtime.role import Assignment, Role
@@ -15,6 +16,9 @@ _SMALLEST_CLEARING = 1000
 _LARGEST_CLEARING = 10_000  # The database deletes no more in one call.
 _SAMPLED_WAITERS = 5000
 _TALLIES_PER_CALL = 3000
+_SWEEP_INTERVAL = 2.0
+_RESTS_PER_PAGE = 50  # A sweep rests this many times as long as a page took, however many jobs wait.
+_LONGEST_REST = 10.0
 
 
 class Clearer:
@@ -42,11 +46,32 @@ class Clearer:
         return 0 if wanted > _SMALLEST_CLEARING else time.monotonic() - started
 
 
+class Sweep:
+    """Goes through the pages of an operation again and again."""
+
+    def __init__(self, do_page: Callable[[Store, str | None], tuple[int, str | None]]) -> None:
+        self._do_page = do_page
+        self._after: str | None = None
+        self.due_at = time.monotonic() + _SWEEP_INTERVAL
+
+    def go_on(self, store: Store) -> int:
+        """Does a page if one is due, and returns how many jobs changed."""
+        started = time.monotonic()
+        if started < self.due_at:
+            return 0
+        changed, self._after = self._do_page(store, self._after)
+        ended = time.monotonic()
+        rest = min(_RESTS_PER_PAGE * (ended - started), _LONGEST_REST)
+        self.due_at = ended + max(rest, _SWEEP_INTERVAL if self._after is None else 0)
+        return changed
+
+
 class Dispatcher(Role):
     def __init__(self, assignment: Assignment, shared: SharedState, duty: DispatcherSettings) -> None:
         super().__init__(assignment, shared)
         self._duty = duty
         self._clearer = Clearer(self.settings.clear_finished_jobs_after)
+        self._waits, self._places = Sweep(Store.break_waits), Sweep(Store.offer_places)
         self._dispatch_until = 0.0
         self._clear_at = self._repair_at = self._sample_at = time.monotonic()
 
@@ -71,6 +96,10 @@ class Dispatcher(Role):
             self._clear_at = ended + pause
             # While both have a backlog, dispatching gets as much time as clearing.
             self._dispatch_until = ended + (ended - started)
+        if broken := self._waits.go_on(store):
+            log.info("%d jobs were in a circle of waits, or came after a batch that a failure holds up", broken)
+            self._waits.due_at = now  # The next job in that order may be in a circle too.
+        self._places.go_on(store)
         if duty.concurrency_maintenance and now >= self._repair_at:
             if promoted := store.repair():
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
@@ -79,4 +108,5 @@ class Dispatcher(Role):
             store.sample(longest_wait(store.survey_queues(0, _SAMPLED_WAITERS)[0]))
             # The next sample is taken early in the database's next minute.
             self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
-        return 0 if more_are_due or more_to_fold else min(duty.polling_interval, self._clear_at - time.monotonic())
+        due_at = min(self._clear_at, self._waits.due_at, self._places.due_at)
+        return 0 if more_are_due or more_to_fold else min(duty.polling_interval, due_at - time.monotonic())

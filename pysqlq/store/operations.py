@@ -110,6 +110,23 @@ class Store(Listings):
     def clear_finished(self, older_than: float, batch_size: int) -> int:
         return self._number("clear_finished", older_than=older_than, batch_size=batch_size)
 
+    def break_waits(self, after: str | None = None) -> tuple[int, str | None]:
+        """Does one page. Returns how many jobs changed, and where to go on, or None after the last page."""
+        broken, after = self._call("break_waits", after=after)[0][:2]
+        return broken, after
+
+    def break_all_waits(self) -> int:
+        broken, after = self.break_waits()
+        while after is not None:
+            more, after = self.break_waits(after)
+            broken += more
+        return broken
+
+    def offer_places(self, after: str | None = None) -> tuple[int, str | None]:
+        """Does one page, as break_waits does."""
+        offered, after = self._call("offer_places", after=after)[0][:2]
+        return offered, after
+
     def repair(self) -> int:
         return self._number("repair")
 

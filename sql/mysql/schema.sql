@@ -58,7 +58,7 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     earlier_runs      DOUBLE,                          -- the run time of this attempt before its last sleep or receive
     KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
-    KEY to_promote (waits_on, queue, priority, id),
+    KEY to_promote (waits_on, queue, priority, fair_key, id),
     KEY to_clear (succeeded_at)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
@@ -88,7 +88,10 @@ CREATE TABLE IF NOT EXISTS sqlq_slots (
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
 -- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key deadlocks.
-CREATE TABLE IF NOT EXISTS sqlq_gate_locks (id INT PRIMARY KEY) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_gate_locks (
+    id      INT PRIMARY KEY,
+    cursors MEDIUMTEXT CHARSET utf8mb4 COLLATE utf8mb4_bin  -- the fair key that each of its gates let go last, in each queue and priority
+) ENGINE = InnoDB;
 INSERT IGNORE INTO sqlq_gate_locks (id)
 SELECT numbered.position - 1
 FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', 4095), ']'), '$[*]' COLUMNS (position FOR ORDINALITY)) numbered;
@@ -185,7 +188,8 @@ CREATE TABLE IF NOT EXISTS sqlq_steps (
     stored_at DATETIME(6) NOT NULL,
     due_at    DATETIME(6),           -- when a sleep ends or a receive times out
     value     MEDIUMTEXT,
-    PRIMARY KEY (job_id, name)
+    PRIMARY KEY (job_id, name),
+    KEY in_order (job_id, position)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 CREATE TABLE IF NOT EXISTS sqlq_signals (
@@ -194,7 +198,9 @@ CREATE TABLE IF NOT EXISTS sqlq_signals (
     name    VARBINARY(255) NOT NULL,
     sent_at DATETIME(6) NOT NULL,
     payload MEDIUMTEXT NOT NULL,
-    KEY by_job (job_id, name)
+    number  INT,  -- about how many its job had with this one, which spares most senders a count
+    KEY by_job (job_id, name),
+    KEY to_count (job_id, number)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- A row for each claim of a transactional task. The application's transaction changes this row, and never the job's.
@@ -217,7 +223,7 @@ CREATE TABLE IF NOT EXISTS sqlq_notes (
     finished   INT NOT NULL DEFAULT 0,
     failed     INT NOT NULL DEFAULT 0,
     cancelled  INT NOT NULL DEFAULT 0,
-    line       VARBINARY(780),                             -- an order key or a debounce line, in place of a subject
+    line       VARBINARY(780),                             -- an order key, a debounce line or a signal's name
     KEY to_follow (due_at),
     KEY by_subject (subject_id)
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;

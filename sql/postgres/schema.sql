@@ -66,7 +66,7 @@ CREATE TABLE sqlq_job_rows (
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key, id) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at, id) WHERE due_at IS NOT NULL;
-CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, id) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE state = 'claimed';
 CREATE INDEX sqlq_jobs_to_stop ON sqlq_job_rows (process_id) WHERE cancel_requested;
@@ -121,7 +121,10 @@ CREATE INDEX sqlq_slots_to_release ON sqlq_slots (job_id);
 CREATE INDEX sqlq_slots_to_sweep ON sqlq_slots (expires_at) WHERE expires_at IS NOT NULL;
 
 -- A gate's lock is the row its name hashes to. The rows are permanent, because making one for each key races.
-CREATE TABLE sqlq_gate_locks (id integer PRIMARY KEY);
+CREATE TABLE sqlq_gate_locks (
+    id      integer PRIMARY KEY,
+    cursors jsonb  -- the fair key that each of its gates let go last, in each queue and priority
+);
 INSERT INTO sqlq_gate_locks (id) SELECT generate_series(0, 4095) ON CONFLICT DO NOTHING;
 
 -- Each row is one of the jobs that a dependent was enqueued after, its parent. The rows stay as long as the dependent does.
@@ -223,15 +226,19 @@ CREATE TABLE sqlq_steps (
     value     text,
     PRIMARY KEY (job_id, name)
 ) WITH (vacuum_truncate = off);
+-- Its condition, like that of sqlq_signals_to_count, only keeps a search by name off this index.
+CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position) WHERE position > 0;
 
 CREATE TABLE sqlq_signals (
     id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     job_id  bigint NOT NULL,
     sent_at timestamptz NOT NULL,
     name    text COLLATE "C" NOT NULL,
-    payload text NOT NULL
+    payload text NOT NULL,
+    number  integer  -- about how many its job had with this one, which spares most senders a count
 ) WITH (vacuum_truncate = off);
 CREATE INDEX sqlq_signals_by_job ON sqlq_signals (job_id, name);
+CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number > 0;
 
 -- A row for each claim of a transactional task. The application's transaction changes this row, and never the job's.
 CREATE TABLE sqlq_tokens (
@@ -259,7 +266,7 @@ CREATE TABLE sqlq_notes (
     failed     integer NOT NULL DEFAULT 0,
     cancelled  integer NOT NULL DEFAULT 0,
     kind       text COLLATE "C" NOT NULL,
-    line       text COLLATE "C"                       -- an order key or a debounce line, in place of a subject
+    line       text COLLATE "C"                       -- an order key, a debounce line or a signal's name
 ) WITH (
     autovacuum_vacuum_scale_factor = 0,
     autovacuum_vacuum_threshold = 1000,

@@ -53,17 +53,19 @@ CREATE TABLE sqlq_job_rows (
     expires_at        REAL,
     is_long           INTEGER NOT NULL DEFAULT 0,  -- it has steps, a checkpoint or signals
     run_micros        INTEGER,                     -- run_time. As a fraction, it would make a finished row outgrow its page.
-    earlier_runs      REAL                         -- the run time of this attempt before its last sleep or receive
+    earlier_runs      REAL,                        -- the run time of this attempt before its last sleep or receive
+    latest_id         INTEGER,                     -- the debounced enqueue whose arguments it has, if not its own
+    max_wait          REAL
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_promote ON sqlq_job_rows (waits_on, queue, priority, fair_key) WHERE waits_on IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_wait ON sqlq_job_rows (wait_kind, waits_on) WHERE wait_kind IS NOT NULL;
 CREATE INDEX sqlq_jobs_by_claim ON sqlq_job_rows (process_id, claim_seq) WHERE process_id IS NOT NULL;
 CREATE INDEX sqlq_jobs_to_clear ON sqlq_job_rows (finished_at) WHERE state = 'finished';
 CREATE INDEX sqlq_jobs_ended ON sqlq_job_rows (state) WHERE state = 'failed' OR state = 'cancelled';
 CREATE INDEX sqlq_jobs_in_order ON sqlq_job_rows (order_key, place, place_offset) WHERE place IS NOT NULL;
-CREATE INDEX sqlq_jobs_to_merge ON sqlq_job_rows (task, debounce_key) WHERE debounce_key IS NOT NULL AND started_at IS NULL AND finished_at IS NULL;
+CREATE INDEX sqlq_jobs_to_merge ON sqlq_job_rows (task, debounce_key) WHERE debounce_key IS NOT NULL AND finished_at IS NULL;
 CREATE INDEX sqlq_jobs_to_expire ON sqlq_job_rows (expires_at)
 WHERE expires_at IS NOT NULL AND process_id IS NULL AND (finished_at IS NULL OR place IS NOT NULL);
 CREATE UNIQUE INDEX sqlq_unique_keys ON sqlq_job_rows (task, unique_key) WHERE unique_key IS NOT NULL;
@@ -117,10 +119,18 @@ CREATE TABLE sqlq_batch_counts (
     cancelled INTEGER NOT NULL DEFAULT 0
 );
 
+-- The ids of debounced jobs that were merged into an earlier one.
+CREATE TABLE sqlq_aliases (
+    id     INTEGER PRIMARY KEY,
+    job_id INTEGER NOT NULL
+);
+CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
+
 CREATE TABLE sqlq_fairness (
-    id      INTEGER PRIMARY KEY CHECK (id = 1),
-    is_used INTEGER NOT NULL DEFAULT 0,  -- Claims look for fair keys only once a job has had one.
-    cursors TEXT                         -- those of the last worker to leave, where a new one starts
+    id           INTEGER PRIMARY KEY CHECK (id = 1),
+    is_used      INTEGER NOT NULL DEFAULT 0,  -- Claims look for fair keys only once a job has had one.
+    cursors      TEXT,                        -- those of the last worker to leave, where a new one starts
+    gate_cursors TEXT                         -- the fair key that each gate let go last, in each queue and priority
 );
 INSERT OR IGNORE INTO sqlq_fairness (id) VALUES (1);
 
@@ -147,14 +157,17 @@ CREATE TABLE sqlq_steps (
     value     TEXT,
     PRIMARY KEY (job_id, name)
 );
+CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position);
 
 CREATE TABLE sqlq_signals (
     job_id  INTEGER,
     name    TEXT,
     sent_at REAL NOT NULL,
     payload TEXT NOT NULL,
+    number  INTEGER,  -- about how many its job had with this one, which spares senders a count
     PRIMARY KEY (job_id, name)
 );
+CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number);
 
 -- A row for each claim of a transactional task, which the application's transaction marks as completed.
 CREATE TABLE sqlq_tokens (
@@ -384,9 +397,10 @@ CREATE TABLE sqlq_scratch (
     candidates        TEXT,
     rotated           TEXT,     -- set by sqlq_rotate_candidates, if any line has fair keys
     is_cut            INTEGER,  -- whether some candidates were dropped, so that the next round must find them again
-    starting          TEXT,     -- this and the rest are set by sqlq_admit_jobs
+    starting          TEXT,     -- this and the next three are set by sqlq_admit_jobs
     unkeyed           TEXT,
     stopped           TEXT,
-    ends              TEXT
+    ends              TEXT,
+    oldest            TEXT      -- set by sqlq_oldest_ready
 );
 INSERT OR IGNORE INTO sqlq_scratch (id) VALUES (1);

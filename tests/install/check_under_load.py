@@ -25,7 +25,7 @@ def test_the_last_release_is_upgraded_under_load(blank_db, last_release, next_re
     site.run("migrate", **last_release)
     assert catalog(db) == fresh_catalog
 
-    if open_for:  # That upgrade alters no table, so a made-up one shows that the queue works while migrate waits to.
+    if open_for:  # A made-up release shows that the queue works while migrate waits to add a column to the jobs.
         next_release.add_column("sqlq_job_rows")
         seconds, said = load.migrate(open_for=open_for, **next_release.environment)
         assert seconds > open_for and "Waiting to change the tables, behind " in said

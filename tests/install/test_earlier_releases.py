@@ -76,6 +76,21 @@ def test_what_0_2_0_stored_opens_whole_and_its_driver_goes_on(blank_db, site, la
     run_to_the_end(blank_db, stored)
 
 
+def test_debounced_jobs_that_0_2_0_left_side_by_side_are_merged(blank_db, site, last_release):
+    db = blank_db
+    site.run("migrate", **last_release)
+    worker, older = db.worker(), db.enqueue(args=[1], debounce_key="k")
+    worker.record(*worker.claim(), "failed")
+    db.store.retry([older])
+    worker.record(*worker.claim(), "errored", wait=600)
+    newer = db.enqueue(args=[2], debounce_key="k")
+    db.follow_up()
+    db.migrate()
+
+    assert worker.drain() == [older]
+    assert (db.job(newer).id, db.job(older).args) == (older, [2])
+
+
 @pytest.mark.slow
 @pytest.mark.only("postgres", "mysql")
 def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_release, monkeypatch):

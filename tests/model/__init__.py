@@ -4,7 +4,6 @@ programs.py   makes a program from a seed.
 in_step.py    runs it on one connection, and compares the database with the model in reference/ after each operation.
 racing.py     runs it on six connections at once, and promises.py checks what they saw.
 closing.py    ends it either way: nothing may wait for ever, and no row may be left.
-faults.py     lists the known faults, which the programs guard against.
 
 To add an operation, give it a method and a weight in `programs.Generator`, a rule in reference/, and a method of the
 same name in each runner. `racing.actor_of` says whose it is.

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from tests.model.programs import WORKERS
-from tests.model.reference.state import BATCH
 from tests.support.database import wait_until
 
 ENDED = ("finished", "failed", "cancelled")
@@ -24,7 +23,7 @@ def list_rows(store):
     return [Row(*row) for row in store.link.run(f"SELECT {', '.join(Row._fields)} FROM sqlq_jobs ORDER BY id")]
 
 
-def operations(db, guards):
+def operations(db):
     """Yields each operation once the last is done. None is a repair, as the last worker takes any priority."""
     for index in range(len(WORKERS)):
         yield "lose", {"worker": index, "how": "stop"}
@@ -36,48 +35,19 @@ def operations(db, guards):
         assert idle_rounds < MOST_IDLE_ROUNDS, f"these jobs wait for ever: {waiting}"
         before = waiting
         if not any(row.state in ("ready", "claimed") for row in waiting) or idle_rounds:
-            yield from _remove_causes(db, guards, waiting)
+            yield from _remove_causes(db, waiting)
         yield "work", {"worker": 0, "outcomes": [{"outcome": "finished"}] * 99, "idle": 20}
     yield "lose", {"worker": 0, "how": "stop"}
 
 
-def _remove_causes(db, guards, waiting):
+def _remove_causes(db, waiting):
     for row in waiting:
         if row.wait_kind == "signal":
             yield "signal", {"job": row.id, "name": row.waits_on.removeprefix("signal:"), "payload": "0"}
-    turns = db.store.list_turns()
-    if holders := [turn.job_id for turn in turns if turn.state == "failed"]:
+    yield "sweep", {}
+    if holders := [turn.job_id for turn in db.store.list_turns() if turn.state == "failed"]:
         yield "change", {"action": "cancel", "jobs": holders}
-    elif "circle of waits" in guards and (job_id := _job_in_a_circle(db, waiting, turns)):
-        yield "change", {"action": "cancel", "jobs": [job_id]}
     yield "wait", {"seconds": 300, "dispatches": 1000}
-
-
-def _job_in_a_circle(db, waiting, turns):
-    """One that waits for itself by way of a job outside its own order. No other circle is known to occur."""
-    blocked = {row.id: row for row in waiting if row.state == "blocked"}
-    holders = {turn.key: turn.job_id for turn in turns}
-    needs = {}
-    for row in blocked.values():
-        needs[row.id] = {other.id for other in blocked.values() if other.batch_id == row.id}
-        if row.wait_kind == "after":
-            needs[row.id] |= {each.id for each in db.store.list_related(row.id, 999) if each.relation == "parent"}
-        if row.task != BATCH:
-            needs[row.id] |= {holders.get(db.store.get_terms(row.id).order_key)} - {row.id}
-
-    def reached_from(job_id):
-        found, front = set(), {job_id}
-        while front := {other for each in front for other in needs[each] if other in blocked} - found:
-            found |= front
-        return found
-
-    for row in blocked.values():
-        if row.task != BATCH and row.id in (reached := reached_from(row.id)):
-            circle = [blocked[other] for other in reached if row.id in reached_from(other)]
-            keys = {db.store.get_terms(each.id).order_key for each in circle}
-            if len(keys) > 1:  # A batch has no key.
-                return row.id
-    return None
 
 
 def follow_all_notes(db, clock):

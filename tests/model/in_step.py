@@ -10,27 +10,27 @@ from pysqlq.errors import Refused
 from pysqlq.values.records import Tick
 from tests.model import calls, closing
 from tests.model.programs import OPENING, SCHEDULES, WORKERS, pick
-from tests.model.reference import changes, claims, enqueueing, outcomes, steps, waits
+from tests.model.reference import changes, claims, debouncing, enqueueing, outcomes, steps, stuck, waits
 from tests.model.reference.state import ALIVE_THRESHOLD, BATCH, Model, Worker
 from tests.support.database import START
 
 
 class InStep:
-    def __init__(self, db, clock, guards):
-        self.db, self.store, self.clock, self.guards = db, db.store, clock, guards
+    def __init__(self, db, clock):
+        self.db, self.store, self.clock = db, db.store, clock
 
     def run(self, program):
         self.db.empty()
         self.db.declare("recurring")
         self.clock.set(START)
-        self.model = Model(START, self.guards, free_key_rows=None if self.db.dialect == "sqlite" else set())
+        self.model = Model(START, free_key_rows=None if self.db.dialect == "sqlite" else set())
         self.process_ids = itertools.count(1)
         self.workers = {}  # Each registers when the program first needs it.
         self.scheduler_id = None
         for operation in (*OPENING, *program):
             self.do(*operation)
         self.compare_figures()
-        for operation in closing.operations(self.db, self.guards):
+        for operation in closing.operations(self.db):
             self.do(*operation)
         self.compare_figures()
         closing.check_nothing_is_left(self.db, self.clock)
@@ -103,11 +103,9 @@ class InStep:
         if twin := enqueueing.absorb(self.model, task, options):
             assert job_id == (-twin.id if options.get("mark_absorbed") else twin.id)
         elif "debounce_key" in options:
-            self.store.follow_up()
-            stored_args = dict(self.db.query("SELECT id, args FROM sqlq_jobs"))
-            job = enqueueing.debounce(self.model, job_id, task, args, options, stored_args)
-            assert self.store.get_job(job_id).id == job.id
+            job = debouncing.enqueue(self.model, job_id, task, args, options)
             self.settle()
+            assert self.store.get_job(job_id).id == job.id
         else:
             enqueueing.add(self.model, job_id, task, args, options)
 
@@ -243,7 +241,7 @@ class InStep:
                 job.holder
                 or job.order_key
                 or job.debounce_line
-                or job.expires_at
+                or "expires_in" in job.options
                 or job.steps
                 or job.signals
                 or job.checkpoint
@@ -339,6 +337,16 @@ class InStep:
         self.store.repair()
         assert self.store.list_damage() == {}
 
+    def sweep(self):
+        model = self.model
+        self.store.offer_places()
+        broken = self.store.break_all_waits()
+        while self.store.follow_up():
+            pass
+        turns = {turn.key: turn.job_id for turn in self.list_turns()}
+        blocked = {job_id for (job_id,) in self.db.query("SELECT id FROM sqlq_jobs WHERE wait_kind = 'after'")}
+        stuck.sweep(model, broken, turns, blocked)
+
     def tick(self, offers, seconds):
         if self.scheduler_id is None:
             self.scheduler_id = next(self.process_ids)
@@ -382,8 +390,6 @@ class InStep:
                 "SELECT id, total, pending, finished, failed, cancelled FROM sqlq_batches ORDER BY id"
             )
             assert batches == [(job.id, *job.counts()) for job in kept if job.is_batch]
-        if "held order holds its batch" not in self.guards:
-            assert list(waits.callbacks_held_up(self.model)) == []
 
     def compare_turns(self, turns):
         lines = {key: line for key, line in waits.lines(self.model).items() if line[1:] or line[0].ending}

@@ -50,6 +50,7 @@ TOPICS = [
     ("limits", "fairness", "queues"),
     ("batches", "parents", "order"),
     ("unique", "debounce", "expiry", "limits"),
+    ("debounce", "steps", "order", "parents"),
 ]
 FEATURES = sorted({feature for topic in TOPICS for feature in topic})
 
@@ -102,6 +103,7 @@ class Generator:
             self.inspect: 3,
             self.clear: 0.7,
             self.repair: 0.3,
+            self.sweep: 3,
             self.delete_by_hand: 0.7,
             self.pause_or_resume: 2 * self.uses("queues"),
             self.lose: 0.5 + 4 * self.uses("crashes"),
@@ -236,6 +238,9 @@ class Generator:
 
     def repair(self):
         return "repair", {}
+
+    def sweep(self):
+        return "sweep", {}
 
     def delete_by_hand(self):
         return "delete_by_hand", {"job": self.job("any", "claimed")}

@@ -10,8 +10,8 @@ from tests.model.reference.state import BATCH
 
 
 class Promises:
-    def __init__(self, db, history, guards):
-        self.db, self.history, self.guards = db, history, guards
+    def __init__(self, db, history):
+        self.db, self.history = db, history
         self.rows = {row.id: row for row in list_rows(db.store)}
         self.committed = [each for each in history.enqueues if each.transaction.has_committed]
         self.by_id = {each.id: each for each in self.committed}
@@ -139,7 +139,7 @@ class Promises:
                 capacities["limit", key] = LIMITS[key]
             if enqueue.task == "limited":
                 capacities["task", "limited"] = max(self.history.limits)
-            if enqueue.debounce_line and "debounced retry runs stale arguments" not in self.guards:
+            if enqueue.debounce_line:
                 capacities["debounce", enqueue.debounce_line] = 1
             for gate in capacities.items():
                 holders[gate].append(run)

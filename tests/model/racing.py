@@ -35,7 +35,7 @@ def actor_of(name, arguments):
         return f"producer {arguments.get('producer', arguments.get('worker', 0)) % 2}"
     if name in ("work", "save") or (name == "lose" and arguments["how"] in ("crash", "stop")):
         return f"worker {arguments['worker'] % 2}"
-    return "dispatcher" if name in ("wait", "clear", "repair", "tick") else "operator"
+    return "dispatcher" if name in ("wait", "clear", "repair", "sweep", "tick") else "operator"
 
 
 def scaled(options):
@@ -53,8 +53,8 @@ class Worker:
 
 
 class Racing:
-    def __init__(self, db, clock, guards):
-        self.db, self.clock, self.guards = db, clock, guards
+    def __init__(self, db, clock):
+        self.db, self.clock = db, clock
         self.patience = 600 if db.is_emulated else 120
         self.stores = {actor: Store(db.connect()) for actor in ACTORS if actor != "producer 1"}
         self.stores["producer 1"] = db.store_on(
@@ -85,11 +85,11 @@ class Racing:
 
         self.clock.set(int(time.time()) + 2)
         closing.follow_all_notes(db, self.clock)
-        Promises(db, self.history, self.guards).check_at_rest()
-        for name, arguments in closing.operations(db, self.guards):
+        Promises(db, self.history).check_at_rest()
+        for name, arguments in closing.operations(db):
             getattr(self, name)(**arguments)
         closing.follow_all_notes(db, self.clock)
-        Promises(db, self.history, self.guards).check_at_the_end()
+        Promises(db, self.history).check_at_the_end()
         closing.check_nothing_is_left(db, self.clock)
 
     def play(self, actor, program):
@@ -320,6 +320,10 @@ class Racing:
 
     def repair(self):
         self.store.repair()
+
+    def sweep(self):
+        self.store.break_all_waits()
+        self.store.offer_places()
 
     def tick(self, offers, seconds):
         """It offers each tick twice, as two schedulers would."""

@@ -2,7 +2,7 @@
 
 To run them for longer: pytest tests/model/test_programs.py --model-seed 1000 --model-seconds 600 --timeout 0
 To run one seed again:  pytest tests/model/test_programs.py --model-seed 1234 --model-examples 1
-To run a program that a failure has printed, paste it into a test, as the argument of InStep(db, clock, guards).run.
+To run a program that a failure has printed, paste it into a test, as the argument of InStep(db, clock).run.
 """
 
 import itertools
@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.model.faults import guards_for
 from tests.model.in_step import InStep
 from tests.model.programs import generate
 from tests.model.racing import Racing
@@ -26,11 +25,6 @@ FAILURES = (Exception, pytest.fail.Exception)
 
 def pytest_generate_tests(metafunc):
     metafunc.parametrize("part", range(min(PARTS, metafunc.config.getoption("model_examples"))))
-
-
-@pytest.fixture
-def guards(db, pytestconfig):
-    return frozenset() if pytestconfig.getoption("model_unguarded") else guards_for(db.dialect)
 
 
 def seeds(config, part, share):
@@ -51,8 +45,8 @@ def place_of(error):
     return [(each.filename, each.lineno) for each in frames if Path(__file__).parent in Path(each.filename).parents][-1]
 
 
-def test_the_database_agrees_with_the_model(db, clock, guards, pytestconfig, part):
-    runner = InStep(db, clock, guards)
+def test_the_database_agrees_with_the_model(db, clock, pytestconfig, part):
+    runner = InStep(db, clock)
 
     def fails_at(place, program):
         try:
@@ -72,8 +66,8 @@ def test_the_database_agrees_with_the_model(db, clock, guards, pytestconfig, par
             raise
 
 
-def test_a_race_keeps_every_promise(db, clock, guards, pytestconfig, part):
-    runner = Racing(db, clock, guards)
+def test_a_race_keeps_every_promise(db, clock, pytestconfig, part):
+    runner = Racing(db, clock)
     for seed in seeds(pytestconfig, part, share=0.5):
         program = generate(seed, LENGTH)
         try:

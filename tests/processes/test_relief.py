@@ -66,6 +66,7 @@ def test_the_job_is_still_charged_its_timeout(site, db):
     assert runs(supervisor) == jobs
 
 
+@pytest.mark.any_database
 def test_a_frozen_worker_with_nothing_else_in_hand_is_left_alone(site, db):
     site.extend_app("from pysqlq.runtime.supervisor import watchdog\nwatchdog._RELIEVE_AFTER = 1.0")
     site.configure(workers=[{"threads": 1, "read_ahead": 0}])

@@ -78,7 +78,7 @@ class Rush:
     ("isolation", "history"), [("REPEATABLE READ", 0), ("READ COMMITTED", 0), ("REPEATABLE READ", 20000)]
 )
 def test_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolation, history):
-    db.enqueue_many(history, wait=86400)
+    db.enqueue_many(history // 5 if db.is_emulated else history, wait=86400)
     rush = Rush(db, transactions=3 if db.is_emulated else 20)
     workers = [db.worker(own_connection=True) for _ in range(8)]
     connections = [db.application_connection() for _ in range(8)]

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from pysqlq.db.connect import borrow
+from pysqlq.execution.step_cache import StepCache
 from pysqlq.store import Store
 from pysqlq.values.records import MAX_ID
 
@@ -297,6 +298,93 @@ def test_a_job_with_many_parents_is_not_reviewed_as_each_one_ends(db):
     small, large = at_two_sizes(db, 15, measure)
     assert large < 20 * small
     assert ran == [True, True]
+
+
+def test_retrying_parents_one_by_one_does_not_review_their_dependent_each_time(db):
+    def measure(size):
+        parents = db.enqueue_many(size)
+        merge = db.enqueue(after=parents)
+        worker = db.worker()
+        worker.work([{"id": parent, "outcome": "failed"} for parent in worker.claim(size)])
+        db.follow_up()
+
+        def action():
+            claimed = []
+            for parent in parents:
+                db.store.retry([parent])
+                claimed = worker.record(*worker.claim(1), idle=1)
+            ran.append(claimed + worker.claim() == [merge])
+
+        return action
+
+    ran = []
+    small, large = at_two_sizes(db, 20, measure)
+    assert large < 14 * small
+    assert ran == [True, True]
+
+
+def test_a_signal_does_not_read_its_jobs_other_signals(db):
+    def measure(size):
+        with_stale_statistics(db)
+        job = db.enqueue()
+        with db.link.atomic():
+            for number in range(size):
+                db.store.signal(job, f"part {number}", None)
+        db.follow_up()
+        return lambda: (db.store.signal(job, "last", None), db.store.follow_up())
+
+    small, large = at_two_sizes(db, 30, measure)
+    assert large < 1.3 * small
+
+
+def test_a_job_that_resumes_reads_only_the_steps_that_its_worker_has_not_seen(db):
+    def measure(size):
+        job, worker, cache = db.enqueue(), db.worker(), StepCache()
+        worker.claim()
+        worker.save_all([{"id": job, "kind": "sleep", "name": f"nap {number}"} for number in range(size)])
+        cache.load(db.store, job)
+        return lambda: (worker.save(job, "sleep", "last"), loaded.append(len(cache.load(db.store, job))))
+
+    loaded = []
+    small, large = at_two_sizes(db, 20, measure)
+    assert large < 1.3 * small
+    assert loaded == [21, 201]
+
+
+def test_an_ending_at_a_limit_over_many_queues_reads_little_of_each(db):
+    def measure(each):
+        groups = [
+            {"task": "task", "args": ["[]"] * each, "options": {"queue": f"t{n}", "concurrency_key": "k"}}
+            for n in range(20)
+        ]
+        first, *_ = db.store.enqueue_all(json.dumps(groups))
+        worker = db.worker()
+        assert worker.claim(20 * each) == [first]
+        if db.dialect == "postgres":  # Parking has left a dead entry for each job.
+            db.link.run_script("VACUUM sqlq_job_rows")
+        return lambda: worker.record(first)
+
+    small, large = at_two_sizes(db, 3, measure)
+    assert large < 1.5 * small
+    assert db.counts() == {"finished": 1, "ready": 1, "blocked": 598}
+
+
+@pytest.mark.parametrize(("fewest", "terms"), [(50, {"order_key": "k"}), (1100, {})])
+def test_a_sweep_does_not_read_all_the_members_of_a_batch_that_is_under_way(db, fewest, terms):
+    def measure(size):
+        batch = db.batch()
+        db.enqueue_many(size, batch=batch, **terms)
+        db.enqueue(after=batch, when="failed")
+        chain = [batch]
+        for _ in range(20):
+            chain.append(db.enqueue(after=chain[-1]))
+        db.follow_up()
+        return lambda: found.append(db.store.break_waits())
+
+    found = []
+    small, large = at_two_sizes(db, fewest, measure)
+    assert large < 1.3 * small
+    assert found == [(0, None)] * 2
 
 
 def test_a_backlog_of_notes_does_not_slow_the_call_that_takes_some(db):

@@ -40,20 +40,99 @@ def test_enqueues_that_never_pause_run_each_max_wait(db):
     worker, ran = db.worker(), []
     for version in range(12):
         edit(db, version, max_wait=11)
-        ran += [version for _, version in due(db, worker, 3)]
+        for job_id, latest in due(db, worker, 3):
+            worker.record(job_id)
+            ran.append(latest)
 
     assert ran == [3, 7, 11]
 
 
-def test_an_enqueue_after_the_claim_makes_a_new_job(db):
+@pytest.mark.parametrize("outcome", ["finished", "failed", "discarded"])
+def test_an_enqueue_after_the_claim_makes_a_new_job_that_waits_for_the_first(db, outcome):
     db.set_clock()
     worker, first = db.worker(), edit(db, 1)
     assert due(db, worker, 6) == [(first, 1)]
     second = edit(db, 2)
-    worker.record(first, "errored", error="Error", wait=1000)
 
-    assert due(db, worker, 6) == [(second, 2)]
-    assert db.job(first).args == [1]
+    assert due(db, worker, 6) == []
+    assert tuple(db.store.get_wait(second)) == ("debounce", "earlier job")
+    assert worker.record(first, outcome, idle=5) == [second]
+
+
+@pytest.mark.parametrize("fails_first", [True, False])
+def test_a_job_that_awaits_a_retry_is_merged_with_the_newer(db, fails_first):
+    db.set_clock()
+    worker, first = db.worker(), edit(db, 1)
+    assert due(db, worker, 6) == [(first, 1)]
+    second = None if fails_first else edit(db, 2)
+    worker.record(first, "errored", error="Error", wait=1000)
+    second = second or edit(db, 2)
+    dependent = db.enqueue(args=[0], after=[first, second])
+
+    assert due(db, worker, 6) == [(first, 2)]
+    assert (db.job(second).id, db.job(second).attempts) == (first, 1)
+    worker.record(first)
+    assert due(db, worker, 2000) == [(dependent, 0)]
+
+
+def test_a_merge_keeps_the_newer_jobs_signals_and_dependents(db):
+    db.store.publish({"settings": {"preserve_finished_jobs": False}})
+    worker, first = db.worker(), edit(db, 1, wait=0)
+    worker.claim()
+    second = edit(db, 2, wait=0)
+    dependent = db.enqueue(after=second)
+    db.store.signal(second, "go", "5")
+    db.follow_up()
+
+    assert worker.record(first, "errored", wait=1000, idle=5) == [first]
+    assert worker.save(first, "receive", "go") == ("done", "5")
+    assert worker.record(first, result="7", idle=5) == [dependent]
+    assert [(row.id, row.result) for row in db.store.list_inputs(dependent)] == [(second, "7")]
+    worker.record(dependent)
+    db.follow_up()
+    assert db.rows_left() == []
+
+
+def test_a_job_with_steps_ends_before_the_newer_starts(db):
+    db.set_clock()
+    worker, first = db.worker(), edit(db, 1)
+    assert due(db, worker, 6) == [(first, 1)]
+    worker.suspend(first, "sleep", "nap", 100)
+    second = edit(db, 2)
+
+    assert due(db, worker, 6) == []
+    assert due(db, worker, 100) == [(first, 1)]
+    worker.record(first, "errored", wait=10)
+    assert due(db, worker, 11) == [(first, 1)]
+    assert worker.record(first, idle=5) == [second]
+
+
+def test_a_job_that_is_retried_by_hand_waits_for_a_running_one_and_takes_in_later_enqueues(db):
+    worker, first = db.worker(), edit(db, 1, wait=0)
+    worker.record(*worker.claim(), "failed")
+    second = edit(db, 2, wait=0)
+    assert worker.claim() == [second]
+    db.store.retry([first])
+    assert worker.claim() == []
+    third = edit(db, 3, wait=0)
+
+    assert worker.record(second, idle=5) == [first]
+    assert (db.job(third).id, db.job(third).args) == (first, [3])
+
+
+@pytest.mark.only("postgres", "mysql")
+def test_an_enqueue_that_commits_while_the_running_job_ends_is_not_left_waiting(db):
+    worker, first = db.worker(own_connection=True), edit(db, 1, wait=0)
+    worker.claim()
+    if db.dialect == "mysql":
+        worker.store.link.run_script("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    with worker.store.link.atomic():
+        worker.record(first)
+        second = edit(db, 2, wait=0)
+        db.store.follow_up()
+    db.follow_up()
+
+    assert worker.claim() == [second]
 
 
 def test_a_job_that_is_ready_but_not_claimed_is_put_off_again(db):
@@ -152,15 +231,16 @@ def test_a_later_enqueue_brings_its_own_expiry(db):
     assert due(db, db.worker(), 0) == [(first, 2)]
 
 
-def test_cancelling_a_job_that_was_handed_back_leaves_the_next_one(db):
+def test_a_job_that_is_handed_back_is_merged_with_the_next_one(db):
     worker, first = db.worker(), edit(db, 1, wait=0)
     worker.claim()
     second = edit(db, 2)
     worker.claim()
     worker.record(first, "released")
 
-    assert db.store.cancel([first]) == 1
-    assert db.state(second) == "scheduled"
+    assert db.job(first).args == [2]
+    assert db.store.cancel([second]) == 1
+    assert db.counts() == {"cancelled": 1}
 
 
 def test_max_wait_bounds_a_single_enqueue_too(db):

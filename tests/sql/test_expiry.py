@@ -127,7 +127,9 @@ def test_a_job_that_absorbs_a_duplicate_has_the_later_of_their_expiries(db, coun
     db.set_clock()
     twin = db.enqueue(unique_key="k", expires_in=6)
     db.advance(4)
-    absorbed = db.enqueue_many(2, unique_key="k", **duplicate) if count > 1 else [db.enqueue(unique_key="k", **duplicate)]
+    absorbed = (
+        db.enqueue_many(2, unique_key="k", **duplicate) if count > 1 else [db.enqueue(unique_key="k", **duplicate)]
+    )
     assert absorbed == [twin] * count
     db.advance((lasts or 1000) - 4.5)  # No note has been followed meanwhile.
     db.follow_up()

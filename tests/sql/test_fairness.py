@@ -107,3 +107,31 @@ def test_a_claim_gets_past_the_jobs_that_an_open_producer_holds(db):
         producer.enqueue("task", None, json.dumps({"unique_key": str(number)}))
 
     assert db.worker().claim(5) == [free]
+
+
+@pytest.mark.parametrize(("new_keys", "other_queues"), [(2, 1), (299, 1), (2, 12)])
+def test_new_keys_do_not_put_their_queue_behind_another(db, new_keys, other_queues):
+    oldest = db.enqueue(queue="m", fair_key="z")
+    younger = [db.enqueue(queue=f"{'ax'[n % 2]}{n}") for n in range(other_queues)]
+    add(db, {f"new{n}": 1 for n in range(new_keys)}, queue="m")
+    worker = db.worker()
+
+    claimed = [job for _ in range(3) for job in worker.claim((new_keys + 1) // 3)]
+    assert oldest in claimed and not set(younger) & set(claimed)
+
+
+def test_a_queue_with_keys_does_not_pass_an_older_job_of_another(db):
+    older = db.enqueue(queue="b")
+    add(db, {"x": 2, "y": 2}, queue="a")
+
+    assert db.worker().claim(1) == [older]
+
+
+def test_a_claim_that_meets_a_full_limit_passes_over_no_job_among_keys(db):
+    db.declare("limited", limit_to=1, limit_key="k")
+    db.enqueue_many(3, "limited")
+    urgent = [db.enqueue(priority=1), db.enqueue(priority=1, fair_key="tenant")]
+    later = db.enqueue(priority=2)
+    assert len(db.worker().claim(1)) == 1
+
+    assert sorted(db.worker().claim(3)) == [*urgent, later]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pysqlq.errors import Refused
+from pysqlq.execution.step_cache import StepCache
 from tests.sql.test_cost import effort
 from tests.sql.test_ties_in_races import Producer, on_servers
 
@@ -156,10 +157,10 @@ def test_a_job_that_resumes_is_neither_merged_into_nor_discarded(db):
     pass_time(db, 1)
     assert worker.claim() == [job_id]
     worker.record(job_id, "released")
-    later = db.enqueue(args=[2], debounce_key="d", priority=-1)
+    later, rival = db.enqueue(args=[2], debounce_key="d", priority=-2), db.enqueue(priority=-1)
     db.follow_up()
-    assert worker.claim() == [later]
-    assert (db.state(job_id), db.job(job_id).args) == ("blocked", [1])
+    assert worker.claim() == [rival]
+    assert (db.state(job_id), db.job(job_id).args, db.job(later).args) == ("blocked", [1], [2])
 
 
 @pytest.mark.parametrize("how", ["by id", "by filter", "with its batch"])
@@ -300,3 +301,32 @@ def test_backlogs_of_sleepers_and_of_steps_slow_neither_a_claim_nor_a_step(db, p
     assert db.counts()["scheduled"] == sleepers
     one_round()  # PostgreSQL's first scan steps over the dead rows, and marks them.
     assert one_round() < 1.5 * float(when_empty)
+
+
+def test_a_workers_cache_of_steps_follows_other_workers_receives_and_a_restart(db):
+    db.set_clock()
+    job, worker, cache = db.enqueue(), db.worker(), StepCache()
+
+    def store(names, value):
+        db.advance(1)
+        worker.save_all([{"id": job, "kind": "step", "name": str(name), "value": value} for name in names])
+
+    def check():
+        assert sorted(cache.load(db.store, job), key=lambda step: step.position) == db.store.list_steps(job)
+
+    worker.claim()
+    store(range(20), "1")
+    worker.save(job, "receive", "go")
+    store(range(20, 22), "1")
+    check()
+    db.store.signal(job, "go", "2")
+    worker.save(job, "receive", "go")
+    worker.save(job, "checkpoint", value="3")
+    store(range(22, 60), "1")
+    check()
+    for count in (70, 5, 30):
+        worker.record(job, "failed")
+        db.store.restart([job])
+        worker.claim()
+        store(range(count), str(count))
+        check()

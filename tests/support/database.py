@@ -119,11 +119,17 @@ class Database:
         tables += ["declarations", "unknown_tasks", "tallies", "task_stats", "deaths", "forms", *self._tie_tables()]
         tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
         if self.dialect == "mysql" and self.query("SELECT 1 FROM sqlq_job_rows LIMIT 1 OFFSET 2000"):
-            self._link.run_script("TRUNCATE sqlq_job_rows")  # Deleting so many rows, and purging them, takes far longer.
+            self._link.run_script(
+                "TRUNCATE sqlq_job_rows"
+            )  # Deleting so many rows, and purging them, takes far longer.
         self._link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
+        if self.dialect != "sqlite" and self.query("SELECT 1 FROM sqlq_fairness WHERE is_used"):
+            self.query("UPDATE sqlq_gate_locks SET cursors = NULL WHERE cursors IS NOT NULL")
         self.query("UPDATE sqlq_fairness SET is_used = FALSE, cursors = NULL")
+        if self.dialect == "sqlite":
+            self.query("UPDATE sqlq_fairness SET gate_cursors = NULL")
         self.query("DELETE FROM sqlq_samples")
         self.query("INSERT INTO sqlq_samples (taken_at) VALUES (0)")
         self.store.publish({"settings": {}})
@@ -184,7 +190,7 @@ class Database:
 
     def _tie_tables(self):
         tables = ["edges", "verdicts", "members", "batch_counts", "notes", "long_jobs", "steps", "signals", "tokens"]
-        return tables + ["batch_locks", "terms", "aliases"] * (self.dialect != "sqlite")
+        return [*tables, "aliases"] + ["batch_locks", "terms"] * (self.dialect != "sqlite")
 
     def job(self, job_id):
         return self.store.get_job(job_id)

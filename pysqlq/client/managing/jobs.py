@@ -130,6 +130,8 @@ class JobManager:
             return self._turn_awaited(turn)
         if wait.wait_kind in ("sleep", "signal"):
             return self._step_awaited(job, (wait.waits_on or "").partition(":")[2], is_sleep=wait.wait_kind == "sleep")
+        if wait.wait_kind == "debounce" and wait.waits_on == "earlier job":
+            return "it waits until no other job with its debounce key is running or partway through its steps"
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
         reasons = {

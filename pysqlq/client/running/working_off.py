@@ -126,7 +126,7 @@ class _Run:
         return ran
 
     def _find_more(self) -> bool:
-        if self.store.follow_up(self.process_id) or self.store.dispatch(_PAGE_SIZE):
+        if self.store.follow_up(self.process_id) or self.store.dispatch(_PAGE_SIZE) or self.store.break_all_waits():
             return True
         return bool(self.future and self.future.bring_one_forward())
 

@@ -147,7 +147,8 @@ class Heartbeats:
             self._due["schedules"] = now + _SCHEDULE_POLL
         if (workers := self.workers_to_complete()) is not None:
             # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
-            self.complete = not store.pending(self._process_id) and store.heartbeat(workers) == workers
+            has_work = store.pending(self._process_id) or store.break_all_waits()
+            self.complete = not has_work and store.heartbeat(workers) == workers
             return min(0.1, self._due["heartbeat"] - now)
         return min(self._due["heartbeat"], self._due["poll"]) - time.monotonic()
 

@@ -26,7 +26,7 @@ def change(model, action, jobs):
 
 def _counts_as_changed(action, job):
     if action == "run_now":
-        return job.due_at is not None
+        return job.due_at is not None or job.is_held
     if action in ("retry", "restart") and job.is_batch and not job.ending:
         return not job.is_cancelling and any(member.ending == "failed" for member in job.members)
     return job.state in ACTIONS[action] or (action == "cancel" and job.holds_order)
@@ -64,7 +64,7 @@ def discard(model, job):
 
 
 def run_now(model, job):
-    if job.due_at is not None:
+    if job.due_at is not None or job.is_held:
         if job.awaited:
             job.steps[job.awaited].due_at = model.now
         job.run_at, job.due_at, job.awaited = model.now, None, None

@@ -69,12 +69,13 @@ def _full_gates(model, job):
 
 
 def _start(model, worker, job):
-    if job.debounce_line and "debounced retry runs stale arguments" not in model.guards:
+    if job.debounce_line:
         others = [other for other in model.jobs.values() if other.debounce_line == job.debounce_line]
         assert not any(other.holder for other in others), f"{job} overlaps another job of its debounce key"
-        is_stale = any(other.merges == "never" and max(other.ids) > max(job.ids) for other in others)
+        is_stale = job.latest < model.latest_started.get(job.debounce_line, 0)
         assert job.is_retried_by_hand or not is_stale, f"{job} runs after newer arguments"
-    job.holder, job.freed_key, job.unique_key, job.merges = worker, job.unique_key, None, "never"
+        model.latest_started[job.debounce_line] = job.latest
+    job.holder, job.freed_key, job.unique_key = worker, job.unique_key, None
     job.attempts += 1
     if job.freed_key and model.free_key_rows is not None:
         model.free_key_rows.add((job.task, job.freed_key))
@@ -117,12 +118,9 @@ def _claim_ready(model, call, claimed):
     assert claimed == sorted(claimed, key=lambda job: (level(job), level(job) not in fair_levels and job.id))
 
     lagging = {job for job in ready if _may_lag(model, call, job)}
-    if "claim skips jobs among fair keys" in model.guards and any(job.gates for job in ready):
-        lagging |= {job for job in ready if level(job) in fair_levels}
     # Others may go before these, but no thread may idle while they could start.
-    passable = set(lagging)
-    if "gates ignore fair keys" in model.guards:
-        passable |= {job for job in ready if job.gates and level(job) in fair_levels}
+    # At a gate the fair keys take turns by a cursor of its own, which the model does not follow.
+    passable = lagging | {job for job in ready if job.gates and level(job) in fair_levels}
     if any(call.freed_gates.intersection(job.gates) for job in claimed):
         passable |= set(ready) - call.were_ready  # A place may go to a waiter before the call makes others ready.
     must_start = {job for job in ready if _must_start(call, job)}
@@ -135,7 +133,8 @@ def _claim_ready(model, call, claimed):
     while True:
         waiting = [job for job in ready if not job.holder and not _full_gates(model, job)]
         owed = [job for job in waiting if job in left or job not in passable]
-        choices = _next_in_turn(model, call, [job for job in owed if level(job) == level(owed[0])])
+        is_first = len(left) == len(claimed) and not any(job.gates for job in ready)
+        choices = _next_in_turn(model, call, [job for job in owed if level(job) == level(owed[0])], is_first)
         job = next((job for job in left if job in choices), None)
         if job is None:
             break
@@ -172,8 +171,9 @@ def _may_lag(model, call, job):
     # priorities leaves out keeps it for another worker.
     if any(len(other.gates) > 1 or not call.worker.serves(job.queue, other.priority) for other in rivals):
         return True
+    # A waiter of a task that this call leaves out keeps its place from the others until the next sweep.
     is_choosy = call.options.keys() & {"only", "except"} or call.worker.unknown_tasks
-    return is_choosy and "freed slot wakes one lane" in model.guards and any(other.task != job.task for other in rivals)
+    return is_choosy and any(other.task != job.task for other in rivals)
 
 
 def _line(call, job):
@@ -181,11 +181,11 @@ def _line(call, job):
     return "only" in call.options, job.queue, job.priority
 
 
-def _next_in_turn(model, call, jobs):
+def _next_in_turn(model, call, jobs, is_first):
     """Which of these may be claimed next. They have the same priority, and match the same pattern of the worker's."""
     queues = {job.queue for job in jobs[:1]}  # The queue with the oldest job goes first.
     has_fair_keys = any(job.fair_key for job in model.kept() if jobs and job.priority == jobs[0].priority)
-    if has_fair_keys and "fair keys hide a queue's oldest job" in model.guards:
+    if has_fair_keys and not is_first:  # A queue with fair keys keeps the age of its oldest job for a whole round.
         queues = {job.queue for job in jobs}
     choices = []
     for queue in sorted(queues):

@@ -4,6 +4,7 @@
 def end(model, job, ending):
     is_holder = ending == "failed" and job.order_key and job.options.get("order_on_failure") != "continue"
     job.ending, job.due_at, job.unique_key, job.awaited = ending, None, None, None
+    job.is_held = False
     if not is_holder:
         leave_order(model, job)
     if ending == "finished" and not model.settings["preserve_finished_jobs"]:
@@ -26,7 +27,7 @@ def reopen(model, job):
     job.ending = job.cause = job.suspect_group = job.unknown_since = None
     job.attempts = job.crashes = job.lone_crashes = 0
     job.is_cancelling = job.has_expired = False
-    job.merges = "perhaps"
+    job.is_held, job.has_started = bool(job.debounce_line), job.has_started and bool(job.has_steps or job.signals)
     if not job.awaits_parents:
         job.run_at = model.now
 
@@ -43,5 +44,5 @@ def leave_order(model, job):
 
 def await_time(model, job):
     """A job that nothing else holds back waits for its run_at."""
-    is_held_back = job.ending or job.awaits_parents or job.awaits_turn
+    is_held_back = job.ending or job.awaits_parents or job.awaits_turn or job.is_held
     job.due_at = job.run_at if job.run_at > model.now and not is_held_back else None

@@ -63,8 +63,6 @@ def _give_back(model, job, has_run):
         job.unique_key = job.freed_key
     if not has_run and job.rate_place:
         model.rate_places.remove(job.rate_place)
-    if not has_run:
-        job.merges = "perhaps"
     model.drop_key_row(job.task, job.freed_key)
     job.freed_key = job.rate_place = None
 
@@ -94,6 +92,7 @@ def _settle(model, worker, job, given):
     if outcome != "released":
         job.unknown_since = (job.unknown_since or model.now) if outcome in ("unknown", "unfit") else None
     step = _decide(model, worker, job, outcome)
+    job.has_started = job.attempts > 1 or outcome not in UNSTARTED or job.has_steps
     job.attempts -= outcome not in CHARGED
     job.holder, job.is_completed, job.suspect_group = None, False, None
 

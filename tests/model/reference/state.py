@@ -51,7 +51,9 @@ class Job:
     unique_key: str | None = None
     expires_at: float | None = None
     has_expired: bool = False
-    merges: str = "surely"  # Whether it takes in a later enqueue of its debounce key: "surely", "perhaps" or "never".
+    latest: int = 0  # This is the moment of the enqueue whose arguments it has.
+    is_held: bool = False  # It waits for a merge, or for an earlier job of its debounce key.
+    has_started: bool = False
     is_retried_by_hand: bool = False
 
     # Its place in its order is somewhere from the first of these moments to the second.
@@ -79,6 +81,8 @@ class Job:
     def state(self):
         if self.ending or self.holder:
             return self.ending or "claimed"
+        if self.is_held:
+            return "scheduled"
         if self.is_batch or self.awaits_parents or self.awaits_turn or self.waits_at == "receive":
             return "blocked"
         return "scheduled" if self.due_at or self.suspect_group else "ready"
@@ -124,6 +128,10 @@ class Job:
     @property
     def waits_as_suspect(self):
         return self.state == "scheduled" and self.suspect_group is not None
+
+    @property
+    def has_steps(self):
+        return bool(self.steps) or self.checkpoint is not None
 
     @property
     def holds_order(self):
@@ -181,7 +189,6 @@ class Worker:
 @dataclass
 class Model:
     now: float
-    guards: frozenset  # These known faults are put up with.
     # A server can give a unique key back only through its row, which goes when any job that had the key has run.
     free_key_rows: set | None
 
@@ -190,6 +197,7 @@ class Model:
     paused: set = field(default_factory=set)
     moment: int = 0  # It counts the changes, to tell which of two jobs joined an order first.
     turns: dict = field(default_factory=dict)  # The job that has each order key's turn.
+    latest_started: dict = field(default_factory=dict)  # For each debounce key, Job.latest of its last run.
 
     settings: dict = field(default_factory=dict)
     rate: tuple[int, float] = (0, 0)  # So many starts in so many seconds.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.model.reference import changes, endings
+from tests.model.reference import changes, debouncing, endings
 
 FRONT = (-1, -1)  # This is the place of the job that has the turn.
 
@@ -12,11 +12,13 @@ def follow(model, holders):
     for job in _expired(model):
         changes.cancel(model, job)
         job.has_expired = True
+    debouncing.follow(model)
     _loosen_places(model)
     in_line = {job for job in model.kept() if job.place}
     while any(_bring_back(model, job) for job in model.kept()) or any(_move_on(model, job) for job in model.kept()):
         _loosen_places(model)
     _pass_turns(model, holders, in_line)
+    debouncing.follow(model)
 
 
 def settle(model, holders):
@@ -155,27 +157,13 @@ def wait_kinds(model, job):
             "members" if job.is_batch else "after" if job.awaits_parents else "order" if job.awaits_turn else "signal"
         }
     if job.state == "scheduled":
+        if job.is_held:
+            return {"debounce"}
         if job.suspect_group or job.awaited or job.unknown_since:
             return {"suspect" if job.suspect_group else "sleep" if job.awaited else "task"}
-        merges = job.merges if job.debounce_line else "never"
-        return {"surely": {"debounce"}, "perhaps": {"debounce", "time"}, "never": {"time"}}[merges]
+        return {"debounce" if job.debounce_line and not job.has_started else "time"}
     if job.state != "ready":
         return {None}
     is_served = any(worker.serves(job.queue, job.priority) and model.is_alive(worker) for worker in model.workers)
     at_gates = {"rate" if gate == "rated" else "limit" for gate in job.gates}
     return at_gates | {"pause" if job.queue in model.paused else "claim" if is_served else "worker"}
-
-
-def callbacks_held_up(model):
-    """The jobs that are to run after a batch's failure, and can't because a failed member holds the others' order."""
-
-    def is_held_up(job, members):
-        holder = model.turns.get(job.order_key)
-        return job.awaits_turn and holder in members and holder.holds_order
-
-    for job in model.kept():
-        if job.state == "blocked" and job.when == "failed" and job.awaits_parents and len(job.parents) == 1:
-            members = job.parents[0].members
-            pending = [member for member in members if not member.ending]
-            if pending and all(is_held_up(each, members) for each in pending):
-                yield job

@@ -5,6 +5,9 @@
 DROP PROCEDURE IF EXISTS sqlq_list_steps;
 CREATE PROCEDURE sqlq_list_steps(p_job_id BIGINT, p_last INT, p_value_characters INT)
 SQL SECURITY INVOKER BEGIN
+    DECLARE v_after INT;
+
+    SELECT COALESCE(MAX(steps) - p_last, 0) INTO v_after FROM sqlq_long_jobs WHERE job_id = p_job_id;
     IF p_value_characters IS NULL THEN
         CALL sqlq_size_limit('args bytes', p_value_characters);
     END IF;
@@ -14,8 +17,8 @@ SQL SECURITY INVOKER BEGIN
            LEFT(IF(s.kind IS NULL, l.checkpoint, s.value), p_value_characters) AS value,
            TIMESTAMPDIFF(MICROSECOND, '1970-01-01', COALESCE(s.stored_at, l.checkpoint_at)) / 1e6 AS stored_at,
            TIMESTAMPDIFF(MICROSECOND, '1970-01-01', s.due_at) / 1e6 AS due_at
-    FROM (SELECT position, name FROM sqlq_steps WHERE job_id = p_job_id UNION ALL SELECT 0, NULL) listed
+    FROM (SELECT position, name FROM sqlq_steps FORCE INDEX (in_order) WHERE job_id = p_job_id AND position > v_after UNION ALL SELECT 0, NULL) listed
     JOIN sqlq_long_jobs l ON l.job_id = p_job_id LEFT JOIN sqlq_steps s ON s.job_id = p_job_id AND s.name = listed.name
-    WHERE IF(listed.position = 0, l.checkpoint IS NOT NULL, p_last IS NULL OR listed.position > l.steps - p_last)
+    WHERE listed.position > 0 OR l.checkpoint IS NOT NULL
     ORDER BY listed.position;
 END;

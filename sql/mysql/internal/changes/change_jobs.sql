@@ -89,7 +89,8 @@ SQL SECURITY INVOKER BEGIN
         SET p_changed = ROW_COUNT();
         UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- These become ready as they are merged.
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.run_at = UTC_TIMESTAMP(6) WHERE j.wait_kind = 'debounce';
-        SET p_changed = p_changed + ROW_COUNT();
+        SELECT p_changed + COUNT(DISTINCT j.id) INTO p_changed FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.wait_kind = 'debounce';
     END CASE;
 END;
 

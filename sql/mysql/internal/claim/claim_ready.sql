@@ -46,7 +46,7 @@ SQL SECURITY INVOKER BEGIN
             ELSE
                 CALL sqlq_take_in_turns(
                     p_process_id, v_ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
-                    p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors, v_took, v_ends, v_met_busy_gate);
+                    p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors, v_last_id, v_took, v_ends, v_met_busy_gate);
             END IF;
             SET v_seen = v_seen + JSON_LENGTH(v_ids);
             IF v_took IS NOT NULL THEN

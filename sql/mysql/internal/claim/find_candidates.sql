@@ -2,6 +2,7 @@
 -- OUT ids, OUT more_may_follow): the ids of the next ready jobs, by priority and id, across the unpaused queues in a range
 -- of names. It reads past the jobs that sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
+-- Beside other queues, those of its best priority all count as being as old as sqlq_oldest_ready says.
 -- MySQL: ids is a JSON array, and the two `after` values move to its last job. It may give fewer than wanted, but null only
 -- when none is left.
 -- Locks: none.
@@ -42,17 +43,17 @@ CREATE PROCEDURE sqlq_find_candidates(
     p_wanted INT, OUT p_ids LONGTEXT CHARSET utf8mb4, OUT p_more_may_follow BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_queue, v_best_queue VARBINARY(255);
-    DECLARE v_skipped, v_best_only BOOLEAN DEFAULT FALSE;
+    DECLARE v_skipped, v_best_only, v_is_fair BOOLEAN DEFAULT FALSE;
     DECLARE v_from VARBINARY(256) DEFAULT p_first_name;
-    DECLARE v_priority, v_share, v_count, v_best_priority, v_certain_priority INT;
-    DECLARE v_id, v_best_id, v_certain_id BIGINT;
+    DECLARE v_priority, v_share, v_count, v_best_priority, v_certain_priority, v_head_priority INT;
+    DECLARE v_id, v_best_id, v_certain_id, v_oldest_id BIGINT;
     DECLARE v_rank, v_open_queues INT DEFAULT 0;
     DECLARE v_heads, v_part, v_taken LONGTEXT CHARSET utf8mb4;
     DECLARE c_heads CURSOR FOR
-        SELECT UNHEX(head.queue), head.priority, head.id
+        SELECT UNHEX(head.queue), head.priority, head.id, NULLIF(head.oldest_id, 0)
         FROM JSON_TABLE(CONCAT('[', v_heads, ']'), '$[*]' COLUMNS (
-            priority INT PATH '$[0]', id BIGINT PATH '$[1]', queue VARCHAR(510) CHARSET ascii PATH '$[2]')) head
-        ORDER BY head.priority, head.id LIMIT p_wanted;
+            priority INT PATH '$[0]', id BIGINT PATH '$[1]', queue VARCHAR(510) CHARSET ascii PATH '$[2]', oldest_id BIGINT PATH '$[3]')) head
+        ORDER BY head.priority, IF(head.oldest_id, head.oldest_id, head.id) LIMIT p_wanted;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
 
     SET p_ids = NULL, p_more_may_follow = TRUE;
@@ -63,7 +64,7 @@ SQL SECURITY INVOKER BEGIN
           /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
         ORDER BY queue, priority, fair_key, id LIMIT 1;
         SET v_from = CONCAT(v_queue, x'00');
-        IF v_queue IS NULL OR (v_best_only AND (v_priority, v_id) > (v_best_priority, v_best_id)) THEN
+        IF v_queue IS NULL OR (v_best_only AND (v_priority, IF(v_is_fair, 0, v_id)) > (v_best_priority, v_best_id)) THEN
             ITERATE queues;
         END IF;
         SELECT COUNT(*) INTO v_skipped FROM sqlq_pauses WHERE queue = v_queue;
@@ -73,11 +74,20 @@ SQL SECURITY INVOKER BEGIN
             SET v_skipped = v_count = 0;
         END IF;
         IF NOT v_skipped AND v_priority <= p_max_priority THEN
-            IF ((v_priority, v_id) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
-                SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = v_id;
+            IF v_is_fair THEN
+                CALL sqlq_oldest_ready(v_queue, v_priority, p_tasks, p_is_listed, v_oldest_id);
+            ELSEIF v_open_queues = 1 THEN  -- A queue's age matters only beside another, so only now does it start again for that.
+                SELECT is_used INTO v_is_fair FROM sqlq_fairness WHERE id = 1;
+                IF v_is_fair THEN
+                    SET v_from = v_best_queue, v_open_queues = 0, v_heads = NULL, v_best_priority = NULL, v_best_id = NULL;
+                    ITERATE queues;
+                END IF;
+            END IF;
+            IF ((v_priority, COALESCE(v_oldest_id, v_id)) > (v_best_priority, v_best_id)) IS NOT TRUE THEN
+                SET v_best_queue = v_queue, v_best_priority = v_priority, v_best_id = COALESCE(v_oldest_id, v_id);
             END IF;
             SET v_open_queues = v_open_queues + 1, v_best_only = v_open_queues > 8 AND p_after_id = 0,
-                v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '"]'));
+                v_heads = CONCAT_WS(',', v_heads, CONCAT('[', v_priority, ',', v_id, ',"', HEX(v_queue), '",', COALESCE(v_oldest_id, 0), ']'));
         END IF;
     END WHILE;
 
@@ -99,20 +109,22 @@ SQL SECURITY INVOKER BEGIN
         OPEN c_heads;
         heads: LOOP
             SET v_id = NULL, v_rank = v_rank + 1;
-            FETCH c_heads INTO v_queue, v_priority, v_id;
-            IF v_id IS NULL OR (v_priority, v_id) > (v_certain_priority, v_certain_id) THEN
+            FETCH c_heads INTO v_queue, v_priority, v_id, v_oldest_id;
+            IF v_id IS NULL OR (v_priority, COALESCE(v_oldest_id, v_id)) > (v_certain_priority, v_certain_id) THEN
                 LEAVE heads;
             END IF;
-            -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of
-            -- it.
-            SET v_share = LEAST(p_wanted, p_wanted DIV v_rank + 1), v_id = v_id - 1;
+            -- Reading all that is wanted from every queue would multiply the cost, so the n-th best queue gives 1/n of it.
+            SET v_share = LEAST(p_wanted, p_wanted DIV v_rank + 1), v_id = v_id - 1, v_head_priority = v_priority;
             CALL sqlq_read_ready(v_queue, p_max_priority, v_priority, v_id, p_tasks, p_is_listed,
                                  v_share, v_count, v_part);
+            IF v_oldest_id IS NOT NULL THEN  -- Its jobs of that priority become [priority, age, id].
+                SET v_part = REPLACE(v_part, CONCAT('[', v_head_priority, ','), CONCAT('[', v_head_priority, ',', v_oldest_id, ',')),
+                    v_id = IF(v_priority = v_head_priority, v_oldest_id, v_id);
+            END IF;
             IF v_count > 0 THEN
                 SET v_taken = CONCAT_WS(',', v_taken, v_part);
             END IF;
-            -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow
-            -- it.
+            -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
             IF v_count = v_share AND ((v_priority, v_id) > (v_certain_priority, v_certain_id)) IS NOT TRUE THEN
                 SET v_certain_priority = v_priority, v_certain_id = v_id;
             END IF;
@@ -121,12 +133,12 @@ SQL SECURITY INVOKER BEGIN
     END IF;
 
     IF v_taken IS NOT NULL THEN
-        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY priority, id), ']'), MAX(priority) INTO p_ids, p_after_priority
+        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY priority, age, id), ']'), MAX(priority) INTO p_ids, p_after_priority
         FROM (
-            SELECT priority, id
-            FROM JSON_TABLE(CONCAT('[', v_taken, ']'), '$[*]' COLUMNS (priority INT PATH '$[0]', id BIGINT PATH '$[1]')) taken
-            WHERE ((priority, id) > (v_certain_priority, v_certain_id)) IS NOT TRUE
-            ORDER BY priority, id LIMIT p_wanted) best;
+            SELECT priority, age, COALESCE(own_id, age) AS id
+            FROM JSON_TABLE(CONCAT('[', v_taken, ']'), '$[*]' COLUMNS (priority INT PATH '$[0]', age BIGINT PATH '$[1]', own_id BIGINT PATH '$[2]')) taken
+            WHERE ((priority, age) > (v_certain_priority, v_certain_id)) IS NOT TRUE
+            ORDER BY priority, age, own_id LIMIT p_wanted) best;
         SET p_after_id = JSON_EXTRACT(p_ids, CONCAT('$[', JSON_LENGTH(p_ids) - 1, ']'));
     ELSEIF p_ids IS NULL AND v_open_queues > 1 THEN
         -- Other workers have just claimed the best jobs, but more may be left.

@@ -19,6 +19,8 @@ SQL SECURITY INVOKER body: BEGIN
     DECLARE v_job_id, v_slot_id, v_next_id, v_count BIGINT;
     DECLARE v_gate VARBINARY(520);
     DECLARE v_queue VARBINARY(255);
+    DECLARE v_fair_key VARBINARY(512);
+    DECLARE v_priority INT;
     DECLARE v_lasts DOUBLE;
     DECLARE v_is_found BOOLEAN DEFAULT TRUE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_is_found = FALSE;
@@ -48,10 +50,10 @@ SQL SECURITY INVOKER body: BEGIN
         SELECT MIN(id), MIN(gate), COUNT(*) INTO v_slot_id, v_gate, v_count FROM sqlq_slots FORCE INDEX (to_release) WHERE job_id = v_job_id;
         SELECT id INTO v_slot_id FROM sqlq_slots WHERE id = v_slot_id AND (expires_at <= v_now) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         SELECT v_count INTO v_count FROM sqlq_gate_locks WHERE id = CRC32(v_gate) & 4095 FOR UPDATE SKIP LOCKED;
-        SELECT id, queue INTO v_next_id, v_queue FROM sqlq_job_rows FORCE INDEX (to_promote)
+        SELECT id, queue, priority, fair_key INTO v_next_id, v_queue, v_priority, v_fair_key FROM sqlq_job_rows FORCE INDEX (to_promote)
         WHERE waits_on = v_gate AND queue >= ''
           /*!80000 AND LENGTH(task) > 0 */  -- A column that the index lacks keeps Oracle's MySQL from scanning all of it.
-        ORDER BY queue, priority, id LIMIT 1;
+        ORDER BY queue, priority, fair_key, id LIMIT 1;
         IF NOT v_is_found OR v_count <> 1 THEN
             ITERATE jobs;
         END IF;
@@ -67,7 +69,8 @@ SQL SECURITY INVOKER body: BEGIN
           AND (SELECT TRUE FROM sqlq_serves s WHERE s.process_id = p_process_id AND v_queue BETWEEN s.first_name AND s.last_name
                                                 AND r.priority BETWEEN s.min_priority AND s.max_priority LIMIT 1)
           AND NOT EXISTS (SELECT 1 FROM sqlq_pauses WHERE queue = v_queue)
-          AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = v_gate AND queue > v_queue
+          AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows FORCE INDEX (to_promote) WHERE waits_on = v_gate
+                            AND (queue > v_queue OR (queue = v_queue AND priority = v_priority AND fair_key > v_fair_key))
                           /*!80000 AND LENGTH(task) > 0 */);
         SELECT id INTO v_next_id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
         WHERE v_is_found AND id = v_next_id AND waits_on = v_gate FOR UPDATE SKIP LOCKED;

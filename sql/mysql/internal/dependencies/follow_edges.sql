@@ -15,10 +15,12 @@ SQL SECURITY INVOKER BEGIN
     -- Each note gives the lines in which its dependents wait, or else its one job.
     SELECT CONCAT('[', GROUP_CONCAT(IF(n.kind = 'dependent', CONCAT('[', n.id, ',"",', n.subject_id, ']'), CONCAT_WS(',',
                IF(p.state IN ('scheduled', 'ready', 'blocked', 'claimed'), NULL, CONCAT('[', n.id, ',"job:', n.subject_id, '"]')),
-               IF(COALESCE(p.state, v.state) NOT IN ('failed', 'cancelled', 'discarded'), CONCAT('[', n.id, ',"retry:', n.subject_id, '"]'), NULL)))), ']')
+               IF(COALESCE(p.state, v.state) NOT IN ('failed', 'cancelled', 'discarded') OR a.id IS NOT NULL,
+                  CONCAT('[', n.id, ',"retry:', n.subject_id, '"]'), NULL)))), ']')
     INTO v_lines FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
-    LEFT JOIN sqlq_job_rows p FORCE INDEX (PRIMARY) ON p.id = n.subject_id LEFT JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = n.subject_id;
+    LEFT JOIN sqlq_job_rows p FORCE INDEX (PRIMARY) ON p.id = n.subject_id LEFT JOIN sqlq_verdicts v FORCE INDEX (PRIMARY) ON v.job_id = n.subject_id
+    LEFT JOIN sqlq_aliases a FORCE INDEX (PRIMARY) ON a.id = n.subject_id;
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(DISTINCT id), ']') INTO v_found, v_ids FROM (
         (SELECT j.id FROM JSON_TABLE(v_lines, '$[*]' COLUMNS (note_id BIGINT PATH '$[0]', line VARCHAR(30) PATH '$[1]', job_id BIGINT PATH '$[2]')) given
          STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (to_promote) ON j.waits_on = CAST(given.line AS BINARY) LIMIT p_most)

@@ -6,6 +6,7 @@
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
+--   'debounce'                    This debounce key has jobs to merge, or one that may go on.
 -- MySQL: it needs READ COMMITTED, as each routine reads again once it has its locks. Callers reach it through
 -- sqlq_follow_due_notes, below, inside sqlq_begin. There are also these kinds:
 --   'verdict'                     This parent's verdict may no longer be needed.
@@ -13,7 +14,6 @@
 --   'signal'                      This job has a new signal.
 --   'commit'                      This job's outcome waits for the transaction that completed it.
 --   'turn'                        This order key's turn may be free.
---   'debounce'                    This line has new jobs to merge.
 --   'expiry'                      This job has absorbed a duplicate that expires later.
 --   'fair'                        A job has a fair key, and claims must begin to look for those.
 -- Locks: tries notes, jobs and batches. Never waits.

@@ -7,18 +7,21 @@ CREATE PROCEDURE sqlq_settle_claims(p_process_id BIGINT, p_outcomes LONGTEXT CHA
 SQL SECURITY INVOKER BEGIN
     DECLARE v_ids, v_started_holders, v_unstarted_holders, v_left_tasks, v_absorbing, v_settlements LONGTEXT CHARSET utf8mb4;
     DECLARE v_reworded, v_to_report, v_failed, v_cancelled, v_discarded, v_to_tally LONGTEXT CHARSET utf8mb4;
-    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_any_holder BOOLEAN;
+    DECLARE v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_any_debounced, v_any_holder BOOLEAN;
     DECLARE v_retried, v_changed INT;
 
-    SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key), MAX(is_long),
+    SELECT CONCAT('[', GROUP_CONCAT(id), ']'), MAX(outcome = 'keyed'), MAX(outcome IN ('keyed', 'unknown')), MAX(has_key), MAX(is_long), MAX(is_debounced),
            CONCAT('[', GROUP_CONCAT(IF(holds AND outcome NOT IN ('released', 'unknown', 'unfit'), id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(holds AND outcome IN ('released', 'unknown', 'unfit'), id, NULL)), ']')
-    INTO v_ids, v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_started_holders, v_unstarted_holders FROM (
+    INTO v_ids, v_any_keyed, v_any_may_be_unknown, v_any_key, v_any_long, v_any_debounced, v_started_holders, v_unstarted_holders FROM (
         SELECT j.id, MIN(given.outcome) AS outcome, MAX(j.unique_key IS NOT NULL) AS has_key, MAX(j.is_long) AS is_long,
-               MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key) IS NOT NULL) AS holds
+               MAX(j.debounce_key IS NOT NULL) AS is_debounced, MAX(j.holds_slot OR COALESCE(j.rate_gate, j.freed_key) IS NOT NULL) AS holds
         FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         WHERE given.outcome <> 'finished' AND j.process_id = p_process_id GROUP BY j.id) held;
+    IF v_any_debounced THEN  -- A newer job may be waiting for such a run to end.
+        CALL sqlq_note_debounced(v_ids);
+    END IF;
     IF v_any_keyed THEN
         CALL sqlq_store_keys(p_process_id, p_outcomes);
     END IF;

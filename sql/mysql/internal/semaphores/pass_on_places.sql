@@ -28,7 +28,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT MAX(signature) INTO v_signature FROM sqlq_job_rules WHERE id = v_id;
             SELECT COUNT(*) > 0 INTO v_promotes
             FROM (SELECT id FROM sqlq_job_rows FORCE INDEX (to_promote)
-                  WHERE waits_on = v_gate AND queue = v_queue ORDER BY priority, id LIMIT 1000) waiters
+                  WHERE waits_on = v_gate AND queue = v_queue ORDER BY priority, fair_key, id LIMIT 1000) waiters
             STRAIGHT_JOIN sqlq_job_rules r ON r.id = waiters.id WHERE CAST(r.signature AS BINARY) <> v_signature;
         END IF;
         IF v_promotes THEN

@@ -19,14 +19,17 @@ SQL SECURITY INVOKER BEGIN
     -- At SERIALIZABLE even these reads would take locks that workers wait for.
     IF v_own OR /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'SERIALIZABLE' THEN
         SELECT COALESCE(MAX(job_id), p_job_id) INTO p_job_id FROM sqlq_aliases WHERE id = p_job_id;
-        SELECT COUNT(DISTINCT name) INTO v_signals FROM sqlq_signals FORCE INDEX (by_job) WHERE job_id = p_job_id AND name <> CAST(p_name AS BINARY);
+        SELECT MAX(number) INTO v_signals FROM sqlq_signals FORCE INDEX (to_count) WHERE job_id = p_job_id;
+        IF (v_signals < v_most_signals) IS NOT TRUE THEN
+            SELECT COUNT(DISTINCT name) INTO v_signals FROM sqlq_signals FORCE INDEX (by_job) WHERE job_id = p_job_id AND name <> CAST(p_name AS BINARY);
+        END IF;
     END IF;
     IF v_signals >= v_most_signals THEN
         CALL sqlq_refuse(CONCAT('a job can have at most ', v_most_signals, ' signals'));
     END IF;
     -- The caller's snapshot may be old, so whether the job exists, and whether it has such a signal, is left to the note.
-    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (p_job_id, p_name, COALESCE(p_payload, 'null'), UTC_TIMESTAMP(6));
-    INSERT INTO sqlq_notes (kind, subject_id, due_at) VALUES ('signal', p_job_id, UTC_TIMESTAMP(6));
+    INSERT INTO sqlq_signals (job_id, name, payload, sent_at, number) VALUES (p_job_id, p_name, COALESCE(p_payload, 'null'), UTC_TIMESTAMP(6), v_signals + 1);
+    INSERT INTO sqlq_notes (kind, subject_id, line, due_at) VALUES ('signal', p_job_id, p_name, UTC_TIMESTAMP(6));
     SET v_callers_id = LAST_INSERT_ID(v_callers_id);
     CALL sqlq_end(v_own, TRUE);
 END;

@@ -36,9 +36,15 @@ SQL SECURITY INVOKER BEGIN
     IF v_locked IS NOT NULL THEN
         CALL sqlq_mark_long(CONCAT('[', v_locked, ']'));
         SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_repeats FROM (
-            SELECT s.id, ROW_NUMBER() OVER (PARTITION BY s.job_id, s.name ORDER BY s.id) AS number
-            FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = given.id) numbered WHERE number > 1;
+            SELECT id, ROW_NUMBER() OVER (PARTITION BY job_id, name ORDER BY id) AS place FROM (
+                SELECT s.id, s.job_id, s.name FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+                STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
+                STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = n.subject_id AND s.name = n.line
+                UNION  -- A note without a name is about all of its job's signals.
+                SELECT s.id, s.job_id, s.name FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+                STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
+                STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = n.subject_id WHERE n.line IS NULL) noted
+            WHERE FIND_IN_SET(job_id, v_locked)) numbered WHERE place > 1;
         DELETE s FROM JSON_TABLE(v_repeats, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_signals s FORCE INDEX (PRIMARY) ON s.id = given.id;
         SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO v_woken FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given

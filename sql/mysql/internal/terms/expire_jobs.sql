@@ -11,7 +11,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT j.id FROM sqlq_terms t FORCE INDEX (to_expire) STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = t.job_id
         WHERE t.expires_at <= v_now AND j.process_id IS NULL  -- A later enqueue that is still to be merged may bring a later expiry.
           AND (SELECT TRUE FROM sqlq_terms twin FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_job_rows w FORCE INDEX (PRIMARY) ON w.id = twin.job_id
-               WHERE twin.debounce_line = t.debounce_line AND w.wait_kind = 'debounce' LIMIT 1) IS NULL
+               WHERE twin.debounce_line = t.debounce_line AND w.waits_on = 'debounce' LIMIT 1) IS NULL
         ORDER BY t.expires_at LIMIT p_page_size) due;
     IF v_ids IS NOT NULL THEN
         SELECT CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_ids FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given

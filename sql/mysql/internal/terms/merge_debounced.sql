@@ -1,31 +1,35 @@
--- sqlq_merge_debounced(note_ids, page_size, OUT jobs_read): the jobs of one task and debounce key that no worker has started
--- become one: the oldest, with the arguments and options of the latest enqueue.
+-- sqlq_merge_debounced(note_ids, page_size, OUT jobs_read): the waiting jobs of one task and debounce key
+-- become one: the oldest, with the arguments and options of the latest enqueue, and with fresh attempts. A job that is
+-- running, or has steps, is not merged but ends first, as sqlq_hold_debounced sees to.
 -- MySQL: it follows 'debounce' notes, and the other jobs' ids stay as aliases.
--- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for.
+-- Locks: the caller holds the notes. Tries the jobs, which have no unique keys to wait for. A running job is locked too, so
+-- that the note of its ending is followed only after this call.
 
--- sqlq_unblock_lone_jobs(note_ids): a shortcut for the 'debounce' notes whose lines have one job, and so nothing to merge.
--- It unblocks all those jobs at once, deletes their notes, and leaves any other case to sqlq_merge_debounced.
+-- sqlq_unblock_lone_jobs(note_ids): a shortcut for the 'debounce' notes whose lines have one job or none, and so nothing to
+-- merge. It unblocks all the new jobs at once, deletes the notes, and leaves any other case to sqlq_merge_debounced.
 -- Locks: the caller holds the notes. Tries the jobs.
 DROP PROCEDURE IF EXISTS sqlq_unblock_lone_jobs;
 CREATE PROCEDURE sqlq_unblock_lone_jobs(p_note_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_pairs, v_job_ids LONGTEXT CHARSET utf8mb4;
 
-    SELECT CONCAT('[', GROUP_CONCAT(CONCAT('[', n.id, ',', (
-               SELECT job_id FROM sqlq_terms FORCE INDEX (to_merge) WHERE debounce_line = n.line LIMIT 1), ']')), ']')
+    SELECT CONCAT('[', GROUP_CONCAT(CONCAT('[', n.id, ',', COALESCE((
+               SELECT job_id FROM sqlq_terms FORCE INDEX (to_merge) WHERE debounce_line = n.line LIMIT 1), 0), ']')), ']')
     INTO v_pairs FROM JSON_TABLE(p_note_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id
     WHERE (SELECT job_id FROM sqlq_terms FORCE INDEX (to_merge) WHERE debounce_line = n.line LIMIT 1 OFFSET 1) IS NULL;
     IF v_pairs IS NOT NULL THEN
         SELECT CONCAT('[', GROUP_CONCAT(given.note_id), ']'), CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO p_note_ids, v_job_ids
         FROM JSON_TABLE(v_pairs, '$[*]' COLUMNS (note_id BIGINT PATH '$[0]', id BIGINT PATH '$[1]')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE j.wait_kind = 'debounce' FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
+        LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = NULLIF(given.id, 0)
+        WHERE given.id = 0 OR j.waits_on = 'debounce' FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
+        CALL sqlq_delete_notes(p_note_ids);
+    END IF;
+    IF v_job_ids IS NOT NULL THEN
         UPDATE JSON_TABLE(v_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         SET j.run_at = LEAST(j.run_at, j.created_at + INTERVAL ROUND(j.max_wait * 1e6) MICROSECOND) WHERE j.max_wait IS NOT NULL;
         CALL sqlq_unblock_jobs(v_job_ids, 'debounce');
-        CALL sqlq_delete_notes(p_note_ids);
     END IF;
 END;
 
@@ -48,7 +52,7 @@ SQL SECURITY INVOKER BEGIN
         j.keeps_turn = l.keeps_turn, j.max_wait = l.max_wait, j.expires_at = l.expires_at, j.latest_id = COALESCE(l.latest_id, l.id),
         j.created_at = p_first_at, j.run_at = COALESCE(LEAST(l.run_at, p_first_at + INTERVAL ROUND(l.max_wait * 1e6) MICROSECOND), l.run_at),
         j.awaits_turn = l.order_key IS NOT NULL, j.state = 'scheduled', j.due_at = NULL, j.wait_kind = 'debounce', j.waits_on = 'debounce',
-        j.suspect_group = NULL
+        j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.started_at = NULL, j.unknown_since = NULL, j.earlier_runs = NULL
     WHERE j.id = p_first_id;
     -- In an order, it stands where its latest enqueue does.
     UPDATE sqlq_terms t STRAIGHT_JOIN sqlq_job_rows j ON j.id = p_first_id
@@ -60,6 +64,8 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_aliases a FORCE INDEX (by_job) ON a.job_id = given.id SET a.job_id = p_first_id;
         INSERT INTO sqlq_aliases (id, job_id) SELECT id, p_first_id FROM JSON_TABLE(v_others, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
         CALL sqlq_move_signals(v_others);
+        UPDATE JSON_TABLE(v_others, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- So their going leaves the line no note.
+        STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id SET t.debounce_line = NULL;
         CALL sqlq_set_ending('discarded', v_others, NULL, NULL, v_count);
     END IF;
 END;
@@ -68,7 +74,7 @@ DROP PROCEDURE IF EXISTS sqlq_merge_debounced;
 CREATE PROCEDURE sqlq_merge_debounced(p_note_ids LONGTEXT CHARSET utf8mb4, p_page_size INT, OUT p_read INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_line VARBINARY(780);
-    DECLARE v_note_ids, v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_note_ids, v_ids, v_waiting LONGTEXT CHARSET utf8mb4;
     DECLARE v_found, v_locked INT;
     DECLARE v_first_id, v_last_id BIGINT;
     DECLARE v_first_at DATETIME(6);
@@ -88,30 +94,32 @@ SQL SECURITY INVOKER BEGIN
         IF v_line IS NULL THEN
             LEAVE each_line;
         END IF;
-        -- Going last in its order again and again, a job would never run, so after max_wait it takes in no more.
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO v_found, v_ids FROM (
-            SELECT j.id FROM sqlq_terms t FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = t.job_id
-            WHERE t.debounce_line = v_line AND COALESCE(j.started_at, j.finished_at) IS NULL
-              AND (j.order_key IS NOT NULL AND NOT j.wait_kind <=> 'debounce'
-                   AND j.created_at + INTERVAL ROUND(j.max_wait * 1e6) MICROSECOND <= UTC_TIMESTAMP(6)) IS NOT TRUE
-            LIMIT p_page_size) unstarted;
+            SELECT j.id FROM sqlq_terms t FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_debounced_jobs j ON j.id = t.job_id
+            WHERE t.debounce_line = v_line AND (NOT j.is_overdue OR j.ends_first OR (
+                SELECT COUNT(DISTINCT COALESCE(other.order_key, '')) > 1
+                FROM sqlq_terms o FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_debounced_jobs other ON other.id = o.job_id WHERE o.debounce_line = v_line))
+            LIMIT p_page_size) unended;
         SET p_read = p_read + GREATEST(v_found, 5);  -- A line costs as much as five jobs.
-        SELECT COUNT(*), MIN(j.id), SUBSTRING_INDEX(GROUP_CONCAT(j.id ORDER BY COALESCE(j.latest_id, j.id) DESC), ',', 1), MIN(j.created_at),
-               MAX(j.wait_kind = 'debounce')
-        INTO v_locked, v_first_id, v_last_id, v_first_at, v_any_is_new FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE COALESCE(j.started_at, j.finished_at) IS NULL FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
+        SELECT COUNT(IF(j.finished_at IS NULL, 1, NULL)) INTO v_locked FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         IF v_locked < v_found THEN
             CALL sqlq_put_off_notes(v_note_ids, TRUE);
             ITERATE each_line;
-        ELSEIF v_any_is_new THEN
-            CALL sqlq_merge_line(v_ids, v_first_id, v_last_id, v_first_at);
-            IF v_found = p_page_size THEN  -- The line may have more, and the job must not run without them.
-                CALL sqlq_put_off_notes(v_note_ids, FALSE);
-                ITERATE each_line;
-            END IF;
-            CALL sqlq_unblock_jobs(CONCAT('[', v_first_id, ']'), 'debounce');
         END IF;
-        CALL sqlq_delete_notes(v_note_ids);
+
+        SELECT CONCAT('[', GROUP_CONCAT(j.id ORDER BY j.id), ']'), MIN(j.id), SUBSTRING_INDEX(GROUP_CONCAT(j.id ORDER BY COALESCE(j.latest_id, j.id) DESC), ',', 1),
+               COALESCE(MIN(IF(j.attempts = 0, j.created_at, NULL)), MAX(j.created_at)), MAX(j.waits_on = 'debounce')
+        INTO v_waiting, v_first_id, v_last_id, v_first_at, v_any_is_new FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        STRAIGHT_JOIN sqlq_debounced_jobs j ON j.id = given.id WHERE NOT j.ends_first;
+        IF v_any_is_new OR JSON_LENGTH(v_waiting) > 1 THEN
+            CALL sqlq_merge_line(v_waiting, v_first_id, v_last_id, v_first_at);
+        END IF;
+        IF v_found = p_page_size AND JSON_LENGTH(v_waiting) > 1 THEN  -- The line may have more, and the job must not run without them.
+            CALL sqlq_put_off_notes(v_note_ids, FALSE);
+        ELSE
+            CALL sqlq_hold_debounced(v_line, v_ids, v_first_id);
+            CALL sqlq_delete_notes(v_note_ids);
+        END IF;
     END WHILE;
 END;

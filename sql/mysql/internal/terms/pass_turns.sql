@@ -5,7 +5,7 @@
 DROP PROCEDURE IF EXISTS sqlq_pass_turns;
 CREATE PROCEDURE sqlq_pass_turns(p_note_ids LONGTEXT CHARSET utf8mb4, OUT p_granted INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_lock_ids, v_busy, v_heads, v_settled, v_passed, v_job_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_lock_ids, v_busy, v_heads, v_settled, v_passed, v_job_ids, v_debounced LONGTEXT CHARSET utf8mb4;
     DECLARE v_any_edge BOOLEAN;
 
     SELECT CONCAT('[', GROUP_CONCAT(DISTINCT CRC32(CONCAT('order:', n.line)) & 4095), ']'), EXISTS (SELECT 1 FROM sqlq_edges)
@@ -30,7 +30,9 @@ SQL SECURITY INVOKER BEGIN
 
     SET p_granted = 0;
     IF v_heads IS NOT NULL THEN  -- A job that has moved since it was read may no longer be the first.
-        SELECT COUNT(DISTINCT j.id), CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']'), GROUP_CONCAT(head.note_id) INTO p_granted, v_job_ids, v_passed
+        SELECT COUNT(DISTINCT j.id), CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']'), GROUP_CONCAT(head.note_id),
+               CONCAT('[', GROUP_CONCAT(IF(j.is_long AND j.wait_kind = 'debounce', j.id, NULL)), ']')
+        INTO p_granted, v_job_ids, v_passed, v_debounced
         FROM JSON_TABLE(v_heads, '$[*]' COLUMNS (
             note_id BIGINT PATH '$[0]', id BIGINT PATH '$[1]', place BIGINT PATH '$[2]', place_offset INT PATH '$[3]')) head
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = head.id
@@ -41,6 +43,9 @@ SQL SECURITY INVOKER BEGIN
         UPDATE JSON_TABLE(v_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = given.id SET t.place = 0;
         CALL sqlq_unblock_jobs(v_job_ids, 'order');
+    END IF;
+    IF v_debounced IS NOT NULL THEN  -- A debounced job with steps is held until it has its turn.
+        CALL sqlq_note_debounced(v_debounced);
     END IF;
     SET v_settled = CONCAT('[', CONCAT_WS(',', v_settled, v_passed), ']');
     CALL sqlq_delete_notes(v_settled);

@@ -18,8 +18,8 @@ SQL SECURITY INVOKER BEGIN
               FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
               LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id) mine
         LEFT JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = mine.last_id) numbered;
-    INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, expires_at)
-    SELECT j.id, given.place, given.place_offset, j.order_key, j.expires_at
+    INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, debounce_line, expires_at)
+    SELECT j.id, given.place, given.place_offset, j.order_key, CONCAT(LENGTH(j.task), ':', j.task, j.debounce_key), j.expires_at
     FROM JSON_TABLE(v_positions, '$[*]' COLUMNS (id BIGINT PATH '$[0]', place BIGINT PATH '$[1]', place_offset INT PATH '$[2]')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
     UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given

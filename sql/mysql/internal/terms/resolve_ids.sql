@@ -24,7 +24,7 @@ SQL SECURITY INVOKER BEGIN
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             STRAIGHT_JOIN sqlq_terms t FORCE INDEX (PRIMARY) ON t.job_id = j.id WHERE COALESCE(j.started_at, j.finished_at) IS NULL
               AND (SELECT TRUE FROM sqlq_terms twin FORCE INDEX (to_merge) STRAIGHT_JOIN sqlq_job_rows w FORCE INDEX (PRIMARY) ON w.id = twin.job_id
-                   WHERE twin.debounce_line = t.debounce_line AND w.wait_kind = 'debounce' LIMIT 1)) named
+                   WHERE twin.debounce_line = t.debounce_line AND w.waits_on = 'debounce' LIMIT 1)) named
         STRAIGHT_JOIN sqlq_terms t FORCE INDEX (to_merge) ON t.debounce_line = named.debounce_line
         STRAIGHT_JOIN sqlq_job_rows other FORCE INDEX (PRIMARY) ON other.id = t.job_id
         WHERE COALESCE(other.started_at, other.finished_at) IS NULL) resolved;

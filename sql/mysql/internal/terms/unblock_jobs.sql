@@ -1,6 +1,6 @@
 -- sqlq_unblock_jobs(job_ids, wait_kind): these jobs no longer wait for their turn ('order') or a merge ('debounce'). Each
 -- goes on to whatever else it waits for: its parents, its turn, its time or a worker.
--- MySQL: sqlq_review_dependents itself unblocks the jobs whose parents have ended.
+-- MySQL: with 'after', they no longer wait for their parents. sqlq_review_dependents does that in a statement of its own.
 -- Locks: the caller holds the jobs.
 DROP PROCEDURE IF EXISTS sqlq_unblock_jobs;
 CREATE PROCEDURE sqlq_unblock_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, p_wait_kind VARCHAR(20) CHARSET ascii)

@@ -10,6 +10,7 @@ SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why
 AS $$
 DECLARE
     v_job_id constant bigint := coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = $1), $1);
+    v_signals integer := (SELECT s.number FROM sqlq_signals s WHERE s.job_id = v_job_id AND s.number > 0 ORDER BY s.number DESC LIMIT 1);
 BEGIN
     IF (v_job_id > 0 AND octet_length(name) BETWEEN 1 AND sqlq_size_limit('name bytes')) IS NOT TRUE THEN
         PERFORM sqlq_refuse('a signal needs a job''s id, and a name of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
@@ -17,13 +18,15 @@ BEGIN
     PERFORM sqlq_check_value(payload, 'the payload');
     IF EXISTS (SELECT FROM sqlq_finished_rows WHERE id = v_job_id) THEN
         RETURN;
-    ELSIF (SELECT count(DISTINCT s.name) FROM sqlq_signals s WHERE s.job_id = v_job_id AND s.name <> sqlq_signal.name)
-            >= sqlq_size_limit('signals') THEN
+    ELSIF (v_signals < sqlq_size_limit('signals')) IS NOT TRUE THEN
+        v_signals := (SELECT count(DISTINCT s.name) FROM sqlq_signals s WHERE s.job_id = v_job_id AND s.name <> sqlq_signal.name);
+    END IF;
+    IF v_signals >= sqlq_size_limit('signals') THEN
         PERFORM sqlq_refuse('a job can have at most ' || sqlq_size_limit('signals') || ' signals');
     END IF;
     -- The caller's snapshot may be old, so whether the job exists, and whether it has such a signal, is left to the note.
-    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (v_job_id, name, coalesce(payload, 'null'), sqlq_now());
-    INSERT INTO sqlq_notes (kind, subject_id, due_at) VALUES ('signal', v_job_id, sqlq_now());
+    INSERT INTO sqlq_signals (job_id, name, payload, sent_at, number) VALUES (v_job_id, name, coalesce(payload, 'null'), sqlq_now(), v_signals + 1);
+    INSERT INTO sqlq_notes (kind, subject_id, line, due_at) VALUES ('signal', v_job_id, name, sqlq_now());
     PERFORM sqlq_wake();
 END $$;
 

@@ -20,7 +20,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
         ('unique keys', (SELECT count(*) FROM sqlq_lost_keys() WHERE job_id <> 0)),
         ('slots', (SELECT count(*) FROM sqlq_lost_slots() WHERE expires_at IS NULL)),
         ('ties', (SELECT count(*) FROM sqlq_broken_ties)),
-        ('counts', (SELECT count(*) FROM sqlq_wrong_counts)),
+        ('counts', (SELECT count(*) FROM sqlq_wrong_counts())),
         ('claims', (SELECT count(*) FROM sqlq_lost_claims()))
     ) counted (damage, found) WHERE found > 0
 $$;

@@ -15,6 +15,7 @@ DECLARE
     v_taken integer := 0;
     v_seen integer := 0;
     v_may_skip boolean := true;
+    v_has_rotated boolean;
     v_cursors jsonb := (SELECT coalesce(p_process.fair_cursors, cursors, '{}') FROM sqlq_fairness WHERE id = 1 AND is_used);
 BEGIN
     <<patterns>>
@@ -28,6 +29,7 @@ BEGIN
                 p_tasks, p_is_listed, p_idle + p_ahead - v_taken + least(3 * (v_seen - v_taken), 1000));
             EXIT WHEN v_candidates.ids IS NULL;
 
+            v_has_rotated := false;
             IF v_cursors IS NULL THEN
                 v_took := sqlq_take_candidates(
                     p_process, v_pattern.position, v_candidates.ids, false, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within);
@@ -36,6 +38,7 @@ BEGIN
                     p_process, v_pattern.position, v_candidates.ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
                     p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors);
                 v_cursors := v_took.cursors;
+                v_has_rotated := v_took.has_rotated;
             END IF;
             v_seen := v_seen + v_took.seen;
             v_taken := v_taken + v_took.taken;
@@ -47,7 +50,8 @@ BEGIN
                 EXIT WHEN NOT v_candidates.more_may_follow;
                 CONTINUE WHEN v_seen = v_taken;  -- Many queues are read fastest from their start.
                 v_after_priority := v_candidates.last_priority;
-                v_after_id := v_candidates.ids[cardinality(v_candidates.ids)];
+                -- A rotation takes other jobs than those found, so it leaves no id to go on from.
+                v_after_id := CASE WHEN v_has_rotated THEN 0 ELSE v_candidates.ids[cardinality(v_candidates.ids)] END;
             END IF;
             IF v_took.ends IS NULL AND v_may_skip AND v_seen - v_taken >= 500 THEN
                 v_after_id := sqlq_skip_backlog(v_after_id);

@@ -2,6 +2,7 @@
 -- the next ready jobs, by priority and id, across the unpaused queues in a range of names. It reads past the jobs that
 -- sqlq_task_filter leaves out.
 -- Where a queue has fair keys, it only shows how many jobs to take from there, and sqlq_rotate_candidates chooses them.
+-- Beside other queues, those of its best priority all count as being as old as sqlq_oldest_ready says.
 -- PostgreSQL: it also gives the last one's priority. It may give fewer than wanted while more may follow, but null only
 -- when none is left.
 -- Locks: none.
@@ -23,7 +24,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     ), open_names AS (
         SELECT *, (priority, id) > (p_after_priority, p_after_id) AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) AS is_next
         FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
-    ), heads AS (
+    ), firsts AS (
         SELECT queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
         UNION ALL
         SELECT head.* FROM open_names n, LATERAL (
@@ -33,6 +34,10 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT 1) head
         WHERE NOT n.is_next
+    ), heads AS MATERIALIZED (
+        SELECT queue, priority, id AS first_id, oldest_id, coalesce(oldest_id, id) AS id FROM firsts, LATERAL (
+            SELECT CASE WHEN (SELECT is_used FROM sqlq_fairness WHERE id = 1) THEN sqlq_oldest_ready(queue, priority, p_tasks, p_is_listed) END
+            OFFSET 0) fair (oldest_id)
     ), run AS MATERIALIZED (
         -- With many queues, reading the ids after the best job's costs less than a merge. Only a first round may do so.
         SELECT j.id, j.priority FROM (SELECT * FROM heads ORDER BY priority, id LIMIT 1) best, LATERAL (
@@ -48,21 +53,23 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
         SELECT *, least(p_wanted, p_wanted / row_number() OVER (ORDER BY priority, id) + 1) AS share
         FROM (SELECT * FROM heads ORDER BY priority, id LIMIT p_wanted) best WHERE NOT EXISTS (SELECT FROM run)
     ), taken AS MATERIALIZED (
-        SELECT job.id, job.priority, job.position = s.share AND s.share < p_wanted AS ends_share
+        SELECT job.id, job.priority, coalesce(CASE job.priority WHEN s.priority THEN s.oldest_id END, job.id) AS age,
+               job.position = s.share AND s.share < p_wanted AS ends_share
         FROM shares s, LATERAL (
             SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.fair_key, j.id ROWS CURRENT ROW) AS position
             FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
-              AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.id)
+              AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.first_id)
               AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT s.share) job
     )
     -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
-    SELECT * FROM run
-    UNION ALL
-    SELECT t.id, t.priority FROM taken t
-    WHERE ((t.priority, t.id) > (SELECT priority, id FROM taken WHERE ends_share ORDER BY priority, id LIMIT 1)) IS NOT TRUE
-    ORDER BY 2, 1 LIMIT p_wanted
+    SELECT id, priority FROM (
+        SELECT id, priority, id AS age FROM run
+        UNION ALL
+        SELECT t.id, t.priority, t.age FROM taken t
+        WHERE ((t.priority, t.age) > (SELECT priority, age FROM taken WHERE ends_share ORDER BY priority, age LIMIT 1)) IS NOT TRUE) found
+    ORDER BY priority, age, id LIMIT p_wanted
 $$;
 
 CREATE OR REPLACE FUNCTION sqlq_find_candidates(

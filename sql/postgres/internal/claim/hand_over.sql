@@ -39,7 +39,7 @@ BEGIN
         WHERE l.id = hashtext(v_slot.gate) & 4095 AND s.id = v_slot.id AND (s.expires_at <= v_now) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;
         SELECT j.id, g.lasts, q.position INTO v_next
-        FROM (SELECT w AS whole, w.* FROM sqlq_job_rows w WHERE waits_on = v_slot.gate ORDER BY queue, priority, id LIMIT 1) j
+        FROM (SELECT w AS whole, w.* FROM sqlq_job_rows w WHERE waits_on = v_slot.gate ORDER BY queue, priority, fair_key, id LIMIT 1) j
         LEFT JOIN sqlq_tasks t ON t.name = j.task,
         LATERAL (SELECT count(*) AS gates, min(gate) AS gate, min(capacity) AS capacity, min(lasts) AS lasts FROM sqlq_job_gates(j.whole, t)) g,
         LATERAL (SELECT position FROM sqlq_process_queues
@@ -47,7 +47,9 @@ BEGIN
         WHERE g.gates = 1 AND g.gate = v_slot.gate AND g.capacity = (SELECT places FROM sqlq_places_in_use(v_slot.gate, v_now))
           AND j.unique_key IS NULL AND j.expires_at IS NULL AND j.priority BETWEEN p_process.min_priority AND p_process.max_priority
           AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue)
-          AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue > j.queue ORDER BY queue LIMIT 1) IS NULL;
+          AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue > j.queue ORDER BY queue LIMIT 1) IS NULL
+          AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue = j.queue AND priority = j.priority AND fair_key > j.fair_key
+               ORDER BY fair_key LIMIT 1) IS NULL;
         CONTINUE WHEN NOT FOUND;
         UPDATE sqlq_job_rows
         SET state = 'claimed', process_id = p_process.id, claim_seq = p_process.seq, claim_rank = v_next.position,

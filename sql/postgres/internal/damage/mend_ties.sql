@@ -14,7 +14,7 @@ BEGIN
         DELETE FROM sqlq_edges WHERE job_id IN (SELECT job_id FROM broken WHERE tie = 'dependent') RETURNING parent_id
     )
     INSERT INTO sqlq_notes (kind, subject_id, failed, cancelled)
-    SELECT 'count', id, failed, cancelled FROM sqlq_wrong_counts
+    SELECT 'count', id, failed, cancelled FROM sqlq_wrong_counts()
     UNION SELECT CASE tie WHEN 'batch' THEN 'count' ELSE tie END, job_id, 0, 0 FROM broken WHERE tie IN ('batch', 'parent')
     UNION SELECT 'verdict', parent_id, 0, 0 FROM edges;
 END $$;

@@ -25,13 +25,14 @@ BEGIN
                    ELSE 'run' END AS decision
         FROM (SELECT DISTINCT unnest(p_job_ids) AS id) job LEFT JOIN LATERAL (
             -- This is the parent that decides. Those that have not ended are taken in a scattered order, so that a job
-            -- with thousands is reviewed about ten times, in whatever order they end.
+            -- with thousands is reviewed about ten times, in whatever order they end. So are those that did not succeed,
+            -- after the first 16, since they may be retried one by one.
             SELECT p.id AS parent_id, e.run_when, p.state, p.may_change, p.was_skipped
             FROM sqlq_edges e, sqlq_parents(e.parent_id, e.job_id) p
             WHERE e.job_id = job.id
-            ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.was_skipped THEN 65538 WHEN p.state = 'finished' THEN 65537
-                          WHEN p.state IN ('failed', 'cancelled', 'discarded') THEN 65536
-                          ELSE e.position * 40503 % 65536 END, e.position
+            ORDER BY CASE WHEN p.state IS NULL THEN -1 WHEN p.was_skipped THEN 65539 WHEN p.state = 'finished' THEN 65538
+                          WHEN p.state IN ('failed', 'cancelled', 'discarded') THEN 40000 + CASE WHEN e.position <= 16 THEN 0 ELSE 1 + e.position * 40503 % 65536 / 4 END
+                          ELSE e.position * 40503 % 65536 / 2 END, e.position
             LIMIT 1) parent ON true
     ), decided AS (
         SELECT id, decision, parent_id, state, watched.is_watched,

@@ -7,14 +7,15 @@
 CREATE OR REPLACE FUNCTION sqlq_take_in_turns(
     p_process sqlq_processes, p_rank integer, p_job_ids bigint[], p_idle integer, p_wanted integer, p_start_within double precision,
     p_tasks text[], p_is_listed boolean, p_is_stuck boolean, INOUT cursors jsonb,
-    OUT seen integer, OUT taken integer, OUT ends text, OUT met_busy_gate boolean)
+    OUT seen integer, OUT taken integer, OUT ends text, OUT met_busy_gate boolean, OUT has_rotated boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
     v_rotated constant bigint[] := sqlq_rotate_candidates(p_job_ids, cursors, p_tasks, p_is_listed);
 BEGIN
     SELECT * INTO seen, taken, ends, met_busy_gate FROM sqlq_take_candidates(
         p_process, p_rank, coalesce(v_rotated, p_job_ids), v_rotated IS NOT NULL, p_idle, p_wanted, p_start_within);
-    IF v_rotated IS NOT NULL THEN
+    has_rotated := v_rotated IS NOT NULL;
+    IF has_rotated THEN
         cursors := sqlq_move_cursors(p_process.id, cursors, p_is_listed, v_rotated, ends IS NULL AND taken < p_wanted);
     END IF;
     IF seen < cardinality(p_job_ids) THEN

@@ -13,11 +13,11 @@ DECLARE
 BEGIN
     SELECT array_agg(id) AS ids, array_agg(id) FILTER (WHERE outcome = 'keyed') AS keyed,
            bool_or(outcome IN ('keyed', 'unknown')) AS any_may_be_unknown, count(unique_key) > 0 AS any_key,
-           array_agg(id) FILTER (WHERE is_long) AS long,
+           array_agg(id) FILTER (WHERE is_long) AS long, array_agg(id) FILTER (WHERE debounce_key IS NOT NULL) AS debounced,
            jsonb_agg(holding) FILTER (WHERE holds AND outcome IN ('released', 'unknown', 'unfit')) AS unstarted_holders,
            jsonb_agg(holding) FILTER (WHERE holds AND outcome NOT IN ('released', 'unknown', 'unfit')) AS started_holders
     INTO v_jobs FROM (
-        SELECT id, unique_key, is_long, p_outcomes -> id::text ->> 'outcome' AS outcome,
+        SELECT id, unique_key, is_long, debounce_key, p_outcomes -> id::text ->> 'outcome' AS outcome,
                holds_slot OR coalesce(rate_gate, freed_key) IS NOT NULL AS holds,
                sqlq_holding(id, task, holds_slot, freed_key, rate_gate, rate_until) AS holding
         FROM sqlq_job_rows
@@ -90,6 +90,9 @@ BEGIN
     PERFORM sqlq_apply_settlement(v_jobs.ids, v_decided.settlements);
     IF v_jobs.long IS NOT NULL THEN
         PERFORM sqlq_settle_steps(v_jobs.long, p_outcomes, v_decided.settlements);
+    END IF;
+    IF v_jobs.debounced IS NOT NULL THEN  -- A newer job may be waiting for such a run to end.
+        INSERT INTO sqlq_notes (kind, line) SELECT 'debounce', debounce_line FROM sqlq_terms WHERE job_id = ANY (v_jobs.debounced);
     END IF;
     -- Their keys are locked by now, so this waits for nothing.
     DELETE FROM sqlq_unique_keys WHERE ctid = ANY (ARRAY(

@@ -1,12 +1,14 @@
--- sqlq_waited_gates(): the gates that have waiters, found by skipping through the index.
+-- sqlq_next_waited_gate(gate): the gates that have waiters, found by skipping through the index.
+-- PostgreSQL: it gives the one after this gate, the first after null, and null after the last. sqlq_waited_gates gives all.
 -- Locks: none.
+CREATE OR REPLACE FUNCTION sqlq_next_waited_gate(p_gate text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT min(waits_on) FROM sqlq_job_rows WHERE wait_kind = 'limit' AND waits_on > coalesce(p_gate, '')),
+                    (SELECT min(waits_on) FROM sqlq_job_rows WHERE wait_kind = 'rate' AND waits_on > coalesce(p_gate, '')));
+END $$;
+
 CREATE OR REPLACE FUNCTION sqlq_waited_gates() RETURNS TABLE (gate text) LANGUAGE sql STABLE AS $$
-    WITH RECURSIVE found (wait_kind, gate) AS (
-        SELECT given, (SELECT min(j.waits_on) FROM sqlq_job_rows j WHERE j.wait_kind = given)
-        FROM unnest(ARRAY['limit', 'rate']) given
-        UNION ALL
-        SELECT f.wait_kind, (SELECT min(j.waits_on) FROM sqlq_job_rows j WHERE j.wait_kind = f.wait_kind AND j.waits_on > f.gate)
-        FROM found f WHERE f.gate IS NOT NULL
-    )
+    WITH RECURSIVE found (gate) AS (
+        SELECT sqlq_next_waited_gate(NULL) UNION ALL SELECT sqlq_next_waited_gate(gate) FROM found WHERE gate IS NOT NULL)
     SELECT gate FROM found WHERE gate IS NOT NULL
 $$;

@@ -9,7 +9,7 @@ DECLARE
     -- that began before their note was first followed.
     v_oldest_open constant bigint := pg_snapshot_xmin(pg_current_snapshot())::text;
     v_this_transaction constant bigint := pg_current_xact_id()::text;
-    v_ids constant bigint[] := ARRAY(SELECT DISTINCT subject_id FROM sqlq_notes WHERE id = ANY (p_note_ids));
+    v_ids constant bigint[] := ARRAY(SELECT DISTINCT subject_id + 0 FROM sqlq_notes WHERE id = ANY (p_note_ids));
     v_locked constant bigint[] := ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) FOR UPDATE SKIP LOCKED);
     v_busy constant bigint[] := ARRAY(
         SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids)
@@ -19,8 +19,11 @@ DECLARE
     v_gone constant bigint[] := ARRAY(SELECT unnest(v_ids) EXCEPT SELECT unnest(v_locked || v_busy));
 BEGIN
     PERFORM sqlq_mark_long(v_locked);
-    DELETE FROM sqlq_signals WHERE id = ANY (ARRAY(
-        SELECT unnest((array_agg(id ORDER BY id))[2:]) FROM sqlq_signals WHERE job_id = ANY (v_locked) GROUP BY job_id, name HAVING count(*) > 1));
+    DELETE FROM sqlq_signals WHERE id = ANY (ARRAY(  -- A note without a name is about all of its job's signals.
+        SELECT repeats.id FROM (SELECT DISTINCT subject_id + 0 AS subject_id, line FROM sqlq_notes WHERE id = ANY (p_note_ids) AND subject_id + 0 = ANY (v_locked)) n, LATERAL (
+            SELECT unnest((array_agg(id ORDER BY id))[2:]) AS id FROM sqlq_signals
+            WHERE job_id = n.subject_id AND name >= coalesce(n.line, '')
+              AND name <= coalesce(n.line, (SELECT max(name) FROM sqlq_signals WHERE job_id = n.subject_id)) GROUP BY name) repeats));
     UPDATE sqlq_job_rows j SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = v_now
     WHERE id = ANY (v_locked) AND coalesce(wait_kind, '') = 'signal'
       AND (SELECT true FROM sqlq_signals WHERE job_id = j.id AND name = substr(j.waits_on, length('signal:') + 1) LIMIT 1);

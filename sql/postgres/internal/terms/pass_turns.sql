@@ -20,7 +20,10 @@ BEGIN
             ORDER BY order_key, place, place_offset LIMIT 1) head
         WHERE head.place > 0
     ), granted AS (  -- A row that has changed since it was read has another address.
-        UPDATE sqlq_terms SET place = 0 WHERE ctid = ANY (ARRAY(SELECT ctid FROM heads WHERE is_held)) RETURNING job_id, order_key
+        UPDATE sqlq_terms SET place = 0 WHERE ctid = ANY (ARRAY(SELECT ctid FROM heads WHERE is_held)) RETURNING job_id, order_key, debounce_line
+    ), noted AS (  -- A debounced job with steps is held until it has its turn.
+        INSERT INTO sqlq_notes (kind, line)
+        SELECT 'debounce', debounce_line FROM granted WHERE debounce_line IS NOT NULL AND (SELECT is_long FROM sqlq_job_rows WHERE id = job_id)
     )
     SELECT array_agg(job_id), v_busy || ARRAY(SELECT order_key FROM heads EXCEPT SELECT order_key FROM granted)
     INTO v_granted, v_busy FROM granted;

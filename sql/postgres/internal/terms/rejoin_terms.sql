@@ -7,10 +7,10 @@ CREATE OR REPLACE FUNCTION sqlq_rejoin_terms(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     WITH joined AS (
-        INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, expires_at)
+        INSERT INTO sqlq_terms (job_id, place, place_offset, order_key, debounce_line, expires_at)
         SELECT j.id, CASE j.wait_kind WHEN 'retry' THEN j.id ELSE greatest((SELECT max(id) FROM sqlq_job_rows), last.place) END,
                CASE j.wait_kind WHEN 'retry' THEN 0 ELSE coalesce(last.place_offset, 0) + row_number() OVER (PARTITION BY j.order_key ORDER BY j.id) END,
-               j.order_key, j.expires_at
+               j.order_key, length(j.task) || ':' || j.task || j.debounce_key, j.expires_at
         FROM sqlq_job_rows j LEFT JOIN LATERAL (
             SELECT place, place_offset FROM sqlq_terms WHERE order_key = j.order_key
             ORDER BY order_key DESC, place DESC, place_offset DESC LIMIT 1) last ON true

@@ -4,4 +4,4 @@
 
 -- statement: read
 SELECT j.*, s.run_time, s.process_id, s.is_stopping, s.is_orphaned
-FROM sqlq_get_job j JOIN sqlq_summaries s ON s.id = j.id WHERE j.id = :job_id;
+FROM sqlq_get_job j JOIN sqlq_summaries s ON s.id = j.id WHERE j.id = coalesce((SELECT job_id FROM sqlq_aliases WHERE id = :job_id), :job_id);

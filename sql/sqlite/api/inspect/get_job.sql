@@ -1,7 +1,6 @@
 -- get_job(job_id): the job, if it is kept, with times as seconds since 1970. The id of a debounced enqueue gives the job
 -- that it was merged into.
 -- For a ready job that no worker will claim, waits_on is 'paused queue' or 'worker'.
--- SQLite: such an enqueue has replied with that job's own id, so there is no alias to look up.
 -- Locks: none.
 
 -- The view has this row for each job, so that describe_job can share it.
@@ -15,4 +14,4 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
 FROM sqlq_job_rows j;
 
 -- statement: read
-SELECT * FROM sqlq_get_job WHERE id = :job_id;
+SELECT * FROM sqlq_get_job WHERE id = coalesce((SELECT job_id FROM sqlq_aliases WHERE id = :job_id), :job_id);

@@ -4,7 +4,7 @@
 --   'after'          its parents to end, of which waits_on may name one
 --   'members'        the members of this batch to end
 --   'order'          its turn at the order key that waits_on names
---   'debounce'       the end of its wait for later enqueues
+--   'debounce'       the end of its wait for later enqueues, or of the 'earlier job' of its key
 --   'sleep'          the end of the sleep that waits_on names
 --   'signal'         the signal that waits_on names, or its timeout
 --   'suspect'        a worker where it can run apart from other jobs
@@ -18,4 +18,4 @@
 -- Locks: none.
 
 -- statement: read
-SELECT wait_kind, waits_on FROM sqlq_job_waits WHERE id = :job_id;
+SELECT wait_kind, waits_on FROM sqlq_job_waits WHERE id = coalesce((SELECT job_id FROM sqlq_aliases WHERE id = :job_id), :job_id);

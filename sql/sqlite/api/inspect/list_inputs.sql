@@ -3,5 +3,5 @@
 -- Locks: none.
 
 -- statement: read
-SELECT parent_id AS id, state, iif(state = 'finished', result, NULL) AS result, iif(state = 'finished', error, NULL) AS error
+SELECT named_id AS id, state, iif(state = 'finished', result, NULL) AS result, iif(state = 'finished', error, NULL) AS error
 FROM sqlq_parents WHERE job_id = :job_id ORDER BY position;

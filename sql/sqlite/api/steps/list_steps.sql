@@ -11,5 +11,5 @@ UNION ALL
 SELECT position, kind, name, iif(kind = 'sleep' AND due_at <= now, 'done', state),
        substr(value, 1, coalesce(:value_characters, args_bytes)), stored_at, due_at
 FROM sqlq_clock, sqlq_size_limits, sqlq_long_jobs l CROSS JOIN sqlq_steps s ON s.job_id = l.job_id
-WHERE l.job_id = :job_id AND (:last IS NULL OR position > l.steps - :last)
+WHERE l.job_id = :job_id AND position > coalesce(l.steps - :last, 0)
 ORDER BY position;

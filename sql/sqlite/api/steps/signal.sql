@@ -14,7 +14,8 @@ BEGIN
     END FROM sqlq_size_limits;
     INSERT INTO sqlq_add_signal
     SELECT id, NEW.name || '', coalesce(NEW.payload || '', 'null'), now FROM sqlq_clock, sqlq_job_rows
-    WHERE id = NEW.job_id AND state <> 'finished' AND NOT EXISTS (SELECT 1 FROM sqlq_signals WHERE job_id = id AND name = NEW.name || '');
+    WHERE id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = NEW.job_id), NEW.job_id) AND state <> 'finished'
+      AND NOT EXISTS (SELECT 1 FROM sqlq_signals WHERE job_id = id AND name = NEW.name || '');
 END;
 
 -- statement: write

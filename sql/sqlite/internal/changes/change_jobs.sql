@@ -67,4 +67,7 @@ BEGIN
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = (SELECT now FROM sqlq_clock)
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL;
     UPDATE sqlq_scratch SET reply = changes();
+    UPDATE sqlq_job_rows SET run_at = (SELECT now FROM sqlq_clock)  -- These become ready once the earlier job has ended.
+    WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +wait_kind = 'debounce';
+    UPDATE sqlq_scratch SET reply = reply + changes();
 END;

@@ -14,7 +14,7 @@ BEGIN
     SELECT NEW.process_id, NEW.seq, NEW.idle, NEW.start_within, position, first_name, last_name, min_priority, max_priority
     FROM sqlq_serves WHERE process_id = NEW.process_id ORDER BY position;
     INSERT INTO sqlq_rank_in_laps SELECT id, NEW.seq FROM sqlq_processes WHERE id = NEW.process_id AND fair_cursors IS NOT NULL;
-    UPDATE sqlq_scratch SET candidates = NULL, rotated = NULL, starting = NULL, unkeyed = NULL, stopped = NULL;
+    UPDATE sqlq_scratch SET candidates = NULL, rotated = NULL, oldest = NULL, starting = NULL, unkeyed = NULL, stopped = NULL;
 END;
 
 DROP VIEW IF EXISTS sqlq_claim_pattern;
@@ -34,7 +34,7 @@ CREATE TRIGGER sqlq_claim_round_call INSTEAD OF INSERT ON sqlq_claim_round
 WHEN (SELECT taken < wanted AND ends IS NOT 'claim' AND after_id IS NOT NULL FROM sqlq_scratch)
 BEGIN
     -- A round reads more for every job passed over, so a backlog that can't be claimed takes few rounds.
-    UPDATE sqlq_scratch SET asked = wanted - taken + min(3 * (seen - taken), 1000), ends = NULL, rotated = NULL, is_cut = 0;
+    UPDATE sqlq_scratch SET asked = wanted - taken + min(3 * (seen - taken), 1000), ends = NULL, rotated = NULL, oldest = NULL, is_cut = 0;
     INSERT INTO sqlq_find_candidates
     SELECT NEW.first_name, NEW.last_name, NEW.max_priority, after_priority, after_id, tasks, is_listed, asked FROM sqlq_scratch;
     INSERT INTO sqlq_take_candidates SELECT NEW.process_id, NEW.seq, NEW.rank, NEW.idle, NEW.start_within
@@ -43,9 +43,11 @@ BEGIN
     UPDATE sqlq_scratch SET ends = 'round' WHERE ends IS NULL AND is_cut;
 
     -- After a round that ended early, the next starts from the same job, where the decided jobs are now gone.
+    -- A rotation takes other jobs than those found, so it leaves no id to go on from.
     UPDATE sqlq_scratch
     SET after_priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> '$[#-1]'),
-        after_id = iif(json_array_length(candidates) < asked, NULL, candidates ->> '$[#-1]'), skips = skips + (seen - taken >= 500)
+        after_id = iif(json_array_length(candidates) < asked, NULL, iif(rotated IS NULL, candidates ->> '$[#-1]', 0)),
+        skips = skips + (seen - taken >= 500)
     WHERE ends IS NULL AND taken < wanted;
     INSERT INTO sqlq_skip_backlog SELECT after_id FROM sqlq_scratch WHERE ends IS NULL AND taken < wanted AND skips = 1;
     UPDATE sqlq_scratch SET ends = 'claim'

@@ -28,7 +28,7 @@ BEGIN
     UPDATE sqlq_slots SET job_id = next.id, expires_at = (SELECT now FROM sqlq_clock) + next.lasts + coalesce(NEW.start_within, 0)
     FROM sqlq_scratch, sqlq_job_gates next
     WHERE sqlq_slots.id = NEW.slot_id
-      AND next.id = (SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate ORDER BY queue, priority, id LIMIT 1)
+      AND next.id = (SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate ORDER BY queue, priority, fair_key, id LIMIT 1)
       AND next.gate = NEW.gate AND coalesce(next.rate_key, next.unique_key, next.expires_at) IS NULL AND (next.own_key IS NULL OR next.limit_key IS NULL)
       AND (tasks IS NULL OR (next.task IN (SELECT value FROM json_each(tasks))) = is_listed)
       AND next.capacity = (SELECT sum(s.places) FROM sqlq_slots s WHERE s.gate = NEW.gate AND s.job_id IS NOT NULL
@@ -36,7 +36,8 @@ BEGIN
       AND EXISTS (SELECT 1 FROM sqlq_serves s WHERE s.process_id = NEW.process_id AND next.queue BETWEEN s.first_name AND s.last_name
                                                 AND next.priority BETWEEN s.min_priority AND s.max_priority)
       AND next.queue NOT IN (SELECT queue FROM sqlq_pauses)
-      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue > next.queue);
+      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue > next.queue)
+      AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = next.queue AND priority = next.priority AND fair_key > next.fair_key);
     UPDATE sqlq_job_rows
     SET state = 'claimed', process_id = NEW.process_id, claim_seq = NEW.seq, attempts = attempts + 1,
         started_at = (SELECT now FROM sqlq_clock), holds_slot = 1, wait_kind = NULL, waits_on = NULL, claim_rank = (

@@ -10,7 +10,7 @@ BEGIN
     INSERT INTO sqlq_note_group SELECT id, 'failed', failed, '[]' FROM sqlq_wrong_counts;
     INSERT INTO sqlq_note_group SELECT id, 'cancelled', cancelled, '[]' FROM sqlq_wrong_counts;
     DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM sqlq_broken_ties WHERE tie = 'member');
-    INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch', 'steps');
+    INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch', 'steps', 'alias');
     DELETE FROM sqlq_tokens WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'token');
-    INSERT INTO sqlq_notes (kind, subject_id) SELECT 'parent', job_id FROM sqlq_broken_ties WHERE tie = 'parent';
+    INSERT INTO sqlq_notes (kind, subject_id) SELECT tie, job_id FROM sqlq_broken_ties WHERE tie IN ('parent', 'debounce');
 END;

@@ -16,6 +16,7 @@ BEGIN
            iif(is_under_way OR state = 'finished', 'retry:' || NEW.parent_id, NULL)
     FROM (SELECT state, state IN ('scheduled', 'ready', 'blocked', 'claimed') AS is_under_way FROM (SELECT coalesce(
         (SELECT state FROM sqlq_job_rows WHERE id = NEW.parent_id),
+        (SELECT 'finished' FROM sqlq_aliases WHERE id = NEW.parent_id),  -- Both of its lines must look at the job that took it in.
         (SELECT state FROM sqlq_verdicts WHERE job_id = NEW.parent_id)) AS state LIMIT 1));
 END;
 

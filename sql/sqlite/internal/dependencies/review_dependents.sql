@@ -24,6 +24,7 @@ BEGIN
     FROM sqlq_parents WHERE job_id = NEW.job_id;  -- The other columns come from the row that min chose.
 END;
 
+-- sqlq_unblock_callbacks calls this too.
 DROP VIEW IF EXISTS sqlq_apply_decision;
 CREATE VIEW sqlq_apply_decision (job_id, now, parent_id, parent_state, is_kept, decision) AS SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;
 

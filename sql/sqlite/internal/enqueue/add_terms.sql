@@ -9,7 +9,7 @@ WHEN NEW.terms IS NOT NULL
 BEGIN
     UPDATE sqlq_fairness SET is_used = 1
     WHERE NOT is_used AND EXISTS (SELECT 1 FROM sqlq_job_rows NOT INDEXED WHERE id >= NEW.first_id AND fair_key <> '');
-    INSERT INTO sqlq_merge_debounced
-    SELECT id, NEW.now, NEW.terms ->> 'max_wait' FROM sqlq_job_rows NOT INDEXED WHERE id >= NEW.first_id AND debounce_key IS NOT NULL ORDER BY id;
+    INSERT INTO sqlq_merge_new_job
+    SELECT id, NEW.now FROM sqlq_job_rows NOT INDEXED WHERE id >= NEW.first_id AND debounce_key IS NOT NULL ORDER BY id;
     INSERT INTO sqlq_pass_turns SELECT DISTINCT order_key, NEW.now FROM sqlq_job_rows NOT INDEXED WHERE id >= NEW.first_id AND order_key IS NOT NULL;
 END;

@@ -26,7 +26,7 @@ BEGIN
     INSERT INTO sqlq_job_rows (
         id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key, key_rule,
         concurrency_key, concurrency_limit, max_attempts, max_run_time, meta, batch_id, awaited_parents, wait_kind, waits_on,
-        order_key, place, place_offset, keeps_turn, debounce_key, fair_key, expires_at)
+        order_key, place, place_offset, keeps_turn, debounce_key, max_wait, fair_key, expires_at)
     SELECT NEW.first_id + position, NEW.task, coalesce(nullif(args, 'null'), '[]'), queue,
            coalesce(own ->> 'priority', NEW.priority, (SELECT priority FROM sqlq_queues WHERE name = queue), NEW.default_priority),
            NEW.now, run_at, CASE WHEN coalesce(NEW.wait_kind, order_key) IS NOT NULL THEN 'blocked' WHEN run_at > NEW.now THEN 'scheduled' ELSE 'ready' END,
@@ -40,7 +40,7 @@ BEGIN
            NEW.batch_id, json_array_length(NEW.parent_ids), coalesce(NEW.wait_kind, iif(order_key IS NULL, NULL, 'order')),
            coalesce(NEW.wait_kind, 'order:' || order_key), order_key, iif(order_key IS NULL, NULL, NEW.first_id + position),
            iif(order_key IS NULL, NULL, 0), order_key IS NOT NULL AND NEW.terms ->> 'order_on_failure' IS NOT 'continue',
-           iif(NEW.terms IS NULL, NULL, coalesce(own ->> 'debounce_key', NEW.terms ->> 'debounce_key')),
+           iif(NEW.terms IS NULL, NULL, coalesce(own ->> 'debounce_key', NEW.terms ->> 'debounce_key')), iif(NEW.terms IS NULL, NULL, NEW.terms ->> 'max_wait'),
            iif(NEW.terms IS NULL, '', coalesce(own ->> 'fair_key', NEW.terms ->> 'fair_key', '')), NEW.terms ->> 'expires_at'
     FROM (
         SELECT position, args, own, coalesce(own ->> 'queue', NEW.queue) AS queue,
@@ -70,9 +70,8 @@ BEGIN
                     FROM sqlq_job_rows INDEXED BY sqlq_unique_keys
                     WHERE task = NEW.task AND unique_key = coalesce(iif(type = 'object', value ->> 'unique_key', NULL), NEW.unique_key))),
                 iif(NEW.terms IS NULL, NULL, (
-                    SELECT max(id) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_merge
-                    WHERE task = NEW.task AND started_at IS NULL AND finished_at IS NULL
-                      AND debounce_key = coalesce(iif(type = 'object', value ->> 'debounce_key', NULL), NEW.terms ->> 'debounce_key'))),
+                    SELECT id FROM sqlq_debounced_jobs WHERE task = NEW.task AND latest_id >= NEW.first_id
+                      AND debounce_key = coalesce(iif(type = 'object', value ->> 'debounce_key', NULL), NEW.terms ->> 'debounce_key') ORDER BY id DESC)),
                 NEW.first_id + key) AS id
             FROM json_each(NEW.jobs) LIMIT -1 OFFSET 0));
 END;

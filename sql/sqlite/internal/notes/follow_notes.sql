@@ -6,6 +6,7 @@
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
+--   'debounce'                    This debounce key has jobs to merge, or one that may go on.
 -- SQLite: it adds the number of jobs and notes that it took to sqlq_scratch.followed. Each routine spends from
 -- sqlq_scratch.allowance, and what that does not cover is left for the next call.
 -- Locks: the write lock.
@@ -42,6 +43,7 @@ BEGIN
     SELECT id, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'dependent' AND id = NEW.subject_id AND +waits_on = 'after';
     INSERT INTO sqlq_follow_edges SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'parent';
     INSERT INTO sqlq_count_members SELECT NEW.subject_id WHERE NEW.kind = 'count';
+    INSERT INTO sqlq_merge_debounced SELECT task, debounce_key, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'debounce' AND id = NEW.subject_id;
     INSERT INTO sqlq_change_members
     SELECT NEW.kind, NEW.subject_id, NEW.after_id, NEW.now WHERE NEW.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset');
 END;

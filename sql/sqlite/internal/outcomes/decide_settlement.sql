@@ -61,7 +61,7 @@ BEGIN
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'wait', wait, 'suspect_group', suspect_group, 'error', error,
                                             'fate', fate, 'name', name, 'run_time', run_time)),
                json_group_array(json_object('id', id, 'outcome', outcome, 'ending', ending, 'error', error))
-                   FILTER (WHERE wants_report AND error IS NOT NULL),
+                   FILTER (WHERE (wants_report AND error IS NOT NULL) OR (outcome IN ('unknown', 'unfit') AND ending = 'failed')),
                json_group_array(json_object('id', id, 'outcome', 'retried', 'run_time', last_run)) FILTER (WHERE fate = 'retry'),
                json_group_array(json_object('id', id, 'outcome', 'failed', 'run_time', last_run)) FILTER (WHERE ending = 'failed'),
                json_group_array(id) FILTER (WHERE ending = 'failed'),

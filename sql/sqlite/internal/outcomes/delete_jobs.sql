@@ -1,6 +1,6 @@
 -- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their steps, edges, turns and
 -- memberships of batches. One that has dependents leaves its verdict.
--- SQLite: the caller gives no others. A batch's counts go with it, and a verdict with its last dependent.
+-- SQLite: the caller gives no others. Their aliases go too, a batch's counts go with it, and a verdict with its last dependent.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_delete_jobs;
 CREATE VIEW sqlq_delete_jobs (job_ids) AS SELECT NULL WHERE 0;
@@ -10,10 +10,14 @@ BEGIN
     INSERT INTO sqlq_leave_terms VALUES (NEW.job_ids);
     INSERT INTO sqlq_forget_steps VALUES (NEW.job_ids);
     INSERT OR IGNORE INTO sqlq_verdicts (job_id, last_dependent, state, result, error, was_skipped)
-    SELECT id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),
+    SELECT named_id, (SELECT max(job_id) FROM sqlq_edges), iif(state IN ('finished', 'failed', 'cancelled'), state, 'discarded'),
            result, iif(state = 'finished', error, NULL), state = 'finished' AND attempts = 0 AND task <> 'pysqlq.batch'
-    FROM sqlq_job_rows WHERE EXISTS (SELECT 1 FROM sqlq_edges)
-      AND id IN (SELECT value FROM json_each(NEW.job_ids) WHERE EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = value));
+    FROM (SELECT value AS named_id, value AS job_id FROM json_each(NEW.job_ids)  -- A job that has just become an alias has not ended.
+          WHERE EXISTS (SELECT 1 FROM sqlq_edges) AND value NOT IN (SELECT id FROM sqlq_aliases)
+          UNION ALL
+          SELECT a.id, a.job_id FROM sqlq_aliases a WHERE EXISTS (SELECT 1 FROM sqlq_aliases) AND a.job_id IN (SELECT value FROM json_each(NEW.job_ids))) named
+    CROSS JOIN sqlq_job_rows j ON j.id = named.job_id WHERE EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = named_id);
+    DELETE FROM sqlq_aliases WHERE EXISTS (SELECT 1 FROM sqlq_aliases) AND job_id IN (SELECT value FROM json_each(NEW.job_ids));
     INSERT INTO sqlq_delete_edges
     SELECT NEW.job_ids, json_group_array(DISTINCT parent_id) FROM sqlq_edges
     WHERE EXISTS (SELECT 1 FROM sqlq_edges) AND job_id IN (SELECT value FROM json_each(NEW.job_ids));

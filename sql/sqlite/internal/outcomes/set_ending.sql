@@ -39,12 +39,13 @@ CREATE VIEW sqlq_set_ending (ending, job_ids, process_id, outcomes) AS SELECT NU
 CREATE TRIGGER sqlq_set_ending_finished INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'finished'
 BEGIN
+    INSERT INTO sqlq_note_debounced SELECT NEW.outcomes WHERE EXISTS (SELECT 1 FROM sqlq_job_rows WHERE wait_kind = 'debounce');
     -- A job that is tied to no other needs one statement, and the rest are left for the last.
     -- A condition on the setting would be tested only after reading every outcome, so the setting chooses the list to read.
     DELETE FROM sqlq_job_rows
     WHERE id IN (SELECT value ->> 'id' FROM json_each((SELECT NEW.outcomes FROM sqlq_settings WHERE NOT preserve_finished_jobs)))
       AND process_id IS NEW.process_id AND batch_id IS NULL
-      AND NOT is_watched AND NOT is_long AND place IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
+      AND NOT is_watched AND NOT is_long AND place IS NULL AND latest_id IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
                               OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
@@ -67,6 +68,7 @@ END;
 CREATE TRIGGER sqlq_set_ending_failed_or_cancelled INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending IN ('failed', 'cancelled')
 BEGIN
+    INSERT INTO sqlq_note_debounced SELECT NEW.job_ids WHERE EXISTS (SELECT 1 FROM sqlq_job_rows WHERE wait_kind = 'debounce');
     INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
     UPDATE sqlq_job_rows
     SET state = NEW.ending, finished_at = (SELECT now FROM sqlq_clock), due_at = NULL, unique_key = NULL,
@@ -89,6 +91,7 @@ END;
 CREATE TRIGGER sqlq_set_ending_discarded INSTEAD OF INSERT ON sqlq_set_ending
 WHEN NEW.ending = 'discarded'
 BEGIN
+    INSERT INTO sqlq_note_debounced SELECT NEW.job_ids WHERE EXISTS (SELECT 1 FROM sqlq_job_rows WHERE wait_kind = 'debounce');
     INSERT INTO sqlq_note_endings VALUES (NEW.ending, NEW.job_ids);
     UPDATE sqlq_scratch
     SET changed = (SELECT count(*) FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND process_id IS NULL);

@@ -13,5 +13,5 @@ SELECT j.id, j.state, j.waits_on, j.wait_kind, j.task, j.queue, j.priority, j.un
            OR (t.rate_to IS NOT NULL AND coalesce(t.rate_key, j.rate_key) IS NULL)
            OR (t.key_rule IS NOT NULL AND t.key_rule IS NOT j.key_rule) AS lacks_keys,
        j.crashes = 0 AND length(CAST(j.args AS BLOB)) <= (SELECT read_ahead_args_bytes FROM sqlq_size_limits) AS is_harmless,
-       json_array(j.task, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key) AS signature, j.expires_at
+       json_array(j.task, j.concurrency_key, j.concurrency_limit, j.limit_key, j.rate_key) AS signature, j.expires_at, j.fair_key
 FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task;

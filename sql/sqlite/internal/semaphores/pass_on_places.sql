@@ -14,6 +14,6 @@ BEGIN
         WHERE g.gate <> g.waits_on GROUP BY g.gate, g.queue) line
     WHERE EXISTS (
         SELECT 1 FROM (SELECT w.signature FROM sqlq_job_rules w WHERE w.waits_on = line.gate AND w.queue = line.queue
-                       ORDER BY w.priority, w.id LIMIT 1000)
+                       ORDER BY w.priority, w.fair_key, w.id LIMIT 1000)
         WHERE signature <> line.signature);
 END;

@@ -6,9 +6,10 @@ DROP VIEW IF EXISTS sqlq_add_signal;
 CREATE VIEW sqlq_add_signal (job_id, name, payload, now) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_add_signal_call INSTEAD OF INSERT ON sqlq_add_signal
 BEGIN
-    SELECT RAISE(ABORT, 'sqlq: a job can have at most 10000 signals') FROM sqlq_size_limits
-    WHERE (SELECT count(*) FROM sqlq_signals WHERE job_id = NEW.job_id) >= signals_per_job;
-    INSERT INTO sqlq_signals (job_id, name, payload, sent_at) VALUES (NEW.job_id, NEW.name, NEW.payload, NEW.now);
+    INSERT INTO sqlq_signals (job_id, name, payload, sent_at, number)
+    SELECT NEW.job_id, NEW.name, NEW.payload, NEW.now, iif(signals >= signals_per_job, RAISE(ABORT, 'sqlq: a job can have at most 10000 signals'), signals + 1)
+    FROM sqlq_size_limits, (SELECT coalesce((SELECT max(number) FROM sqlq_signals WHERE job_id = NEW.job_id),
+                                            (SELECT count(*) FROM sqlq_signals WHERE job_id = NEW.job_id)) AS signals LIMIT 1);
     INSERT INTO sqlq_long_jobs (job_id) VALUES (NEW.job_id) ON CONFLICT DO NOTHING;
     UPDATE sqlq_job_rows SET is_long = 1 WHERE id = NEW.job_id;
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = NEW.now

@@ -10,7 +10,8 @@ BEGIN
     UPDATE sqlq_job_rows SET place = iif(id = NEW.failed_id, id, 0), place_offset = 0 WHERE id IN (
         SELECT value FROM (
             WITH RECURSIVE enclosing (id) AS (
-                SELECT NEW.failed_id UNION SELECT (SELECT j.batch_id FROM sqlq_job_rows j WHERE j.id = enclosing.id) FROM enclosing)
+                SELECT NEW.failed_id UNION SELECT id FROM sqlq_aliases WHERE job_id = NEW.failed_id
+                UNION SELECT (SELECT j.batch_id FROM sqlq_job_rows j WHERE j.id = enclosing.id) FROM enclosing)
             SELECT min(j.id) AS handler_id FROM enclosing CROSS JOIN sqlq_edges e ON e.parent_id = enclosing.id
             CROSS JOIN sqlq_job_rows j ON j.id = e.job_id WHERE +j.waits_on = 'order:' || NEW.order_key),
             json_each(json_array(NEW.failed_id, handler_id))
