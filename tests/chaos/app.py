@@ -16,6 +16,7 @@ from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
 
 LIMIT = 2
+HOLD = float(os.environ.get("APP_HOLD", "0.01"))  # A limited job runs for this long.
 IS_NEW = os.environ.get("APP_RELEASE") == "new"
 
 client = Client()
@@ -44,7 +45,7 @@ def plain(token):
 @client.task(limit=Limit(LIMIT, key="key"))
 def limited(token, key):
     write("start", token, key)
-    time.sleep(0.01)
+    time.sleep(HOLD)
     write("end", token, key)
 
 
@@ -122,6 +123,32 @@ def journey(token):
         write("stored", token, f"loop{number}:")
     write("payload", token, job.receive("go"))
     write("end", token)
+
+
+@client.task(
+    order=Order("key", group="ordered"),
+    limit=Limit(LIMIT),
+    rate=Rate(100),
+    fair_key=lambda token, key: token % 5,
+    expires_in=86400,
+)
+def blended(token, key):
+    """It has nearly every feature at once, and is also enqueued as a member that comes after another."""
+    job = current_job()
+    write("run", token)
+    write("turn", token, key)
+    write("stored", token, job.step("first", lambda: f"first:{os.getpid()}:{time.monotonic()}"))
+    job.sleep("nap", 0.01)
+    limited(token, "blended")
+
+
+@client.task(debounce=Debounce(0.05, key="key"), limit=Limit(LIMIT), fair_key="key", expires_in=86400, retry_in=0.3)
+def redrawn(token, key):
+    """Some of these await a retry while newer arguments come."""
+    write("draw", token, key)
+    if token % 3 == 0 and current_job().attempt == 1:
+        raise RuntimeError("on purpose")
+    limited(token, "redrawn")
 
 
 client.task(plain.definition.function, name="debounced", debounce=Debounce(0.3, max_wait=1))

@@ -71,6 +71,7 @@ class Evidence:
             self.miscounted_batches,
             self.out_of_order,
             self.stale_debounces,
+            self.older_after_newer,
             self.started_after_expiry,
             self.not_written_once,
             self.repeated_steps,
@@ -119,9 +120,18 @@ class Evidence:
     def stale_debounces(self):
         """A debounced job that has run had the arguments of the last enqueue that joined it."""
         latest = {job_id: token for token, job_id in sorted(self.committed.items())}
-        debounced = {row.id for row in self.rows if row.task == "debounced"}
+        debounced = {row.id for row in self.rows if row.task in ("debounced", "redrawn")}
         last_runs = {line.job: line for line in self.lines if line.job in debounced}
         return [line for line in last_runs.values() if line.token != latest[line.job]]
+
+    def older_after_newer(self):
+        """A debounce key's arguments never go back. A process that was given up for dead is left out."""
+        suspended = {worker for fault in self.faults if fault.name == "suspend" for worker in fault.victims}
+        newest = {}
+        for line in self.lines:
+            if line.event == "draw" and line.worker not in suspended:
+                yield from [line] * (line.token < newest.get(line.key, 0))
+                newest[line.key] = line.token
 
     def out_of_order(self):
         """Each job starts after the end of the one before it. A process that was given up for dead is left out."""
@@ -183,7 +193,10 @@ class Evidence:
         attempts = {"flaky": 2, "pysqlq.batch": 0}
         for row in self.rows:
             errs_once = row.task == "ordered" and int(row.args[1:].partition(",")[0]) % 7 == 0
-            if row.task == "paying":  # Faults on its own connection cost it attempts.
+            if row.task in (
+                "paying",
+                "redrawn",
+            ):  # Faults on its own connection cost one attempts, and merges reset them.
                 continue
             if row.state == "finished" and row.attempts != attempts.get(row.task, 1 + errs_once):
                 yield row
@@ -212,7 +225,7 @@ class Evidence:
         starts = defaultdict(list)
         for line in self.lines:
             if line.event == "start":
-                starts[line.job, line.attempt].append(line)
+                starts[line.job, line.attempt, line.token].append(line)
         return [pair for lines in starts.values() for pair in pairwise(lines)]
 
     def all_faults(self):

@@ -163,11 +163,13 @@ class Chaos:
         *tokens, merging, last = range(first, first + TIED_PER_TRANSACTION)
         with app.client.batch(connection=connection) as batch:
             jobs = [app.flaky.job(tokens[-2]), app.limited.job(tokens[-1], "hot")]
-            ids = [handle.id for handle in batch.add(map(app.fetch.job, tokens[:-2]), jobs)]
+            ids = [handle.id for handle in batch.add(map(app.fetch.job, tokens[:-3]))]
+            blended = app.blended.using(after=ids[0]).job(tokens[-3], f"k{first // 60 % 20}")
+            ids += [handle.id for handle in batch.add(blended, jobs)]
             parents = [*zip(tokens[:2], ids, strict=False), *([earlier] if earlier else [])]
             ids.append(batch.add(app.merge.using(after=[job_id for _, job_id in parents]).job(merging))[0].id)
             callback = app.plain.using(after=batch, connection=connection).delay(last)
-        self.awaited |= {merging: [token for token, _ in parents], last: [*tokens, merging]}
+        self.awaited |= {merging: [token for token, _ in parents], last: [*tokens, merging], tokens[-3]: tokens[:1]}
         members = zip([*tokens, merging], ids, strict=True)
         return [*((token, job_id, batch.id) for token, job_id in members), (last, callback.id, 0)]
 
@@ -254,4 +256,6 @@ def mixed_job(token, chance, is_deployed):
         return app.client.job(chance.choice(["debounced", "fair", "fair", "expiring"]), [token])
     if 0.67 < roll < 0.73:
         return app.client.job(chance.choice(["paying", "paying", "journey"]), [token])
+    if 0.73 < roll < 0.76:
+        return app.redrawn.job(token, f"d{chance.randrange(3)}")
     return app.plain.job(token)

@@ -14,6 +14,7 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
         ("crasher", "failed"),
         ("expiring", "cancelled"),
         *((task, "finished") for task in ("ordered", "debounced", "fair", "expiring", "paying", "journey")),
+        *((task, "finished") for task in ("blended", "redrawn")),
         *((task, "finished") for task in ("awaited", "new_task", "newly_limited", "merge", "pysqlq.batch")),
     } <= ran
 
@@ -32,7 +33,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
         assert right in text
         faulty.file(routine).write_text(text.replace(right, wrong))
     chaos = Chaos(private_db(), tmp_path, seed=3)
-    chaos.site.environment |= faulty.environment
+    chaos.site.environment |= faulty.environment | {"APP_HOLD": "0.1"}  # So that jobs overlap on a busy machine too.
     chaos.site.run("migrate")
     # A job that waits for a lost one may never end, so the run is not left to settle for long.
     evidence = chaos.run(jobs=2000, faults=2, patience=8)
@@ -89,6 +90,14 @@ def test_the_checker_catches_a_job_out_of_order_a_stale_debounce_and_a_start_aft
     assert problems(pair, [("turn", 1), ("turn", 2), ("end", 1), ("end", 2)], both) == {"out_of_order"}
     assert problems([(1, "debounced")], [("end", 1)], {1: 1, 2: 1}) == {"stale_debounces"}
     assert problems([(2, "expiring")], [("end", 2)], {2: 2}) == {"started_after_expiry"}
+
+
+def test_the_checker_catches_older_arguments_after_newer():
+    def problems(*tokens):
+        lines = [Line("draw", token, 1, token, "d", 10, at) for at, token in enumerate(tokens)]
+        return Evidence(lines, {1: 1, 2: 2}, [], []).problems().keys() - {"lost"}
+
+    assert (problems(1, 1, 2), problems(1, 2, 1)) == (set(), {"older_after_newer"})
 
 
 def test_the_checker_catches_a_write_that_is_not_there_once_a_repeated_step_and_a_wrong_payload():
