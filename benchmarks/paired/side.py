@@ -39,6 +39,7 @@ KINDS = {
     "limited": (drain_of(lambda n: app.two_at_once.job(n % 1000)), 0.5),
     "fair": (drain_of(lambda n: app.fair.job(n % 1000)), 0.5),
     "ordered": (drain_of(lambda n: app.ordered.job(n % 1000)), 0.5),
+    "debounced": (drain_of(app.debounced.job), 0.5),
     "batch": (batch, 1),
     "retried": (retried, 0.1),
     "single": (single, 0.05),
