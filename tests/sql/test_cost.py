@@ -339,6 +339,8 @@ def test_a_signal_does_not_read_its_jobs_other_signals(db):
 
 def test_a_job_that_resumes_reads_only_the_steps_that_its_worker_has_not_seen(db):
     def measure(size):
+        if db.dialect == "postgres":  # With the statistics of an empty table, either index would seem as cheap.
+            db.link.run_script("VACUUM ANALYZE sqlq_steps")
         job, worker, cache = db.enqueue(), db.worker(), StepCache()
         worker.claim()
         worker.save_all([{"id": job, "kind": "sleep", "name": f"nap {number}"} for number in range(size)])

@@ -17,7 +17,6 @@ BEGIN
     UNION ALL
     SELECT s.position, s.kind, s.name, CASE WHEN s.kind = 'sleep' AND s.due_at <= sqlq_now() THEN 'done' ELSE s.state END,
            left(s.value, v_characters), date_part('epoch', s.stored_at), date_part('epoch', s.due_at)
-    FROM sqlq_steps s WHERE s.job_id = p_job_id AND s.position > 0
-      AND s.position > coalesce((SELECT l.steps FROM sqlq_long_jobs l WHERE l.job_id = p_job_id) - p_last, 0)
+    FROM (SELECT * FROM sqlq_steps w WHERE w.job_id = p_job_id AND w.position > 0 ORDER BY w.position DESC LIMIT greatest(coalesce(p_last, 2147483647), 0)) s
     ORDER BY 1;
 END $$;
