@@ -122,9 +122,8 @@ class Steps:
     def _begin(self, kind: StepKind, name: str) -> tuple[str, str | None]:
         """Takes the name, and gives the JSON that is stored under it, if this part of the job is done."""
         self.raise_if_suspended()
-        if (
-            type(name) is not str or name not in self._stored
-        ):  # A replay may pass thousands of names, all checked before.
+        # A replay may pass thousands of names, all checked before.
+        if type(name) is not str or name not in self._stored:
             name = _checked(f"the name of a {kind}", values.name, name)
         if name in self._used:
             raise StepError(f'the name "{name}" is used twice in this job; each step, sleep and receive needs its own')

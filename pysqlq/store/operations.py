@@ -112,7 +112,7 @@ class Store(Listings):
 
     def break_waits(self, after: str | None = None) -> tuple[int, str | None]:
         """Does one page. Returns how many jobs changed, and where to go on, or None after the last page."""
-        broken, after = self._call("break_waits", after=after)[0][:2]
+        broken, after = self._rows("break_waits", 2, after=after)[0]
         return broken, after
 
     def break_all_waits(self) -> int:
@@ -124,7 +124,7 @@ class Store(Listings):
 
     def offer_places(self, after: str | None = None) -> tuple[int, str | None]:
         """Does one page, as break_waits does."""
-        offered, after = self._call("offer_places", after=after)[0][:2]
+        offered, after = self._rows("offer_places", 2, after=after)[0]
         return offered, after
 
     def repair(self) -> int:

@@ -44,9 +44,8 @@ class Relief:
 def relief_of(child: Child) -> Relief | None:
     """Gives None if the journal is changing, or lacks some outcome."""
     shared = child.shared
-    running = [
-        job.job_id for job in shared.running()
-    ]  # These come first, as a job enters the journal before it leaves.
+    # These come first, as a job enters the journal before it leaves.
+    running = [job.job_id for job in shared.running()]
     try:
         leftovers = read_leftovers(shared)
         is_steady = leftovers == read_leftovers(shared) and not shared.set_aside
