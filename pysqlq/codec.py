@@ -114,6 +114,7 @@ class _Registered:
     name: str
     dump: Callable[[Any], Any]
     load: Callable[[Any], Any]
+    may_block: bool = True
 
 
 class Codec:
@@ -122,13 +123,15 @@ class Codec:
         self._by_name: dict[str, _Registered] = {}
         self._tagged = json.JSONDecoder(object_hook=self._untag)
 
-    def register(self, cls: type, name: str, dump: Callable[[Any], Any], load: Callable[[Any], Any]) -> None:
+    def register(
+        self, cls: type, name: str, dump: Callable[[Any], Any], load: Callable[[Any], Any], *, may_block: bool = True
+    ) -> None:
         name = plain(name)
         if name in _LOADERS or name in self._by_name:
             raise ConfigError(f'two types are registered as "{name}"; give one of them name=')
         if inspect.iscoroutinefunction(dump):
             raise ConfigError(f'the type "{name}": dump must be a plain function, though load may be async')
-        self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load)
+        self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load, may_block)
 
     def is_registered(self, cls: type) -> bool:
         return bool(self._by_class) and not self._by_class.keys().isdisjoint(cls.__mro__)
@@ -262,7 +265,8 @@ class Codec:
             return _load_built_in(name, value)
         load = self._loader(name)
         with suppress(LookupError):
-            record = load(value) if inspect.iscoroutinefunction(load) else await asyncio.to_thread(load, value)
+            may_block = self._by_name[name].may_block and not inspect.iscoroutinefunction(load)
+            record = await asyncio.to_thread(load, value) if may_block else load(value)
             return _found(name, await record if inspect.iscoroutine(record) else record)
         return _found(name, None)
 

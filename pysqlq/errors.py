@@ -61,6 +61,10 @@ class Busy(DatabaseError):
     """Another transaction held a lock for longer than the statement would wait."""
 
 
+class DiskFull(DatabaseError):
+    """The database has no room for the write, or can't reach its disk."""
+
+
 class Unsupported(DatabaseError):
     """PostgreSQL can't run the statement in this form."""
 
@@ -90,7 +94,7 @@ class JobCrashed(PysqlqError):
 
 
 class StepError(PysqlqError):
-    """A job misused a step, a sleep, a signal or `complete`. Another attempt would do the same, so it fails at once."""
+    """A job misused a step, a wait or `complete`. Another attempt would do the same, so it fails at once."""
 
 
 class CompletionRefused(PysqlqError):
@@ -98,7 +102,7 @@ class CompletionRefused(PysqlqError):
 
 
 class JobSuspended(BaseException):
-    """Unwinds a job that sleeps or waits for a signal. Not an Exception, so that `except Exception` lets it through."""
+    """Unwinds a job that sleeps, receives or joins. Not an Exception, so that `except Exception` lets it through."""
 
 
 class JobStopped(BaseException):
@@ -137,8 +141,8 @@ class Snooze(Exception):
 
 
 def is_outage(error: DatabaseError) -> bool:
-    """Whether the database is away, read-only or held up, as opposed to answering with an error."""
-    return isinstance(error, Unreachable | ConnectionLost | Busy)
+    """Whether the database is away, read-only, full or held up, as opposed to answering with an error."""
+    return isinstance(error, Unreachable | ConnectionLost | Busy | DiskFull)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -56,11 +56,23 @@ class _Loop:
         futures.wait([future], _POLL)
 
 
+class _Threads(ThreadPoolExecutor):
+    """A cancel can't stop what `asyncio.to_thread` has begun, so `threads_started` tells what is still running."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future = super().submit(function, *args, **kwargs)
+        if (started := threads_started.get()) is not None:
+            started.add(future)
+            future.add_done_callback(started.discard)
+        return future
+
+
 class _OwnLoop(_Loop):
     """A loop that is run by a thread that waits for it, so that a test's job stays on the test's thread."""
 
     def __init__(self) -> None:
         super().__init__(asyncio.new_event_loop())
+        self.loop.set_default_executor(_Threads(thread_name_prefix="asyncio"))
         self._turn = threading.Lock()
 
     def _pass_time(self, future: Future[Any]) -> None:
@@ -120,6 +132,7 @@ class _Process:
 
 
 _home: ContextVar[_Loop | None] = ContextVar("pysqlq_loop", default=None)
+threads_started: ContextVar[set[Future[Any]] | None] = ContextVar("pysqlq_threads", default=None)
 # A child keeps its parent's too, since closing the loop that they share would spoil it for the parent.
 _processes = [_Process()]
 os.register_at_fork(after_in_child=lambda: _processes.append(_Process()))

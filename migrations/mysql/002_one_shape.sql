@@ -1,11 +1,12 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
--- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_verdicts' AND column_name = 'was_skipped'),
-    'DO 0', 'ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped BOOLEAN NOT NULL DEFAULT FALSE');
+    'DO 0', 'ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN batch MEDIUMTEXT');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 SET @sqlq_change = IF(
@@ -24,6 +25,30 @@ SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.statistics
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_steps' AND index_name = 'in_order'),
     'DO 0', 'ALTER TABLE sqlq_steps ADD KEY in_order (job_id, position)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_steps' AND column_name = 'kind' AND character_maximum_length = 20),
+    'DO 0', 'ALTER TABLE sqlq_steps MODIFY kind VARCHAR(20) NOT NULL');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_long_jobs' AND column_name = 'progress'),
+    'DO 0', 'ALTER TABLE sqlq_long_jobs ADD COLUMN earlier_steps INT, ADD COLUMN awaited_join VARBINARY(255), ADD COLUMN progress MEDIUMTEXT');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_processes' AND column_name = 'workflows'),
+    'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN workflows BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN jammed_at DATETIME(6)');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND column_name = 'needs_workflows'),
+    'DO 0', 'ALTER TABLE sqlq_job_rows ADD COLUMN needs_workflows BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 -- The routines name this index, so one statement replaces it. Until they are replaced too, the old ones sort a gate's waiters.
@@ -74,6 +99,7 @@ DROP PROCEDURE IF EXISTS sqlq_release_jobs;
 DROP PROCEDURE IF EXISTS sqlq_release_limits;
 DROP PROCEDURE IF EXISTS sqlq_release_lone_jobs;
 DROP PROCEDURE IF EXISTS sqlq_release_rates;
+DROP PROCEDURE IF EXISTS sqlq_save_step;
 DROP PROCEDURE IF EXISTS sqlq_scan_jobs;
 DROP PROCEDURE IF EXISTS sqlq_settle_long_jobs;
 DROP PROCEDURE IF EXISTS sqlq_tick;

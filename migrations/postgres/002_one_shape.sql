@@ -1,8 +1,13 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
--- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
-ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS workflows boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS jammed_at timestamptz;
+ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS needs_workflows boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_long_jobs ADD COLUMN IF NOT EXISTS earlier_steps integer, ADD COLUMN IF NOT EXISTS awaited_join text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS progress text;
+ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS batch text;
 ALTER TABLE sqlq_gate_locks ADD COLUMN IF NOT EXISTS cursors jsonb;
 ALTER TABLE sqlq_signals ADD COLUMN IF NOT EXISTS number integer;
 CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number > 0;
@@ -47,6 +52,7 @@ DROP FUNCTION IF EXISTS sqlq_release_jobs;
 DROP FUNCTION IF EXISTS sqlq_release_limits;
 DROP FUNCTION IF EXISTS sqlq_release_lone_jobs;
 DROP FUNCTION IF EXISTS sqlq_release_rates;
+DROP FUNCTION IF EXISTS sqlq_save_step;
 DROP FUNCTION IF EXISTS sqlq_scan_jobs;
 DROP FUNCTION IF EXISTS sqlq_settle_long_jobs;
 DROP FUNCTION IF EXISTS sqlq_summarize;

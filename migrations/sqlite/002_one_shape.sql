@@ -1,8 +1,10 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
--- tallies, a verdict says whether its job was skipped, fair keys take turns at gates, and neither a signal nor a resumed job
--- reads all that its job has stored. Every table and column stays, since the driver of version 2 looks for them as it starts.
+-- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: the write lock.
 ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_verdicts ADD COLUMN batch TEXT;
 ALTER TABLE sqlq_fairness ADD COLUMN gate_cursors TEXT;
 ALTER TABLE sqlq_scratch ADD COLUMN oldest TEXT;
 ALTER TABLE sqlq_signals ADD COLUMN number INTEGER;
@@ -21,6 +23,20 @@ CREATE TABLE sqlq_aliases (
     job_id INTEGER NOT NULL
 );
 CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
+
+ALTER TABLE sqlq_job_rows ADD COLUMN needs_workflows INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_processes ADD COLUMN workflows INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_processes ADD COLUMN jammed_at REAL;
+ALTER TABLE sqlq_long_jobs ADD COLUMN earlier_steps INTEGER;
+ALTER TABLE sqlq_long_jobs ADD COLUMN awaited_join TEXT;
+ALTER TABLE sqlq_long_jobs ADD COLUMN progress TEXT;
+CREATE TABLE sqlq_joins (
+    job_id    INTEGER,
+    joined_id INTEGER,
+    is_child  INTEGER NOT NULL,
+    PRIMARY KEY (job_id, joined_id)
+) WITHOUT ROWID;
+CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
@@ -48,6 +64,7 @@ DROP VIEW IF EXISTS sqlq_begin_terms;
 DROP VIEW IF EXISTS sqlq_debounce_job;
 DROP VIEW IF EXISTS sqlq_decide_settlements;
 DROP VIEW IF EXISTS sqlq_end_batch;
+DROP VIEW IF EXISTS sqlq_end_receive;
 DROP VIEW IF EXISTS sqlq_give_turn;
 DROP VIEW IF EXISTS sqlq_insert_unless_added;
 DROP VIEW IF EXISTS sqlq_leave_lines;
@@ -58,6 +75,8 @@ DROP VIEW IF EXISTS sqlq_release_limits;
 DROP VIEW IF EXISTS sqlq_release_rates;
 DROP VIEW IF EXISTS sqlq_review_batch;
 DROP VIEW IF EXISTS sqlq_review_dependent;
+DROP VIEW IF EXISTS sqlq_review_within_allowance;
+DROP VIEW IF EXISTS sqlq_save_step;
 DROP VIEW IF EXISTS sqlq_settle_long_jobs;
 DROP VIEW IF EXISTS sqlq_take_step;
 DROP VIEW IF EXISTS sqlq_tell_dependents;

@@ -101,7 +101,7 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
     before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
     unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
     # Four changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
-    # before it ends, a cancellation is made final, and a wait for a signal times out.
+    # before it ends, a cancellation is made final, and a wait for a signal or a join times out.
     unsuited = [job for job in unsuited if not (operation == "cancel" and manager.terms(job.id).holds_key(job))]
     open_batches = [
         job
@@ -110,6 +110,7 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
     ]
     with_failures = [job for job in open_batches if manager.progress(job.id).failed]
     made_final = [job for job in unsuited if operation == "cancel" and (job.waits_on or "").startswith("retry:")]
+    at_waits = {job.id: kind for job in unsuited if (kind := manager.wait_kind(job.id)) in ("signal", "join")}
     changed = parts.changer.change(operation, ids, given)
     click.echo(f"{past} {changed} of {len(before)} jobs.")
     _echo_still_running(sum(job.state == "claimed" for job in before) if operation == "cancel" else 0)
@@ -118,9 +119,9 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
             f"Job {job.id} was already cancelled, and now stays so even if a job that it comes after is retried."
         )
     for job in unsuited:
-        if operation == "run_now" and (job.waits_on or "").startswith("signal:"):
-            if manager.get(job.id).waits_on == job.waits_on:
-                raise PysqlqError(f"job {job.id} waits for a signal with no timeout, so it was left alone")
+        if operation == "run_now" and (awaited := at_waits.get(job.id)):
+            if manager.wait_kind(job.id) == awaited:
+                raise PysqlqError(f"job {job.id} waits for a {awaited} with no timeout, so it was left alone")
             continue
         if job in with_failures:
             if not changed:
@@ -129,6 +130,18 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
             raise PysqlqError(f"batch {job.id} has not ended and has no failed member, so it was left alone")
         elif job not in made_final:
             raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
+
+
+def _restart_from(parts: Parts, step: str, ids: Sequence[int], given: Selection, *, is_whole: bool) -> None:
+    if is_whole:
+        raise PysqlqError("give --restart or --from-step, not both")
+    named = [parts.jobs.get(job_id) for job_id in dict.fromkeys(ids)]
+    changed = parts.changer.restart_from(step, ids, given)
+    click.echo(f"Retried {changed}{f' of {len(named)}' if named else ''} jobs.")
+    if changed < len(named):
+        raise PysqlqError(
+            f'the others had not failed or been cancelled, or had stored no step "{step}", so they were left alone'
+        )
 
 
 def _echo_still_running(count: int) -> None:
@@ -151,10 +164,19 @@ def _add_change(name: Operation, past: str, summary: str) -> click.Command:
     @click.argument("ids", nargs=-1, type=int)
     @click.option("--all", is_flag=True, help="Every job that this can apply to.")
     @click.option("-y", "--yes", is_flag=True, help="Don't ask before deleting in bulk.")
-    def change(ids: tuple[int, ...], yes: bool, restart: bool = False, **selection: Unpack[Selection]) -> None:
+    def change(
+        ids: tuple[int, ...],
+        yes: bool,
+        restart: bool = False,
+        from_step: str | None = None,
+        **selection: Unpack[Selection],
+    ) -> None:
         operation: Operation = "restart" if restart else name
         parts = parts_of(find_client())
         changer = parts.changer
+        if from_step is not None:
+            _restart_from(parts, from_step, ids, selection, is_whole=restart)
+            return
         if ids:
             _change_by_ids(parts, operation, past, ids, selection)
             return
@@ -190,8 +212,11 @@ def signal(job_id: int, name: str, payload: str) -> None:
     click.echo(f"Sent the signal to job {job_id}.")
 
 
-_add_change("retry", "Retried", "Run failed or cancelled jobs again.").params.append(
-    click.Option(["--restart"], is_flag=True, help="Forget their steps, checkpoints and signals first.")
+_add_change("retry", "Retried", "Run failed or cancelled jobs again.").params.extend(
+    [
+        click.Option(["--restart"], is_flag=True, help="Forget their steps, checkpoints and signals first."),
+        click.Option(["--from-step"], metavar="NAME", help="Forget this step and the later ones first."),
+    ]
 )
 _add_change("cancel", "Cancelled", "Cancel waiting or running jobs, and keep their records.")
 _add_change("discard", "Discarded", "Delete jobs that are not running.")

@@ -10,11 +10,12 @@ from pysqlq.client import parts_of
 from pysqlq.readable import on_one_line
 from pysqlq.runtime.log_formats import printable
 from pysqlq.store import stored_json
-from pysqlq.values.records import BATCH_TASK, Job, Progress, Relative, Step, fine_duration
+from pysqlq.values.records import BATCH_TASK, Job, Progress, Relative, Step, fine_duration, share_done
 
 _INDENT = 13
+_BAR_WIDTH = 20
 _VALUE_CHARACTERS = 100
-_NOT_LISTED = ("error", "errors", "waits_on", "is_stopping", "is_orphaned")
+_NOT_LISTED = ("error", "errors", "waits_on", "is_stopping", "is_orphaned", "progress")
 
 
 @click.command()
@@ -25,7 +26,7 @@ _NOT_LISTED = ("error", "errors", "waits_on", "is_stopping", "is_orphaned")
     type=click.IntRange(1, 1_000_000),
     default=20,
     show_default=True,
-    help="The most parents, dependents and steps to list, of each.",
+    help="The most parents, dependents, children and steps to list, of each.",
 )
 @json_option
 def show(job_id: int, limit: int, as_json: bool) -> None:
@@ -36,6 +37,7 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
     related = manager.related(job.id, limit + 1)
     parents = [each for each in related if each.relation == "parent"]
     dependents = [each for each in related if each.relation == "dependent"]
+    children = [each for each in related if each.relation == "child"]
     progress = client.progress(job_id) if job.task == BATCH_TASK else None
     terms = manager.terms(job.id)
     checkpoint, steps = manager.latest_steps(job.id, limit, None if as_json else _VALUE_CHARACTERS)
@@ -47,6 +49,7 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
         "expires_at": terms.expires_at,
         "waiting": client.why_waiting(job),
         "batch": next((each.id for each in related if each.relation == "batch"), None),
+        "child_of": next((each.id for each in related if each.relation == "spawner"), None),
         "when": parents[0].when if parents else None,
     }
     if as_json:
@@ -55,9 +58,10 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
         holders = gate.holders if gate else [turn.job_id] if turn else []
         echo_json(
             facts
-            | {"holders": holders, "skipped": job.skipped, "progress": progress}
+            | {"holders": holders, "skipped": job.skipped, "progress": progress or job.progress}
             | {"parents": list(map(_as_json, parents[:limit])), "more_parents": len(parents) > limit}
             | {"dependents": list(map(_as_json, dependents[:limit])), "more_dependents": len(dependents) > limit}
+            | {"children": list(map(_as_json, children[:limit])), "more_children": len(children) > limit}
             | {"checkpoint": checkpoint and _step_as_json(checkpoint)}
             | {"steps": list(map(_step_as_json, steps)), "more_steps": has_more_steps}
         )
@@ -67,8 +71,9 @@ def show(job_id: int, limit: int, as_json: bool) -> None:
         _echo_line("holds", "The jobs behind it in its order wait until it is retried, cancelled or discarded.")
     _echo_relatives("after", parents, limit)
     _echo_relatives("dependents", dependents, limit)
-    if progress:
-        _echo_line("progress", _counts(progress))
+    _echo_relatives("children", children, limit)
+    if progress or job.progress is not None:
+        _echo_line("progress", _counts(progress) if progress else _bar(job.progress) + on_one_line(job.progress))
     if checkpoint:
         _echo_line("checkpoint", f"{checkpoint.value} at {shown(checkpoint.stored_at)}")
     lines = ["There are earlier ones: raise --limit."] * has_more_steps + list(map(_step_line, steps))
@@ -83,7 +88,8 @@ def _step_as_json(step: Step) -> dict[str, Any]:
 
 def _step_line(step: Step) -> str:
     until = f" until {shown(step.due_at)}" if step.due_at and (step.state == "waiting" or step.kind == "sleep") else ""
-    return f'{step.position}. {step.kind} "{step.name}"{until}: {step.value or step.state}'
+    state = f"{step.state}, " if step.value and step.state != "done" else ""
+    return f'{step.position}. {step.kind} "{step.name}"{until}: {state}{step.value or step.state}'
 
 
 def _as_json(job: Relative) -> dict[str, Any]:
@@ -114,6 +120,11 @@ def _echo_relatives(label: str, jobs: list[Relative], limit: int) -> None:
         _echo_line("" if position else label, f"{job.id} ({job.task or 'not kept'}) {state}{condition}")
     if len(jobs) > limit:
         _echo_line("", "There are more: raise --limit.")
+
+
+def _bar(progress: Any) -> str:
+    share = share_done(progress)
+    return "" if share is None else f"[{'#' * int(share * _BAR_WIDTH):-<{_BAR_WIDTH}}] {int(share * 100 + 1e-9)}% "
 
 
 def _counts(batch: Progress) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
@@ -11,7 +11,7 @@ from pysqlq.client.connections import Connections
 from pysqlq.client.enqueueing.making import Arguments, make_job
 from pysqlq.client.enqueueing.new_batch import NewBatch
 from pysqlq.client.enqueueing.signals import send_signal
-from pysqlq.client.managing.changing import Jobs
+from pysqlq.client.managing.changing import Jobs, id_of
 from pysqlq.client.managing.filters import Filters, Selection
 from pysqlq.client.managing.installing import migrate_and_mend
 from pysqlq.client.parts import Parts
@@ -202,7 +202,7 @@ class Client:
         )
 
     def steps(self, job_id: int) -> list[Step]:
-        """What a kept job has stored: its checkpoint, and then its steps, sleeps and receives in order."""
+        """What a kept job has stored: its checkpoint, and then its steps and waits in order."""
         return self._parts.jobs.steps(self.get(job_id).id)
 
     def get(self, job_id: int) -> Job:
@@ -215,15 +215,25 @@ class Client:
         """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
         return self._parts.results.wait(job_id, timeout)
 
+    def watch(self, job_id: JobOrId, timeout: Seconds | None = None) -> Iterator[Job]:
+        """The job now, and at each change of its state or progress, until it has ended. Raises TimeoutError."""
+        return self._parts.results.watch(id_of(job_id), timeout)
+
+    def awatch(self, job_id: JobOrId, timeout: Seconds | None = None) -> AsyncIterator[Job]:
+        return self._parts.results.awatch(id_of(job_id), timeout)
+
     def jobs(self, *, after_id: int = 0, **filters: Unpack[Filters]) -> Iterator[JobSummary]:
         """The matching jobs in id order, read a page at a time."""
         return self._parts.finder.matching(self._parts.finder.selection(filters), after_id)
 
-    def retry(self, *ids: Jobs, restart: bool = False, **selection: Unpack[Selection]) -> int:
+    def retry(self, *ids: Jobs, restart: bool | str = False, **selection: Unpack[Selection]) -> int:
         """Runs failed or cancelled jobs again, with fresh attempts. Like the next three, returns how many changed.
 
-        They resume from their steps. With restart, they forget their steps, checkpoints and signals.
+        They resume from their steps. With restart, they forget all that they have stored. Given the name of a step,
+        they forget that one and the later ones.
         """
+        if isinstance(restart, str):
+            return self._parts.changer.restart_from(restart, ids, selection)
         return self._parts.changer.change("restart" if restart else "retry", ids, selection)
 
     def cancel(self, *ids: Jobs, **selection: Unpack[Selection]) -> int:

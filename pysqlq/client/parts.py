@@ -4,6 +4,7 @@ from pysqlq.client.connections import Connections
 from pysqlq.client.declaring import Declarer
 from pysqlq.client.enqueueing.batches import Batches
 from pysqlq.client.enqueueing.enqueuer import Enqueuer
+from pysqlq.client.enqueueing.own_types import register_own_types
 from pysqlq.client.managing.changing import Changer
 from pysqlq.client.managing.finding import Finder
 from pysqlq.client.managing.jobs import JobManager
@@ -26,6 +27,7 @@ class Parts:
         inline = InlineRunner(self.registry, connections, lambda batch_id: self.batches.get(batch_id))
         self.enqueuer = Enqueuer(self.registry, connections, self.results, inline)
         self.batches: Batches = Batches(self.enqueuer, self.jobs)
+        register_own_types(self.batches)
         self.declarer = Declarer(self.registry, self.enqueuer)
         self.publisher = Publisher(self.registry, connections)
         self.runner = Runner(self.registry, connections, self.enqueuer, self.publisher, self.batches.get)

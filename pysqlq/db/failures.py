@@ -2,9 +2,20 @@
 
 import re
 
-from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Deadlock, ReadOnly, Refused, SchemaError, Unsupported
+from pysqlq.errors import (
+    Busy,
+    ConnectionLost,
+    DatabaseError,
+    Deadlock,
+    DiskFull,
+    ReadOnly,
+    Refused,
+    SchemaError,
+    Unsupported,
+)
 
 _MYSQL_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 2055, 4031}
+_MYSQL_FULL = {1021, 1114}
 _MYSQL_MISSING = {1146, 1305}
 _MYSQL_READ_ONLY = {1036, 1290, 1792, 1836, 1874}
 _LIBPQ_FAILURES = ("OperationalError", "InterfaceError")
@@ -13,8 +24,11 @@ _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
 def translate(error: Exception) -> DatabaseError:
     """Takes the driver's own exception, not a framework's wrapper, whose text quotes the arguments."""
-    if (getattr(error, "sqlite_errorname", None) or "").startswith("SQLITE_BUSY"):
+    sqlite_name = getattr(error, "sqlite_errorname", None) or ""
+    if sqlite_name.startswith("SQLITE_BUSY"):
         return Busy(str(error))
+    if sqlite_name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):  # A quota, or a WAL that can't grow, gives the second.
+        return DiskFull(str(error))
     number = error.args[0] if error.args and isinstance(error.args[0], int) else None
     message = str(error.args[-1] if number is not None else error).strip()
     state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
@@ -35,6 +49,8 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
         return Deadlock(line)
     if state == "55P03" or number == 1205:
         return Busy(line)
+    if state == "53100" or number in _MYSQL_FULL:
+        return DiskFull(line)
     if state == "25006" or number in _MYSQL_READ_ONLY:
         return ReadOnly(f"the database is read-only: {line}")
     if state == "0A000" and number is None:

@@ -1,20 +1,27 @@
 """The job that is running here, as its own code and its hooks see it."""
 
+import asyncio
 import functools
 import json
 import logging
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar, overload
 
 from pysqlq.codec import split_call
+from pysqlq.config import values
 from pysqlq.errors import ArgumentError, DatabaseError, JobInterrupted, JobStopped, PysqlqError, StepError, is_outage
-from pysqlq.execution.steps import Duration, Steps, StepStore
+from pysqlq.execution.joins import joined_ids
+from pysqlq.execution.progress import Reporter
+from pysqlq.execution.services import Host, Services, StopSource
+from pysqlq.execution.step_calls import finish
+from pysqlq.execution.steps import Duration, Parent, Steps, Wait, checked
 from pysqlq.loops import in_thread
 from pysqlq.tasks.batch import Batch
-from pysqlq.tasks.registry import Registry
+from pysqlq.tasks.pending import InlineId, JobHandle
 from pysqlq.values.records import Claim, Step, moment
 
 P = ParamSpec("P")
@@ -22,37 +29,9 @@ R = TypeVar("R")
 log = logging.getLogger("pysqlq")
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
-
-
-class StopSource(Protocol):
-    def stop_reason(self) -> JobStopped | None: ...
-
-    def stalled_company(self) -> int: ...
-
-
-class Relatives(Protocol):
-    """Finds what a job is tied to. Few jobs ask, so a claim does not carry it."""
-
-    def inputs(self, job_id: int) -> list[Any]: ...
-
-    def batch(self, job_id: int) -> Batch | None: ...
-
-
-class Completer(Protocol):
-    """Completes a job in the transaction of an application's connection."""
-
-    def complete(self, job_id: int, connection: object, result: str | None) -> None: ...
-
-    async def acomplete(self, job_id: int, connection: object, result: str | None) -> None: ...
-
-
-class Services(NamedTuple):
-    """What a running job can reach. A worker, work_off and inline jobs each have their own."""
-
-    registry: Registry
-    relatives: Relatives
-    step_store: StepStore
-    completer: Completer
+_MOST_AWAITED_SIGNALS = 100
+Joinable = JobHandle[Any] | int
+_first_use = threading.Lock()  # Several threads of a job may come to its first step at once.
 
 
 class RunningJob:
@@ -67,6 +46,10 @@ class RunningJob:
         "has_returned",
         "instance",
         "is_late",
+        "is_over",
+        "jam",
+        "own_task",
+        "reporter",
         "result",
         "run_time",
         "steps",
@@ -81,6 +64,10 @@ class RunningJob:
         self.instance: Any = None  # A dataclass task, or an integration, keeps its state for the attempt here.
         self.is_late: Callable[[], bool] | None = None  # This says whether its place at a rate is too old to use.
         self.steps: Steps | None = None  # Most jobs have none, so it is made on first use.
+        self.reporter: Reporter | None = None  # So is this, for its progress.
+        self.is_over = False  # Its function has ended, so what that has left running may begin no step.
+        self.own_task: object = None  # An async job's function runs in this asyncio task.
+        self.jam: tuple[object, float] | None = None  # This says what keeps its `wait` from ending, and since when.
         self.completion: tuple[Any] | None = None  # This holds the result, once the job has called `complete`.
         self._services = services
         self._inputs: list[Any] | None = None
@@ -203,7 +190,8 @@ class RunningJob:
 
     def step(self, name: str, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Calls the function and stores its result. A later run of this job gets that result, without the call."""
-        result: R = self._use_steps().step(name, functools.partial(function, *args, **kwargs))
+        returns = self._services.registry.value_types.returned_by(function)
+        result: R = self._use_steps().step(name, functools.partial(function, *args, **kwargs), returns)
         return result
 
     @overload
@@ -213,40 +201,108 @@ class RunningJob:
     @overload
     async def astep(self, name: str, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
     async def astep(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return await self._use_steps().astep(name, functools.partial(function, *args, **kwargs))
+        called = args[0] if function is asyncio.to_thread and args else function
+        returns = self._services.registry.value_types.returned_by(called)
+        return await self._use_steps().astep(name, functools.partial(function, *args, **kwargs), returns)
 
     def sleep(self, name: str, duration: Duration) -> None:
         """Ends this run, and has the job run again from its top once the time has passed."""
-        self._use_steps().wait("sleep", name, duration)
+        finish(self._use_steps().wait(Wait("sleep", name, duration), on_loop=False))
 
     async def asleep(self, name: str, duration: Duration) -> None:
-        await self._use_steps().await_("sleep", name, duration)
+        await self._use_steps().wait(Wait("sleep", name, duration), on_loop=True)
 
-    def receive(self, name: str, timeout: Duration | None = None) -> Any:
+    def receive(self, name: str, timeout: Duration | None = None, *, returns: Any = None) -> Any:
         """The payload of the signal with this name, for which it waits as `sleep` does. Raises TimeoutError."""
-        return self._use_steps().wait("receive", name, timeout)
+        return finish(self._receive(name, timeout, returns, on_loop=False))
 
-    async def areceive(self, name: str, timeout: Duration | None = None) -> Any:
-        return await self._use_steps().await_("receive", name, timeout)
+    async def areceive(self, name: str, timeout: Duration | None = None, *, returns: Any = None) -> Any:
+        return await self._receive(name, timeout, returns, on_loop=True)
+
+    async def _receive(self, name: str, timeout: Duration | None, returns: Any, *, on_loop: bool) -> Any:
+        typed = self._services.registry.value_types.named(returns)
+        return typed.load(await self._use_steps().wait(Wait("receive", name, timeout), on_loop=on_loop), name)
+
+    def receive_any(
+        self, name: str, signals: Iterable[str], timeout: Duration | None = None, *, returns: Any = None
+    ) -> tuple[str, Any]:
+        """The name and the payload of whichever of these signals came first. Raises TimeoutError."""
+        return finish(self._receive_any(name, signals, timeout, returns, on_loop=False))
+
+    async def areceive_any(
+        self, name: str, signals: Iterable[str], timeout: Duration | None = None, *, returns: Any = None
+    ) -> tuple[str, Any]:
+        return await self._receive_any(name, signals, timeout, returns, on_loop=True)
+
+    async def _receive_any(
+        self, name: str, signals: Iterable[str], timeout: Duration | None, returns: Any, *, on_loop: bool
+    ) -> tuple[str, Any]:
+        typed = self._services.registry.value_types.named(returns)
+        listed = list(signals) if isinstance(signals, Iterable) and not isinstance(signals, str) else []
+        if not 0 < len(listed) <= _MOST_AWAITED_SIGNALS:
+            raise StepError(f'the receive_any "{name}" takes a list of 1 to {_MOST_AWAITED_SIGNALS} names of signals')
+        names = [checked("the name of a signal", values.name, each) for each in listed]
+        signal, payload = await self._use_steps().wait(Wait("receive_any", name, timeout, names), on_loop=on_loop)
+        return signal, typed.load(payload, name)
+
+    def join(
+        self, name: str, jobs: Joinable | Iterable[Joinable], timeout: Duration | None = None, *, returns: Any = None
+    ) -> Any:
+        """The jobs' results, for which it waits as `sleep` does. Raises JobFailed and TimeoutError."""
+        return finish(self._join(name, jobs, timeout, returns, on_loop=False))
+
+    async def ajoin(
+        self, name: str, jobs: Joinable | Iterable[Joinable], timeout: Duration | None = None, *, returns: Any = None
+    ) -> Any:
+        return await self._join(name, jobs, timeout, returns, on_loop=True)
+
+    async def _join(self, name: str, jobs: object, timeout: Duration | None, returns: Any, *, on_loop: bool) -> Any:
+        ids, is_one = joined_ids(name, jobs, self.id)
+        typed = self._services.registry.value_types.named(returns, is_list=not is_one)
+        inline = [each for each in ids if isinstance(each, InlineId)]
+        if inline and len(inline) < len(ids):
+            raise StepError(f'the join "{name}" is given both stored jobs and jobs that ran inline')
+        if inline or not (ids or self._services.host):
+            results = [each.joined() for each in inline]
+            return results[0] if is_one else results
+        return typed.load(await self._use_steps().wait(Wait("join", name, timeout, ids, is_one), on_loop=on_loop), name)
 
     def checkpoint(self, value: Any) -> None:
         """Stores how far the job has come, in place of the last checkpoint."""
-        self._use_steps().checkpoint(value)
+        finish(self._use_steps().checkpoint(value, on_loop=False))
 
     async def acheckpoint(self, value: Any) -> None:
-        await self._use_steps().acheckpoint(value)
+        await self._use_steps().checkpoint(value, on_loop=True)
 
     @property
     def last_checkpoint(self) -> Any:
         """It is None until the job has stored one."""
-        return self._use_steps().last_checkpoint()
+        return (self.steps or self.resume_from(())).last_checkpoint()
+
+    def set_progress(self, value: Any) -> None:
+        """Has a JSON value stored for others to read. It never waits for the database, and never stops the job."""
+        if self.reporter is None:
+            with _first_use:
+                self.reporter = self.reporter or Reporter(self.id, self._services.step_store)
+        self.reporter.set(value)
+
+    @property
+    def host(self) -> Host | None:
+        """An inline job has none."""
+        return self._services.host
 
     def resume_from(self, stored: Iterable[Step]) -> Steps:
         services = self._services
-        self.steps = Steps(self.id, services.step_store, services.registry.codec, self._reason_to_stop_here, stored)
+        job, codec = Parent(self.id, services.host and services.host.database), services.registry.codec
+        with _first_use:
+            self.steps = self.steps or Steps(
+                job, services.step_store, codec, self._reason_to_stop_here, self.own_task, stored
+            )
         return self.steps
 
     def _use_steps(self) -> Steps:
+        if self.is_over and in_last_hooks.get() is not self:
+            raise JobInterrupted("its run has ended")
         return self.steps or self.resume_from(())
 
     def _reason_to_stop_here(self) -> JobStopped | None:
@@ -283,6 +339,7 @@ class RunningJob:
 
 
 running: ContextVar[RunningJob] = ContextVar("pysqlq_job")
+in_last_hooks: ContextVar[RunningJob | None] = ContextVar("pysqlq_last_hooks", default=None)
 
 
 def current_job() -> RunningJob:

@@ -22,15 +22,18 @@ from pysqlq.errors import (
     JobTimeout,
     PysqlqError,
     Snooze,
+    StepError,
     UnfitArguments,
     suggest,
 )
 from pysqlq.execution.causes import Cause, causes_in, deciding_cause
-from pysqlq.execution.context import RunningJob, Services, StopSource, running
+from pysqlq.execution.context import RunningJob, in_last_hooks, running
 from pysqlq.execution.hooks import afire, alog_thread_error, fire, fire_before, for_plain_code, log_thread_error
 from pysqlq.execution.log_records import add_job_fields
 from pysqlq.execution.outcomes import UNSTORED_RESULT, describe, headline, outcome
 from pysqlq.execution.reports import Report
+from pysqlq.execution.services import Services, StopSource
+from pysqlq.execution.step_calls import finish
 from pysqlq.loops import wait_for
 from pysqlq.tasks.definition import Definition
 from pysqlq.values.durations import in_seconds
@@ -77,15 +80,12 @@ class Executor:
             return self._report(job) if job.task == REPORT_TASK else self._unknown(job, self._why_unknown(job))
         if _is_on_loop(job, task):
             return wait_for(self.attempt(job, task))
-        try:
-            # For a plain function the coroutine awaits nothing, so it needs no event loop.
-            self.attempt(job, task).send(None)
-        except StopIteration as done:
-            return str(done.value)
-        raise AssertionError("a plain function was awaited")
+        return finish(self.attempt(job, task))
 
     async def attempt(self, job: RunningJob, task: Definition) -> str:
         token = running.set(job)
+        if task.is_async and not job.claim.needs_keys:
+            job.own_task = asyncio.current_task()
         try:
             if job.claim.is_long and not job.claim.needs_keys:
                 try:
@@ -98,6 +98,8 @@ class Executor:
             return await self._perform_inside_hooks(job, task)
         finally:
             running.reset(token)
+            if job.reporter:
+                await job.reporter.close(lambda: job.stop_requested, on_loop=_is_on_loop(job, task))
 
     async def _perform_inside_hooks(self, job: RunningJob, task: Definition) -> str:
         result = None
@@ -139,10 +141,11 @@ class Executor:
                 job.result = await job.result if task.is_async else wait_for(job.result)
             if job.steps:
                 job.steps.raise_if_suspended()
+                await self._close_steps(job, task, None)
         except BaseException as error:
-            job.run_time = time.monotonic() - started
-            result = await self._ended_by(error, job, task)
+            result = await self._after_error(error, job, task, started, hooked=hooked)
         else:
+            job.is_over = True
             job.run_time = run_time = time.monotonic() - started
             if job.result is None and job.completion is None:
                 # A whole number is much quicker to write than a fraction.
@@ -154,9 +157,35 @@ class Executor:
                 log.info("%s finished in %.1f ms", job, run_time * 1000)
             if hooked:
                 job.has_returned = True
+                in_last_hooks.set(job)
                 await self._fire("success", job, task)
         if hooked:
             await self._fire("after", job, task)
+        return result
+
+    async def _close_steps(self, job: RunningJob, task: Definition, error: BaseException | None) -> None:
+        was_over, job.is_over = job.is_over, True
+        if job.steps and not was_over:
+            may_run_again = error is not None and not deciding_cause(error, task).is_discarded(task)
+            await job.steps.close(error, may_run_again=may_run_again, on_loop=_is_on_loop(job, task))
+
+    async def _after_error(
+        self, error: BaseException, job: RunningJob, task: Definition, started: float, *, hooked: bool
+    ) -> str:
+        try:
+            await self._close_steps(job, task, error)
+        except StepError as final:
+            error = final
+        except (Exception, JobStopped, asyncio.CancelledError) as problem:  # The next attempt will come to this again.
+            log.warning("%s could not have the error of a step forgotten: %s", job, headline(problem))
+        job.run_time = time.monotonic() - started
+        in_last_hooks.set(job)
+        result = await self._ended_by(error, job, task)
+        if hooked and job.completion and self._registry.hooks_for("success", task):
+            completer = self._services.completer
+            if await completer.has_committed(job.id, on_loop=_is_on_loop(job, task)):
+                job.result = job.completion[0]
+                await self._fire("success", job, task)
         return result
 
     async def _fire(self, event: str, job: RunningJob, task: Definition, *more: object) -> None:

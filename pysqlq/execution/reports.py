@@ -8,8 +8,9 @@ from typing import Any
 
 from pysqlq.codec import split_call
 from pysqlq.errors import ArgumentError, JobCrashed, JobFailed, JobTimeout
-from pysqlq.execution.context import RunningJob, Services, running
+from pysqlq.execution.context import RunningJob, running
 from pysqlq.execution.hooks import fire, for_plain_code, log_thread_error
+from pysqlq.execution.services import Services
 from pysqlq.tasks.definition import Definition
 from pysqlq.values.records import Claim
 

@@ -24,7 +24,7 @@ class StepCache:
             settled, size, rest = [], 0, store.list_steps(job_id)
         found = [*settled, *rest]
         for step in rest:
-            if step.state == "waiting":  # Only such a step can still change.
+            if step.state == "waiting":  # Only such a step can change. Any other is deleted with all later ones.
                 break
             if step.name is not None:
                 settled.append(step)

@@ -41,7 +41,7 @@ class Listings(Calls):
     def get_job(self, job_id: int) -> Job | None:
         for row in self._rows("describe_job", len(dataclasses.fields(Job)), job_id=job_id):
             job = dict(zip((field.name for field in dataclasses.fields(Job)), row, strict=True))
-            for name in ("args", "result"):
+            for name in ("args", "result", "progress"):
                 job[name] = stored_json(job[name])
             for name in ("created_at", "run_at", "started_at", "finished_at"):
                 job[name] = job[name] and moment(job[name])
@@ -51,6 +51,10 @@ class Listings(Calls):
             job["errors"] = [AttemptError(each["attempt"], moment(each["at"]), each["error"]) for each in errors]
             return Job(**job)
         return None
+
+    def get_state(self, job_id: int) -> tuple[str, str | None] | None:
+        """The state, and the progress as JSON text."""
+        return next(((row[0], row[1]) for row in self._call("get_state", job_id=job_id)), None)
 
     def get_wait(self, job_id: int) -> Wait | None:
         return next((Wait(*row) for row in self._rows("get_wait", 2, job_id=job_id)), None)
@@ -221,15 +225,20 @@ def _full_summary(row: Sequence[Any]) -> JobSummary:
 
 def _progress(row: Sequence[Any]) -> Progress:
     batch_id, state, total, pending, finished, failed, cancelled, args, created_at, finished_at = row
+    counts, times = (
+        (total, pending, finished, failed, cancelled),
+        (moment(created_at), finished_at and moment(finished_at)),
+    )
+    return Progress(batch_id, batch_name(args), state, *counts, *times)
+
+
+def batch_name(args: str) -> str:
     match stored_json(args):
         case [str(name)] | {"name": str(name)}:
-            pass
+            return name
         case []:
-            name = ""
-        case _:  # A producer in SQL may give a batch any arguments.
-            name = args
-    ended = finished_at and moment(finished_at)
-    return Progress(batch_id, name, state, total, pending, finished, failed, cancelled, moment(created_at), ended)
+            return ""
+    return args  # A producer in SQL may give a batch any arguments.
 
 
 def stored_json(text: str | None) -> Any:

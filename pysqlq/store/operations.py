@@ -11,6 +11,7 @@ from pysqlq.store.listings import Listings
 from pysqlq.values.records import (
     Claim,
     FoundSchedule,
+    Joined,
     Judgement,
     ScheduleDefinition,
     ScheduleRow,
@@ -77,6 +78,9 @@ class Store(Listings):
         rows = self._rows("list_steps", 7, job_id=job_id, last=last, value_characters=value_characters)
         return [Step(row[0], row[1], row[2], row[3], row[4], moment(row[5]), row[6] and moment(row[6])) for row in rows]
 
+    def list_joined(self, job_id: int, name: str) -> list[Joined]:
+        return [Joined(*row) for row in self._rows("list_joined", len(Joined._fields), job_id=job_id, name=name)]
+
     def signal(self, job_id: int, name: str, payload: str | None) -> None:
         self._call("signal", job_id=job_id, name=name, payload=payload)
 
@@ -86,6 +90,13 @@ class Store(Listings):
     def judge_error(self, process_id: int, job_id: int) -> Judgement:
         judgement: Judgement = self._call("judge_error", process_id=process_id, job_id=job_id)[0][0]
         return judgement
+
+    def is_completed(self, process_id: int, job_id: int) -> bool:
+        return bool(self._call("judge_error", process_id=process_id, job_id=job_id)[0][1])
+
+    def note_jam(self, process_id: int, queue: str, priority: int) -> bool:
+        """Says whether a worker that is not jammed serves such a job."""
+        return self._number("note_jam", process_id=process_id, queue=queue, priority=priority) > 0
 
     def peek(self, process_id: int, options: str | None = None) -> float | None:
         wait = self._call("peek_at", process_id=process_id, options=options)[0][0]
@@ -147,6 +158,9 @@ class Store(Listings):
 
     def restart(self, ids: Sequence[int]) -> int:
         return self._number("restart", ids=to_json(ids))
+
+    def restart_from(self, ids: Sequence[int], step: str) -> int:
+        return self._number("restart_from", ids=to_json(ids), step=step)
 
     def cancel(self, ids: Sequence[int]) -> int:
         return self._number("cancel", ids=to_json(ids))

@@ -1,13 +1,17 @@
 """A job before it is enqueued, and the handle on it afterwards."""
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
 from pysqlq.errors import EnqueueError, JobFailed, PysqlqError
 from pysqlq.values.durations import Seconds
+from pysqlq.values.records import BATCH_TASK, DEFAULT_QUEUE, Job, Progress
 
 R = TypeVar("R")
 
@@ -88,9 +92,13 @@ class ResultSource(Protocol):
 
     async def await_result(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
 
+    def watch(self, job_id: int, timeout: Seconds | None = None) -> Iterator[Job]: ...
+
+    def awatch(self, job_id: int, timeout: Seconds | None = None) -> AsyncIterator[Job]: ...
+
 
 class JobHandle(Generic[R]):
-    __slots__ = ("_id", "_results", "absorbed")
+    __slots__ = ("__weakref__", "_id", "_results", "absorbed")
 
     def __init__(self, results: ResultSource, job_id: int | None = None, absorbed: bool | None = False) -> None:
         self._results = results
@@ -124,6 +132,13 @@ class JobHandle(Generic[R]):
         result: R = await self._results.await_result(self.id, timeout)
         return result
 
+    def watch(self, timeout: Seconds | None = None) -> Iterator[Job]:
+        """The job now, and at each change of its state or progress, until it has ended. Raises TimeoutError."""
+        return self._results.watch(self.id, timeout)
+
+    def awatch(self, timeout: Seconds | None = None) -> AsyncIterator[Job]:
+        return self._results.awatch(self.id, timeout)
+
 
 class InlineId(PlainInt):
     """The id of a job that runs at once, under delay_jobs=False, with what a database would keep of it.
@@ -134,7 +149,9 @@ class InlineId(PlainInt):
     def __init__(self, _number: int = 0, /) -> None:
         self.state = "blocked"
         self.was_skipped = False
+        self.pending: PendingJob | None = None  # A batch has none.
         self.result: Any = None
+        self.progress: Any = None
         self.error: BaseException | None = None
         self.on_end: list[Callable[[], None]] = []
         self.name: str | None = None  # Only a batch has one.
@@ -148,6 +165,35 @@ class InlineId(PlainInt):
         if self.state != "finished":
             raise JobFailed(f"the job {self.state}: {self.error}") from self.error
         return self.result
+
+    def counts(self) -> Progress:
+        """This is for a batch."""
+        counts, now = Counter(member.state for member in self.members), datetime.now(UTC)
+        endings = counts["blocked"], counts["finished"], counts["failed"], counts["cancelled"]
+        times = now, None if self.state == "blocked" else now
+        return Progress(self, self.name or "", self.state, len(self.members), *endings, *times, json.loads(self.meta))
+
+    def joined(self) -> Any:
+        """What a join gives for it."""
+        result = self.outcome()
+        return result if self.name is None else self.counts()
+
+    def as_ended(self) -> Job:
+        """What `watch` gives for it."""
+        if self.state == "blocked":
+            self.outcome()
+        pending, now = self.pending or PendingJob(BATCH_TASK, (), {}, "[]", {}), datetime.now(UTC)
+        options, has_run = pending.options, self.pending is not None and not self.was_skipped
+        placement = options.get("queue", DEFAULT_QUEUE), self.state, options.get("priority", 0), int(has_run), 0
+        contents = (
+            json.loads(pending.encoded_args),
+            options.get("meta", {}),
+            self.result,
+            str(self.error) if self.error else None,
+        )
+        return Job(
+            self, pending.task, *placement, *contents, now, now, now, now, None, None, [], progress=self.progress
+        )
 
 
 def id_or_handle(job: Any) -> Any:

@@ -9,12 +9,14 @@ from pysqlq.errors import ConfigError, EnqueueError, PysqlqError
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Hook, Hooks
 from pysqlq.tasks.objects import JobClass
+from pysqlq.tasks.typed import ValueTypes
 from pysqlq.values.records import REPORT_TASK
 
 
 class Registry:
     def __init__(self) -> None:
         self.codec = Codec()
+        self.value_types = ValueTypes(self.codec)
         self.hooks = Hooks()
         self.refusal_observers: list[Callable[[str, Exception], object]] = []
         self.tasks: dict[str, Definition] = {}

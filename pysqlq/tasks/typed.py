@@ -1,30 +1,30 @@
-"""A task's arguments and result, stored and built again by its annotations."""
+"""A task's arguments and result, and a step's value, stored and built again by their annotations."""
 
 import functools
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from types import SimpleNamespace
-from typing import Any, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
-from pysqlq.codec import Codec, to_json
-from pysqlq.errors import ArgumentError, UnfitArguments
+from pysqlq.codec import BUILT_IN, MAX_DEPTH, Codec, to_json
+from pysqlq.errors import ArgumentError, StepError, UnfitArguments
 from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape, shape_of
 
 Call = tuple[Sequence[Any], dict[str, Any]]
 # A shape, and the name to report it under.
 _Slot = tuple[Shape, str]
 _UNTYPED: _Slot = (AS_IT_IS, "")
+_MOST_KNOWN = 1000  # A class that is made inside a job is new each time.
 
 
 class Annotations:
     def __init__(self, task: str, function: Callable[..., Any], signature: inspect.Signature, codec: Codec) -> None:
         self._task = task
         self._codec = codec
-        original = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
-        module = sys.modules.get(getattr(original, "__module__", ""))
-        self._names = vars(module) if module else getattr(original, "__globals__", {})
+        self._names = _names_around(_original(function))
         self._by_position: list[_Slot] = []
         self._by_name: dict[str, _Slot] = {}
         self._more_by_position = self._more_by_name = _UNTYPED
@@ -46,11 +46,7 @@ class Annotations:
             self._more_by_name = slot
 
     def _shape(self, annotation: Any, *, takes_none: bool = False) -> Shape:
-        try:
-            hint = get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), self._names)["it"]
-            return shape_of(hint | None if takes_none else hint, self._codec)
-        except Exception:  # It may name something that is imported only for type checkers, or be no type at all.
-            return AS_IT_IS
+        return _shape(annotation, self._names, self._codec, takes_none=takes_none)
 
     def dump_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Call, Call]:
         """The arguments to store, and the same as the task will get them."""
@@ -97,6 +93,97 @@ class Annotations:
             if slot is self._result:
                 raise ArgumentError(f"the result of {self._task} {misfit}") from None
             raise UnfitArguments(f"the arguments don't fit {self._task}: {slot[1]} {misfit}") from None
+
+
+class ValueType:
+    """The type of what a step or a wait gives."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+
+    def dump(self, value: Any) -> Any:
+        if self._shape is AS_IT_IS:
+            return value
+        try:
+            stored = self._shape.dump(value)
+            _require_unchanged((self._shape, "it"), value, None if stored is None else self._shape.load(stored))
+        except Misfit as misfit:
+            raise ArgumentError(f"it {misfit}") from None
+        return stored
+
+    def load(self, stored: Any, name: str) -> Any:
+        try:
+            return None if stored is None else self._shape.load(stored)
+        except Misfit as misfit:
+            raise StepError(f'the value of "{name}" {misfit}') from None
+
+
+class ValueTypes:
+    """Reading an annotation takes far longer than replaying a step, so each is read once."""
+
+    def __init__(self, codec: Codec) -> None:
+        self._codec = codec
+        self._untyped = ValueType(AS_IT_IS)
+        self._known: dict[tuple[str | None, Any], ValueType] = {}
+
+    def returned_by(self, function: Callable[..., Any]) -> ValueType:
+        if isinstance(function, type):
+            return self.named(function)
+        original = _original(function)
+        try:
+            annotation = (original if hasattr(original, "__name__") else original.__call__).__annotations__["return"]
+        except (AttributeError, KeyError, NameError):
+            return self._untyped
+        return self._read(annotation, original)
+
+    def named(self, returns: Any, *, is_list: bool = False) -> ValueType:
+        """For `returns=`. Where the value is a list, that may be the type of each item."""
+        if returns is None:
+            return self._untyped
+        if isinstance(returns, str) or not (callable(returns) or get_origin(returns) or hasattr(returns, "__value__")):
+            raise StepError(f"returns= takes a type, not a {type(returns).__name__}")
+        is_of_items = is_list and get_origin(returns) not in (list, Sequence)
+        return self._read(list[returns | None] if is_of_items else returns, None)
+
+    def _read(self, annotation: Any, function: Any) -> ValueType:
+        key = getattr(function, "__module__", None), annotation
+        try:
+            return self._known[key]
+        except (KeyError, TypeError):
+            found = ValueType(_shape(annotation, _names_around(function), self._codec))
+        if len(self._known) < _MOST_KNOWN:
+            with suppress(TypeError):
+                self._known[key] = found
+        return found
+
+
+def by_own_type(value: Any, codec: Codec, depth: int = 0) -> Any:
+    """Makes plain JSON of the enums and models in a value that has no annotation, as a signal's payload has none."""
+    if type(value) in BUILT_IN or depth > MAX_DEPTH:
+        return value
+    if type(value) is dict:
+        return {key: by_own_type(item, codec, depth + 1) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(by_own_type(item, codec, depth + 1) for item in value)
+    return ValueType(shape_of(type(value), codec)).dump(value)
+
+
+def _original(function: Any) -> Any:
+    function = function.func if isinstance(function, functools.partial) else function
+    return inspect.unwrap(function) if hasattr(function, "__wrapped__") else function
+
+
+def _names_around(function: Any) -> dict[str, Any]:
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    return vars(module) if module else getattr(function, "__globals__", {})
+
+
+def _shape(annotation: Any, names: dict[str, Any], codec: Codec, *, takes_none: bool = False) -> Shape:
+    try:
+        hint = get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), names)["it"]
+        return shape_of(hint | None if takes_none else hint, codec)
+    except Exception:  # It may name something that is imported only for type checkers, or be no type at all.
+        return AS_IT_IS
 
 
 def _require_unchanged(slot: _Slot, given: Any, rebuilt: Any) -> None:

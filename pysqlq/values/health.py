@@ -82,6 +82,11 @@ class Process:
     def name(self) -> str:
         return _process_name(self.kind, self.id, self.hostname, self.pid)
 
+    def would_claim(self, queue: str, priority: int) -> bool:
+        is_too_low = self.min_priority is not None and priority < self.min_priority
+        is_too_high = self.max_priority is not None and priority > self.max_priority
+        return self.health != "dead" and not (is_too_low or is_too_high) and serves(self.queues, queue)
+
     @property
     def priorities(self) -> str | None:
         """The range that it takes, unless that is all."""

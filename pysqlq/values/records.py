@@ -1,5 +1,6 @@
 """The plain values that the database returns."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -58,7 +59,7 @@ class Claim(NamedTuple):
     is_long: bool = False
 
 
-StepKind = Literal["step", "sleep", "receive", "checkpoint"]
+StepKind = Literal["step", "sleep", "receive", "receive_any", "join", "checkpoint"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Step:
     position: int
     kind: StepKind
     name: str | None
-    state: Literal["done", "waiting", "timed out"]
+    state: Literal["done", "failed", "waiting", "timed out"]
     value: str | None
     stored_at: datetime
     due_at: datetime | None
@@ -77,9 +78,20 @@ class Step:
 class StepAnswer(NamedTuple):
     """A row of sqlq_save_steps."""
 
-    answer: Literal["done", "waiting", "timed out", "conflict", "full", "lost"]
+    answer: Literal["done", "failed", "waiting", "ended", "timed out", "conflict", "full", "lost"]
     value: str | None = None
     is_cancelled: bool = False
+
+
+class Joined(NamedTuple):
+    """A row of sqlq_list_joined. The result and the batch are JSON text."""
+
+    id: int
+    task: str | None
+    state: str | None
+    result: str | None
+    error: str | None
+    batch: str | None
 
 
 @dataclass(frozen=True)
@@ -115,11 +127,26 @@ class Job:
     process_id: int | None = None
     is_stopping: bool = False  # It was cancelled, and is still running.
     is_orphaned: bool = False  # It is claimed by a process that is dead.
+    progress: Any = None  # This is the last value that it gave to `set_progress`.
 
     @property
     def skipped(self) -> bool:
         """Whether it finished without running, since it wanted a parent to fail and none did."""
         return _is_skipped(self.task, self.state, self.attempts)
+
+
+def share_done(progress: Any) -> float | None:
+    """From 0 to 1, for a job's progress that is such a number, or an object with `done` and `total`."""
+    done: Any
+    total: Any
+    done, total = (progress.get("done"), progress.get("total")) if isinstance(progress, dict) else (progress, 1)
+    if type(done) not in (int, float) or type(total) not in (int, float) or total <= 0 or done < 0:
+        return None
+    if done > total:
+        return 1.0 if isinstance(progress, dict) else None
+    with suppress(OverflowError):
+        return float(done / total)
+    return None
 
 
 def _is_skipped(task: str | None, state: str | None, attempts: int | None) -> bool:
@@ -146,7 +173,7 @@ class Progress:
 class Relative(NamedTuple):
     """A row of sqlq_list_related. The task is None if the job is no longer kept."""
 
-    relation: Literal["batch", "parent", "dependent"]
+    relation: Literal["batch", "parent", "dependent", "child", "spawner"]
     id: int
     task: str | None
     state: str | None

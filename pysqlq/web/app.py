@@ -12,9 +12,9 @@ from werkzeug.exceptions import HTTPException
 from pysqlq.client import Client
 from pysqlq.client.managing.changing import APPLIES_TO
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError, Refused
-from pysqlq.readable import in_full, short_call
+from pysqlq.readable import in_full, on_one_line, short_call
 from pysqlq.runtime.log_formats import printable
-from pysqlq.values.records import BATCH_TASK, STATES, duration, fine_duration
+from pysqlq.values.records import BATCH_TASK, STATES, duration, fine_duration, share_done
 from pysqlq.web import batches, changes, context, forms, guards, metrics, pages, searching, tasks
 from pysqlq.web.id_lists import LARGEST_FORM
 
@@ -43,6 +43,7 @@ def create_app(client: Client, *, authorize: guards.Authorize | None = None, rea
         duration=duration, fine_duration=fine_duration, relative=_relative, number="{:,}".format
     )
     app.jinja_env.filters.update(text=_text, block=_block, pretty=_pretty, short_call=short_call)
+    app.jinja_env.filters.update(share_done=share_done, short_json=on_one_line)
     return app
 
 

@@ -18,7 +18,8 @@ _VALUE_CHARACTERS = 200
 def relatives(job_id: int) -> dict[str, list[Relative]]:
     """By relation. A list that is longer than PAGE_SIZE has been cut short."""
     found = parts().jobs.related(job_id, PAGE_SIZE + 1)
-    return {name: [job for job in found if job.relation == name] for name in ("batch", "parent", "dependent")}
+    relations = "batch", "parent", "dependent", "child", "spawner"
+    return {name: [job for job in found if job.relation == name] for name in relations}
 
 
 @blueprint.get("/")

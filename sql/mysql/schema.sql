@@ -53,9 +53,10 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     latest_id         BIGINT,                          -- the debounced enqueue whose arguments it has, if not its own
     max_wait          DOUBLE,
     expires_at        DATETIME(6),
-    is_long           BOOLEAN NOT NULL DEFAULT FALSE,  -- it has steps, a checkpoint or signals
+    is_long           BOOLEAN NOT NULL DEFAULT FALSE,  -- it has steps, a checkpoint, progress or signals
     run_time          DOUBLE,                          -- null after a success if its worker did not say
     earlier_runs      DOUBLE,                          -- the run time of this attempt before its last sleep or receive
+    needs_workflows   BOOLEAN NOT NULL DEFAULT FALSE,  -- only a worker that has registered with "workflows" may claim it
     KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, fair_key, id),
@@ -106,15 +107,25 @@ CREATE TABLE IF NOT EXISTS sqlq_edges (
     KEY by_parent (parent_id, job_id)
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
--- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+-- How a job ended, from the time that its own row is deleted until no edge or join leads to it.
 CREATE TABLE IF NOT EXISTS sqlq_verdicts (
     job_id         BIGINT PRIMARY KEY,
     last_dependent BIGINT NOT NULL,       -- A later job has named a parent that was no longer kept.
     state          VARCHAR(10) NOT NULL,  -- 'discarded' if it had not ended
     result         MEDIUMTEXT,
     error          TEXT,
-    was_skipped    BOOLEAN NOT NULL DEFAULT FALSE
+    was_skipped    BOOLEAN NOT NULL DEFAULT FALSE,
+    batch          MEDIUMTEXT             -- what sqlq_batch_results gave for it
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- Each row is a job's child, or another job that it has joined. For as long as the job is kept, so is that one's ending.
+CREATE TABLE IF NOT EXISTS sqlq_joins (
+    job_id    BIGINT,
+    joined_id BIGINT,
+    is_child  BOOLEAN,  -- It is in the key, so that a join never waits for the producer of a child.
+    PRIMARY KEY (job_id, joined_id, is_child),
+    KEY by_joined (joined_id)
+) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_members (
     batch_id BIGINT,
@@ -173,18 +184,21 @@ CREATE TABLE IF NOT EXISTS sqlq_long_jobs (
     step_bytes     BIGINT NOT NULL DEFAULT 0,
     expires_at     DATETIME(6),  -- The job's expiry is kept here while it must not stop the job from resuming.
     checkpoint_at  DATETIME(6),
-    checkpoint_by  BIGINT,       -- This and the next name the call that stored the checkpoint.
+    checkpoint_by  BIGINT,       -- This and the next name the last call that stored the checkpoint or the progress.
     checkpoint_seq BIGINT,
     checkpoint     MEDIUMTEXT,
-    outcome        MEDIUMTEXT    -- what its worker said, while that waits for a transaction which completed the job
+    outcome        MEDIUMTEXT,   -- what its worker said, while that waits for a transaction which completed the job
+    earlier_steps  INT,          -- how many steps came before the checkpoint
+    awaited_join   VARBINARY(255),  -- the name of the join that the job last waited at
+    progress       MEDIUMTEXT
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 CREATE TABLE IF NOT EXISTS sqlq_steps (
     job_id    BIGINT,
     name      VARBINARY(255),
     position  INT NOT NULL,
-    kind      VARCHAR(10) NOT NULL,  -- 'step', 'sleep' or 'receive'
-    state     VARCHAR(10) NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    kind      VARCHAR(20) NOT NULL,  -- 'step', 'sleep', 'receive', 'receive_any' or 'join'
+    state     VARCHAR(10) NOT NULL,  -- 'done', 'failed', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
     stored_at DATETIME(6) NOT NULL,
     due_at    DATETIME(6),           -- when a sleep ends or a receive times out
     value     MEDIUMTEXT,
@@ -253,7 +267,9 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     fingerprint        VARBINARY(255),        -- of the declarations that it carries
     suspects           VARCHAR(40),           -- 'only' for a spare, and 'never' for a worker that has spares
     fair_cursors       MEDIUMTEXT,            -- the fair key that it served last in each queue and priority
-    transactional      MEDIUMTEXT             -- the names of the tasks whose claims get tokens, in hex, with commas between
+    transactional      MEDIUMTEXT,            -- the names of the tasks whose claims get tokens, in hex, with commas between
+    workflows          BOOLEAN NOT NULL DEFAULT FALSE,  -- it can run jobs with stored errors, joins and receive_any
+    jammed_at          DATETIME(6)            -- when its jobs last said that they all wait for others
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

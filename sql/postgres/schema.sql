@@ -53,9 +53,10 @@ CREATE TABLE sqlq_job_rows (
     latest_id         bigint,                          -- the debounced enqueue whose arguments it has, if not its own
     max_wait          double precision,
     expires_at        timestamptz,
-    is_long           boolean NOT NULL DEFAULT false,  -- it has steps, a checkpoint or signals
+    is_long           boolean NOT NULL DEFAULT false,  -- it has steps, a checkpoint, progress or signals
     run_time          double precision,
-    earlier_runs      double precision                 -- the run time of this attempt before its last sleep or receive
+    earlier_runs      double precision,                -- the run time of this attempt before its last sleep or receive
+    needs_workflows   boolean NOT NULL DEFAULT false   -- only a worker that has registered with "workflows" may claim it
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -137,15 +138,25 @@ CREATE TABLE sqlq_edges (
 );
 CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
 
--- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+-- How a job ended, from the time that its own row is deleted until no edge or join leads to it.
 CREATE TABLE sqlq_verdicts (
     job_id         bigint PRIMARY KEY,
     last_dependent bigint NOT NULL,            -- A later job has named a parent that was no longer kept.
     state          text COLLATE "C" NOT NULL,  -- 'discarded' if it had not ended
     result         text,
     error          text,
-    was_skipped    boolean NOT NULL DEFAULT false
+    was_skipped    boolean NOT NULL DEFAULT false,
+    batch          text                        -- what sqlq_batch_results gave for it
 );
+
+-- Each row is a job's child, or another job that it has joined. For as long as the job is kept, so is that one's ending.
+CREATE TABLE sqlq_joins (
+    job_id    bigint,
+    joined_id bigint,
+    is_child  boolean,  -- It is in the key, so that a join never waits for the producer of a child.
+    PRIMARY KEY (job_id, joined_id, is_child)
+);
+CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 
 CREATE TABLE sqlq_members (
     batch_id bigint,
@@ -209,10 +220,13 @@ CREATE TABLE sqlq_long_jobs (
     step_bytes     bigint NOT NULL DEFAULT 0,
     expires_at     timestamptz,  -- The job's expiry is kept here while it must not stop the job from resuming.
     checkpoint_at  timestamptz,
-    checkpoint_by  bigint,       -- This and the next name the call that stored the checkpoint.
+    checkpoint_by  bigint,       -- This and the next name the last call that stored the checkpoint or the progress.
     checkpoint_seq bigint,
     checkpoint     text,
-    outcome        text          -- what its worker said, while that waits for a transaction which completed the job
+    outcome        text,         -- what its worker said, while that waits for a transaction which completed the job
+    earlier_steps  integer,      -- how many steps came before the checkpoint
+    awaited_join   text COLLATE "C",  -- the name of the join that the job last waited at
+    progress       text
 ) WITH (fillfactor = 50, vacuum_truncate = off);
 
 CREATE TABLE sqlq_steps (
@@ -221,8 +235,8 @@ CREATE TABLE sqlq_steps (
     due_at    timestamptz,                -- when a sleep ends or a receive times out
     position  integer NOT NULL,
     name      text COLLATE "C",
-    kind      text COLLATE "C" NOT NULL,  -- 'step', 'sleep' or 'receive'
-    state     text COLLATE "C" NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    kind      text COLLATE "C" NOT NULL,  -- 'step', 'sleep', 'receive', 'receive_any' or 'join'
+    state     text COLLATE "C" NOT NULL,  -- 'done', 'failed', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
     value     text,
     PRIMARY KEY (job_id, name)
 ) WITH (vacuum_truncate = off);
@@ -301,7 +315,9 @@ CREATE TABLE sqlq_processes (
     fingerprint        text COLLATE "C",      -- of the declarations that it carries
     suspects           text,                  -- 'only' for a spare, and 'never' for a worker that has spares
     fair_cursors       jsonb,                 -- the fair key that it served last in each queue and priority
-    transactional      jsonb                  -- the names of the tasks whose claims get tokens
+    transactional      jsonb,                 -- the names of the tasks whose claims get tokens
+    workflows          boolean NOT NULL DEFAULT false,  -- it can run jobs with stored errors, joins and receive_any
+    jammed_at          timestamptz            -- when its jobs last said that they all wait for others
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

@@ -51,11 +51,12 @@ CREATE TABLE sqlq_job_rows (
     place_offset      INTEGER,                     -- puts a job that was retried after that one
     debounce_key      TEXT,
     expires_at        REAL,
-    is_long           INTEGER NOT NULL DEFAULT 0,  -- it has steps, a checkpoint or signals
+    is_long           INTEGER NOT NULL DEFAULT 0,  -- it has steps, a checkpoint, progress or signals
     run_micros        INTEGER,                     -- run_time. As a fraction, it would make a finished row outgrow its page.
     earlier_runs      REAL,                        -- the run time of this attempt before its last sleep or receive
     latest_id         INTEGER,                     -- the debounced enqueue whose arguments it has, if not its own
-    max_wait          REAL
+    max_wait          REAL,
+    needs_workflows   INTEGER NOT NULL DEFAULT 0   -- only a worker that has registered with "workflows" may claim it
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -94,15 +95,25 @@ CREATE TABLE sqlq_edges (
 ) WITHOUT ROWID;
 CREATE INDEX sqlq_edges_by_parent ON sqlq_edges (parent_id);
 
--- How a parent ended, from the time that its own row is deleted until no edge leads to it.
+-- How a job ended, from the time that its own row is deleted until no edge or join leads to it.
 CREATE TABLE sqlq_verdicts (
     job_id         INTEGER PRIMARY KEY,
     last_dependent INTEGER NOT NULL,  -- A later job has named a parent that was no longer kept.
     state          TEXT NOT NULL,     -- 'discarded' if it had not ended
     result         TEXT,
     error          TEXT,
-    was_skipped    INTEGER NOT NULL DEFAULT 0
+    was_skipped    INTEGER NOT NULL DEFAULT 0,
+    batch          TEXT               -- what sqlq_batch_results gave for it
 );
+
+-- Each row is a job's child, or another job that it has joined. For as long as the job is kept, so is that one's ending.
+CREATE TABLE sqlq_joins (
+    job_id    INTEGER,
+    joined_id INTEGER,
+    is_child  INTEGER NOT NULL,
+    PRIMARY KEY (job_id, joined_id)
+) WITHOUT ROWID;
+CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 
 CREATE TABLE sqlq_members (
     batch_id INTEGER,
@@ -141,17 +152,20 @@ CREATE TABLE sqlq_long_jobs (
     step_bytes     INTEGER NOT NULL DEFAULT 0,
     expires_at     REAL,     -- The job's expiry is kept here while it must not stop the job from resuming.
     checkpoint_at  REAL,
-    checkpoint_by  INTEGER,  -- This and the next name the call that stored the checkpoint.
+    checkpoint_by  INTEGER,  -- This and the next name the last call that stored the checkpoint or the progress.
     checkpoint_seq INTEGER,
-    checkpoint     TEXT
+    checkpoint     TEXT,
+    earlier_steps  INTEGER,  -- how many steps came before the checkpoint
+    awaited_join   TEXT,     -- the name of the join that the job last waited at
+    progress       TEXT
 );
 
 CREATE TABLE sqlq_steps (
     job_id    INTEGER,
     name      TEXT,
     position  INTEGER NOT NULL,
-    kind      TEXT NOT NULL,  -- 'step', 'sleep' or 'receive'
-    state     TEXT NOT NULL,  -- 'done', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
+    kind      TEXT NOT NULL,  -- 'step', 'sleep', 'receive', 'receive_any' or 'join'
+    state     TEXT NOT NULL,  -- 'done', 'failed', 'waiting' or 'timed out'. A sleep is done once it is due, without a write.
     stored_at REAL NOT NULL,
     due_at    REAL,           -- when a sleep ends or a receive times out
     value     TEXT,
@@ -212,7 +226,9 @@ CREATE TABLE sqlq_processes (
     fingerprint        TEXT,           -- of the declarations that it carries
     suspects           TEXT,           -- 'only' for a spare, and 'never' for a worker that has spares
     fair_cursors       TEXT,           -- the fair key that it served last in each queue and priority
-    transactional      TEXT            -- the names of the tasks whose claims get tokens
+    transactional      TEXT,           -- the names of the tasks whose claims get tokens
+    workflows          INTEGER NOT NULL DEFAULT 0,  -- it can run jobs with stored errors, joins and receive_any
+    jammed_at          REAL            -- when its jobs last said that they all wait for others
 );
 
 -- A worker's queue patterns in order, each as the range of names that it matches.

@@ -189,7 +189,18 @@ class Database:
         return [table for table in tables if self.query(f"SELECT 1 FROM sqlq_{table} LIMIT 1")]
 
     def _tie_tables(self):
-        tables = ["edges", "verdicts", "members", "batch_counts", "notes", "long_jobs", "steps", "signals", "tokens"]
+        tables = [
+            "edges",
+            "joins",
+            "verdicts",
+            "members",
+            "batch_counts",
+            "notes",
+            "long_jobs",
+            "steps",
+            "signals",
+            "tokens",
+        ]
         return [*tables, "aliases"] + ["batch_locks", "terms"] * (self.dialect != "sqlite")
 
     def job(self, job_id):

@@ -6,7 +6,6 @@ from typing import Any
 from pysqlq.client.enqueueing.enqueuer import Enqueuer
 from pysqlq.client.enqueueing.making import whole_job
 from pysqlq.client.managing.jobs import JobManager
-from pysqlq.client.running.inline import progress_of
 from pysqlq.errors import EnqueueError
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
@@ -27,7 +26,7 @@ class Batches:
     def progress(self, batch_id: int) -> Progress:
         found = self.inline.find_batch(batch_id)
         if isinstance(found, InlineId) and found.name is not None:
-            return progress_of(found)
+            return found.counts()
         return self.jobs.progress(found)
 
     def pending(self, arguments: Iterable[object]) -> Iterator[PendingJob]:

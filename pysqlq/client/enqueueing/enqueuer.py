@@ -1,7 +1,7 @@
 """The path of every job that has been made. It passes each of these once, and none of them calls back here.
 
 1. The enqueue hooks see it, and may change its options.
-2. `InlineRunner` takes it, if it is to run at once.
+2. `InlineRunner` takes it, if it is to run at once. Otherwise, inside a step, it becomes that job's child.
 3. `AfterCommit` holds it, if it must wait for the application's commit.
 4. `Writer` stores it.
 
@@ -20,6 +20,7 @@ from pysqlq.client.running.inline import InlineRunner
 from pysqlq.config import Settings
 from pysqlq.errors import EnqueueError
 from pysqlq.execution.hooks import fire_enqueue
+from pysqlq.execution.steps import spawning
 from pysqlq.tasks.pending import JobHandle, PendingJob, ResultSource
 from pysqlq.tasks.registry import Registry
 
@@ -44,6 +45,7 @@ class Enqueuer:
             fire_enqueue(self.registry, job)
             if self.inline.takes(job):
                 return JobHandle(self.results, self.inline.submit(job))
+            job = self._as_child(job) if spawning.get() else job
             connection = self.connections.chosen(job.connection)
             if connection is not None and self.after_commit.takes(job):
                 return self.after_commit.hold([job], connection)[0]
@@ -94,4 +96,9 @@ class Enqueuer:
             if self.inline.takes(job):
                 ran_inline.append(self.inline.submit(job))
             else:
-                yield job
+                yield self._as_child(job) if spawning.get() else job
+
+    def _as_child(self, job: PendingJob) -> PendingJob:
+        parent = spawning.get()
+        is_child = parent and parent.id > 0 and parent.database == self.connections.settings.database
+        return job.with_options(child_of=parent.id) if parent and is_child else job

@@ -8,6 +8,7 @@ from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.tasks.pending import InlineId, JobHandle
+from pysqlq.tasks.typed import by_own_type
 from pysqlq.values.records import MAX_ID
 
 
@@ -15,7 +16,7 @@ def send_signal(
     connections: Connections, codec: Codec, job: object, name: str, payload: Any, connection: object
 ) -> None:
     """It takes the way that an enqueue would: in the connection's transaction, or after that commits."""
-    name, encoded = checked("the signal's name", values.name, name), codec.encode(payload)
+    name, encoded = checked("the signal's name", values.name, name), codec.encode(by_own_type(payload, codec))
 
     def job_id() -> object:
         return job.id if isinstance(job, JobHandle) else job

@@ -7,7 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.managing.finding import Finder
-from pysqlq.errors import PysqlqError
+from pysqlq.config import values
+from pysqlq.errors import PysqlqError, suggest
+from pysqlq.store import Store
 from pysqlq.tasks.pending import JobHandle
 from pysqlq.values.records import MAX_ID, STATES, Job, JobSummary
 
@@ -88,15 +90,34 @@ class Changer:
     def change(self, operation: Operation, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
         if not ids:
             return self.apply(self.select(operation, given))
+        return self._change_each(self._listed(ids, given), lambda store, page: getattr(store, operation)(page))
+
+    def restart_from(self, step: str, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
+        """Jobs that have not stored the step are left alone. If that leaves none, the name may be a mistake."""
+        name = values.checked("the name of the step", values.name, step)
+        listed = self._listed(ids, given) if ids else self.preview(self.select("retry", given))[0]
+        changed = self._change_each(listed, lambda store, page: store.restart_from(page, name))
+        with self._store() as store:
+            for job in (store.get_job(job_id) for job_id in ([] if changed else listed[:_PAGE_SIZE])):
+                if job and job.state in APPLIES_TO["retry"]:
+                    names = [each.name or "" for each in store.list_steps(job.id, _PAGE_SIZE, 0)]
+                    hint = suggest(name, names) or "; a plain retry goes on after the steps that it has"
+                    raise PysqlqError(f'job {job.id} has stored no step "{name}"{hint}')
+        return changed
+
+    def _listed(self, ids: Sequence[Jobs], given: Mapping[str, Any]) -> list[int]:
         if self._selection(given) or given.get("all"):
             raise PysqlqError("give ids or a filter, not both")
-        listed = dict.fromkeys(map(_id_of, itertools.chain.from_iterable(map(_as_list, ids))))
+        listed = dict.fromkeys(map(id_of, itertools.chain.from_iterable(map(_as_list, ids))))
+        return [job_id for job_id in listed if 0 < job_id <= MAX_ID]
+
+    def _change_each(self, ids: list[int], change: Callable[[Store, list[int]], int]) -> int:
         self._follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
-        remaining = (job_id for job_id in listed if 0 < job_id <= MAX_ID)
+        remaining = iter(ids)
         changed = 0
         while page := list(itertools.islice(remaining, _PAGE_SIZE)):
             with self._store() as store:
-                changed += getattr(store, operation)(page)
+                changed += change(store, page)
         self._follow_up()
         return changed
 
@@ -108,7 +129,7 @@ def _as_list(jobs: Jobs) -> Iterable[object]:
     return jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str | bytes) else [jobs]
 
 
-def _id_of(job: object) -> int:
+def id_of(job: object) -> int:
     job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
     if not isinstance(job_id, int) or isinstance(job_id, bool):
         raise PysqlqError(f"a job is given by its id, a whole number, or by its handle, not by a {type(job).__name__}")

@@ -1,6 +1,7 @@
 """Looking at a job or at the whole queue, and pausing queues."""
 
 import dataclasses
+import json
 import time
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ OLD_TRANSACTIONS = 10_000
 _FOLLOW_UP_SECONDS = 2.0
 _NAMED_PARENTS = 10
 _SEARCHED_STEPS = 100  # The step that a job waits at is among its last.
+_AWAITED_CHARACTERS = 160_000  # The longest list of signals has fewer.
 
 
 class JobManager:
@@ -41,7 +43,7 @@ class JobManager:
         return found
 
     def related(self, job_id: int, most: int) -> list[Relative]:
-        """The job's batch, and up to `most` each of its parents and its dependents."""
+        """The job's batch, and up to `most` each of its parents, its dependents, its children and its spawners."""
         with self._store() as store:
             return store.list_related(job_id, most)
 
@@ -114,6 +116,11 @@ class JobManager:
         with self._store() as store:
             return next(iter(store.list_turns(key)), None) if kind == "order" else None
 
+    def wait_kind(self, job_id: int) -> str | None:
+        with self._store() as store:
+            wait = store.get_wait(job_id)
+        return wait.wait_kind if wait else None
+
     def why_waiting(self, job: Job) -> str | None:
         if job.is_orphaned:
             return "its process is dead, so it waits to be released, which a running supervisor does by itself"
@@ -128,12 +135,14 @@ class JobManager:
             return self._parents_awaited(job.id)
         if wait.wait_kind == "order" and (turn := self.turn(job)):
             return self._turn_awaited(turn)
-        if wait.wait_kind in ("sleep", "signal"):
-            return self._step_awaited(job, (wait.waits_on or "").partition(":")[2], is_sleep=wait.wait_kind == "sleep")
+        if wait.wait_kind in ("sleep", "signal", "join"):
+            return self._step_awaited(job, wait.wait_kind, (wait.waits_on or "").partition(":")[2])
         if wait.wait_kind == "debounce" and wait.waits_on == "earlier job":
             return "it waits until no other job with its debounce key is running or partway through its steps"
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
+        if wait.wait_kind == "worker" and self._is_served(job):
+            return "it has a stored error, a join or a receive_any, and no worker of its queue is new enough for that"
         reasons = {
             "suspect": "it may have crashed or stalled its process, so it waits to run apart from other jobs",
             "producer": "an open transaction has enqueued its duplicate, so it waits for that to end",
@@ -146,10 +155,24 @@ class JobManager:
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
 
-    def _step_awaited(self, job: Job, name: str, *, is_sleep: bool) -> str:
-        due_at = next((step.due_at for step in self.steps(job.id, _SEARCHED_STEPS, 0) if step.name == name), None)
-        until = f" until {due_at:%Y-%m-%d %H:%M:%S} UTC" if due_at else ""
-        return f'it sleeps at "{name}"{until}' if is_sleep else f'it waits for the signal "{name}"{until}'
+    def _is_served(self, job: Job) -> bool:
+        with self._store() as store:
+            return any(process.would_claim(job.queue, job.priority) for process in store.survey_processes())
+
+    def _step_awaited(self, job: Job, wait_kind: str, line: str) -> str:
+        """The line has the name of a sleep or a receive, and for a join, one of the jobs."""
+        waiting = [step for step in self.steps(job.id, _SEARCHED_STEPS, _AWAITED_CHARACTERS) if step.kind != "step"]
+        step = next((each for each in reversed(waiting) if line == each.name or wait_kind == each.kind == "join"), None)
+        until = f" until {step.due_at:%Y-%m-%d %H:%M:%S} UTC" if step and step.due_at else ""
+        if wait_kind == "sleep":
+            return f'it sleeps at "{line}"{until}'
+        if wait_kind == "join":
+            at = f' at "{step.name}"' if step else ""
+            return f"it waits{at} for the jobs that it has joined to end{f', such as job {line}' * bool(line)}{until}"
+        if step and step.kind == "receive_any":
+            names = " or ".join(f'"{name}"' for name in json.loads(step.value or "[]"))
+            return f'it waits at "{line}" for the signal {names}{until}'
+        return f'it waits for the signal "{line}"{until}'
 
     def _turn_awaited(self, turn: Turn) -> str:
         with self._store() as store:

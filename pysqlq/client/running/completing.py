@@ -1,10 +1,11 @@
 """Completing a job in the transaction of an application's connection."""
 
 import logging
+from contextlib import suppress
 
 from pysqlq.client.connections import Connections
 from pysqlq.db.home import WrongDatabase
-from pysqlq.errors import CompletionRefused, Refused, StepError
+from pysqlq.errors import CompletionRefused, DatabaseError, Refused, StepError
 
 log = logging.getLogger("pysqlq")
 
@@ -33,3 +34,11 @@ class StoredCompleter:
 
     async def acomplete(self, job_id: int, connection: object, result: str | None) -> None:
         await self._connections.in_thread(connection, lambda given: self.complete(job_id, given, result))
+
+    async def has_committed(self, job_id: int, *, on_loop: bool) -> bool:
+        def look() -> bool:
+            with suppress(DatabaseError), self._connections.store() as store:
+                return store.is_completed(self._process_id, job_id)
+            return False
+
+        return await self._connections.off_loop(look) if on_loop else look()

@@ -4,17 +4,22 @@ import itertools
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 
 from pysqlq.client.running.async_link import AsyncConnectionLink
 from pysqlq.db.link import T
 from pysqlq.execution.step_cache import StepCache
-from pysqlq.execution.steps import at_once
+from pysqlq.execution.step_calls import at_once
 from pysqlq.store import Store
-from pysqlq.values.records import Step, StepAnswer
+from pysqlq.values.records import Joined, Step, StepAnswer
 
 
 class DirectSteps:
-    def __init__(self, store: Store, process_id: int) -> None:
+    def __init__(
+        self, store: Store, process_id: int, other_store: Callable[[], AbstractContextManager[Store]] | None
+    ) -> None:
+        """other_store gives a second connection, unless the jobs are in a transaction that only the first can see."""
+        self._other_store = other_store
         self._store = store
         self._process_id = process_id
         self._seq = itertools.count(1)
@@ -25,6 +30,9 @@ class DirectSteps:
     def load(self, job_id: int) -> Future[list[Step]]:
         return self._start(lambda: self._cache.load(self._store, job_id))
 
+    def list_joined(self, job_id: int, name: str) -> Future[list[Joined]]:
+        return self._start(lambda: self._store.list_joined(job_id, name))
+
     def save(self, entry: str) -> Future[StepAnswer]:
         def send() -> StepAnswer:
             with self._lock:
@@ -33,6 +41,12 @@ class DirectSteps:
                 return self._send(entry)
 
         return self._start(send)
+
+    def save_aside(self, entry: str) -> Future[StepAnswer] | None:
+        if self._other_store is None:
+            return None
+        with self._lock, self._other_store() as store:
+            return at_once(store.save_steps(self._process_id, next(self._seq), [entry])[0])
 
     def _start(self, action: Callable[[], T]) -> Future[T]:
         link = self._store.link

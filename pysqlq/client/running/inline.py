@@ -3,23 +3,21 @@
 import itertools
 import json
 import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import UTC, datetime
 from typing import Any
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import to_json
 from pysqlq.errors import EnqueueError, JobFailed, StepError
-from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.reports import UNSTARTED, Report
-from pysqlq.execution.steps import at_once
+from pysqlq.execution.services import Services
+from pysqlq.execution.step_calls import at_once
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
 from pysqlq.tasks.registry import Registry
-from pysqlq.values.records import DEFAULT_QUEUE, Claim, Progress, Step, StepAnswer
+from pysqlq.values.records import DEFAULT_QUEUE, Claim, Joined, Step, StepAnswer
 
 _REMEMBERED_BATCHES = 1000
 
@@ -65,6 +63,7 @@ class InlineRunner:
         ):
             raise EnqueueError('option "when" needs "after", and must be "succeeded", "failed" or "ended"')
         job = _join(InlineId(), pending)
+        job.pending = pending
 
         def review() -> None:
             if unended := [parent for parent in parents if parent.state == "blocked"]:
@@ -85,7 +84,7 @@ class InlineRunner:
         return job
 
     def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
-        inputs = [parent.result if parent.name is None else progress_of(parent) for parent in parents]
+        inputs = [parent.result if parent.name is None else parent.counts() for parent in parents]
         relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
         services = Services(self._registry, relatives, _Unstored(), _Unstored())
         executor = Executor(services, self._connections.settings, {})
@@ -99,6 +98,7 @@ class InlineRunner:
             facts |= {"task": pending.task, "attempt": 1, "meta": meta, "failed": True}
             Report(running.claim, facts, services).tell(task)
         job.result, job.error = running.result, running.error
+        job.progress = running.reporter and json.loads(running.reporter.latest)
         _end(job, "failed" if running.error else "finished")
         if running.error and job.batch is None:
             raise running.error
@@ -122,17 +122,29 @@ class _Unstored:
     def load(self, job_id: int) -> Future[list[Step]]:
         return at_once([])
 
+    def list_joined(self, job_id: int, name: str) -> Future[list[Joined]]:
+        return at_once([])
+
     def save(self, entry: str) -> Future[StepAnswer]:
         given = json.loads(entry)
-        if given["kind"] == "receive" and given["wait"] is None:
+        is_receive = given["kind"] in ("receive", "receive_any")
+        if is_receive and "wait" not in given:
             raise StepError(f'a job that runs inline can\'t wait for the signal "{given["name"]}"; use work_off')
-        return at_once(StepAnswer("timed out" if given["kind"] == "receive" else "done"))
+        if given["kind"] == "join":
+            raise StepError(f'a job that runs inline can\'t join stored jobs, as "{given["name"]}" does; use work_off')
+        return at_once(StepAnswer("timed out" if is_receive else "done"))
+
+    def save_aside(self, entry: str) -> None:
+        pass
 
     def complete(self, job_id: int, connection: object, result: str | None) -> None:
         pass
 
     async def acomplete(self, job_id: int, connection: object, result: str | None) -> None:
         pass
+
+    async def has_committed(self, job_id: int, *, on_loop: bool) -> bool:
+        return False
 
 
 def _join(job: InlineId, pending: PendingJob) -> InlineId:
@@ -159,23 +171,6 @@ def end_batch(batch: InlineId) -> None:
     _end(batch, "failed" if batch.error else "finished")
     if batch.error and batch.batch is None:
         raise batch.error
-
-
-def progress_of(batch: InlineId) -> Progress:
-    counts, now = Counter(member.state for member in batch.members), datetime.now(UTC)
-    return Progress(
-        batch,
-        batch.name or "",
-        batch.state,
-        total=len(batch.members),
-        pending=counts["blocked"],
-        finished=counts["finished"],
-        failed=counts["failed"],
-        cancelled=counts["cancelled"],
-        created_at=now,
-        finished_at=None if batch.state == "blocked" else now,
-        meta=json.loads(batch.meta),
-    )
 
 
 def _end(job: InlineId, state: str) -> None:

@@ -18,8 +18,9 @@ from pysqlq.client.running.direct_steps import DirectSteps
 from pysqlq.client.running.relatives import GetBatch, StoredRelatives
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError
-from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
+from pysqlq.execution.seats import Seats
+from pysqlq.execution.services import Host, Services
 from pysqlq.loops import in_thread
 from pysqlq.store import Store
 from pysqlq.tasks.pending import Producer
@@ -75,13 +76,14 @@ class Runner:
             nullcontext(Store(link)) if link else connections.store() as store,
         ):
             relatives = StoredRelatives(registry.codec, self.get_batch, lambda: nullcontext(store), connection)
-            steps = DirectSteps(store, process_id)
-            services = Services(registry, relatives, steps, StoredCompleter(connections, process_id))
+            steps = DirectSteps(store, process_id, None if link else connections.store)
+            seats = Seats(1)
+            host = Host(process_id, connections.settings.database, seats, seats)
+            services = Services(registry, relatives, steps, StoredCompleter(connections, process_id), host)
             executor = Executor(services, connections.settings, commands)
             store.publish(self.publisher.rules())
-            store.register(
-                process_id, {"kind": "inline", "queues": queues, "transactional": registry.transactional_tasks()}
-            )
+            abilities = {"transactional": registry.transactional_tasks(), "workflows": True}
+            store.register(process_id, {"kind": "inline", "queues": queues, **abilities})
             try:
                 run = _Run(store, executor, relatives, steps, process_id, _FutureJobs(store) if wanted.future else None)
                 return run.until_empty(wanted.limit, wanted.raise_errors)

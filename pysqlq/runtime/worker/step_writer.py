@@ -19,11 +19,12 @@ from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.vital_threads import VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
-from pysqlq.values.records import Step, StepAnswer
+from pysqlq.values.records import Joined, Step, StepAnswer
 
 T = TypeVar("T")
-# A request is an entry to save or the id of a job to load, with the future that gets the answer.
-Request = tuple[str | int, Future[Any]]
+# A request is an entry to save or something to read, with the future that gets the answer.
+Subject = str | Callable[[Store], Any]
+Request = tuple[Subject, Future[Any]]
 
 _TRIES = 2
 _LONGEST_GATHER = 0.002
@@ -43,12 +44,17 @@ class StepWriter:
         self._is_started = threading.Lock()  # The first request takes it for good.
 
     def load(self, job_id: int) -> Future[list[Step]]:
-        return self._ask(job_id)
+        return self._ask(lambda store: self._cache.load(store, job_id))
+
+    def list_joined(self, job_id: int, name: str) -> Future[list[Joined]]:
+        return self._ask(lambda store: store.list_joined(job_id, name))
 
     def save(self, entry: str) -> Future[StepAnswer]:
         return self._ask(entry)
 
-    def _ask(self, subject: str | int) -> Future[Any]:
+    save_aside = save
+
+    def _ask(self, subject: Subject) -> Future[Any]:
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # A job that is cancelled meanwhile must not withdraw it.
         self._requests.put((subject, future))
@@ -61,8 +67,8 @@ class StepWriter:
         while True:
             requests = self._gather(expected, min(seconds / 2, _LONGEST_GATHER))
             for subject, future in requests:
-                if isinstance(subject, int):
-                    self._load(subject, future)
+                if callable(subject):
+                    self._read(subject, future)
             started = time.monotonic()
             if saves := [(subject, future) for subject, future in requests if isinstance(subject, str)]:
                 expected = len(saves) + self._save(saves)
@@ -79,9 +85,9 @@ class StepWriter:
                 size += len(str(requests[-1][0]))
         return requests
 
-    def _load(self, job_id: int, future: Future[list[Step]]) -> None:
+    def _read(self, action: Callable[[Store], T], future: Future[T]) -> None:
         try:
-            future.set_result(self._call(lambda store: self._cache.load(store, job_id)))
+            future.set_result(self._call(action))
         except (DatabaseError, JobInterrupted) as error:
             future.set_exception(error)
 

@@ -8,9 +8,10 @@ from pysqlq.client import Client, parts_of
 from pysqlq.client.running.completing import StoredCompleter
 from pysqlq.client.running.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
-from pysqlq.execution.context import Services
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
+from pysqlq.execution.seats import Seats
+from pysqlq.execution.services import Host, Services
 from pysqlq.runtime.journal import CALL_BYTES, Journal
 from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Assignment, Role
@@ -61,6 +62,7 @@ class Worker(Role):
             StoredRelatives(parts.registry.codec, parts.batches.get, queries.store),
             StepWriter(self.settings, self.process_id, self._vital_threads, self._has_ended.is_set),
             StoredCompleter(parts.connections, self.process_id),
+            Host(self.process_id, parts.connections.settings.database, Seats(duty.threads), Seats(duty.async_jobs)),
         )
         self._executor = Executor(services, self.settings, commands, queries.judge_error)
         self._transactional_tasks = parts.registry.transactional_tasks()
@@ -117,6 +119,7 @@ class Worker(Role):
             max_priority=duty.max_priority,
             suspects=self.assignment.suspects,
             transactional=self._transactional_tasks,
+            workflows=True,
             fingerprint=fingerprint if is_another_release else None,
         )
         doing = "running suspects from" if self.assignment.suspects == "only" else "working on"

@@ -25,7 +25,7 @@ BEGIN
         ORDER BY t.expires_at LIMIT 1) IS NOT NULL
     -- What a dependent waits for may be with another supervisor's workers.
     OR (EXISTS (SELECT FROM sqlq_processes p, sqlq_job_rows j
-                WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind IN ('after', 'order')
+                WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind IN ('after', 'join', 'order')
                   AND sqlq_serves(p.id, j.queue, j.priority))
         AND EXISTS (
             SELECT FROM (

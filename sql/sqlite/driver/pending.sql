@@ -17,7 +17,7 @@ SELECT EXISTS (
 OR EXISTS (SELECT 1 FROM sqlq_notes) OR EXISTS (SELECT 1 FROM sqlq_expiring WHERE expires_at <= (SELECT now FROM sqlq_clock))
 -- What a dependent waits for may be with another supervisor's workers.
 OR (EXISTS (SELECT 1 FROM sqlq_job_rows j CROSS JOIN sqlq_serves s
-            WHERE j.wait_kind IN ('after', 'order') AND s.supervisor_id = :supervisor_id AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+            WHERE j.wait_kind IN ('after', 'join', 'order') AND s.supervisor_id = :supervisor_id AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
               AND j.queue BETWEEN s.first_name AND s.last_name AND j.priority BETWEEN s.min_priority AND s.max_priority)
     AND EXISTS (
         SELECT 1 FROM (

@@ -6,13 +6,14 @@
 --   'order'          its turn at the order key that waits_on names
 --   'debounce'       the end of its wait for later enqueues, or of the 'earlier job' of its key
 --   'sleep'          the end of the sleep that waits_on names
---   'signal'         the signal that waits_on names, or its timeout
+--   'signal'         a signal for the receive or receive_any that waits_on names, or its timeout
+--   'join'           the jobs that it has joined to end, of which waits_on may name one, or its timeout
 --   'suspect'        a worker where it can run apart from other jobs
 --   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
---   'worker'         a live worker that serves its queue and priority
+--   'worker'         a live worker that serves its queue and priority, and has workflows if it needs them
 --   'claim'          nothing but the jobs ahead of it
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_get_wait;

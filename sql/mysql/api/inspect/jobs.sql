@@ -9,5 +9,6 @@ SELECT j.id, CONVERT(j.task USING utf8mb4) COLLATE utf8mb4_bin AS task,
           (SELECT CONCAT_WS(':', p.hostname, p.pid) FROM sqlq_processes p WHERE p.id = j.process_id)) AS held_by,
        CONVERT(j.waits_on USING utf8mb4) COLLATE utf8mb4_bin AS waits_on, j.errors, j.wait_kind, j.batch_id,
        -- A worker need not say how long a job ran.
-       COALESCE(j.run_time, TIMESTAMPDIFF(MICROSECOND, j.started_at, j.succeeded_at) / 1e6) AS run_time
+       COALESCE(j.run_time, TIMESTAMPDIFF(MICROSECOND, j.started_at, j.succeeded_at) / 1e6) AS run_time,
+       (SELECT l.progress FROM sqlq_long_jobs l WHERE l.job_id = j.id) AS progress
 FROM sqlq_job_rows j;

@@ -1,4 +1,4 @@
--- CALL sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
+-- CALL sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints, progress and signals, as a batch's
 -- members do. The result is the number of jobs that changed.
 -- MySQL: it is one row, with the column changed.
 -- Locks: waits for those jobs, in id order.

@@ -1,5 +1,5 @@
 -- CALL sqlq_run_now(ids): makes ready the jobs in a JSON array that wait for their time. Limits and rates still bind.
--- A job's sleep ends, and its wait for a signal times out if it has a timeout.
+-- A job's sleep ends, and its wait for a signal or a join times out if it has a timeout.
 -- The result is the number of jobs that changed.
 -- MySQL: it is one row, with the column changed.
 -- Locks: waits for those jobs, in id order.

@@ -9,7 +9,7 @@ SQL SECURITY INVOKER BEGIN
 
     SELECT COALESCE(MAX(steps) - p_last, 0) INTO v_after FROM sqlq_long_jobs WHERE job_id = p_job_id;
     IF p_value_characters IS NULL THEN
-        CALL sqlq_size_limit('args bytes', p_value_characters);
+        CALL sqlq_size_limit('step bytes', p_value_characters);
     END IF;
     -- Only the names are sorted, since a union of the values would need a table on disk.
     SELECT listed.position, COALESCE(s.kind, 'checkpoint') AS kind, CONVERT(s.name USING utf8mb4) AS name,

@@ -1,4 +1,4 @@
--- CALL sqlq_break_waits(after): looks at a page of the parents that dependents wait for, and ends the waits that would never
+-- CALL sqlq_break_waits(after): looks at a page of the jobs that others watch, and ends the waits that would never
 -- end: see sqlq_break_circle and sqlq_unblock_callbacks. Give null at first. Returns one row: broken, which is how many jobs
 -- it changed, and next, which is the "after" of the next page, or null after the last.
 -- MySQL: it raises the session's limit on recursion, at which MariaDB would silently stop following a long circle.
@@ -18,10 +18,12 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_allow_long_lists();
     CALL sqlq_size_limit('notes per round', v_page_size);
     SELECT IF(SUM(line.jobs) = v_page_size, MAX(line.waits_on), NULL), CONCAT('[', GROUP_CONCAT(IF(
-               p.wait_kind IN ('members', 'order', 'debounce'), CONCAT('[', p.id, ',', p.wait_kind = 'members', ',', line.any_is_awaited, ']'), NULL) ORDER BY line.waits_on), ']')
+               p.wait_kind IN ('members', 'order', 'debounce', 'join'), CONCAT('[', p.id, ',', p.wait_kind = 'members', ',', line.any_is_awaited, ']'), NULL) ORDER BY line.waits_on), ']')
     INTO v_next, v_parents FROM (
         SELECT waits_on, COUNT(*) AS jobs, MAX(is_awaited) AS any_is_awaited FROM (
-            SELECT waits_on, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited FROM sqlq_job_rows FORCE INDEX (to_promote)
+            -- An older job that is watched has a look of its own. So a chain of parents that join their children is never followed.
+            SELECT waits_on, (is_watched AND id >= CAST(SUBSTRING(waits_on, 5) AS SIGNED)) OR batch_id IS NOT NULL
+                             OR COALESCE(order_key, debounce_key) IS NOT NULL AS is_awaited FROM sqlq_job_rows FORCE INDEX (to_promote)
             WHERE waits_on > v_after AND waits_on < 'job;' ORDER BY waits_on LIMIT v_page_size) page
         GROUP BY waits_on) line
     LEFT JOIN sqlq_job_rows p FORCE INDEX (PRIMARY) ON p.id = CAST(SUBSTRING(line.waits_on, 5) AS SIGNED);

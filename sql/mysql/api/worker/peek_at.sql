@@ -37,7 +37,7 @@ SQL SECURITY INVOKER BEGIN
             END IF;
             SELECT id INTO v_job_id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = v_queue AND priority BETWEEN v_min_priority AND v_max_priority
-              AND (v_tasks IS NULL OR (FIND_IN_SET(HEX(task), v_tasks) > 0) = v_is_listed)
+              AND (v_tasks IS NULL OR (FIND_IN_SET(HEX(task), v_tasks) > 0) = v_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', v_tasks)))
               AND NOT EXISTS (SELECT 1 FROM sqlq_pauses WHERE queue = v_queue) LIMIT 1;
             SET v_from = CONCAT(v_queue, x'00');
         END WHILE;

@@ -1,9 +1,10 @@
 -- CALL sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional; all optional.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional, workflows; all optional.
 -- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
+-- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
 -- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 DROP PROCEDURE IF EXISTS sqlq_register;
 CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
@@ -23,14 +24,15 @@ SQL SECURITY INVOKER BEGIN
     IF NOT v_known THEN
         INSERT INTO sqlq_processes (
             id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional)
+            heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional, workflows)
         SELECT p_process_id, COALESCE(kind, 'worker'), hostname, pid, pid_scope, supervisor_id, threads,
                JSON_EXTRACT(p_details, '$.schedules'), COALESCE(min_priority, -2147483648), COALESCE(max_priority, 2147483647),
                COALESCE(heartbeat_interval, 60), COALESCE(alive_threshold, 300), v_now, v_now, v_now,
                -- A supervisor that names no release carries whatever is published without a fingerprint.
                COALESCE(fingerprint, IF(kind = 'supervisor', '', NULL)), suspects, (
                    SELECT GROUP_CONCAT(HEX(name))
-                   FROM JSON_TABLE(p_details, '$.transactional[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$')) listed)
+                   FROM JSON_TABLE(p_details, '$.transactional[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$')) listed),
+               JSON_CONTAINS(p_details, 'true', '$.workflows') IS TRUE
         FROM JSON_TABLE(COALESCE(p_details, '{}'), '$' COLUMNS (
             kind TEXT CHARSET utf8mb4 PATH '$.kind',
             hostname TEXT CHARSET utf8mb4 PATH '$.hostname',

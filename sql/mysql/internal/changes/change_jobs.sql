@@ -78,9 +78,10 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_set_ending('discarded', p_job_ids, NULL, NULL, p_changed);
 
     WHEN p_action = 'run_now' THEN
-        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- A sleep ends, and a receive times out.
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.wait_kind IN ('sleep', 'signal') AND j.due_at IS NOT NULL
-        STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = j.id AND s.name = SUBSTRING(j.waits_on, LENGTH(j.wait_kind) + 2)
+        UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given  -- A sleep ends, and any other wait times out.
+        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id AND j.wait_kind IN ('sleep', 'signal', 'join') AND j.due_at IS NOT NULL
+        STRAIGHT_JOIN sqlq_long_jobs l FORCE INDEX (PRIMARY) ON l.job_id = j.id
+        STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = j.id AND s.name = IF(j.wait_kind = 'join', l.awaited_join, SUBSTRING(j.waits_on, LENGTH(j.wait_kind) + 2))
         SET s.due_at = UTC_TIMESTAMP(6);
         UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id

@@ -30,7 +30,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT priority, id FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = p_queue AND priority <= p_max_priority
               AND (priority > p_priority OR (priority = p_priority AND (fair_key > '' OR (fair_key = '' AND id > p_id))))
-              AND (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed
+              AND (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', p_tasks))
             ORDER BY priority, fair_key, id LIMIT p_wanted) next_jobs;
     END IF;
     SET p_id = TRIM(TRAILING ']' FROM SUBSTRING_INDEX(p_jobs, ',', -1));
@@ -103,7 +103,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT id FROM sqlq_job_rows j FORCE INDEX (PRIMARY)
             WHERE id BETWEEN v_best_id AND v_best_id + 2 * p_wanted AND state = 'ready' AND priority = v_best_priority
               AND queue BETWEEN p_first_name AND p_last_name AND NOT EXISTS (SELECT 1 FROM sqlq_pauses p WHERE p.queue = j.queue)
-              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed)
+              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', p_tasks)))
             ORDER BY id LIMIT p_wanted) run;
     ELSEIF v_open_queues > 1 THEN
         OPEN c_heads;

@@ -73,7 +73,7 @@ SQL SECURITY INVOKER body: BEGIN
                             AND (queue > v_queue OR (queue = v_queue AND priority = v_priority AND fair_key > v_fair_key))
                           /*!80000 AND LENGTH(task) > 0 */);
         SELECT id INTO v_next_id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-        WHERE v_is_found AND id = v_next_id AND waits_on = v_gate FOR UPDATE SKIP LOCKED;
+        WHERE v_is_found AND id = v_next_id AND waits_on = v_gate AND (needs_workflows AND FIND_IN_SET('-', p_tasks)) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         IF v_is_found THEN
             UPDATE sqlq_job_rows
             SET state = 'claimed', process_id = p_process_id, attempts = attempts + 1, started_at = v_now, holds_slot = TRUE,

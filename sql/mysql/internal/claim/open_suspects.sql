@@ -24,7 +24,7 @@ SQL SECURITY INVOKER BEGIN
                        v_held_suspects = 0 AND j.run_at <= UTC_TIMESTAMP(6) - INTERVAL 1 MINUTE) AS room
             FROM sqlq_job_rows j FORCE INDEX (to_promote)
             WHERE j.waits_on = 'empty worker' AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
-              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(j.task), p_tasks) > 0) = p_is_listed)
+              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(j.task), p_tasks) > 0) = p_is_listed AND NOT (j.needs_workflows AND FIND_IN_SET('-', p_tasks)))
               AND EXISTS (SELECT 1 FROM sqlq_serves s
                           WHERE s.process_id = p_process_id AND j.queue BETWEEN s.first_name AND s.last_name
                             AND j.priority BETWEEN s.min_priority AND s.max_priority)

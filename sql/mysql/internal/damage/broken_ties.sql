@@ -1,4 +1,4 @@
--- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps'
+-- The view sqlq_broken_ties: a row for each 'member', 'dependent', 'batch' or watched 'parent', and each job with 'steps', 'joins'
 -- or a 'token', that was deleted by hand and has left rows, or waiting jobs, behind. A member's subject is its batch.
 -- MySQL: there is also a row for each such job with a 'turn' or an 'alias'.
 -- Locks: none.
@@ -21,6 +21,12 @@ UNION ALL
 SELECT 'batch', c.id, c.id FROM sqlq_batch_counts c
 WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = c.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = c.id)
 UNION ALL
-SELECT DISTINCT 'parent', e.parent_id, e.parent_id FROM sqlq_edges e JOIN sqlq_job_rows watcher ON watcher.id = e.job_id
-WHERE watcher.waits_on = CAST(CONCAT('job:', e.parent_id) AS BINARY) AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = e.parent_id)
-  AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = e.parent_id);
+-- Where the joined job is still kept, its own going sees to the row.
+SELECT DISTINCT 'joins', k.job_id, k.job_id FROM sqlq_joins k
+WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = k.job_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = k.job_id)
+  AND NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = k.joined_id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = k.joined_id)
+  AND NOT EXISTS (SELECT 1 FROM sqlq_aliases a WHERE a.id = k.joined_id)
+UNION ALL
+SELECT 'parent', watched.id, watched.id
+FROM (SELECT DISTINCT CAST(SUBSTRING(waits_on, 5) AS SIGNED) AS id FROM sqlq_job_rows WHERE waits_on > 'job:' AND waits_on < 'job;') watched
+WHERE NOT EXISTS (SELECT 1 FROM sqlq_job_rows j WHERE j.id = watched.id) AND NOT EXISTS (SELECT 1 FROM sqlq_notes n WHERE n.subject_id = watched.id);

@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     REPEAT  -- All the ties might not fit in one value.
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(IF(tie = 'member', JSON_ARRAY(subject_id, job_id), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'dependent', job_id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', 'parent')), NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(tie IN ('batch', 'parent', 'joins'), JSON_ARRAY(job_id, IF(tie = 'batch', 'count', tie)), NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'turn', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'alias', job_id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(tie = 'steps', job_id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(tie = 'token', job_id, NULL)), ']')
         INTO v_found, v_members, v_dependents, v_notes, v_turns, v_aliased, v_long, v_tokens FROM (SELECT * FROM sqlq_broken_ties LIMIT 100000) page;

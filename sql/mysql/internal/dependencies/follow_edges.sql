@@ -1,6 +1,6 @@
 -- sqlq_follow_edges(note_ids, are_urgent, most, OUT changed): reviews or brings back a page of the dependents that 'parent'
 -- and 'dependent' notes concern. A note stays for as long as it has dependents left.
--- A dependent watches one parent at a time, and its waits_on says which:
+-- A dependent watches one parent at a time, as a job that waits at a join watches one of its jobs. Its waits_on says which:
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
@@ -9,7 +9,7 @@
 DROP PROCEDURE IF EXISTS sqlq_follow_edges;
 CREATE PROCEDURE sqlq_follow_edges(p_note_ids LONGTEXT CHARSET utf8mb4, p_are_urgent BOOLEAN, p_most INT, OUT p_changed INT)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_lines, v_ids, v_blocked, v_cancelled, v_left LONGTEXT CHARSET utf8mb4;
+    DECLARE v_lines, v_ids, v_blocked, v_cancelled, v_joining, v_left LONGTEXT CHARSET utf8mb4;
     DECLARE v_found, v_most_edges, v_count INT;
 
     -- Each note gives the lines in which its dependents wait, or else its one job.
@@ -32,8 +32,8 @@ SQL SECURITY INVOKER BEGIN
     SET p_changed = 0;
     IF v_ids IS NOT NULL THEN
         SELECT CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'after', j.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'retry', j.id, NULL)), ']'),
-               SUM(j.awaited_parents)
-        INTO v_blocked, v_cancelled, v_count FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+               CONCAT('[', GROUP_CONCAT(IF(j.wait_kind = 'join', j.id, NULL)), ']'), SUM(j.awaited_parents)
+        INTO v_blocked, v_cancelled, v_joining, v_count FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         -- The number of edges to read is bounded too, since each job may have thousands.
         CALL sqlq_size_limit('parents', v_most_edges);
@@ -49,6 +49,10 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF v_blocked IS NOT NULL THEN
         CALL sqlq_review_dependents(v_blocked, p_are_urgent, v_count);
+        SET p_changed = p_changed + v_count;
+    END IF;
+    IF v_joining IS NOT NULL THEN
+        CALL sqlq_review_joins(v_joining, v_count);
         SET p_changed = p_changed + v_count;
     END IF;
 

@@ -24,7 +24,7 @@ SQL SECURITY INVOKER BEGIN
     IF p_options IS NOT NULL THEN
         -- The pattern fits up to seven of the commonest options, with short values that have no escapes.
         IF p_options COLLATE utf8mb4_bin NOT REGEXP CONCAT(
-                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"batch": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|"mark_absorbed": ?true|',
+                '^[{](("priority": ?-?(0|[1-9][0-9]{0,8})|"(batch|child_of)": ?[1-9][0-9]{0,17}|"after": ?\\[[1-9][0-9]{0,17}\\]|"mark_absorbed": ?true|',
                 '"(queue|unique_key|concurrency_key|limit_key|rate_key|key_rule|order_key|debounce_key|fair_key)": ?',
                 '"[ !#-\\[\\]-~]{1,100}")(, ?(?=")|(?=[}]))){0,7}[}]\\z') THEN
             CALL sqlq_check_options(p_options);

@@ -21,7 +21,7 @@ SQL SECURITY INVOKER BEGIN
         IF v_exact_name IN ('queue', 'priority', 'wait', 'run_at', 'concurrency_key', 'concurrency_limit', 'unique_key',
                             'limit_key', 'rate_key', 'key_rule', 'max_attempts', 'max_run_time', 'meta', 'after', 'when', 'batch',
                             'order_key', 'order_on_failure', 'debounce_key', 'max_wait', 'fair_key', 'expires_in', 'expires_at',
-                            'mark_absorbed') THEN
+                            'mark_absorbed', 'child_of') THEN
             SET v_text = JSON_EXTRACT(p_options, CONCAT('$.', v_name));
         END IF;
         IF v_text IS NULL THEN
@@ -89,9 +89,9 @@ SQL SECURITY INVOKER BEGIN
             IF v_type <> 'BOOLEAN' THEN
                 SET v_expected = 'true or false';
             END IF;
-        ELSEIF v_exact_name = 'batch' THEN
+        ELSEIF v_exact_name IN ('batch', 'child_of') THEN
             IF v_type = 'STRING' OR v_text NOT REGEXP '^[1-9][0-9]{0,17}$' THEN
-                SET v_expected = 'the id of a batch';
+                SET v_expected = IF(v_exact_name = 'batch', 'the id of a batch', 'the id of a job');
             END IF;
         ELSEIF v_exact_name IN ('run_at', 'expires_at') THEN
             CALL sqlq_read_time(v_text, v_moment);

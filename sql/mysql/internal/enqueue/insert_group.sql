@@ -67,10 +67,10 @@ SQL SECURITY INVOKER BEGIN
     LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
     WHERE s.id = 1;
 
+    IF v_count IS NULL AND (v_task = 'pysqlq.batch' OR v_has_terms OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after', '$.child_of')) THEN
+        CALL sqlq_begin(v_own);
+    END IF;
     IF v_task = 'pysqlq.batch' OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after') THEN
-        IF v_count IS NULL THEN
-            CALL sqlq_begin(v_own);
-        END IF;
         CALL sqlq_check_ties(v_task, p_jobs, p_options, v_batch_id, v_parent_ids, v_wait_kind);
     END IF;
     IF p_args_list IS NOT NULL AND (v_reads_keys OR v_has_terms OR v_unique_key IS NOT NULL OR v_count = 1) THEN
@@ -80,13 +80,8 @@ SQL SECURITY INVOKER BEGIN
     IF v_reads_keys AND NOT v_count <=> 0 THEN
         CALL sqlq_add_keys(v_task, p_args, p_args_list, p_jobs, v_key_rule, v_unique_key, v_limit_key, v_rate_key);
     END IF;
-    IF v_has_terms AND NOT v_count <=> 0 THEN  -- Only sqlq_insert_rows stores terms.
-        IF v_count IS NULL AND v_own IS NULL THEN
-            CALL sqlq_begin(v_own);
-        END IF;
-        IF p_jobs IS NULL THEN
-            CALL sqlq_wrap_args(p_args, p_args_list, p_jobs);
-        END IF;
+    IF v_has_terms AND NOT v_count <=> 0 AND p_jobs IS NULL THEN  -- Only sqlq_insert_rows stores terms.
+        CALL sqlq_wrap_args(p_args, p_args_list, p_jobs);
     END IF;
 
     SET v_state = CASE WHEN v_wait_kind IS NOT NULL THEN 'blocked' WHEN v_run_at > v_now THEN 'scheduled' ELSE 'ready' END,
@@ -105,7 +100,7 @@ SQL SECURITY INVOKER BEGIN
             v_state, v_count, p_args_list, p_ids);
     ELSE
         IF v_unique_key IS NOT NULL THEN
-            IF p_args_list IS NULL THEN
+            IF p_args_list IS NULL AND v_own IS NULL THEN
                 CALL sqlq_begin(v_own);
             END IF;
             CALL sqlq_take_unique_key(v_task, v_unique_key, v_id);
@@ -134,6 +129,9 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     IF p_ids IS NOT NULL AND (v_wait_kind IS NOT NULL OR v_batch_id IS NOT NULL) THEN
         CALL sqlq_tie_jobs(CONCAT('[', p_ids, ']'), v_wait_kind, v_batch_id, v_parent_ids, JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.when')));
+    END IF;
+    IF JSON_CONTAINS_PATH(p_options, 'one', '$.child_of') THEN
+        CALL sqlq_add_joins(JSON_EXTRACT(p_options, '$.child_of'), CONCAT('[', REPLACE(p_ids, '-', ''), ']'), TRUE);
     END IF;
     IF v_own IS NOT NULL THEN
         CALL sqlq_end(v_own, TRUE);

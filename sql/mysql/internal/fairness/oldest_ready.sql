@@ -19,6 +19,6 @@ SQL SECURITY INVOKER BEGIN
         INTO p_oldest_id, v_from, v_has_more, v_steps FROM (
             SELECT id, fair_key FROM sqlq_job_rows FORCE INDEX (to_serve)
             WHERE state = 'ready' AND queue = p_queue AND priority = p_priority AND fair_key >= v_from /*!80000 AND LENGTH(task) > 0 */
-              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed) ORDER BY fair_key, id LIMIT 50) page;
+              AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', p_tasks))) ORDER BY fair_key, id LIMIT 50) page;
     END WHILE;
 END;

@@ -20,7 +20,7 @@ SQL SECURITY INVOKER BEGIN
     heads: WHILE v_keys < p_wanted DO
         SELECT fair_key, id INTO v_key, v_id FROM sqlq_job_rows FORCE INDEX (to_serve)
         WHERE state = 'ready' AND queue = p_queue AND priority = p_priority AND fair_key >= v_from
-          AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed) ORDER BY fair_key, id LIMIT 1;
+          AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', p_tasks))) ORDER BY fair_key, id LIMIT 1;
         IF v_has_wrapped AND (v_id IS NULL OR v_key > p_cursor) THEN
             LEAVE heads;
         ELSEIF v_id IS NULL THEN
@@ -38,7 +38,7 @@ SQL SECURITY INVOKER BEGIN
             SELECT CONCAT_WS(',', v_laps, GROUP_CONCAT('[', v_turn, ',', id, ']')) INTO v_laps FROM (
                 SELECT id FROM sqlq_job_rows FORCE INDEX (to_serve)
                 WHERE state = 'ready' AND queue = p_queue AND priority = p_priority AND fair_key = v_key AND id >= v_id
-                  AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed) ORDER BY id LIMIT v_share) share;
+                  AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(task), p_tasks) > 0) = p_is_listed AND NOT (needs_workflows AND FIND_IN_SET('-', p_tasks))) ORDER BY id LIMIT v_share) share;
             SET v_laps = NULLIF(v_laps, '');
         END WHILE;
         SELECT CONCAT('[', COALESCE(GROUP_CONCAT(id ORDER BY lap, turn), ''), ']') INTO p_ids FROM (

@@ -2,7 +2,8 @@
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
 -- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
---   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
+--   'dependent'                   This job's parents, or the jobs of its join, have not been looked at.
+--   'joins'                       This job is gone, and has children or joins.
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
@@ -22,7 +23,7 @@ CREATE PROCEDURE sqlq_follow_notes(OUT p_taken INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_due_by DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_ids, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members LONGTEXT CHARSET utf8mb4;
-    DECLARE v_of_turns, v_of_merges, v_of_fairness, v_of_signals, v_of_commits, v_of_expiries LONGTEXT CHARSET utf8mb4;
+    DECLARE v_of_turns, v_of_merges, v_of_fairness, v_of_signals, v_of_commits, v_of_expiries, v_of_joins LONGTEXT CHARSET utf8mb4;
     DECLARE v_page_size, v_count INT;
     DECLARE v_round, v_changed INT DEFAULT 0;
 
@@ -46,9 +47,10 @@ SQL SECURITY INVOKER BEGIN
                CONCAT('[', GROUP_CONCAT(IF(n.kind IN ('cancel', 'retry', 'restore', 'restart', 'reset'), n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'turn', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'debounce', n.id, NULL)), ']'),
                CONCAT('[', GROUP_CONCAT(IF(n.kind = 'fair', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'signal', n.id, NULL)), ']'),
-               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'commit', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'expiry', n.id, NULL)), ']')
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'commit', n.id, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(n.kind = 'expiry', n.id, NULL)), ']'),
+               CONCAT('[', GROUP_CONCAT(IF(n.kind = 'joins', n.id, NULL)), ']')
         INTO v_count, v_of_urgent_edges, v_of_edges, v_of_verdicts, v_of_counts, v_of_members, v_of_turns, v_of_merges, v_of_fairness,
-             v_of_signals, v_of_commits, v_of_expiries
+             v_of_signals, v_of_commits, v_of_expiries, v_of_joins
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id FOR UPDATE /*!80000 OF n */ SKIP LOCKED;
         IF v_count = 0 THEN
@@ -90,6 +92,10 @@ SQL SECURITY INVOKER BEGIN
         END IF;
         IF v_of_counts IS NOT NULL THEN
             CALL sqlq_count_members(v_of_counts);
+        END IF;
+        IF v_of_joins IS NOT NULL THEN
+            CALL sqlq_drop_joins(v_of_joins, v_page_size, v_count);
+            SET v_changed = v_changed + v_count;
         END IF;
         IF v_of_verdicts IS NOT NULL THEN
             CALL sqlq_drop_verdicts(v_of_verdicts);

@@ -2,7 +2,7 @@
 -- not succeed. Its fate is one of these:
 --   'cancelled', 'discarded', 'failed', 'no rerun', 'culprit'  The job ends; the last two fail it.
 --   'retry', 'snoozed', 'unknown'                              It runs again after a wait.
---   'waiting'                                                  It runs again after its sleep, or once its signal has come.
+--   'waiting'                                                  It runs again after its sleep, its signal or its join.
 --   'suspect'                                                  It runs again apart from other jobs.
 --   'released'                                                 It goes back to where it was.
 -- MySQL: it decides for all the process's outcomes, and gives a JSON array of objects. One has an error only where the

@@ -1,5 +1,6 @@
 -- sqlq_delete_jobs(job_ids, OUT deleted): deletes those of the jobs that no process holds, with their steps, edges, turns
--- and memberships of batches. One that has dependents leaves its verdict.
+-- and memberships of batches. One that has dependents, or that another has joined or spawned, leaves its verdict. The joins of
+-- its own are left to a note.
 -- MySQL: their aliases go too, and what other jobs may still need is left to notes.
 -- Locks: the caller holds the jobs.
 
@@ -10,11 +11,12 @@ CREATE PROCEDURE sqlq_untie_jobs(p_job_ids LONGTEXT CHARSET utf8mb4, p_may_be_st
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_last_dependent BIGINT;
-    DECLARE v_parent_ids, v_batch_ids, v_members, v_merged, v_in_line, v_long LONGTEXT CHARSET utf8mb4;
+    DECLARE v_any_join BOOLEAN;
+    DECLARE v_parent_ids, v_joiners, v_batch_ids, v_members, v_merged, v_in_line, v_long LONGTEXT CHARSET utf8mb4;
 
     CALL sqlq_allow_long_lists();
-    SELECT IF(p_may_be_stale, 9223372036854775807, MAX(job_id)) INTO v_last_dependent FROM sqlq_edges;
-    SELECT CONCAT('[', GROUP_CONCAT(IF(j.id <= v_last_dependent, j.id, NULL)), ']'),
+    SELECT IF(p_may_be_stale, 9223372036854775807, COALESCE(MAX(job_id), 0)), EXISTS (SELECT 1 FROM sqlq_joins) INTO v_last_dependent, v_any_join FROM sqlq_edges;
+    SELECT CONCAT('[', GROUP_CONCAT(IF(j.id <= v_last_dependent OR v_any_join, j.id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.task = 'pysqlq.batch', j.id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(CONCAT('[', j.batch_id, ',', j.id, ']')), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.latest_id > j.id, j.id, NULL)), ']'),
@@ -24,9 +26,15 @@ SQL SECURITY INVOKER BEGIN
     INTO p_job_ids, v_batch_ids, v_members, v_merged, v_in_line, v_long FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id WHERE j.process_id IS NULL FOR UPDATE /*!80000 OF j */;
     SELECT CONCAT('[', GROUP_CONCAT('[', id, ',', id, ']'), ']') INTO v_parent_ids FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    WHERE (p_may_be_stale OR (SELECT TRUE FROM sqlq_edges e FORCE INDEX (by_parent) WHERE e.parent_id = given.id LIMIT 1))
+    WHERE (p_may_be_stale OR (SELECT TRUE FROM sqlq_edges e FORCE INDEX (by_parent) WHERE e.parent_id = given.id LIMIT 1)
+           OR (SELECT TRUE FROM sqlq_joins k FORCE INDEX (by_joined) WHERE k.joined_id = given.id LIMIT 1))
       AND (SELECT TRUE FROM sqlq_aliases a WHERE a.id = given.id) IS NULL;  -- A job that has just become an alias has not ended.
 
+    IF v_any_join OR p_may_be_stale THEN
+        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_joiners FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
+        WHERE p_may_be_stale OR (SELECT TRUE FROM sqlq_joins k FORCE INDEX (PRIMARY) WHERE k.job_id = given.id LIMIT 1);
+        INSERT INTO sqlq_notes (kind, subject_id, due_at) SELECT 'joins', id, v_now FROM JSON_TABLE(v_joiners, '$[*]' COLUMNS (id BIGINT PATH '$')) given;
+    END IF;
     IF v_long IS NOT NULL THEN
         CALL sqlq_forget_steps(v_long);
         INSERT INTO sqlq_notes (kind, subject_id, due_at)  -- An old snapshot may have missed some signals.
@@ -60,6 +68,7 @@ SQL SECURITY INVOKER BEGIN
 
     SELECT EXISTS (SELECT 1 FROM sqlq_edges) OR EXISTS (SELECT 1 FROM sqlq_members) OR EXISTS (SELECT 1 FROM sqlq_batch_counts)
            OR EXISTS (SELECT 1 FROM sqlq_terms) OR EXISTS (SELECT 1 FROM sqlq_aliases) OR EXISTS (SELECT 1 FROM sqlq_long_jobs)
+           OR EXISTS (SELECT 1 FROM sqlq_joins)
     INTO v_any_tie;
     IF v_any_tie THEN
         CALL sqlq_untie_jobs(p_job_ids, FALSE);

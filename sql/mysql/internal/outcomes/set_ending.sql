@@ -104,8 +104,10 @@ SQL SECURITY INVOKER BEGIN
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms;
         ELSE
             SELECT COUNT(*) > 0 INTO v_any_edge FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id')) given
-            WHERE given.id <= (SELECT MAX(job_id) FROM sqlq_edges) AND (
-                EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = given.id) OR EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = given.id));
+            WHERE (given.id <= (SELECT MAX(job_id) FROM sqlq_edges) AND (
+                EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = given.id) OR EXISTS (SELECT 1 FROM sqlq_edges WHERE parent_id = given.id)))
+               OR ((SELECT MAX(job_id) FROM sqlq_joins) IS NOT NULL AND (
+                (SELECT TRUE FROM sqlq_joins WHERE joined_id = given.id LIMIT 1) OR (SELECT TRUE FROM sqlq_joins WHERE job_id = given.id LIMIT 1)));
             DELETE j FROM JSON_TABLE(p_outcomes, '$[*]' COLUMNS (id BIGINT PATH '$.id', outcome VARCHAR(40) PATH '$.outcome')) given
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
             WHERE given.outcome = 'finished' AND j.process_id = p_process_id AND j.batch_id IS NULL AND NOT j.is_watched AND NOT j.has_terms

@@ -1,5 +1,5 @@
 -- The view sqlq_live_ranges: each range of queue names and priorities that a worker which is not dead claims from.
 -- Locks: none.
 CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW sqlq_live_ranges AS
-SELECT q.first_name, q.last_name, h.min_priority, h.max_priority
-FROM sqlq_health h JOIN sqlq_process_queues q ON q.process_id = h.id WHERE CAST(h.health AS BINARY) <> 'dead';
+SELECT q.first_name, q.last_name, h.min_priority, h.max_priority, p.workflows, p.suspects, p.jammed_at
+FROM sqlq_health h JOIN sqlq_process_queues q ON q.process_id = h.id JOIN sqlq_processes p ON p.id = h.id WHERE CAST(h.health AS BINARY) <> 'dead';

@@ -49,7 +49,9 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_signals s FORCE INDEX (PRIMARY) ON s.id = given.id;
         SELECT CONCAT('[', GROUP_CONCAT(DISTINCT j.id), ']') INTO v_woken FROM JSON_TABLE(CONCAT('[', v_locked, ']'), '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = j.id AND s.name = SUBSTRING(j.waits_on, LENGTH('signal:') + 1)
+        STRAIGHT_JOIN sqlq_steps step FORCE INDEX (PRIMARY) ON step.job_id = j.id AND step.name = SUBSTRING(j.waits_on, LENGTH('signal:') + 1)
+        STRAIGHT_JOIN JSON_TABLE(IF(step.kind = 'receive_any', step.value, '[null]'), '$[*]' COLUMNS (name VARCHAR(300) CHARSET utf8mb4 PATH '$')) awaited
+        STRAIGHT_JOIN sqlq_signals s FORCE INDEX (by_job) ON s.job_id = j.id AND s.name = IF(step.kind = 'receive_any', CAST(awaited.name AS BINARY), step.name)
         WHERE j.wait_kind = 'signal';
         UPDATE JSON_TABLE(v_woken, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
         SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL, j.run_at = UTC_TIMESTAMP(6);

@@ -1,4 +1,4 @@
--- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
+-- sqlq_forget_steps(job_ids): deletes the steps, checkpoints, progress and signals of jobs that go or start afresh.
 -- MySQL: a signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to it
 -- later. It also clears the jobs' is_long. The file also has sqlq_drop_signals, for callers that delete only signals.
 -- Locks: the caller holds the jobs, if they are still there.
@@ -49,6 +49,6 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_steps s FORCE INDEX (PRIMARY) ON s.job_id = given.id;
     END IF;
     UPDATE JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.is_long = FALSE;
+    STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.is_long = FALSE, j.needs_workflows = FALSE;
     CALL sqlq_drop_signals(p_job_ids);
 END;

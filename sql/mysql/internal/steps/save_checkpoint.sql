@@ -12,7 +12,8 @@ SQL SECURITY INVOKER BEGIN
     IF v_is_late THEN
         SET p_has_changed = FALSE;
     ELSE
-        UPDATE sqlq_long_jobs SET checkpoint = p_value, checkpoint_at = UTC_TIMESTAMP(6), checkpoint_by = p_process_id, checkpoint_seq = p_seq
+        UPDATE sqlq_long_jobs SET checkpoint = p_value, checkpoint_at = UTC_TIMESTAMP(6), checkpoint_by = p_process_id, checkpoint_seq = p_seq,
+                                  earlier_steps = steps
         WHERE job_id = p_job_id;
     END IF;
 END;

@@ -18,11 +18,11 @@ SQL SECURITY INVOKER BEGIN
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = noted.head_id
     STRAIGHT_JOIN sqlq_terms parent FORCE INDEX (PRIMARY)
         ON parent.job_id = CAST(IF(LEFT(j.waits_on, 4) = 'job:', SUBSTRING(j.waits_on, 5), NULL) AS SIGNED)
-    WHERE parent.order_key = j.order_key;
+    WHERE parent.order_key = j.order_key AND j.wait_kind = 'after';
     IF v_found > 0 THEN
         SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(j.id), ']') INTO v_locked, v_ids FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-        WHERE LEFT(j.waits_on, 4) = 'job:' FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
+        WHERE j.wait_kind = 'after' AND LEFT(j.waits_on, 4) = 'job:' FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         CALL sqlq_leave_terms(v_ids);
         CALL sqlq_rejoin_terms(v_ids);
         IF v_locked < v_found THEN

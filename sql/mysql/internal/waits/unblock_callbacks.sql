@@ -15,7 +15,7 @@ SQL SECURITY INVOKER body: BEGIN
     CALL sqlq_size_limit('notes per round', v_count);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT j.id FROM sqlq_job_rows j FORCE INDEX (to_promote) STRAIGHT_JOIN sqlq_edges e FORCE INDEX (PRIMARY) ON e.job_id = j.id AND e.position = 1
-        WHERE j.waits_on = v_line AND e.run_when = 'failed' AND (
+        WHERE j.waits_on = v_line AND j.awaited_parents IS NOT NULL AND e.run_when = 'failed' AND (
             SELECT TRUE FROM sqlq_parents p WHERE p.job_id = j.id AND p.parent_id <> p_batch_id
               AND p.state IN ('scheduled', 'ready', 'blocked', 'claimed') LIMIT 1) IS NULL
         LIMIT v_count) callbacks;

@@ -6,13 +6,14 @@
 --   'order'          its turn at the order key that waits_on names
 --   'debounce'       the end of its wait for later enqueues, or of the 'earlier job' of its key
 --   'sleep'          the end of the sleep that waits_on names
---   'signal'         the signal that waits_on names, or its timeout
+--   'signal'         a signal for the receive or receive_any that waits_on names, or its timeout
+--   'join'           the jobs that it has joined to end, of which waits_on may name one, or its timeout
 --   'suspect'        a worker where it can run apart from other jobs
 --   'producer'       the end of an open transaction that has enqueued a duplicate
 --   'task'           a worker that knows its task
 --   'time'           its run_at
 --   'pause'          its queue to be resumed
---   'worker'         a live worker that serves its queue and priority
+--   'worker'         a live worker that serves its queue and priority, and has workflows if it needs them
 --   'claim'          nothing but the jobs ahead of it
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_get_wait(job_id bigint) RETURNS TABLE (wait_kind text, waits_on text)
@@ -22,7 +23,7 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
                     WHEN j.debounce_key IS NOT NULL AND j.started_at IS NULL THEN 'debounce' ELSE 'time' END
                 WHEN j.queue IN (SELECT queue FROM sqlq_pauses) THEN 'pause'
                 WHEN NOT EXISTS (SELECT FROM sqlq_live_ranges() s WHERE j.queue BETWEEN s.first_name AND s.last_name
-                                   AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+                                   AND j.priority BETWEEN s.min_priority AND s.max_priority AND (s.workflows OR NOT j.needs_workflows)) THEN 'worker'
                 ELSE 'claim' END,
            j.waits_on
     FROM sqlq_job_rows j WHERE j.id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = $1), $1)

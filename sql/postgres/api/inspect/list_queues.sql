@@ -16,7 +16,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off
         UNION ALL
         SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY part) >= cap, NULL FROM (
             (SELECT 1 AS part, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL AND state <> 'blocked' ORDER BY due_at LIMIT cap)
-            UNION ALL (SELECT 2, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'after', 'members', 'order', 'signal') LIMIT cap)
+            UNION ALL (SELECT 2, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'after', 'join', 'members', 'order', 'signal') LIMIT cap)
             UNION ALL (SELECT 3, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('rate', 'suspect', 'debounce') AND due_at IS NULL LIMIT cap)
             UNION ALL (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT cap)
             UNION ALL (SELECT 5, queue, state FROM sqlq_job_rows WHERE state = 'cancelled' ORDER BY id DESC LIMIT cap)

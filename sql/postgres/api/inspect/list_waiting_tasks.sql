@@ -9,7 +9,7 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT SET jit = off SET enable_seqsca
         (SELECT id, task, state FROM sqlq_job_rows WHERE state = 'ready' ORDER BY queue, priority, fair_key, id LIMIT cap)
         UNION (SELECT id, task, state FROM sqlq_job_rows WHERE due_at IS NOT NULL ORDER BY due_at LIMIT cap)
         UNION (SELECT id, task, state FROM sqlq_job_rows
-               WHERE wait_kind IN ('limit', 'rate', 'order', 'debounce', 'signal', 'suspect', 'after', 'members') LIMIT cap)
+               WHERE wait_kind IN ('limit', 'rate', 'order', 'debounce', 'signal', 'suspect', 'after', 'join', 'members') LIMIT cap)
         UNION (SELECT id, task, state FROM sqlq_job_rows ORDER BY id DESC LIMIT cap)) seen
     WHERE state IN ('ready', 'scheduled', 'blocked') GROUP BY task ORDER BY task
 $$;

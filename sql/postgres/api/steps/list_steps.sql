@@ -9,7 +9,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off S
 SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why.
 AS $$
 DECLARE
-    v_characters constant integer := coalesce(p_value_characters, sqlq_size_limit('args bytes'));
+    v_characters constant integer := coalesce(p_value_characters, sqlq_size_limit('step bytes'));
 BEGIN
     RETURN QUERY
     SELECT 0, 'checkpoint', NULL, 'done', left(l.checkpoint, v_characters), date_part('epoch', l.checkpoint_at), NULL

@@ -1,9 +1,10 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional; all optional.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional, workflows; all optional.
 -- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
+-- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
 -- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_register(process_id bigint, details jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -21,12 +22,12 @@ BEGIN
     END IF;
     INSERT INTO sqlq_processes (
         id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional)
+        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional, workflows)
     VALUES (
         process_id, v_kind, v_given.hostname, v_given.pid, v_given.pid_scope, v_given.supervisor_id, v_given.threads,
         v_given.schedules, coalesce(v_given.min_priority, -2147483648), coalesce(v_given.max_priority, 2147483647),
         coalesce(v_given.heartbeat_interval, 60), coalesce(v_given.alive_threshold, 300), v_now, v_now, v_now,
-        v_fingerprint, v_given.suspects, v_given.transactional)
+        v_fingerprint, v_given.suspects, v_given.transactional, v_given.workflows IS TRUE)
     ON CONFLICT DO NOTHING;
 
     IF FOUND AND v_kind IN ('worker', 'inline') THEN

@@ -28,7 +28,7 @@ BEGIN
         INTO p_job_ids, v_changed, v_long FROM locked WHERE NOT is_cancelling;
         IF p_action = 'restart' THEN
             PERFORM sqlq_forget_steps(p_job_ids);  -- A job is marked as long only once its signal's note has been followed.
-            UPDATE sqlq_job_rows SET is_long = false WHERE id = ANY (v_long);
+            UPDATE sqlq_job_rows SET is_long = false, needs_workflows = false WHERE id = ANY (v_long);
         ELSIF v_long IS NOT NULL THEN
             UPDATE sqlq_long_jobs SET expires_at = NULL WHERE job_id = ANY (v_long);
         END IF;
@@ -63,9 +63,10 @@ BEGIN
     WHEN 'run_now' THEN
         -- IS NOT NULL could lead the plan through the index of all scheduled jobs.
         v_timed := ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (p_job_ids) AND num_nulls(due_at) = 0 ORDER BY id FOR UPDATE);
-        UPDATE sqlq_steps SET due_at = sqlq_now() WHERE ctid = ANY (ARRAY(  -- A sleep ends, and a receive times out.
-            SELECT (SELECT s.ctid FROM sqlq_steps s WHERE s.job_id = j.id AND s.name = substr(j.waits_on, length(j.wait_kind) + 2))
-            FROM sqlq_job_rows j WHERE j.id = ANY (v_timed) AND coalesce(j.wait_kind, '') IN ('sleep', 'signal')));
+        UPDATE sqlq_steps SET due_at = sqlq_now() WHERE ctid = ANY (ARRAY(  -- A sleep ends, and any other wait times out.
+            SELECT (SELECT s.ctid FROM sqlq_steps s WHERE s.job_id = j.id AND s.name = CASE j.wait_kind
+                WHEN 'join' THEN (SELECT awaited_join FROM sqlq_long_jobs WHERE job_id = j.id) ELSE substr(j.waits_on, length(j.wait_kind) + 2) END)
+            FROM sqlq_job_rows j WHERE j.id = ANY (v_timed) AND coalesce(j.wait_kind, '') IN ('sleep', 'signal', 'join')));
         UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now() WHERE id = ANY (v_timed);
         GET DIAGNOSTICS v_changed = ROW_COUNT;
         WITH unmerged AS (  -- These become ready as they are merged.

@@ -13,16 +13,16 @@ CREATE OR REPLACE FUNCTION sqlq_merge_queues(
     p_tasks text[], p_is_listed boolean, p_wanted integer)
 RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE names AS (
-        (SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
+        (SELECT j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
          WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
          ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1)
         UNION ALL
         SELECT next.* FROM names, LATERAL (
-            SELECT j.queue, j.priority, j.id, j.task FROM sqlq_job_rows j
+            SELECT j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
             ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) next
     ), open_names AS (
-        SELECT *, (priority, id) > (p_after_priority, p_after_id) AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) AS is_next
+        SELECT *, (priority, id) > (p_after_priority, p_after_id) AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed) AS is_next
         FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
     ), firsts AS (
         SELECT queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
@@ -31,7 +31,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
               AND (j.priority, j.fair_key, j.id) > (p_after_priority, '', p_after_id)
-              AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+              AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT 1) head
         WHERE NOT n.is_next
     ), heads AS MATERIALIZED (
@@ -45,7 +45,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
             WHERE j.id BETWEEN best.id AND best.id + 2 * p_wanted
               AND j.state || '' = 'ready' AND j.priority = best.priority AND j.queue BETWEEN p_first_name AND p_last_name
-              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses)) AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+              AND j.queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses)) AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
             ORDER BY j.id LIMIT p_wanted) j
         WHERE p_after_id = 0 AND (SELECT count(*) FROM heads) > 8
     ), shares AS (
@@ -60,7 +60,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
             FROM sqlq_job_rows j
             WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
               AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.first_id)
-              AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+              AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT s.share) job
     )
     -- The order is known only up to the first job that ends a queue's share, as more of that queue may follow it.
@@ -101,7 +101,7 @@ BEGIN
             SELECT id, priority FROM sqlq_job_rows
             WHERE state = 'ready' AND queue = v_head.queue AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = v_head.queue)
               AND priority <= p_max_priority AND (priority, fair_key, id) > (p_after_priority, '', p_after_id)
-              AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed)
+              AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed)
             ORDER BY priority, fair_key, id LIMIT p_wanted) best;
         more_may_follow := cardinality(ids) = p_wanted;
     END IF;

@@ -46,7 +46,7 @@ BEGIN
                  WHERE process_id = p_process.id AND j.queue BETWEEN first_name AND last_name ORDER BY position LIMIT 1) q
         WHERE g.gates = 1 AND g.gate = v_slot.gate AND g.capacity = (SELECT places FROM sqlq_places_in_use(v_slot.gate, v_now))
           AND j.unique_key IS NULL AND j.expires_at IS NULL AND j.priority BETWEEN p_process.min_priority AND p_process.max_priority
-          AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue)
+          AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue)
           AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue > j.queue ORDER BY queue LIMIT 1) IS NULL
           AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue = j.queue AND priority = j.priority AND fair_key > j.fair_key
                ORDER BY fair_key LIMIT 1) IS NULL;

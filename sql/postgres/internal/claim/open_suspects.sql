@@ -21,6 +21,6 @@ BEGIN
                    (held.suspects = 0 AND j.run_at <= sqlq_now() - interval '1 minute')::integer) AS room
         FROM sqlq_job_rows j, held
         WHERE j.wait_kind = 'suspect' AND sqlq_serves(p_process.id, j.queue, j.priority)
-          AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)) s
+          AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)) s
     WHERE s.room > 0 ORDER BY s.room DESC, s.priority, s.id;
 END $$;

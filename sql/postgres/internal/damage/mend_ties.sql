@@ -15,6 +15,6 @@ BEGIN
     )
     INSERT INTO sqlq_notes (kind, subject_id, failed, cancelled)
     SELECT 'count', id, failed, cancelled FROM sqlq_wrong_counts()
-    UNION SELECT CASE tie WHEN 'batch' THEN 'count' ELSE tie END, job_id, 0, 0 FROM broken WHERE tie IN ('batch', 'parent')
+    UNION SELECT CASE tie WHEN 'batch' THEN 'count' ELSE tie END, job_id, 0, 0 FROM broken WHERE tie IN ('batch', 'parent', 'joins')
     UNION SELECT 'verdict', parent_id, 0, 0 FROM edges;
 END $$;

@@ -1,6 +1,6 @@
 -- sqlq_follow_edges(note_ids, are_urgent): reviews or brings back a page of the dependents that 'parent' and 'dependent'
 -- notes concern. A note stays for as long as it has dependents left.
--- A dependent watches one parent at a time, and its waits_on says which:
+-- A dependent watches one parent at a time, as a job that waits at a join watches one of its jobs. Its waits_on says which:
 --   'after'     none yet
 --   'job:ID'    It is blocked, and this parent has not ended.
 --   'retry:ID'  It was cancelled because of this parent, and comes back if that does.
@@ -28,18 +28,19 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_blocked bigint[];
     v_cancelled bigint[];
+    v_joining bigint[];
     v_changed integer := 0;
     v_done integer;
 BEGIN
-    SELECT array_agg(id) FILTER (WHERE wait_kind = 'after'), array_agg(id) FILTER (WHERE wait_kind = 'retry')
-    INTO v_blocked, v_cancelled FROM (
+    SELECT array_agg(id) FILTER (WHERE wait_kind = 'after'), array_agg(id) FILTER (WHERE wait_kind = 'retry'), array_agg(id) FILTER (WHERE wait_kind = 'join')
+    INTO v_blocked, v_cancelled, v_joining FROM (
         -- The number of edges to read is bounded too, since each job may have thousands.
         SELECT *, sum(awaited_parents) OVER (ROWS UNBOUNDED PRECEDING) - awaited_parents AS edges_before FROM (
             SELECT locked.* FROM unnest(p_note_ids) note_id,
                 LATERAL (SELECT kind, subject_id FROM sqlq_notes WHERE id = note_id OFFSET 0) note,
                 LATERAL (SELECT id FROM sqlq_noted_dependents(note.kind, note.subject_id) OFFSET 0) noted,
-                LATERAL (SELECT id, wait_kind, awaited_parents FROM sqlq_job_rows
-                         WHERE id = noted.id AND coalesce(wait_kind, '') IN ('after', 'retry') FOR UPDATE SKIP LOCKED) locked
+                LATERAL (SELECT id, wait_kind, coalesce(awaited_parents, 0) AS awaited_parents FROM sqlq_job_rows
+                         WHERE id = noted.id AND coalesce(wait_kind, '') IN ('after', 'retry', 'join') FOR UPDATE SKIP LOCKED) locked
             LIMIT sqlq_size_limit('notes per round')) dependents) counted
     WHERE edges_before < sqlq_size_limit('parents');
     IF v_cancelled IS NOT NULL THEN  -- These come first, as they may be parents of the others.
@@ -47,6 +48,9 @@ BEGIN
     END IF;
     IF v_blocked IS NOT NULL THEN
         v_changed := v_changed + sqlq_review_dependents(v_blocked, p_are_urgent);
+    END IF;
+    IF v_joining IS NOT NULL THEN
+        v_changed := v_changed + sqlq_review_joins(v_joining);
     END IF;
 
     DELETE FROM sqlq_notes n

@@ -40,9 +40,9 @@ BEGIN
         WHEN v_name = 'mark_absorbed' THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'boolean';
             v_expected := 'true or false';
-        WHEN v_name = 'batch' THEN
+        WHEN v_name IN ('batch', 'child_of') THEN
             CONTINUE WHEN v_value::text ~ '^[1-9][0-9]{0,17}$';
-            v_expected := 'the id of a batch';
+            v_expected := CASE v_name WHEN 'batch' THEN 'the id of a batch' ELSE 'the id of a job' END;
         ELSE
             v_number := CASE jsonb_typeof(v_value) WHEN 'number' THEN v_value::numeric END;
             CASE

@@ -132,6 +132,9 @@ BEGIN
     IF v_order_keys IS NOT NULL THEN
         PERFORM sqlq_add_terms(p_task, v_ids, v_new_ids, v_order_keys, v_debounce_keys, v_fair_keys, v_expires_at);
     END IF;
+    IF v_options ->> 'child_of' IS NOT NULL THEN
+        PERFORM sqlq_add_joins((v_options ->> 'child_of')::bigint, v_ids, true);
+    END IF;
     IF v_is_tied AND v_ids <> '{}' THEN
         PERFORM sqlq_tie_jobs(p_task, v_ids, v_batch_id, v_parent_ids, v_options ->> 'when');
     ELSIF v_earliest <= v_now THEN

@@ -18,7 +18,7 @@ BEGIN
     END IF;
     v_options := sqlq_check_call(p_task, p_args, p_options);
 
-    IF v_options ?| '{after,batch,order_key,order_on_failure,debounce_key,max_wait,fair_key,expires_in,expires_at}' THEN
+    IF v_options ?| '{after,batch,child_of,order_key,order_on_failure,debounce_key,max_wait,fair_key,expires_in,expires_at}' THEN
         RETURN sqlq_insert_group(p_task, p_args, p_options, NULL);
     ELSIF v_options IS NULL THEN  -- This is enough if the task has no keys and no time.
         INSERT INTO sqlq_job_rows (task, args, queue, priority, created_at, run_at, state)

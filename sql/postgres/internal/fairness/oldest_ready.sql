@@ -15,7 +15,7 @@ BEGIN
             SELECT least(v_oldest, min(id)), max(fair_key), count(*) INTO v_oldest, v_after, v_read FROM (
                 SELECT id, fair_key FROM sqlq_job_rows
                 WHERE state = 'ready' AND queue = p_queue AND priority = p_priority AND fair_key >= coalesce(v_after || chr(1), '')
-                  AND (p_tasks IS NULL OR (task = ANY (p_tasks)) = p_is_listed) ORDER BY fair_key, id LIMIT 50) page;
+                  AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed) ORDER BY fair_key, id LIMIT 50) page;
             EXIT WHEN v_read < 50;
         END LOOP;
     END IF;

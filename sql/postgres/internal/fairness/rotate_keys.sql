@@ -13,11 +13,11 @@ BEGIN
             SELECT last.turn + 1, next.* FROM heads last, LATERAL (
                 (SELECT j.fair_key, j.id, last.has_wrapped FROM sqlq_job_rows j
                  WHERE j.state = 'ready' AND j.queue = p_queue AND j.priority = p_priority AND j.fair_key > last.fair_key
-                   AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed) ORDER BY j.fair_key, j.id LIMIT 1)
+                   AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed) ORDER BY j.fair_key, j.id LIMIT 1)
                 UNION ALL
                 (SELECT j.fair_key, j.id, true FROM sqlq_job_rows j
                  WHERE NOT last.has_wrapped AND j.state = 'ready' AND j.queue = p_queue AND j.priority = p_priority
-                   AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed) ORDER BY j.fair_key, j.id LIMIT 1)
+                   AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed) ORDER BY j.fair_key, j.id LIMIT 1)
                 LIMIT 1) next
             WHERE last.turn < p_wanted AND NOT (next.has_wrapped AND next.fair_key > p_cursor)
         )
@@ -28,7 +28,7 @@ BEGIN
             (SELECT j.id, row_number() OVER (ORDER BY j.fair_key, j.id ROWS CURRENT ROW) FROM sqlq_job_rows j
              -- With fair_key = head.fair_key, the planner could walk the primary key through other keys' jobs.
              WHERE j.state = 'ready' AND j.queue = p_queue AND j.priority = p_priority AND j.fair_key <= head.fair_key
-               AND (j.fair_key, j.id) > (head.fair_key, head.id) AND (p_tasks IS NULL OR (j.task = ANY (p_tasks)) = p_is_listed)
+               AND (j.fair_key, j.id) > (head.fair_key, head.id) AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
              ORDER BY j.fair_key, j.id LIMIT (SELECT (p_wanted - 1) / greatest(max(turn), 1) FROM heads))) job
         WHERE head.turn > 0 ORDER BY job.lap, head.turn LIMIT p_wanted);
 END $$;

@@ -2,7 +2,8 @@
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
 -- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
---   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
+--   'dependent'                   This job's parents, or the jobs of its join, have not been looked at.
+--   'joins'                       This job is gone, and has children or joins.
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
@@ -34,7 +35,8 @@ BEGIN
                array_agg(id) FILTER (WHERE kind IN ('cancel', 'retry', 'restore', 'restart', 'reset')) AS of_members,
                array_agg(id) FILTER (WHERE kind = 'turn') AS of_turns, array_agg(id) FILTER (WHERE kind = 'debounce') AS of_merges,
                array_agg(id) FILTER (WHERE kind = 'fair') AS of_fairness, array_agg(id) FILTER (WHERE kind = 'signal') AS of_signals,
-               array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits, array_agg(id) FILTER (WHERE kind = 'expiry') AS of_expiries
+               array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits, array_agg(id) FILTER (WHERE kind = 'expiry') AS of_expiries,
+               array_agg(id) FILTER (WHERE kind = 'joins') AS of_joins
         INTO v_notes FROM (
             SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
             ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
@@ -70,6 +72,9 @@ BEGIN
         END IF;
         IF v_notes.of_counts IS NOT NULL THEN
             PERFORM sqlq_count_members(v_notes.of_counts);
+        END IF;
+        IF v_notes.of_joins IS NOT NULL THEN
+            v_changed := v_changed + sqlq_drop_joins(v_notes.of_joins);
         END IF;
         IF v_notes.of_verdicts IS NOT NULL THEN
             PERFORM sqlq_drop_verdicts(v_notes.of_verdicts);

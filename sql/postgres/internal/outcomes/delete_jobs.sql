@@ -1,5 +1,6 @@
 -- sqlq_delete_jobs(job_ids): deletes those of the jobs that no process holds, with their steps, edges, turns and
--- memberships of batches. One that has dependents leaves its verdict.
+-- memberships of batches. One that has dependents, or that another has joined or spawned, leaves its verdict. The joins of
+-- its own are left to a note.
 -- PostgreSQL: their aliases go too, and what other jobs may still need is left to notes. It returns how many went.
 -- Locks: waits for the jobs. Their other rows are changed only by whoever holds them.
 CREATE OR REPLACE FUNCTION sqlq_delete_jobs(p_job_ids bigint[]) RETURNS integer
@@ -7,7 +8,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     -- An older snapshot may miss dependents, so there every job leaves a verdict, until its note is followed.
     v_may_be_stale constant boolean := current_setting('transaction_isolation') <> 'read committed';
-    v_last_dependent constant bigint := CASE WHEN v_may_be_stale THEN 9223372036854775807 ELSE (SELECT max(job_id) FROM sqlq_edges) END;
+    v_last_dependent constant bigint := CASE WHEN v_may_be_stale THEN 9223372036854775807 ELSE (SELECT coalesce(max(job_id), 0) FROM sqlq_edges) END;
+    v_last_joined constant bigint := (SELECT max(joined_id) FROM sqlq_joins);
     v_deleted integer;
     v_with_terms bigint[];
     v_long bigint[];
@@ -25,15 +27,15 @@ BEGIN
         DELETE FROM sqlq_aliases WHERE job_id = ANY (ARRAY(SELECT id FROM gone WHERE id <= (SELECT max(job_id) FROM sqlq_aliases)))
         RETURNING id, job_id
     ), verdicts AS (
-        INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error, was_skipped)
-        SELECT id, v_last_dependent, state, result, error, was_skipped FROM (
-            SELECT id, state, result, error, was_skipped FROM gone
+        INSERT INTO sqlq_verdicts (job_id, last_dependent, state, result, error, was_skipped, batch)
+        SELECT id, v_last_dependent, state, result, error, was_skipped, CASE WHEN is_batch THEN sqlq_batch_results(id) END FROM (
+            SELECT id, state, result, error, was_skipped, task = 'pysqlq.batch' AS is_batch FROM gone
             UNION ALL
-            SELECT unnest(array_agg(alias_id)), max(state), max(result), max(error), false FROM (  -- It groups, as a join would be quadratic.
+            SELECT unnest(array_agg(alias_id)), max(state), max(result), max(error), false, false FROM (  -- It groups, as a join would be quadratic.
                 SELECT id AS job_id, NULL::bigint AS alias_id, state, result, error FROM gone WHERE EXISTS (SELECT FROM aliases)
                 UNION ALL SELECT job_id, id, NULL, NULL, NULL FROM aliases) both_sides GROUP BY job_id) named
-        WHERE CASE WHEN id IS NULL OR (v_may_be_stale OR (id < v_last_dependent AND EXISTS (
-                            SELECT FROM sqlq_edges WHERE parent_id = named.id OFFSET 0))) IS NOT TRUE THEN false
+        WHERE CASE WHEN id IS NULL OR (v_may_be_stale OR (id < v_last_dependent AND EXISTS (SELECT FROM sqlq_edges WHERE parent_id = named.id OFFSET 0))
+                       OR (id <= v_last_joined AND (SELECT true FROM sqlq_joins WHERE joined_id = named.id ORDER BY joined_id LIMIT 1))) IS NOT TRUE THEN false
                    -- A job that has just become an alias has not ended.
                    ELSE state <> 'discarded' OR id IN (SELECT id FROM aliases) OR NOT EXISTS (SELECT FROM sqlq_aliases a WHERE a.id = named.id OFFSET 0) END
         ON CONFLICT DO NOTHING RETURNING job_id
@@ -48,7 +50,9 @@ BEGIN
         INSERT INTO sqlq_notes (kind, subject_id, due_at)
         SELECT kind, id, (SELECT sqlq_now()) FROM (
             SELECT 'verdict' AS kind, job_id AS id FROM verdicts UNION SELECT 'verdict', parent_id FROM edges
-            UNION SELECT 'count', id FROM gone WHERE task = 'pysqlq.batch') subjects
+            UNION SELECT 'count', id FROM gone WHERE task = 'pysqlq.batch'
+            UNION SELECT 'joins', id FROM gone
+            WHERE v_last_joined IS NOT NULL AND (SELECT true FROM sqlq_joins WHERE job_id = gone.id ORDER BY job_id, joined_id LIMIT 1)) subjects
     )
     SELECT count(*), (SELECT array_agg(id) FROM from_queue WHERE has_terms),
            (SELECT array_agg(job_id) FROM sqlq_long_jobs

@@ -50,7 +50,9 @@ BEGIN
             -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
             WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
-                UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1))
+                UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1)) OR ((SELECT max(joined_id) FROM sqlq_joins) IS NOT NULL AND (
+                (SELECT true FROM sqlq_joins WHERE joined_id = done.id ORDER BY joined_id LIMIT 1)
+                OR (SELECT true FROM sqlq_joins WHERE job_id = done.id ORDER BY job_id, joined_id LIMIT 1)))
             RETURNING id, task
         ), tallied AS (
             INSERT INTO sqlq_tallies (taken_at, outcome, task, run_bucket, wait_bucket, jobs, run_seconds, wait_seconds)

@@ -26,7 +26,7 @@ BEGIN
               AND name <= coalesce(n.line, (SELECT max(name) FROM sqlq_signals WHERE job_id = n.subject_id)) GROUP BY name) repeats));
     UPDATE sqlq_job_rows j SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = v_now
     WHERE id = ANY (v_locked) AND coalesce(wait_kind, '') = 'signal'
-      AND (SELECT true FROM sqlq_signals WHERE job_id = j.id AND name = substr(j.waits_on, length('signal:') + 1) LIMIT 1);
+      AND (SELECT sqlq_received(j.id, kind, name, value) IS NOT NULL FROM sqlq_steps WHERE job_id = j.id AND name = substr(j.waits_on, length('signal:') + 1));
     IF FOUND THEN
         PERFORM sqlq_wake();
     END IF;

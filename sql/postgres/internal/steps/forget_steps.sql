@@ -1,4 +1,4 @@
--- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
+-- sqlq_forget_steps(job_ids): deletes the steps, checkpoints, progress and signals of jobs that go or start afresh.
 -- PostgreSQL: a signal that is not committed yet, or is for a job that has just become an alias, has a note, which sees to
 -- it later.
 -- Locks: the caller holds the jobs, if they are still there.

@@ -22,6 +22,8 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'steps' THEN 50000  -- This and the next two are for one job.
         WHEN 'step bytes' THEN 67108864
         WHEN 'signals' THEN 10000
+        WHEN 'awaited signals' THEN 100  -- of one receive_any
+        WHEN 'progress bytes' THEN 65536
         WHEN 'cursors bytes' THEN 32768  -- A worker with more fair cursors than this starts them afresh.
         WHEN 'jobs searched for a cycle' THEN 200
         WHEN 'notes per round' THEN 1000  -- It also bounds the jobs that a round's notes change.

@@ -12,9 +12,9 @@ BEGIN
     WITH stuck AS MATERIALIZED (
         SELECT line, j.id, (SELECT true FROM sqlq_job_rows WHERE id = j.id AND coalesce(waits_on, '') = j.waits_on FOR UPDATE SKIP LOCKED) AS is_held
         FROM unnest(p_order_keys) line, LATERAL (
-            SELECT id, waits_on FROM sqlq_job_rows WHERE id = (
+            SELECT id, wait_kind, waits_on FROM sqlq_job_rows WHERE id = (
                 SELECT job_id FROM sqlq_terms WHERE order_key = line ORDER BY order_key, place, place_offset LIMIT 1) OFFSET 0) j
-        WHERE CASE WHEN starts_with(j.waits_on, 'job:') THEN (SELECT order_key FROM sqlq_terms WHERE job_id = substr(j.waits_on, 5)::bigint) END = line
+        WHERE CASE WHEN j.wait_kind = 'after' AND starts_with(j.waits_on, 'job:') THEN (SELECT order_key FROM sqlq_terms WHERE job_id = substr(j.waits_on, 5)::bigint) END = line
     )
     SELECT array_agg(id) FILTER (WHERE is_held), array_agg(line) FILTER (WHERE is_held IS NULL) INTO v_ids, v_busy FROM stuck;
     IF v_ids IS NOT NULL THEN

@@ -7,7 +7,7 @@ CREATE OR REPLACE FUNCTION sqlq_unblock_callbacks(p_batch_id bigint) RETURNS int
 LANGUAGE plpgsql AS $$
 DECLARE
     v_ids bigint[] := ARRAY(
-        SELECT j.id FROM sqlq_job_rows j WHERE j.waits_on = 'job:' || p_batch_id
+        SELECT j.id FROM sqlq_job_rows j WHERE j.waits_on = 'job:' || p_batch_id AND j.awaited_parents IS NOT NULL
           AND (SELECT e.run_when FROM sqlq_edges e WHERE e.job_id = j.id AND e.position = 1) = 'failed'
           AND (SELECT true FROM sqlq_edges e, sqlq_parents(e.parent_id, e.job_id) p
                WHERE e.job_id = j.id AND p.id <> p_batch_id AND p.state IN ('scheduled', 'ready', 'blocked', 'claimed') LIMIT 1) IS NULL

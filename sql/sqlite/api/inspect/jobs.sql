@@ -11,5 +11,6 @@ SELECT j.id, j.task, j.queue, j.state, j.priority, j.attempts, j.crashes, j.args
            AS held_by,
        j.waits_on, j.errors, j.wait_kind, j.batch_id,
        -- A worker need not say how long a job ran.
-       coalesce(j.run_micros / 1e6, iif(j.state = 'finished', round(j.finished_at - j.started_at, 3), NULL)) AS run_time
+       coalesce(j.run_micros / 1e6, iif(j.state = 'finished', round(j.finished_at - j.started_at, 3), NULL)) AS run_time,
+       (SELECT l.progress FROM sqlq_long_jobs l WHERE l.job_id = j.id) AS progress
 FROM sqlq_job_rows j;

@@ -26,6 +26,6 @@ SELECT * FROM (
     UNION ALL SELECT * FROM (
         SELECT * FROM matching WHERE id IN (
             SELECT id FROM sqlq_job_rows WHERE :state = 'claimed' AND process_id IS NOT NULL
-            UNION ALL SELECT id FROM sqlq_job_rows WHERE :state = 'blocked' AND wait_kind IN ('limit', 'after', 'members', 'order', 'signal'))
+            UNION ALL SELECT id FROM sqlq_job_rows WHERE :state = 'blocked' AND wait_kind IN ('limit', 'after', 'join', 'members', 'order', 'signal'))
         ORDER BY iif(:newest_first, -id, id) LIMIT iif('few up' IN plan OR 'few down' IN plan, :page_size, 0)))
 ORDER BY iif(:newest_first, -id, id);

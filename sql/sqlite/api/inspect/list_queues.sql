@@ -16,7 +16,7 @@ FROM (
     UNION ALL
     SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY part) >= :cap, NULL FROM (
         SELECT * FROM (SELECT 1 AS part, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL AND state <> 'blocked' ORDER BY due_at LIMIT :cap)
-        UNION ALL SELECT * FROM (SELECT 2, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'after', 'members', 'order', 'signal') LIMIT :cap)
+        UNION ALL SELECT * FROM (SELECT 2, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'after', 'join', 'members', 'order', 'signal') LIMIT :cap)
         UNION ALL SELECT * FROM (
             SELECT 3, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('rate', 'suspect') AND due_at IS NULL LIMIT :cap)
         UNION ALL SELECT * FROM (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT :cap)

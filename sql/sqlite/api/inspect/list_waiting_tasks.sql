@@ -9,7 +9,7 @@ WHERE id IN (
     SELECT * FROM (SELECT id FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim WHERE state = 'ready' LIMIT :cap)
     UNION ALL SELECT * FROM (SELECT id FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_dispatch WHERE due_at IS NOT NULL LIMIT :cap)
     UNION ALL SELECT * FROM (SELECT id FROM sqlq_job_rows INDEXED BY sqlq_jobs_by_wait
-               WHERE wait_kind IN ('limit', 'rate', 'order', 'debounce', 'signal', 'suspect', 'after', 'members') LIMIT :cap)
+               WHERE wait_kind IN ('limit', 'rate', 'order', 'debounce', 'signal', 'suspect', 'after', 'join', 'members') LIMIT :cap)
     UNION ALL SELECT * FROM (SELECT id FROM sqlq_job_rows ORDER BY id DESC LIMIT :cap))
   AND state IN ('ready', 'scheduled', 'blocked')
 GROUP BY task ORDER BY task;

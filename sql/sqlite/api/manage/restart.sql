@@ -1,4 +1,4 @@
--- sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints and signals, as a batch's
+-- sqlq_restart(ids): does as sqlq_retry, but the jobs first forget their steps, checkpoints, progress and signals, as a batch's
 -- members do. The result is the number of jobs that changed.
 -- SQLite: it is the reply.
 -- Locks: the write lock.

@@ -5,11 +5,11 @@
 
 -- statement: read
 SELECT 0 AS position, 'checkpoint' AS kind, NULL AS name, 'done' AS state,
-       substr(checkpoint, 1, coalesce(:value_characters, args_bytes)) AS value, checkpoint_at AS stored_at, NULL AS due_at
+       substr(checkpoint, 1, coalesce(:value_characters, step_bytes_per_job)) AS value, checkpoint_at AS stored_at, NULL AS due_at
 FROM sqlq_size_limits, sqlq_long_jobs WHERE job_id = :job_id AND checkpoint IS NOT NULL
 UNION ALL
 SELECT position, kind, name, iif(kind = 'sleep' AND due_at <= now, 'done', state),
-       substr(value, 1, coalesce(:value_characters, args_bytes)), stored_at, due_at
+       substr(value, 1, coalesce(:value_characters, step_bytes_per_job)), stored_at, due_at
 FROM sqlq_clock, sqlq_size_limits, sqlq_long_jobs l CROSS JOIN sqlq_steps s ON s.job_id = l.job_id
 WHERE l.job_id = :job_id AND position > coalesce(l.steps - :last, 0)
 ORDER BY position;

@@ -28,7 +28,8 @@ SELECT iif(
         WHERE n.queue <= n.last_name AND n.queue NOT IN (SELECT queue FROM sqlq_pauses) AND EXISTS (
             SELECT 1 FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
             WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority BETWEEN n.min_priority AND n.max_priority
-              AND (j.task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others))
+              AND (j.task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND j.task NOT IN left_to_others
+              AND (NOT j.needs_workflows OR (SELECT workflows FROM sqlq_processes WHERE id = :process_id))))
     OR EXISTS (SELECT 1 FROM sqlq_open_suspects WHERE process_id = :process_id
                  AND (task IN named) = (SELECT :options -> 'only' IS NOT NULL) AND task NOT IN left_to_others),
     0, max(next_at - now, 0)) AS wait

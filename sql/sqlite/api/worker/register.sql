@@ -1,9 +1,10 @@
 -- sqlq_register(process_id, details): records a process under an id of its own choosing. Safe to repeat.
 -- details: kind, hostname, pid, pid_scope, supervisor_id, threads, queues, min_priority, max_priority,
--- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional; all optional.
+-- heartbeat_interval, alive_threshold, schedules, fingerprint, suspects, transactional, workflows; all optional.
 -- Kind 'inline' is a worker inside a test's transaction. fingerprint names the published release that the process
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
+-- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_register;
 CREATE VIEW sqlq_register (process_id, details) AS SELECT NULL, NULL WHERE 0;
@@ -14,7 +15,7 @@ BEGIN
     SELECT RAISE(ABORT, 'sqlq: "transactional" must be a JSON array of names') WHERE json_type(NEW.details, '$.transactional') <> 'array';
     INSERT INTO sqlq_processes (
         id, kind, hostname, pid, pid_scope, supervisor_id, threads, schedules, min_priority, max_priority,
-        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional)
+        heartbeat_interval, alive_threshold, started_at, heartbeat_at, steady_since, fingerprint, suspects, transactional, workflows)
     SELECT NEW.process_id, coalesce(NEW.details ->> 'kind', 'worker'), NEW.details ->> 'hostname', NEW.details ->> 'pid',
            NEW.details ->> 'pid_scope', NEW.details ->> 'supervisor_id', NEW.details ->> 'threads', NEW.details ->> 'schedules',
            coalesce(NEW.details ->> 'min_priority', -2147483648), coalesce(NEW.details ->> 'max_priority', 2147483647),
@@ -22,7 +23,7 @@ BEGIN
            now, now, now,
            -- A supervisor that names no release carries whatever is published without a fingerprint.
            coalesce(NEW.details ->> 'fingerprint', iif(NEW.details ->> 'kind' = 'supervisor', '', NULL)), NEW.details ->> 'suspects',
-           NEW.details ->> 'transactional'
+           NEW.details ->> 'transactional', json_type(NEW.details, '$.workflows') IS 'true'
     FROM sqlq_clock;
     INSERT INTO sqlq_process_queues (process_id, position, pattern, first_name, last_name)
     SELECT NEW.process_id, key + 1, value,

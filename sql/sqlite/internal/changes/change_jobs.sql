@@ -20,7 +20,7 @@ BEGIN
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND +expires_at IS NOT NULL;
     UPDATE sqlq_long_jobs SET expires_at = NULL
     WHERE job_id IN (SELECT id FROM sqlq_job_rows WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled'));
-    UPDATE sqlq_job_rows SET is_long = 0
+    UPDATE sqlq_job_rows SET is_long = 0, needs_workflows = 0
     WHERE NEW.action = 'restart' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled');
     INSERT INTO sqlq_forget_steps SELECT json_group_array(id) FROM sqlq_job_rows
     WHERE NEW.action = 'restart' AND id IN (SELECT value FROM json_each(NEW.job_ids)) AND NOT is_long;
@@ -61,9 +61,9 @@ END;
 CREATE TRIGGER sqlq_change_jobs_run_now INSTEAD OF INSERT ON sqlq_change_jobs
 WHEN NEW.action = 'run_now'
 BEGIN
-    UPDATE sqlq_steps SET due_at = (SELECT now FROM sqlq_clock) WHERE (job_id, name) IN (  -- A sleep ends, and a receive times out.
-        SELECT id, substr(waits_on, length(wait_kind) + 2) FROM sqlq_job_rows
-        WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL AND +wait_kind IN ('sleep', 'signal'));
+    UPDATE sqlq_steps SET due_at = (SELECT now FROM sqlq_clock) WHERE (job_id, name) IN (  -- A sleep ends, and any other wait times out.
+        SELECT id, iif(wait_kind = 'join', (SELECT awaited_join FROM sqlq_long_jobs l WHERE l.job_id = id), substr(waits_on, length(wait_kind) + 2)) FROM sqlq_job_rows
+        WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL AND +wait_kind IN ('sleep', 'signal', 'join'));
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = (SELECT now FROM sqlq_clock)
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +due_at IS NOT NULL;
     UPDATE sqlq_scratch SET reply = changes();

@@ -14,7 +14,7 @@ BEGIN
     INSERT INTO sqlq_oldest_ready
     SELECT queue, (SELECT min(j.priority) FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                    WHERE j.state = 'ready' AND j.queue = found.queue AND j.priority >= NEW.min_priority
-                     AND (NEW.tasks IS NULL OR (j.task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed)), NEW.tasks, NEW.is_listed
+                     AND (NEW.tasks IS NULL OR (j.task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))), NEW.tasks, NEW.is_listed
     FROM (
         WITH RECURSIVE names (queue) AS (
             SELECT min(queue) FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim
@@ -50,15 +50,15 @@ BEGIN
                 -- This takes three searches, because one comparison of the three columns would use only the priority.
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key = m.fair_key AND j.id > m.id
-                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))
                  ORDER BY j.id LIMIT 1),
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority = m.priority AND j.fair_key > m.fair_key
-                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))
                  ORDER BY j.fair_key, j.id LIMIT 1),
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = m.queue AND j.priority > m.priority AND j.priority <= NEW.max_priority
-                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed)
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))
                  ORDER BY j.priority, j.fair_key, j.id LIMIT 1))
             ORDER BY 1, 2
         ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))
@@ -82,7 +82,7 @@ BEGIN
             WHERE id BETWEEN candidates ->> 0 AND (candidates ->> 0) + 2 * NEW.wanted AND state = 'ready'
               AND priority = (SELECT priority FROM sqlq_job_rows WHERE id = candidates ->> 0)
               AND queue BETWEEN NEW.first_name AND NEW.last_name AND queue NOT IN (SELECT queue FROM sqlq_pauses)
-              AND (NEW.tasks IS NULL OR (task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed)
+              AND (NEW.tasks IS NULL OR (task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed AND NOT (needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))
             ORDER BY id LIMIT NEW.wanted))
     WHERE NEW.wanted >= 100 AND oldest IS NULL;
     INSERT INTO sqlq_merge_queues

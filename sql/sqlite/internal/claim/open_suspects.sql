@@ -11,7 +11,7 @@ SELECT * FROM (
                           count(held.suspect_group) = 0 AND j.run_at <= (SELECT now FROM sqlq_clock) - 60)
                FROM sqlq_job_rows held WHERE held.process_id = p.id) AS room
     FROM sqlq_processes p CROSS JOIN sqlq_job_rows j
-    WHERE p.suspects IS NOT 'never' AND j.wait_kind = 'suspect' AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
+    WHERE p.suspects IS NOT 'never' AND j.wait_kind = 'suspect' AND (p.workflows OR NOT j.needs_workflows) AND j.queue NOT IN (SELECT queue FROM sqlq_pauses)
       AND EXISTS (SELECT 1 FROM sqlq_serves s
                   WHERE s.process_id = p.id AND j.queue BETWEEN s.first_name AND s.last_name
                     AND j.priority BETWEEN s.min_priority AND s.max_priority))

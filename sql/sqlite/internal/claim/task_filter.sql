@@ -1,6 +1,7 @@
 -- sqlq_task_filter(process_id, options): the tasks that a call may claim: those that it names if is_listed, and else all
 -- the others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
--- SQLite: it sets sqlq_scratch.tasks to a JSON array of the names, and is_listed beside it.
+-- For a worker without workflows the names include an empty one, which leaves out the jobs that need those.
+-- SQLite: it sets sqlq_scratch.tasks to a JSON array of the names, with the empty one last, and is_listed beside it.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_task_filter;
 CREATE VIEW sqlq_task_filter (process_id, options) AS SELECT NULL, NULL WHERE 0;
@@ -15,4 +16,5 @@ BEGIN
         (SELECT nullif(json_group_array(value), '[]') FROM (
             SELECT value FROM json_each(NEW.options, '$.except')
             UNION ALL SELECT task FROM sqlq_left_tasks WHERE process_id = NEW.process_id)));
+    UPDATE sqlq_scratch SET tasks = json_insert(coalesce(tasks, '[]'), '$[#]', '') WHERE (SELECT NOT workflows FROM sqlq_processes WHERE id = NEW.process_id);
 END;

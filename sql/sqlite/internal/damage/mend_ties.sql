@@ -12,5 +12,5 @@ BEGIN
     DELETE FROM sqlq_members WHERE (batch_id, job_id) IN (SELECT subject_id, job_id FROM sqlq_broken_ties WHERE tie = 'member');
     INSERT INTO sqlq_delete_jobs SELECT json_group_array(job_id) FROM sqlq_broken_ties WHERE tie IN ('dependent', 'batch', 'steps', 'alias');
     DELETE FROM sqlq_tokens WHERE job_id IN (SELECT job_id FROM sqlq_broken_ties WHERE tie = 'token');
-    INSERT INTO sqlq_notes (kind, subject_id) SELECT tie, job_id FROM sqlq_broken_ties WHERE tie IN ('parent', 'debounce');
+    INSERT INTO sqlq_notes (kind, subject_id) SELECT tie, job_id FROM sqlq_broken_ties WHERE tie IN ('parent', 'debounce', 'joins');
 END;

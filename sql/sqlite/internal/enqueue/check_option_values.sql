@@ -13,7 +13,7 @@ BEGIN
         WHEN key GLOB '*[^a-z_]*' OR key = '' OR json_type(options, '$.' || key) IS NULL OR NOT instr(
                 ' queue priority wait run_at unique_key concurrency_key limit_key rate_key order_key debounce_key fair_key '
                 || iif(NEW.are_jobs, '', 'concurrency_limit key_rule max_attempts max_run_time meta after when batch '
-                                       || 'order_on_failure max_wait expires_in expires_at mark_absorbed '), ' ' || key || ' ')
+                                       || 'order_on_failure max_wait expires_in expires_at mark_absorbed child_of '), ' ' || key || ' ')
             THEN iif(NEW.are_jobs,
                 RAISE(ABORT, 'sqlq: each of "jobs" must hold "args", a string of JSON, and only a queue, a priority, a time and keys'),
                 -- A bad JSON path is the one error whose text can be computed before 3.47.
@@ -35,6 +35,8 @@ BEGIN
             WHEN options ->> 'after' IS NULL THEN RAISE(ABORT, 'sqlq: option "when" needs "after"') END
         WHEN key = 'batch' THEN iif(type = 'integer' AND value BETWEEN 1 AND 999999999999999999, NULL,
             RAISE(ABORT, 'sqlq: option "batch" must be the id of a batch'))
+        WHEN key = 'child_of' THEN iif(type = 'integer' AND value BETWEEN 1 AND 999999999999999999, NULL,
+            RAISE(ABORT, 'sqlq: option "child_of" must be the id of a job'))
         WHEN key = 'order_on_failure' THEN iif(value IN ('hold', 'continue'), NULL,
             RAISE(ABORT, 'sqlq: option "order_on_failure" must be "hold" or "continue"'))
         WHEN key = 'mark_absorbed' THEN iif(type IN ('true', 'false'), NULL, RAISE(ABORT, 'sqlq: option "mark_absorbed" must be true or false'))

@@ -31,4 +31,6 @@ BEGIN
                     WHEN NEW.options ->> 'after' <> '[]' OR NEW.options ->> 'when' = 'failed' THEN NEW.options ->> 'after' END AS parent_ids)
     LEFT JOIN sqlq_settings s  -- If its row is missing, the insert must fail, and not silently add nothing.
     LEFT JOIN sqlq_tasks t ON t.name = NEW.task;
+    INSERT INTO sqlq_add_joins
+    SELECT id, '[' || replace((SELECT reply FROM sqlq_scratch), '-', '') || ']', 1 FROM sqlq_job_rows WHERE id = NEW.options ->> 'child_of';
 END;

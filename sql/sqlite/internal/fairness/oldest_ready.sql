@@ -13,7 +13,7 @@ BEGIN
         WITH RECURSIVE line AS NOT MATERIALIZED (
             SELECT id, fair_key FROM sqlq_job_rows INDEXED BY sqlq_jobs_to_claim
             WHERE state = 'ready' AND queue = NEW.queue AND priority = NEW.priority
-              AND (NEW.tasks IS NULL OR (task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed)
+              AND (NEW.tasks IS NULL OR (task IN (SELECT value FROM json_each(NEW.tasks))) = NEW.is_listed AND NOT (needs_workflows AND NEW.tasks ->> '$[#-1]' IS ''))
         ), pages (first_key) AS (
             SELECT ''
             UNION ALL

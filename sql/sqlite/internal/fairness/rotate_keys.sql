@@ -14,10 +14,10 @@ BEGIN
             SELECT turn + 1, next.fair_key, next.id FROM heads last CROSS JOIN sqlq_job_rows next ON next.id = coalesce(
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = NEW.queue AND j.priority = NEW.priority AND j.fair_key > last.fair_key
-                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed) ORDER BY j.fair_key, j.id LIMIT 1),
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS '')) ORDER BY j.fair_key, j.id LIMIT 1),
                 (SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                  WHERE j.state = 'ready' AND j.queue = NEW.queue AND j.priority = NEW.priority
-                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed) ORDER BY j.fair_key, j.id LIMIT 1))
+                   AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS '')) ORDER BY j.fair_key, j.id LIMIT 1))
             -- It stops before it would pass the cursor again.
             WHERE turn < NEW.wanted AND (turn = 0 OR iif(last.fair_key > NEW.cursor, next.fair_key > last.fair_key OR next.fair_key <= NEW.cursor,
                                                          next.fair_key > last.fair_key AND next.fair_key <= NEW.cursor))
@@ -27,7 +27,7 @@ BEGIN
             SELECT lap + 1, turn, fair_key, (
                 SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_claim
                 WHERE j.state = 'ready' AND j.queue = NEW.queue AND j.priority = NEW.priority AND j.fair_key = laps.fair_key AND j.id > laps.id
-                  AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed) ORDER BY j.id LIMIT 1)
+                  AND (NEW.tasks IS NULL OR (j.task IN named) = NEW.is_listed AND NOT (j.needs_workflows AND NEW.tasks ->> '$[#-1]' IS '')) ORDER BY j.id LIMIT 1)
             FROM laps WHERE id IS NOT NULL AND (SELECT max(turn) FROM heads) < NEW.wanted
             LIMIT 2 * NEW.wanted  -- Each key ends with a null row. A newer SQLite would otherwise read all the laps first.
         ), named AS NOT MATERIALIZED (SELECT value FROM json_each(NEW.tasks))

@@ -10,6 +10,6 @@ SELECT j.id, j.waits_on,
             WHEN NOT EXISTS (
                 SELECT 1 FROM sqlq_live_ranges s
                 WHERE j.queue BETWEEN s.first_name AND s.last_name
-                  AND j.priority BETWEEN s.min_priority AND s.max_priority) THEN 'worker'
+                  AND j.priority BETWEEN s.min_priority AND s.max_priority AND (s.workflows OR NOT j.needs_workflows)) THEN 'worker'
             ELSE 'claim' END AS wait_kind
 FROM sqlq_job_rows j WHERE j.state IN ('scheduled', 'ready', 'blocked');

@@ -2,7 +2,8 @@
 -- The first round takes the notes that are due, the urgent ones first. Each later one takes the urgent notes that the last
 -- has left, so that a call which ends a member also ends its batch and makes the callback ready.
 --   'parent'                      This job has ended or reopened, and dependents may watch it.
---   'dependent'                   This job is new or has reopened, and its parents have not been looked at.
+--   'dependent'                   This job's parents, or the jobs of its join, have not been looked at.
+--   'joins'                       This job is gone, and has children or joins.
 --   'count'                       This batch has changed, and may have to end or to reopen.
 --   'cancel', 'retry', 'restore'  This is to be done to the batch's members.
 --   'restart', 'reset'            So is this.
@@ -39,9 +40,10 @@ WHEN (SELECT allowance FROM sqlq_scratch) > 0
 BEGIN
     DELETE FROM sqlq_notes WHERE id = NEW.id;
     UPDATE sqlq_scratch SET followed = followed + 1, allowance = allowance - 1;
-    INSERT INTO sqlq_review_dependents
-    SELECT id, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'dependent' AND id = NEW.subject_id AND +waits_on = 'after';
+    INSERT INTO sqlq_review_watcher
+    SELECT id, wait_kind, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'dependent' AND id = NEW.subject_id AND +waits_on = 'after';
     INSERT INTO sqlq_follow_edges SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'parent';
+    INSERT INTO sqlq_drop_joins SELECT NEW.subject_id, NEW.now WHERE NEW.kind = 'joins';
     INSERT INTO sqlq_count_members SELECT NEW.subject_id WHERE NEW.kind = 'count';
     INSERT INTO sqlq_merge_debounced SELECT task, debounce_key, NEW.now FROM sqlq_job_rows WHERE NEW.kind = 'debounce' AND id = NEW.subject_id;
     INSERT INTO sqlq_change_members

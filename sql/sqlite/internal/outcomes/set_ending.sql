@@ -46,7 +46,8 @@ BEGIN
     WHERE id IN (SELECT value ->> 'id' FROM json_each((SELECT NEW.outcomes FROM sqlq_settings WHERE NOT preserve_finished_jobs)))
       AND process_id IS NEW.process_id AND batch_id IS NULL
       AND NOT is_watched AND NOT is_long AND place IS NULL AND latest_id IS NULL AND (id > (SELECT coalesce(max(job_id), 0) FROM sqlq_edges)
-                              OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id));
+                              OR NOT EXISTS (SELECT 1 FROM sqlq_edges WHERE job_id = id OR parent_id = id))
+      AND (NOT EXISTS (SELECT 1 FROM sqlq_joins) OR NOT EXISTS (SELECT 1 FROM sqlq_joins WHERE job_id = id OR joined_id = id));
     UPDATE sqlq_scratch SET changed = changes();
     UPDATE sqlq_job_rows
     SET state = 'finished', finished_at = (SELECT now FROM sqlq_clock), process_id = NULL, claim_seq = NULL,

@@ -2,5 +2,5 @@
 -- Locks: none.
 DROP VIEW IF EXISTS sqlq_live_ranges;
 CREATE VIEW sqlq_live_ranges AS
-SELECT q.first_name, q.last_name, h.min_priority, h.max_priority
-FROM sqlq_health h JOIN sqlq_process_queues q ON q.process_id = h.id WHERE h.health <> 'dead';
+SELECT q.first_name, q.last_name, h.min_priority, h.max_priority, p.workflows, p.suspects, p.jammed_at
+FROM sqlq_health h JOIN sqlq_process_queues q ON q.process_id = h.id JOIN sqlq_processes p ON p.id = h.id WHERE h.health <> 'dead';

@@ -13,5 +13,6 @@ BEGIN
     INSERT INTO sqlq_long_jobs (job_id) VALUES (NEW.job_id) ON CONFLICT DO NOTHING;
     UPDATE sqlq_job_rows SET is_long = 1 WHERE id = NEW.job_id;
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = NEW.now
-    WHERE id = NEW.job_id AND +waits_on = 'signal:' || NEW.name;
+    WHERE id = NEW.job_id AND +wait_kind = 'signal'
+      AND (SELECT received IS NOT NULL FROM sqlq_received WHERE job_id = NEW.job_id AND name = substr(waits_on, length('signal:') + 1));
 END;

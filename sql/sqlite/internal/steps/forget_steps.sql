@@ -1,4 +1,4 @@
--- sqlq_forget_steps(job_ids): deletes the steps, checkpoints and signals of jobs that go or start afresh.
+-- sqlq_forget_steps(job_ids): deletes the steps, checkpoints, progress and signals of jobs that go or start afresh.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_forget_steps;
 CREATE VIEW sqlq_forget_steps (job_ids) AS SELECT NULL WHERE 0;

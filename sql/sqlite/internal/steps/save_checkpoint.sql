@@ -9,6 +9,6 @@ WHEN (SELECT checkpoint_by = NEW.process_id AND checkpoint_seq > NEW.seq FROM sq
 BEGIN
     UPDATE sqlq_job_rows SET crashes = 0, lone_crashes = 0
     WHERE id = NEW.job_id AND crashes > 0 AND NEW.resumes AND (SELECT checkpoint FROM sqlq_long_jobs WHERE job_id = NEW.job_id) IS NOT NEW.value;
-    UPDATE sqlq_long_jobs SET checkpoint = NEW.value, checkpoint_at = NEW.now, checkpoint_by = NEW.process_id, checkpoint_seq = NEW.seq
+    UPDATE sqlq_long_jobs SET checkpoint = NEW.value, checkpoint_at = NEW.now, checkpoint_by = NEW.process_id, checkpoint_seq = NEW.seq, earlier_steps = steps
     WHERE job_id = NEW.job_id;
 END;

@@ -22,6 +22,8 @@ CREATE VIEW sqlq_size_limits AS SELECT
     50000 AS steps_per_job,
     67108864 AS step_bytes_per_job,
     10000 AS signals_per_job,
+    100 AS awaited_signals,  -- of one receive_any
+    65536 AS progress_bytes,
     32768 AS cursors_bytes,  -- A worker with more fair cursors than this starts them afresh.
     200 AS jobs_searched_for_a_cycle,
     1000 AS notes_per_round,  -- It also bounds the jobs that one note changes at a time.

@@ -12,7 +12,7 @@ BEGIN
         SELECT place, place_offset FROM sqlq_job_rows j INDEXED BY sqlq_jobs_in_order
         WHERE order_key = NEW.order_key AND place IS NOT NULL AND NOT EXISTS (
             SELECT 1 FROM sqlq_job_rows parent NOT INDEXED
-            WHERE j.waits_on GLOB 'job:*' AND parent.id = CAST(substr(j.waits_on, 5) AS INTEGER)
+            WHERE j.wait_kind = 'after' AND j.waits_on GLOB 'job:*' AND parent.id = CAST(substr(j.waits_on, 5) AS INTEGER)
               AND parent.order_key = j.order_key AND parent.place IS NOT NULL)
         ORDER BY place, place_offset LIMIT 1)
     ORDER BY id;

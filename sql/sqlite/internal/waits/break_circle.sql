@@ -1,6 +1,7 @@
--- sqlq_break_circle(parent_id): follows the waits from a parent that is a batch or awaits its turn. If they lead back to
--- it, no job on the way could ever run. The newest of them that has a turn then goes last in its order, and if none has,
--- the newest dependent fails. A circle is found from its oldest parent, so this stops at an older one.
+-- sqlq_break_circle(parent_id): follows the waits from a watched job that is a batch, or awaits its turn or a
+-- join. If they lead back to it, no job on the way could ever run. The newest dependent among them that has a turn then goes last in
+-- its order. If there is none, the newest job fails, other than a batch or one whose unique key a producer could be holding.
+-- A circle is found from its oldest watched job, so this stops at an older one.
 -- SQLite: it adds the number of jobs that changed to sqlq_scratch.followed.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_break_circle;
@@ -13,9 +14,10 @@ BEGIN
             SELECT * FROM sqlq_awaited_jobs WHERE id = NEW.parent_id
             UNION
             SELECT next.* FROM walk CROSS JOIN sqlq_awaited_jobs next ON next.id = walk.awaited_id
-            WHERE walk.wait_kind <> 'after' OR walk.awaited_id >= NEW.parent_id)
-        SELECT max(awaited_id = NEW.parent_id) AS is_circle, max(awaited_id) FILTER (WHERE wait_kind = 'order') AS holder_id,
-               max(id) FILTER (WHERE wait_kind = 'after') AS newest_id,
+            WHERE walk.wait_kind NOT IN ('after', 'join') OR walk.awaited_id >= NEW.parent_id)
+        SELECT max(awaited_id = NEW.parent_id) AS is_circle,
+               max(id) FILTER (WHERE wait_kind = 'after' AND id IN (SELECT awaited_id FROM walk WHERE wait_kind = 'order')) AS holder_id,
+               max(id) FILTER (WHERE wait_kind <> 'members' AND (SELECT unique_key IS NULL FROM sqlq_job_rows j WHERE j.id = walk.id)) AS newest_id,
                (SELECT group_concat(id, ', ') FROM (SELECT id FROM walk ORDER BY id LIMIT 10)) || iif(count(*) > 10, ' and others', '') AS listed
         FROM walk)
     WHERE is_circle;

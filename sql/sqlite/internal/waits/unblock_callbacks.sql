@@ -10,7 +10,7 @@ BEGIN
     INSERT INTO sqlq_unblock_if_held_up
     SELECT NEW.batch_id, json_group_array(id) FROM (
         SELECT j.id FROM sqlq_job_rows j INDEXED BY sqlq_jobs_to_promote CROSS JOIN sqlq_edges e ON e.job_id = j.id AND e.position = 1
-        WHERE j.waits_on = 'job:' || NEW.batch_id AND e.run_when = 'failed' AND NOT EXISTS (
+        WHERE j.waits_on = 'job:' || NEW.batch_id AND j.awaited_parents IS NOT NULL AND e.run_when = 'failed' AND NOT EXISTS (
             SELECT 1 FROM sqlq_parents p WHERE p.job_id = j.id AND p.parent_id <> NEW.batch_id AND p.state IN ('scheduled', 'ready', 'blocked', 'claimed'))
         LIMIT (SELECT notes_per_round FROM sqlq_size_limits));
 END;
