@@ -25,12 +25,16 @@ def transaction(store, commits):
 
 def register(store, process_id, index, alive_threshold):
     details = {"supervisor_id": SUPERVISOR, "heartbeat_interval": 1e6, "alive_threshold": alive_threshold}
-    return SqlWorker(store, process_id, WORKERS[index] | details | {"transactional": TRANSACTIONAL})
+    return SqlWorker(store, process_id, {"workflows": True, "transactional": TRANSACTIONAL} | WORKERS[index] | details)
 
 
 def options_of(group, jobs, id_of=lambda job: job.id):
     """The group's options, with its picks resolved among these jobs."""
-    options = {name: value for name, value in group.items() if name not in ("task", "numbers", "batch", "after")}
+    options = {
+        name: value for name, value in group.items() if name not in ("task", "numbers", "batch", "after", "child_of")
+    }
+    if parent := "child_of" in group and pick(jobs, group["child_of"]):
+        options["child_of"] = parent.id
     if batch := "batch" in group and pick([job for job in jobs if job.task == group["batch"][0]][-3:], group["batch"]):
         options["batch"] = batch.id
     if "after" in group:
@@ -49,6 +53,20 @@ def enqueue(store, group, options):
     if len(args) == 1:
         return [store.enqueue(group["task"], args[0], json.dumps(options))]
     return store.enqueue_all(json.dumps([{"task": group["task"], "args": args, "options": options}]))
+
+
+def entry_of(entry, jobs, children, id_of=lambda job: job.id):
+    """Resolves the picks of a join, among these jobs or the ids of its own job's children."""
+    given = {name: value for name, value in entry.items() if name != "jobs"}
+    ids = []
+    for each in entry.get("jobs", ()):
+        if isinstance(each, int):
+            ids.append(each)
+        elif each[0] == "child" and children:
+            ids.append(children[each[1] % len(children)])
+        elif job := pick(jobs, each):
+            ids.append(id_of(job))
+    return given | ({"value": json.dumps(ids)} if "jobs" in entry else {})
 
 
 def outcomes_for(job_ids, outcomes, first):

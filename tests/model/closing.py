@@ -1,5 +1,6 @@
 """How every program ends: each cause of a wait is removed, and then every job must come to an end."""
 
+import json
 from typing import NamedTuple
 
 from tests.model.programs import WORKERS
@@ -23,6 +24,12 @@ def list_rows(store):
     return [Row(*row) for row in store.link.run(f"SELECT {', '.join(Row._fields)} FROM sqlq_jobs ORDER BY id")]
 
 
+def awaited_signals(store, row):
+    name = row.waits_on.removeprefix("signal:")
+    (step,) = (step for step in store.list_steps(row.id) if step.name == name)
+    return json.loads(step.value) if step.kind == "receive_any" else [name]
+
+
 def operations(db):
     """Yields each operation once the last is done. None is a repair, as the last worker takes any priority."""
     for index in range(len(WORKERS)):
@@ -43,7 +50,7 @@ def operations(db):
 def _remove_causes(db, waiting):
     for row in waiting:
         if row.wait_kind == "signal":
-            yield "signal", {"job": row.id, "name": row.waits_on.removeprefix("signal:"), "payload": "0"}
+            yield "signal", {"job": row.id, "name": awaited_signals(db.store, row)[0], "payload": "0"}
     yield "sweep", {}
     if holders := [turn.job_id for turn in db.store.list_turns() if turn.state == "failed"]:
         yield "change", {"action": "cancel", "jobs": holders}

@@ -33,6 +33,7 @@ class Enqueue:
 @dataclass(eq=False)
 class Process:
     id: int
+    has_workflows: bool
     lost_at: float = math.inf  # From then on, its jobs may have gone to others.
 
 
@@ -69,6 +70,7 @@ class Save:
     began_at: float
     answer: str
     value: str | None
+    answered_at: float
 
 
 @dataclass

@@ -100,6 +100,8 @@ class InStep:
                     self.add(job_id, task, f"[{number}]", options)
 
     def add(self, job_id, task, args, options):
+        if (parent := self.model.jobs.get(options.get("child_of"))) and parent.is_kept:
+            parent.children.append(abs(job_id))
         if twin := enqueueing.absorb(self.model, task, options):
             assert job_id == (-twin.id if options.get("mark_absorbed") else twin.id)
         elif "debounce_key" in options:
@@ -163,6 +165,28 @@ class InStep:
         for job, _ in picked:
             self.compare_steps(job)
 
+    def go_on(self, worker, first, entry):
+        model, index, (real, worker) = self.model, worker, self.worker(worker)
+        if not (held := model.held_by(worker)):
+            return self.work(index, idle=1)
+        job = held[first % len(held)]
+        entry = calls.entry_of(entry, model.kept(), job.children, self.any_id)
+        (answer,) = real.save_all([{"id": job.id, **entry}])
+        assert answer.answer == steps.save(model, worker, job, **entry)
+        self.compare_steps(job)
+        if answer.answer == "waiting":
+            self.work(index, [{"outcome": "waiting", "name": entry["name"]}], first, idle=1)
+        return None
+
+    def note_jam(self, worker, queue):
+        model, (real, worker) = self.model, self.worker(worker)
+        worker.jammed_at = model.now
+        free = [each for each in model.workers if each.jammed_at <= model.now - 3 and model.is_alive(each)]
+        is_served = (
+            any(each.serves(queue, 0) and each.suspects != "only" for each in free) and queue not in model.paused
+        )
+        assert self.store.note_jam(real.id, queue, 0) == is_served
+
     def complete(self, worker, job, commits=True, lingers=0):
         real, worker = self.worker(worker)
         job = pick(self.model.kept(), job)
@@ -212,6 +236,11 @@ class InStep:
         changed = getattr(self.store, action)([self.any_id(job) for job in jobs])
         assert changed == changes.change(self.model, action, jobs)
 
+    def restart_from(self, jobs, name):
+        jobs = list(dict.fromkeys(job for each in jobs if (job := pick(self.model.kept(), each))))
+        changed = self.store.restart_from([self.any_id(job) for job in jobs], name)
+        assert changed == changes.restart_from(self.model, jobs, name)
+
     def change_matching(self, action, selection):
         ids = min(self.model.jobs, default=1), max(self.model.jobs, default=1)
         matching = changes.matching(self.model, selection)
@@ -229,6 +258,8 @@ class InStep:
     def delete_by_hand(self, job):
         """What mending does to batches and dependents has tests of its own."""
         parents = {parent for each in self.model.kept() for parent in each.parents}
+        parents |= {self.model.ever(job_id) for each in self.model.kept() for job_id in each.children + each.joined}
+        parents |= {each for each in self.model.kept() if each.children or each.joined}
         untied = [
             each for each in self.model.kept() if not (each.is_batch or each.batch or each.parents or each in parents)
         ]
@@ -245,6 +276,8 @@ class InStep:
                 or job.steps
                 or job.signals
                 or job.checkpoint
+                or job.progress
+                or job.needs_workflows
             ):
                 damage.pop("ties", None)  # The dialects keep these in different tables.
             assert damage == changes.delete_by_hand(self.model, job)
@@ -262,7 +295,10 @@ class InStep:
                 assert store.judge_error(worker.id, job.id) == outcomes.judge_error(model, worker, job)
             members = [member.id for member in job.members if member.is_kept]
             assert [member.id for member in store.list_members(job.id, 9999)] == members
-            dependents = {row.id for row in store.list_related(job.id, 9999) if row.relation == "dependent"}
+            related = store.list_related(job.id, 9999)
+            children = {model.ever(row.id) for row in related if row.relation == "child"}
+            assert children == set(map(model.ever, job.children))
+            dependents = {row.id for row in related if row.relation == "dependent"}
             expected = [other for other in model.kept() if job in other.parents]
             by_own_id = {other.id for other in expected if job.id in other.options["after"]}
             assert by_own_id <= dependents <= {other.id for other in expected}
@@ -341,11 +377,12 @@ class InStep:
         model = self.model
         self.store.offer_places()
         broken = self.store.break_all_waits()
+        unended = {job_id for (job_id,) in self.db.query("SELECT id FROM sqlq_jobs WHERE finished_at IS NULL")}
         while self.store.follow_up():
             pass
         turns = {turn.key: turn.job_id for turn in self.list_turns()}
         blocked = {job_id for (job_id,) in self.db.query("SELECT id FROM sqlq_jobs WHERE wait_kind = 'after'")}
-        stuck.sweep(model, broken, turns, blocked)
+        stuck.sweep(model, broken, turns, blocked, unended)
 
     def tick(self, offers, seconds):
         if self.scheduler_id is None:
@@ -399,6 +436,20 @@ class InStep:
     def compare_steps(self, job):
         listed = [(step.kind, step.name, step.state, step.value) for step in self.store.list_steps(job.id)]
         assert listed == steps.listing(self.model, job)
+        assert self.store.get_state(self.any_id(job))[1] == job.progress
+        for name, step in job.steps.items():
+            if (step.kind, step.state) == ("join", "waiting"):
+                self.compare_joined(job, name, json.loads(step.value))
+
+    def compare_joined(self, job, name, ids):
+        def shown(other):
+            if other is None:
+                return None, None, False
+            state = self.shown_state(other) if other.is_kept else other.ending
+            return state, other.result, other.is_batch and state == "finished"
+
+        listed = [(row.id, row.state, row.result, bool(row.batch)) for row in self.store.list_joined(job.id, name)]
+        assert listed == [(job_id, *shown(self.model.ever(job_id))) for job_id in ids]
 
     def compare_rules(self):
         releases = self.model.releases

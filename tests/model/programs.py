@@ -5,6 +5,7 @@ method for each name. An operation can't know the ids of jobs, so it has *picks*
 resolves as the program runs. Any part of a program is therefore a program too.
 """
 
+import json
 import random
 
 from tests.model.reference.state import BATCH
@@ -27,6 +28,7 @@ WORKERS = [
     {"queues": ["*"], "suspects": "only"},
     {"queues": ["*"], "min_priority": -1, "max_priority": 0},
     {"queues": ["*"], "min_priority": 1, "max_priority": 2},
+    {"queues": ["*"], "workflows": False},
 ]
 # These come before every program.
 OPENING = [
@@ -43,7 +45,7 @@ TOPICS = [
     ("limits", "unique", "queues", "crashes", "rules"),
     ("batches", "parents", "history"),
     ("order", "debounce", "fairness", "expiry"),
-    ("steps", "expiry"),
+    ("steps", "workflows", "expiry", "history"),
     ("limits", "two gates", "queues", "ranges"),
     ("batches", "parents", "order", "expiry"),
     ("rules", "schedules", "limits"),
@@ -51,6 +53,8 @@ TOPICS = [
     ("batches", "parents", "order"),
     ("unique", "debounce", "expiry", "limits"),
     ("debounce", "steps", "order", "parents"),
+    ("workflows", "order", "debounce", "batches", "parents"),
+    ("workflows", "history", "batches", "unique"),
 ]
 FEATURES = sorted({feature for topic in TOPICS for feature in topic})
 
@@ -91,7 +95,7 @@ class Generator:
 
     def worker(self):
         others = [1, 1, 2] * self.uses("queues") + [1, 3] * self.uses("crashes") + [4, 5] * self.uses("ranges")
-        return self.one_of(0, 0, 0, *others)
+        return self.one_of(0, 0, 0, *others, *[0, 0, 6] * self.uses("workflows"))
 
     def operation(self):
         weights = {
@@ -108,7 +112,10 @@ class Generator:
             self.pause_or_resume: 2 * self.uses("queues"),
             self.lose: 0.5 + 4 * self.uses("crashes"),
             self.save: 20 * self.uses("steps"),
-            self.signal: 6 * self.uses("steps"),
+            self.go_on: 25 * self.uses("workflows"),
+            self.restart_from: 3 * self.uses("workflows"),
+            self.note_jam: 0.5 * self.uses("workflows"),
+            self.signal: 6 * (self.uses("steps") or self.uses("workflows")),
             self.complete: 1.5 * self.uses("steps"),
             self.publish_settings: 0.7 * self.uses("history"),
             self.publish_rate: 1 * self.uses("rules"),
@@ -132,6 +139,8 @@ class Generator:
     def group(self):
         """Each of its jobs has a number of its own as its argument."""
         options = {"batch": self.job(BATCH)} if self.uses("batches", 0.55) else {}
+        if self.uses("workflows", 0.4):
+            options["child_of"] = self.job("claimed", "claimed", "any")
         if self.uses("batches", 0.2 if self.has_batch else 0.8):
             self.has_batch = True
             return {"task": BATCH, "numbers": [next(self.numbers)], **options}
@@ -202,6 +211,33 @@ class Generator:
                 entry["wait"] = self.one_of(2, 9)
             entries.append(entry)
         return "save", {"worker": self.worker(), "entries": entries}
+
+    def go_on(self):
+        """The worker's job at the position `first` stores one entry, and stops if it is told to wait."""
+        kind = self.one_of(
+            *["join"] * 6, "receive_any", "receive_any", "step", "step", "forget", "forget", "progress", "checkpoint"
+        )
+        entry = {"kind": kind} | ({} if kind in ("progress", "checkpoint") else {"name": self.one_of(*NAMES)})
+        if kind == "step" or (kind == "join" and self.chance.random() < 0.2):
+            entry["state"] = self.one_of("failed", "failed", "done")
+        if "state" in entry or "name" not in entry:
+            entry["value"] = str(next(self.numbers))
+        elif kind == "receive_any":
+            entry["value"] = json.dumps(self.chance.sample(NAMES, self.one_of(1, 2, 3)))
+        elif kind == "join":
+            sorts = "any", "ready", "blocked", "blocked", "scheduled", "claimed", "child", "child", BATCH
+            entry["jobs"] = [self.job(*sorts) for _ in range(self.one_of(0, 1, 1, 1, 2, 3))]
+            entry["jobs"] += [NO_SUCH_JOB] * (self.chance.random() < 0.05)
+        if kind in ("join", "receive_any") and self.chance.random() < 0.25:
+            entry["wait"] = self.one_of(2, 9)
+        return "go_on", {"worker": self.one_of(0, 0, self.worker()), "first": self.one_of(0, 1, 2), "entry": entry}
+
+    def restart_from(self):
+        jobs = [self.job("failed", "failed", "cancelled") for _ in range(self.one_of(1, 2, 4))]
+        return "restart_from", {"jobs": jobs, "name": self.one_of(*NAMES)}
+
+    def note_jam(self):
+        return "note_jam", {"worker": self.worker(), "queue": self.one_of(*QUEUES)}
 
     def signal(self):
         sent = {"job": self.job("blocked", "claimed", "any"), "name": self.one_of(*NAMES)}

@@ -1,9 +1,10 @@
 """The promises that a race must keep. Each check holds for every interleaving, so none can fail by bad luck."""
 
 import itertools
+import json
 from collections import Counter, defaultdict
 
-from tests.model.closing import ENDED, list_rows
+from tests.model.closing import ENDED, awaited_signals, list_rows
 from tests.model.programs import LIMITS
 from tests.model.reference.outcomes import UNSTARTED
 from tests.model.reference.state import BATCH
@@ -26,6 +27,7 @@ class Promises:
         self.no_rolled_back_job_exists()
         self.batches_add_up()
         self.signals_have_arrived()
+        self.joins_have_been_told()
 
     def check_at_the_end(self):
         self.check_at_rest()
@@ -39,6 +41,8 @@ class Promises:
         self.dependents_wait()
         self.expired_jobs_never_start()
         self.steps_keep_their_values()
+        self.joins_wait()
+        self.workflows_keep_to_their_workers()
 
     def enqueue_of(self, run):
         """The one whose arguments and options it had."""
@@ -64,6 +68,11 @@ class Promises:
     def needs_no_run(self, enqueue):
         return enqueue.task == BATCH or "after" in enqueue.options
 
+    def may_have_been_in_a_circle(self, enqueue):
+        if job := self.db.store.get_job(enqueue.id):
+            return (job.error or "").startswith("Circle of waits")
+        return any(save.entry["kind"] == "join" for save in self.history.saves)
+
     def no_rolled_back_job_exists(self):
         for each in (*self.history.runs, *self.rows.values()):
             assert each.id in self.by_id and each.args in (*self.by_args, "[]"), f"{each} was never committed"
@@ -80,7 +89,7 @@ class Promises:
             options = {name for each in self.committed if each.id in ids for name in each.options}
             may_end = {
                 "finished": self.needs_no_run(enqueue) or any(map(self.successes, ids)),
-                "failed": self.needs_no_run(enqueue) or bool(runs),
+                "failed": self.needs_no_run(enqueue) or bool(runs) or self.may_have_been_in_a_circle(enqueue),
                 "cancelled": self.was_named(enqueue, "cancel") or bool(options & {"after", "expires_in"}),
             }
             may_be_gone = (
@@ -192,7 +201,9 @@ class Promises:
         )
 
     def expired_jobs_never_start(self):
-        has_saved = {save.entry["id"] for save in self.history.saves}
+        has_saved = {
+            save.entry["id"] for save in self.history.saves if save.entry["kind"] not in ("progress", "forget")
+        }
         for run in self.history.runs:
             enqueue = self.enqueue_of(run)
             is_exempt = (
@@ -224,7 +235,27 @@ class Promises:
 
     def signals_have_arrived(self):
         for row in self.rows.values():
-            assert row.wait_kind != "signal" or not self.signals_for(row.id, row.waits_on.removeprefix("signal:")), row
+            names = awaited_signals(self.db.store, row) if row.wait_kind == "signal" else []
+            assert not any(self.signals_for(row.id, name) for name in names), row
+
+    def joins_have_been_told(self):
+        for row in self.rows.values():
+            if row.wait_kind == "join":
+                assert self.rows[int(row.waits_on.removeprefix("job:"))].state not in ENDED, row
+
+    def joins_wait(self):
+        """No job of a join was running for as long as the call took that said they had all ended."""
+        for save in self.history.saves:
+            for job_id in json.loads(save.entry["value"]) if save.answer == "ended" else ():
+                runs = [run for run in self.runs[job_id] if run.started_at < save.began_at]
+                assert all(run.held_until < save.answered_at for run in runs), f"{save} did not wait for {job_id}"
+
+    def workflows_keep_to_their_workers(self):
+        for save in self.history.saves:
+            is_new = save.entry["kind"] in ("join", "receive_any") or save.entry.get("state") == "failed"
+            if is_new and not self.was_named(self.by_id[save.entry["id"]], "restart"):
+                later = [run for run in self.runs[save.entry["id"]] if (run.asked_at or 0) > save.answered_at]
+                assert all(run.process.has_workflows for run in later), f"an old worker claimed the job of {save}"
 
     def steps_keep_their_values(self):
         payloads = {each.payload for each in self.history.signals if each.transaction.has_committed}
@@ -237,7 +268,14 @@ class Promises:
                 assert all(each.transaction.committed_at > save.began_at for each in self.signals_for(job_id, name)), (
                     save
                 )
-            if name and save.answer == "done" and not self.was_named(self.by_id[job_id], "restart"):
+            elif kind == "receive_any" and save.answer == "done":
+                assert str(json.loads(save.value)[1]) in payloads, f"{save} got a signal that was never committed"
+            if (
+                kind != "forget"
+                and name
+                and save.answer == "done"
+                and not self.was_named(self.by_id[job_id], "restart")
+            ):
                 assert values.setdefault((job_id, name), save.value) == save.value, f"{save} changed a stored step"
 
 

@@ -19,7 +19,7 @@ from pysqlq.values.records import Tick
 from tests.model import calls, closing
 from tests.model.closing import Row, list_rows
 from tests.model.history import Enqueue, History, Message, Process, Run, Save, Transaction
-from tests.model.programs import OPENING, SCHEDULES, pick
+from tests.model.programs import OPENING, SCHEDULES, WORKERS, pick
 from tests.model.promises import Promises
 from tests.support.database import SqlWorker
 
@@ -33,7 +33,7 @@ EXPECTED_REFUSALS = "the batch has ended|names no batch|can't wait|no longer hol
 def actor_of(name, arguments):
     if name in ("enqueue", "signal", "complete"):  # A job completes itself on one of the application's connections.
         return f"producer {arguments.get('producer', arguments.get('worker', 0)) % 2}"
-    if name in ("work", "save") or (name == "lose" and arguments["how"] in ("crash", "stop")):
+    if name in ("work", "save", "go_on", "note_jam") or (name == "lose" and arguments["how"] in ("crash", "stop")):
         return f"worker {arguments['worker'] % 2}"
     return "dispatcher" if name in ("wait", "clear", "repair", "sweep", "tick") else "operator"
 
@@ -144,7 +144,7 @@ class Racing:
     def worker(self, index):
         if index not in self.workers:
             real = calls.register(self.store, next(self.process_ids), index, alive_threshold=1e9)
-            self.workers[index] = Worker(real, Process(real.id))
+            self.workers[index] = Worker(real, Process(real.id, WORKERS[index].get("workflows", True)))
         return self.workers[index]
 
     # A producer's operations.
@@ -218,15 +218,39 @@ class Racing:
         picked = [
             (pick(rows, entry["job"]), {name: entry[name] for name in entry if name != "job"}) for entry in entries
         ]
-        entries, began_at = [{"id": row.id, **scaled(entry)} for row, entry in picked if row], time.monotonic()
+        self.save_entries(worker, [{"id": row.id, **entry} for row, entry in picked if row])
+
+    def go_on(self, worker, first, entry):
+        index, worker = worker, self.worker(worker)
+        if not worker.held:
+            return self.work(index, idle=1)
+        job_id = list(worker.held)[first % len(worker.held)]
+        born = [each for each in self.history.enqueues if each.options.get("child_of") == job_id]
+        entry = calls.entry_of(entry, list_rows(self.store) + self.open_rows, [each.id for each in born])
+        committed = {each.id for each in born if each.transaction.has_committed}
+        (answer,) = self.save_entries(worker, [{"id": job_id, **entry}])
+        if answer == "ended":
+            lost = {row.id for row in self.store.list_joined(job_id, entry["name"]) if row.state is None}
+            assert not lost & committed or worker.process.lost_at < time.monotonic(), f"a child was not kept: {lost}"
+        if answer == "waiting":
+            self.work(index, [{"outcome": "waiting", "name": entry["name"]}], first, idle=1)
+        return None
+
+    def note_jam(self, worker, queue):
+        self.store.note_jam(self.worker(worker).real.id, queue, 0)
+
+    def save_entries(self, worker, entries):
+        entries, began_at, answers = list(map(scaled, entries)), time.monotonic(), []
         for entry, (answer, value, _) in zip(entries, worker.real.save_all(entries), strict=True):
+            answers.append(answer)
             if answer == "lost":
                 assert entry["id"] not in worker.held or worker.process.lost_at < time.monotonic(), entry
                 continue
             assert entry["id"] in worker.held, entry
-            self.history.saves.append(Save(entry, began_at, answer, value or entry.get("value")))
+            self.history.saves.append(Save(entry, began_at, answer, value or entry.get("value"), time.monotonic()))
             if answer == "waiting":
                 worker.waits_at[entry["id"]] = entry["name"]
+        return answers
 
     def lose(self, worker, how):
         """An operator gives a worker up behind its back. It finds that out at its next call."""
@@ -245,6 +269,12 @@ class Racing:
         ids = [row.id for each in jobs if (row := pick(rows, each))]
         self.history.named[action].update(ids)
         assert getattr(self.store, action)(ids) <= len(self.history.enqueues)
+
+    def restart_from(self, jobs, name):
+        rows = list_rows(self.store)
+        ids = [row.id for each in jobs if (row := pick(rows, each))]
+        self.history.named["restart"].update(ids)
+        assert self.store.restart_from(ids, name) <= len(ids)
 
     def change_matching(self, action, selection):
         ids, _ = self.store.count_matching(action, selection, 1, 2**62)

@@ -1,6 +1,6 @@
 """What an operator's changes do."""
 
-from tests.model.reference import endings
+from tests.model.reference import endings, steps
 
 ACTIONS = {
     "retry": ("failed", "cancelled"),
@@ -40,10 +40,20 @@ def retry(model, job, forgets):
     members = [member for member in job.members if takes_all or member.ending != "cancelled" or member.has_expired]
     if forgets:
         job.steps, job.signals, job.checkpoint = {}, {}, None
+        job.progress, job.needs_workflows = None, False
     job.expires_at, job.is_expiry_set_aside, job.is_retried_by_hand = None, False, True
     endings.reopen(model, job)
     for member in members:
         retry(model, member, forgets)
+
+
+def restart_from(model, jobs, name):
+    jobs = [job for job in jobs if job.ending in ("failed", "cancelled") and name in job.steps]
+    for job in jobs:
+        if job.steps_before_checkpoint > list(job.steps).index(name):
+            job.checkpoint = None
+        steps.forget_from(job, name)
+    return change(model, "retry", jobs)
 
 
 def cancel(model, job):

@@ -53,6 +53,7 @@ def _offered(model, call):
         and job.task not in others
         and not outcomes.leaves_to_others(model, call.worker, job.task)
         and not job.is_late(model.now)
+        and call.worker.understands(job)
     ]
 
 
@@ -170,6 +171,8 @@ def _may_lag(model, call, job):
     # A waiter that its second gate stops passes its place on in the next call. One that this worker's range of
     # priorities leaves out keeps it for another worker.
     if any(len(other.gates) > 1 or not call.worker.serves(job.queue, other.priority) for other in rivals):
+        return True
+    if not all(map(call.worker.understands, rivals)):
         return True
     # A waiter of a task that this call leaves out keeps its place from the others until the next sweep.
     is_choosy = call.options.keys() & {"only", "except"} or call.worker.unknown_tasks

@@ -27,7 +27,10 @@ def reopen(model, job):
     job.ending = job.cause = job.suspect_group = job.unknown_since = None
     job.attempts = job.crashes = job.lone_crashes = 0
     job.is_cancelling = job.has_expired = False
-    job.is_held, job.has_started = bool(job.debounce_line), job.has_started and bool(job.has_steps or job.signals)
+    job.is_held, job.has_started = (
+        bool(job.debounce_line),
+        job.has_started and bool(job.has_steps or job.signals or job.progress),
+    )
     if not job.awaits_parents:
         job.run_at = model.now
 

@@ -71,7 +71,12 @@ class Job:
     steps: dict = field(default_factory=dict)
     signals: dict = field(default_factory=dict)
     checkpoint: str | None = None
-    awaited: str | None = None  # It waits at the sleep or the receive of this name.
+    steps_before_checkpoint: int = 0
+    progress: str | None = None
+    needs_workflows: bool = False
+    children: list = field(default_factory=list)  # These are ids, as are the next.
+    joined: list = field(default_factory=list)
+    awaited: str | None = None  # It waits at the step of this name.
     is_expiry_set_aside: bool = False
 
     def __repr__(self):
@@ -83,7 +88,7 @@ class Job:
             return self.ending or "claimed"
         if self.is_held:
             return "scheduled"
-        if self.is_batch or self.awaits_parents or self.awaits_turn or self.waits_at == "receive":
+        if self.is_batch or self.awaits_parents or self.awaits_turn or self.waits_at not in (None, "sleep"):
             return "blocked"
         return "scheduled" if self.due_at or self.suspect_group else "ready"
 
@@ -161,12 +166,16 @@ class Worker:
     id: int
     details: dict  # It registered with these.
     heartbeat_at: float
+    jammed_at: float = 0
     unknown_tasks: dict = field(default_factory=dict)  # Each has the queue and the priority of the last such job.
     cursors: dict = field(default_factory=dict)  # The fair key that it served last in each line, where that is certain.
 
     @property
     def suspects(self):
         return self.details.get("suspects")
+
+    def understands(self, job):
+        return self.details.get("workflows", True) or not job.needs_workflows
 
     @property
     def has_priority_range(self):
@@ -214,6 +223,10 @@ class Model:
 
     def find(self, job_id):
         return next((job for job in self.kept() if job_id in job.ids), None)
+
+    def ever(self, job_id):
+        """The job that this id stands for, even if that is no longer kept."""
+        return next((job for job in self.jobs.values() if job_id in job.ids), None)
 
     def held_by(self, worker):
         return [job for job in self.jobs.values() if job.holder is worker]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.model.reference import changes, debouncing, endings
+from tests.model.reference import changes, debouncing, endings, steps
 
 FRONT = (-1, -1)  # This is the place of the job that has the turn.
 
@@ -19,6 +19,7 @@ def follow(model, holders):
         _loosen_places(model)
     _pass_turns(model, holders, in_line)
     debouncing.follow(model)
+    steps.end_joins(model)
 
 
 def settle(model, holders):
@@ -152,6 +153,8 @@ def overdue(model):
 
 def wait_kinds(model, job):
     """What get_wait may answer. A ready job can also be a waiter at a gate, which the model does not follow."""
+    if job.waits_at == "join":
+        return {"join"}
     if job.state == "blocked":
         return {
             "members" if job.is_batch else "after" if job.awaits_parents else "order" if job.awaits_turn else "signal"
@@ -164,6 +167,9 @@ def wait_kinds(model, job):
         return {"debounce" if job.debounce_line and not job.has_started else "time"}
     if job.state != "ready":
         return {None}
-    is_served = any(worker.serves(job.queue, job.priority) and model.is_alive(worker) for worker in model.workers)
+    is_served = any(
+        worker.serves(job.queue, job.priority) and model.is_alive(worker) and worker.understands(job)
+        for worker in model.workers
+    )
     at_gates = {"rate" if gate == "rated" else "limit" for gate in job.gates}
     return at_gates | {"pause" if job.queue in model.paused else "claim" if is_served else "worker"}
