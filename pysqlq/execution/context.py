@@ -17,6 +17,7 @@ from pysqlq.errors import ArgumentError, DatabaseError, JobInterrupted, JobStopp
 from pysqlq.execution.joins import joined_ids
 from pysqlq.execution.progress import Reporter
 from pysqlq.execution.services import Host, Services, StopSource
+from pysqlq.execution.siblings import OwnCode
 from pysqlq.execution.step_calls import finish
 from pysqlq.execution.steps import Duration, Parent, Steps, Wait, checked
 from pysqlq.loops import in_thread
@@ -43,6 +44,7 @@ class RunningJob:
         "claim",
         "completion",
         "error",
+        "has_jammed",
         "has_returned",
         "instance",
         "is_late",
@@ -66,8 +68,9 @@ class RunningJob:
         self.steps: Steps | None = None  # Most jobs have none, so it is made on first use.
         self.reporter: Reporter | None = None  # So is this, for its progress.
         self.is_over = False  # Its function has ended, so what that has left running may begin no step.
-        self.own_task: object = None  # An async job's function runs in this asyncio task.
+        self.own_task: asyncio.Task[Any] | None = None  # An async job's function runs in this asyncio task.
         self.jam: tuple[object, float] | None = None  # This says what keeps its `wait` from ending, and since when.
+        self.has_jammed = False
         self.completion: tuple[Any] | None = None  # This holds the result, once the job has called `complete`.
         self._services = services
         self._inputs: list[Any] | None = None
@@ -286,6 +289,10 @@ class RunningJob:
                 self.reporter = self.reporter or Reporter(self.id, self._services.step_store)
         self.reporter.set(value)
 
+    def is_async_task(self, name: str) -> bool | None:
+        task = self._services.registry.find(name)
+        return task.is_async if task else None
+
     @property
     def host(self) -> Host | None:
         """An inline job has none."""
@@ -294,10 +301,9 @@ class RunningJob:
     def resume_from(self, stored: Iterable[Step]) -> Steps:
         services = self._services
         job, codec = Parent(self.id, services.host and services.host.database), services.registry.codec
+        own = OwnCode(self.own_task, lambda: running.get(None) is self)
         with _first_use:
-            self.steps = self.steps or Steps(
-                job, services.step_store, codec, self._reason_to_stop_here, self.own_task, stored
-            )
+            self.steps = self.steps or Steps(job, services.step_store, codec, self._reason_to_stop_here, own, stored)
         return self.steps
 
     def _use_steps(self) -> Steps:

@@ -40,7 +40,7 @@ def joined_value(name: str, jobs: list[Joined], codec: Codec, *, is_one: bool) -
         raise _error(lacking[0], len(lacking) - 1)
     results = [codec.encode(_progress(job)) if job.batch else job.result or "null" for job in jobs]
     text = results[0] if is_one else f"[{','.join(results)}]"
-    if len(text.encode(errors="surrogateescape")) > MAX_BYTES:
+    if any(job.result == "" for job in jobs) or len(text.encode(errors="surrogateescape")) > MAX_BYTES:
         raise StepError(
             f'the results of the join "{name}" are larger than {MAX_BYTES} bytes; join fewer jobs at a time'
         )

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+from pysqlq.execution.caught import BESIDE
 from pysqlq.store import Store
 from pysqlq.values.records import Step
 
@@ -24,7 +25,8 @@ class StepCache:
             settled, size, rest = [], 0, store.list_steps(job_id)
         found = [*settled, *rest]
         for step in rest:
-            if step.state == "waiting":  # Only such a step can change. Any other is deleted with all later ones.
+            # Only these can change by themselves. Any other step is deleted with all later ones.
+            if step.state == "waiting" or (step.state == "failed" and BESIDE in (step.value or "")):
                 break
             if step.name is not None:
                 settled.append(step)
@@ -43,6 +45,6 @@ def _read_after(store: Store, job_id: int, known: Step) -> list[Step] | None:
     while True:
         found = store.list_steps(job_id, count)
         first = next((step.position for step in found if step.name is not None), 0)
-        if first <= known.position:
+        if first <= known.position or len(found) < count:
             return [step for step in found if not 0 < step.position <= known.position] if known in found else None
         count += first - known.position

@@ -1,12 +1,15 @@
 """One run's view of its job's steps, waits and checkpoint. Whether each is done is for SQL to say."""
 
 import asyncio
+import functools
 import inspect
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
+from enum import Enum
 from typing import Any, NamedTuple
 
 from pysqlq.codec import Codec, to_json
@@ -19,11 +22,13 @@ from pysqlq.errors import (
     JobStopped,
     JobSuspended,
     PysqlqError,
+    Snooze,
     StepError,
 )
-from pysqlq.execution.caught import Cancelled, Caught, Failure
+from pysqlq.execution.caught import Cancelled, Caught, Failure, parts_of
 from pysqlq.execution.joins import joined_value
 from pysqlq.execution.outcomes import headline
+from pysqlq.execution.siblings import OwnCode
 from pysqlq.execution.step_calls import StepStore, answer_of, finish
 from pysqlq.execution.under_way import UnderWay, this_task
 from pysqlq.loops import threads_started
@@ -32,6 +37,8 @@ from pysqlq.values.durations import Seconds, in_seconds
 from pysqlq.values.records import UNENDED, Step, StepAnswer, StepKind
 
 Duration = Seconds | datetime
+Call = functools.partial[Any]
+_MARGIN = 5.0  # A replay waits this much longer for the job to cancel a step again.
 
 
 class Parent(NamedTuple):
@@ -59,20 +66,20 @@ class Steps:
         store: StepStore,
         codec: Codec,
         stop_reason: Callable[[], JobStopped | None],
-        own_task: object,
+        own: OwnCode,
         stored: Iterable[Step],
     ) -> None:
         self._job = job
         self._store = store
         self._codec = codec
         self._stop_reason = stop_reason
-        self._own_task = own_task
+        self._began = time.monotonic()
         self._stored = {step.name: step for step in stored}
         self._used: set[str] = set()
         self._checkpoint = self._stored[None].value if None in self._stored else None
         self._has_read_checkpoint = False
         self._learned_stop: tuple[type[JobStopped], str] | None = None
-        self._caught = Caught()
+        self._caught = Caught(own)
         self._errors_on_their_way: list[tuple[Failure, Future[StepAnswer]]] = []
         self._under_way = UnderWay(stop_reason)
         self._open_wait: tuple[str, object] | None = None  # This has the name of a wait, and the task that is at it.
@@ -80,9 +87,11 @@ class Steps:
         self._is_closing = False
         self.awaited: str | None = None  # This is the key of the wait for which the run must end.
 
-    def step(self, name: str, call: Callable[[], Any], returns: ValueType) -> Any:
-        while isinstance(taken := self._take("step", name), Cancelled):
-            pass  # An earlier release of the job's code was async, and gave up on this step.
+    def step(self, name: str, call: Call, returns: ValueType) -> Any:
+        if self._caught.has_unstored:
+            finish(self._store_before_fallback(name, call, on_loop=False))
+        if isinstance(taken := self._take("step", name), Cancelled):
+            raise _given_up(name)
         name, key, stored = taken
         if stored is None:
             with self._under_way.call(on_loop=False) as under_way:
@@ -91,40 +100,45 @@ class Steps:
                 try:
                     value = call()
                 except BaseException as error:
-                    self._failed(failure, error, under_way.began)
+                    self._failed(failure, error, under_way.began, call)
                     raise
                 finally:
                     spawning.reset(token)
                 if inspect.iscoroutine(value):
                     value.close()
                     raise StepError(f'step "{name}" calls an async function, so it needs "await job.astep(...)"')
-                stored = finish(self._save("step", key, False, value=self._encode(name, value, returns)))
-        return returns.load(self._codec.decode(stored), name)
+                stored = finish(self._save("step", key, False, **self._entry(name, value, returns)))
+        return returns.load_step(self._codec.decode(stored), name)
 
-    async def astep(self, name: str, call: Callable[[], Any], returns: ValueType) -> Any:
-        while isinstance(taken := self._take("step", name), Cancelled):
+    async def astep(self, name: str, call: Call, returns: ValueType) -> Any:
+        if self._caught.has_unstored:
+            await self._store_before_fallback(name, call, on_loop=True)
+        if isinstance(taken := self._take("step", name), Cancelled):
             with self._under_way.call(on_loop=True) as under_way:
                 under_way.is_idle = True
-                await asyncio.sleep(2 * taken.seconds + 1)  # If nothing cancels it again, the code has changed.
+                await asyncio.sleep(2 * taken.seconds + _MARGIN)
+            raise _given_up(name)
         name, key, stored = taken
         if stored is None:
             with self._under_way.call(on_loop=True) as under_way:
                 failure = await self._begin_step(name, key, on_loop=True)
-                under_way.began, started = self._caught.now(), time.monotonic()
+                under_way.began = self._caught.now()
                 tokens = spawning.set(self._job), threads_started.set(self._under_way.threads)
                 try:
                     value = call()
                     value = await value if inspect.isawaitable(value) else value
                 except BaseException as error:
-                    failure.seen_by = under_way.task
-                    asyncio.get_running_loop().call_soon(setattr, failure, "seen_by", None)
-                    self._failed(failure, error, under_way.began, time.monotonic() - started)
+                    self._failed(failure, error, under_way.began, call)
                     raise
                 finally:
                     spawning.reset(tokens[0])
                     threads_started.reset(tokens[1])
-                stored = await self._save("step", key, True, value=self._encode(name, value, returns))
-        return returns.load(await self._codec.adecode(stored), name)
+                stored = await self._save("step", key, True, **self._entry(name, value, returns))
+        return returns.load_step(await self._codec.adecode(stored), name)
+
+    async def _store_before_fallback(self, name: str, call: Call, *, on_loop: bool) -> None:
+        if isinstance(name, str) and self._caught.is_fallback(self._caught.key(name), call):
+            await self._store_errors(on_loop=on_loop)
 
     async def _begin_step(self, name: str, key: str, *, on_loop: bool) -> Failure:
         failure = self._caught.take_back(key) or Failure("step", name, key)
@@ -136,9 +150,10 @@ class Steps:
             raise
         return failure
 
-    def _failed(self, failure: Failure, error: BaseException, began: int, seconds: float = 0) -> None:
+    def _failed(self, failure: Failure, error: BaseException, began: int, call: Call | None = None) -> None:
         self._used.discard(failure.name)  # Nothing was stored, so the job may try the step again.
-        self._caught.add(failure, error, began, seconds)
+        failure.call = parts_of(call) if call else []
+        self._caught.add(failure, error, began, time.monotonic() - self._began)
 
     async def wait(self, wait: Wait, *, on_loop: bool) -> Any:
         """Sleeps, receives a signal or joins."""
@@ -190,7 +205,8 @@ class Steps:
 
     async def checkpoint(self, value: Any, *, on_loop: bool) -> None:
         self.raise_if_suspended()
-        text = self._checkpoint = self._encode(None, value, None)
+        text = self._checkpoint = self._encode(None, value)
+        self._caught.note_step()
         await self._store_errors(on_loop=on_loop)
         # A job that never reads its checkpoint starts over each time, so one that crashes must not seem to progress.
         await self._save("checkpoint", None, on_loop, value=text, resumes=self._has_read_checkpoint)
@@ -212,12 +228,18 @@ class Steps:
         """Ends what the job's code has left under way. Raises StepError if the job must fail for good instead."""
         self._is_closing = True
         escaping = self._caught.escaping(error) if error and may_run_again else []
+        has_failed = may_run_again and isinstance(error, Exception) and not isinstance(error, Snooze)
         are_needed = error is not None and not isinstance(error, asyncio.CancelledError)
         try:
+            if any(each.key in self._caught.beside for each in escaping):
+                await self._under_way.end(are_needed=are_needed, on_loop=on_loop)
+                for answer in [self._send("drop", key, {}) for key in self._caught.beside]:
+                    await answer_of(answer, on_loop=on_loop)
+                escaping = [each for each in escaping if each.key not in self._caught.beside]
             # A step that began after an error was stored may be its fallback. Any other must not keep it from going.
             if any(self._under_way.any_began_after(self._caught.stored_at[each.key]) for each in escaping):
                 await self._under_way.end(are_needed=True, on_loop=on_loop)
-            keys = [each.key for each in escaping] + (self._caught.unstored_joins() if error else [])
+            keys = [each.key for each in escaping] + (self._caught.left_open(has_failed=has_failed) if error else [])
             answers = [self._send("forget", key, {}) for key in keys]
             for raised, answer in zip([*escaping, *[None] * len(keys)], answers, strict=False):
                 if (await answer_of(answer, on_loop=on_loop)).answer == "conflict" and raised:
@@ -250,6 +272,8 @@ class Steps:
             name = checked(f"the name of a {kind}", values.name, name)
         if name in self._used:
             raise StepError(f'the name "{name}" is used twice in this job; each step and each wait needs its own')
+        if self._caught.beside:
+            self._caught.note_step()
         if cancelled := self._caught.replay(name):
             return cancelled
         key = self._caught.key(name)
@@ -269,8 +293,7 @@ class Steps:
     async def _store_errors(self, *, on_loop: bool) -> None:
         """What the job does next may rest on the errors that it has caught, so those must be stored first."""
         if self._caught.has_unstored:
-            task = this_task()
-            for each in self._caught.take_unstored(task, is_own_task=task == self._own_task):
+            for each in self._caught.take_unstored():
                 self._errors_on_their_way.append(
                     (each, self._send(each.kind, each.key, {"state": "failed", "value": each.text()}))
                 )
@@ -316,13 +339,35 @@ class Steps:
             )
         return answer.value or "null"
 
-    def _encode(self, name: str | None, value: Any, returns: ValueType | None) -> str:
+    def _entry(self, name: str, value: Any, returns: ValueType) -> dict[str, Any]:
+        """The state marks a value that only its annotation can rebuild, which keeps the job from older workers."""
+        if not returns.is_typed:
+            return {"value": self._encode(name, value)}
+        as_it_is = None
+        with suppress(ArgumentError):
+            as_it_is = self._codec.encode(value)
+        try:
+            text = self._encode(name, value, returns)
+        except StepError:
+            if as_it_is is None:
+                raise
+            text = as_it_is  # The step has had its effect, which a loose annotation must not undo.
+        return {"value": text, "state": None if text == as_it_is and not isinstance(value, Enum) else "done"}
+
+    def _encode(self, name: str | None, value: Any, returns: ValueType | None = None) -> str:
         try:
             return self._codec.encode(returns.dump(value) if returns else value)
         except ArgumentError as error:
             what = "the checkpoint" if name is None else f'the value of step "{name}"'
             remedy = str(error).replace("annotate the task", "annotate its function's result")
             raise StepError(f"{what} can't be stored: {remedy}") from None
+
+
+def _given_up(name: str) -> StepError:
+    return StepError(
+        f'an earlier run cancelled step "{name}" and went on without it, but this run does not; '
+        f'to run it, retry with restart="{name}" or --from-step'
+    )
 
 
 def checked(label: str, check: values.Check, value: Any) -> Any:

@@ -7,6 +7,7 @@ not called, since only the class knows what that takes.
 import inspect
 import sys
 from contextlib import suppress
+from enum import Enum
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, cast
 
@@ -15,7 +16,8 @@ from pysqlq.errors import ArgumentError
 
 _LONGEST_TEXT = 4000
 _MOST_PARTS = 20  # This bounds the arguments, the attributes, a group's errors and the classes of one name.
-_DEEPEST_GROUP = 3
+_LONGEST_VALUE = 65536
+_DEEPEST_GROUP = 3  # This also bounds a chain of causes.
 
 _codec = Codec()  # It has no registered types, so a replay loads no record.
 
@@ -32,6 +34,8 @@ class _StandIn:
 def error_as_json(error: BaseException, depth: int = 0) -> dict[str, Any]:
     names = [_name(cls) for cls in type(error).__mro__ if issubclass(cls, BaseException)]
     stored: dict[str, Any] = {"error": names[0], "message": _message(error), "bases": names[1:]}
+    if error.__cause__ and depth < _DEEPEST_GROUP:
+        stored["cause"] = error_as_json(error.__cause__, depth + 1)
     if isinstance(error, BaseExceptionGroup):
         inner = error.exceptions[:_MOST_PARTS] if depth < _DEEPEST_GROUP else [Exception(stored["message"])]
         return stored | {"title": _text(error.message), "group": [error_as_json(each, depth + 1) for each in inner]}
@@ -50,8 +54,15 @@ def error_as_json(error: BaseException, depth: int = 0) -> dict[str, Any]:
 
 
 def error_from_json(stored: dict[str, Any]) -> BaseException:
+    error = _of_nearest_class(stored)
+    if "cause" in stored:
+        object.__setattr__(error, "__cause__", error_from_json(stored["cause"]))
+    return error
+
+
+def _of_nearest_class(stored: dict[str, Any]) -> BaseException:
     names = [stored["error"], *stored["bases"]]
-    known = _classes_named(names)
+    known = _classes_named(BaseException, names)
     own = known.get(stored["error"], [])
     if len(own) == 1:
         with suppress(Exception):
@@ -80,10 +91,10 @@ def _built(cls: Any, stored: dict[str, Any]) -> BaseException:
         return cast("BaseException", cls.from_exception_data(stored["title"], faults))
     built_in = next(base for base in cls.__mro__ if issubclass(base, BaseException) and inspect.isbuiltin(base.__new__))
     error = cast("BaseException", built_in.__new__(cls))
-    object.__setattr__(error, "args", tuple(map(_codec.decode, stored["args"])))
+    object.__setattr__(error, "args", tuple(map(_decoded, stored["args"])))
     for name, text in stored["attributes"].items():
         with suppress(AttributeError, TypeError):
-            object.__setattr__(error, name, _codec.decode(text))
+            object.__setattr__(error, name, _decoded(text))
     for name, numbers in stored["objects"].items():
         object.__setattr__(error, name, SimpleNamespace(**numbers))
     return error
@@ -93,9 +104,9 @@ def _name(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
-def _classes_named(names: list[str]) -> dict[str, list[type]]:
+def _classes_named(base: type, names: list[str]) -> dict[str, list[type]]:
     found: dict[str, dict[type, None]] = {}
-    left: list[type] = [BaseException]
+    left = [base]
     while left:
         cls = left.pop()
         if not issubclass(cls, _StandIn):
@@ -124,11 +135,23 @@ def _numbers_in(value: object) -> dict[str, Any]:
     return dict([each for each in found if abs(each[1]) < 2**63][:_MOST_PARTS])
 
 
-def _encoded(value: Any) -> str | None:
+def _encoded(value: Any) -> Any:
+    """Gives JSON text, which for an enum's member comes with its class and its name, or None."""
+    if isinstance(value, Enum):
+        return {"enum": _name(type(value)), "member": value.name, "value": _encoded(value.value) or "null"}
+    value = plain(value)
     with suppress(ArgumentError):
-        text = _codec.encode(_text(plain(value)) if isinstance(value, str) else plain(value))
-        return text if isinstance(value, str) or len(text) <= _LONGEST_TEXT else None
+        short = _text(value) if isinstance(value, str) else value[:_LONGEST_TEXT] if type(value) is bytes else value
+        return text if len(text := _codec.encode(short)) <= _LONGEST_VALUE else None
     return None
+
+
+def _decoded(stored: Any) -> Any:
+    if isinstance(stored, str):
+        return _codec.decode(stored)
+    classes: list[Any] = _classes_named(Enum, [stored["enum"]]).get(stored["enum"], [])
+    member = classes[-1].__members__.get(stored["member"]) if classes else None
+    return _decoded(stored["value"]) if member is None else member
 
 
 def _message(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,8 @@ from typing import Any, get_origin, get_type_hints
 from pysqlq.codec import BUILT_IN, MAX_DEPTH, Codec, to_json
 from pysqlq.errors import ArgumentError, StepError, UnfitArguments
 from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape, shape_of
+
+log = logging.getLogger("pysqlq")
 
 Call = tuple[Sequence[Any], dict[str, Any]]
 # A shape, and the name to report it under.
@@ -100,10 +103,9 @@ class ValueType:
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
+        self.is_typed = shape is not AS_IT_IS
 
     def dump(self, value: Any) -> Any:
-        if self._shape is AS_IT_IS:
-            return value
         try:
             stored = self._shape.dump(value)
             _require_unchanged((self._shape, "it"), value, None if stored is None else self._shape.load(stored))
@@ -116,6 +118,14 @@ class ValueType:
             return None if stored is None else self._shape.load(stored)
         except Misfit as misfit:
             raise StepError(f'the value of "{name}" {misfit}') from None
+
+    def load_step(self, stored: Any, name: str) -> Any:
+        """Python does not hold a function to its annotation, and the step can't be run again for a value that fits."""
+        try:
+            return self.load(stored, name)
+        except StepError as error:
+            log.warning("%s, so the job gets it as it was stored", error)
+            return stored
 
 
 class ValueTypes:

@@ -7,11 +7,11 @@ import asyncio
 import os
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 
-from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
+from pysqlq import Client, Debounce, JobFailed, Limit, Order, Rate, current_job
 from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
 
@@ -106,8 +106,9 @@ def paying(token):
         raise RuntimeError("on purpose")
 
 
-@client.task(retry_in=0.1)
+@client.task(retry_in=0.1, max_attempts=1000)
 def journey(token):
+    """A fault that meets its enqueue may cost it an attempt."""
     job = current_job()
     write("run", token)
 
@@ -115,13 +116,24 @@ def journey(token):
         write("step", token, name)
         return f"{name}:{os.getpid()}:{time.monotonic()}"
 
-    write("stored", token, job.step("first", work, "first"))
+    def refuse():
+        raise LookupError(work("card"))
+
+    try:
+        job.step("card", refuse)
+    except LookupError as error:
+        write("stored", token, job.step("first", work, "first"))
+        write("stored", token, str(error))
     job.sleep("nap", 0.1)
+    children = job.step("spawn", client.enqueue_all, [fetch.job(token), fetch.job(token)])
+    with suppress(JobFailed):  # Faults may have killed a child too often.
+        for child, result in zip(children, job.join("legs", children), strict=True):
+            write("joined", token, f"{child}:{result}")
     for number in range(job.last_checkpoint or 0, 3):
         work(f"loop{number}")
         job.checkpoint(number + 1)
         write("stored", token, f"loop{number}:")
-    write("payload", token, job.receive("go"))
+    write("payload", token, job.receive("go") if token % 2 else job.receive_any("any", ["never", "go"])[1])
     write("end", token)
 
 

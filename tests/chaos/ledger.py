@@ -76,6 +76,7 @@ class Evidence:
             self.not_written_once,
             self.repeated_steps,
             self.wrong_payloads,
+            self.wrong_joins,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
 
@@ -106,6 +107,14 @@ class Evidence:
 
     def wrong_payloads(self):
         return [line for line in self.lines if line.event == "payload" and line.key != str(line.token)]
+
+    def wrong_joins(self):
+        """A join gives each child's result, which is its parent's token, and only once that child has ended."""
+        first_ends = {line.job: line.at for line in reversed(self.lines) if line.event == "end"}
+        for line in self.lines:
+            child, _, result = line.key.partition(":")
+            if line.event == "joined" and (result != str(line.token) or first_ends.get(int(child), math.inf) > line.at):
+                yield line
 
     def must_expire(self):
         """Those with even tokens expire before they are due."""
@@ -193,10 +202,8 @@ class Evidence:
         attempts = {"flaky": 2, "pysqlq.batch": 0}
         for row in self.rows:
             errs_once = row.task == "ordered" and int(row.args[1:].partition(",")[0]) % 7 == 0
-            if row.task in (
-                "paying",
-                "redrawn",
-            ):  # Faults on its own connection cost one attempts, and merges reset them.
+            # Faults on a job's own connection cost it attempts, and merges reset them.
+            if row.task in ("paying", "journey", "redrawn"):
                 continue
             if row.state == "finished" and row.attempts != attempts.get(row.task, 1 + errs_once):
                 yield row

@@ -9,6 +9,7 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     evidence = Chaos(private_db(), tmp_path, seed=3).run(jobs=3000, faults=8)
     assert evidence.problems() == {}
     assert len(evidence.committed) >= 3000 and evidence.ticks()
+    assert any(line.event == "joined" for line in evidence.lines)
     ran = {(row.task, row.state) for row in evidence.rows}
     assert {
         ("crasher", "failed"),
@@ -113,3 +114,11 @@ def test_the_checker_catches_a_write_that_is_not_there_once_a_repeated_step_and_
     assert not in_second_run(("stored", "a:1"), ("payload", "1"))
     assert in_second_run(("step", "a")) == in_second_run(("stored", "a:2")) == {"repeated_steps"}
     assert in_second_run(("payload", "-1")) == {"wrong_payloads"}
+
+
+def test_the_checker_catches_a_join_that_is_early_or_has_the_wrong_result():
+    def problems(at, result):
+        lines = [Line("end", 2, 1, 1, "-", 10, 5), Line("joined", 1, 1, 1, f"2:{result}", 10, at)]
+        return Evidence(lines, {1: 1}, [], []).problems().keys() - {"lost"}
+
+    assert (problems(6, 1), problems(4, 1), problems(6, None)) == (set(), {"wrong_joins"}, {"wrong_joins"})

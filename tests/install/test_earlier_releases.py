@@ -76,6 +76,29 @@ def test_what_0_2_0_stored_opens_whole_and_its_driver_goes_on(blank_db, site, la
     run_to_the_end(blank_db, stored)
 
 
+def test_a_worker_of_0_2_0_leaves_workflows_to_newer_ones(blank_db, site, last_release):
+    db = blank_db
+    db.migrate()
+    entries = [
+        {"kind": "step", "value": "1"},
+        {"kind": "step", "value": "[]", "state": "failed"},
+        {"kind": "step", "value": "1", "state": "done"},
+        {"kind": "join", "value": "[]"},
+        {"kind": "receive_any", "value": '["go"]'},
+    ]
+    *workflows, plain = db.enqueue_many(len(entries), "nothing")
+    worker = db.worker(workflows=True)
+    for job_id, entry in zip(worker.claim()[::-1], entries, strict=True):
+        worker.save(job_id, name="first", **entry)
+    db.store.deregister(worker.id)
+    site.supervise("--single-process", **last_release)
+    db.wait_for(plain, "finished")
+    db.wait_for(db.enqueue("nothing"), "finished")
+    assert {db.state(job_id) for job_id in workflows} == {"ready"}
+    site.work_off()
+    assert db.counts() == {"finished": len(entries) + 1}
+
+
 def test_debounced_jobs_that_0_2_0_left_side_by_side_are_merged(blank_db, site, last_release):
     db = blank_db
     site.run("migrate", **last_release)

@@ -71,3 +71,20 @@ def test_a_connection_to_another_database_or_none_is_refused(client, tmp_path, i
     with pytest.raises(StepError, match=message):
         client.work_off()
     assert client.get(handle.id).state == "failed"
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_success_fires_for_a_job_that_raises_only_if_it_has_committed(client, db, commits):
+    connection, results = db.application_connection(), []
+    client.on("success")(lambda job: results.append(job.result))
+
+    @client.task(transactional=True, max_attempts=1)
+    def pay():
+        connection.cursor().execute("INSERT INTO orders VALUES (1)")
+        current_job().complete(connection, result="paid")
+        connection.commit() if commits else connection.rollback()
+        raise ValueError
+
+    pay.delay()
+    client.work_off(raise_errors=False)
+    assert results == ["paid"] * commits

@@ -9,14 +9,6 @@ import pytest
 from pysqlq import ArgumentError, Client, ConfigError, StepError, current_job
 
 
-@pytest.fixture
-def local(tmp_path):
-    """For behaviour in which the database plays no part."""
-    made = Client(f"sqlite:///{tmp_path}/jobs.db")
-    yield made
-    made.close()
-
-
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_job_replays_its_steps_through_sleeps_signals_and_errors(client, is_async):
     calls, seen = [], []

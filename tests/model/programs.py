@@ -215,7 +215,16 @@ class Generator:
     def go_on(self):
         """The worker's job at the position `first` stores one entry, and stops if it is told to wait."""
         kind = self.one_of(
-            *["join"] * 6, "receive_any", "receive_any", "step", "step", "forget", "forget", "progress", "checkpoint"
+            *["join"] * 6,
+            "receive_any",
+            "receive_any",
+            "step",
+            "step",
+            "forget",
+            "forget",
+            "drop",
+            "progress",
+            "checkpoint",
         )
         entry = {"kind": kind} | ({} if kind in ("progress", "checkpoint") else {"name": self.one_of(*NAMES)})
         if kind == "step" or (kind == "join" and self.chance.random() < 0.2):

@@ -238,3 +238,19 @@ def test_the_commands_show_signal_and_restart_a_job(run, db):  # noqa: F811
     worker.record(job_id, "failed", error="no")
     assert "Retried 1 of 1" in run("jobs", "retry", job_id, "--restart")
     assert (db.state(job_id), db.store.list_steps(job_id)) == ("ready", [])
+
+
+def test_the_commands_show_progress_and_children_and_retry_from_a_step(run, db):  # noqa: F811
+    job_id, worker = db.enqueue(), db.worker(workflows=True)
+    worker.claim()
+    child = db.enqueue(child_of=job_id)
+    for name in ("pack", "ship", "bill"):
+        worker.save(job_id, "step", name, value="1")
+    worker.save(job_id, "progress", value="0.5")
+    worker.record(job_id, "failed", error="no")
+    shown = run("jobs", "show", job_id)
+    assert "50%" in shown and str(child) in shown.partition("children")[2]
+    assert json.loads(run("jobs", "show", job_id, "--json"))["progress"] == 0.5
+    assert 'did you mean "ship"?' in run("jobs", "retry", job_id, "--from-step", "shop", status=1)
+    assert "Retried 1 of 1" in run("jobs", "retry", job_id, "--from-step", "ship")
+    assert (db.state(job_id), [step.name for step in db.store.list_steps(job_id)]) == ("ready", ["pack"])

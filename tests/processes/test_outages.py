@@ -194,8 +194,10 @@ def test_a_writer_that_outstays_the_busy_timeout(site, db):
 
 
 @pytest.mark.only("sqlite")
-def test_a_file_that_cannot_grow(site, db):
-    job_id = db.enqueue("hold")
+@pytest.mark.parametrize("task", ["hold", "hold_in_step"])
+def test_a_file_that_cannot_grow(site, db, task):
+    site.extend_app("@client.task(max_attempts=1)\ndef hold_in_step():\n    current_job().step('hold', hold)")
+    job_id = db.enqueue(task)
     supervisor = site.supervise()
     site.wait_for_events("start")
     (worker,) = supervisor.children("worker")

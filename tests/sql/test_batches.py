@@ -211,3 +211,18 @@ def test_retrying_a_batch_retries_its_expired_members_but_not_those_that_a_perso
     assert db.state(batch) == "failed"
     db.store.retry([batch])
     assert db.worker().drain() == [expired]
+
+
+def test_a_cancelled_batch_stays_so_when_a_failed_member_is_cancelled_too(db):
+    batch = db.batch()
+    running, holder = db.enqueue(batch=batch), db.enqueue(batch=batch, order_key="k")
+    worker = db.worker()
+    assert worker.claim(1) == [running]
+    for change in (lambda: db.store.cancel([batch]), lambda: db.store.retry([holder])):
+        change()
+        db.follow_up()
+    worker.record(*worker.record(running, "failed", idle=1), "failed")
+    db.follow_up()
+    assert db.store.cancel([holder]) == 1
+    db.follow_up()
+    assert db.progress(batch) == ("cancelled", 2, 0, 0, 0, 2)

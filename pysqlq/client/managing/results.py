@@ -88,7 +88,7 @@ class _Watcher:
         self._connections = connections
         self._job_id = job_id
         self._started = time.monotonic()
-        self._guard = JamGuard(connections, blocks=blocks)
+        self._guard = JamGuard(connections, blocks=blocks, has_timeout=timeout is not None)
         self._seen: tuple[str, str | None] | None = None
         self._told: tuple[str, str] | None = None
 

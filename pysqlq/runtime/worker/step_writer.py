@@ -113,10 +113,10 @@ class StepWriter:
 
     def _call(self, action: Callable[[Store], T]) -> T:
         """An outage is not the job's fault, so it waits for the database."""
-        locked_here = 0
+        locked_here, tries = 0, 1 if self._sqlite_file else _TRIES
         while not self._give_up():
             try:
-                return self._database.call(action, tries=1 if self._sqlite_file else _TRIES)
+                return self._database.call(action, tries=tries)
             except GaveUp:
                 break
             except DatabaseError as error:
@@ -127,6 +127,8 @@ class StepWriter:
                     if locked_here == _TRIES:
                         cause = "on SQLite, a job must commit its writes before it stores a step"
                         raise Busy(f"{error}; {cause}") from None
-                elif not is_outage(error):
+                elif is_outage(error):
+                    tries = _TRIES  # The connection logs and pauses only between its own tries.
+                else:
                     raise
         raise JobInterrupted("its worker is shutting down")

@@ -14,10 +14,12 @@ def save(model, worker, job, kind, name=None, value=None, wait=None, state=None)
     if kind == "progress":
         job.progress = value
         return "done"
+    if kind == "drop":
+        return _drop_error(job, name)
     if kind == "forget":
         return _forget_error(job, name)
     job.is_expiry_set_aside = True
-    job.needs_workflows |= kind in ("join", "receive_any") or state == "failed"
+    job.needs_workflows |= kind in ("join", "receive_any") or state is not None
     before = job.checkpoint, [step.state for step in job.steps.values()]
     answer = _store(model, job, kind, name, value, wait, state)
     if (job.checkpoint, [step.state for step in job.steps.values()]) != before:
@@ -57,6 +59,13 @@ def _received(job, name):
 
 def unended(model, step):
     return [job for job in map(model.ever, json.loads(step.value)) if job and not job.ending]
+
+
+def _drop_error(job, name):
+    if name in job.steps and job.steps[name].state == "failed":
+        job.steps_before_checkpoint -= list(job.steps).index(name) < job.steps_before_checkpoint
+        del job.steps[name]
+    return "done"
 
 
 def _forget_error(job, name):

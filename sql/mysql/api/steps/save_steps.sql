@@ -6,6 +6,7 @@
 --   'receive_any'  does so for an array of signals' names, which is its "value". It stores the first one's [name, payload].
 --   'join'         waits in the same way for an array of jobs' ids to end. With a "state", 'done' or 'failed', it stores "value".
 --   'forget'       deletes the error or the waiting join under "name", and any later errors, unless another step has come since
+--   'drop'         deletes only the error under "name", whatever has come since
 --   'checkpoint'   replaces the job's checkpoint with "value". Give "resumes": false if a rerun would not go on from it.
 --   'progress'     replaces the job's progress with "value"
 -- What a name first ends with, it keeps, so a call is safe to repeat. seq must rise with each call, and is not that of sqlq_work.
@@ -15,8 +16,8 @@
 --   'waiting'                      The worker must stop the job, and give the outcome 'waiting' with this "name".
 --   'conflict', 'full'             Nothing changed: the name has another kind or a later step, or the job has reached its limits.
 --   'lost'                         The process does not hold the job.
--- Anything new but progress resets a job's count of crashes. A job needs a worker with workflows once it has an error, a join, a
--- receive_any, or a value with one of pysqlq's own type tags.
+-- Anything new but progress resets a job's count of crashes. A job needs a worker with workflows once it has a join, a receive_any,
+-- a step with a "state", or a value with one of pysqlq's own type tags.
 -- Locks: waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_save_steps;
 CREATE PROCEDURE sqlq_save_steps(p_process_id BIGINT, p_seq BIGINT, p_entries LONGTEXT CHARSET utf8mb4)
@@ -51,7 +52,7 @@ SQL SECURITY INVOKER BEGIN
         IF v_number IS NULL THEN
             LEAVE entries;
         ELSEIF (CAST(v_kind AS BINARY) IN ('checkpoint', 'progress')
-                OR (CAST(v_kind AS BINARY) IN ('step', 'sleep', 'receive', 'receive_any', 'join', 'forget') AND LENGTH(v_name) BETWEEN 1 AND v_name_bytes)) IS NOT TRUE THEN
+                OR (CAST(v_kind AS BINARY) IN ('step', 'sleep', 'receive', 'receive_any', 'join', 'forget', 'drop') AND LENGTH(v_name) BETWEEN 1 AND v_name_bytes)) IS NOT TRUE THEN
             CALL sqlq_refuse(CONCAT('each entry needs a known "kind", and a "name" of 1 to ', v_name_bytes, ' bytes'));
         ELSEIF LENGTH(v_value) > v_value_bytes THEN
             CALL sqlq_refuse(CONCAT('a value is larger than ', v_value_bytes, ' bytes'));
@@ -64,13 +65,15 @@ SQL SECURITY INVOKER BEGIN
             SET v_answer = 'lost';
         ELSEIF v_kind = 'progress' THEN
             CALL sqlq_save_progress(p_process_id, p_seq, v_job_id, v_value);
+        ELSEIF v_kind = 'drop' THEN
+            CALL sqlq_drop_error(v_job_id, v_name);
         ELSEIF v_kind = 'forget' THEN
             CALL sqlq_forget_error(v_job_id, v_name, v_answer);
         ELSE
             IF NOT v_has_begun THEN
                 CALL sqlq_begin_steps(v_job_id);
             END IF;
-            IF NOT v_needs_workflows AND (v_kind IN ('receive_any', 'join') OR v_state = 'failed' OR LOCATE('"$type":"pysqlq.', CAST(v_value AS BINARY))) THEN
+            IF NOT v_needs_workflows AND (v_kind IN ('receive_any', 'join') OR v_state IS NOT NULL OR LOCATE('"$type":"pysqlq.', CAST(v_value AS BINARY))) THEN
                 UPDATE sqlq_job_rows SET needs_workflows = TRUE WHERE id = v_job_id;
             END IF;
             IF v_kind = 'checkpoint' THEN

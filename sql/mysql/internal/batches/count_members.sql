@@ -1,5 +1,5 @@
 -- sqlq_count_members(note_ids): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
--- left to wait for.
+-- left to wait for. A cancelled batch stays so if a failed member has only been cancelled too.
 -- MySQL: it first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
 -- Locks: the caller holds the notes. Tries the batches' jobs, which guard the counts, then as sqlq_end_batches.
 
@@ -35,10 +35,11 @@ SQL SECURITY INVOKER BEGIN
         STRAIGHT_JOIN sqlq_notes n FORCE INDEX (PRIMARY) ON n.id = given.id GROUP BY n.subject_id) sums;
     SELECT CONCAT('[', GROUP_CONCAT(IF(j.id IS NULL, given.batch, NULL)), ']'), CONCAT('[', GROUP_CONCAT(IF(j.id IS NULL, NULL, given.notes)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.state <> 'finished', given.batch, NULL)), ']'),
-           CONCAT('[', GROUP_CONCAT(IF(j.state IN ('failed', 'cancelled'), j.id, NULL)), ']'),
+           CONCAT('[', GROUP_CONCAT(IF(j.state = 'failed' OR (j.state = 'cancelled' AND given.failed + given.cancelled <> given.total), j.id, NULL)), ']'),
            CONCAT('[', GROUP_CONCAT(IF(j.state = 'blocked' AND j.cancel_requested AND given.total > 0, given.batch, NULL)), ']')
     INTO v_busy, p_note_ids, v_complete, v_to_reopen, v_latecomers FROM JSON_TABLE(v_sums, '$[*]' COLUMNS (
-        batch JSON PATH '$', id BIGINT PATH '$.id', notes LONGTEXT CHARSET utf8mb4 PATH '$.notes', total BIGINT PATH '$.total')) given
+        batch JSON PATH '$', id BIGINT PATH '$.id', notes LONGTEXT CHARSET utf8mb4 PATH '$.notes', total BIGINT PATH '$.total',
+        failed BIGINT PATH '$.failed', cancelled BIGINT PATH '$.cancelled')) given
     LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
     CALL sqlq_delete_notes(p_note_ids);
 

@@ -1,5 +1,6 @@
 -- sqlq_forget_from(job_id, position): deletes a job's steps from this position on. The file also has sqlq_forget_error(job_id,
 -- name), which does so from a stored error or a waiting join, unless any step but an error has been stored since.
+-- sqlq_drop_error(job_id, name) deletes only that error, and leaves a gap among the positions.
 -- MySQL: that gives the answer of sqlq_save_steps.
 -- Locks: the caller holds the job.
 DROP PROCEDURE IF EXISTS sqlq_forget_from;
@@ -27,4 +28,14 @@ SQL SECURITY INVOKER BEGIN
     IF v_may_go THEN
         CALL sqlq_forget_from(p_job_id, v_position);
     END IF;
+END;
+
+DROP PROCEDURE IF EXISTS sqlq_drop_error;
+CREATE PROCEDURE sqlq_drop_error(p_job_id BIGINT, p_name VARBINARY(255))
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_bytes BIGINT;
+
+    SELECT COALESCE(MAX(LENGTH(value)), 0) INTO v_bytes FROM sqlq_steps WHERE job_id = p_job_id AND name = p_name AND state = 'failed';
+    DELETE FROM sqlq_steps WHERE job_id = p_job_id AND name = p_name AND state = 'failed';
+    UPDATE sqlq_long_jobs SET step_bytes = step_bytes - v_bytes WHERE job_id = p_job_id;
 END;

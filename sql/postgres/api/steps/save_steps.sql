@@ -6,6 +6,7 @@
 --   'receive_any'  does so for an array of signals' names, which is its "value". It stores the first one's [name, payload].
 --   'join'         waits in the same way for an array of jobs' ids to end. With a "state", 'done' or 'failed', it stores "value".
 --   'forget'       deletes the error or the waiting join under "name", and any later errors, unless another step has come since
+--   'drop'         deletes only the error under "name", whatever has come since
 --   'checkpoint'   replaces the job's checkpoint with "value". Give "resumes": false if a rerun would not go on from it.
 --   'progress'     replaces the job's progress with "value"
 -- What a name first ends with, it keeps, so a call is safe to repeat. seq must rise with each call, and is not that of sqlq_work.
@@ -15,8 +16,8 @@
 --   'waiting'                      The worker must stop the job, and give the outcome 'waiting' with this "name".
 --   'conflict', 'full'             Nothing changed: the name has another kind or a later step, or the job has reached its limits.
 --   'lost'                         The process does not hold the job.
--- Anything new but progress resets a job's count of crashes. A job needs a worker with workflows once it has an error, a join, a
--- receive_any, or a value with one of pysqlq's own type tags.
+-- Anything new but progress resets a job's count of crashes. A job needs a worker with workflows once it has a join, a receive_any,
+-- a step with a "state", or a value with one of pysqlq's own type tags.
 -- Locks: waits for the jobs, in id order.
 CREATE OR REPLACE FUNCTION sqlq_save_steps(process_id bigint, seq bigint, entries jsonb)
 RETURNS TABLE (number bigint, answer text, value text, is_cancelled boolean)
@@ -38,7 +39,7 @@ BEGIN
             jsonb_to_recordset(entries) AS (id bigint, kind text, name text, state text, value text, wait double precision, resumes boolean))
         WITH ORDINALITY ORDER BY id, ordinality
     LOOP
-        IF (v_entry.kind IN ('checkpoint', 'progress') OR (v_entry.kind IN ('step', 'sleep', 'receive', 'receive_any', 'join', 'forget')
+        IF (v_entry.kind IN ('checkpoint', 'progress') OR (v_entry.kind IN ('step', 'sleep', 'receive', 'receive_any', 'join', 'forget', 'drop')
                                                            AND octet_length(v_entry.name) BETWEEN 1 AND sqlq_size_limit('name bytes'))) IS NOT TRUE THEN
             PERFORM sqlq_refuse('each entry needs a known "kind", and a "name" of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
         ELSIF octet_length(v_entry.value) > sqlq_size_limit('args bytes') THEN
@@ -57,13 +58,15 @@ BEGIN
             answer := 'lost';
         ELSIF v_entry.kind = 'progress' THEN
             PERFORM sqlq_save_progress(process_id, seq, v_entry.id, v_entry.value, v_job.is_long);
+        ELSIF v_entry.kind = 'drop' THEN
+            PERFORM sqlq_drop_error(v_entry.id, v_entry.name);
         ELSIF v_entry.kind = 'forget' THEN
             answer := sqlq_forget_error(v_entry.id, v_entry.name);
         ELSE
             IF NOT v_job.is_long OR v_job.expires_at IS NOT NULL THEN
                 PERFORM sqlq_begin_steps(v_entry.id);
             END IF;
-            IF NOT v_job.needs_workflows AND (v_entry.kind IN ('receive_any', 'join') OR v_entry.state = 'failed'
+            IF NOT v_job.needs_workflows AND (v_entry.kind IN ('receive_any', 'join') OR v_entry.state IS NOT NULL
                                               OR strpos(v_entry.value, '"$type":"pysqlq.') > 0) THEN
                 UPDATE sqlq_job_rows SET needs_workflows = true WHERE id = v_entry.id;
             END IF;

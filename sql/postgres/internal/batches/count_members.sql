@@ -1,5 +1,5 @@
 -- sqlq_count_members(note_ids): follows 'count' notes. It reopens the batches that had ended, and ends those with no member
--- left to wait for.
+-- left to wait for. A cancelled batch stays so if a failed member has only been cancelled too.
 -- PostgreSQL: it first adds the notes to their batches' counts. A batch whose job is gone loses its other rows.
 -- Locks: the caller holds the notes. Tries the batches' jobs, which guard the counts, then as sqlq_end_batches.
 
@@ -47,7 +47,7 @@ BEGIN
         SELECT 'cancel', batch_id, added_after FROM noted WHERE state = 'blocked' AND cancel_requested AND total > 0
     )
     SELECT (SELECT array_agg(id) FROM counted WHERE pending = 0) AS complete,
-           array_agg(batch_id) FILTER (WHERE state IN ('failed', 'cancelled')) AS to_reopen,
+           array_agg(batch_id) FILTER (WHERE state = 'failed' OR (state = 'cancelled' AND failed + cancelled <> total)) AS to_reopen,
            array_agg(batch_id) FILTER (WHERE state IS NULL AND NOT is_busy) AS not_queued,
            array_agg(batch_id) FILTER (WHERE state = 'blocked' AND (SELECT NOT is_open FROM sqlq_batch_locks WHERE id = batch_id)) AS closed,
            bool_or(is_busy) AS any_is_busy, jsonb_object_agg(batch_id, tries) FILTER (WHERE tries > 0) AS tries

@@ -1,5 +1,6 @@
 -- sqlq_forget_from(job_id, position): deletes a job's steps from this position on. The file also has sqlq_forget_error(job_id,
 -- name), which does so from a stored error or a waiting join, unless any step but an error has been stored since.
+-- sqlq_drop_error(job_id, name) deletes only that error, and leaves a gap among the positions.
 -- PostgreSQL: that returns the answer of sqlq_save_steps.
 -- Locks: the caller holds the job.
 CREATE OR REPLACE FUNCTION sqlq_forget_from(p_job_id bigint, p_position integer) RETURNS void
@@ -25,4 +26,11 @@ BEGIN
         PERFORM sqlq_forget_from(p_job_id, v_step.position);
     END IF;
     RETURN 'done';
+END $$;
+
+CREATE OR REPLACE FUNCTION sqlq_drop_error(p_job_id bigint, p_name text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    WITH gone AS (DELETE FROM sqlq_steps WHERE job_id = p_job_id AND name = p_name AND state = 'failed' RETURNING octet_length(value) AS bytes)
+    UPDATE sqlq_long_jobs SET step_bytes = step_bytes - (SELECT coalesce(sum(bytes), 0) FROM gone) WHERE job_id = p_job_id;
 END $$;
