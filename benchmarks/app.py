@@ -1,5 +1,6 @@
 """The application of the workloads."""
 
+import random
 import threading
 import time
 
@@ -107,6 +108,26 @@ def checkpointed(steps):
     job = current_job()
     for number in range(job.last_checkpoint or 0, steps):
         job.checkpoint(number + 1)
+
+
+@client.task
+def spawning(children):
+    job = current_job()
+    job.join("all", job.step("spawn", client.enqueue_all, map(nothing.job, range(children))))
+
+
+@client.task
+def ticking(ticks):
+    for _ in range(ticks):
+        time.sleep(random.uniform(0.2, 0.3))
+        current_job().set_progress(time.time())
+
+
+@client.task
+def counting(calls):
+    job = current_job()
+    for done in range(calls):
+        job.set_progress({"done": done, "total": calls})
 
 
 @client.task

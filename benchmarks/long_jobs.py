@@ -1,10 +1,11 @@
-"""Steps, checkpoints, sleeps, signals and completing; and other queues' steps."""
+"""Steps, checkpoints, sleeps, signals, children, progress and completing; and other queues' steps and children."""
 
 import functools
+import statistics
 import time
 
 from benchmarks import app, kinds
-from benchmarks.bench import fresh_database
+from benchmarks.bench import commits, fresh_database
 from benchmarks.draining import deployed, drain, drain_stored
 from benchmarks.peers import Contender, Trial
 from benchmarks.ties.figures import scaled
@@ -12,6 +13,7 @@ from benchmarks.ties.peers import DBOS
 from tests.support.database import wait_until
 
 STEPS = 10
+CHILDREN = 1000
 ABSURD = Contender(
     "Absurd", "postgres", "with_absurd.py", 600, "SELECT 1 FROM absurd.t_default WHERE state <> 'completed' LIMIT 1"
 )
@@ -34,16 +36,16 @@ STEPPED = {
 def stepped(name, db, folder):
     task, jobs, steps, arguments, threads = STEPPED[name]
     with deployed(db, folder) as site:
-        rate, commits = drain(db, site, [task.job(steps, *arguments)] * scaled(jobs), "--threads", threads)
-    return {f"{name}, steps/s": rate * steps, f"{name}, commits/step": commits / steps}
+        rate, used = drain(db, site, [task.job(steps, *arguments)] * scaled(jobs), "--threads", threads)
+    return {f"{name}, steps/s": rate * steps, f"{name}, commits/step": used / steps}
 
 
 def peer_steps(peer, settings, db, folder):
     jobs = scaled(peer.drain_jobs)
     trial = Trial(peer, db, folder, jobs, BENCH_STEPS=str(STEPS), **settings)
     trial.do("stepped")
-    seconds, commits = trial.drain()
-    return {"10 steps, steps/s": jobs * STEPS / seconds, "10 steps, commits/step": commits / jobs / STEPS}
+    seconds, used = trial.drain()
+    return {"10 steps, steps/s": jobs * STEPS / seconds, "10 steps, commits/step": used / jobs / STEPS}
 
 
 def completing(db, _folder):
@@ -95,11 +97,58 @@ def sleepers(db, folder):
     return {"going to sleep, jobs/s": rate, "beside 100,000 sleepers, % of plain": 100 * beside / plain}
 
 
+def children(db, folder):
+    """One parent at a time, from its enqueue to its end. The plain jobs are enqueued and run by the same worker."""
+
+    def rate(jobs, count):
+        first, *_, last = ids = app.client.enqueue_all(jobs) * 2
+        wait_until(lambda: not db.query("SELECT 1 FROM sqlq_job_rows WHERE state <> 'finished' LIMIT 1"))
+        assert db.state(last) == "finished", ids
+        (latest,) = db.query("SELECT id FROM sqlq_jobs WHERE id >= :id ORDER BY finished_at DESC LIMIT 1", id=first)
+        return count / (db.job(*latest).finished_at - db.job(first).created_at).total_seconds()
+
+    found = {}
+    with deployed(db, folder) as site:
+        site.supervise().ready()
+        for count, rounds in ((10, 30), (CHILDREN, 15), (10_000, 3)):
+            pairs = [
+                (rate([app.spawning.job(count)], count), rate(map(app.nothing.job, range(count)), count))
+                for _ in range(rounds)
+            ]
+            joined, plain = map(statistics.median, zip(*pairs, strict=True))
+            found[f"{count:,} children, jobs/s"] = joined
+            found[f"{count:,} children, % of as many plain jobs"] = 100 * joined / plain
+    backlog = kinds.rate(db.kind, db.server, app.nothing.job, scaled(kinds.JOBS[db.kind]))
+    return found | {"1,000 children, % of a backlog's drain": 100 * found["1,000 children, jobs/s"] / backlog}
+
+
+def peer_children(db, folder):
+    trial = Trial(DBOS, db, folder, CHILDREN + 1)
+    trial.do("spawning")
+    return {"1,000 children, jobs/s": CHILDREN / trial.drain()[0]}
+
+
+def progress(db, folder):
+    with deployed(db, folder) as site:
+        site.supervise().ready()
+        watched = app.ticking.delay(scaled(40)).watch(60)
+        delays = [time.time() - job.progress for job in watched if job.progress and job.state == "claimed"]
+        before, handle = commits(db), app.counting.delay(scaled(1_000_000))
+        job = db.wait_for(handle.id, "finished")
+        return {
+            "a watcher's delay, median ms": 1000 * statistics.median(delays),
+            "a watcher's delay, most ms": 1000 * max(delays),
+            "set_progress, calls/s": scaled(1_000_000) / job.run_time,
+            "set_progress, all commits/s": (commits(db) - before) / job.run_time,
+        }
+
+
 def measurements():
+    yield "children", "postgres", DBOS.name, peer_children
     for peer, settings in PEERS:
         yield "10 steps", "postgres", peer.name, functools.partial(peer_steps, peer, settings)
     for kind in kinds.JOBS:
         for name in STEPPED:
             yield name, kind, "pysqlq", functools.partial(stepped, name)
-        for measure in (completing, signals, sleepers):
+        for measure in (completing, signals, sleepers, children, progress):
             yield measure.__name__, kind, "pysqlq", measure

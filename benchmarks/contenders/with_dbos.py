@@ -51,6 +51,13 @@ def stepped(value):
         step()
 
 
+@DBOS.workflow()
+def spawning(value):
+    probe.record(value)
+    for child in [DBOS.enqueue_workflow(QUEUE, job, number) for number in range(value)]:
+        child.get_result(polling_interval_sec=POLLING_INTERVAL)
+
+
 def enqueue(workflow, value):
     with SetWorkflowID(str(value)):
         DBOS.enqueue_workflow(QUEUE, workflow, value)
@@ -69,6 +76,8 @@ elif probe.ACTION == "batches":
     # A parent is queued behind its members, so waiting parents can't take every place.
     for number in range(probe.JOBS):
         enqueue(parent if number % (MEMBERS + 1) == MEMBERS else job, number)
+elif probe.ACTION == "spawning":
+    enqueue(spawning, probe.JOBS - 1)
 elif probe.ACTION == "chain":
     enqueue(link, 0)
 else:
