@@ -5,7 +5,7 @@ import statistics
 import time
 
 from benchmarks import app, kinds
-from benchmarks.bench import commits, fresh_database
+from benchmarks.bench import fresh_database
 from benchmarks.draining import deployed, drain, drain_stored
 from benchmarks.peers import Contender, Trial
 from benchmarks.ties.figures import scaled
@@ -101,11 +101,12 @@ def children(db, folder):
     """One parent at a time, from its enqueue to its end. The plain jobs are enqueued and run by the same worker."""
 
     def rate(jobs, count):
-        first, *_, last = ids = app.client.enqueue_all(jobs) * 2
-        wait_until(lambda: not db.query("SELECT 1 FROM sqlq_job_rows WHERE state <> 'finished' LIMIT 1"))
-        assert db.state(last) == "finished", ids
+        started = time.time()
+        first = app.client.enqueue_all(jobs)[0]
+        time.sleep(0.05 + count / 5000)  # Asking meanwhile would slow the worker.
+        wait_until(lambda: db.counts().keys() == {"finished"})
         (latest,) = db.query("SELECT id FROM sqlq_jobs WHERE id >= :id ORDER BY finished_at DESC LIMIT 1", id=first)
-        return count / (db.job(*latest).finished_at - db.job(first).created_at).total_seconds()
+        return count / (db.job(*latest).finished_at.timestamp() - started)
 
     found = {}
     with deployed(db, folder) as site:
@@ -131,15 +132,16 @@ def peer_children(db, folder):
 def progress(db, folder):
     with deployed(db, folder) as site:
         site.supervise().ready()
+        job = db.wait_for(app.counting.delay(scaled(1_000_000)).id, "finished")
+        # A worker numbers its calls that store steps, and this job's are its first.
+        ((writes,),) = db.query("SELECT checkpoint_seq FROM sqlq_long_jobs WHERE job_id = :id", id=job.id)
         watched = app.ticking.delay(scaled(40)).watch(60)
-        delays = [time.time() - job.progress for job in watched if job.progress and job.state == "claimed"]
-        before, handle = commits(db), app.counting.delay(scaled(1_000_000))
-        job = db.wait_for(handle.id, "finished")
+        delays = [time.time() - each.progress for each in watched if each.progress and each.state == "claimed"]
         return {
             "a watcher's delay, median ms": 1000 * statistics.median(delays),
             "a watcher's delay, most ms": 1000 * max(delays),
-            "set_progress, calls/s": scaled(1_000_000) / job.run_time,
-            "set_progress, all commits/s": (commits(db) - before) / job.run_time,
+            "a million set_progress, s": job.run_time,
+            "a million set_progress, writes": writes,
         }
 
 

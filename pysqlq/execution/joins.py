@@ -19,19 +19,24 @@ def joined_ids(name: str, jobs: object, own_id: int) -> tuple[list[int], bool]:
     is_one = not isinstance(jobs, Iterable) or isinstance(jobs, str | bytes | dict)
     ids: list[int] = []
     for job in [jobs] if is_one else jobs:  # type: ignore[attr-defined]
-        if isinstance(job, JobHandle) and not job.has_id:
-            raise StepError(f'the join "{name}" is given a job that is enqueued only when a transaction commits')
-        job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
-        is_id = isinstance(job_id, int) and not isinstance(job_id, bool)
-        if not is_id or (type(job_id) is int and not 0 < job_id <= _LARGEST_ID):
-            given = job_id if is_id else f"a {type(job).__name__}"
-            raise StepError(f'the join "{name}" takes handles or ids of jobs, not {given}')
+        job_id = job if type(job) is int and 0 < job <= _LARGEST_ID else _id_of(name, job)
         if job_id == own_id > 0:
             raise StepError(f'the join "{name}" is given its own job, so it could never end')
         if len(ids) == MOST_JOINED:
             raise StepError(f'the join "{name}" is given more than {MOST_JOINED:,} jobs; join a batch of them instead')
         ids.append(job_id)
     return ids, is_one
+
+
+def _id_of(name: str, job: object) -> int:
+    if isinstance(job, JobHandle) and not job.has_id:
+        raise StepError(f'the join "{name}" is given a job that is enqueued only when a transaction commits')
+    job_id = job.id if isinstance(job, (JobHandle, Job, JobSummary)) else job
+    if not isinstance(job_id, int) or isinstance(job_id, bool):
+        raise StepError(f'the join "{name}" takes handles or ids of jobs, not a {type(job).__name__}')
+    if type(job_id) is int and not 0 < job_id <= _LARGEST_ID:
+        raise StepError(f'the join "{name}" takes handles or ids of jobs, not {job_id}')
+    return job_id
 
 
 def joined_value(name: str, jobs: list[Joined], codec: Codec, *, is_one: bool) -> str:

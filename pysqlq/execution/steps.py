@@ -83,6 +83,7 @@ class Steps:
         self._errors_on_their_way: list[tuple[Failure, Future[StepAnswer]]] = []
         self._under_way = UnderWay(stop_reason)
         self._open_wait: tuple[str, object] | None = None  # This has the name of a wait, and the task that is at it.
+        self._open_joins: dict[str, str | None] = {}  # An earlier run began these, and each has its jobs' ids.
         self._overlap: str | None = None
         self._is_closing = False
         self.awaited: str | None = None  # This is the key of the wait for which the run must end.
@@ -187,7 +188,9 @@ class Steps:
             raise StepError(self._overlap)
 
     async def _join(self, wait: Wait, key: str, details: dict[str, Any], on_loop: bool) -> str:
-        jobs = None
+        jobs, is_late = None, False
+        if self._open_joins.pop(key, None) == details["value"]:  # The job was woken, so they have most likely ended.
+            jobs = await answer_of(self._store.list_joined(self._job.id, key), on_loop=on_loop) or None
         while jobs is None or any(job.state in UNENDED for job in jobs):  # One may be retried between the two calls.
             answer = self._accept(key, await answer_of(self._send("join", key, details), on_loop=on_loop))
             if answer.answer not in ("ended", "timed out"):
@@ -284,6 +287,8 @@ class Steps:
             self._caught.begin_replay(name, key, step.value or "[]")
             return self._take(kind, name)
         self._used.add(name)
+        if step and (step.kind, step.state) == ("join", "waiting"):
+            self._open_joins[key] = step.value
         if step is None or step.state == "waiting":
             return name, key, None
         if step.state == "done" and step.kind == kind:

@@ -1,5 +1,6 @@
 """Children, joins and the first of several signals, through the SQL calls. The model covers the combinations."""
 
+import functools
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,22 +125,13 @@ def test_a_bad_entry_is_refused(db, entry, message):
     assert db.store.list_steps(job_id) == []
 
 
-def test_the_cost_of_a_join_grows_no_faster_than_its_children(db):
+def test_a_join_is_not_read_again_for_each_child_that_ends(db):
     if db.dialect == "mysql":
         db.query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-
-    def cost(children):
-        parent, worker = claimed(db)
-        assert join(worker, parent, db.enqueue_many(children, child_of=parent)) == "waiting"
-        other = db.worker(workflows=True, queues=["default"])
-
-        def finish_one_by_one():
-            claims = other.claim(1)
-            while claims:
-                claims = other.record(*claims, idle=1)
-
-        spent = effort(db, finish_one_by_one)
-        assert worker.drain() == [parent]
-        return spent
-
-    assert cost(120) < 6 * cost(30)  # That is half as much again for each child.
+    parent, worker = claimed(db)
+    children, other = db.enqueue_many(200, child_of=parent), db.worker(workflows=True, queues=["default"])
+    assert join(worker, parent, children) == "waiting"
+    other.claim(200)
+    costs = sorted(effort(db, functools.partial(other.record, child)) for child in children)
+    assert sum(costs) < 3 * len(costs) * costs[len(costs) // 2] and costs[len(costs) // 2] < costs[-1] / 3
+    assert worker.claim() == [parent]
