@@ -58,6 +58,13 @@ SET @sqlq_change = IF(
     'DO 0', 'ALTER TABLE sqlq_job_rows DROP KEY to_promote, ADD KEY to_promote (waits_on, queue, priority, fair_key, id)');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
+CREATE TABLE IF NOT EXISTS sqlq_joins (
+    job_id    BIGINT,
+    joined_id BIGINT,
+    is_child  BOOLEAN,
+    PRIMARY KEY (job_id, joined_id, is_child),
+    KEY by_joined (joined_id)
+) ENGINE = InnoDB;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';

@@ -10,6 +10,13 @@ ALTER TABLE sqlq_long_jobs ADD COLUMN IF NOT EXISTS earlier_steps integer, ADD C
 ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS batch text;
 ALTER TABLE sqlq_gate_locks ADD COLUMN IF NOT EXISTS cursors jsonb;
 ALTER TABLE sqlq_signals ADD COLUMN IF NOT EXISTS number integer;
+CREATE TABLE IF NOT EXISTS sqlq_joins (
+    job_id    bigint,
+    joined_id bigint,
+    is_child  boolean,
+    PRIMARY KEY (job_id, joined_id, is_child)
+);
+CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number > 0;
 CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position) WHERE position > 0;
 -- The old routines need the old index, so this one takes its name only once they are gone.
