@@ -74,7 +74,7 @@ class Unreachable(DatabaseError):
 
 
 class ReadOnly(Unreachable):
-    """The connection leads to a replica or a former primary. The call changed nothing."""
+    """The connection leads to a replica, a former primary or a cluster's other node. The call changed nothing."""
 
 
 class ConnectionLost(DatabaseError):

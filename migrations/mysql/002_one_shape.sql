@@ -65,9 +65,16 @@ CREATE TABLE IF NOT EXISTS sqlq_joins (
     PRIMARY KEY (job_id, joined_id, is_child),
     KEY by_joined (joined_id)
 ) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_writer (
+    id         INT PRIMARY KEY CHECK (id = 1),
+    node       VARBINARY(300) NOT NULL,
+    renewed_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
+-- Jobs that had been cancelled or had failed were kept for ever, so their time to be cleared counts from now.
+INSERT IGNORE INTO sqlq_ledger (part, version) VALUES ('upgraded at', UNIX_TIMESTAMP());
 
 -- Version 2 counts each outcome twice, in one commit, so the difference stays the same until the routines are replaced.
 -- With it, sqlq_totals goes on from where the counters stood.

@@ -40,6 +40,8 @@ CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';
+-- Jobs that had been cancelled or had failed were kept for ever, so their time to be cleared counts from now.
+INSERT OR IGNORE INTO sqlq_ledger (part, version) VALUES ('upgraded at', strftime('%s', 'now'));
 
 -- Version 2 counts each outcome twice, in one commit, so the difference stays the same until the routines are replaced.
 -- With it, sqlq_totals goes on from where the counters stood.

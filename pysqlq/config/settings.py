@@ -143,6 +143,10 @@ def _time_zone(value: Any) -> str:
     return str(value)
 
 
+def _seconds_or_never(value: Any) -> float | None:
+    return None if value is None or value == "never" else float(seconds(0)(value))
+
+
 def _log_format(value: Any) -> str:
     if value not in ("text", "json"):
         raise ConfigError('must be "text" or "json"')
@@ -179,6 +183,8 @@ class Settings:
     destroy_failed_jobs: bool = _setting(False, flag)
     preserve_finished_jobs: bool = _setting(True, flag)
     clear_finished_jobs_after: float = _setting(86400.0, seconds(0))
+    clear_cancelled_jobs_after: float | None = _setting(30 * 86400.0, _seconds_or_never)
+    clear_failed_jobs_after: float | None = _setting(None, _seconds_or_never)
     default_queue_name: str = _setting(DEFAULT_QUEUE, values.name)
     default_priority: int = _setting(0, values.priority)
     default_concurrency_control_period: float | None = _setting(None, optional(seconds(0.001)))

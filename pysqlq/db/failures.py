@@ -18,6 +18,7 @@ _MYSQL_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 20
 _MYSQL_FULL = {1021, 1114}
 _MYSQL_MISSING = {1146, 1305}
 _MYSQL_READ_ONLY = {1036, 1290, 1792, 1836, 1874}
+_GALERA_NOT_READY = 1047
 _LIBPQ_FAILURES = ("OperationalError", "InterfaceError")
 _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
@@ -51,6 +52,8 @@ def classify(message: str, *, state: str | None, number: int | None = None) -> D
         return Busy(line)
     if state == "53100" or number in _MYSQL_FULL:
         return DiskFull(line)
+    if number == _GALERA_NOT_READY or (number in _MYSQL_READ_ONLY and "cluster" in line):
+        return ReadOnly(f"this node can't be written to: {line}")
     if state == "25006" or number in _MYSQL_READ_ONLY:
         return ReadOnly(f"the database is read-only: {line}")
     if state == "0A000" and number is None:

@@ -1,10 +1,12 @@
 """A dispatcher: makes due jobs ready, ends waits that are stuck, clears old jobs, and keeps the totals for charts."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
+from typing import Any
 
-from pysqlq.config import DispatcherSettings
+from pysqlq.config import DispatcherSettings, Settings
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.store import Store
@@ -17,8 +19,9 @@ _LARGEST_CLEARING = 10_000  # The database deletes no more in one call.
 _SAMPLED_WAITERS = 5000
 _TALLIES_PER_CALL = 3000
 _SWEEP_INTERVAL = 2.0
-_RESTS_PER_PAGE = 50  # A sweep rests this many times as long as a page took, however many jobs wait.
+_RESTS_PER_PAGE = 50  # A sweep rests this many times as long as a page took, unless that changed some job.
 _LONGEST_REST = 10.0
+_LONGEST_CLEARING_INTERVAL = 3600.0
 
 
 class Clearer:
@@ -47,11 +50,12 @@ class Clearer:
 
 
 class Sweep:
-    """Goes through the pages of an operation again and again."""
+    """Goes through the pages of an operation again and again, with `interval` seconds between the passes."""
 
-    def __init__(self, do_page: Callable[[Store, str | None], tuple[int, str | None]]) -> None:
+    def __init__(self, do_page: Callable[[Store, Any], tuple[int, Any]], interval: float = _SWEEP_INTERVAL) -> None:
         self._do_page = do_page
-        self._after: str | None = None
+        self._interval = interval
+        self._after: object = None
         self.due_at = time.monotonic() + _SWEEP_INTERVAL
 
     def go_on(self, store: Store) -> int:
@@ -61,9 +65,20 @@ class Sweep:
             return 0
         changed, self._after = self._do_page(store, self._after)
         ended = time.monotonic()
-        rest = min(_RESTS_PER_PAGE * (ended - started), _LONGEST_REST)
-        self.due_at = ended + max(rest, _SWEEP_INTERVAL if self._after is None else 0)
+        rest = min((ended - started) * (1 if changed else _RESTS_PER_PAGE), _LONGEST_REST)
+        self.due_at = ended + max(rest, self._interval if self._after is None else 0)
         return changed
+
+
+def _clearing_of_ended_jobs(settings: Settings) -> Sweep:
+    """A pass reads every such job, so it is made only a few times in the shortest period for which one is kept."""
+    ages = settings.clear_cancelled_jobs_after, settings.clear_failed_jobs_after
+    shortest = min((age for age in ages if age is not None), default=math.inf)
+    interval = min(max(shortest / 10, _SWEEP_INTERVAL), _LONGEST_CLEARING_INTERVAL)
+    sweep = Sweep(lambda store, after_id: store.clear_ended(*ages, after_id), interval)
+    if shortest == math.inf:
+        sweep.due_at = math.inf
+    return sweep
 
 
 class Dispatcher(Role):
@@ -72,6 +87,7 @@ class Dispatcher(Role):
         self._duty = duty
         self._clearer = Clearer(self.settings.clear_finished_jobs_after)
         self._waits, self._places = Sweep(Store.break_waits), Sweep(Store.offer_places)
+        self._ended = _clearing_of_ended_jobs(self.settings)
         self._dispatch_until = 0.0
         self._clear_at = self._repair_at = self._sample_at = time.monotonic()
 
@@ -100,6 +116,7 @@ class Dispatcher(Role):
             log.info("%d jobs were in a circle of waits, or came after a batch that a failure holds up", broken)
             self._waits.due_at = now  # The next job in that order may be in a circle too.
         self._places.go_on(store)
+        self._ended.go_on(store)
         if duty.concurrency_maintenance and now >= self._repair_at:
             if promoted := store.repair():
                 log.info("maintenance let %d waiting jobs try for a slot", promoted)
@@ -108,5 +125,5 @@ class Dispatcher(Role):
             store.sample(longest_wait(store.survey_queues(0, _SAMPLED_WAITERS)[0]))
             # The next sample is taken early in the database's next minute.
             self._sample_at = now + 60.5 - store.list_samples(0)[-1].taken_at % 60
-        due_at = min(self._clear_at, self._waits.due_at, self._places.due_at)
+        due_at = min(self._clear_at, self._waits.due_at, self._places.due_at, self._ended.due_at)
         return 0 if more_are_due or more_to_fold else min(duty.polling_interval, due_at - time.monotonic())

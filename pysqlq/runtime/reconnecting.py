@@ -49,6 +49,7 @@ class ReconnectingConnection:
         self._link: PrimaryLink | None = None
         self._check_at = 0.0
         self._down_since: float | None = None
+        self._causes: set[type] = set()
         self._next_try = 0.0
         self.on_failing: Callable[[bool], None] = lambda _is_failing: None  # An outage does not count as failing.
 
@@ -140,7 +141,9 @@ class ReconnectingConnection:
         self.on_failing(not is_outage(error))
         now = time.monotonic()
         if self._down_since is None:
-            self._down_since = now
+            self._down_since, self._causes = now, set()
+        if type(error) not in self._causes:  # What ends a connection may not be what keeps the next from working.
+            self._causes.add(type(error))
             log.warning("%s%s; trying again", "" if isinstance(error, ConnectionLost) else "database trouble: ", error)
         # Each pause is as long as the outage so far, so they double.
         self._next_try = now + jittered(min(now - self._down_since + 0.02, self._longest_pause), 0.5)

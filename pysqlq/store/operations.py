@@ -40,6 +40,13 @@ class Store(Listings):
     def list_overruled(self, fingerprint: str) -> list[str]:
         return [f'the {row[0]} "{row[1]}"' for row in self._call("list_overruled", fingerprint=fingerprint)]
 
+    def list_declared(self) -> dict[tuple[str, str | None], set[str]]:
+        """The tasks of the releases that are still of account, by fingerprint and app."""
+        releases: dict[tuple[str, str | None], set[str]] = {}
+        for fingerprint, app, task in self._rows("list_declared", 3):
+            releases.setdefault((fingerprint, app), set()).add(task)
+        return releases
+
     def register(self, process_id: int, details: Mapping[str, Any]) -> None:
         given = {key: value for key, value in details.items() if value is not None}
         self._call("register", process_id=process_id, details=to_json(given))
@@ -120,6 +127,14 @@ class Store(Listings):
 
     def clear_finished(self, older_than: float, batch_size: int) -> int:
         return self._number("clear_finished", older_than=older_than, batch_size=batch_size)
+
+    def clear_ended(
+        self, cancelled_after: float | None, failed_after: float | None, after_id: int | None = None
+    ) -> tuple[int, int | None]:
+        """Does one page, as break_waits does."""
+        ages = {"cancelled_after": cancelled_after, "failed_after": failed_after}
+        cleared, after_id = self._rows("clear_ended", 2, **ages, after_id=after_id)[0]
+        return cleared, after_id
 
     def break_waits(self, after: str | None = None) -> tuple[int, str | None]:
         """Does one page. Returns how many jobs changed, and where to go on, or None after the last page."""

@@ -17,6 +17,7 @@ from pysqlq.web.context import client, open_store
 blueprint = Blueprint("metrics", __name__)
 
 _REMEMBER_QUEUES = 86400
+_REMEMBER_TASKS = 2 * 86400  # A task that no release declares has series for this long after its last attempt.
 # Each is the edge of one of the database's buckets, which have one significant digit.
 _BOUNDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 100, 300, 600, 2000, 4000, 20_000, 90_000)
 
@@ -26,13 +27,15 @@ class _QueueCollector(Collector):
         status = client().status()
         with open_store() as store:
             totals, buckets = store.list_samples(0)[-1], store.list_task_stats(None)
+            current = {bucket.task for bucket in store.list_task_stats(_REMEMBER_TASKS)}
+            current.update(*store.list_declared().values())
         yield from _of_queues(status)
         yield from _of_processes(status)
         outcomes = CounterMetricFamily("pysqlq_outcomes", "Outcomes of attempts.", labels=["outcome"])
         for outcome in OUTCOMES:
             outcomes.add_metric([outcome], getattr(totals, outcome))
         yield outcomes
-        yield from _of_tasks(buckets)
+        yield from _of_tasks([bucket for bucket in buckets if bucket.task in current])
 
 
 def _of_queues(status: Status) -> Iterator[Metric]:

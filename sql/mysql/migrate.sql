@@ -61,6 +61,8 @@ FROM information_schema.statistics WHERE table_schema = DATABASE() AND LEFT(tabl
 SELECT 'procedure', routine_name, NULLIF(routine_definition, ''), routine_name,
        security_type = 'INVOKER' OR definer = CURRENT_USER()
 FROM information_schema.routines WHERE routine_schema = DATABASE() AND LEFT(routine_name, 5) = 'sqlq_';
+-- statement: has_snapshot_isolation
+SHOW SESSION VARIABLES LIKE 'innodb\_snapshot\_isolation';
 -- statement: runs_comment
 SELECT 0 /*{marker} + 1 */;
 -- statement: try_sqlq_jobs

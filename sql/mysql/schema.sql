@@ -272,6 +272,13 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     jammed_at          DATETIME(6)            -- when its jobs last said that they all wait for others
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
+-- In a Galera cluster, the one node through which the queue is written. Elsewhere it has no row.
+CREATE TABLE IF NOT EXISTS sqlq_writer (
+    id         INT PRIMARY KEY CHECK (id = 1),
+    node       VARBINARY(300) NOT NULL,  -- its host name and port
+    renewed_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB;
+
 -- A worker's queue patterns in order, each as the range of names that it matches.
 CREATE TABLE IF NOT EXISTS sqlq_process_queues (
     process_id BIGINT,
@@ -300,7 +307,7 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     fingerprint   VARBINARY(255),       -- empty for a publish that has none
     release_order BIGINT NOT NULL,      -- fingerprints are numbered as they are first seen
     body          MEDIUMTEXT NOT NULL,  -- JSON
-    app           BLOB,                 -- the app whose code gave this setting
+    app           BLOB,                 -- the app that declares this task, or whose code gave this setting
     awaited_until DATETIME(6),          -- until then it counts without a process that carries it
     in_force      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (subject, name, fingerprint)

@@ -348,7 +348,7 @@ CREATE TABLE sqlq_declarations (
     fingerprint   text COLLATE "C",                -- empty for a publish that has none
     release_order bigint NOT NULL,                 -- fingerprints are numbered as they are first seen
     body          text NOT NULL,                   -- JSON
-    app           text COLLATE "C",                -- the app whose code gave this setting
+    app           text COLLATE "C",                -- the app that declares this task, or whose code gave this setting
     awaited_until timestamptz,                     -- until then it counts without a process that carries it
     in_force      boolean NOT NULL DEFAULT false,
     PRIMARY KEY (subject, name, fingerprint)

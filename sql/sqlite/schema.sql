@@ -259,7 +259,7 @@ CREATE TABLE sqlq_declarations (
     fingerprint   TEXT,              -- empty for a publish that has none
     release_order INTEGER NOT NULL,  -- fingerprints are numbered as they are first seen
     body          TEXT NOT NULL,     -- JSON
-    app           TEXT,              -- the app whose code gave this setting
+    app           TEXT,              -- the app that declares this task, or whose code gave this setting
     awaited_until REAL,              -- until then it counts without a process that carries it
     in_force      INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (subject, name, fingerprint)

@@ -40,7 +40,7 @@ CATALOG = {
 
 
 def catalog(db):
-    queries = [*CATALOG[db.dialect], "SELECT part, version FROM sqlq_ledger"]
+    queries = [*CATALOG[db.dialect], "SELECT part, version FROM sqlq_ledger WHERE part <> 'upgraded at'"]
     return {row for query in queries for row in db.query(query)}
 
 

@@ -86,4 +86,4 @@ class History:
     limits: list = field(default_factory=list)  # These three have every rule that was published.
     rates: list = field(default_factory=list)
     settings: list = field(default_factory=list)
-    has_cleared: bool = False
+    cleared: set = field(default_factory=set)  # These are the states whose jobs were cleared at some time.

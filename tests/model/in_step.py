@@ -366,7 +366,9 @@ class InStep:
             self.model.releases.choose(self.model.now)
             self.compare_rules()
 
-    def clear(self):
+    def clear(self, ended):
+        ages = [-1 if state in ended else None for state in ("cancelled", "failed")]
+        assert self.store.clear_ended(*ages) == (changes.clear_ended(self.model, ended), None)
         assert self.store.clear_finished(-1, 1000) == changes.clear_finished(self.model)
 
     def repair(self):

@@ -105,7 +105,7 @@ class Generator:
             self.change_matching: 1.5,
             self.wait: 6,
             self.inspect: 3,
-            self.clear: 0.7,
+            self.clear: 1.2,
             self.repair: 0.3,
             self.sweep: 3,
             self.delete_by_hand: 0.7,
@@ -279,7 +279,7 @@ class Generator:
         return "inspect", {"job": self.job("any", "blocked", "scheduled", "claimed")}
 
     def clear(self):
-        return "clear", {}
+        return "clear", {"ended": self.one_of((), ("cancelled",), ("failed",), ("cancelled", "failed"))}
 
     def repair(self):
         return "repair", {}

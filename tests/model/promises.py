@@ -79,8 +79,10 @@ class Promises:
 
     def no_job_is_lost(self):
         settings = self.history.settings
-        drops_finished = self.history.has_cleared or not all(each["preserve_finished_jobs"] for each in settings)
-        drops_failed = any(each["destroy_failed_jobs"] for each in settings)
+        drops_finished = "finished" in self.history.cleared or not all(
+            each["preserve_finished_jobs"] for each in settings
+        )
+        drops_failed = "failed" in self.history.cleared or any(each["destroy_failed_jobs"] for each in settings)
         for enqueue in self.committed:
             ids, job = self.ids_of(enqueue), self.rows.get(enqueue.id)
             if enqueue.debounce_line:
@@ -97,6 +99,7 @@ class Promises:
                 or any(run.outcome.get("outcome") == "discarded" for run in runs)
                 or (drops_finished and may_end["finished"])
                 or (drops_failed and may_end["failed"])
+                or ("cancelled" in self.history.cleared and may_end["cancelled"])
             )
             assert may_end[job.state] if job else may_be_gone, f"nothing explains why {enqueue} is {job}"
 

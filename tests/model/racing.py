@@ -344,8 +344,9 @@ class Racing:
             self.clock.advance(seconds)
         assert self.store.dispatch(dispatches) <= dispatches
 
-    def clear(self):
-        self.history.has_cleared = True
+    def clear(self, ended):
+        self.history.cleared.update(("finished", *ended))
+        self.store.clear_ended(*(-1 if state in ended else None for state in ("cancelled", "failed")))
         self.store.clear_finished(-1, 1000)
 
     def repair(self):

@@ -9,6 +9,8 @@ from pysqlq.values.records import ScheduleDefinition
 
 SUPERVISOR = 99
 
+BAD_TEXTS = ("", "0", "01", "1x", "1,2", "[1]", "1\n", str(10**18))
+
 
 def inputs(db, job_id):
     return [(row.state, row.result) for row in db.store.list_inputs(job_id)]
@@ -152,10 +154,23 @@ def test_bad_options_are_refused_by_name(db):
     for options, message in [
         *(
             ({"after": bad}, '"after" must be the id')
-            for bad in ("1", 0, -1, 1.5, True, [[1]], ["1"], [1, 0], [None], {}, [10**18], [[]])
+            for bad in (
+                0,
+                -1,
+                1.5,
+                True,
+                [[1]],
+                [1, 0],
+                [None],
+                {},
+                [10**18],
+                [[]],
+                *BAD_TEXTS,
+                *([t] for t in BAD_TEXTS),
+            )
         ),
         ({"after": list(range(1, 10_002))}, "up to 10000 ids"),
-        *(({"batch": bad}, '"batch" must be the id') for bad in ("1", 0, [1], 1.0, True)),
+        *(({"batch": bad}, '"batch" must be the id') for bad in (0, [1], 1.0, True, *BAD_TEXTS)),
         *(({"after": 1, "when": bad}, '"when" must be') for bad in ("Failed", "failed ", 1)),
         ({"when": "failed"}, '"when" needs "after"'),
         ({"after": 1, "unique_key": "k"}, "can't have a"),

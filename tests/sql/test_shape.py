@@ -101,4 +101,4 @@ def test_jobs_end_or_reopen_in_one_routine(dialect):
     writers = {name for name, text in code.items() if re.search(rf"{ends}|sqlq_({'|'.join(parts)})\b", text)}
     # Nothing else does so, or calls one of the routine's parts. Clearing removes only jobs that ended long before,
     # mending only the ties of jobs that are already gone, and SQLite's debounce only the row that it has just added.
-    assert writers - parts - {"mend_ties", "merge_debounced"} == {"set_ending", "clear_finished"}
+    assert writers - parts - {"mend_ties", "merge_debounced"} == {"set_ending", "clear_finished", "clear_ended"}

@@ -200,6 +200,7 @@ class OwnServer(Server):
             program("mariadbd", "mariadb-server"),
             "--no-defaults",
             "--skip-name-resolve",
+            "--loose-innodb-snapshot-isolation=ON",  # It is the default from 11.6.2, and only ever refuses more.
             *self._innodb_options(data, address),
         ]
         return [*install, f"--tmpdir={self.folder}", "--auth-root-authentication-method=normal"], server

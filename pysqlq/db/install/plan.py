@@ -124,7 +124,7 @@ def _load_routines(survey: Survey) -> Plan:
             continue
         name = routine.object.name
         has_changed = routine in flawed or name in survey.ledger.checksums or survey.flaw_in(routine) is not None
-        script = routine.script
+        script = survey.for_this_server(routine.script)
         if survey.is_mariadb and (has_changed or not routine.stays_in_place):
             # This form keeps the procedure's grants, and callers never find it missing.
             script = _CREATE_PROCEDURE.sub(r"CREATE OR REPLACE PROCEDURE \1", script)

@@ -12,6 +12,7 @@ from pysqlq.db.link import Link, Rows
 from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused
 
 _VERSIONED_COMMENT = re.compile(r"/\*(M?!\d*) (.*?)\*/")
+_WITH_SNAPSHOT_ISOLATION = "/*M!101108 "
 # A server may store a routine without its comments, spacing or escapes.
 _INESSENTIAL = re.compile(r"/\*.*?\*/|\\n|[\s\\';]")
 
@@ -80,7 +81,18 @@ class Survey:
                     return f"{each} was made for a schema of another name"
         return None
 
+    def for_this_server(self, script: str) -> str:
+        """MariaDB gained one setting in several branches at once, so no single version tells whether it has that."""
+        if _WITH_SNAPSHOT_ISOLATION not in script:
+            return script
+        return script.replace(_WITH_SNAPSHOT_ISOLATION, "/*M! " if self._has_snapshot_isolation else "/* ")
+
+    @functools.cached_property
+    def _has_snapshot_isolation(self) -> bool:
+        return bool(self._run("has_snapshot_isolation"))
+
     def _as_stored(self, script: str) -> str:
+        script = self.for_this_server(script)
         return _VERSIONED_COMMENT.sub(lambda match: match[2] if self._runs_comment(match[1]) else "", script)
 
     def failure_of(self, routine: Routine) -> str | None:

@@ -55,10 +55,10 @@ CREATE PROCEDURE sqlq_fold_tallies(p_most INT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_folded INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_fold_oldest(v_own, p_most, v_folded);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_folded AS folded;
 END;

@@ -33,6 +33,7 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF JSON_CONTAINS_PATH(p_options, 'one', '$.expires_at') THEN
         CALL sqlq_refuse('a recurring task takes "expires_in", and not "expires_at"');
     END IF;
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_schedules (name, `stored`, schedule, task, args, options, catch_up, cursor_at)
     VALUES (p_name, p_stored, p_schedule, p_task, p_args, p_options, p_catch_up, v_now)
     ON DUPLICATE KEY UPDATE  -- cursor_at is set first, while the other columns are still the old ones.

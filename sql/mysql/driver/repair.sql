@@ -14,9 +14,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_count, v_promoted INT DEFAULT 0;
     DECLARE c_dangling CURSOR FOR SELECT task, unique_key, job_id FROM sqlq_lost_keys;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_allow_long_lists();
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (SELECT id FROM sqlq_lost_slots LIMIT 10000) lost;
     SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_ids
@@ -56,6 +56,6 @@ SQL SECURITY INVOKER BEGIN
         END IF;
     END LOOP;
     CALL sqlq_free_expired_slots();
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_promoted AS promoted;
 END;

@@ -32,9 +32,9 @@ SQL SECURITY INVOKER BEGIN
           AND (s.catch_up IS NULL OR v_now - given.tick_at <= GREATEST(s.catch_up, IF(given.tick_at >= v_started_at, 60, 0)))
         ORDER BY given.tick_at, job_task, CRC32(job_options) FOR UPDATE /*!80000 OF s */;
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_done = TRUE;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT COUNT(given.name) - COUNT(DISTINCT CAST(given.name AS BINARY)) INTO v_repeats
     FROM JSON_TABLE(p_ticks, '$[*]' COLUMNS (name VARCHAR(256) CHARSET utf8mb4 PATH '$.name')) given;
     IF v_repeats THEN
@@ -85,7 +85,7 @@ SQL SECURITY INVOKER BEGIN
             s.schedule = ticked.schedule, s.task = COALESCE(CAST(ticked.task AS BINARY), s.task),
             s.args = IF(s.`stored`, s.args, ticked.args), s.options = IF(s.`stored`, s.options, ticked.options);
     END IF;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT ticked.name, CAST(JSON_EXTRACT(v_ids, CONCAT('$[', ticked.position - 1, ']')) AS SIGNED) AS job_id
     FROM JSON_TABLE(v_enqueued, '$[*]' COLUMNS (position FOR ORDINALITY, name VARCHAR(255) CHARSET utf8mb4 PATH '$.name')) ticked;
 END;

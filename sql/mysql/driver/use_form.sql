@@ -7,12 +7,12 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_uses INT;
     DECLARE v_reply TEXT CHARSET utf8mb4;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     INSERT INTO sqlq_forms (form_key, used_at, uses, reply) VALUES (p_form_key, UTC_TIMESTAMP(6), 1, p_reply)
     ON DUPLICATE KEY UPDATE uses = uses + (p_reply IS NULL), reply = COALESCE(p_reply, reply);
     SELECT uses, reply INTO v_uses, v_reply FROM sqlq_forms WHERE form_key = CAST(p_form_key AS BINARY);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_uses AS uses, v_reply AS reply;
 END;

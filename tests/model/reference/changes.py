@@ -92,6 +92,26 @@ def clear_finished(model):
     return len(finished)
 
 
+def clear_ended(model, states):
+    def is_old(job):
+        return job.ending in states and not job.holds_order
+
+    def is_kept_by_ties(job):
+        batch = job.batch if job.batch and job.batch.is_kept else None
+        return (
+            (job.cause and job.cause.is_kept)
+            or (batch and (batch.ending != "failed" or job.ending == "failed" or job.has_expired))
+            or any(each.is_kept and each.ending != "finished" and not is_old(each) for each in job.members)
+        )
+
+    cleared = 0
+    for job in sorted(model.kept(), key=lambda job: job.id):
+        if is_old(job) and not is_kept_by_ties(job):
+            endings.delete(model, job)
+            cleared += 1
+    return cleared
+
+
 def delete_by_hand(model, job):
     """Returns the damage that this leaves, other than to ties."""
     slots = sum(gate != "rated" for gate in job.gates) if job.holder else 0

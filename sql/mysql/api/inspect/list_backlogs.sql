@@ -34,5 +34,6 @@ SQL SECURITY INVOKER BEGIN
         GROUP BY queue
         UNION ALL
         SELECT name, 'declared', 0, NULL FROM (
-            SELECT name FROM sqlq_queues UNION SELECT COALESCE(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s) names) found;
+            SELECT name FROM sqlq_queues UNION SELECT COALESCE(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s
+            WHERE t.name IN (SELECT task FROM sqlq_declared)) names) found;
 END;

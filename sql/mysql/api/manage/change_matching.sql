@@ -13,9 +13,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_next_id, v_held_up_id BIGINT;
     DECLARE v_changed INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     -- The page is chosen without locks, so that jobs which don't match are never held or waited for.
     CALL sqlq_scans(COALESCE(p_action, ''), p_selection, p_low_id, p_high_id, FALSE, v_condition, v_ids, v_next_id);
     IF JSON_LENGTH(v_ids) > v_most_changed THEN
@@ -41,6 +41,6 @@ SQL SECURITY INVOKER BEGIN
         FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given WHERE id < v_held_up_id;
     END IF;
     CALL sqlq_change_jobs(p_action, v_ids, v_own, v_changed);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_changed AS changed, v_next_id AS next_id;
 END;

@@ -19,14 +19,14 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_remembered INT;
     DECLARE v_carried, v_given_in_code LONGTEXT CHARSET ascii;
     DECLARE v_own, v_locked, v_starting, v_only_new BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     SELECT COALESCE(fingerprint, ''), app, is_starting IN ('true', '1') IS TRUE, only_new IN ('true', '1') IS TRUE
     INTO v_fingerprint, v_app, v_starting, v_only_new
     FROM JSON_TABLE(p_declarations, '$' COLUMNS (
         fingerprint TEXT CHARSET utf8mb4 PATH '$.fingerprint', app TEXT CHARSET utf8mb4 PATH '$.app',
         is_starting VARCHAR(5) PATH '$.starting', only_new VARCHAR(5) PATH '$.only_new')) given;
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT COUNT(*) INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
     SELECT IF(v_fingerprint = '', 0, COALESCE(MAX(IF(fingerprint = v_fingerprint, release_order, NULL)), MAX(release_order) + 1, 1))
     INTO v_order FROM sqlq_declarations;
@@ -35,8 +35,8 @@ SQL SECURITY INVOKER BEGIN
         FROM sqlq_declarations WHERE subject = 'setting') settings
     WHERE age = 1 AND app = v_app;
 
-    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, awaited_until)
-    SELECT 'task', given.name, v_fingerprint, v_order, given.body, v_awaited_until
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
+    SELECT 'task', given.name, v_fingerprint, v_order, given.body, v_app, v_awaited_until
     FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (name TEXT CHARSET utf8mb4 PATH '$.name', body JSON PATH '$')) given
     WHERE NOT (v_only_new AND EXISTS (SELECT 1 FROM sqlq_tasks t WHERE t.name = CAST(given.name AS BINARY)));
     REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
@@ -62,5 +62,5 @@ SQL SECURITY INVOKER BEGIN
     DELETE FROM sqlq_declarations
     WHERE release_order BETWEEN 1 AND v_order - v_remembered AND NOT in_force
       AND NOT FIND_IN_SET(CONCAT('x', HEX(fingerprint)), v_carried);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
 END;

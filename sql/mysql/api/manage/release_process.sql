@@ -8,9 +8,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_processes, v_done, v_released, v_count INT DEFAULT 0;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO v_ids FROM sqlq_processes WHERE p_process_id IN (id, supervisor_id);
     SELECT COUNT(*), CONCAT('[', GROUP_CONCAT(p.id), ']') INTO v_processes, v_ids
     FROM JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
@@ -19,6 +19,6 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_forget_process(JSON_UNQUOTE(JSON_EXTRACT(v_ids, CONCAT('$[', v_done, ']'))), TRUE, NULL, v_count);
         SET v_released = v_released + v_count, v_done = v_done + 1;
     END WHILE;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_processes AS processes, v_released AS released;
 END;

@@ -10,9 +10,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_index INT DEFAULT 0;
     DECLARE v_stored_at DATETIME(6);
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_read_ids(p_ids);
     CALL sqlq_resolve_ids(p_ids);
     SELECT CONCAT('[', COALESCE(GROUP_CONCAT(j.id ORDER BY j.id), ''), ']') INTO p_ids FROM JSON_TABLE(p_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
@@ -27,6 +27,6 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_forget_from(v_job_id, v_position);
     END WHILE;
     CALL sqlq_change_jobs('retry', p_ids, v_own, v_changed);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_changed AS changed;
 END;

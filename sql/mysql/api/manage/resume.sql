@@ -3,5 +3,6 @@
 DROP PROCEDURE IF EXISTS sqlq_resume;
 CREATE PROCEDURE sqlq_resume(p_queue LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     DELETE FROM sqlq_pauses WHERE queue = CAST(p_queue AS BINARY);
 END;

@@ -10,9 +10,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_job_id BIGINT;
     DECLARE v_own BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     IF p_task IS NULL THEN
         SELECT CONVERT(task USING utf8mb4), args, options INTO p_task, p_args, p_options FROM sqlq_schedules
         WHERE name = CAST(p_name AS BINARY) AND schedule <> '' FOR UPDATE;
@@ -24,6 +24,6 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_insert_jobs(p_task, p_args, NULL, p_options, v_job_id);
         UPDATE sqlq_schedules SET last_run_at = UTC_TIMESTAMP(6), last_job_id = v_job_id WHERE name = CAST(p_name AS BINARY);
     END IF;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_job_id AS job_id;
 END;

@@ -34,14 +34,14 @@ SQL SECURITY INVOKER BEGIN
         value VARCHAR(500) CHARSET utf8mb4 PATH '$.value', has_value INT EXISTS PATH '$.value',
         state VARCHAR(20) CHARSET utf8mb4 PATH '$.state', wait DOUBLE PATH '$.wait', resumes VARCHAR(5) PATH '$.resumes')) given ORDER BY id, number;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     IF p_seq IS NULL OR CASE WHEN JSON_VALID(p_entries) THEN JSON_TYPE(p_entries) <> 'ARRAY' ELSE TRUE END THEN
         CALL sqlq_refuse('seq must be a number, and entries a JSON array');
     END IF;
     CALL sqlq_size_limit('name bytes', v_name_bytes);
     CALL sqlq_size_limit('args bytes', v_value_bytes);
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     OPEN c_entries;
     entries: LOOP
         SET v_number = NULL, v_has_begun = NULL, v_is_cancelled = FALSE, v_is_progress = FALSE, v_answer = 'done', v_stored = NULL;
@@ -91,7 +91,7 @@ SQL SECURITY INVOKER BEGIN
             IF(v_stored IS NULL OR CAST(v_stored AS BINARY) <=> CAST(v_value AS BINARY), NULL, v_name)));
     END LOOP;
     CLOSE c_entries;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SET v_own = NULL;
     SELECT number, answer, (SELECT s.value FROM sqlq_steps s WHERE s.job_id = given.id AND s.name = CAST(given.name AS BINARY)) AS value, is_cancelled
     FROM JSON_TABLE(CONCAT('[', v_answers, ']'), '$[*]' COLUMNS (

@@ -12,9 +12,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_parent_id BIGINT;
     DECLARE v_page_size, v_index, v_broken INT DEFAULT 0;
     DECLARE v_own, v_is_batch, v_is_awaited, v_any_awaits_turn BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_allow_long_lists();
     CALL sqlq_size_limit('notes per round', v_page_size);
     SELECT IF(SUM(line.jobs) = v_page_size, MAX(line.waits_on), NULL), CONCAT('[', GROUP_CONCAT(IF(
@@ -44,6 +44,6 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_unblock_callbacks(v_parent_id, v_broken);
         END IF;
     END WHILE;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_broken AS broken, CONVERT(v_next USING utf8mb4) AS next;
 END;

@@ -11,11 +11,11 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count, v_followed INT;
     DECLARE v_own, v_any_long BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_size_limit('jobs per call', v_wanted);
     SET v_wanted = LEAST(p_batch_size, v_wanted);
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (to_clear)
         WHERE succeeded_at <= v_cutoff
@@ -33,6 +33,6 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     CALL sqlq_delete_jobs(v_ids, v_count);
     CALL sqlq_follow_due_notes(v_own, v_followed);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_count AS cleared;
 END;

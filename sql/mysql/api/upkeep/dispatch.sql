@@ -9,11 +9,11 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_count INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_size_limit('jobs per call', v_wanted);
     SET v_wanted = LEAST(p_batch_size, v_wanted);
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_size_limit('tallies per dispatch', v_tallies);
     CALL sqlq_fold_oldest(v_own, v_tallies, v_count);
     CALL sqlq_follow_due_notes(v_own, v_count);
@@ -29,6 +29,6 @@ SQL SECURITY INVOKER BEGIN
     UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     SET j.state = 'ready', j.due_at = NULL, j.wait_kind = NULL, j.waits_on = NULL;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_count AS dispatched;
 END;

@@ -8,11 +8,11 @@ CREATE PROCEDURE sqlq_follow_up(p_process_id BIGINT)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_followed INT;
     DECLARE v_own, v_is_inline BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT COUNT(*) INTO v_is_inline FROM sqlq_processes WHERE id = p_process_id AND kind = 'inline';
     CALL sqlq_follow_due_notes(v_own OR v_is_inline, v_followed);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_followed AS followed;
 END;

@@ -7,9 +7,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_process_id BIGINT;
     DECLARE v_released INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     processes: LOOP
         SELECT MIN(process_id) INTO v_process_id FROM sqlq_lost_claims WHERE (process_id > v_process_id) IS NOT FALSE;
         IF v_process_id IS NULL THEN
@@ -20,7 +20,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_mend_ties();
     -- Storing no rules has every gate promote again, in case a job that is gone was next in line.
     CALL sqlq_store_rules('{}');
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SET v_own = NULL;
     CALL sqlq_repair();
 END;

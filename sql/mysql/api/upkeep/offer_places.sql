@@ -13,9 +13,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_read, v_offered INT DEFAULT 0;
     DECLARE v_own, v_is_full BOOLEAN;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     gates: WHILE v_read < 10000 DO
         CALL sqlq_next_waited_gate(v_gate);
         IF v_gate IS NULL THEN
@@ -43,6 +43,6 @@ SQL SECURITY INVOKER BEGIN
             STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.state = 'ready', j.wait_kind = NULL, j.waits_on = NULL;
         END IF;
     END WHILE;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_offered AS offered, CONVERT(v_gate USING utf8mb4) AS next;
 END;

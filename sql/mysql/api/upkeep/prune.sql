@@ -12,9 +12,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_own, v_has_lapsed BOOLEAN;
     DECLARE c_dead CURSOR FOR SELECT id, heartbeat_at FROM sqlq_prunable WHERE caller_id = p_process_id ORDER BY id;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     OPEN c_dead;
     processes: LOOP
         SET v_id = NULL, v_entry = NULL;
@@ -35,7 +35,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_has_lapsed THEN
         CALL sqlq_choose_rules();
     END IF;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT * FROM JSON_TABLE(CONCAT('[', v_pruned, ']'), '$[*]' COLUMNS (
         id BIGINT PATH '$[0]', kind TEXT CHARSET utf8mb4 PATH '$[1]', hostname TEXT CHARSET utf8mb4 PATH '$[2]',
         pid INT PATH '$[3]', released INT PATH '$[4]')) pruned;

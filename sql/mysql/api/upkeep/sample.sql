@@ -7,9 +7,9 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_now, v_finished, v_retried, v_failed BIGINT;
     DECLARE v_old LONGTEXT CHARSET utf8mb4;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     SELECT taken_at, finished, retried, failed INTO v_now, v_finished, v_retried, v_failed FROM sqlq_totals;
     INSERT IGNORE INTO sqlq_samples (taken_at, finished, retried, failed, oldest_wait)
     VALUES (v_now DIV 60 * 60, v_finished, v_retried, v_failed, p_oldest_wait);
@@ -23,5 +23,5 @@ SQL SECURITY INVOKER BEGIN
         SELECT form_key FROM sqlq_forms WHERE used_at < UTC_TIMESTAMP(6) - INTERVAL 1 DAY LIMIT 1000) forms;
     DELETE f FROM JSON_TABLE(v_old, '$[*]' COLUMNS (form_key VARCHAR(255) CHARSET utf8mb4 PATH '$')) given
     STRAIGHT_JOIN sqlq_forms f FORCE INDEX (PRIMARY) ON f.form_key = CAST(given.form_key AS BINARY);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
 END;

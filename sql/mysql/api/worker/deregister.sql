@@ -49,12 +49,12 @@ CREATE PROCEDURE sqlq_deregister(p_process_id BIGINT, p_crashed BOOLEAN, p_runni
 SQL SECURITY INVOKER BEGIN
     DECLARE v_released INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
-    CALL sqlq_begin(v_own);
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
+    CALL sqlq_begin_change(v_own);
     IF p_running IS NOT NULL THEN
         CALL sqlq_read_ids(p_running);
     END IF;
     CALL sqlq_forget_process(p_process_id, p_crashed, p_running, v_released);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_released AS released;
 END;

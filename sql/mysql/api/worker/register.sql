@@ -6,20 +6,45 @@
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
 -- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
+
+-- sqlq_note_cluster(): gives sqlq_writer its row if the server is in a Galera cluster, and otherwise takes it away.
+DROP PROCEDURE IF EXISTS sqlq_note_cluster;
+CREATE PROCEDURE sqlq_note_cluster()
+SQL SECURITY INVOKER BEGIN
+    DECLARE v_has_row BOOLEAN;
+
+    SET @sqlq_is_cluster = FALSE;
+    BEGIN
+        DECLARE EXIT HANDLER FOR 1193 BEGIN END;  -- A server that was built without Galera lacks the variable.
+        PREPARE sqlq_ask FROM 'SET @sqlq_is_cluster = @@global.wsrep_on';
+        EXECUTE sqlq_ask;
+        DEALLOCATE PREPARE sqlq_ask;
+    END;
+    SELECT COUNT(*) INTO v_has_row FROM sqlq_writer;
+    IF @sqlq_is_cluster AND NOT v_has_row THEN
+        INSERT IGNORE INTO sqlq_writer (id, node, renewed_at) VALUES (1, CONCAT(@@hostname, ':', @@port), UTC_TIMESTAMP(6));
+    ELSEIF v_has_row AND NOT @sqlq_is_cluster THEN
+        DELETE FROM sqlq_writer WHERE id = 1;
+    END IF;
+END;
+
 DROP PROCEDURE IF EXISTS sqlq_register;
 CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_queues LONGTEXT CHARSET utf8mb4 DEFAULT COALESCE(JSON_EXTRACT(p_details, '$.queues'), '["*"]');
     DECLARE v_own, v_known, v_works, v_carries BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     IF JSON_TYPE(v_queues) <> 'ARRAY' THEN
         CALL sqlq_refuse('"queues" must be a JSON array of names');
     ELSEIF JSON_TYPE(JSON_EXTRACT(p_details, '$.transactional')) <> 'ARRAY' THEN
         CALL sqlq_refuse('"transactional" must be a JSON array of names');
     END IF;
-    CALL sqlq_begin(v_own);
+    IF NOT JSON_UNQUOTE(JSON_EXTRACT(p_details, '$.kind')) <=> 'inline' THEN
+        CALL sqlq_note_cluster();
+    END IF;
+    CALL sqlq_begin_change(v_own);
     SELECT COUNT(*) INTO v_known FROM sqlq_processes WHERE id = p_process_id;
     IF NOT v_known THEN
         INSERT INTO sqlq_processes (
@@ -63,5 +88,5 @@ SQL SECURITY INVOKER BEGIN
     IF v_carries THEN
         CALL sqlq_choose_rules();
     END IF;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
 END;

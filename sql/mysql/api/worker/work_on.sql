@@ -44,7 +44,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_own, v_inline, v_is_listed, v_any_holder BOOLEAN;
     DECLARE v_any_ready BOOLEAN DEFAULT TRUE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     CALL sqlq_size_limit('jobs per call', v_most_jobs);
     IF (p_seq > 0 AND p_idle BETWEEN 0 AND v_most_jobs AND p_ahead BETWEEN 0 AND v_most_jobs) IS NOT TRUE THEN
@@ -54,7 +54,7 @@ SQL SECURITY INVOKER BEGIN
     IF v_start_within NOT BETWEEN 0 AND 3600 THEN
         CALL sqlq_refuse('start_within must be from 0 to 3600 seconds');
     END IF;
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_allow_long_lists();
     SELECT seq, claims, suspect_id, suspects, min_priority, max_priority, kind = 'inline', transactional
     INTO v_seq, p_claims, v_suspect_id, v_suspects, v_min_priority, v_max_priority, v_inline, v_transactional
@@ -121,7 +121,7 @@ SQL SECURITY INVOKER BEGIN
         SET seq = p_seq, claims = p_claims, suspect_id = v_suspect_id, heartbeat_at = UTC_TIMESTAMP(6)
         WHERE id = p_process_id;
     END IF;
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
 END;
 
 DROP PROCEDURE IF EXISTS sqlq_work_on;

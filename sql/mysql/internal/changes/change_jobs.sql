@@ -103,12 +103,12 @@ CREATE PROCEDURE sqlq_change_given(p_action VARBINARY(10), p_ids LONGTEXT CHARSE
 SQL SECURITY INVOKER BEGIN
     DECLARE v_changed INT;
     DECLARE v_own BOOLEAN;
-    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
-    CALL sqlq_begin(v_own);
+    CALL sqlq_begin_change(v_own);
     CALL sqlq_read_ids(p_ids);
     CALL sqlq_resolve_ids(p_ids);
     CALL sqlq_change_jobs(p_action, p_ids, v_own, v_changed);
-    CALL sqlq_end(v_own, TRUE);
+    CALL sqlq_end_change(v_own, TRUE);
     SELECT v_changed AS changed;
 END;

@@ -69,12 +69,11 @@ SQL SECURITY INVOKER BEGIN
             END IF;
         ELSEIF v_exact_name = 'after' THEN
             CALL sqlq_size_limit('parents', v_limit);
-            SET v_text = IF(v_type = 'ARRAY', v_text, CONCAT('[', v_text, ']')), v_count = NULL;
-            IF v_type <> 'STRING' AND v_text REGEXP '^\\[[0-9,\\s]*\\]$' THEN
-                SELECT COUNT(*) INTO v_count FROM JSON_TABLE(v_text, '$[*]' COLUMNS (id DECIMAL(30) PATH '$')) given
-                WHERE id BETWEEN 1 AND 999999999999999999;
-            END IF;
-            IF IF(v_count <= v_limit, v_count < JSON_LENGTH(v_text), TRUE) THEN
+            SET v_text = IF(v_type = 'ARRAY', v_text, CONCAT('[', JSON_EXTRACT(p_options, '$.after'), ']'));
+            CALL sqlq_unquote_ids(v_text);
+            SELECT COUNT(*) INTO v_count FROM JSON_TABLE(v_text, '$[*]' COLUMNS (id DECIMAL(30) PATH '$')) given
+            WHERE id BETWEEN 1 AND 999999999999999999;
+            IF (v_count <= v_limit AND v_count = JSON_LENGTH(v_text)) IS NOT TRUE THEN
                 SET v_expected = CONCAT('the id of a job, or an array of up to ', v_limit, ' ids');
             END IF;
         ELSEIF v_exact_name = 'when' THEN
@@ -90,7 +89,7 @@ SQL SECURITY INVOKER BEGIN
                 SET v_expected = 'true or false';
             END IF;
         ELSEIF v_exact_name IN ('batch', 'child_of') THEN
-            IF v_type = 'STRING' OR v_text NOT REGEXP '^[1-9][0-9]{0,17}$' THEN
+            IF v_text NOT REGEXP '^[1-9][0-9]{0,17}\\z' THEN
                 SET v_expected = IF(v_exact_name = 'batch', 'the id of a batch', 'the id of a job');
             END IF;
         ELSEIF v_exact_name IN ('run_at', 'expires_at') THEN

@@ -44,7 +44,7 @@ CREATE PROCEDURE sqlq_check_ties(
     p_task VARBINARY(255), p_jobs LONGTEXT CHARSET utf8mb4, p_options LONGTEXT CHARSET utf8mb4, OUT p_batch_id BIGINT,
     OUT p_parent_ids LONGTEXT CHARSET utf8mb4, OUT p_wait_kind VARCHAR(20) CHARSET ascii)
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_batch_id BIGINT DEFAULT JSON_EXTRACT(p_options, '$.batch');
+    DECLARE v_batch_id BIGINT DEFAULT JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.batch'));
     DECLARE v_has_unique_keys, v_may_be_discarded, v_is_open BOOLEAN;
 
     SELECT COUNT(COALESCE(unique_key, unique_argument)), MAX(limit_discards) INTO v_has_unique_keys, v_may_be_discarded
@@ -60,7 +60,7 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF p_task = 'pysqlq.batch' AND JSON_CONTAINS_PATH(p_options, 'one', '$.after', '$.wait', '$.run_at') THEN
         CALL sqlq_refuse('a batch waits only for its members: give "after", "wait" or "run_at" to them');
     END IF;
-    SET p_batch_id = v_batch_id, p_parent_ids = JSON_EXTRACT(p_options, '$.after');
+    SET p_batch_id = v_batch_id, p_parent_ids = REPLACE(JSON_EXTRACT(p_options, '$.after'), '"', '');
     IF LEFT(p_parent_ids, 1) <> '[' THEN
         SET p_parent_ids = CONCAT('[', p_parent_ids, ']');
     -- With no parents none can fail, so such a job is still blocked, to be skipped.
@@ -70,9 +70,11 @@ SQL SECURITY INVOKER BEGIN
     SET p_wait_kind = CASE WHEN p_task = 'pysqlq.batch' THEN 'members' WHEN p_parent_ids IS NOT NULL THEN 'after' END;
 
     IF v_batch_id IS NOT NULL THEN
+        CALL sqlq_require_writer();
         -- It is read plainly first, since at REPEATABLE READ locking a missing row would lock the gap where new batches go.
         SELECT MAX(is_open) INTO v_is_open FROM sqlq_batch_locks WHERE id = v_batch_id;
         IF v_is_open IS NOT NULL THEN
+            /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
             SELECT MAX(is_open) INTO v_is_open FROM sqlq_batch_locks WHERE id = v_batch_id LOCK IN SHARE MODE;
         END IF;
         IF v_is_open IS NULL THEN

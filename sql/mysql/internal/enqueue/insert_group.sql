@@ -131,7 +131,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_tie_jobs(CONCAT('[', p_ids, ']'), v_wait_kind, v_batch_id, v_parent_ids, JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.when')));
     END IF;
     IF JSON_CONTAINS_PATH(p_options, 'one', '$.child_of') THEN
-        CALL sqlq_add_joins(JSON_EXTRACT(p_options, '$.child_of'), CONCAT('[', REPLACE(p_ids, '-', ''), ']'), TRUE);
+        CALL sqlq_add_joins(JSON_UNQUOTE(JSON_EXTRACT(p_options, '$.child_of')), CONCAT('[', REPLACE(p_ids, '-', ''), ']'), TRUE);
     END IF;
     IF v_own IS NOT NULL THEN
         CALL sqlq_end(v_own, TRUE);

@@ -35,10 +35,14 @@ END;
 DROP PROCEDURE IF EXISTS sqlq_list_added;
 CREATE PROCEDURE sqlq_list_added(p_first_id BIGINT, p_count INT, OUT p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
+    DECLARE v_created_at DATETIME(6);
+
     -- On MySQL the ids of concurrent inserts interleave, so ours are found by the connection that added them.
+    -- Another node of a cluster may have a connection with the same number.
+    SELECT MAX(created_at) INTO v_created_at FROM sqlq_job_rows WHERE id = p_first_id;
     SELECT GROUP_CONCAT(id ORDER BY id) INTO p_ids FROM (
         SELECT id FROM sqlq_job_rows FORCE INDEX (PRIMARY)
-        WHERE id >= p_first_id AND producer = CONNECTION_ID() ORDER BY id LIMIT p_count) added;
+        WHERE id >= p_first_id AND producer = CONNECTION_ID() AND created_at = v_created_at ORDER BY id LIMIT p_count) added;
 END;
 
 DROP PROCEDURE IF EXISTS sqlq_insert_rows;

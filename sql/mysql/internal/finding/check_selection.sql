@@ -29,9 +29,15 @@ SQL SECURITY INVOKER BEGIN
             CALL sqlq_refuse(CONCAT('unknown filter "', LEFT(v_name, 60), '"'));
         ELSEIF JSON_TYPE(v_value) = 'NULL' THEN
             SET p_selection = JSON_REMOVE(p_selection, CONCAT('$.', v_name));
+        ELSEIF v_name = 'ids' THEN
+            CALL sqlq_unquote_ids(v_value);
+            IF v_value IS NULL THEN
+                CALL sqlq_refuse('filter "ids" must be an array of ids');
+            END IF;
+        ELSEIF v_name = 'batch' AND v_value REGEXP '^"[1-9][0-9]{0,17}"$' THEN
+            DO 0;  -- An id may be in quotes.
         ELSEIF v_wanted <> (CASE JSON_TYPE(v_value) WHEN 'STRING' THEN 'text' WHEN 'OBJECT' THEN 'an object' WHEN 'BOOLEAN' THEN ''
-                            WHEN 'ARRAY' THEN IF(SUBSTRING(v_value, 2, CHAR_LENGTH(v_value) - 2) REGEXP '[^0-9, ]', '', 'an array of ids')
-                            ELSE 'a number' END) THEN
+                            WHEN 'ARRAY' THEN '' ELSE 'a number' END) THEN
             CALL sqlq_refuse(CONCAT('filter "', v_name, '" must be ', v_wanted));
         ELSEIF v_name = 'state' AND CAST(JSON_UNQUOTE(v_value) AS BINARY) NOT IN (
             'scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled'

@@ -37,8 +37,8 @@ SQL SECURITY INVOKER BEGIN
         CONCAT('j.task = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.task'))), ''''),
         CONCAT('j.waits_on = x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.waits_on'))), ''''),
         -- These four were checked to be JSON numbers, which read the same in SQL.
-        CONCAT('j.id IN (', REPLACE(REPLACE(REPLACE(JSON_EXTRACT(p_selection, '$.ids'), '[]', '0'), '[', ''), ']', ''), ')'),
-        CONCAT('j.batch_id = ', JSON_EXTRACT(p_selection, '$.batch')),
+        CONCAT('j.id IN (', REPLACE(REPLACE(REPLACE(REPLACE(JSON_EXTRACT(p_selection, '$.ids'), '"', ''), '[]', '0'), '[', ''), ']', ''), ')'),
+        CONCAT('j.batch_id = ', JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.batch'))),
         CONCAT(v_at, ' >= ', JSON_EXTRACT(p_selection, '$.since')),
         CONCAT(v_at, ' <= ', JSON_EXTRACT(p_selection, '$.until')),
         CONCAT('LOCATE(x''', HEX(JSON_UNQUOTE(JSON_EXTRACT(p_selection, '$.error'))), ''', CAST(', v_headline, ' AS BINARY))'),

@@ -7,6 +7,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT CONCAT('[', GROUP_CONCAT(given.id), ']') INTO p_joined_ids FROM JSON_TABLE(p_joined_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         LEFT JOIN sqlq_joins k FORCE INDEX (PRIMARY) ON k.job_id = p_job_id AND k.joined_id = given.id WHERE k.job_id IS NULL;
     END IF;
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_joins (job_id, joined_id, is_child)
     SELECT p_job_id, id, p_are_children FROM JSON_TABLE(p_joined_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given ON DUPLICATE KEY UPDATE is_child = is_child;
 END;

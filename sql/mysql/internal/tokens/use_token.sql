@@ -13,6 +13,7 @@ SQL SECURITY INVOKER BEGIN
     -- The token is read plainly first, as looking for a missing row to update would lock its gap against claims.
     SELECT COUNT(*) INTO v_found FROM sqlq_tokens WHERE job_id = p_job_id AND process_id = p_process_id;
     IF v_found > 0 THEN
+        /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
         UPDATE sqlq_tokens SET is_completed = TRUE, result = p_result WHERE job_id = p_job_id AND process_id = p_process_id AND NOT is_completed;
         SET v_found = ROW_COUNT();
     END IF;

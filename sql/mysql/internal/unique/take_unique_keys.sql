@@ -34,8 +34,8 @@ SQL SECURITY INVOKER BEGIN
         DO GET_LOCK(v_lock_name, 20);
     END IF;
     -- Changing the row makes its latest version visible to an older snapshot, and takes no gap lock.
-    -- From 11.6.2 MariaDB would, by default, undo the caller's transaction for that.
-    /*M!110602 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
+    -- Under this setting, MariaDB would undo the caller's transaction for that.
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_unique_keys (task, unique_key, producer) VALUES (p_task, p_key, CONNECTION_ID())
     ON DUPLICATE KEY UPDATE requests = requests + 1, producer = CONNECTION_ID(),
                             owner_unseen = job_id IS NOT NULL AND NOT job_id <=> v_seen_owner_id;
@@ -53,7 +53,7 @@ DROP PROCEDURE IF EXISTS sqlq_ask_for_unique_keys;
 CREATE PROCEDURE sqlq_ask_for_unique_keys(p_task VARBINARY(255), p_requests LONGTEXT CHARSET utf8mb4, OUT p_changes INT)
 SQL SECURITY INVOKER BEGIN
     -- sqlq_take_unique_key explains these columns.
-    /*M!110602 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
+    /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     INSERT INTO sqlq_unique_keys (task, unique_key, job_id, producer)
     SELECT p_task, given.wanted_key, given.id, CONNECTION_ID() FROM JSON_TABLE(p_requests, '$[*]' COLUMNS (
         id BIGINT PATH '$[0]', wanted_key VARCHAR(512) CHARSET utf8mb4 PATH '$[1]', seen_id BIGINT PATH '$[2]')) given

@@ -30,5 +30,6 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off
     GROUP BY queue
     UNION ALL
     SELECT name, 'declared', 0, NULL FROM (
-        SELECT name FROM sqlq_queues UNION SELECT coalesce(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s) names
+        SELECT name FROM sqlq_queues UNION SELECT coalesce(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s
+        WHERE t.name IN (SELECT task FROM sqlq_declared)) names
 $$;

@@ -22,7 +22,7 @@ BEGIN
     INTO v_order FROM sqlq_declarations;
 
     INSERT INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
-    SELECT 'task', task ->> 'name', v_fingerprint, v_order, task::text, NULL, v_awaited_until
+    SELECT 'task', task ->> 'name', v_fingerprint, v_order, task::text, declarations ->> 'app', v_awaited_until
     FROM jsonb_array_elements(declarations -> 'tasks') task
     WHERE NOT (declarations @> '{"only_new": true}' AND EXISTS (SELECT FROM sqlq_tasks WHERE name = task ->> 'name'))
     UNION ALL

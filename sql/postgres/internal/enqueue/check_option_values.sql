@@ -28,7 +28,7 @@ BEGIN
             CONTINUE WHEN jsonb_typeof(v_value) = 'object' AND octet_length(v_value::text) <= sqlq_size_limit('meta bytes');
             v_expected := 'a JSON object of at most ' || sqlq_size_limit('meta bytes') || ' bytes';
         WHEN v_name = 'after' THEN
-            CONTINUE WHEN ('[]' || v_value)::text ~ '^[[][0-9, ]*]$' AND v_value::text !~ '\m0|[0-9]{19}'
+            CONTINUE WHEN ('[]' || v_value)::text ~ '^[[]("?[0-9]+"?(, |]$))*]?$' AND v_value::text !~ '\m0|[0-9]{19}'
                 AND jsonb_array_length('[]' || v_value) <= sqlq_size_limit('parents');
             v_expected := 'the id of a job, or an array of up to ' || sqlq_size_limit('parents') || ' ids';
         WHEN v_name = 'when' THEN
@@ -41,7 +41,7 @@ BEGIN
             CONTINUE WHEN jsonb_typeof(v_value) = 'boolean';
             v_expected := 'true or false';
         WHEN v_name IN ('batch', 'child_of') THEN
-            CONTINUE WHEN v_value::text ~ '^[1-9][0-9]{0,17}$';
+            CONTINUE WHEN v_value #>> '{}' ~ '^[1-9][0-9]{0,17}$';
             v_expected := CASE v_name WHEN 'batch' THEN 'the id of a batch' ELSE 'the id of a job' END;
         ELSE
             v_number := CASE jsonb_typeof(v_value) WHEN 'number' THEN v_value::numeric END;

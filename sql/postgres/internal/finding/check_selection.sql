@@ -17,7 +17,9 @@ BEGIN
                        WHEN v_name = 'ids' THEN 'array' END;
         IF v_type IS NULL THEN
             PERFORM sqlq_refuse('unknown filter "' || left(v_name, 60) || '"');
-        ELSIF jsonb_typeof(v_value) NOT IN (v_type, 'null') OR (v_type = 'array' AND v_value::text !~ '^(null|[[][0-9, ]*[]])$') THEN
+        ELSIF v_name = 'batch' AND v_value #>> '{}' ~ '^[1-9][0-9]{0,17}$' THEN
+            CONTINUE;  -- An id may be in quotes.
+        ELSIF jsonb_typeof(v_value) NOT IN (v_type, 'null') OR (v_type = 'array' AND v_value::text !~ '^(null|[[]("?[0-9]+"?(, |]$))*]?)$') THEN
             PERFORM sqlq_refuse(format('filter "%s" must be %s', v_name,
                                        CASE v_type WHEN 'string' THEN 'text' WHEN 'number' THEN 'a number'
                                                    WHEN 'array' THEN 'an array of ids' ELSE 'an object' END));

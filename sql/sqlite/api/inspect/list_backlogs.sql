@@ -22,4 +22,5 @@ WHERE (SELECT max(priority BETWEEN min_priority AND max_priority) FROM sqlq_live
 GROUP BY queue
 UNION ALL
 SELECT name, 'declared', 0, NULL FROM (
-    SELECT name FROM sqlq_queues UNION SELECT coalesce(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s);
+    SELECT name FROM sqlq_queues UNION SELECT coalesce(t.queue, s.default_queue_name) FROM sqlq_tasks t, sqlq_settings s
+    WHERE t.name IN (SELECT task FROM sqlq_declared));

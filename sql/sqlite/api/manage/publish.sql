@@ -25,9 +25,9 @@ DROP VIEW IF EXISTS sqlq_publish_release;
 CREATE VIEW sqlq_publish_release (declarations, fingerprint, release_order, awaited_until) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_publish_release_call INSTEAD OF INSERT ON sqlq_publish_release
 BEGIN
-    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, awaited_until)
-    SELECT 'task', value ->> 'name', NEW.fingerprint, NEW.release_order, value, NEW.awaited_until
-    FROM (SELECT NEW.declarations ->> 'only_new' AS only_new LIMIT 1), json_each(NEW.declarations, '$.tasks')
+    REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
+    SELECT 'task', value ->> 'name', NEW.fingerprint, NEW.release_order, value, app, NEW.awaited_until
+    FROM (SELECT NEW.declarations ->> 'only_new' AS only_new, NEW.declarations ->> 'app' AS app LIMIT 1), json_each(NEW.declarations, '$.tasks')
     WHERE only_new IS NOT 1 OR value ->> 'name' NOT IN (SELECT name FROM sqlq_tasks);
     REPLACE INTO sqlq_declarations (subject, name, fingerprint, release_order, body, app, awaited_until)
     SELECT 'setting', s.name, NEW.fingerprint, NEW.release_order, coalesce(in_code, in_whole, 'null'),

@@ -8,7 +8,7 @@ CREATE TRIGGER sqlq_restart_from_call INSTEAD OF INSERT ON sqlq_restart_from
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
     INSERT INTO sqlq_retry_from_step
-    SELECT json_group_array(DISTINCT j.id), NEW.step || '' FROM json_each(NEW.ids) given
+    SELECT json_group_array(DISTINCT j.id), NEW.step || '' FROM json_each(replace(NEW.ids, '"', '')) given
     CROSS JOIN sqlq_job_rows j ON j.id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = given.value), given.value)
     CROSS JOIN sqlq_steps s ON s.job_id = j.id AND s.name = NEW.step || '' WHERE +j.state IN ('failed', 'cancelled');
 END;

@@ -10,7 +10,7 @@ WITH joined AS NOT MATERIALIZED (
     SELECT given.key AS position, given.value AS id, j.task, coalesce(j.state, v.state) AS state, coalesce(j.result, v.result) AS result,
            coalesce(j.error, v.error) AS error,
            iif(j.task = 'pysqlq.batch', (SELECT b.batch || '' FROM sqlq_batch_results b WHERE b.id = j.id), v.batch) AS batch
-    FROM json_each((SELECT value FROM sqlq_steps WHERE job_id = :job_id AND name = :name AND kind = 'join' AND state = 'waiting')) given
+    FROM json_each((SELECT replace(value, '"', '') FROM sqlq_steps WHERE job_id = :job_id AND name = :name AND kind = 'join' AND state = 'waiting')) given
     LEFT JOIN sqlq_aliases a ON a.id = given.value
     LEFT JOIN sqlq_job_rows j ON j.id = coalesce(a.job_id, given.value) LEFT JOIN sqlq_verdicts v ON v.job_id = given.value)
 SELECT '[' || coalesce(group_concat(packed), '') || ']' FROM (

@@ -17,7 +17,7 @@ BEGIN
     INSERT INTO sqlq_settle_claims
     SELECT NEW.process_id, json_group_array(json_object(
                'id', j.id, 'company', coalesce(json_array_length(NEW.running), s.reply),
-               'outcome', CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT value FROM json_each(NEW.running))
+               'outcome', CASE WHEN NOT NEW.crashed OR NEW.running IS NOT NULL AND j.id NOT IN (SELECT CAST(value AS INTEGER) FROM json_each(NEW.running))
                                THEN 'interrupted'
                                WHEN coalesce(json_array_length(NEW.running), s.reply) = 1 THEN 'crashed alone' ELSE 'crashed' END))
     FROM sqlq_job_rows j, sqlq_scratch s WHERE j.process_id = NEW.process_id;

@@ -9,10 +9,10 @@ BEGIN
     UPDATE sqlq_processes
     SET steady_since = iif(now > heartbeat_at + (heartbeat_interval + alive_threshold) / 2, now, steady_since),
         heartbeat_at = now
-    FROM sqlq_clock WHERE id IN (SELECT value FROM json_each(NEW.process_ids));
+    FROM sqlq_clock WHERE id IN (SELECT CAST(value AS INTEGER) FROM json_each(NEW.process_ids));
 END;
 
 -- statement: write
 INSERT INTO sqlq_heartbeat (process_ids) VALUES (:process_ids);
 -- statement: read
-SELECT id FROM sqlq_processes WHERE id IN (SELECT value FROM json_each(:process_ids));
+SELECT id FROM sqlq_processes WHERE id IN (SELECT CAST(value AS INTEGER) FROM json_each(:process_ids));

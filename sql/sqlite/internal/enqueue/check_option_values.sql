@@ -26,17 +26,17 @@ BEGIN
         WHEN key = 'concurrency_limit' AND options ->> 'concurrency_key' IS NULL
             THEN RAISE(ABORT, 'sqlq: option "concurrency_limit" needs a "concurrency_key"')
         WHEN key = 'after' THEN iif(
-            CASE type WHEN 'integer' THEN value BETWEEN 1 AND 999999999999999999
-                      WHEN 'array' THEN json_array_length(value) <= parents AND NOT EXISTS (
-                          SELECT 1 FROM json_each(given.value) id WHERE id.type <> 'integer' OR id.value NOT BETWEEN 1 AND 999999999999999999) END,
+            type <> 'object' AND json_array_length(options, '$.after') <= parents AND NOT EXISTS (
+                SELECT 1 FROM json_each(options, '$.after') id
+                WHERE id.type NOT IN ('integer', 'text') OR min(max(CAST(id.value AS INTEGER), 1), 999999999999999999) || '' <> id.value || ''),
             NULL, RAISE(ABORT, 'sqlq: option "after" must be the id of a job, or an array of up to 10000 ids'))
         WHEN key = 'when' THEN CASE
             WHEN value NOT IN ('succeeded', 'failed', 'ended') THEN RAISE(ABORT, 'sqlq: option "when" must be "succeeded", "failed" or "ended"')
             WHEN options ->> 'after' IS NULL THEN RAISE(ABORT, 'sqlq: option "when" needs "after"') END
-        WHEN key = 'batch' THEN iif(type = 'integer' AND value BETWEEN 1 AND 999999999999999999, NULL,
-            RAISE(ABORT, 'sqlq: option "batch" must be the id of a batch'))
-        WHEN key = 'child_of' THEN iif(type = 'integer' AND value BETWEEN 1 AND 999999999999999999, NULL,
-            RAISE(ABORT, 'sqlq: option "child_of" must be the id of a job'))
+        WHEN key IN ('batch', 'child_of') THEN CASE
+            WHEN type IN ('integer', 'text') AND min(max(CAST(value AS INTEGER), 1), 999999999999999999) || '' = value || '' THEN NULL
+            WHEN key = 'batch' THEN RAISE(ABORT, 'sqlq: option "batch" must be the id of a batch')
+            ELSE RAISE(ABORT, 'sqlq: option "child_of" must be the id of a job') END
         WHEN key = 'order_on_failure' THEN iif(value IN ('hold', 'continue'), NULL,
             RAISE(ABORT, 'sqlq: option "order_on_failure" must be "hold" or "continue"'))
         WHEN key = 'mark_absorbed' THEN iif(type IN ('true', 'false'), NULL, RAISE(ABORT, 'sqlq: option "mark_absorbed" must be true or false'))

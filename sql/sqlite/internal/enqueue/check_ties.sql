@@ -20,17 +20,17 @@ BEGIN
         WHEN state <> 'blocked' AND pending = 0 THEN RAISE(ABORT, 'sqlq: the batch has ended, so no job can join it')
         WHEN NEW.options ->> 'after' IS NOT NULL AND EXISTS (
             WITH RECURSIVE enclosing (id) AS (
-                SELECT NEW.options ->> 'batch' UNION SELECT j.batch_id FROM enclosing CROSS JOIN sqlq_job_rows j USING (id))
-            SELECT 1 FROM json_each(NEW.options, '$.after') WHERE value IN enclosing)
+                SELECT CAST(NEW.options ->> 'batch' AS INTEGER) UNION SELECT j.batch_id FROM enclosing CROSS JOIN sqlq_job_rows j USING (id))
+            SELECT 1 FROM json_each(NEW.options, '$.after') WHERE CAST(value AS INTEGER) IN enclosing)
             THEN RAISE(ABORT, 'sqlq: a job can''t wait "after" its own batch, or one that encloses it')
         WHEN NEW.options ->> 'after' IS NOT NULL AND EXISTS (
             WITH RECURSIVE waiting (id) AS (
-                SELECT NEW.options ->> 'batch'
+                SELECT CAST(NEW.options ->> 'batch' AS INTEGER)
                 UNION SELECT b.id FROM waiting CROSS JOIN sqlq_job_rows j USING (id) CROSS JOIN sqlq_job_rows b ON b.id = j.batch_id
                 UNION SELECT j.id FROM waiting CROSS JOIN sqlq_edges e ON e.parent_id = waiting.id CROSS JOIN sqlq_job_rows j ON j.id = e.job_id
                       WHERE j.awaited_parents IS NOT NULL AND j.state <> 'finished'
                 LIMIT (SELECT jobs_searched_for_a_cycle FROM sqlq_size_limits))
-            SELECT 1 FROM json_each(NEW.options, '$.after') WHERE value IN waiting)
+            SELECT 1 FROM json_each(NEW.options, '$.after') WHERE CAST(value AS INTEGER) IN waiting)
             THEN RAISE(ABORT, 'sqlq: a job can''t wait "after" a job that waits for its batch')
     END FROM sqlq_batches WHERE id = NEW.options ->> 'batch';
 END;

@@ -22,13 +22,13 @@ BEGIN
            coalesce(c.now + coalesce(NEW.options ->> 'wait', t.wait), t.run_at, c.now),
            coalesce(NEW.options ->> 'unique_key', t.unique_key), t.unique_argument IS NOT NULL,
            coalesce(NEW.options ->> 'limit_key', t.limit_key), coalesce(NEW.options ->> 'rate_key', t.rate_key),
-           coalesce(NEW.options ->> 'key_rule', t.key_rule), NEW.options ->> 'batch', parent_ids,
+           coalesce(NEW.options ->> 'key_rule', t.key_rule), CAST(NEW.options ->> 'batch' AS INTEGER), parent_ids,
            CASE WHEN NEW.task = 'pysqlq.batch' THEN 'members' WHEN parent_ids IS NOT NULL THEN 'after' END,
            (SELECT terms FROM sqlq_scratch)
     FROM sqlq_clock c, (
         -- With no parents none can fail, so such a job is still blocked, to be skipped.
-        SELECT CASE WHEN json_type(NEW.options, '$.after') = 'integer' THEN json_array(NEW.options ->> 'after')
-                    WHEN NEW.options ->> 'after' <> '[]' OR NEW.options ->> 'when' = 'failed' THEN NEW.options ->> 'after' END AS parent_ids)
+        SELECT CASE WHEN json_type(NEW.options, '$.after') IN ('integer', 'text') THEN '[' || (NEW.options ->> 'after') || ']'
+                    WHEN NEW.options ->> 'after' <> '[]' OR NEW.options ->> 'when' = 'failed' THEN replace(NEW.options ->> 'after', '"', '') END AS parent_ids)
     LEFT JOIN sqlq_settings s  -- If its row is missing, the insert must fail, and not silently add nothing.
     LEFT JOIN sqlq_tasks t ON t.name = NEW.task;
     INSERT INTO sqlq_add_joins

@@ -15,9 +15,11 @@ SELECT call.json AS request, CASE
     ELSE (
         SELECT max(CASE
             WHEN wanted IS NULL OR json_type(call.value ->> 'selection', '$.' || key) IS NULL THEN 'unknown filter "' || substr(key, 1, 60) || '"'
-            WHEN type = 'null' THEN NULL
+            WHEN type = 'null' OR (key = 'batch' AND type = 'text' AND CAST(value AS INTEGER) || '' = value) THEN NULL  -- An id may be in quotes.
             WHEN wanted IS NOT CASE WHEN type = 'text' THEN 'text' WHEN type IN ('integer', 'real') THEN 'a number' WHEN type = 'object' THEN 'an object'
-                                    WHEN type = 'array' THEN iif(substr(value, 2, length(value) - 2) GLOB '*[^0-9,]*', NULL, 'an array of ids') END
+                                    WHEN type = 'array' THEN (
+                                        SELECT 'an array of ids' WHERE NOT EXISTS (SELECT 1 FROM json_each(filters.value) id
+                                            WHERE id.type NOT IN ('integer', 'text') OR max(CAST(id.value AS INTEGER), 0) || '' <> id.value || '')) END
                 THEN 'filter "' || key || '" must be ' || wanted
             WHEN key = 'state' AND value NOT IN ('scheduled', 'ready', 'blocked', 'claimed', 'finished', 'failed', 'cancelled')
                 THEN 'unknown state "' || substr(value, 1, 60) || '"'

@@ -10,7 +10,7 @@ SELECT call.json AS request, (
     WITH f AS (
         SELECT call.value ->> 'states' AS states,
                selection ->> 'queue' AS queue, selection ->> 'task' AS task, selection ->> 'waits_on' AS waits_on,
-               selection ->> 'batch' AS batch, selection ->> 'since' AS since, selection ->> 'until' AS until,
+               (selection ->> 'batch') + 0 AS batch, selection ->> 'since' AS since, selection ->> 'until' AS until,
                selection ->> 'error' AS error, selection ->> 'error_class' AS error_class, lower(selection ->> 'text') AS text,
                substr(json_quote(lower(selection ->> 'text')), 2, length(json_quote(selection ->> 'text')) - 2) AS escaped_text,
                selection ->> 'args' AS args, selection ->> 'positions' AS positions,
@@ -20,7 +20,7 @@ SELECT call.json AS request, (
     ), spans (first_id, last_id) AS MATERIALIZED (
         SELECT call.value ->> 'low_id', call.value ->> 'high_id' WHERE call.value ->> 'source' = 'range'
         UNION ALL
-        SELECT DISTINCT value, value FROM json_each(call.value ->> 'selection' ->> 'ids')
+        SELECT DISTINCT value, value FROM json_each(replace(call.value ->> 'selection' ->> 'ids', '"', ''))
         WHERE value BETWEEN call.value ->> 'low_id' AND call.value ->> 'high_id'
         UNION ALL
         SELECT id, id FROM sqlq_job_rows INDEXED BY sqlq_jobs_by_claim
