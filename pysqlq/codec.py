@@ -47,6 +47,18 @@ class PlainInt(int):
     """A number with attributes of its own, which is stored as the number alone."""
 
 
+class StoredTag(dict[str, Any]):
+    """A type tag that was read but not loaded, as in `Job.args`. Unlike a user's dictionary, it is stored as is."""
+
+
+def with_tags_marked(text: str) -> Any:
+    return json.loads(text, object_hook=_marked) if '"$type"' in text else json.loads(text)
+
+
+def _marked(stored: dict[str, Any]) -> dict[str, Any]:
+    return StoredTag(stored) if "$type" in stored else stored
+
+
 def plain(value: Any) -> Any:
     """The value of an enum member, or of any other subclass of str, int or float, whatever its str() says."""
     cls = type(value)
@@ -165,6 +177,14 @@ class Codec:
         value = _parse(_untagged, text)
         return await self._auntag(value) if '"$type"' in text else value
 
+    def loaded(self, value: Any) -> Any:
+        """The value with each StoredTag in it replaced by what that stands for."""
+        if type(value) is StoredTag:
+            return self.decode(to_json(value))
+        if type(value) in (list, tuple):
+            return type(value)(map(self.loaded, value))
+        return {key: self.loaded(item) for key, item in value.items()} if type(value) is dict else value
+
     def key_text(self, value: Any) -> str:
         """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
         if isinstance(value, str):
@@ -223,6 +243,8 @@ class Codec:
                     raise ArgumentError(f"dictionary keys must be str, not {type(key).__name__}")
             if "$type" not in value:
                 return {key: self._tag(item, depth + 1) for key, item in value.items()}
+        if cls is StoredTag:
+            return {key: self._tag(item, depth + 1) for key, item in value.items()}
         if cls in _DUMPERS:
             name, dump = _DUMPERS[cls]
         elif registered := self._find(value):

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import os
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -158,3 +159,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         missing = error.name or "a package"
         raise ConfigError(f"{missing} is not installed; install it with: pip install 'pysqlq[{extra}]'") from error
+
+
+def require_posix() -> None:
+    if not hasattr(os, "fork"):
+        raise PysqlqError("a supervisor needs a POSIX system; on Windows, run it under WSL or in a container")

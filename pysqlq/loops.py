@@ -135,7 +135,8 @@ _home: ContextVar[_Loop | None] = ContextVar("pysqlq_loop", default=None)
 threads_started: ContextVar[set[Future[Any]] | None] = ContextVar("pysqlq_threads", default=None)
 # A child keeps its parent's too, since closing the loop that they share would spoil it for the parent.
 _processes = [_Process()]
-os.register_at_fork(after_in_child=lambda: _processes.append(_Process()))
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(after_in_child=lambda: _processes.append(_Process()))
 atexit.register(lambda: _processes[-1].close())
 
 

@@ -27,6 +27,23 @@ DELETE FROM sqlq_ledger WHERE part = 'exact release';
 -- Jobs that had been cancelled or had failed were kept for ever, so their time to be cleared counts from now.
 INSERT INTO sqlq_ledger (part, version) VALUES ('upgraded at', floor(date_part('epoch', now()))::bigint) ON CONFLICT DO NOTHING;
 
+-- Under Supabase's default privileges, version 2 left the queue open to the roles of its public API.
+DO $$
+DECLARE
+    v_statement text;
+BEGIN
+    FOR v_statement IN
+        SELECT format('REVOKE ALL ON %s FROM %I', target, rolname) FROM pg_roles r, (
+            SELECT oid::regclass::text, relnamespace, relname, relowner FROM pg_class WHERE relacl IS NOT NULL
+            UNION ALL SELECT 'ROUTINE ' || oid::regprocedure, pronamespace, proname, proowner FROM pg_proc WHERE proacl IS NOT NULL
+        ) made (target, home, name, owner)
+        WHERE home = quote_ident(current_schema())::regnamespace AND starts_with(name, 'sqlq_')
+          AND rolname IN ('anon', 'authenticated') AND r.oid <> owner
+    LOOP
+        EXECUTE v_statement;
+    END LOOP;
+END $$;
+
 -- Version 2 counts each outcome twice, in one commit, so the difference stays the same until the routines are replaced.
 -- With it, sqlq_totals goes on from where the counters stood.
 INSERT INTO sqlq_samples (taken_at, finished, retried, failed)

@@ -2,11 +2,13 @@
 
 import gc
 import importlib
+import os
 from typing import Any
 
 import click
 
 from pysqlq.cli.shared import Commands, common_options
+from pysqlq.errors import require_posix
 from pysqlq.version import __version__
 
 # Each command's module. Only the one that is run is imported, which spares most commands the whole of the runtime.
@@ -28,6 +30,8 @@ _MODULES = {
     "recurring": "recurring",
     "web": "web",
 }
+_FOR_POSIX = ("supervise", "background")
+_TAKES_ANYTHING = {"ignore_unknown_options": True, "allow_extra_args": True}
 
 
 class _LazyCommands(Commands):
@@ -42,7 +46,10 @@ class _LazyCommands(Commands):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # For an unknown name all are loaded, so that click can suggest one.
         for name in [cmd_name] if cmd_name in _MODULES else _MODULES:
-            self.add_command(getattr(importlib.import_module(f"pysqlq.cli.{_MODULES[name]}"), name))
+            if _MODULES[name] in _FOR_POSIX and not hasattr(os, "fork"):
+                self.command(name, help="Not available on Windows.", context_settings=_TAKES_ANYTHING)(require_posix)
+            else:
+                self.add_command(getattr(importlib.import_module(f"pysqlq.cli.{_MODULES[name]}"), name))
         return super().get_command(ctx, cmd_name)
 
 

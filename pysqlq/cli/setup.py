@@ -15,7 +15,7 @@ from pysqlq.codec import to_json
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
 from pysqlq.db.url import parse_url
-from pysqlq.errors import ConfigError, PysqlqError
+from pysqlq.errors import ConfigError, PysqlqError, require_posix
 from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.log_formats import printable
 from pysqlq.runtime.second_import import find_second_import
@@ -106,6 +106,12 @@ def migrate(print_script: bool, from_version: int | None, timeout: float) -> Non
     if client.settings.app:
         client.publish()
         click.echo(f"Published {_tasks(client)}.")
+        _warn(parts_of(client).publisher.conflicts())
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)
 
 
 @click.command()
@@ -116,6 +122,7 @@ def migrate(print_script: bool, from_version: int | None, timeout: float) -> Non
 def check(local: bool, strict: bool) -> None:
     """Validate the configuration, the app and the database."""
     if local:
+        require_posix()
         if problems := health.local_problems():
             raise PysqlqError("; ".join(problems))
         click.echo("The supervisor and its children are running.")
@@ -138,8 +145,8 @@ def check(local: bool, strict: bool) -> None:
         with parts.connections.store() as store:
             warnings += unrunnable_jobs(store, parts.registry, settings)
             warnings += unrunnable_schedules(store, parts.registry)
-    for warning in warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+        warnings += parts.publisher.conflicts()
+    _warn(warnings)
     summary = f"{len(warnings)} warning{'s' * (len(warnings) != 1)}" if warnings else "All is well"
     if warnings and strict:
         raise PysqlqError(f"{summary}, and --strict allows none")

@@ -20,6 +20,7 @@ from pysqlq.config.settings import check_fields
 from pysqlq.errors import ConfigError, import_extra
 from pysqlq.runtime.child import exit_now
 from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.stop_signals import on_stop
 from pysqlq.runtime.supervisor import pidfile as pidfiles
 from pysqlq.runtime.supervisor.supervisor import Mode, Supervisor
 
@@ -80,8 +81,7 @@ def supervise_options(command: F) -> F:
 def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     """Run workers, dispatchers and the scheduler."""
     # Until there are children, a stop has nothing to wait for.
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, lambda *_: exit_now(0))
+    on_stop(lambda *_: exit_now(0), signal.SIGQUIT)
     if stop_with_stdin:  # This ends the supervisor with the web server that started it, even after kill -9.
         threading.Thread(target=_stop_at_end_of_input, daemon=True).start()
     if reload:
@@ -148,7 +148,7 @@ def supervise_command(flags: dict[str, Any]) -> list[str]:
 def _run_with_reload(flags: dict[str, Any]) -> None:
     watchfiles = import_extra("watchfiles", "reload")
     os.environ.pop("PYSQLQ_RELOAD", None)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    on_stop(signal.default_int_handler)
     watchfiles.run_process(
         os.getcwd(),
         target=shlex.join(supervise_command(flags)),

@@ -18,6 +18,7 @@ from pysqlq.client.parts import Parts
 from pysqlq.client.running.working_off import WorkOff
 from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
+from pysqlq.errors import ScheduleError
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.hooks import Event, H
 from pysqlq.tasks.options import EnqueueOptions, JobOrId, TaskOptions
@@ -55,9 +56,9 @@ class Client:
 
     @contextmanager
     def overridden(self, url: str | None = None, **settings: Any) -> Iterator[Self]:
-        """Like configure, but undone at the end of the block."""
-        with self._parts.connections.restoring_settings():
-            yield self.configure(url, **settings)
+        """Like configure, but undone at the end of the block. The database changes only for this thread or task."""
+        with self._parts.connections.overridden(url, **settings):
+            yield self
 
     @property
     def settings(self) -> Settings:
@@ -217,10 +218,10 @@ class Client:
 
     def watch(self, job_id: JobOrId, timeout: Seconds | None = None) -> Iterator[Job]:
         """The job now, and at each change of its state or progress, until it has ended. Raises TimeoutError."""
-        return self._parts.results.watch(id_of(job_id), timeout)
+        return self._parts.results.watch(id_of(job_id, self._parts.connections), timeout)
 
     def awatch(self, job_id: JobOrId, timeout: Seconds | None = None) -> AsyncIterator[Job]:
-        return self._parts.results.awatch(id_of(job_id), timeout)
+        return self._parts.results.awatch(id_of(job_id, self._parts.connections), timeout)
 
     def jobs(self, *, after_id: int = 0, **filters: Unpack[Filters]) -> Iterator[JobSummary]:
         """The matching jobs in id order, read a page at a time."""
@@ -273,10 +274,13 @@ class Client:
         **options: Unpack[EnqueueOptions],
     ) -> None:
         """Stores a recurring task in the database, or replaces the stored one of that name."""
+        for option in ("wait", "run_at"):
+            if options.get(option) is not None:
+                raise ScheduleError(f"a recurring task takes no {option}, as its schedule says when it runs")
         self._parts.schedules.add(name, schedule, self.job(task, args, **options), catch_up)
 
-    def remove_schedule(self, name: str) -> bool:
-        return self._parts.schedules.remove(name)
+    def remove_schedule(self, name: str, *, connection: object = None) -> bool:
+        return self._parts.schedules.remove(name, connection)
 
     def schedules(self) -> list[RecurringTask]:
         """The stored schedules, those of running schedulers, and those in this client's configuration."""

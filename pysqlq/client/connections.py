@@ -1,29 +1,31 @@
 """A client's settings, and the connections that they lead to."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from pysqlq import loops
 from pysqlq.client.blocks import Block
+from pysqlq.client.destination import CALLBACKS, Destination, Route, checked_changes
 from pysqlq.config import Settings, load_settings
 from pysqlq.config.files import settings_file
-from pysqlq.config.folders import AnchoredUrl, anchored, current_folder
+from pysqlq.config.folders import current_folder
 from pysqlq.config.published import published_settings
-from pysqlq.config.settings import check_fields
 from pysqlq.db.connect import borrow
-from pysqlq.db.home import Home, WrongDatabase
+from pysqlq.db.home import WrongDatabase
+from pysqlq.db.identity import is_same_queue
 from pysqlq.db.install.migrate import long_timeout, migrate
 from pysqlq.db.link import Link
 from pysqlq.db.pool import Pool, PooledLink
-from pysqlq.db.url import parse_url
-from pysqlq.errors import ConfigError, import_extra
+from pysqlq.errors import import_extra
 from pysqlq.store import Store
-from pysqlq.tasks.pending import PendingJob
+from pysqlq.tasks.pending import ELSEWHERE, ForeignHandle, is_from
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -36,31 +38,72 @@ class Connections:
         self._database_of_command: str | None = None
         self._throwaway_url: str | None = None
         self._settings: Settings | None = None
-        self._pool: Pool | None = None
-        self._home: Home | None = None
-        self._current_connection: Callable[[], object] | None = None
-        self.should_delay: Callable[[PendingJob], bool] | None = None
+        self._callbacks: dict[str, Any] = {}
+        self._overrides: dict[object, dict[str, Any]] = {}  # These are the open blocks' changes, for every thread.
+        self._version = object()  # It is replaced whenever any of the above changes.
+        self._usual_route = Route({})
+        self._route: ContextVar[Route] = ContextVar("pysqlq_route", default=self._usual_route)
         self.block: ContextVar[Block | None] = ContextVar("pysqlq_block", default=None)
 
     def configure(self, url: str | None = None, /, **settings: Any) -> None:
-        if "connection" in settings:
-            self._current_connection = settings.pop("connection")
-            if self._current_connection is not None and not callable(self._current_connection):
-                raise ConfigError("connection= on a Client takes a callable that gives the current connection")
-        if "delay_jobs" in settings:
-            self.should_delay = settings["delay_jobs"] if callable(settings["delay_jobs"]) else None
-            settings["delay_jobs"] = True if self.should_delay else settings["delay_jobs"]
-        if url is not None:
-            settings["database"] = url
-        given = check_fields(Settings, settings)
-        if "database" in given:
+        changes = checked_changes(url, settings)
+        for overridden, name in itertools.product(list(self._overrides.values()), changes):
+            overridden.pop(name, None)
+        if "database" in changes:
             self._database_of_command = None
-            if isinstance(settings["database"], AnchoredUrl):  # It is a client's `settings.database`.
-                given["database"] = settings["database"]
-            elif given["database"]:
-                given["database"] = anchored(given["database"], current_folder())
-        self.settings_in_code |= given
+        self._callbacks = self._callbacks | {name: changes.pop(name) for name in CALLBACKS if name in changes}
+        self.settings_in_code |= changes
         self._reset(None)
+
+    @contextmanager
+    def overridden(self, url: str | None = None, /, **settings: Any) -> Iterator[None]:
+        """The database, and a connection that is given with it, change only in this context."""
+        changes, block = checked_changes(url, settings), object()
+        local = ("database", "connection") if "database" in changes else ()
+        own = {name: changes.pop(name) for name in local if name in changes}
+        with ExitStack() as undo:
+            if own:
+                route = undo.enter_context(closing(Route({**self._route.get().changes, **own})))
+                undo.enter_context(self.along(route))
+            if changes:
+                self._overrides[block] = changes
+                self._note_change()
+                undo.callback(self._note_change)
+                undo.callback(self._overrides.pop, block)
+            yield
+
+    @contextmanager
+    def along(self, route: Route) -> Iterator[None]:
+        outer = self._route.get()
+        self._route.set(route)
+        try:
+            yield
+        finally:
+            self._route.set(outer)  # A reset would fail in an async fixture, which may end in another context.
+
+    def route_to(self, url: str | None) -> Route:
+        """The way to the queue that a handle comes from."""
+        if url is ELSEWHERE:
+            raise ForeignHandle
+        if url is None or self.is_confined or is_same_queue(url, self.url):
+            return self._route.get()
+        with self.along(self._usual_route):
+            return self._usual_route if url == self.url else Route({"database": url})
+
+    def bound(self, action: Callable[P, T]) -> Callable[P, T]:
+        """The action will use this context's database, wherever and whenever it is called."""
+        route = self._route.get()
+
+        def run(*args: P.args, **kwargs: P.kwargs) -> T:
+            with self.along(route):
+                return action(*args, **kwargs)
+
+        return run
+
+    def require_own(self, job: object) -> None:
+        """Refuses a handle from another queue, where its number would stand for some other job."""
+        if not (self.is_confined or is_from(job, self.url)):
+            raise ForeignHandle
 
     def use_settings(self, settings: Settings | None) -> None:
         """Takes settings that a command has resolved. Given None, it reads them again at the next use."""
@@ -68,43 +111,50 @@ class Connections:
         self._reset(settings)
 
     def _reset(self, settings: Settings | None) -> None:
-        self.close()
         if settings and self._throwaway_url:
             settings = dataclasses.replace(settings, database=self._throwaway_url)
-        self._settings, self._pool, self._home = settings, None, None
+        self._settings = settings
+        self._note_change()
 
-    @contextmanager
-    def restoring_settings(self) -> Iterator[None]:
-        saved = dict(self.settings_in_code), self._current_connection, self.should_delay
-        resolved, database_of_command = self._settings, self._database_of_command
-        try:
-            yield
-        finally:
-            self.settings_in_code, self._current_connection, self.should_delay = saved
-            self._database_of_command = database_of_command
-            self._reset(resolved)
+    def _note_change(self) -> None:
+        self._version = object()
+        self.close()
 
     @contextmanager
     def confined_to(self, url: str) -> Iterator[None]:
         """For a test: every job goes to this database, whatever connection is given or URL is configured meanwhile."""
-        with self.restoring_settings():
-            outer, self._throwaway_url = self._throwaway_url, url
-            self._reset(None)
-            try:
-                yield
-            finally:
-                self._throwaway_url = outer
+        saved = dict(self.settings_in_code), self._callbacks, self._database_of_command, self._throwaway_url
+        resolved, self._throwaway_url = self._settings, url
+        self._reset(None)
+        try:
+            yield
+        finally:
+            self.settings_in_code, self._callbacks, self._database_of_command, self._throwaway_url = saved
+            self._reset(resolved)
 
     @property
     def is_confined(self) -> bool:
         return self._throwaway_url is not None
 
+    def destination(self) -> Destination:
+        route, version = self._route.get(), self._version
+        made = route.made
+        if made is None or made[0] is not version:
+            settings = self._settings = self._settings or self._read_settings()
+            changes = self._callbacks | self._overridden() | ({} if self.is_confined else dict(route.changes))
+            made = route.made = version, Destination(settings, changes)
+        return made[1]
+
+    def _overridden(self) -> dict[str, Any]:
+        return {name: value for changes in list(self._overrides.values()) for name, value in changes.items()}
+
     @property
     def settings(self) -> Settings:
-        settings = self._settings
-        if settings is None:
-            settings = self._settings = self._read_settings()
-        return settings
+        return self.destination().settings
+
+    @property
+    def url(self) -> str | None:
+        return self.destination().settings.database
 
     def _read_settings(self) -> Settings:
         database = self._throwaway_url or self._database_of_command
@@ -116,15 +166,12 @@ class Connections:
 
     @property
     def pool(self) -> Pool:
-        pool = self._pool
-        if pool is None:
-            pool = self._pool = Pool(parse_url(self.settings.database), self.settings.database_timeout)
-        return pool
+        return self.destination().pool
 
     def own_link(self, *, is_long: bool = False) -> AbstractContextManager[Link]:
         """is_long is for calls that read whole tables, and so can't be held to database_timeout."""
         if innermost := self.block.get():
-            for block in innermost.chain():
+            for block in innermost.chain(self.url):
                 if block.link:
                     return block.using(block.link)
         return closing(PooledLink(self.pool.url, long_timeout(self.pool.url))) if is_long else self.pool.connection()
@@ -132,7 +179,7 @@ class Connections:
     @contextmanager
     def inner_block(self, link: Link | None = None) -> Iterator[Block]:
         """Inside it, the block's link stands in for the client's own connections."""
-        block = Block(self.block.get())
+        block = Block(self.block.get(), self.url)
         block.link = link
         token = self.block.set(block)
         try:
@@ -144,7 +191,7 @@ class Connections:
     @contextmanager
     def transaction_of(self, block: Block) -> Iterator[Link]:
         """Every use of the client's own connections inside it is kept, or none is."""
-        holder = next((outer for outer in block.chain() if outer.link), None)
+        holder = next((outer for outer in block.chain(block.url) if outer.link), None)
         block.lock = holder.lock if holder else block.lock
         with nullcontext(holder.link) if holder and holder.link else self.pool.connection() as link, link.atomic():
             block.link = link
@@ -165,19 +212,12 @@ class Connections:
         return Store(link)
 
     def published_settings(self) -> dict[str, Any]:
-        return published_settings(self.settings, self.settings_in_code)
-
-    @property
-    def home(self) -> Home | None:
-        """With no URL there is none, and the queue is wherever a connection leads."""
-        url = self.settings.database
-        if url and self._home is None:
-            self._home = Home(url, self._current_connection, self.own_link)
-        return self._home
+        return published_settings(self.settings, self.settings_in_code | self._overridden())
 
     def chosen(self, connection: object) -> object:
         """The connection that was given, or else the application's current one, if it has one."""
-        return self._current_connection() if connection is None and self._current_connection else connection
+        current = self.destination().current_connection if connection is None else None
+        return current() if current else connection
 
     def application_link(self, connection: object) -> Link | None:
         """The chosen connection, to run the queue's operations on. One to another database is refused."""
@@ -185,19 +225,20 @@ class Connections:
         if connection is None:
             return None
         link = borrow(connection, loops.calling_loop())
-        if home := self.home:
+        if home := self.destination().home:
             home.require(link, connection)
         return link
 
     def commit_watcher(self, connection: object) -> Callable[[Callable[[], object]], None]:
         """What runs an action once the connection's transaction has committed, whichever database it leads to."""
         innermost = self.block.get()
-        for block in innermost.chain() if innermost else ():
+        for block in innermost.chain(self.url) if innermost else ():
             if block.after_commit is not None:
                 return block.after_commit.append
         link, throwaway_url = borrow(connection, loops.calling_loop()), self._throwaway_url
         # A test's job whose commit comes only after the test must not go to the real database instead.
-        return lambda action: link.on_commit(lambda: throwaway_url in (None, self._throwaway_url) and action())
+        run = self.bound(lambda action: throwaway_url in (None, self._throwaway_url) and action())
+        return lambda action: link.on_commit(lambda: run(action))
 
     def work_off_link(self, connection: object, *, is_given: bool) -> Link | None:
         """is_given is false for the application's current connection."""
@@ -234,5 +275,5 @@ class Connections:
         return migrate(self.pool.url, timeout, tell)
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.close()
+        self._usual_route.close()
+        self._route.get().close()

@@ -100,6 +100,10 @@ def _schedule(value: Any) -> str:
     return str(value)
 
 
+def _key(value: Any) -> str | None:
+    return None if value is None else values.name(str(value) if type(value) is int else value)
+
+
 @dataclass(frozen=True)
 class RecurringEntry:
     schedule: str = _setting("", _schedule)
@@ -109,8 +113,26 @@ class RecurringEntry:
     kwargs: Mapping[str, Any] = _setting({}, values.table)
     queue: str | None = _setting(None, optional(values.name))
     priority: int | None = _setting(None, optional(values.priority))
+    max_attempts: int | None = _setting(None, optional(integer(1)))
+    max_run_time: float | None = _setting(None, optional(seconds(0.001)))
+    expires_in: float | None = _setting(None, optional(seconds(0.001)))
+    meta: Mapping[str, Any] | None = _setting(None, optional(values.table))
+    unique_key: str | None = _setting(None, _key)
+    concurrency_key: str | None = _setting(None, _key)
+    concurrency_limit: int | None = _setting(None, optional(integer(1)))
+    order_key: str | None = _setting(None, _key)
+    order_on_failure: str | None = _setting(None, optional(values.text))
+    debounce_key: str | None = _setting(None, _key)
+    max_wait: float | None = _setting(None, optional(seconds(0)))
+    fair_key: str | None = _setting(None, _key)
     catch_up: float | None = _setting(None, values.catch_up)
     description: str | None = _setting(None, optional(values.text))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of each job that it enqueues."""
+        own = ("schedule", "task", "command", "args", "kwargs", "catch_up", "description")
+        return {name: value for name, value in vars(self).items() if name not in own and value is not None}
 
     def __post_init__(self) -> None:
         if not self.schedule or bool(self.task) == bool(self.command):

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, event, text
+from sqlalchemy import Connection, CursorResult, Dialect, event, text
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session, SessionTransaction, scoped_session
 from sqlalchemy.util import await_only
@@ -41,8 +41,10 @@ class _ServerLink(Link):
                 result = self._connection.execute(_text(statement), dict(parameters))
             else:
                 result = self._connection.exec_driver_sql(statement, execution_options=_VERBATIM)
+            if self._connection.dialect.driver == "mysqlconnector":
+                return _drained(result)
             return result.all() if result.returns_rows else []
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, self._connection.dialect.loaded_dbapi.Error) as error:
             cause = getattr(error, "orig", None) or error
             raise translate(cause) from cause
 
@@ -84,6 +86,17 @@ class _SqliteLink(SqliteLink, _ServerLink):
         if _MAIN_FILE not in known:
             known[_MAIN_FILE] = super().main_file()
         return str(known[_MAIN_FILE])
+
+
+def _drained(result: CursorResult[Any]) -> Rows:
+    """A procedure's rows are followed by its status, which this driver would give as the answer to the next query."""
+    if not result.returns_rows:
+        return []
+    with result:
+        rows: Rows = result.cursor.fetchall()
+        while result.cursor.nextset():
+            pass
+    return rows
 
 
 def dialect_of(dialect: Dialect) -> str:

@@ -19,7 +19,8 @@ _MYSQL_FULL = {1021, 1114}
 _MYSQL_MISSING = {1146, 1305}
 _MYSQL_READ_ONLY = {1036, 1290, 1792, 1836, 1874}
 _GALERA_NOT_READY = 1047
-_LIBPQ_FAILURES = ("OperationalError", "InterfaceError")
+_POSTGRES_DRIVERS = ("psycopg", "pg8000")
+_LINK_FAILURES = ("OperationalError", "InterfaceError")
 _POSTGRES_MISSING = {"42P01", "42883", "3F000"}
 
 
@@ -30,10 +31,13 @@ def translate(error: Exception) -> DatabaseError:
         return Busy(str(error))
     if sqlite_name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):  # A quota, or a WAL that can't grow, gives the second.
         return DiskFull(str(error))
-    number = error.args[0] if error.args and isinstance(error.args[0], int) else None
-    message = str(error.args[-1] if number is not None else error).strip()
+    first = error.args[0] if error.args else None
+    if isinstance(first, dict):  # pg8000 gives the server's fields by their letters.
+        return classify(first.get("M", ""), state=first.get("C"))
+    number = first if isinstance(first, int) else None
+    message = str(getattr(error, "msg", None) or (error.args[-1] if number is not None else error)).strip()
     state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
-    if not state and type(error).__module__.startswith("psycopg") and type(error).__name__ in _LIBPQ_FAILURES:
+    if not state and type(error).__module__.startswith(_POSTGRES_DRIVERS) and type(error).__name__ in _LINK_FAILURES:
         state = "08006"
     return classify(message or type(error).__name__, state=state, number=number)
 

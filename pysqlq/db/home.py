@@ -1,18 +1,24 @@
 """Tells whether an application's connection leads to the queue's database."""
 
+import functools
 import os
+import re
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from pysqlq.db.connect import borrow
-from pysqlq.db.link import Address, Link
+from pysqlq.db.identity import ask
+from pysqlq.db.link import Address, Link, Rows, call_on_server, server_statement
+from pysqlq.db.scripts import statements
 from pysqlq.db.sqlite import Borrowed
 from pysqlq.db.url import parse_url, split_url, sqlite_file
 from pysqlq.errors import ConfigError, DatabaseError, EnqueueError
 
 _PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
 _USUAL_PORTS = {"postgres": 5432, "mysql": 3306}
+_PLAIN_NAME = re.compile(r"[\w$-]+")
 
 
 class WrongDatabase(ConfigError, EnqueueError):
@@ -29,13 +35,9 @@ class WrongDatabase(ConfigError, EnqueueError):
 class Home:
     """The database that a client's URL names. `current_connection` gives the application's, if it has one."""
 
-    def __init__(
-        self,
-        url: str,
-        current_connection: Callable[[], object] | None,
-        own_link: Callable[[], AbstractContextManager[Link]],
-    ) -> None:
-        self._own_link = own_link
+    def __init__(self, url: str, timeout: float, current_connection: Callable[[], object] | None) -> None:
+        self._timeout = timeout
+        self._identity: Sequence[object] | None = None
         self._addresses: set[Address] = set()
         self._current_connection = current_connection
         self._url = url
@@ -44,10 +46,43 @@ class Home:
         self._spellings: set[str] = set()
 
     def require(self, link: Link, connection: object) -> None:
-        """The link is the one that wraps the connection."""
+        """The link is the one that wraps the connection. Its calls then keep to this queue, wherever it is pointed."""
         if other := self._elsewhere(link, connection):
-            home = f"the {parse_url(self._url)}" if self._file is None else _describe_file(self._file)
-            raise WrongDatabase(f"the connection leads to {other}, but the queue is in {home}")
+            raise self._refusal(other)
+        if self._file is None:
+            link.server_call = self._guarded_call if self._dialect == "postgres" else self._qualified_call
+
+    def _refusal(self, other: str) -> WrongDatabase:
+        home = f"the {parse_url(self._url)}" if self._file is None else _describe_file(self._file)
+        return WrongDatabase(f"the connection leads to {other}, but the queue is in {home}")
+
+    def _guarded_call(self, link: Link, operation: str, parameters: Mapping[str, Any]) -> Rows:
+        if not (table := self._table(link)):
+            return call_on_server(link, operation, parameters)
+        guarded = _guarded("add_job" if operation == "enqueue" else operation, tuple(parameters), table)
+        if (rows := link.run(guarded, parameters)) or (theirs := _identify(link)[1]) == table:
+            return rows
+        self._identity = None  # The queue may have been installed anew.
+        if self._table(link) not in (theirs, None):
+            raise self._refusal("another schema, by its search_path")
+        return self._guarded_call(link, operation, parameters)
+
+    def _table(self, link: Link) -> object:
+        """The number by which PostgreSQL knows the queue's table of jobs, if the URL has led to one."""
+        identity = self._own_identity(link)
+        return identity[1] if identity else None
+
+    @functools.cached_property
+    def _plain_name(self) -> str | None:
+        with suppress(ConfigError):
+            return name if _PLAIN_NAME.fullmatch(name := parse_url(self._url).database) else None
+        return None
+
+    def _qualified_call(self, link: Link, operation: str, parameters: Mapping[str, Any]) -> Rows:
+        """On MySQL a routine runs in its own database, whichever the application has since chosen with USE."""
+        name = (link.address() or (None,))[-1]
+        prefix = f"`{name}`." if name and name == self._plain_name else ""
+        return link.run(server_statement("CALL", f"{prefix}sqlq_{operation}", tuple(parameters)), parameters)
 
     def _elsewhere(self, link: Link, connection: object) -> str | None:
         """Names the connection's database, if that is certainly not the queue's."""
@@ -73,15 +108,13 @@ class Home:
             return None
         if not self._is_urls(address):
             try:
-                theirs = link.run(link.session_statement("identify"))[0]
+                theirs = _identify(link)
             except DatabaseError:  # The call that follows reports a broken connection in its usual way.
                 return None
-            # What either side does not know is no evidence.
-            if any(
-                None not in pair and pair[0] != pair[1]
-                for pair in zip(theirs, link.aside(self._identity), strict=False)
-            ):
-                return f'another {_PRODUCTS[link.dialect]} database, "{theirs[0]}"'
+            if _differ(theirs, self._own_identity(link)):
+                self._identity = None  # The server may have been restarted since it was asked.
+                if _differ(theirs, self._own_identity(link)):
+                    return f'another {_PRODUCTS[link.dialect]} database or schema, in "{theirs[0]}"'
         self._addresses.add(address)
         return None
 
@@ -96,11 +129,12 @@ class Home:
             )
         return False
 
-    def _identity(self) -> Sequence[object]:
-        # A producer that only ever uses its own connections may have no way to use the URL.
-        with suppress(DatabaseError, ConfigError), self._own_link() as link:
-            return link.run(link.session_statement("identify"))[0]
-        return ()
+    def _own_identity(self, link: Link) -> Sequence[object]:
+        identity = self._identity
+        if identity is None:
+            identity = link.aside(lambda: ask(self._url, "identify", self._timeout))
+            self._identity = None if identity and identity[1] is None else identity  # It may yet be installed.
+        return identity
 
     def _is_queues_file(self, file: str) -> bool:
         if not file or not self._file:
@@ -134,6 +168,22 @@ class Home:
         except ConfigError:  # An async connection can't be asked from here.
             return True
         return getattr(current_link, "raw", None) is getattr(link, "raw", None)
+
+
+@functools.cache
+def _guarded(operation: str, names: tuple[str, ...], table: object) -> str:
+    guard = statements("postgres", "session")["guard"].format(table=table).removesuffix(";")
+    return f"{server_statement('SELECT * FROM', f'sqlq_{operation}', names)} {guard}"
+
+
+def _identify(link: Link) -> Sequence[object]:
+    """The nodes of one MySQL cluster differ in all but the database's name."""
+    return link.run(link.session_statement("identify"))[0][: 1 if link.dialect == "mysql" else None]
+
+
+def _differ(one: Sequence[object], other: Sequence[object]) -> bool:
+    """What either side does not know is no evidence."""
+    return any(None not in pair and pair[0] != pair[1] for pair in zip(one, other, strict=False))
 
 
 def _unwrapped(link: Link, connection: object) -> Link:

@@ -18,15 +18,21 @@ Address = tuple[str | None, int | str | None, str | None]  # The host, the port 
 
 
 @functools.cache
-def _server_call(dialect: str, operation: str, names: tuple[str, ...]) -> str:
-    verb = "CALL" if dialect == "mysql" or operation == "enqueue" else "SELECT * FROM"
-    return f"{verb} sqlq_{operation}({', '.join(':' + name for name in names)})"
+def server_statement(verb: str, routine: str, names: tuple[str, ...]) -> str:
+    return f"{verb} {routine}({', '.join(':' + name for name in names)})"
+
+
+def call_on_server(link: "Link", operation: str, parameters: Mapping[str, Any]) -> Rows:
+    verb = "CALL" if link.dialect == "mysql" or operation == "enqueue" else "SELECT * FROM"
+    return link.run(server_statement(verb, f"sqlq_{operation}", tuple(parameters)), parameters)
 
 
 class Link(ABC):
     dialect: str
     # On SQLite the first call installs the queue, and publishes these, so that the first jobs follow the settings.
     first_declarations: Callable[[], Mapping[str, Any]] | None = None
+    # On an application's connection, this takes the place of call_on_server.
+    server_call: Callable[["Link", str, Mapping[str, Any]], Rows] | None = None
 
     @abstractmethod
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
@@ -80,7 +86,7 @@ class Link(ABC):
         if not BUILT_IN.issuperset(map(type, parameters.values())):  # Drivers send an enum's str().
             parameters = {name: plain(value) for name, value in parameters.items()}
         if self.dialect != "sqlite":
-            return self.run(_server_call(self.dialect, operation, tuple(parameters)), parameters)
+            return (self.server_call or call_on_server)(self, operation, parameters)
         parts = scripts.statements("sqlite", operation)
         if "reply" in parts and self.autocommits():
             with self.atomic():  # Outside a transaction, another writer's reply could replace ours.
@@ -142,8 +148,8 @@ class OwnConnection(Link):
     def cancel(self) -> None:
         """Stops the running statement on the server. Any thread may call it."""
 
-    def listen(self) -> None:
-        """Asks for the wake-ups that `wait` reports."""
+    def listen(self, *, on_trial: bool = False) -> None:
+        """Asks for the wake-ups that `wait` reports. On trial, it asks anywhere, and gives hints once one has come."""
 
     @abstractmethod
     def wait(self, timeout: float, wake_up: int) -> bool:

@@ -127,4 +127,5 @@ def _close_before_fork() -> None:
         pool.close()
 
 
-os.register_at_fork(before=_close_before_fork)
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(before=_close_before_fork)

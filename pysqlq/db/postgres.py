@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import select
 import threading
 import time
 from collections.abc import Mapping
@@ -43,12 +42,12 @@ class Connection(OwnConnection):
         self._timeout = timeout
         self._prepared: dict[bytes, bytes] = {}
         self._statement_numbers = itertools.count()
-        backend, self._reads_committed = self.run(self.session_statement("describe"))[0]
+        backend, reads_committed, cut_off_at = self.run(self.session_statement("describe"))[0]
         # Behind a pooler, prepared statements and wake-ups would belong to whichever backend was at hand.
         self.has_own_session = backend == self.connection.info.backend_pid
         if self.has_own_session:
             self.run(self.session_statement("set_up"))
-            self._reads_committed = True
+        self._is_set_up = self.has_own_session or (reads_committed and (cut_off_at or timeout) >= timeout)
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
         try:
@@ -89,11 +88,11 @@ class Connection(OwnConnection):
     def _answer(self) -> Rows:
         deadline = time.monotonic() + self._timeout
         while self._libpq.flush():
-            self._await_socket(select.POLLIN | select.POLLOUT, deadline)
+            self._await_socket(deadline, or_writable=True)
         last = None
         while True:
             while self._libpq.is_busy():
-                self._await_socket(select.POLLIN, deadline)
+                self._await_socket(deadline)
             result = self._libpq.get_result()
             if result is None:
                 break
@@ -108,10 +107,8 @@ class Connection(OwnConnection):
         self._loader.set_pgresult(last)
         return self._loader.load_rows(0, last.ntuples, tuple)
 
-    def _await_socket(self, events: int, deadline: float) -> None:
-        poller = select.poll()
-        poller.register(self._libpq.socket, events)
-        if not poller.poll(max(deadline - time.monotonic(), 0) * 1000):
+    def _await_socket(self, deadline: float, *, or_writable: bool = False) -> None:
+        if not readable(deadline - time.monotonic(), self._libpq.socket, or_writable=or_writable):
             self.close()
             raise ConnectionLost(f"the database did not answer within {self._timeout:g} s")
         self._libpq.consume_input()
@@ -120,10 +117,10 @@ class Connection(OwnConnection):
         return self._libpq.transaction_status == TransactionStatus.IDLE
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
-        if self._reads_committed or not self.autocommits():
+        if self._is_set_up or not self.autocommits():
             return super().call(operation, parameters)
         with self.atomic():
-            self.run(self.session_statement("limit_idling"))
+            self.run(self.session_statement("set_up_transaction"))
             return super().call(operation, parameters)
 
     def run_script(self, script: str) -> None:
@@ -148,10 +145,10 @@ class Connection(OwnConnection):
             self.cancel()
         self.connection.close()
 
-    def listen(self) -> None:
-        if self.has_own_session:
+    def listen(self, *, on_trial: bool = False) -> None:
+        if self.has_own_session or on_trial:
             self.run(self.session_statement("listen"))
-            self.gives_hints = True
+            self.gives_hints = not on_trial
 
     def wait(self, timeout: float, wake_up: int) -> bool:
         try:
@@ -164,7 +161,9 @@ class Connection(OwnConnection):
             raise translate(error) from error
 
     def _take_notifications(self) -> bool:
-        return bool(list(iter(self._libpq.notifies, None)))
+        has_come = bool(list(iter(self._libpq.notifies, None)))
+        self.gives_hints |= has_come
+        return has_come
 
 
 def _parameters_of(url: Url) -> Mapping[str, Any]:

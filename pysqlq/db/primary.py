@@ -6,6 +6,7 @@ URL to the new one.
 
 import functools
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pysqlq.db import scripts
@@ -49,6 +50,9 @@ class PrimaryLink(Link):
 
     def ensure_transaction(self) -> None:
         self.connection.ensure_transaction()
+
+    def atomic(self) -> AbstractContextManager[None]:
+        return self.connection.atomic()
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
         # The server refuses anyone else's write, so other users are spared the round trip.

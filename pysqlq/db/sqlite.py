@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from pysqlq.codec import to_json
@@ -20,9 +20,8 @@ from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.032
 _CHECK_STATISTICS_EVERY = 1.0
-_CHECK_WAL_EVERY = 1.0
-_WAIT_TO_EMPTY_WAL = 0.05
-_LONGEST_BUSY_TIMEOUT = 2**31 - 1
+_CHECK_WAL_EVERY = 0.02
+_CHECK_HELD_WAL_EVERY = 1.0
 
 
 class SqliteLink(Link):
@@ -69,53 +68,52 @@ class Connection(Borrowed, OwnConnection):
 
     def __init__(self, url: Url, timeout: float) -> None:
         try:
-            super().__init__(
-                sqlite3.connect(url.database, timeout=timeout, isolation_level=None, check_same_thread=False)
-            )
+            super().__init__(_opened(url.database, timeout))
             # SQLite stores any bytes as text, and one bad job must not fail the read of the others.
             self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
-            self.run_script(self.session_statement("connect"))
             self._use_wal(time.monotonic() + timeout)
-            self._wal_file = f"{self.main_file()}-wal"
+            self._file = self.main_file()
             self._wal_limit = self.run(self.session_statement("wal_limit"))[0][0]
         except (sqlite3.Error, DatabaseError) as error:
             raise Unreachable(f"can't open the {url}: {error}") from None
-        self._timeout = timeout
-        self._wal_checked_at = time.monotonic()
+        self._check_wal_at = -math.inf
+        self._copier: Borrowed | None = None
         self._seen_version = None
         self._changed_at = 0.0
         self._schema_version = None
         self._statistics_checked_at = -math.inf
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
-        # Enqueueing names its indexes, and a call that only reads must not wait for the write lock.
-        writes = operation != "enqueue" and "write" in statements("sqlite", operation)
-        # Every statement waits for the GIL behind the job threads, so one more in each call would slow a worker.
-        if writes and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
-            self._statistics_checked_at = time.monotonic()
-            self._forget_statistics()
-        if writes and time.monotonic() > self._wal_checked_at + _CHECK_WAL_EVERY and self.autocommits():
-            self._wal_checked_at = time.monotonic()
-            with suppress(OSError, DatabaseError):  # The operation does not depend on it, and will meet any real fault.
-                self._shrink_wal()
+        # A call that only reads must not wait for the write lock.
+        if "write" in statements("sqlite", operation):
+            # Every statement waits for the GIL behind the job threads, so one more in each call would slow a worker.
+            # Enqueueing names its indexes.
+            if operation != "enqueue" and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
+                self._statistics_checked_at = time.monotonic()
+                self._forget_statistics()
+            self._tend_wal()
         return super().call(operation, parameters)
 
-    def _shrink_wal(self) -> None:
-        """Only the connection that restarts the WAL applies its size limit, and the application's have none."""
-        if os.path.getsize(self._wal_file) <= self._wal_limit:
-            return
-        is_blocked, pages, copied = self.run(self.session_statement("copy_wal"))[0]
-        if is_blocked or copied < pages:  # A reader still needs it, and waiting for that would hold up the writers.
-            return
-        self._limit_waits(_WAIT_TO_EMPTY_WAL)
-        try:
-            self.run(self.session_statement("empty_wal"))
-        finally:
-            self._limit_waits(self._timeout)
+    def atomic(self) -> AbstractContextManager[None]:
+        self._tend_wal()
+        return super().atomic()
 
-    def _limit_waits(self, seconds: float) -> None:
-        milliseconds = min(int(seconds * 1000), _LONGEST_BUSY_TIMEOUT)
-        self.run(self.session_statement("limit_waits").format(milliseconds=milliseconds))
+    def _tend_wal(self) -> None:
+        """It comes just before a write, which then starts the WAL afresh and cuts the file back to its limit."""
+        if time.monotonic() < self._check_wal_at or not self.autocommits():
+            return
+        is_held = False
+        with suppress(OSError):
+            is_held = os.path.getsize(f"{self._file}-wal") > self._wal_limit and not self._checkpoint()
+        self._check_wal_at = time.monotonic() + (_CHECK_HELD_WAL_EVERY if is_held else _CHECK_WAL_EVERY)
+
+    def _checkpoint(self) -> bool:
+        """Says whether all was copied. It takes a second connection, as this one holds the write lock meanwhile."""
+        with super().atomic(), suppress(sqlite3.Error, DatabaseError):  # The write will meet any real fault.
+            self._copier = self._copier or Borrowed(_opened(self._file, 0))
+            is_blocked, pages, copied = self._copier.run(self.session_statement("copy_wal"))[0]
+            return bool(copied == pages and not is_blocked)
+        return False
 
     def _forget_statistics(self) -> None:
         """Undoes the application's ANALYZE for the queue's tables. A connection loads statistics with the schema."""
@@ -140,6 +138,8 @@ class Connection(Borrowed, OwnConnection):
         return True
 
     def close(self) -> None:
+        if self._copier:
+            self._copier.raw.close()
         self.raw.close()
 
     def wait(self, timeout: float, wake_up: int) -> bool:
@@ -155,6 +155,12 @@ class Connection(Borrowed, OwnConnection):
                 self._seen_version, self._changed_at = version, now
                 return True
         return False
+
+
+def _opened(file: str, timeout: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(file, timeout=timeout, isolation_level=None, check_same_thread=False)
+    connection.executescript(statements("sqlite", "session")["connect"])
+    return connection
 
 
 def borrow(connection: sqlite3.Connection) -> Link:

@@ -260,7 +260,7 @@ class RunningJob:
         return await self._join(name, jobs, timeout, returns, on_loop=True)
 
     async def _join(self, name: str, jobs: object, timeout: Duration | None, returns: Any, *, on_loop: bool) -> Any:
-        ids, is_one = joined_ids(name, jobs, self.id)
+        ids, is_one = joined_ids(name, jobs, self.id, self._services.host and self._services.host.database)
         typed = self._services.registry.value_types.named(returns, is_list=not is_one)
         inline = [each for each in ids if isinstance(each, InlineId)]
         if inline and len(inline) < len(ids):

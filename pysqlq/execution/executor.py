@@ -49,8 +49,11 @@ class Executor:
         settings: Settings,
         commands: Mapping[str, Definition],
         judge: Callable[[int], Judgement | None] | None = None,
+        *,
+        hears_ctrl_c: bool = False,
     ) -> None:
-        """judge asks the database what an error in a job would mean now."""
+        """judge asks the database what an error in a job would mean now. A worker's threads never hear Ctrl-C."""
+        self._hears_ctrl_c = hears_ctrl_c
         add_job_fields()
         self._services = services
         self._registry = services.registry
@@ -215,6 +218,9 @@ class Executor:
         cause = deciding_cause(error, task)
         if isinstance(cause.error, asyncio.CancelledError) and (reason := job.stop_reason()):
             cause = Cause(reason.with_traceback(cause.error.__traceback__))
+        if self._hears_ctrl_c and (key := _ctrl_c_in(error)):
+            job.error = key
+            return _after_run(job, "interrupted")
         if isinstance(cause.error, JobSuspended | JobStopped | Snooze):
             error = cause.error  # Any other group stays whole, so that all its errors are stored and shown.
         job.error = error
@@ -309,6 +315,10 @@ class Executor:
 
 def _after_run(job: RunningJob, name: str, /, **details: Any) -> str:
     return outcome(job.id, name, run_time=job.run_time and round(job.run_time, 6), **details)
+
+
+def _ctrl_c_in(error: BaseException) -> BaseException | None:
+    return next((cause.error for cause in causes_in(error) if isinstance(cause.error, KeyboardInterrupt)), None)
 
 
 def _is_part_of(error: BaseException, own: BaseException) -> bool:

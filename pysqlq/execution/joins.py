@@ -7,19 +7,19 @@ from typing import Any
 from pysqlq.codec import MAX_BYTES, Codec
 from pysqlq.errors import JobFailed, JobNotFound, PysqlqError, StepError
 from pysqlq.store import batch_name
-from pysqlq.tasks.pending import JobHandle
+from pysqlq.tasks.pending import JobHandle, is_from
 from pysqlq.values.records import Job, JobSummary, Joined, Progress, moment
 
 MOST_JOINED = 10_000
 _LARGEST_ID = 10**18 - 1
 
 
-def joined_ids(name: str, jobs: object, own_id: int) -> tuple[list[int], bool]:
+def joined_ids(name: str, jobs: object, own_id: int, url: str | None) -> tuple[list[int], bool]:
     """Also says whether one job was given, and not a list."""
     is_one = not isinstance(jobs, Iterable) or isinstance(jobs, str | bytes | dict)
     ids: list[int] = []
     for job in [jobs] if is_one else jobs:  # type: ignore[attr-defined]
-        job_id = job if type(job) is int and 0 < job <= _LARGEST_ID else _id_of(name, job)
+        job_id = job if type(job) is int and 0 < job <= _LARGEST_ID else _id_of(name, job, url)
         if job_id == own_id > 0:
             raise StepError(f'the join "{name}" is given its own job, so it could never end')
         if len(ids) == MOST_JOINED:
@@ -28,7 +28,9 @@ def joined_ids(name: str, jobs: object, own_id: int) -> tuple[list[int], bool]:
     return ids, is_one
 
 
-def _id_of(name: str, job: object) -> int:
+def _id_of(name: str, job: object, url: str | None) -> int:
+    if not is_from(job, url):
+        raise StepError(f'the join "{name}" is given a job in another queue, which it can\'t wait for')
     if isinstance(job, JobHandle) and not job.has_id:
         raise StepError(f'the join "{name}" is given a job that is enqueued only when a transaction commits')
     job_id = job.id if isinstance(job, (JobHandle, Job, JobSummary)) else job

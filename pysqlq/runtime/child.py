@@ -1,5 +1,6 @@
 """The start of a supervisor's child: `python -m pysqlq.runtime.child`, with its assignment on standard input."""
 
+import faulthandler
 import gc
 import logging
 import os
@@ -25,7 +26,8 @@ from pysqlq.runtime.programs import kill_group, kill_programs
 from pysqlq.runtime.reconnecting import GaveUp
 from pysqlq.runtime.role import Assignment, Role, kind_of
 from pysqlq.runtime.scheduler import Scheduler
-from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.shared_state import STACKS, SharedState
+from pysqlq.runtime.stop_signals import on_stop
 from pysqlq.runtime.worker.work_calls import StaleWorker
 from pysqlq.runtime.worker.worker import Worker
 
@@ -93,16 +95,16 @@ def _follow_parent(pipe: int) -> None:
 
 def _handle_signals(role: Role) -> None:
     signal.set_wakeup_fd(role.wake_up.sending_end, warn_on_full_buffer=False)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: role.stop())
+    on_stop(lambda *_: role.stop())
+    if isinstance(role, Worker):  # This works even while a job holds the GIL.
+        faulthandler.register(signal.SIGQUIT, role.shared.descriptors[STACKS])
     os.register_at_fork(after_in_child=_forget_signals)
 
 
 def _forget_signals() -> None:
     """In a process that a job forks, TERM must end that process, not stop the worker through the shared state."""
     signal.set_wakeup_fd(-1)
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_DFL)
+    on_stop(signal.SIG_DFL, signal.SIGQUIT)
 
 
 def _load_worker(settings: Settings) -> Client:

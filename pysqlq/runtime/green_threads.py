@@ -7,7 +7,7 @@ from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError
 
 # For each library: the module that patches, its function that says what it has patched, and the patches that harm.
-# A green thread stops whenever a job or a driver blocks, and with it the heartbeats. eventlet's select has no poll.
+# A green thread stops whenever a job or a driver blocks, and with it the heartbeats.
 _HARMFUL = {
     "gevent": ("gevent.monkey", "is_module_patched", ("threading",)),
     "eventlet": ("eventlet.patcher", "is_monkey_patched", ("thread", "select")),

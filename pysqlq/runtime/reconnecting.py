@@ -112,12 +112,15 @@ class ReconnectingConnection:
         if self._link is None:
             self._link = PrimaryLink(self._url, self._timeout)
             self._check_at = 0.0
-            if self._listens:
-                self._link.connection.listen()
+            self._on_connect(self._link)
         if time.monotonic() >= self._check_at:
             self._link.require_primary()
             self._check_at = time.monotonic() + _CHECK_PRIMARY_EVERY
         return self._link
+
+    def _on_connect(self, link: PrimaryLink) -> None:
+        if self._listens:
+            link.connection.listen()
 
     def _wait_on_primary(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout

@@ -9,9 +9,10 @@ import tempfile
 from typing import NamedTuple
 
 _HEADER_CELLS = 21
-_ENTRY_CELLS = 4
-JOB, DEADLINE, HOLDS_SLOT, CANCELLED_JOB = range(_ENTRY_CELLS)
+_ENTRY_CELLS = 5
+JOB, DEADLINE, HOLDS_SLOT, CANCELLED_JOB, THREAD = range(_ENTRY_CELLS)
 IS_RELIEVED = 18
+STACKS = 3  # This is the place among the descriptors of the file to which a worker writes its stacks on QUIT.
 # A supervisor that relieves a worker numbers its calls from the first. The worker then goes on from the second.
 RELIEF_SEQ, SEQ_AFTER_RELIEF = 2**48, 2**49
 
@@ -59,14 +60,14 @@ class SharedState:
     set_aside = _Cell(20)  # This counts the outcomes that have left the journal without being recorded.
 
     def __init__(self, descriptors: tuple[int, ...]) -> None:
-        """The first file has the cells, and the other two are the journal's."""
+        """The first file has the cells, and the next two are the journal's."""
         self.descriptors = descriptors
         self.cells = memoryview(mmap.mmap(descriptors[0], 0)).cast("d")
         self.journal_lengths = self.cells[16:18]
 
     @classmethod
     def create(cls, entries: int) -> "SharedState":
-        descriptors = tuple(_file_in_memory() for _ in range(3))
+        descriptors = tuple(_file_in_memory() for _ in range(STACKS + 1))
         os.ftruncate(descriptors[0], 8 * (_HEADER_CELLS + _ENTRY_CELLS * entries))
         return cls(descriptors)
 

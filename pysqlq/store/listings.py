@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pysqlq.codec import to_json
+from pysqlq.codec import to_json, with_tags_marked
 from pysqlq.store.calls import Calls
 from pysqlq.values.health import (
     Backlog,
@@ -244,6 +244,6 @@ def batch_name(args: str) -> str:
 def stored_json(text: str | None) -> Any:
     """A worker in another language may have stored text that Python can't read as JSON."""
     try:
-        return None if text is None else json.loads(text)
+        return None if text is None else with_tags_marked(text)
     except (ValueError, RecursionError):
         return text

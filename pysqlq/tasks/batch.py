@@ -14,7 +14,7 @@ class Filler(Protocol):
 
     async def aadd(self, batch: "Batch", jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]: ...
 
-    def progress(self, batch_id: int) -> Progress: ...
+    def progress(self, batch: "Batch") -> Progress: ...
 
 
 class Batch(JobHandle[None]):
@@ -37,4 +37,4 @@ class Batch(JobHandle[None]):
         return await self._filler.aadd(self, jobs, connection)
 
     def progress(self) -> Progress:
-        return self._filler.progress(self.id)
+        return self._filler.progress(self)

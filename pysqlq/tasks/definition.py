@@ -138,10 +138,12 @@ class Definition:
         try:
             self.check_arguments(args, kwargs)
             if self.annotations.has_arguments:
-                stored, (args, kwargs) = self.annotations.dump_call(args, kwargs)
+                stored, (args, kwargs) = self.annotations.dump_call(*self.producer.codec.loaded((args, kwargs)))
                 encoded = self.producer.codec.encode_call(*stored)
             else:
                 encoded = self.producer.codec.encode_call(args, kwargs)
+                if '"$type"' in encoded:  # Keys and options are computed from the values that the task will get.
+                    args, kwargs = self.producer.codec.loaded((args, kwargs))
             options = self._options(args, kwargs, overrides) if overrides or self.placement else {}
             if self.limit or self.rate:
                 options |= self.keys(args, kwargs)

@@ -11,7 +11,7 @@ from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.backoff import Backoff
 from pysqlq.tasks.limits import Limit, Rate
-from pysqlq.tasks.pending import JobHandle, id_or_handle
+from pysqlq.tasks.pending import JobHandle, tie_to
 from pysqlq.tasks.signatures import require_parameters
 from pysqlq.tasks.terms import Debounce, Order
 from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
@@ -154,10 +154,10 @@ def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
             continue
         if name == "after":
             parents = value if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
-            converted[name] = list(map(id_or_handle, parents))
+            converted[name] = list(map(tie_to, parents))
             continue
         if name == "batch":
-            converted[name] = id_or_handle(value)
+            converted[name] = tie_to(value)
             continue
         if name.endswith("_key"):
             value = codec.key_text(value)

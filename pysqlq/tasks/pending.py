@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
 from pysqlq.config import Settings
+from pysqlq.db.identity import is_same_queue
 from pysqlq.errors import EnqueueError, JobFailed, PysqlqError
 from pysqlq.values.durations import Seconds
 from pysqlq.values.records import BATCH_TASK, DEFAULT_QUEUE, Job, Progress
@@ -88,21 +89,46 @@ class Producer(Protocol):
 class ResultSource(Protocol):
     """What handles need from their client."""
 
-    def wait(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
+    @property
+    def origin(self) -> str | None:
+        """The URL of the queue that a handle which is made now comes from."""
 
-    async def await_result(self, job_id: int, timeout: Seconds | None = None) -> Any: ...
+    def wait(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Any: ...
 
-    def watch(self, job_id: int, timeout: Seconds | None = None) -> Iterator[Job]: ...
+    async def await_result(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Any: ...
 
-    def awatch(self, job_id: int, timeout: Seconds | None = None) -> AsyncIterator[Job]: ...
+    def watch(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Iterator[Job]: ...
+
+    def awatch(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> AsyncIterator[Job]: ...
+
+
+ELSEWHERE = "elsewhere"  # This is the origin of another queue's handle once it has been stored, as no URL ever is.
+
+
+class ForeignHandle(EnqueueError):
+    def __str__(self) -> str:
+        return "the handle is of a job in another queue, and its number means another job here; use that queue's client"
+
+
+def is_from(job: object, url: str | None) -> bool:
+    """A plain id can only be taken at its word."""
+    origin: str | None = job.origin if isinstance(job, JobHandle | Tie) else None
+    return origin is None or (origin is not ELSEWHERE and is_same_queue(origin, url))
+
+
+class Tie(PlainInt):
+    """Among a job's options, the id that a handle gave."""
+
+    origin: str | None
 
 
 class JobHandle(Generic[R]):
-    __slots__ = ("__weakref__", "_id", "_results", "absorbed")
+    __slots__ = ("__weakref__", "_id", "_results", "absorbed", "origin")
 
     def __init__(self, results: ResultSource, job_id: int | None = None, absorbed: bool | None = False) -> None:
         self._results = results
         self._id = job_id
+        self.origin = None if type(job_id) is InlineId else results.origin
         # This says whether a waiting job with the same unique key stands for the new one. None means not known.
         self.absorbed = None if job_id is None else absorbed
 
@@ -124,20 +150,20 @@ class JobHandle(Generic[R]):
 
     def wait(self, timeout: Seconds | None = None) -> R:
         """The job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        result: R = self._results.wait(self.id, timeout)
+        result: R = self._results.wait(self.id, timeout, self.origin)
         return result
 
     async def aresult(self, timeout: Seconds | None = None) -> R:
         """The awaitable form of `wait`."""
-        result: R = await self._results.await_result(self.id, timeout)
+        result: R = await self._results.await_result(self.id, timeout, self.origin)
         return result
 
     def watch(self, timeout: Seconds | None = None) -> Iterator[Job]:
         """The job now, and at each change of its state or progress, until it has ended. Raises TimeoutError."""
-        return self._results.watch(self.id, timeout)
+        return self._results.watch(self.id, timeout, self.origin)
 
     def awatch(self, timeout: Seconds | None = None) -> AsyncIterator[Job]:
-        return self._results.awatch(self.id, timeout)
+        return self._results.awatch(self.id, timeout, self.origin)
 
 
 class InlineId(PlainInt):
@@ -199,3 +225,13 @@ class InlineId(PlainInt):
 def id_or_handle(job: Any) -> Any:
     """A handle stands for its id. It stays a handle while it has none, until its transaction commits."""
     return job.id if isinstance(job, JobHandle) and job.has_id else job
+
+
+def tie_to(job: Any) -> Any:
+    """As id_or_handle, but it keeps the handle's origin until it is known which queue the job goes to."""
+    found = id_or_handle(job)
+    if found is job or type(found) is not int:
+        return found
+    tie = Tie(found)
+    tie.origin = job.origin
+    return tie

@@ -35,14 +35,13 @@ def load_recurring(producer: Producer, registry: Registry) -> tuple[list[Schedul
     """The schedules, and the commands by the arguments of their jobs. Raises ConfigError, naming the entry."""
     definitions, commands = [], {}
     for name, entry in producer.settings.recurring.items():
-        options = {"queue": entry.queue, "priority": entry.priority}
         try:
             if entry.command:
                 command = Definition(producer, _bind_command(entry), COMMAND_TASK, {"queue": COMMAND_QUEUE})
-                job = command.job([name], {}, options)
+                job = command.job([name], {}, entry.options)
                 commands[job.encoded_args] = command
             elif task := registry.find(entry.task or ""):
-                job = task.job(entry.args, entry.kwargs, options)
+                job = task.job(entry.args, entry.kwargs, entry.options)
             else:
                 raise ConfigError(f'no task is named "{entry.task}"{suggest(entry.task or "", registry.tasks)}')
             definitions.append(define(name, entry.schedule, job, entry.catch_up, producer.settings.time_zone))

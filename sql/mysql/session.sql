@@ -3,11 +3,12 @@
 
 -- statement: set_up
 -- A call that its caller has given up on must not go on waiting, with the locks that it has already taken.
--- The rest undoes server defaults that would refuse the queue's statements, cut their results or change their meaning.
+-- The rest undoes server defaults that would refuse the queue's statements, cut them or their results short, or change their meaning.
 -- Oracle's MySQL may tell a new connection that autocommit is on when it is off, so the driver's own check can't be trusted.
 SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}, autocommit = 1,
     sql_safe_updates = 0, sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615,
-    sql_auto_is_null = 0, completion_type = 0, unique_checks = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION';
+    sql_auto_is_null = 0, completion_type = 0, unique_checks = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'
+    /*M! , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */;
 -- statement: is_read_only
 -- Later versions of MariaDB give read_only as a word, and not as a number.
 SELECT CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR CONCAT(@@global.innodb_read_only) NOT IN ('0', 'OFF');
@@ -19,5 +20,4 @@ SELECT COALESCE(CURRENT_ROLE(), 'NONE') <> 'NONE' OR EXISTS (
 -- statement: begin
 START TRANSACTION;
 -- statement: identify
--- The nodes of one cluster have different server ids, so only the database's name can be compared.
-SELECT LOWER(DATABASE());
+SELECT LOWER(DATABASE()), CONCAT(@@hostname, ':', @@port);

@@ -16,9 +16,6 @@ SELECT CASE WHEN current_setting('server_version_num')::integer < 140000
 SELECT 'plpgsql.extra_errors', setting FROM current_setting('plpgsql.extra_errors', true) setting
 WHERE setting ~* 'all|strict_multi_assignment';
 -- statement: prepare
--- Building an index blocks nobody, so it may take as long as it needs.
-SET statement_timeout = 0;
-SET lock_timeout = 0;
 SET client_min_messages = warning;
 -- statement: take_lock
 -- It is only tried, because an index that another migration builds would wait for a statement that waits here.
@@ -28,6 +25,7 @@ DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('sqlq migrate')); END $$;
 -- statement: prepare_transaction
 -- This is under the default deadlock_timeout, so in a deadlock the migration gives way, and not the application.
 SET LOCAL lock_timeout = '500ms';
+SET LOCAL statement_timeout = 0;
 SET LOCAL idle_in_transaction_session_timeout = '10s';
 SET LOCAL client_min_messages = warning;
 SET LOCAL check_function_bodies = off;
@@ -43,7 +41,7 @@ END $$;
 -- In the application's transaction, this gives the statement that will undo prepare_transaction.
 SELECT 'SELECT ' || string_agg(format('set_config(%L, %L, true)', name, current_setting(name)), ', ')
 FROM unnest(ARRAY['role', 'search_path', 'lock_timeout', 'idle_in_transaction_session_timeout', 'client_min_messages',
-                  'check_function_bodies']) name;
+                  'statement_timeout', 'check_function_bodies']) name;
 -- statement: lock_tables
 -- The first lock holds up only vacuum, which gives way to it after a second.
 SET LOCAL lock_timeout = '3s';
@@ -89,12 +87,32 @@ FROM pg_proc p, home WHERE pronamespace = home.oid AND starts_with(proname, 'sql
 SELECT 'sqlq_settings' WHERE NOT EXISTS (SELECT 1 FROM sqlq_settings)
 UNION ALL SELECT 'sqlq_samples' WHERE NOT EXISTS (SELECT 1 FROM sqlq_samples WHERE taken_at = 0)
 UNION ALL SELECT 'sqlq_gate_locks' WHERE (SELECT count(*) FROM sqlq_gate_locks) < 4096;
+-- statement: note_existing
+DO $$ BEGIN
+    PERFORM set_config('sqlq.existing', coalesce(array_agg(oid), ARRAY[]::oid[])::text, true) FROM pg_class WHERE starts_with(relname, 'sqlq_');
+END $$;
+-- statement: close_new
+-- Supabase's default privileges give everything new to the roles of its public API. What was granted since is left alone.
+DO $$
+DECLARE
+    v_statement text;
+BEGIN
+    FOR v_statement IN
+        SELECT format('REVOKE ALL ON %s FROM %I', c.oid::regclass, r.rolname) FROM pg_class c, pg_roles r
+        WHERE relnamespace = quote_ident(current_schema())::regnamespace AND starts_with(relname, 'sqlq_') AND relacl IS NOT NULL
+          AND c.oid <> ALL (current_setting('sqlq.existing')::oid[]) AND r.rolname IN ('anon', 'authenticated') AND r.oid <> relowner
+    LOOP
+        EXECUTE v_statement;
+    END LOOP;
+END $$;
 -- statement: before_routines
 -- CREATE OR REPLACE keeps a routine's grants and lets its calls run on, but can't change its parameters or its result.
 -- This drops what a script could not replace, and gives each new routine the grants of its namesakes and of sqlq_work.
 CREATE PROCEDURE sqlq_load_routines(p_names name[], p_script text) LANGUAGE plpgsql AS $$
 DECLARE
     v_schema constant oid := quote_ident(current_schema())::regnamespace;
+    v_public constant text := (  -- close_new says why these two count as the public.
+        SELECT concat_ws(', ', 'PUBLIC', string_agg(rolname, ', ')) FROM pg_roles WHERE rolname IN ('anon', 'authenticated') AND rolname <> current_user);
     v_old_ids oid[];
     v_old_rows tid[];
     v_grantees text;
@@ -122,7 +140,7 @@ BEGIN
           -- The json forms of these stay open to everyone, since all they do is call the guarded text forms.
           AND (proname NOT IN ('sqlq_add_job', 'sqlq_signal') OR prosecdef)
     LOOP
-        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', v_routine);
+        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM %s', v_routine, v_public);
         CONTINUE WHEN v_grantees IS NULL;
         EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', v_routine, v_grantees);
     END LOOP;

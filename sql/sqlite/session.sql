@@ -1,22 +1,21 @@
 -- The statements that a driver runs around the operations, to connect and to open transactions.
--- Locks: begin, forget_statistics and empty_wal wait for the write lock.
+-- Locks: begin and forget_statistics wait for the write lock.
 
 -- statement: connect
 -- FULL, because at NORMAL a power cut can undo a committed enqueue.
 PRAGMA synchronous = FULL;
 PRAGMA temp_store = MEMORY;
--- A WAL that has grown beside a long reader would otherwise keep its size.
-PRAGMA journal_size_limit = 33554432;
+-- On macOS an ordinary sync leaves the data in the drive's cache. Other systems ignore this.
+PRAGMA fullfsync = ON;
+-- Up to SQLite 3.51.2, a checkpoint can lose a commit if another connection starts the WAL afresh at that moment.
+-- So the driver makes each checkpoint itself, under the write lock, once the file has grown past this size.
+PRAGMA wal_autocheckpoint = 0;
+PRAGMA journal_size_limit = 4194304;
 -- statement: wal_limit
 PRAGMA journal_size_limit;
 -- statement: copy_wal
 -- This waits for nobody. It answers whether it was blocked, the pages in the WAL, and those of them now in the database.
 PRAGMA wal_checkpoint(PASSIVE);
--- statement: empty_wal
--- This holds the write lock while it waits for readers.
-PRAGMA wal_checkpoint(TRUNCATE);
--- statement: limit_waits
-PRAGMA busy_timeout = {milliseconds};
 -- statement: use_wal
 PRAGMA journal_mode = WAL;
 -- statement: data_version

@@ -96,7 +96,8 @@ def test_another_name_for_the_queues_server_is_asked_about_once(db, monkeypatch,
     with closing(Client(db.url.replace("127.0.0.1", host))) as client:
         for _ in range(3):
             client.enqueue("task", connection=db.application_connection(autocommit=True))
-    assert (db.counts(), asked.count("identify")) == ({"ready": 3}, questions)
+    # PostgreSQL is always asked which schema has the queue.
+    assert (db.counts(), asked.count("identify")) == ({"ready": 3}, max(questions, db.dialect == "postgres"))
 
 
 @pytest.mark.only("postgres")
@@ -203,3 +204,39 @@ def test_djangos_client_refuses_another_alias(local_site, name):
     local_site.write("main.py", DJANGO_PROGRAM.format(names={each: name.format(each) for each in ("default", "other")}))
     process = local_site.launch([sys.executable, "main.py"])
     assert process.wait() == 0, process.log
+
+
+@pytest.mark.only("postgres")
+def test_a_connection_whose_search_path_comes_to_lead_to_another_queue_is_refused(blank_db):
+    db = blank_db
+    db.migrate()
+    db.query("CREATE SCHEMA tenant")
+    with closing(Client(db.url)) as client, closing(Client(f"{db.url}?options=-csearch_path%3Dtenant")) as tenant:
+        tenant.migrate()
+        connection = db.application_connection()
+        job = client.enqueue("first", connection=connection)
+        connection.execute("SET search_path = tenant, public")
+        for use in (
+            lambda: client.enqueue("task", connection=connection),
+            lambda: client.enqueue_all([client.job("task")], connection=connection),
+            lambda: client.signal(job, "go", connection=connection),
+            lambda: client.work_off(connection=connection),
+        ):
+            with pytest.raises(ConfigError, match="leads to another schema"):
+                use()
+        tenant.enqueue("theirs", connection=connection)
+        connection.commit()
+        assert [[job.task for job in each.jobs()] for each in (client, tenant)] == [["first"], ["theirs"]]
+
+        db.query("DROP SCHEMA tenant CASCADE")
+        db.query("CREATE SCHEMA tenant")
+        tenant.migrate()
+        assert tenant.enqueue("anew", connection=connection).id == 1
+
+
+@pytest.mark.only("mysql")
+def test_a_connection_that_has_chosen_another_database_still_reaches_the_queue(db, client):
+    connection = db.application_connection(autocommit=True)
+    connection.select_db("information_schema")
+    client.enqueue("task", connection=connection)
+    assert db.counts() == {"ready": 1}

@@ -178,7 +178,7 @@ def wait_for_waiters(db, count):
     waiting = {
         "postgres": "SELECT 1 FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock'",
         "mysql": "SELECT 1 FROM information_schema.processlist WHERE id <> CONNECTION_ID() "
-        "AND (info LIKE 'INSERT INTO sqlq_unique%' OR state = 'User lock')",
+        "AND (info LIKE '%INSERT INTO sqlq_unique%' OR state = 'User lock')",
     }
     wait_until(lambda: len(db.query(waiting[db.dialect])) >= count)
 

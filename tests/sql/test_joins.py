@@ -110,7 +110,7 @@ def test_a_worker_without_workflows_is_not_given_one_and_the_wait_says_so(db):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ({"kind": "join", "value": '["7"]'}, "positive integers"),
+        ({"kind": "join", "value": '["seven"]'}, "positive integers"),
         ({"kind": "join", "value": json.dumps(list(range(1, 10_002)))}, "10000"),
         ({"kind": "receive_any", "value": "[]"}, "1 to 100 names"),
         ({"kind": "sleep", "state": "failed"}, 'a "state" is for a step or a join'),

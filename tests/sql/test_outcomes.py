@@ -174,7 +174,7 @@ def test_cancel_keeps_the_record_and_discard_deletes_it(db):
     assert db.counts() == {"finished": 1}
 
 
-@pytest.mark.parametrize("ids", ['["1"]', "[1.5]", "{}", "[[1]]", "[-1]"])
+@pytest.mark.parametrize("ids", ['["1x"]', "[1.5]", "{}", "[[1]]", "[-1]"])
 def test_bad_ids_are_refused(db, ids):
     with pytest.raises(Refused, match="ids must be"):
         db.link.call("discard", {"ids": ids})

@@ -1,9 +1,11 @@
 """Clearing history, and the size of SQLite's WAL."""
 
 import os
+from contextlib import nullcontext
 
 import pytest
 
+from pysqlq.db.sqlite import Borrowed
 from pysqlq.runtime.dispatcher import Clearer
 from tests.sql.test_cost import effort
 
@@ -46,12 +48,11 @@ def test_the_cost_of_clearing_and_dispatching_does_not_follow_the_backlog(db):
 
 @pytest.mark.only("sqlite")
 def test_a_wal_that_the_application_has_grown_shrinks_once_no_reader_needs_it(db, monkeypatch):
-    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_WAL_EVERY", 0)
+    check_wal_at_every_write(db, monkeypatch)
     writer, reader = (db.application_connection(autocommit=True) for _ in range(2))
     writer.executescript("PRAGMA synchronous = OFF; CREATE TABLE orders (body)")
     reader.executescript("BEGIN; SELECT * FROM orders")
     writer.execute("INSERT INTO orders VALUES (zeroblob(40000000))")
-    waits_for = db.query("PRAGMA busy_timeout")
     db.store.dispatch(1)
     assert os.path.getsize(f"{db.name}-wal") > 40_000_000
 
@@ -59,6 +60,35 @@ def test_a_wal_that_the_application_has_grown_shrinks_once_no_reader_needs_it(db
     for _ in range(2):  # The application's connection restarts the WAL, and leaves its size alone.
         writer.execute("INSERT INTO orders VALUES (1)")
     assert os.path.getsize(f"{db.name}-wal") > 40_000_000
-    db.store.dispatch(1)
-    assert os.path.getsize(f"{db.name}-wal") < 1_000_000
-    assert db.query("PRAGMA busy_timeout") == waits_for
+    db.enqueue()
+    assert os.path.getsize(f"{db.name}-wal") <= WAL_LIMIT
+
+
+WAL_LIMIT = 4 * 2**20
+
+
+def check_wal_at_every_write(db, monkeypatch):
+    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_WAL_EVERY", 0)
+    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_HELD_WAL_EVERY", 0)
+    db.reconnect()
+
+
+@pytest.mark.only("sqlite")
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_a_checkpoint_is_made_only_while_nobody_can_commit(db, client, monkeypatch, in_batches):
+    """Up to SQLite 3.51.2, one that runs beside a commit can lose it."""
+    check_wal_at_every_write(db, monkeypatch)
+    could_commit, run = [], Borrowed.run
+
+    def watched(link, statement, parameters=None):
+        if "wal_checkpoint" in statement:
+            could_commit.append(db.is_writable())
+        return run(link, statement, parameters)
+
+    monkeypatch.setattr(Borrowed, "run", watched)
+    for _ in range(30):
+        with client.batch() if in_batches else nullcontext():
+            client.enqueue("task", ["x" * 500_000])
+        assert os.path.getsize(f"{db.name}-wal") < WAL_LIMIT + 1_000_000
+    assert len(could_commit) >= 3 and not any(could_commit)
+    assert [db.query(f"PRAGMA {name}") for name in ("wal_autocheckpoint", "fullfsync")] == [[(0,)], [(1,)]]

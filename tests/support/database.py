@@ -227,7 +227,7 @@ class Database:
         waiting = {
             "postgres": "SELECT 1 FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock'",
             "mysql": "SELECT 1 FROM information_schema.processlist WHERE id <> CONNECTION_ID() "
-            "AND (info LIKE 'INSERT INTO sqlq_unique%' OR info LIKE 'DELETE FROM sqlq_unique%')",
+            "AND (info LIKE '%INSERT INTO sqlq_unique%' OR info LIKE 'DELETE FROM sqlq_unique%')",
         }
         wait_until(lambda: self.query(waiting[self.dialect]))
 

@@ -115,8 +115,8 @@ class Server:
 
 
 class OwnServer(Server):
-    def __init__(self, kind, *options, address="127.0.0.1", copy_of=None, durable=True):
-        """copy_of is a PostgreSQL server, whose standby this one becomes."""
+    def __init__(self, kind, *options, address="127.0.0.1", copy_of=None, durable=True, joins_cluster=False):
+        """copy_of is a PostgreSQL server, whose standby this one becomes. A cluster sends its data to a new node."""
         self.port = free_port()
         scheme = "postgresql://postgres" if kind == "postgres" else "mysql://root"
         super().__init__(kind, f"{scheme}@127.0.0.1:{self.port}/{'postgres' if kind == 'postgres' else 'mysql'}")
@@ -131,6 +131,8 @@ class OwnServer(Server):
         if copy_of:
             install = [program("pg_basebackup", "postgresql"), "-d", copy_of.admin_url, "-D", self.folder / "data"]
             install += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        if joins_cluster:
+            install = ["mkdir", self.folder / "data"]
         if kind == "mysql" and "PYSQLQ_TEST_MYSQL_TEMPLATE" in os.environ:
             self._install_through(Path(os.environ["PYSQLQ_TEST_MYSQL_TEMPLATE"]), install)
         else:

@@ -1,6 +1,7 @@
 """Adding to batches."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pysqlq.client.enqueueing.enqueuer import Enqueuer
@@ -8,7 +9,7 @@ from pysqlq.client.enqueueing.making import whole_job
 from pysqlq.client.managing.jobs import JobManager
 from pysqlq.errors import EnqueueError
 from pysqlq.tasks.batch import Batch
-from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
+from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle, is_from
 from pysqlq.values.records import BATCH_TASK, Progress
 
 
@@ -45,6 +46,10 @@ class BatchFiller:
         self._connection = connection
 
     def add(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
+        with self._in_queue_of(batch):
+            return self._add(batch, jobs, connection)
+
+    def _add(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
         enqueuer = self._batches.enqueuer
         chosen = self._batches.connections.chosen(self._connection if connection is None else connection)
         as_member = PendingJob(BATCH_TASK, (), {}, "[]", {"batch": id_or_handle(batch)})
@@ -56,12 +61,19 @@ class BatchFiller:
         given = self._connection if connection is None else connection
         return await self._batches.connections.in_thread(given, lambda used: BatchFiller.add(self, batch, jobs, used))
 
-    def progress(self, batch_id: int) -> Progress:
-        return self._batches.progress(batch_id)
+    def progress(self, batch: Batch) -> Progress:
+        with self._in_queue_of(batch):
+            return self._batches.progress(batch.id)
+
+    def _in_queue_of(self, batch: Batch) -> AbstractContextManager[None]:
+        connections = self._batches.connections
+        return connections.along(connections.route_to(batch.origin))
 
     def _members(self, batch: Batch, jobs: Iterable[object]) -> Iterator[PendingJob]:
         batch_id = id_or_handle(batch)
         for job in self._batches.pending(jobs):
-            if job.options.get("batch", batch_id) != batch_id:
+            if "batch" in job.options and (
+                job.options["batch"] != batch_id or not is_from(job.options["batch"], batch.origin)
+            ):
                 raise EnqueueError(f"can't enqueue {job.task}: it already names another batch")
             yield job.with_options(batch=batch_id)

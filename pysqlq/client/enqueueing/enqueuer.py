@@ -45,7 +45,7 @@ class Enqueuer:
             fire_enqueue(self.registry, job)
             if self.inline.takes(job):
                 return JobHandle(self.results, self.inline.submit(job))
-            job = self._as_child(job) if spawning.get() else job
+            job = self._tied(job) if job.options or spawning.get() else job
             connection = self.connections.chosen(job.connection)
             if connection is not None and self.after_commit.takes(job):
                 return self.after_commit.hold([job], connection)[0]
@@ -96,9 +96,14 @@ class Enqueuer:
             if self.inline.takes(job):
                 ran_inline.append(self.inline.submit(job))
             else:
-                yield self._as_child(job) if spawning.get() else job
+                yield self._tied(job) if job.options or spawning.get() else job
 
-    def _as_child(self, job: PendingJob) -> PendingJob:
+    def _tied(self, job: PendingJob) -> PendingJob:
+        """Checks that its parents and its batch are in this queue. Inside a step, it becomes that job's child."""
+        if "after" in job.options or type(job.options.get("batch", 0)) is not int:
+            for tie in job.ties():
+                self.connections.require_own(tie)
         parent = spawning.get()
-        is_child = parent and parent.id > 0 and parent.database == self.connections.settings.database
-        return job.with_options(child_of=parent.id) if parent and is_child else job
+        if parent and parent.id > 0 and parent.database == self.connections.url:
+            return job.with_options(child_of=parent.id)
+        return job

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pysqlq.codec import plain
+from pysqlq.codec import plain, split_call
 from pysqlq.errors import ArgumentError, EnqueueError
 from pysqlq.tasks.options import EnqueueOptions, to_sql_options
 from pysqlq.tasks.pending import PendingJob
@@ -16,10 +16,15 @@ Arguments = Sequence[Any] | Mapping[str, Any] | None
 def make_job(registry: Registry, task: object, args: Arguments, options: EnqueueOptions) -> PendingJob:
     if not (args is None or isinstance(args, Mapping | list | tuple)):
         raise EnqueueError(f"args must be a dict (by name) or a list (by position), not {type(args).__name__}")
+    positional: Sequence[Any]
     positional, named = ((), args) if isinstance(args, Mapping) else (args or (), {})
+    if "$args" in named or "$kwargs" in named:  # This is how a stored job holds arguments of both kinds.
+        positional, named = split_call(dict(named))
     if isinstance(task, Task):
         return task.using(**options).job(*positional, **named)
     if job_class := registry.job_classes.get(type(task)):
+        if args:
+            raise EnqueueError(f"{_in_outline(task)} has its arguments in its fields, so it takes no args")
         return job_class.job(task, options)
     if not isinstance(task, str):
         raise EnqueueError(f"{_in_outline(task)} is not a task, a task's name, or an instance of a dataclass task")

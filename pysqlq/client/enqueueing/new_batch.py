@@ -38,7 +38,7 @@ class NewBatch(BatchFiller):
         if any("after" in job.options or "when" in job.options for _, job in self._callbacks):
             raise EnqueueError('the callback of a batch must have no "after" or "when" of its own')
         self._batch = Batch(batches.enqueuer.results, self)
-        self._block = Block(None)
+        self._block = Block(None, None)
         self._exits = ExitStack()
         self._link: Link | None = None
         self._used: object = None  # This is the connection as plain code uses it, which an async one differs from.
@@ -87,7 +87,8 @@ class NewBatch(BatchFiller):
         if self._held is None:
             return self._store(members)
         listed = list(members)
-        self._held.append((listed, [JobHandle(self._batches.enqueuer.results) for _ in listed]))
+        with self._in_queue_of(batch):
+            self._held.append((listed, [JobHandle(self._batches.enqueuer.results) for _ in listed]))
         return list(self._held[-1][1])
 
     async def aadd(self, batch: Batch, jobs: Iterable[object], connection: object) -> list[JobHandle[Any]]:
@@ -106,6 +107,7 @@ class NewBatch(BatchFiller):
             raise EnqueueError("a batch's block can be entered only once; client.get_batch(id) adds to it later")
         self._is_entered = True
         self._block.outer = self._batches.connections.block.get()
+        self._block.url = self._batch.origin = self._batches.connections.url
         self._batches.connections.block.set(self._block)
 
     def _leave_block(self) -> None:
@@ -149,7 +151,7 @@ class NewBatch(BatchFiller):
         jobs = (replace(job, connection=None) if given is not None and job.connection is given else job for job in jobs)
         after_commit = self._block.after_commit is not None
         try:
-            with self._block.using(self._link) if self._link else nullcontext():
+            with self._in_queue_of(self._batch), self._block.using(self._link) if self._link else nullcontext():
                 return self._batches.enqueuer.submit_all(jobs, self._used, after_commit=after_commit)
         except DatabaseError as error:
             raise not_enqueued(error, may_have_committed=False) from error

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from pysqlq.client.enqueueing.batches import Batches
 from pysqlq.errors import ArgumentError
 from pysqlq.tasks.batch import Batch
-from pysqlq.tasks.pending import InlineId, JobHandle
+from pysqlq.tasks.pending import ELSEWHERE, InlineId, JobHandle, is_from
 from pysqlq.values.records import Progress
 
 
@@ -22,12 +22,18 @@ def register_own_types(batches: Batches) -> None:
         if isinstance(handle.id, InlineId):
             inline[id(handle)] = handle
             return {"inline": id(handle)}
+        if not is_from(handle, results.origin):  # A step that gives it has had its effect, so it is not refused here.
+            return {"id": handle.id, "elsewhere": True}
         return {"id": handle.id, "absorbed": True} if handle.absorbed else handle.id
 
     def load_job(stored: Any) -> JobHandle[Any] | None:
         if not isinstance(stored, dict):
             return JobHandle(results, stored)
-        return inline.get(stored["inline"]) if "inline" in stored else JobHandle(results, stored["id"], absorbed=True)
+        if "inline" in stored:
+            return inline.get(stored["inline"])
+        handle: JobHandle[Any] = JobHandle(results, stored["id"], absorbed="absorbed" in stored)
+        handle.origin = ELSEWHERE if "elsewhere" in stored else handle.origin
+        return handle
 
     def load_batch(stored: Any) -> JobHandle[Any] | None:
         return load_job(stored) if isinstance(stored, dict) else batches.get(stored)

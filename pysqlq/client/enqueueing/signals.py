@@ -25,6 +25,7 @@ def send_signal(
         with connections.store(link) as store:
             store.signal(checked("the job's id", values.integer(1, MAX_ID), job_id()), name, encoded)
 
+    connections.require_own(job)
     is_held_back = isinstance(job, JobHandle) and not job.has_id
     if not is_held_back and isinstance(job_id(), InlineId):  # That job has already ended.
         return

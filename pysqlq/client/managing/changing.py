@@ -38,6 +38,7 @@ class BulkChange(NamedTuple):
 
 class Changer:
     def __init__(self, connections: Connections, finder: Finder, follow_up: Callable[[], None]) -> None:
+        self._connections = connections
         self._store = connections.store
         self._finder = finder
         self._follow_up = follow_up
@@ -108,7 +109,7 @@ class Changer:
     def _listed(self, ids: Sequence[Jobs], given: Mapping[str, Any]) -> list[int]:
         if self._selection(given) or given.get("all"):
             raise PysqlqError("give ids or a filter, not both")
-        listed = dict.fromkeys(map(id_of, itertools.chain.from_iterable(map(_as_list, ids))))
+        listed = dict.fromkeys(id_of(job, self._connections) for jobs in ids for job in _as_list(jobs))
         return [job_id for job_id in listed if 0 < job_id <= MAX_ID]
 
     def _change_each(self, ids: list[int], change: Callable[[Store, list[int]], int]) -> int:
@@ -129,7 +130,8 @@ def _as_list(jobs: Jobs) -> Iterable[object]:
     return jobs if isinstance(jobs, Iterable) and not isinstance(jobs, str | bytes) else [jobs]
 
 
-def id_of(job: object) -> int:
+def id_of(job: object, connections: Connections) -> int:
+    connections.require_own(job)
     job_id = job.id if isinstance(job, JobHandle | Job | JobSummary) else job
     if not isinstance(job_id, int) or isinstance(job_id, bool):
         raise PysqlqError(f"a job is given by its id, a whole number, or by its handle, not by a {type(job).__name__}")

@@ -19,6 +19,7 @@ from pysqlq.values.durations import Seconds, in_seconds
 from pysqlq.values.records import MAX_ID, STATES
 
 _LONGEST_TEXT = 1000
+_NESTED = re.compile(r"\w+(\.\w+|\[.*\])+\Z")
 
 
 class Filters(TypedDict, total=False):
@@ -91,6 +92,8 @@ def _batch_id(_name: str, value: object) -> int:
 def _arguments(given: object, registry: Registry) -> dict[str, Any]:
     found = {}
     for name, value in checked("args", values.table, given).items():
+        if _NESTED.match(name):
+            raise PysqlqError(f'"{name:.100}" is inside an argument, where args= does not look; text= does')
         stored = json.loads(registry.codec.encode(value.value if isinstance(value, Enum) else value))
         stored = stored["value"] if isinstance(stored, dict) and "$type" in stored else stored
         if isinstance(stored, list | dict):

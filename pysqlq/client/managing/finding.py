@@ -1,5 +1,6 @@
 """Finding and counting the jobs that pass a selection. Each call to the database reads a bounded number."""
 
+import itertools
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -23,18 +24,25 @@ class Page(NamedTuple):
 class Finder:
     def __init__(self, registry: Registry, connections: Connections) -> None:
         self._registry = registry
+        self._connections = connections
         self._store = connections.store
 
     def selection(self, filters: Mapping[str, Any]) -> dict[str, Any]:
+        self._connections.require_own(filters.get("batch"))
         return for_sql(filters, self._registry)
 
     def matching(self, selection: Mapping[str, Any], after_id: int = 0) -> Iterator[JobSummary]:
+        """The jobs are those of this context's database, though they may be read after its block has ended."""
+        next_page = self._connections.bound(self._pages(selection, after_id).__next__)
+        return itertools.chain.from_iterable(iter(next_page, None))
+
+    def _pages(self, selection: Mapping[str, Any], after_id: int) -> Iterator[list[JobSummary]]:
         low_id: int | None = min(max(after_id + 1, 0), MAX_ID)
         size = _FIRST_PAGE
         while low_id is not None:
             with self._store() as store:
                 jobs, low_id = store.find_jobs(selection, low_id, MAX_ID, newest_first=False, page_size=size)
-            yield from jobs
+            yield jobs
             if len(jobs) == size:  # Many callers want only the first few.
                 size = min(8 * size, _LARGEST_PAGE)
 

@@ -23,40 +23,46 @@ class Results:
         self._registry = registry
         self._connections = connections
 
-    def wait(self, job_id: int, timeout: Seconds | None = None) -> Any:
+    @property
+    def origin(self) -> str | None:
+        return self._connections.url
+
+    def wait(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Any:
         if isinstance(job_id, InlineId):
             return job_id.outcome()
-        with closing(_Watcher(self._connections, job_id, timeout, blocks=True)) as watcher:
+        with closing(_Watcher(self._connections, job_id, timeout, origin, blocks=True)) as watcher:
             while not watcher.look():
                 time.sleep(watcher.pause())
         job = _succeeded(watcher.job)
         return self._typed(job, self._registry.codec.decode(to_json(job.result)))
 
-    async def await_result(self, job_id: int, timeout: Seconds | None = None) -> Any:
+    async def await_result(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Any:
         """It holds no thread between its looks."""
         if isinstance(job_id, InlineId):
             return job_id.outcome()
-        with closing(_Watcher(self._connections, job_id, timeout, blocks=False)) as watcher:
+        with closing(_Watcher(self._connections, job_id, timeout, origin, blocks=False)) as watcher:
             while not await self._connections.off_loop(watcher.look):
                 await asyncio.sleep(watcher.pause())
         job = _succeeded(watcher.job)
         return self._typed(job, await self._registry.codec.adecode(to_json(job.result)))
 
-    def watch(self, job_id: int, timeout: Seconds | None = None) -> Iterator[Job]:
+    def watch(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Iterator[Job]:
         if isinstance(job_id, InlineId):
             yield job_id.as_ended()
             return
-        with closing(_Watcher(self._connections, job_id, timeout, blocks=True)) as watcher:
+        with closing(_Watcher(self._connections, job_id, timeout, origin, blocks=True)) as watcher:
             while not watcher.look(for_progress=True):
                 yield from watcher.news()
                 time.sleep(min(watcher.pause(), _WATCH_EVERY))
         yield watcher.job
 
-    async def awatch(self, job_id: int, timeout: Seconds | None = None) -> AsyncIterator[Job]:
+    async def awatch(
+        self, job_id: int, timeout: Seconds | None = None, origin: str | None = None
+    ) -> AsyncIterator[Job]:
         if isinstance(job_id, InlineId):
             yield job_id.as_ended()
             return
-        with closing(_Watcher(self._connections, job_id, timeout, blocks=False)) as watcher:
+        with closing(_Watcher(self._connections, job_id, timeout, origin, blocks=False)) as watcher:
             while not await self._connections.off_loop(lambda: watcher.look(for_progress=True)):
                 for job in watcher.news():
                     yield job
@@ -81,11 +87,14 @@ class _Watcher:
 
     job: Job
 
-    def __init__(self, connections: Connections, job_id: int, timeout: Seconds | None, *, blocks: bool) -> None:
+    def __init__(
+        self, connections: Connections, job_id: int, timeout: Seconds | None, origin: str | None, *, blocks: bool
+    ) -> None:
         self._timeout = in_seconds(timeout)
         if isinstance(self._timeout, str):
             raise PysqlqError(f"timeout must be a number of seconds, or {EXAMPLE}, not {timeout!r:.60}")
         self._connections = connections
+        self._route = connections.route_to(origin)
         self._job_id = job_id
         self._started = time.monotonic()
         self._guard = JamGuard(connections, blocks=blocks, has_timeout=timeout is not None)
@@ -97,6 +106,10 @@ class _Watcher:
 
     def look(self, *, for_progress: bool = False) -> bool:
         """Says whether the job has ended."""
+        with self._connections.along(self._route):
+            return self._look(for_progress)
+
+    def _look(self, for_progress: bool) -> bool:
         with self._connections.store() as store:
             seen = store.get_state(self._job_id) if self._seen else None
             if not (seen and self._seen and (seen == self._seen or (seen[0] == self._seen[0] and not for_progress))):

@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from pysqlq.client.connections import Connections
 from pysqlq.codec import to_json
@@ -12,6 +13,7 @@ from pysqlq.config.values import checked
 from pysqlq.errors import PysqlqError, ScheduleError
 from pysqlq.schedule import Schedule
 from pysqlq.store import Store
+from pysqlq.tasks.options import to_sql_options
 from pysqlq.tasks.pending import PendingJob
 from pysqlq.tasks.recurring import define
 from pysqlq.tasks.registry import Registry
@@ -28,14 +30,17 @@ class ScheduleManager:
         bound = checked("catch_up", values.catch_up, catch_up)
         name = checked("a schedule's name", values.name, name)
         definition = define(name, schedule, job, bound, self._connections.settings.time_zone)
-        with self._connections.store() as store:
+        with self._store(job.connection) as store:
             if declared := self._registry.tasks.get(definition.task):
                 store.publish({"tasks": [self._registry.declaration(declared.name)], "only_new": True})
             store.put_schedule(definition, stored=True)
 
-    def remove(self, name: str) -> bool:
-        with self._connections.store() as store:
+    def remove(self, name: str, connection: object = None) -> bool:
+        with self._store(connection) as store:
             return store.remove_schedule(name)
+
+    def _store(self, connection: object) -> AbstractContextManager[Store]:
+        return self._connections.store(None if connection is None else self._connections.application_link(connection))
 
     def describe_all(self) -> list[RecurringTask]:
         configured = self._connections.settings.recurring
@@ -80,9 +85,9 @@ class ScheduleManager:
 
     def _define(self, name: str, entry: RecurringEntry) -> ScheduleDefinition:
         """Unlike a supervisor, this process may not have the task, or be able to import the command."""
-        options = {key: value for key in ("queue", "priority") if (value := getattr(entry, key)) is not None}
+        options = to_sql_options(entry.options, self._registry.codec)
         if task := self._registry.find(entry.task or ""):
-            job = task.job(entry.args, entry.kwargs, options)
+            job = task.job(entry.args, entry.kwargs, entry.options)
         elif entry.task:
             encoded = self._registry.codec.encode_call(entry.args, entry.kwargs)
             job = PendingJob(entry.task, entry.args, entry.kwargs, encoded, options)

@@ -14,8 +14,13 @@ class StoredCompleter:
     def __init__(self, connections: Connections, process_id: int) -> None:
         self._connections = connections
         self._process_id = process_id
+        self._route = connections.route_to(None)  # A job may override the database for its own enqueues.
 
     def complete(self, job_id: int, connection: object, result: str | None) -> None:
+        with self._connections.along(self._route):
+            self._complete(job_id, connection, result)
+
+    def _complete(self, job_id: int, connection: object, result: str | None) -> None:
         connections = self._connections
         if connections.chosen(connection) is None and not connections.is_confined:
             raise StepError("complete needs the connection whose transaction holds the job's writes")
@@ -37,7 +42,7 @@ class StoredCompleter:
 
     async def has_committed(self, job_id: int, *, on_loop: bool) -> bool:
         def look() -> bool:
-            with suppress(DatabaseError), self._connections.store() as store:
+            with suppress(DatabaseError), self._connections.along(self._route), self._connections.store() as store:
                 return store.is_completed(self._process_id, job_id)
             return False
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 
 from pysqlq.client.running.async_link import AsyncConnectionLink
-from pysqlq.db.link import T
+from pysqlq.db.link import Link, T
 from pysqlq.execution.step_cache import StepCache
 from pysqlq.execution.step_calls import at_once
 from pysqlq.store import Store
@@ -16,10 +16,10 @@ from pysqlq.values.records import Joined, Step, StepAnswer
 
 class DirectSteps:
     def __init__(
-        self, store: Store, process_id: int, other_store: Callable[[], AbstractContextManager[Store]] | None
+        self, store: Store, process_id: int, other_link: Callable[[], AbstractContextManager[Link]] | None
     ) -> None:
-        """other_store gives a second connection, unless the jobs are in a transaction that only the first can see."""
-        self._other_store = other_store
+        """other_link gives a second connection, unless the jobs are in a transaction that only the first can see."""
+        self._other_link = other_link
         self._store = store
         self._process_id = process_id
         self._seq = itertools.count(1)
@@ -43,10 +43,10 @@ class DirectSteps:
         return self._start(send)
 
     def save_aside(self, entry: str) -> Future[StepAnswer] | None:
-        if self._other_store is None:
+        if self._other_link is None:
             return None
-        with self._lock, self._other_store() as store:
-            return at_once(store.save_steps(self._process_id, next(self._seq), [entry])[0])
+        with self._lock, self._other_link() as link:
+            return at_once(Store(link).save_steps(self._process_id, next(self._seq), [entry])[0])
 
     def _start(self, action: Callable[[], T]) -> Future[T]:
         link = self._store.link

@@ -39,7 +39,7 @@ class InlineRunner:
                     f"can't enqueue {job.task}: it is tied both to stored jobs and to jobs that ran inline"
                 )
             return ways.pop()
-        should_delay = None if is_batch else self._connections.should_delay
+        should_delay = None if is_batch else self._connections.destination().should_delay
         return not (should_delay(job) if should_delay else self._connections.settings.delay_jobs)
 
     def begin_batch(self, pending: PendingJob) -> InlineId:
@@ -87,13 +87,15 @@ class InlineRunner:
         inputs = [parent.result if parent.name is None else parent.counts() for parent in parents]
         relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
         services = Services(self._registry, relatives, _Unstored(), _Unstored())
-        executor = Executor(services, self._connections.settings, {})
+        executor = Executor(services, self._connections.settings, {}, hears_ctrl_c=True)
         queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
         running = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
         )
         task = executor.find(running.claim)
         ending = executor.run(running, task)
+        if isinstance(running.error, KeyboardInterrupt):
+            raise running.error
         if running.error and (facts := json.loads(ending))["outcome"] in UNSTARTED:  # It can't wait for a deploy.
             facts |= {"task": pending.task, "attempt": 1, "meta": meta, "failed": True}
             Report(running.claim, facts, services).tell(task)

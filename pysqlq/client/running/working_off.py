@@ -16,6 +16,7 @@ from pysqlq.client.running.async_link import AsyncConnectionLink
 from pysqlq.client.running.completing import StoredCompleter
 from pysqlq.client.running.direct_steps import DirectSteps
 from pysqlq.client.running.relatives import GetBatch, StoredRelatives
+from pysqlq.config import values
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError
 from pysqlq.execution.executor import Executor
@@ -68,19 +69,20 @@ class Runner:
         registry, connections = self.registry, self.connections
         commands = load_recurring(self.producer, registry)[1]
         process_id = secrets.randbits(53)
-        queues = [wanted.queues] if isinstance(wanted.queues, str) else wanted.queues
+        queues = list(values.checked("queues", values.names, wanted.queues))
         # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
         is_joined = link and connection is not None and not link.autocommits()
         with (
             connections.inner_block(link) if link and is_joined else nullcontext(),
             nullcontext(Store(link)) if link else connections.store() as store,
         ):
-            relatives = StoredRelatives(registry.codec, self.get_batch, lambda: nullcontext(store), connection)
-            steps = DirectSteps(store, process_id, None if link else connections.store)
+            get_batch = connections.bound(self.get_batch)
+            relatives = StoredRelatives(registry.codec, get_batch, lambda: nullcontext(store), connection)
+            steps = DirectSteps(store, process_id, None if link else connections.bound(connections.own_link))
             seats = Seats(1)
             host = Host(process_id, connections.settings.database, seats, seats)
             services = Services(registry, relatives, steps, StoredCompleter(connections, process_id), host)
-            executor = Executor(services, connections.settings, commands)
+            executor = Executor(services, connections.settings, commands, hears_ctrl_c=True)
             store.publish(self.publisher.rules())
             abilities = {"transactional": registry.transactional_tasks(), "workflows": True}
             store.register(process_id, {"kind": "inline", "queues": queues, **abilities})
@@ -121,7 +123,8 @@ class _Run:
             if self.future:
                 self.future.ran(claim.id, is_waiting=bool(job.steps and job.steps.awaited))
             ran += not claim.needs_keys and claim.task != REPORT_TASK
-            if raise_errors and job.error and json.loads(outcome)["outcome"] not in _NO_ERRORS:
+            is_error = raise_errors and job.error and json.loads(outcome)["outcome"] not in _NO_ERRORS
+            if job.error and (is_error or isinstance(job.error, KeyboardInterrupt)):
                 self._work([outcome], 0)
                 raise job.error
             claims += self._work([outcome], int(ran != limit and not claims))

@@ -1,9 +1,11 @@
+import logging
 from typing import Any
 
 from django.apps import AppConfig
 from django.core.signals import setting_changed
 from django.db.models.signals import post_migrate
 
+from pysqlq.client import parts_of
 from pysqlq.contrib.django.backend import discover
 from pysqlq.contrib.django.queue import client, queue_connections
 from pysqlq.execution.log_records import add_job_fields
@@ -26,6 +28,8 @@ def _install(using: str, **_: Any) -> None:
         client.migrate()
         discover()
         client.publish()
+        for conflict in parts_of(client).publisher.conflicts():
+            logging.getLogger("pysqlq").warning("%s", conflict)
 
 
 def _follow_setting(setting: str, **_: Any) -> None:

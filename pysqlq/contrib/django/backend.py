@@ -8,16 +8,17 @@ import django
 from django.apps import apps
 from django.conf import settings
 from django.db import transaction
-from django.tasks import Task, TaskResultStatus, task_backends
+from django.tasks import Task, task_backends
 from django.tasks.backends.base import BaseTaskBackend
 from django.tasks.exceptions import TaskResultDoesNotExist
 from django.tasks.signals import task_enqueued
+from django.utils.crypto import get_random_string
 from django.utils.module_loading import autodiscover_modules
 
-from pysqlq.client import Client
+from pysqlq.client import Client, parts_of
 from pysqlq.contrib.django.queue import client, queue_connections
 from pysqlq.contrib.django.results import new_result, stored_result, update
-from pysqlq.contrib.django.running import DjangoTask
+from pysqlq.contrib.django.running import DjangoTask, being_enqueued
 from pysqlq.contrib.django.values import storable
 from pysqlq.errors import ConfigError, JobNotFound
 from pysqlq.runtime.app import import_all
@@ -53,18 +54,30 @@ class Backend(BaseTaskBackend):
         priority = -int(task.priority) if task.priority or known.task.priority else None
         # The declared queue may come from @rules, so only a change by using() replaces it.
         queue = None if task.queue_name == known.task.queue_name else task.queue_name
-        options: dict[str, Any] = {"queue": queue, "priority": priority}
-        if task.run_after:
-            run_after = task.run_after.astimezone(UTC)
-            options |= {"run_at": run_after, "meta": {"run_after": run_after.isoformat()}}
         result = new_result(task, "", args, kwargs, self.alias)
-        job = known.declared.using(**options).delay(*storable(result.args), **storable(result.kwargs))
+        # The database's own time of the enqueue would take a query to learn.
+        meta = {"enqueued_at": result.enqueued_at.isoformat()}
+        options: dict[str, Any] = {"queue": queue, "priority": priority, "meta": meta}
+        if task.run_after:
+            options["run_at"] = task.run_after.astimezone(UTC)
+            meta["run_after"] = options["run_at"].isoformat()
+        pending = known.declared.using(**options).job(*storable(result.args), **storable(result.kwargs))
 
-        def announce() -> None:
-            task_enqueued.send(type(self), task_result=update(result, id=str(job.id)))
+        def announce(job_id: object = None) -> None:
+            task_enqueued.send(type(self), task_result=update(result, id=str(job_id or job.id)))
 
-        if job.has_id and isinstance(job.id, InlineId):  # The job has already run, under delay_jobs=False.
-            return update(result, status=TaskResultStatus.SUCCESSFUL, _return_value=job.wait(), id=str(job.id))
+        def announce_if_inline(ending: int | BaseException) -> None:
+            if ending == 0:  # Under delay_jobs=False the job is about to run, and has no id of its own.
+                announce(get_random_string(32))
+
+        pending.watchers = [announce_if_inline]
+        token = being_enqueued.set(result)
+        try:
+            job = parts_of(client).enqueuer.submit(pending)
+        finally:
+            being_enqueued.reset(token)
+        if job.has_id and isinstance(job.id, InlineId):
+            return result
         if job.has_id:
             announce()
         else:

@@ -9,12 +9,12 @@ from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.apps import apps
 from django.conf import settings as django_settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DEFAULT_DB_ALIAS, Error, connections
+from django.db import DEFAULT_DB_ALIAS, Error, connections, router
 from django.db.models import Model
 
 from pysqlq.client import client_with, parts_of
 from pysqlq.client.connections import Connections
-from pysqlq.config import Settings
+from pysqlq.client.destination import Destination
 from pysqlq.config.settings import set_default_time_zone
 from pysqlq.contrib.django.language import default_language_and_zone
 from pysqlq.contrib.django.link import DjangoLink
@@ -56,20 +56,20 @@ class DjangoConnections(Connections):
         set_default_time_zone(self.settings_in_code.get("time_zone") or django_settings.TIME_ZONE or "UTC")
         self.use_settings(None)
 
-    @property
-    def settings(self) -> Settings:
+    def destination(self) -> Destination:
         if self._url and self._database_name != (name := connections[self.alias].settings_dict["NAME"]):
             # A test run has swapped the database, and the queue follows unless it was pointed elsewhere.
             following = self.settings_in_code["database"] == self._url
             self._database_name, self._url = name, database_url(connections[self.alias])
             if following:
                 self.configure(self._url)
-        return super().settings
+        return super().destination()
 
     def own_link(self, *, is_long: bool = False) -> AbstractContextManager[Link]:
-        if self.queue_is_elsewhere():
-            return super().own_link(is_long=is_long)
         connection = connections[self.alias]
+        # Django's connection keeps any statement timeout that the server gives it.
+        if self.queue_is_elsewhere() or (is_long and connection.vendor != "sqlite" and not connection.in_atomic_block):
+            return super().own_link(is_long=is_long)
         if connection.errors_occurred and not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
         return nullcontext(DjangoLink(connection))
@@ -109,15 +109,21 @@ def _load_model(reference: list[Any]) -> Model:
     # No job's hooks close the connections of asyncio's helper threads.
     if threading.current_thread().name.startswith("asyncio"):
         close_stale_connections()
-    label, key = reference
-    found: Model | None = apps.get_model(label)._base_manager.filter(pk=key).first()
+    label, key, *alias = reference
+    model = apps.get_model(label)
+    # A replica may not have the row yet, so it is read where it is written.
+    rows = model._base_manager.using(alias[0] if alias else router.db_for_write(model))
+    found: Model | None = rows.filter(pk=key).first()
     if found is None:
         raise RecordGone(f"the {label} that was stored by its id no longer exists")
     return found
 
 
 def _dump_model(record: Model) -> list[Any] | None:
-    return None if record.pk is None else [record._meta.label_lower, record.pk]
+    if record.pk is None:
+        return None
+    alias = router.db_for_write(record.__class__, instance=record)
+    return [record._meta.label_lower, record.pk, *([] if alias == DEFAULT_DB_ALIAS else [alias])]
 
 
 class _AsARequest:

@@ -58,11 +58,14 @@ def task_error(text: str) -> TaskError:
 
 
 def _local(when: datetime | None) -> datetime | None:
-    return when if when is None or settings.USE_TZ else timezone.make_naive(when)
+    return when if when is None or settings.USE_TZ or timezone.is_naive(when) else timezone.make_naive(when)
 
 
 def stored_result(task: Any, job: Job, alias: str) -> Any:
-    run_after = _local(datetime.fromisoformat(job.meta["run_after"])) if "run_after" in job.meta else None
+    run_after, enqueued_at = (
+        _local(datetime.fromisoformat(job.meta[name])) if name in job.meta else None
+        for name in ("run_after", "enqueued_at")
+    )
     enqueued_as = dataclasses.replace(task, backend=alias)
     update(enqueued_as, priority=-job.priority, queue_name=job.queue, run_after=run_after)
     errors = [each.error for each in job.errors]
@@ -78,7 +81,7 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
     return update(
         new_result(enqueued_as, str(job.id), *codec.decode_call(to_json(job.args)), alias),
         status=status,
-        enqueued_at=_local(job.created_at),
+        enqueued_at=enqueued_at or _local(job.created_at),
         started_at=_local(job.started_at),
         last_attempted_at=_local(job.started_at),
         finished_at=_local(job.finished_at),

@@ -2,6 +2,7 @@
 
 import functools
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 from django.tasks import TaskContext, TaskResultStatus
@@ -16,6 +17,8 @@ from pysqlq.contrib.django.values import storable
 from pysqlq.errors import JobNotFound
 from pysqlq.execution.context import RunningJob, current_job
 from pysqlq.execution.outcomes import describe
+
+being_enqueued: ContextVar[Any] = ContextVar("pysqlq_task_result", default=None)
 
 
 class DjangoTask:
@@ -49,8 +52,11 @@ class DjangoTask:
             with suppress(JobNotFound):  # The job may have been destroyed when it failed.
                 job.instance = stored_result(self.task, client.get(job.id), self._backend.alias)
         if job.instance is None:
-            job.instance = new_result(self.task, str(job.id), job.args, job.kwargs, self._backend.alias)
-            update(job.instance, status=TaskResultStatus.RUNNING, worker_ids=[WORKER] * job.attempt)
+            result = None if job.id else being_enqueued.get()  # An inline job fills in the one that its caller gets.
+            if result is None or result.status != TaskResultStatus.READY or result.task.func is not self.task.func:
+                result = new_result(self.task, str(job.id), job.args, job.kwargs, self._backend.alias)
+            times = dict.fromkeys(("started_at", "last_attempted_at"), timezone.now())
+            job.instance = update(result, status=TaskResultStatus.RUNNING, worker_ids=[WORKER] * job.attempt, **times)
         return job.instance
 
     def _finish(self, status: TaskResultStatus, job: RunningJob, error: BaseException | None = None) -> None:

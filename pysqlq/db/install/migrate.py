@@ -137,7 +137,15 @@ class Migration:
                 self._link.run_script(self._labelled(change.script))
 
     def _apply_outside_transaction(self, change: Change) -> None:
-        self._link.run(self._labelled(change.script))
+        try:
+            self._link.run(self._labelled(change.script))
+        except DatabaseError as error:
+            if "statement timeout" not in str(error):
+                raise
+            raise SchemaError(
+                f"migrate could not {change.purpose} within the user's statement_timeout, which it can't lift on "
+                "this connection; run pysqlq migrate with a URL that leads straight to the server"
+            ) from None
 
     def _labelled(self, script: str) -> str:
         return f"{self._statement('label')} {script}"

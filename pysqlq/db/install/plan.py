@@ -39,10 +39,19 @@ def _joined(*scripts: str) -> str:
     return "\n".join(filter(None, scripts))
 
 
+def _private(dialect: str, *scripts: str) -> str:
+    """The tables and views that these create get none of the default privileges of a host's public roles."""
+    if dialect != "postgres":
+        return _joined(*scripts)
+    return _joined(sources.statement(dialect, "note_existing"), *scripts, sources.statement(dialect, "close_new"))
+
+
 def creating_tables(dialect: str) -> Change:
     version = sources.schema_version(dialect)
     record = ledger.record_altered(dialect, version, completed=version)
-    return Change("create the tables", _joined(sources.ledger_table(dialect), sources.tables(dialect), record))
+    return Change(
+        "create the tables", _private(dialect, sources.ledger_table(dialect), sources.tables(dialect), record)
+    )
 
 
 def _create_tables(survey: Survey) -> Plan:
@@ -53,7 +62,7 @@ def _create_tables(survey: Survey) -> Plan:
         return Plan([creating_tables(dialect)])
     # Nothing says which version these tables have, so the later stages add whatever they lack.
     record = ledger.record_altered(dialect, sources.schema_version(dialect), completed=1)
-    return Plan([Change("start the ledger", _joined(sources.ledger_table(dialect), record))])
+    return Plan([Change("start the ledger", _private(dialect, sources.ledger_table(dialect), record))])
 
 
 def altering_tables(dialect: str, step: MigrationStep, completed: int, *, drop_indexes_first: bool) -> list[Change]:
@@ -75,7 +84,7 @@ def _changing_tables(dialect: str, script: str, record: str, drop_indexes_first:
     tables = ", ".join(f"sqlq_{name}" for name in _LOCK_ORDER if name in altered)
     locks = sources.statement(dialect, "lock_tables", tables=tables) if "ALTER TABLE" in script else ""
     rest = _joined(locks, script, record)
-    return [Change("change the tables", rest), *builds] if rest else builds
+    return [Change("change the tables", _private(dialect, rest)), *builds] if rest else builds
 
 
 def _alter_tables(survey: Survey) -> Plan:
@@ -109,7 +118,7 @@ def loading_routines(dialect: str, routines: Iterable[tuple[Routine, str]]) -> l
     if dialect == "mysql":  # Here each definition commits by itself.
         return loads
     before, after = (sources.statement(dialect, name) for name in ("before_routines", "after_routines"))
-    return [Change("load the routines", _joined(before, *(load.script for load in loads), after))]
+    return [Change("load the routines", _joined(before, _private(dialect, *(load.script for load in loads)), after))]
 
 
 def _load_routines(survey: Survey) -> Plan:

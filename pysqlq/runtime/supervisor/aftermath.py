@@ -55,6 +55,10 @@ def _blame_for_timeouts(child: Child, running: list[Running]) -> list[str]:
         hog = frozen[0]
 
     suspects = set(frozen) - ({hog} & overdue) if overdue.intersection(frozen) else set()
-    return [outcome(job_id, "timed out", error=_TIMEOUT_ERROR) for job_id in overdue - suspects] + [
-        outcome(job_id, "stalled", company=1 if job_id == hog else len(frozen)) for job_id in suspects
-    ]
+    return [
+        outcome(job_id, "timed out", error=_timeout_error(child.hung_at.get(job_id))) for job_id in overdue - suspects
+    ] + [outcome(job_id, "stalled", company=1 if job_id == hog else len(frozen)) for job_id in suspects]
+
+
+def _timeout_error(stack: str | None) -> str:
+    return f"{_TIMEOUT_ERROR}\n\nTraceback (most recent call last):\n{stack}" if stack else _TIMEOUT_ERROR

@@ -1,5 +1,6 @@
 """A supervisor's handle on one child: a fresh interpreter or, under --single-process, a thread."""
 
+import logging
 import os
 import pickle
 import signal
@@ -17,7 +18,10 @@ from pysqlq.runtime.child import HELD_BACK_SIGNALS, run_assignment
 from pysqlq.runtime.log_relay import LogRelay
 from pysqlq.runtime.programs import kill_group, kill_group_when_pipe_closes, kill_programs
 from pysqlq.runtime.role import Assignment, Role, kind_of
-from pysqlq.runtime.shared_state import SharedState
+from pysqlq.runtime.shared_state import STACKS, THREAD, Running, SharedState
+from pysqlq.runtime.supervisor.stacks import dumped_stacks, stacks_here
+
+log = logging.getLogger("pysqlq")
 
 STALLED_AFTER = 10.0
 
@@ -36,6 +40,7 @@ class Child(ABC):
         self.started_at = self.shared.pulse = time.monotonic()
         self.killed_at: float | None = None  # The jobs of a child that was killed on purpose are not charged a crash.
         self.awaits_relief = False
+        self.hung_at: dict[int, str] = {}  # This has the stacks of jobs that would not stop, by their ids.
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pid}"
@@ -45,6 +50,16 @@ class Child(ABC):
         if since is None or time.monotonic() < since + STALLED_AFTER:
             return None
         return f"{self} can make no progress, as its calls to the database keep failing; see its log"
+
+    def note_hung(self, jobs: list[Running]) -> None:
+        stacks = self._stacks() if jobs else {}
+        for job in jobs:
+            if stack := stacks.get(int(self.shared.entry(job.entry_index)[THREAD]), "").rstrip():
+                self.hung_at[job.job_id] = stack
+                log.warning("job %d does not stop, and is at:\n%s", job.job_id, stack)
+
+    @abstractmethod
+    def _stacks(self) -> dict[int, str]: ...
 
     @abstractmethod
     def exit_status(self) -> int | None:
@@ -94,6 +109,9 @@ class ProcessChild(Child):
             while message and self._process.stdin:
                 message = message[self._process.stdin.write(message) :]
 
+    def _stacks(self) -> dict[int, str]:
+        return dumped_stacks(self.shared.descriptors[STACKS], lambda: self._process.send_signal(signal.SIGQUIT))
+
     def exit_status(self) -> int | None:
         status = self._process.poll()
         if status is not None and self._process.stdin and not self._process.stdin.closed:
@@ -132,6 +150,9 @@ class ThreadChild(Child):
 
     def _run(self, assignment: Assignment, client: Client) -> None:
         self._status = run_assignment(assignment, self.shared, client, lambda role: setattr(self, "_role", role))
+
+    def _stacks(self) -> dict[int, str]:
+        return stacks_here()
 
     def exit_status(self) -> int | None:
         # While a job's thread runs, the job must not be given to another worker.

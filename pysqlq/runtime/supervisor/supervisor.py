@@ -9,15 +9,16 @@ import time
 from dataclasses import dataclass, replace
 
 from pysqlq.client import Client, parts_of
+from pysqlq.client.publishing import conflicts
 from pysqlq.config import WorkerSettings
 from pysqlq.db.install.migrate import check_schema
-from pysqlq.db.install.plan import in_short
 from pysqlq.errors import ConfigError, PysqlqError, Refused
 from pysqlq.execution.hooks import fire, log_thread_error
 from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.logs import follow_logging_changes
 from pysqlq.runtime.role import Assignment, kind_of
 from pysqlq.runtime.second_import import find_second_import
+from pysqlq.runtime.stop_signals import on_stop
 from pysqlq.runtime.supervisor.aftermath import Aftermath
 from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
 from pysqlq.runtime.supervisor.health import HealthFile
@@ -110,8 +111,8 @@ class Supervisor:
         with self._connections.store() as store:
             if self._settings.app:
                 store.publish(self._declarations | {"starting": True})
-                if overruled := store.list_overruled(self._fingerprint):
-                    log.warning("a newer release's rules stay in force, for %s", in_short(overruled))
+                for conflict in conflicts(store, self._declarations):
+                    log.warning("%s", conflict)
             for definition in self._schedules:
                 try:
                     store.put_schedule(definition, stored=False)
@@ -126,8 +127,7 @@ class Supervisor:
 
         signal.set_wakeup_fd(self._wake_up.sending_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)  # A handler is needed only so that the loop is woken.
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, stop)
+        on_stop(stop, signal.SIGQUIT)
 
     def _workers_at_work(self) -> set[int] | None:
         """The workers' ids, once every configured worker is at work."""

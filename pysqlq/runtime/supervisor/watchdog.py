@@ -53,13 +53,20 @@ class Watchdog:
                 log.warning("%s is blocking the event loop; replacing %s", _hog(shared), child)
                 shared.retiring = 1
             return
+        loop_frozen = now - shared.loop_pulse > _FROZEN_AFTER
+        # The loop's thread shows nothing of an async job, unless that job blocks it.
+        on_threads = [job for job in stuck if job.entry_index < child.threads or job.job_id == shared.loop_hog]
+        if not child.can_be_killed:
+            child.note_hung([job for job in on_threads if job.job_id not in child.hung_at])
         if not shared.retiring:
             log.warning("job %d was asked to stop and runs on; replacing %s", stuck[0].job_id, child)
             shared.retiring = 1
             return
-        loop_frozen = now - shared.loop_pulse > _FROZEN_AFTER
         hopeless = sum(job in stuck or (loop_frozen and job.entry_index >= child.threads) for job in running)
-        if (shared.held <= hopeless or now - shared.pulse > max(self._grace, _FROZEN_AFTER)) and child.can_be_killed:
+        is_frozen = now - shared.pulse > max(self._grace, _FROZEN_AFTER)
+        if (shared.held <= hopeless or is_frozen) and child.can_be_killed:
+            child.killed_at = now  # Reading the stacks of threads that are running can itself crash the process.
+            child.note_hung(stuck if is_frozen else on_threads)
             child.kill()
 
     def _relieve(self, child: Child, running: list[Running], *, any_is_retiring: bool) -> None:

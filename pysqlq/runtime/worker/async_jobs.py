@@ -1,10 +1,13 @@
 """The event loop on which a worker runs its async jobs."""
 
 import asyncio
+import logging
 import time
+import traceback
+import weakref
 from collections import deque
 from contextvars import Context
-from weakref import WeakSet
+from typing import Any, cast
 
 from pysqlq.errors import JobInterrupted
 from pysqlq.execution.context import RunningJob, running
@@ -18,8 +21,11 @@ from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.lane import Lane
 from pysqlq.runtime.worker.stalls import Stalls
 
+log = logging.getLogger("pysqlq.jobs")
+
 _STOP_POLL = 0.05
 _LOST_AFTER = 10.0
+_UNWINDING_TIME = 0.4  # This is less than a supervisor ever waits before it kills the worker.
 
 
 class AsyncJobs:
@@ -45,7 +51,7 @@ class AsyncJobs:
         # A task has no job until it first runs. The loop itself keeps only weak references.
         self._tasks: dict[asyncio.Task[None], RunningJob | None] = {}
         self._jobless = 0
-        self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
+        self._cancelled: weakref.WeakSet[asyncio.Task[None]] = weakref.WeakSet()
         self._watching = self._is_waking = False
         self.cancel_all = False
         keep_job_loop_running(lambda run: threads.start("pysqlq-async", run))
@@ -105,6 +111,7 @@ class AsyncJobs:
         (claim, start_by), executor, entry = given, self._executor, self._free.pop()
         task = executor.find(claim)
         assert task is not None
+        entry.note_thread()
         may_start = entry.enter(claim.id, time.monotonic(), executor.max_run_time(claim, task), claim.holds_slot)
         job = self._tasks[current] = executor.job(claim, entry)
         if claim.is_timed:
@@ -152,3 +159,15 @@ class AsyncJobs:
             if self.cancel_all or not (isinstance(reason, JobInterrupted) or job.has_returned or job.error):
                 self._cancelled.add(task)
                 task.cancel()
+                asyncio.get_running_loop().call_later(_UNWINDING_TIME, _say_where, weakref.ref(task), str(job))
+
+
+def _say_where(cancelled: "weakref.ref[asyncio.Task[None]]", job: str) -> None:
+    """While a task waits, no thread's stack shows it."""
+    if (task := cancelled()) and not task.done():
+        frames, awaited = [], cast(Any, task.get_coro())
+        while frame := getattr(awaited, "cr_frame", None):
+            frames.append((frame, frame.f_lineno))
+            awaited = awaited.cr_await
+        stack = "".join(traceback.StackSummary.extract(frames).format())
+        log.warning("%s was cancelled and runs on, at:\n%s", job, stack.rstrip())

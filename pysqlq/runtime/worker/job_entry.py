@@ -1,9 +1,10 @@
 """One thread's, or one async job's, cells in the shared state. It tells the job there when to stop."""
 
+import threading
 import time
 
 from pysqlq.errors import JobCancelled, JobInterrupted, JobStopped, JobTimeout
-from pysqlq.runtime.shared_state import CANCELLED_JOB, DEADLINE, HOLDS_SLOT, IS_RELIEVED, JOB, SharedState
+from pysqlq.runtime.shared_state import CANCELLED_JOB, DEADLINE, HOLDS_SLOT, IS_RELIEVED, JOB, THREAD, SharedState
 from pysqlq.runtime.worker.stalls import Stalls
 
 # A stall counts for a job once it has cost this many seconds, and this share of the job's time.
@@ -17,6 +18,9 @@ class JobEntry:
         self._cells = shared.entry(index)
         self._stalls = stalls
         self._started = self._extended_at = 0.0
+
+    def note_thread(self) -> None:
+        self._cells[THREAD] = threading.get_ident()
 
     def enter(self, job_id: int, started: float, allowed: float, holds_slot: bool) -> bool:
         """Says whether the job may start."""

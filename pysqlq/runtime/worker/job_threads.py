@@ -23,6 +23,7 @@ class JobThreads:
             threads.start(f"pysqlq-job-{number}", functools.partial(self._serve, entry))
 
     def _serve(self, entry: JobEntry) -> None:
+        entry.note_thread()
         while given := self._lane.next(wait=True):
             self._run(*given, entry)
             if self._journal.is_crowded:

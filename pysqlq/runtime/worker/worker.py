@@ -8,12 +8,12 @@ from pysqlq.client import Client, parts_of
 from pysqlq.client.running.completing import StoredCompleter
 from pysqlq.client.running.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
+from pysqlq.db.url import parse_url
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.outcomes import outcome
 from pysqlq.execution.seats import Seats
 from pysqlq.execution.services import Host, Services
 from pysqlq.runtime.journal import CALL_BYTES, Journal
-from pysqlq.runtime.reconnecting import ReconnectingConnection
 from pysqlq.runtime.role import Assignment, Role
 from pysqlq.runtime.shared_state import SharedState
 from pysqlq.runtime.vital_threads import VitalThreads
@@ -22,6 +22,7 @@ from pysqlq.runtime.worker.job_entry import JobEntry
 from pysqlq.runtime.worker.job_queries import JobQueries
 from pysqlq.runtime.worker.job_threads import JobThreads
 from pysqlq.runtime.worker.lane import Lane
+from pysqlq.runtime.worker.listener import Listener
 from pysqlq.runtime.worker.pacing import LONGEST_NAP, PAUSE_AFTER_FAILED_CLAIM, Pacing
 from pysqlq.runtime.worker.poller import Poller
 from pysqlq.runtime.worker.sleeper import Sleeper
@@ -44,12 +45,13 @@ WIND_DOWN_TIME = 0.5
 class Worker(Role):
     def __init__(self, assignment: Assignment, shared: SharedState, duty: WorkerSettings, client: Client) -> None:
         listen_url = assignment.settings.listen_url
+        if listen_url and {parse_url(url).dialect for url in (listen_url, assignment.settings.database)} != {
+            "postgres"
+        }:
+            log.warning("listen_url is not used, as only PostgreSQL sends notifications")
+            listen_url = None
         super().__init__(assignment, shared, listens=not listen_url)
-        self._hints = self.database
-        if listen_url:
-            self._hints = ReconnectingConnection(
-                self.settings, listen_url, self.wake_up, self.out_of_time, listens=True
-            )
+        self._hints = Listener(self) if listen_url else self.database
         self._duty = duty
         self._has_ended = threading.Event()
         parts = parts_of(client)
@@ -59,7 +61,7 @@ class Worker(Role):
         self._vital_threads = VitalThreads(self.wake_up)
         services = Services(
             parts.registry,
-            StoredRelatives(parts.registry.codec, parts.batches.get, queries.store),
+            StoredRelatives(parts.registry.codec, parts.connections.bound(parts.batches.get), queries.store),
             StepWriter(self.settings, self.process_id, self._vital_threads, self._has_ended.is_set),
             StoredCompleter(parts.connections, self.process_id),
             Host(self.process_id, parts.connections.settings.database, Seats(duty.threads), Seats(duty.async_jobs)),

@@ -5,9 +5,9 @@ CREATE PROCEDURE sqlq_begin_change(OUT p_own BOOLEAN)
 SQL SECURITY INVOKER BEGIN
     CALL sqlq_require_writer();
     CALL sqlq_begin(p_own);
-    -- Under this setting, locking a row that is newer than the caller's snapshot would undo the caller's whole transaction.
-    IF NOT p_own THEN
-        SET @sqlq_snapshot_isolation = /*M!101108 @@innodb_snapshot_isolation OR */ FALSE /*M!101108 , SESSION innodb_snapshot_isolation = OFF */;
+    -- Under this setting, locking a row that is newer than the snapshot undoes the whole transaction, even at READ COMMITTED.
+    IF /*M!101108 @@innodb_snapshot_isolation OR */ FALSE THEN
+        SET /*M!101108 SESSION innodb_snapshot_isolation = OFF, */ @sqlq_snapshot_isolation = TRUE;
     END IF;
 END;
 
@@ -15,7 +15,7 @@ END;
 DROP PROCEDURE IF EXISTS sqlq_end_change;
 CREATE PROCEDURE sqlq_end_change(p_own BOOLEAN, p_keep BOOLEAN)
 SQL SECURITY INVOKER BEGIN
-    IF NOT p_own AND @sqlq_snapshot_isolation THEN
+    IF @sqlq_snapshot_isolation THEN
         SET /*M!101108 SESSION innodb_snapshot_isolation = ON, */ @sqlq_snapshot_isolation = NULL;
     END IF;
     CALL sqlq_end(p_own, p_keep);

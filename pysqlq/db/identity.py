@@ -1,0 +1,36 @@
+"""Tells whether two URLs lead to the same queue."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing, suppress
+
+from pysqlq.db.connect import connect
+from pysqlq.db.url import parse_url
+from pysqlq.errors import ConfigError, DatabaseError
+
+_TIMEOUT = 10.0
+_verdicts: dict[frozenset[str], bool] = {}
+
+
+def ask(url: str, statement: str, timeout: float = _TIMEOUT) -> Sequence[object]:
+    """The answer is empty if the URL can't be used, as may be so for a producer that has its own connections."""
+    with suppress(DatabaseError, ConfigError), closing(connect(parse_url(url), timeout)) as connection:
+        return connection.run(connection.session_statement(statement))[0]
+    return ()
+
+
+def is_same_queue(one: str, other: str | None) -> bool:
+    if other is None or (one == other and getattr(one, "folder", None) == getattr(other, "folder", None)):
+        return True
+    first, second = parse_url(one), parse_url(other)
+    if first == second or first.dialect != second.dialect:
+        return first == second
+    if first.dialect == "sqlite":
+        return os.path.realpath(first.database) == os.path.realpath(second.database)
+    pair = frozenset((one, other))
+    if pair not in _verdicts:
+        answers = [ask(url, "identify") for url in pair]
+        if not all(answers):  # One may have a password that has since been changed.
+            return (first.host, first.port, first.database) == (second.host, second.port, second.database)
+        _verdicts[pair] = answers[0] == answers[-1]
+    return _verdicts[pair]

@@ -1,0 +1,77 @@
+"""What hosted databases do: default privileges, timeouts on a role, and proxies."""
+
+from contextlib import closing, nullcontext
+
+import pytest
+
+from pysqlq import Client
+from pysqlq.client.client import parts_of
+from tests.support.pgbouncer import behind_pgbouncer
+
+ROLES = ("anon", "authenticated")
+OPEN_TO = """
+    SELECT relname::text FROM pg_class, unnest(ARRAY['anon', 'authenticated']) role
+    WHERE starts_with(relname, 'sqlq_') AND relacl::text LIKE '%' || role || '=%'
+    UNION SELECT proname::text FROM pg_proc, unnest(ARRAY['anon', 'authenticated']) role
+    WHERE starts_with(proname, 'sqlq_') AND (prosecdef OR proname NOT IN ('sqlq_add_job', 'sqlq_signal'))
+      AND has_function_privilege(role, oid, 'EXECUTE')
+"""
+
+
+def as_on_supabase(db):
+    for role in ROLES:
+        db.server.admin(f"DO $$ BEGIN CREATE ROLE {role}; EXCEPTION WHEN duplicate_object THEN END $$")
+    for sort in ("TABLES", "FUNCTIONS", "SEQUENCES"):
+        db.query(f"ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON {sort} TO {', '.join(ROLES)}")
+
+
+@pytest.mark.only("postgres")
+def test_a_hosts_public_roles_get_nothing_but_keep_what_they_are_granted(blank_db):
+    db = blank_db
+    as_on_supabase(db)
+    db.migrate()
+    assert db.query(OPEN_TO) == []
+    db.query("GRANT EXECUTE ON ROUTINE sqlq_enqueue TO authenticated")
+    db.query("GRANT SELECT ON sqlq_pauses TO anon")
+    db.query("DROP TABLE sqlq_deaths CASCADE")
+    db.query("DROP FUNCTION sqlq_cancel")
+    db.query("UPDATE sqlq_ledger SET version = 'stale' WHERE part LIKE '%enqueue'")
+    assert db.migrate(tell=lambda _: None)
+    assert sorted(db.query(OPEN_TO)) == [("sqlq_enqueue",), ("sqlq_pauses",)]
+
+
+@pytest.mark.only("postgres", "mariadb")
+def test_a_timeout_on_the_role_cuts_none_of_our_calls_short(blank_db):
+    db = blank_db
+    if db.dialect == "postgres":
+        db.query("ALTER ROLE CURRENT_USER SET statement_timeout = '250ms'")
+        pause = "SELECT pg_sleep(0.4)"
+        routine = f"CREATE FUNCTION sqlq_slow(integer) RETURNS void LANGUAGE sql AS '{pause}'"
+    else:
+        db.server.admin(f"ALTER USER {db.name} WITH MAX_STATEMENT_TIME 0.25")
+        routine = "CREATE PROCEDURE sqlq_slow(number INT) SELECT SLEEP(0.4)"
+    db.query(routine)
+    with behind_pgbouncer(db, 2) if db.dialect == "postgres" else nullcontext() as pooled:
+        for url in filter(None, (pooled, db.url)):
+            with closing(Client(url)) as client:
+                client.migrate()
+                with parts_of(client).connections.own_link() as link:
+                    assert link.connection.call("slow", {"number": 1})[0][0] in ("", None, 0)
+
+
+@pytest.mark.only("postgres")
+def test_a_listen_url_behind_a_proxy_that_passes_notifications_is_used(db, site):
+    """In session mode PgBouncer makes up its own backend ids, as Neon's proxy does."""
+    with behind_pgbouncer(db, 5, mode="session") as url:
+        site.configure(listen_url=url, workers=[{"polling_interval": 3600}])
+        supervisor = site.supervise().ready()
+        for _ in range(2):
+            db.wait_for(db.enqueue("nothing"), "finished")
+        assert supervisor.stop() == 0 and "listen_url" not in supervisor.log
+
+
+@pytest.mark.slow
+def test_a_listen_url_that_gives_nothing_is_named(db, site, blank_db):
+    site.configure(listen_url=blank_db.url)
+    site.supervise().wait_for_log("listen_url")
+    db.wait_for(db.enqueue("nothing"), "finished")

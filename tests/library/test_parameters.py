@@ -1,0 +1,120 @@
+"""What a public parameter accepts, it honours."""
+
+import enum
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+import pydantic
+import pytest
+
+from pysqlq import Limit, PysqlqError
+
+
+class Size(enum.Enum):
+    LARGE = "large"
+
+
+class Order(pydantic.BaseModel):
+    total: Decimal
+
+
+CALLS = [
+    ((Decimal("1.50"), (1, b"x")), {}),
+    ((7,), {"to": date(2027, 1, 1)}),
+    ((), {"$odd": {"$type": "decimal", "value": "1"}}),
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_stored_jobs_arguments_can_be_enqueued_again(local, call, is_declared):
+    if is_declared:
+        local.task(lambda *args, **kwargs: None, name="refund")
+    stored = local.get(local.enqueue("refund", {"$args": list(call[0]), "$kwargs": call[1]}).id)
+    assert local.get(local.enqueue(stored.task, stored.args).id).args == stored.args
+    seen = []
+    worker = type(local)(local.settings.database)
+    worker.task(lambda *args, **kwargs: seen.append((args, kwargs)), name="refund")
+    worker.work_off()
+    assert seen == [call, call]
+
+
+def test_keys_and_annotations_see_the_values_of_stored_arguments(local):
+    keys, seen = [], []
+
+    @local.task(limit=Limit(1, key=lambda day: keys.append(day) or day))
+    def untyped(day):
+        pass
+
+    @local.task
+    def typed(order: Order, size: Size, day: date):
+        seen.append((order, size, day))
+
+    values = Order(total=Decimal("1.50")), Size.LARGE, date(2027, 1, 1)
+    untyped.delay(*local.get(untyped.delay(values[2]).id).args)
+    typed.delay(*local.get(typed.delay(*values).id).args)
+    local.work_off()
+    assert (keys, seen) == ([values[2]] * 2, [values] * 2)
+
+
+def test_a_schedule_is_stored_and_removed_in_the_given_transaction(db, client):
+    connection = db.application_connection()
+    client.task(lambda: None, name="task")
+    client.add_schedule("report", "every day", "task", connection=connection)
+    connection.rollback()
+    assert client.schedules() == []
+    client.add_schedule("report", "every day", "task", connection=connection)
+    connection.commit()
+    assert client.remove_schedule("report", connection=connection)
+    connection.rollback()
+    assert [each.name for each in client.schedules()] == ["report"]
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_recurring_entry_takes_the_options_of_a_stored_schedule(client, is_declared):
+    if is_declared:
+        client.task(lambda: None, name="task")
+    options = {"expires_in": "1h", "meta": {"by": "cron"}, "max_attempts": 2, "unique_key": "one", "fair_key": 7}
+    client.configure(recurring={"report": {"task": "task", "schedule": "every day", **options}})
+    first, second = (client.run_schedule("report").id for _ in range(2))
+    assert first == second and client.get(first).meta["by"] == "cron"
+
+
+def test_what_would_be_ignored_is_refused(local):
+    @local.task
+    @dataclass
+    class Report:
+        def perform(self):
+            pass
+
+    local.enqueue("task", {"order": {"id": 5}})
+    for message, use in {
+        "queues must be": lambda: local.work_off(queues=[]),
+        "takes no wait": lambda: local.add_schedule("report", "every day", "task", wait=5),
+        '"order.id" is inside an argument': lambda: local.jobs(args={"order.id": 5}),
+        "takes no args": lambda: local.enqueue(Report(), [1]),
+    }.items():
+        with pytest.raises(PysqlqError, match=message):
+            use()
+
+
+@pytest.mark.parametrize("raise_errors", [True, False])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_ctrl_c_in_work_off_is_no_error_of_the_job(client, raise_errors, is_async):
+    def plain():
+        raise KeyboardInterrupt
+
+    async def awaited():
+        raise KeyboardInterrupt
+
+    errors = []
+    client.on("error")(lambda job, error: errors.append(error))
+    task = client.task(awaited if is_async else plain, name="task", max_attempts=1)
+    handle = task.delay()
+    with pytest.raises(KeyboardInterrupt):
+        client.work_off(raise_errors=raise_errors)
+    with client.overridden(delay_jobs=False), pytest.raises(KeyboardInterrupt):
+        task.delay()
+    job = client.get(handle.id)
+    assert (job.state, job.attempts, job.errors, errors) == ("ready", 0, [], [])
