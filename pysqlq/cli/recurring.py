@@ -7,7 +7,6 @@ from datetime import datetime
 import click
 
 from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, schedule_file_option
-from pysqlq.config import load_settings
 from pysqlq.errors import PysqlqError
 from pysqlq.schedule import Schedule
 from pysqlq.values.records import iso, moment
@@ -55,7 +54,7 @@ def list_recurring(as_json: bool) -> None:
 @click.option("--count", type=click.IntRange(1, 10000), default=5, show_default=True)
 def next_ticks(schedule: str, after: str | None, count: int) -> None:
     """Print a schedule's next ticks, in UTC."""
-    ticks = Schedule(schedule, load_settings({}, supervising=True).time_zone).following(_epoch(after))
+    ticks = Schedule(schedule, find_client().settings.time_zone).following(_epoch(after))
     try:
         for tick in itertools.islice(ticks, count):
             click.echo(iso(moment(tick)))

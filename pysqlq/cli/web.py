@@ -32,7 +32,7 @@ def web(host: str, port: int, read_only: bool) -> None:
     client = find_client()
     with parts_of(client).connections.pool.connection() as connection:
         check_schema(connection)
-    configure_logging("web")
+    configure_logging("web", client.settings.log_format)
     token = secrets.token_urlsafe()
     authorize = dashboard.password_required(password) if password else dashboard.token_required(token)
     query = "" if password else f"?token={token}"

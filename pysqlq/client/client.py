@@ -182,12 +182,12 @@ class Client:
         callbacks = {"succeeded": on_success, "failed": on_failure, "ended": on_finish}
         return NewBatch(self._parts.batches, name, callbacks, options)
 
-    def get_batch(self, batch_id: int) -> Batch:
+    def get_batch(self, batch_id: JobOrId) -> Batch:
         """A batch that was made earlier, to add to while it has not ended."""
-        return self._parts.batches.get(batch_id)
+        return self._parts.batches.get(self._id_of(batch_id))
 
-    def progress(self, batch_id: int) -> Progress:
-        return self._parts.batches.progress(batch_id)
+    def progress(self, batch_id: JobOrId) -> Progress:
+        return self._parts.batches.progress(self._id_of(batch_id))
 
     def delay(self, target: object, /, **options: Unpack[EnqueueOptions]) -> Any:
         """client.delay(user).activate(now=True) enqueues that call."""
@@ -202,26 +202,26 @@ class Client:
             connection, lambda given: self.signal(job_id, name, payload, connection=given)
         )
 
-    def steps(self, job_id: int) -> list[Step]:
+    def steps(self, job_id: JobOrId) -> list[Step]:
         """What a kept job has stored: its checkpoint, and then its steps and waits in order."""
         return self._parts.jobs.steps(self.get(job_id).id)
 
-    def get(self, job_id: int) -> Job:
-        return self._parts.jobs.get(job_id)
+    def get(self, job_id: JobOrId) -> Job:
+        return self._parts.jobs.get(self._id_of(job_id))
 
-    async def aget(self, job_id: int) -> Job:
+    async def aget(self, job_id: JobOrId) -> Job:
         return await self._parts.connections.off_loop(lambda: self.get(job_id))
 
-    def wait(self, job_id: int, timeout: Seconds | None = None) -> Any:
+    def wait(self, job_id: JobOrId, timeout: Seconds | None = None) -> Any:
         """A job's result. Raises JobFailed if it failed or was cancelled, and TimeoutError."""
-        return self._parts.results.wait(job_id, timeout)
+        return self._parts.results.wait(self._id_of(job_id), timeout)
 
     def watch(self, job_id: JobOrId, timeout: Seconds | None = None) -> Iterator[Job]:
         """The job now, and at each change of its state or progress, until it has ended. Raises TimeoutError."""
-        return self._parts.results.watch(id_of(job_id, self._parts.connections), timeout)
+        return self._parts.results.watch(self._id_of(job_id), timeout)
 
     def awatch(self, job_id: JobOrId, timeout: Seconds | None = None) -> AsyncIterator[Job]:
-        return self._parts.results.awatch(id_of(job_id, self._parts.connections), timeout)
+        return self._parts.results.awatch(self._id_of(job_id), timeout)
 
     def jobs(self, *, after_id: int = 0, **filters: Unpack[Filters]) -> Iterator[JobSummary]:
         """The matching jobs in id order, read a page at a time."""
@@ -259,9 +259,9 @@ class Client:
         """Ready and claimed jobs are all counted. Unless exact, counting the other states stops early."""
         return self._parts.jobs.status(exact=exact)
 
-    def why_waiting(self, job: Job) -> str | None:
+    def why_waiting(self, job: Job | JobOrId) -> str | None:
         """Says in a sentence what keeps the job from running. Gives None if it is running or has ended."""
-        return self._parts.jobs.why_waiting(job)
+        return self._parts.jobs.why_waiting(job if isinstance(job, Job) else self.get(job))
 
     def add_schedule(
         self,
@@ -317,6 +317,9 @@ class Client:
     ) -> int:
         """Like work_off, but async jobs, hooks and loaders run on the caller's loop. The connection may be async."""
         return await self._parts.runner.awork_off(WorkOff(limit, queues, future, raise_errors), connection)
+
+    def _id_of(self, job: object) -> int:
+        return id_of(job, self._parts.connections)
 
 
 def parts_of(client: Client) -> Parts:

@@ -132,8 +132,7 @@ class Home:
     def _own_identity(self, link: Link) -> Sequence[object]:
         identity = self._identity
         if identity is None:
-            identity = link.aside(lambda: ask(self._url, "identify", self._timeout))
-            self._identity = None if identity and identity[1] is None else identity  # It may yet be installed.
+            identity = self._identity = link.aside(lambda: ask(self._url, "identify", self._timeout))
         return identity
 
     def _is_queues_file(self, file: str) -> bool:

@@ -17,10 +17,13 @@ def outcome(job_id: int, name: str, /, **details: Any) -> str:
     return to_json({"id": job_id, "outcome": name, **given})
 
 
+def class_name(cls: type) -> str:
+    return cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
+
+
 def headline(error: BaseException) -> str:
     """The exception's class and the start of its message, on one line."""
-    cls = type(error)
-    name = cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
+    name = class_name(type(error))
     try:
         message = " ".join(str(error)[:500].split())
     except Exception:

@@ -11,7 +11,7 @@ from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.hooks import Hooks
 from pysqlq.tasks.key_rules import key_rule
 from pysqlq.tasks.limits import Limit, Rate, storable_key
-from pysqlq.tasks.options import PLACEMENT, check_task_options, to_sql_options
+from pysqlq.tasks.options import PLACEMENT, check_task_options, overlaid, to_sql_options
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.signatures import position_of, positions_in, require_parameters, signature_of
 from pysqlq.tasks.terms import split_terms
@@ -35,6 +35,8 @@ class Definition:
         self.max_run_time: float | None = self.options.get("max_run_time")
         self._terms, self._term_keys = split_terms(self.name, self.options)
         self.placement = {key: self.options[key] for key in PLACEMENT if key in self.options} | self._terms
+        # A dataclass task's methods give these.
+        self.own_options: Callable[[object, Sequence[Any], Mapping[str, Any]], dict[str, Any]] | None = None
         self._position_of = functools.cache(lambda name: position_of(name, self.signature))
         self._fitting_shapes: set[tuple[Any, ...]] = set()
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -134,7 +136,10 @@ class Definition:
             return compute(**{name: bound.arguments[name] for name in names})
         return compute(*bound.args, **bound.kwargs)
 
-    def job(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> PendingJob:
+    def job(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any], instance: object = None
+    ) -> PendingJob:
+        """instance is a dataclass task's, if the caller has one."""
         try:
             self.check_arguments(args, kwargs)
             if self.annotations.has_arguments:
@@ -144,6 +149,9 @@ class Definition:
                 encoded = self.producer.codec.encode_call(args, kwargs)
                 if '"$type"' in encoded:  # Keys and options are computed from the values that the task will get.
                     args, kwargs = self.producer.codec.loaded((args, kwargs))
+            if self.own_options:
+                given = {name: value for name, value in overrides.items() if value is not None}
+                overrides = overlaid(self.own_options(instance, args, kwargs), given)
             options = self._options(args, kwargs, overrides) if overrides or self.placement else {}
             if self.limit or self.rate:
                 options |= self.keys(args, kwargs)
@@ -158,15 +166,7 @@ class Definition:
 
     def _merged(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         given = {name: value for name, value in overrides.items() if value is not None}
-        if not self.placement:
-            return given
-        options = dict(self.placement)
-        if "wait" in given or "run_at" in given:
-            options.pop("wait", None)
-            options.pop("run_at", None)
-        if "expires_at" in given:
-            options.pop("expires_in", None)
-        return options | given
+        return overlaid(self.placement, given) if self.placement else given
 
     def _options(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
         options = self._merged(overrides)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -61,6 +61,7 @@ class JobClass:
             own["retry_in"] = lambda attempt, error: retry_in(self._instance(current_job()), attempt, error)
         fixed = {option: value for option, value in own.items() if option not in self._computed}
         self.definition = Definition(producer, self._performer(), name, {**fixed, **options})
+        self.definition.own_options = self._own_options if self._computed else None
         for event, method in hooks.items():
             self._add_hook(event, method)
 
@@ -96,13 +97,12 @@ class JobClass:
     def _call_hook(self, method: Callable[..., Any], job: Any, *rest: Any) -> Any:
         return method(self._instance(job), job, *rest)
 
+    def _own_options(self, instance: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        instance = self._cls(*args, **kwargs) if instance is None else instance
+        return {option: value() if callable(value := getattr(instance, option)) else value for option in self._computed}
+
     def job(self, instance: object, overrides: Mapping[str, Any]) -> PendingJob:
-        computed = {
-            option: value() if callable(value := getattr(instance, option)) else value for option in self._computed
-        }
-        return self.definition.job(
-            (), {name: getattr(instance, name) for name in self._fields}, computed | dict(overrides)
-        )
+        return self.definition.job((), {name: getattr(instance, name) for name in self._fields}, overrides, instance)
 
 
 def public_callables(target: type | ModuleType) -> Iterator[tuple[str, Callable[..., Any], bool]]:

@@ -65,6 +65,7 @@ class TaskOptions(_CommonOptions, total=False):
 
 
 PLACEMENT = ("queue", "priority", "wait", "run_at", "unique_key", "expires_in")
+_ALTERNATIVES = {"wait": "run_at", "run_at": "wait", "expires_in": "expires_at", "expires_at": "expires_in"}
 _DURATIONS = ("wait", "max_run_time", "max_wait", "expires_in")
 
 
@@ -142,6 +143,12 @@ def check_task_options(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
             raise ConfigError(f'task "{task}": retry_in must be given a first wait, as in Backoff(2)')
         require_parameters(f'task "{task}": retry_in', retry_in, "attempt", "error")
     return {name: checked(f'task "{task}": {name}', _TASK_CHECKS[name], value) for name, value in given.items()}
+
+
+def overlaid(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """An option that is given also replaces the one that says the same thing in another way."""
+    replaced = [_ALTERNATIVES[name] for name in _ALTERNATIVES.keys() & given.keys() if given[name] is not None]
+    return {name: value for name, value in defaults.items() if name not in replaced} | dict(given)
 
 
 def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:

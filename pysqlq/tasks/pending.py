@@ -12,7 +12,7 @@ from pysqlq.config import Settings
 from pysqlq.db.identity import is_same_queue
 from pysqlq.errors import EnqueueError, JobFailed, PysqlqError
 from pysqlq.values.durations import Seconds
-from pysqlq.values.records import BATCH_TASK, DEFAULT_QUEUE, Job, Progress
+from pysqlq.values.records import BATCH_TASK, DEFAULT_QUEUE, Job, JobSummary, Progress
 
 R = TypeVar("R")
 
@@ -229,6 +229,8 @@ def id_or_handle(job: Any) -> Any:
 
 def tie_to(job: Any) -> Any:
     """As id_or_handle, but it keeps the handle's origin until it is known which queue the job goes to."""
+    if isinstance(job, Job | JobSummary):
+        return job.id
     found = id_or_handle(job)
     if found is job or type(found) is not int:
         return found

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, 
 
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import Event, H
-from pysqlq.tasks.options import EnqueueOptions
+from pysqlq.tasks.options import EnqueueOptions, overlaid
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.signatures import signature_of
 
@@ -63,7 +63,9 @@ class Task(Generic[P, R, Direct]):
             options["after"] = list(options["after"])
         # Copying is several times faster than wrapping the function again, and a bulk enqueue may do it for each job.
         other = object.__new__(type(self))
-        other.__dict__ = self.__dict__ | {"_overrides": self._overrides | options}
+        other.__dict__ = self.__dict__ | {
+            "_overrides": overlaid(self._overrides, options) if self._overrides else options
+        }
         return other
 
     def job(self, /, *args: P.args, **kwargs: P.kwargs) -> PendingJob:

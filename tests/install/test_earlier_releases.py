@@ -17,6 +17,7 @@ from tests.install.stored import (
     stored_values,
 )
 from tests.support.pgbouncer import behind_pgbouncer
+from tests.support.supabase import OPEN_TO, as_on_supabase
 
 
 @pytest.fixture
@@ -165,3 +166,12 @@ def test_upgrades_overlap_behind_pgbouncer(blank_db, site, first_release, fresh_
 )
 def test_a_wrong_from_is_refused(local_site, flags, message):
     assert message in local_site.error("migrate", *flags)
+
+
+@pytest.mark.only("postgres")
+def test_an_upgrade_closes_the_queue_to_a_hosts_public_roles(blank_db, site, last_release):
+    as_on_supabase(blank_db)
+    site.run("migrate", **last_release)
+    assert len(blank_db.query(OPEN_TO)) > 50
+    blank_db.migrate()
+    assert blank_db.query(OPEN_TO) == []

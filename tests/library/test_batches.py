@@ -240,7 +240,7 @@ def test_mistakes_are_named(client, app):
         with pytest.raises(EnqueueError, match="already names another batch"):
             batch.add(app.note.using(batch=batch.id + 1).job("x"))
     with pytest.raises(EnqueueError, match='"after" must be the id'):
-        app.note.using(after="12").delay("x")
+        app.note.using(after="twelve").delay("x")
     with pytest.raises(EnqueueError, match="can't be stored"):
         app.note.using(after=app.note.job("not enqueued")).delay("x")
 

@@ -2,8 +2,8 @@
 
 import enum
 from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
+from datetime import UTC, date, datetime
+from decimal import Decimal, InvalidOperation
 
 import pydantic
 import pytest
@@ -19,6 +19,7 @@ class Order(pydantic.BaseModel):
     total: Decimal
 
 
+PAST = datetime(2020, 1, 1, tzinfo=UTC)
 CALLS = [
     ((Decimal("1.50"), (1, b"x")), {}),
     ((7,), {"to": date(2027, 1, 1)}),
@@ -93,6 +94,10 @@ def test_what_would_be_ignored_is_refused(local):
         "queues must be": lambda: local.work_off(queues=[]),
         "takes no wait": lambda: local.add_schedule("report", "every day", "task", wait=5),
         '"order.id" is inside an argument': lambda: local.jobs(args={"order.id": 5}),
+        "limit must be": lambda: local.work_off("mail"),
+        "give max_attempts to its members": lambda: local.batch(max_attempts=1),
+        "the queue must be text": lambda: local.cancel(queue=["default"]),
+        "no pattern": lambda: local.pause("mail*"),
         "takes no args": lambda: local.enqueue(Report(), [1]),
     }.items():
         with pytest.raises(PysqlqError, match=message):
@@ -118,3 +123,48 @@ def test_ctrl_c_in_work_off_is_no_error_of_the_job(client, raise_errors, is_asyn
         task.delay()
     job = client.get(handle.id)
     assert (job.state, job.attempts, job.errors, errors) == ("ready", 0, [], [])
+
+
+def test_a_job_is_given_by_its_id_its_handle_or_its_record(local):
+    with local.batch() as batch:
+        (handle,) = batch.add(local.job("task"))
+    for given in (handle.id, handle, local.get(handle), next(local.jobs(task="task"))):
+        assert (local.get(given).id, local.steps(given)) == (handle.id, [])
+        assert "no worker serves" in local.why_waiting(given)
+        assert local.get(local.enqueue("next", after=given)).state == "blocked"
+        local.signal(given, "go")
+        with pytest.raises(TimeoutError):
+            local.wait(given, 0)
+    assert local.progress(batch).total == local.get_batch(batch).progress().total == 1
+
+
+def test_a_filter_takes_a_task_and_an_errors_class(local):
+    task = local.task(lambda: Decimal("no number"), name="task", max_attempts=1)
+    task.delay()
+    local.work_off(raise_errors=False)
+    assert local.retry(task=task, error_class=InvalidOperation) == 1
+
+
+def test_a_dataclass_gives_its_options_however_it_is_enqueued(local):
+    @local.task(name="report")
+    @dataclass
+    class Report:
+        size: Size
+
+        def queue(self):
+            return self.size.value
+
+        def wait(self):
+            return 3600
+
+        def perform(self):
+            pass
+
+    by_name = local.get(local.enqueue("report", {"size": "large"}))
+    overridden = local.get(local.enqueue(Report(Size.LARGE), queue=None, run_at=PAST))
+    assert [(job.queue, job.state) for job in (by_name, overridden)] == [("large", "scheduled"), ("large", "ready")]
+
+
+def test_a_later_time_replaces_an_earlier_one_of_the_other_kind(local):
+    task = local.task(lambda: None, name="task")
+    assert local.get(task.using(wait=60).using(run_at=PAST).delay()).state == "ready"

@@ -274,7 +274,7 @@ class Promises:
             elif kind == "receive_any" and save.answer == "done":
                 assert str(json.loads(save.value)[1]) in payloads, f"{save} got a signal that was never committed"
             if (
-                kind != "forget"
+                kind not in ("forget", "drop")
                 and name
                 and save.answer == "done"
                 and not self.was_named(self.by_id[job_id], "restart")

@@ -74,3 +74,13 @@ def test_an_autoscaler_sees_overdue_jobs_dead_workers_and_empty_queues(scrape, d
         == found["jobs", "declared", "ready"]
         == 0
     )
+
+
+def test_a_task_that_no_release_declares_loses_its_series_in_time(scrape, db):
+    db.declare("kept")
+    db.enqueue("kept"), db.enqueue("removed")
+    db.worker().drain()
+    db.store.fold_tallies(100)
+    assert ("task_outcomes_total", "finished", "removed") in scrape()
+    db.advance(3 * 86400)
+    assert [key[2] for key in scrape() if key[:2] == ("task_outcomes_total", "finished")] == ["kept"]

@@ -21,6 +21,7 @@ from pysqlq.tasks.pending import InlineId, JobHandle, PendingJob, id_or_handle
 from pysqlq.values.records import BATCH_TASK
 
 T = TypeVar("T")
+_OF_RUNS = ("max_attempts", "max_run_time", "concurrency_key", "concurrency_limit")
 
 
 class NewBatch(BatchFiller):
@@ -31,6 +32,9 @@ class NewBatch(BatchFiller):
         super().__init__(batches, None)
         if not isinstance(name, str):
             raise EnqueueError(f"a batch's name must be text, not {type(name).__name__}")
+        for option in _OF_RUNS:
+            if options.get(option) is not None:
+                raise EnqueueError(f"a batch itself never runs, so give {option} to its members instead")
         self._job = make_job(batches.enqueuer.registry, BATCH_TASK, [name], options)
         self._callbacks = [
             (when, job) for when, given in callbacks.items() if given is not None for job in batches.pending([given])

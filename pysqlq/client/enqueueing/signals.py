@@ -9,7 +9,7 @@ from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.tasks.pending import InlineId, JobHandle
 from pysqlq.tasks.typed import by_own_type
-from pysqlq.values.records import MAX_ID
+from pysqlq.values.records import MAX_ID, Job, JobSummary
 
 
 def send_signal(
@@ -19,7 +19,7 @@ def send_signal(
     name, encoded = checked("the signal's name", values.name, name), codec.encode(by_own_type(payload, codec))
 
     def job_id() -> object:
-        return job.id if isinstance(job, JobHandle) else job
+        return job.id if isinstance(job, JobHandle | Job | JobSummary) else job
 
     def write(link: Link | None) -> None:
         with connections.store(link) as store:

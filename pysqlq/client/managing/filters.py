@@ -12,9 +12,11 @@ from pysqlq.codec import plain
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.errors import PysqlqError, Refused, suggest
+from pysqlq.execution.outcomes import class_name
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import positions_in
+from pysqlq.tasks.task import Task
 from pysqlq.values.durations import Seconds, in_seconds
 from pysqlq.values.records import MAX_ID, STATES
 
@@ -25,9 +27,9 @@ _NESTED = re.compile(r"\w+(\.\w+|\[.*\])+\Z")
 class Filters(TypedDict, total=False):
     state: str | None
     queue: str | None
-    task: str | None
+    task: str | Task[..., Any, Any] | type | None
     error: str | None
-    error_class: str | None
+    error_class: str | type[BaseException] | None
     text: str | None
     args: Mapping[str, Any] | None
     since: datetime | Seconds | None
@@ -46,6 +48,8 @@ def for_sql(filters: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
         raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
     readers: dict[str, Callable[[str, Any], Any]] = {"since": epoch_of, "until": epoch_of, "batch": _batch_id}
     readers["args"] = lambda _name, given: _arguments(given, registry)
+    readers["task"] = lambda name, given: _text(name, _task_name(given, registry))
+    readers["error_class"] = lambda name, given: _text(name, class_name(given) if isinstance(given, type) else given)
     found = {name: readers.get(name, _text)(name, value) for name, value in filters.items() if value not in (None, {})}
     if (state := found.get("state", "ready")) not in STATES:
         raise PysqlqError(f'"{state}" is not a state{suggest(state, STATES)}')
@@ -58,7 +62,15 @@ def for_sql(filters: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
     return found
 
 
+def _task_name(task: object, registry: Registry) -> object:
+    if isinstance(task, type) and task in registry.job_classes:
+        return registry.job_classes[task].definition.name
+    return task.name if isinstance(task, Task) else task
+
+
 def _text(name: str, value: object) -> str:
+    if callable(value) or isinstance(value, list | tuple | set | Mapping):  # Its text would match nothing.
+        raise PysqlqError(f"the {name} must be text, not a {type(value).__name__}")
     text = str(plain(value))
     if "\0" in text:  # PostgreSQL would reject the JSON before the queue's SQL could name the cause.
         raise Refused(f"the {name} must not contain a NUL character")

@@ -68,8 +68,10 @@ class JobManager:
                 pass
 
     def pause(self, queue: str) -> None:
+        if (name := checked("the queue name", values.name, queue)).endswith("*"):
+            raise PysqlqError("pause takes the name of one queue, and no pattern")
         with self._store() as store:
-            store.pause(checked("the queue name", values.name, queue))
+            store.pause(name)
 
     def resume(self, queue: str) -> None:
         with self._store() as store:

@@ -17,7 +17,7 @@ from pysqlq.execution.step_calls import at_once
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
 from pysqlq.tasks.registry import Registry
-from pysqlq.values.records import DEFAULT_QUEUE, Claim, Joined, Step, StepAnswer
+from pysqlq.values.records import Claim, Joined, Step, StepAnswer
 
 _REMEMBERED_BATCHES = 1000
 
@@ -88,7 +88,10 @@ class InlineRunner:
         relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
         services = Services(self._registry, relatives, _Unstored(), _Unstored())
         executor = Executor(services, self._connections.settings, {}, hears_ctrl_c=True)
-        queue, meta = pending.options.get("queue", DEFAULT_QUEUE), to_json(pending.options.get("meta", {}))
+        queue, meta = (
+            pending.options.get("queue", self._connections.settings.default_queue_name),
+            to_json(pending.options.get("meta", {})),
+        )
         running = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
         )

@@ -69,6 +69,7 @@ class Runner:
         registry, connections = self.registry, self.connections
         commands = load_recurring(self.producer, registry)[1]
         process_id = secrets.randbits(53)
+        limit = values.checked("limit", values.optional(values.integer(0)), wanted.limit)
         queues = list(values.checked("queues", values.names, wanted.queues))
         # What the jobs enqueue must be in the test's transaction too, or it would outlive the test.
         is_joined = link and connection is not None and not link.autocommits()
@@ -88,7 +89,7 @@ class Runner:
             store.register(process_id, {"kind": "inline", "queues": queues, **abilities})
             try:
                 run = _Run(store, executor, relatives, steps, process_id, _FutureJobs(store) if wanted.future else None)
-                return run.until_empty(wanted.limit, wanted.raise_errors)
+                return run.until_empty(limit, wanted.raise_errors)
             finally:
                 with suppress(DatabaseError):  # A job may have broken the test's transaction.
                     store.deregister(process_id)
