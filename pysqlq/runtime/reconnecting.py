@@ -14,7 +14,7 @@ from pysqlq.config import Settings
 from pysqlq.db.primary import PrimaryLink
 from pysqlq.db.url import parse_url
 from pysqlq.db.waiting import readable
-from pysqlq.errors import ConnectionLost, DatabaseError, Refused, Unreachable, is_outage
+from pysqlq.errors import ConnectionLost, DatabaseError, ReadOnly, Refused, Unreachable, is_outage
 from pysqlq.runtime.jitter import jittered
 from pysqlq.runtime.wake_up import WakeUp
 from pysqlq.store import Store
@@ -49,7 +49,7 @@ class ReconnectingConnection:
         self._link: PrimaryLink | None = None
         self._check_at = 0.0
         self._down_since: float | None = None
-        self._causes: set[type] = set()
+        self._was_turned_away = False
         self._next_try = 0.0
         self.on_failing: Callable[[bool], None] = lambda _is_failing: None  # An outage does not count as failing.
 
@@ -143,10 +143,10 @@ class ReconnectingConnection:
         self.close()
         self.on_failing(not is_outage(error))
         now = time.monotonic()
-        if self._down_since is None:
-            self._down_since, self._causes = now, set()
-        if type(error) not in self._causes:  # What ends a connection may not be what keeps the next from working.
-            self._causes.add(type(error))
+        # After a lost connection, it is news that the server which answers now takes no writes.
+        is_turned_away = isinstance(error, ReadOnly)
+        if self._down_since is None or (is_turned_away and not self._was_turned_away):
+            self._down_since, self._was_turned_away = self._down_since or now, is_turned_away
             log.warning("%s%s; trying again", "" if isinstance(error, ConnectionLost) else "database trouble: ", error)
         # Each pause is as long as the outage so far, so they double.
         self._next_try = now + jittered(min(now - self._down_since + 0.02, self._longest_pause), 0.5)

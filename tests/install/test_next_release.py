@@ -69,13 +69,13 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
             r"\1, colour integer\2, 7",
         )
         next_release.edit("get_job", r"(errors text)(.*j\.errors)", r"\1, colour integer\2, 7")
-        next_release.edit("describe_job", r"(is_orphaned boolean)(.*s\.is_orphaned)", r"\1, colour integer\2, 7")
+        next_release.edit("describe_job", r"(progress text)(.*l\.job_id = j\.id\))", r"\1, colour integer\2, 7")
         next_release.edit("list_queues", r"(served boolean)(.*q\.last_name\))", r"\1, colour integer\2, 7")
     else:
         for name, last in (
             ("work_on", "max_run_time, is_timed"),
             ("get_job", "j.errors"),
-            ("describe_job", "s.is_orphaned"),
+            ("describe_job", "AS progress"),
             ("list_queues", "AS served"),
         ):
             next_release.edit(name, last, r"\g<0>, 7 AS colour")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pysqlq.db.install.survey import Survey
 from pysqlq.errors import Refused
 
 pytestmark = pytest.mark.only("mariadb")
@@ -52,3 +53,11 @@ def test_a_call_under_an_old_snapshot_keeps_the_callers_transaction_and_setting(
     connection.commit()
     cursor.execute("SELECT @@innodb_snapshot_isolation")
     assert (cursor.fetchone(), db.query("SELECT id FROM orders")) == ((1,), [(1,)])
+
+
+def test_a_server_without_the_setting_gets_routines_that_never_name_it(blank_db, monkeypatch):
+    monkeypatch.setattr(Survey, "_has_snapshot_isolation", False)
+    blank_db.migrate()
+    naming = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND "
+    assert blank_db.query(naming + "routine_definition LIKE '%innodb_snapshot_isolation%'") == []
+    assert (blank_db.store.cancel([blank_db.enqueue(unique_key="key")]), blank_db.migrate()) == (1, 0)
