@@ -57,6 +57,9 @@ class Link(ABC):
     def ensure_transaction(self) -> None:  # noqa: B027
         """Opens the transaction that the driver would open only at the first write."""
 
+    def after_commit(self) -> None:  # noqa: B027
+        """Follows the end of an `atomic` block."""
+
     def on_commit(self, action: Callable[[], object]) -> None:
         raise ConfigError(
             "enqueue_after_transaction_commit needs a Django or SQLAlchemy connection: a bare one announces no commit"
@@ -125,6 +128,7 @@ class Atomic:
             if error_type is None:
                 self._link.run(self._keep)
                 kept = True
+                self._link.after_commit()
         finally:
             if not kept:
                 with suppress(DatabaseError):  # The database may have undone it already.

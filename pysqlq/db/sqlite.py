@@ -1,11 +1,12 @@
 """SQLite, through the standard library."""
 
+import io
 import math
 import os
 import sqlite3
 import time
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import Any
 
 from pysqlq.codec import to_json
@@ -20,8 +21,9 @@ from pysqlq.errors import DatabaseError, SchemaError, Unreachable
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.032
 _CHECK_STATISTICS_EVERY = 1.0
-_CHECK_WAL_EVERY = 0.02
-_CHECK_HELD_WAL_EVERY = 1.0
+_CHECK_HELD_WAL_EVERY = 0.2
+_WAIT_TO_CHECKPOINT = 0.02
+_BACKPORTS = ((3, 44, 6), (3, 50, 7))
 
 
 class SqliteLink(Link):
@@ -73,47 +75,54 @@ class Connection(Borrowed, OwnConnection):
             self.raw.text_factory = lambda data: data.decode(errors="surrogateescape")
             self._use_wal(time.monotonic() + timeout)
             self._file = self.main_file()
+            if has_checkpoint_bug(sqlite3.sqlite_version_info):
+                self.run_script(self.session_statement("checkpoint_by_hand"))
             self._wal_limit = self.run(self.session_statement("wal_limit"))[0][0]
         except (sqlite3.Error, DatabaseError) as error:
             raise Unreachable(f"can't open the {url}: {error}") from None
         self._check_wal_at = -math.inf
-        self._copier: Borrowed | None = None
+        self._wal: io.FileIO | None = None
+        self._guard: Borrowed | None = None
         self._seen_version = None
         self._changed_at = 0.0
         self._schema_version = None
         self._statistics_checked_at = -math.inf
 
     def call(self, operation: str, parameters: Mapping[str, Any]) -> Rows:
-        # A call that only reads must not wait for the write lock.
-        if "write" in statements("sqlite", operation):
-            # Every statement waits for the GIL behind the job threads, so one more in each call would slow a worker.
-            # Enqueueing names its indexes.
-            if operation != "enqueue" and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
-                self._statistics_checked_at = time.monotonic()
-                self._forget_statistics()
-            self._tend_wal()
-        return super().call(operation, parameters)
+        parts = statements("sqlite", operation)
+        if "write" not in parts:  # It must not wait for the write lock.
+            return super().call(operation, parameters)
+        # Every statement waits for the GIL behind the job threads, so one more in each call would slow a worker.
+        # Enqueueing names its indexes.
+        if operation != "enqueue" and time.monotonic() > self._statistics_checked_at + _CHECK_STATISTICS_EVERY:
+            self._statistics_checked_at = time.monotonic()
+            self._forget_statistics()
+        rows = super().call(operation, parameters)
+        if "reply" not in parts:  # One with a reply has had a transaction.
+            self.after_commit()
+        return rows
 
-    def atomic(self) -> AbstractContextManager[None]:
-        self._tend_wal()
-        return super().atomic()
-
-    def _tend_wal(self) -> None:
-        """It comes just before a write, which then starts the WAL afresh and cuts the file back to its limit."""
+    def after_commit(self) -> None:
+        """A worker's threads have run out of jobs by now, so a look at the WAL waits for none of them."""
         if time.monotonic() < self._check_wal_at or not self.autocommits():
             return
-        is_held = False
-        with suppress(OSError):
-            is_held = os.path.getsize(f"{self._file}-wal") > self._wal_limit and not self._checkpoint()
-        self._check_wal_at = time.monotonic() + (_CHECK_HELD_WAL_EVERY if is_held else _CHECK_WAL_EVERY)
+        is_held = True
+        with suppress(OSError, sqlite3.Error, DatabaseError):  # The caller's work is committed, whatever happens here.
+            is_held = self._wal_size() > self._wal_limit and not self._checkpoint()
+        if is_held:
+            self._check_wal_at = time.monotonic() + _CHECK_HELD_WAL_EVERY
+
+    def _wal_size(self) -> int:
+        """After a stat, Linux would give the file a new time at the next write, which slows that commit."""
+        self._wal = self._wal or io.FileIO(f"{self._file}-wal")  # SQLite has no lock on it that closing could drop.
+        return self._wal.seek(0, os.SEEK_END)
 
     def _checkpoint(self) -> bool:
-        """Says whether all was copied. It takes a second connection, as this one holds the write lock meanwhile."""
-        with super().atomic(), suppress(sqlite3.Error, DatabaseError):  # The write will meet any real fault.
-            self._copier = self._copier or Borrowed(_opened(self._file, 0))
-            is_blocked, pages, copied = self._copier.run(self.session_statement("copy_wal"))[0]
-            return bool(copied == pages and not is_blocked)
-        return False
+        """Says whether all was copied. The next write then starts the WAL afresh, and cuts it back to its limit."""
+        self._guard = self._guard or Borrowed(_opened(self._file, _WAIT_TO_CHECKPOINT))
+        with self._guard.atomic():  # A connection can't make a checkpoint while it holds the write lock itself.
+            is_blocked, pages, copied = self.run(self.session_statement("copy_wal"))[0]
+        return bool(copied == pages and not is_blocked)
 
     def _forget_statistics(self) -> None:
         """Undoes the application's ANALYZE for the queue's tables. A connection loads statistics with the schema."""
@@ -138,8 +147,10 @@ class Connection(Borrowed, OwnConnection):
         return True
 
     def close(self) -> None:
-        if self._copier:
-            self._copier.raw.close()
+        if self._wal:
+            self._wal.close()
+        if self._guard:
+            self._guard.raw.close()
         self.raw.close()
 
     def wait(self, timeout: float, wake_up: int) -> bool:
@@ -155,6 +166,10 @@ class Connection(Borrowed, OwnConnection):
                 self._seen_version, self._changed_at = version, now
                 return True
         return False
+
+
+def has_checkpoint_bug(version: tuple[int, int, int]) -> bool:
+    return not any(version[:2] == fixed[:2] and version >= fixed for fixed in _BACKPORTS) and version < (3, 51, 3)
 
 
 def _opened(file: str, timeout: float) -> sqlite3.Connection:

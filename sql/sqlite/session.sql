@@ -7,8 +7,11 @@ PRAGMA synchronous = FULL;
 PRAGMA temp_store = MEMORY;
 -- On macOS an ordinary sync leaves the data in the drive's cache. Other systems ignore this.
 PRAGMA fullfsync = ON;
+-- A WAL that has grown beside a long reader would otherwise keep its size. Past it, the driver makes a checkpoint.
+PRAGMA journal_size_limit = 33554432;
+-- statement: checkpoint_by_hand
 -- Up to SQLite 3.51.2, a checkpoint can lose a commit if another connection starts the WAL afresh at that moment.
--- So the driver makes each checkpoint itself, under the write lock, once the file has grown past this size.
+-- So there the driver makes all of them, since it takes the write lock first.
 PRAGMA wal_autocheckpoint = 0;
 PRAGMA journal_size_limit = 4194304;
 -- statement: wal_limit

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from pysqlq.db.sqlite import Borrowed
+from pysqlq.db.sqlite import Borrowed, has_checkpoint_bug
 from pysqlq.runtime.dispatcher import Clearer
 from tests.sql.test_cost import effort
 
@@ -60,15 +60,21 @@ def test_a_wal_that_the_application_has_grown_shrinks_once_no_reader_needs_it(db
     for _ in range(2):  # The application's connection restarts the WAL, and leaves its size alone.
         writer.execute("INSERT INTO orders VALUES (1)")
     assert os.path.getsize(f"{db.name}-wal") > 40_000_000
-    db.enqueue()
+    db.enqueue(), db.enqueue()
     assert os.path.getsize(f"{db.name}-wal") <= WAL_LIMIT
 
 
 WAL_LIMIT = 4 * 2**20
 
 
+def test_the_versions_whose_checkpoints_can_lose_a_commit():
+    unsafe = [(3, 38, 0), (3, 44, 5), (3, 45, 0), (3, 50, 6), (3, 51, 2)]
+    safe = [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]
+    assert list(filter(has_checkpoint_bug, unsafe + safe)) == unsafe
+
+
 def check_wal_at_every_write(db, monkeypatch):
-    monkeypatch.setattr("pysqlq.db.sqlite._CHECK_WAL_EVERY", 0)
+    monkeypatch.setattr("pysqlq.db.sqlite.has_checkpoint_bug", lambda _version: True)
     monkeypatch.setattr("pysqlq.db.sqlite._CHECK_HELD_WAL_EVERY", 0)
     db.reconnect()
 

@@ -89,14 +89,18 @@ class Enqueuer:
 
     def _to_store(self, jobs: Iterable[PendingJob], connection: object, ran_inline: list[int]) -> Iterator[PendingJob]:
         """The first half of the path, for jobs in bulk."""
+        here = self.connections.destination()
+        is_usual = here.settings.delay_jobs and not here.should_delay and not spawning.get()
         for job in jobs:
             if job.connection is not None and job.connection is not connection:
                 raise EnqueueError("enqueue_all uses one connection: pass it as enqueue_all(jobs, connection=...)")
             fire_enqueue(self.registry, job)
-            if self.inline.takes(job):
+            if is_usual and not job.options:
+                yield job
+            elif self.inline.takes(job):
                 ran_inline.append(self.inline.submit(job))
             else:
-                yield self._tied(job) if job.options or spawning.get() else job
+                yield self._tied(job)
 
     def _tied(self, job: PendingJob) -> PendingJob:
         """Checks that its parents and its batch are in this queue. Inside a step, it becomes that job's child."""

@@ -39,8 +39,8 @@ class InlineRunner:
                     f"can't enqueue {job.task}: it is tied both to stored jobs and to jobs that ran inline"
                 )
             return ways.pop()
-        should_delay = None if is_batch else self._connections.destination().should_delay
-        return not (should_delay(job) if should_delay else self._connections.settings.delay_jobs)
+        here = self._connections.destination()
+        return not (here.should_delay(job) if here.should_delay and not is_batch else here.settings.delay_jobs)
 
     def begin_batch(self, pending: PendingJob) -> InlineId:
         batch = _join(InlineId(next(self._batch_numbers)), pending)
