@@ -1,6 +1,7 @@
 """Every setting, with its default and its check."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,6 +101,15 @@ def _schedule(value: Any) -> str:
     return str(value)
 
 
+def _one_of(*choices: str) -> Check:
+    def check(value: Any) -> str:
+        if value not in choices:
+            raise ConfigError(f"must be {' or '.join(map(json.dumps, choices))}")
+        return choices[choices.index(value)]
+
+    return check
+
+
 def _key(value: Any) -> str | None:
     return None if value is None else values.name(str(value) if type(value) is int else value)
 
@@ -121,7 +131,7 @@ class RecurringEntry:
     concurrency_key: str | None = _setting(None, _key)
     concurrency_limit: int | None = _setting(None, optional(integer(1)))
     order_key: str | None = _setting(None, _key)
-    order_on_failure: str | None = _setting(None, optional(values.text))
+    order_on_failure: str | None = _setting(None, optional(_one_of("hold", "continue")))
     debounce_key: str | None = _setting(None, _key)
     max_wait: float | None = _setting(None, optional(seconds(0)))
     fair_key: str | None = _setting(None, _key)
@@ -166,13 +176,10 @@ def _time_zone(value: Any) -> str:
 
 
 def _seconds_or_never(value: Any) -> float | None:
-    return None if value is None or value == "never" else float(seconds(0)(value))
-
-
-def _log_format(value: Any) -> str:
-    if value not in ("text", "json"):
-        raise ConfigError('must be "text" or "json"')
-    return str(value)
+    try:
+        return None if value is None or str(value).lower() == "never" else float(seconds(0)(value))
+    except ConfigError as error:
+        raise ConfigError(f'{error}; it may also be "never"') from None
 
 
 _default_time_zone = "UTC"
@@ -211,7 +218,7 @@ class Settings:
     default_priority: int = _setting(0, values.priority)
     default_concurrency_control_period: float | None = _setting(None, optional(seconds(0.001)))
     time_zone: str = dataclasses.field(default_factory=lambda: _default_time_zone, metadata={"check": _time_zone})
-    log_format: str = _setting("text", _log_format)
+    log_format: str = _setting("text", _one_of("text", "json"))
     silence_polling: bool = _setting(True, flag)
     delay_jobs: bool = _setting(True, flag)
     enqueue_after_transaction_commit: bool = _setting(False, flag)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from pysqlq.db.connect import borrow
-from pysqlq.db.identity import ask
+from pysqlq.db.identity import ask, last_answers
 from pysqlq.db.link import Address, Link, Rows, call_on_server, server_statement
 from pysqlq.db.scripts import statements
 from pysqlq.db.sqlite import Borrowed
@@ -37,7 +37,7 @@ class Home:
 
     def __init__(self, url: str, timeout: float, current_connection: Callable[[], object] | None) -> None:
         self._timeout = timeout
-        self._identity: Sequence[object] | None = None
+        self._identity: Sequence[object] | None = last_answers.get(url)
         self._addresses: set[Address] = set()
         self._current_connection = current_connection
         self._url = url
@@ -132,7 +132,7 @@ class Home:
     def _own_identity(self, link: Link) -> Sequence[object]:
         identity = self._identity
         if identity is None:
-            identity = self._identity = link.aside(lambda: ask(self._url, "identify", self._timeout))
+            identity = self._identity = link.aside(lambda: ask(self._url, self._timeout))
         return identity
 
     def _is_queues_file(self, file: str) -> bool:

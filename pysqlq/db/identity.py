@@ -9,13 +9,15 @@ from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, DatabaseError
 
 _TIMEOUT = 10.0
+last_answers: dict[str, Sequence[object]] = {}  # A block that chooses a database need not connect to ask again.
 _verdicts: dict[frozenset[str], bool] = {}
 
 
-def ask(url: str, statement: str, timeout: float = _TIMEOUT) -> Sequence[object]:
+def ask(url: str, timeout: float = _TIMEOUT) -> Sequence[object]:
     """The answer is empty if the URL can't be used, as may be so for a producer that has its own connections."""
     with suppress(DatabaseError, ConfigError), closing(connect(parse_url(url), timeout)) as connection:
-        return connection.run(connection.session_statement(statement))[0]
+        answer = last_answers[url] = connection.run(connection.session_statement("identify"))[0]
+        return answer
     return ()
 
 
@@ -29,7 +31,7 @@ def is_same_queue(one: str, other: str | None) -> bool:
         return os.path.realpath(first.database) == os.path.realpath(second.database)
     pair = frozenset((one, other))
     if pair not in _verdicts:
-        answers = [ask(url, "identify") for url in pair]
+        answers = [ask(url) for url in pair]
         if not all(answers):  # One may have a password that has since been changed.
             return (first.host, first.port, first.database) == (second.host, second.port, second.database)
         _verdicts[pair] = answers[0] == answers[-1]

@@ -267,7 +267,7 @@ class RunningJob:
             raise StepError(f'the join "{name}" is given both stored jobs and jobs that ran inline')
         if inline or not (ids or self._services.host):
             results = [each.joined() for each in inline]
-            return results[0] if is_one else results
+            return typed.load(results[0] if is_one else results, name)
         return typed.load(await self._use_steps().wait(Wait("join", name, timeout, ids, is_one), on_loop=on_loop), name)
 
     def checkpoint(self, value: Any) -> None:

@@ -177,6 +177,7 @@ class InlineId(PlainInt):
         self.was_skipped = False
         self.pending: PendingJob | None = None  # A batch has none.
         self.result: Any = None
+        self.as_stored: Callable[[], Any] = lambda: None  # This gives the result as another job would read it.
         self.progress: Any = None
         self.error: BaseException | None = None
         self.on_end: list[Callable[[], None]] = []
@@ -201,8 +202,11 @@ class InlineId(PlainInt):
 
     def joined(self) -> Any:
         """What a join gives for it."""
-        result = self.outcome()
-        return result if self.name is None else self.counts()
+        self.outcome()
+        return self.as_input()
+
+    def as_input(self) -> Any:
+        return self.as_stored() if self.name is None else self.counts()
 
     def as_ended(self) -> Job:
         """What `watch` gives for it."""

@@ -10,7 +10,7 @@ from typing import Any
 from pysqlq.codec import plain, to_json
 from pysqlq.config import RecurringEntry
 from pysqlq.config.settings import COMMAND_QUEUE
-from pysqlq.errors import ConfigError, PysqlqError, suggest
+from pysqlq.errors import ConfigError, PysqlqError, ScheduleError, suggest
 from pysqlq.schedule import Schedule
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.pending import PendingJob, Producer
@@ -28,7 +28,10 @@ def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, ti
         schedule = f"{plain(schedule)} {time_zone}"
         Schedule(schedule)  # The schedulers read this text, which the zone may have made too long.
     options = {option: value for option, value in job.options.items() if option not in ("wait", "run_at")}
-    return ScheduleDefinition(name, schedule, job.task, job.encoded_args, to_json(options), catch_up)
+    try:
+        return ScheduleDefinition(name, schedule, job.task, job.encoded_args, to_json(options), catch_up)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ScheduleError(f"its options can't be stored as JSON: {error}") from None
 
 
 def load_recurring(producer: Producer, registry: Registry) -> tuple[list[ScheduleDefinition], dict[str, Definition]]:

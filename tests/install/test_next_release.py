@@ -74,7 +74,7 @@ def test_extra_columns_in_results_are_ignored(installed, site, next_release, use
     else:
         for name, last in (
             ("work_on", "max_run_time, is_timed"),
-            ("get_job", "j.errors"),
+            ("get_job", r"SELECT \*"),
             ("describe_job", "AS progress"),
             ("list_queues", "AS served"),
         ):

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 
 import psycopg
 import pytest
@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from pysqlq import Client, ConfigError, EnqueueError
+from pysqlq.db.identity import last_answers
 from pysqlq.db.link import Link
 from tests.integrations.conftest import ASYNC_DRIVERS, SYNC_DRIVERS, with_driver
 from tests.support.pgbouncer import behind_pgbouncer
@@ -91,11 +92,13 @@ def test_another_database_on_a_server_is_refused_even_if_it_has_a_queue(client, 
 @pytest.mark.only("postgres", "mysql")
 @pytest.mark.parametrize(("host", "questions"), [("127.0.0.1", 0), ("localhost", 2)])
 def test_another_name_for_the_queues_server_is_asked_about_once(db, monkeypatch, host, questions):
+    last_answers.clear()
     asked, statement = [], Link.session_statement
     monkeypatch.setattr(Link, "session_statement", lambda link, name: asked.append(name) or statement(link, name))
     with closing(Client(db.url.replace("127.0.0.1", host))) as client:
         for _ in range(3):
-            client.enqueue("task", connection=db.application_connection(autocommit=True))
+            with client.overridden(client.settings.database) if not questions else nullcontext():
+                client.enqueue("task", connection=db.application_connection(autocommit=True))
     # PostgreSQL is always asked which schema has the queue.
     assert (db.counts(), asked.count("identify")) == ({"ready": 3}, max(questions, db.dialect == "postgres"))
 

@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 import pydantic
 import pytest
 
-from pysqlq import Limit, PysqlqError
+from pysqlq import Limit, PysqlqError, current_job
 
 
 class Size(enum.Enum):
@@ -98,6 +98,7 @@ def test_what_would_be_ignored_is_refused(local):
         "give max_attempts to its members": lambda: local.batch(max_attempts=1),
         "the queue must be text": lambda: local.cancel(queue=["default"]),
         "no pattern": lambda: local.pause("mail*"),
+        "can't be stored as JSON": lambda: local.add_schedule("report", "every day", "task", meta={"on": PAST}),
         "takes no args": lambda: local.enqueue(Report(), [1]),
     }.items():
         with pytest.raises(PysqlqError, match=message):
@@ -168,3 +169,23 @@ def test_a_dataclass_gives_its_options_however_it_is_enqueued(local):
 def test_a_later_time_replaces_an_earlier_one_of_the_other_kind(local):
     task = local.task(lambda: None, name="task")
     assert local.get(task.using(wait=60).using(run_at=PAST).delay()).state == "ready"
+
+
+@pytest.mark.parametrize("delay_jobs", [True, False])
+def test_inline_jobs_read_each_others_results_as_stored_ones_do(local, delay_jobs):
+    local.configure(delay_jobs=delay_jobs, default_queue_name="usual")
+
+    @local.task
+    def child() -> Size:
+        return Size.LARGE
+
+    @local.task
+    def parent():
+        job = current_job()
+        handle = job.step("spawn", child.delay)
+        seen.extend([job.queue, job.inputs, job.join("plain", handle), job.join("typed", handle, returns=Size)])
+
+    seen = []
+    parent.using(after=child.delay()).delay()
+    local.work_off()
+    assert seen == ["usual", ["large"], "large", Size.LARGE]

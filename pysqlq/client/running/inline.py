@@ -84,8 +84,7 @@ class InlineRunner:
         return job
 
     def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
-        inputs = [parent.result if parent.name is None else parent.counts() for parent in parents]
-        relatives = _Relatives(inputs, None if job.batch is None else self._get_batch(job.batch))
+        relatives = _Relatives(parents, None if job.batch is None else self._get_batch(job.batch))
         services = Services(self._registry, relatives, _Unstored(), _Unstored())
         executor = Executor(services, self._connections.settings, {}, hears_ctrl_c=True)
         queue, meta = (
@@ -103,6 +102,8 @@ class InlineRunner:
             facts |= {"task": pending.task, "attempt": 1, "meta": meta, "failed": True}
             Report(running.claim, facts, services).tell(task)
         job.result, job.error = running.result, running.error
+        if task and running.result is not None:
+            job.as_stored = lambda: self._registry.codec.decode(task.encode_result(job.result))
         job.progress = running.reporter and json.loads(running.reporter.latest)
         _end(job, "failed" if running.error else "finished")
         if running.error and job.batch is None:
@@ -110,12 +111,12 @@ class InlineRunner:
 
 
 class _Relatives:
-    def __init__(self, inputs: list[Any], batch: Batch | None) -> None:
-        self._inputs = inputs
+    def __init__(self, parents: list[InlineId], batch: Batch | None) -> None:
+        self._parents = parents
         self._batch = batch
 
     def inputs(self, job_id: int) -> list[Any]:
-        return self._inputs
+        return [parent.as_input() for parent in self._parents]
 
     def batch(self, job_id: int) -> Batch | None:
         return self._batch
