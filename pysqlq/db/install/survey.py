@@ -83,7 +83,7 @@ class Survey:
 
     def for_this_server(self, script: str) -> str:
         """MariaDB gained one setting in several branches at once, so no single version tells whether it has that."""
-        if _WITH_SNAPSHOT_ISOLATION not in script:
+        if _WITH_SNAPSHOT_ISOLATION not in script or not self.is_mariadb:
             return script
         return script.replace(_WITH_SNAPSHOT_ISOLATION, "/*M! " if self._has_snapshot_isolation else "/* ")
 
