@@ -128,6 +128,8 @@ class InStep:
             if "name" in each and waiting and each["name"] not in waiting:
                 each["name"] = waiting[-1]
         is_asleep = not sent and self.store.peek(real.id, json.dumps(options) if options else None) != 0
+        # The model has no state for these. Once their window has passed, it is this call that makes them ready.
+        at_rate = {row[0] for row in self.db.query("SELECT id FROM sqlq_jobs WHERE wait_kind = 'rate'")} if sent else ()
         claimed = real.work(sent, idle, ahead, options or None)
         assert not (is_asleep and claimed), "peek saw no work"
         if repeats:
@@ -135,7 +137,7 @@ class InStep:
             assert real.work(sent, idle, ahead, options or None) == claimed
 
         worker.heartbeat_at = model.now
-        were_ready = {job for job in model.kept() if job.state == "ready"}
+        were_ready = {job for job in model.kept() if job.state == "ready" and job.id not in at_rate}
         freed = {gate for each in sent if each["outcome"] == "finished" for gate in model.jobs[each["id"]].gates}
         self.record(worker, sent)
         jobs = [model.jobs[claim.id] for claim in claimed]
@@ -272,7 +274,7 @@ class InStep:
                 job.holder
                 or job.order_key
                 or job.debounce_line
-                or "expires_in" in job.options
+                or job.options.keys() & {"expires_in", "child_of"}
                 or job.steps
                 or job.signals
                 or job.checkpoint

@@ -113,7 +113,9 @@ class Promises:
         seen = {each.args for each in (*self.history.runs, *self.rows.values())}
         for line in {each.debounce_line for each in self.committed} - {None}:
             *others, last = sorted((each for each in self.committed if each.debounce_line == line), key=_returned_at)
-            if all(_comes_before(other, last) for other in others) and not self.was_named(last, "discard"):
+            may_be_cleared = self.history.cleared & {"cancelled", "failed"} and not self.rows.keys() & self.ids_of(last)
+            may_be_gone = may_be_cleared or self.was_named(last, "discard")
+            if all(_comes_before(other, last) for other in others) and not may_be_gone:
                 assert last.args in seen, f"{last} was merged away"
 
     def each_success_is_final_and_counted(self):

@@ -19,7 +19,10 @@ def sweep(model, broken, holders, awaiting_parents, unended):
             batches = {parent for parent in job.parents if not parent.ending}
             is_due = len(batches) == 1 and _is_held_up(model, *batches, all)
             if job.id not in awaiting_parents:
-                assert len(batches) == 1 and _is_held_up(model, *batches, any), f"{job} was let run too soon"
+                may_pass = len(batches) == 1 and _is_held_up(model, *batches, any)
+                if victims and not may_pass:  # Their failures must let it run, or the states will differ afterwards.
+                    continue
+                assert may_pass, f"{job} was let run too soon"
                 job.awaits_parents, changes = False, changes + 1
                 endings.await_time(model, job)
             else:
