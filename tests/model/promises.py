@@ -73,6 +73,11 @@ class Promises:
             return (job.error or "").startswith("Circle of waits")
         return any(save.entry["kind"] == "join" for save in self.history.saves)
 
+    def may_be_cancelled(self, enqueue):
+        ids = self.ids_of(enqueue)
+        options = {name for each in self.committed if each.id in ids for name in each.options}
+        return self.was_named(enqueue, "cancel") or bool(options & {"after", "expires_in"})
+
     def no_rolled_back_job_exists(self):
         for each in (*self.history.runs, *self.rows.values()):
             assert each.id in self.by_id and each.args in (*self.by_args, "[]"), f"{each} was never committed"
@@ -88,11 +93,10 @@ class Promises:
             if enqueue.debounce_line:
                 job = self.db.store.get_job(enqueue.id)
             runs = [run for job_id in ids for run in self.runs[job_id]]
-            options = {name for each in self.committed if each.id in ids for name in each.options}
             may_end = {
                 "finished": self.needs_no_run(enqueue) or any(map(self.successes, ids)),
                 "failed": self.needs_no_run(enqueue) or bool(runs) or self.may_have_been_in_a_circle(enqueue),
-                "cancelled": self.was_named(enqueue, "cancel") or bool(options & {"after", "expires_in"}),
+                "cancelled": self.may_be_cancelled(enqueue),
             }
             may_be_gone = (
                 ids & self.history.named["discard"]
@@ -113,7 +117,7 @@ class Promises:
         seen = {each.args for each in (*self.history.runs, *self.rows.values())}
         for line in {each.debounce_line for each in self.committed} - {None}:
             *others, last = sorted((each for each in self.committed if each.debounce_line == line), key=_returned_at)
-            may_be_cleared = self.history.cleared & {"cancelled", "failed"} and not self.rows.keys() & self.ids_of(last)
+            may_be_cleared = "cancelled" in self.history.cleared and self.may_be_cancelled(last)
             may_be_gone = may_be_cleared or self.was_named(last, "discard")
             if all(_comes_before(other, last) for other in others) and not may_be_gone:
                 assert last.args in seen, f"{last} was merged away"

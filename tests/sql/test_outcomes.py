@@ -178,3 +178,13 @@ def test_cancel_keeps_the_record_and_discard_deletes_it(db):
 def test_bad_ids_are_refused(db, ids):
     with pytest.raises(Refused, match="ids must be"):
         db.link.call("discard", {"ids": ids})
+
+
+def test_a_task_is_left_to_others_even_while_its_queue_is_paused(db):
+    db.declare()
+    job, worker = db.enqueue(), db.worker()
+    db.worker()
+    assert worker.claim() == [job]
+    db.store.pause("default")
+    worker.record(job, "unknown")
+    assert db.state(job) == "ready"
