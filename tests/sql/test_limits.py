@@ -111,6 +111,8 @@ def test_parallelism_follows_each_publish(db):
 
 
 def test_one_call_reaches_the_job_behind_a_full_keys_backlog(db):
+    if db.dialect == "mysql":
+        db.query("SET auto_increment_increment = 3")  # A cluster of three nodes sets this.
     holder, *_ = db.enqueue_many(20_000 if db.is_emulated else 100_000, **KEY)
     unrelated = db.enqueue()
     assert db.worker().claim(3) == [holder, unrelated]

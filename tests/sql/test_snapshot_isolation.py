@@ -1,6 +1,7 @@
 """Under innodb_snapshot_isolation, MariaDB undoes a transaction that locks a row which is newer than its snapshot."""
 
 import json
+import re
 
 import pytest
 
@@ -58,6 +59,9 @@ def test_a_call_under_an_old_snapshot_keeps_the_callers_transaction_and_setting(
 def test_a_server_without_the_setting_gets_routines_that_never_name_it(blank_db, monkeypatch):
     monkeypatch.setattr(Survey, "_has_snapshot_isolation", False)
     blank_db.migrate()
-    naming = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND "
-    assert blank_db.query(naming + "routine_definition LIKE '%innodb_snapshot_isolation%'") == []
+    bodies = blank_db.query(
+        "SELECT routine_definition FROM information_schema.routines WHERE routine_schema = DATABASE()"
+    )
+    code = re.sub(r"/\* .*?\*/", "", "".join(body for (body,) in bodies))
+    assert "sqlq_snapshot_isolation" in code and "innodb_snapshot_isolation" not in code
     assert (blank_db.store.cancel([blank_db.enqueue(unique_key="key")]), blank_db.migrate()) == (1, 0)
