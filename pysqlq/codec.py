@@ -21,6 +21,7 @@ from pysqlq.loops import wait_for, would_block_its_loop
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
+_TOO_DEEP = f"the value is nested more than {MAX_DEPTH} levels deep"
 _LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
 _READABLE_KEY_LENGTH = 40  # With its digest, such a key fits in 255 bytes.
 
@@ -177,13 +178,15 @@ class Codec:
         value = _parse(_untagged, text)
         return await self._auntag(value) if '"$type"' in text else value
 
-    def loaded(self, value: Any) -> Any:
+    def loaded(self, value: Any, depth: int = 0) -> Any:
         """The value with each StoredTag in it replaced by what that stands for."""
+        if depth > MAX_DEPTH:
+            raise ArgumentError(_TOO_DEEP)
         if type(value) is StoredTag:
             return self.decode(to_json(value))
         if type(value) in (list, tuple):
-            return type(value)(map(self.loaded, value))
-        return {key: self.loaded(item) for key, item in value.items()} if type(value) is dict else value
+            return type(value)(self.loaded(item, depth + 1) for item in value)
+        return {key: self.loaded(item, depth + 1) for key, item in value.items()} if type(value) is dict else value
 
     def key_text(self, value: Any) -> str:
         """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
@@ -227,7 +230,7 @@ class Codec:
 
     def _tag(self, value: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise ArgumentError(f"the value is nested more than {MAX_DEPTH} levels deep")
+            raise ArgumentError(_TOO_DEEP)
         cls = type(value)
         if cls is str or cls is bool or value is None or (cls is int and abs(value) < _LARGEST_PLAIN_INT):
             return value

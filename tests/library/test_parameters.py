@@ -189,3 +189,21 @@ def test_inline_jobs_read_each_others_results_as_stored_ones_do(local, delay_job
     parent.using(after=child.delay()).delay()
     local.work_off()
     assert seen == ["usual", ["large"], "large", Size.LARGE]
+
+
+def test_a_value_that_holds_itself_is_refused_by_a_typed_task(local):
+    @local.task
+    def typed(size: Size, anything):
+        pass
+
+    endless = []
+    endless += [endless, endless]
+    with pytest.raises(PysqlqError, match="nested more than 30 levels"):
+        typed.delay(Size.LARGE, endless)
+
+
+def test_only_a_path_into_an_argument_is_refused_however_long_the_name(local):
+    for path in ("a.b.c", "a[0]", "a.b[0].c[1]", "a[0].b"):
+        with pytest.raises(PysqlqError, match="is inside an argument"):
+            local.jobs(args={path: 1})
+    assert list(local.jobs(args={"a" + "[]" * 100 + "!": 1})) == []

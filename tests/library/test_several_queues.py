@@ -148,3 +148,12 @@ def test_two_databases_on_one_server_do_not(client, blank_db):
     blank_db.migrate()
     with closing(Client(blank_db.url)) as neighbour, pytest.raises(PysqlqError, match=FOREIGN):
         neighbour.cancel(client.enqueue("task"))
+
+
+def test_a_handle_in_a_result_is_of_the_queue_that_gave_the_result(local, other):
+    parent = local.task(lambda: local.enqueue("child", queue="unserved"), name="parent")
+    with local.overridden(other.settings.database):
+        done = parent.delay()
+        local.work_off(queues="default")
+    for child in (done.wait(0), asyncio.run(done.aresult(0))):
+        assert other.get(child).task == "child"

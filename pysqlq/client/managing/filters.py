@@ -21,7 +21,7 @@ from pysqlq.values.durations import Seconds, in_seconds
 from pysqlq.values.records import MAX_ID, STATES
 
 _LONGEST_TEXT = 1000
-_NESTED = re.compile(r"\w+(\.\w+|\[.*\])+\Z")
+_NESTED = re.compile(r"\w+(\.\w+)*(\.\w+|\[.*\](\.\w+)*)\Z")
 
 
 class Filters(TypedDict, total=False):

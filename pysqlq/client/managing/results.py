@@ -34,7 +34,8 @@ class Results:
             while not watcher.look():
                 time.sleep(watcher.pause())
         job = _succeeded(watcher.job)
-        return self._typed(job, self._registry.codec.decode(to_json(job.result)))
+        with self._connections.along(watcher.route):  # A handle in the result is of the same queue.
+            return self._typed(job, self._registry.codec.decode(to_json(job.result)))
 
     async def await_result(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Any:
         """It holds no thread between its looks."""
@@ -44,7 +45,8 @@ class Results:
             while not await self._connections.off_loop(watcher.look):
                 await asyncio.sleep(watcher.pause())
         job = _succeeded(watcher.job)
-        return self._typed(job, await self._registry.codec.adecode(to_json(job.result)))
+        with self._connections.along(watcher.route):
+            return self._typed(job, await self._registry.codec.adecode(to_json(job.result)))
 
     def watch(self, job_id: int, timeout: Seconds | None = None, origin: str | None = None) -> Iterator[Job]:
         if isinstance(job_id, InlineId):
@@ -94,7 +96,7 @@ class _Watcher:
         if isinstance(self._timeout, str):
             raise PysqlqError(f"timeout must be a number of seconds, or {EXAMPLE}, not {timeout!r:.60}")
         self._connections = connections
-        self._route = connections.route_to(origin)
+        self.route = connections.route_to(origin)
         self._job_id = job_id
         self._started = time.monotonic()
         self._guard = JamGuard(connections, blocks=blocks, has_timeout=timeout is not None)
@@ -106,7 +108,7 @@ class _Watcher:
 
     def look(self, *, for_progress: bool = False) -> bool:
         """Says whether the job has ended."""
-        with self._connections.along(self._route):
+        with self._connections.along(self.route):
             return self._look(for_progress)
 
     def _look(self, for_progress: bool) -> bool:
