@@ -110,10 +110,6 @@ def _one_of(*choices: str) -> Check:
     return check
 
 
-def _key(value: Any) -> str | None:
-    return None if value is None else values.name(str(value) if type(value) is int else value)
-
-
 @dataclass(frozen=True)
 class RecurringEntry:
     schedule: str = _setting("", _schedule)
@@ -127,14 +123,14 @@ class RecurringEntry:
     max_run_time: float | None = _setting(None, optional(seconds(0.001)))
     expires_in: float | None = _setting(None, optional(seconds(0.001)))
     meta: Mapping[str, Any] | None = _setting(None, optional(values.table))
-    unique_key: str | None = _setting(None, _key)
-    concurrency_key: str | None = _setting(None, _key)
+    unique_key: str | None = _setting(None, optional(values.key))
+    concurrency_key: str | None = _setting(None, optional(values.key))
     concurrency_limit: int | None = _setting(None, optional(integer(1)))
-    order_key: str | None = _setting(None, _key)
+    order_key: str | None = _setting(None, optional(values.key))
     order_on_failure: str | None = _setting(None, optional(_one_of("hold", "continue")))
-    debounce_key: str | None = _setting(None, _key)
+    debounce_key: str | None = _setting(None, optional(values.key))
     max_wait: float | None = _setting(None, optional(seconds(0)))
-    fair_key: str | None = _setting(None, _key)
+    fair_key: str | None = _setting(None, optional(values.key))
     catch_up: float | None = _setting(None, values.catch_up)
     description: str | None = _setting(None, optional(values.text))
 

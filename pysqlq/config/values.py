@@ -67,6 +67,10 @@ def optional(check: Check) -> Check:
     return lambda value: None if value is None else check(value)
 
 
+def key(value: Any) -> str:
+    return name(str(value) if type(value) is int else value)
+
+
 def names(value: Any) -> tuple[str, ...]:
     items = [part.strip() for part in plain(value).split(",")] if isinstance(value, str) else value
     if not isinstance(items, list | tuple) or not items:

@@ -48,9 +48,6 @@ class PrimaryLink(Link):
     def autocommits(self) -> bool:
         return self.connection.autocommits()
 
-    def ensure_transaction(self) -> None:
-        self.connection.ensure_transaction()
-
     def atomic(self) -> AbstractContextManager[None]:
         return self.connection.atomic()
 

@@ -110,7 +110,7 @@ _TASK_CHECKS: dict[str, Check] = {
     "priority": _or_callable(values.priority),
     "wait": _or_callable(values.seconds(0)),
     "run_at": _or_callable(_aware_time),
-    "unique_key": _or_callable(lambda value: values.name(str(value) if type(value) is int else value)),
+    "unique_key": _or_callable(values.key),
     "max_attempts": values.integer(1),
     "max_run_time": values.seconds(0.001),
     "retry_in": _or_callable(values.seconds(0)),

@@ -86,11 +86,10 @@ class InlineRunner:
     def _run(self, job: InlineId, pending: PendingJob, parents: list[InlineId]) -> None:
         relatives = _Relatives(parents, None if job.batch is None else self._get_batch(job.batch))
         services = Services(self._registry, relatives, _Unstored(), _Unstored())
-        executor = Executor(services, self._connections.settings, {}, hears_ctrl_c=True)
-        queue, meta = (
-            pending.options.get("queue", self._connections.settings.default_queue_name),
-            to_json(pending.options.get("meta", {})),
-        )
+        settings = self._connections.settings
+        executor = Executor(services, settings, {}, hears_ctrl_c=True)
+        queue = pending.options.get("queue", settings.default_queue_name)
+        meta = to_json(pending.options.get("meta", {}))
         running = executor.job(
             Claim(0, pending.task, queue, pending.encoded_args, meta, 1, time.time(), False, False, 1, None)
         )

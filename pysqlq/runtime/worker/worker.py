@@ -45,9 +45,8 @@ WIND_DOWN_TIME = 0.5
 class Worker(Role):
     def __init__(self, assignment: Assignment, shared: SharedState, duty: WorkerSettings, client: Client) -> None:
         listen_url = assignment.settings.listen_url
-        if listen_url and {parse_url(url).dialect for url in (listen_url, assignment.settings.database)} != {
-            "postgres"
-        }:
+        urls = listen_url, assignment.settings.database
+        if listen_url and any(parse_url(url).dialect != "postgres" for url in urls):
             log.warning("listen_url is not used, as only PostgreSQL sends notifications")
             listen_url = None
         super().__init__(assignment, shared, listens=not listen_url)

@@ -10,7 +10,7 @@ CREATE VIEW sqlq_cancel (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_cancel_call INSTEAD OF INSERT ON sqlq_cancel
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_resolve_ids VALUES ('cancel', replace(NEW.ids, '"', ''));
+    INSERT INTO sqlq_resolve_ids VALUES ('cancel', NEW.ids);
 END;
 
 -- statement: write

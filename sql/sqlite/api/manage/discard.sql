@@ -6,7 +6,7 @@ CREATE VIEW sqlq_discard (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_discard_call INSTEAD OF INSERT ON sqlq_discard
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_resolve_ids VALUES ('discard', replace(NEW.ids, '"', ''));
+    INSERT INTO sqlq_resolve_ids VALUES ('discard', NEW.ids);
 END;
 
 -- statement: write

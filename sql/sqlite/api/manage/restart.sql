@@ -7,7 +7,7 @@ CREATE VIEW sqlq_restart (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_restart_call INSTEAD OF INSERT ON sqlq_restart
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_resolve_ids VALUES ('restart', replace(NEW.ids, '"', ''));
+    INSERT INTO sqlq_resolve_ids VALUES ('restart', NEW.ids);
 END;
 
 -- statement: write

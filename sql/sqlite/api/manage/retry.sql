@@ -9,7 +9,7 @@ CREATE VIEW sqlq_retry (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_retry_call INSTEAD OF INSERT ON sqlq_retry
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_resolve_ids VALUES ('retry', replace(NEW.ids, '"', ''));
+    INSERT INTO sqlq_resolve_ids VALUES ('retry', NEW.ids);
 END;
 
 -- statement: write

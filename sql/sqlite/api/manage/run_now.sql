@@ -8,7 +8,7 @@ CREATE VIEW sqlq_run_now (ids) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_run_now_call INSTEAD OF INSERT ON sqlq_run_now
 BEGIN
     INSERT INTO sqlq_read_ids VALUES (NEW.ids);
-    INSERT INTO sqlq_resolve_ids VALUES ('run_now', replace(NEW.ids, '"', ''));
+    INSERT INTO sqlq_resolve_ids VALUES ('run_now', NEW.ids);
 END;
 
 -- statement: write

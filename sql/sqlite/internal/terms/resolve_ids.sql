@@ -8,5 +8,6 @@ CREATE VIEW sqlq_resolve_ids (action, job_ids) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_resolve_ids_call INSTEAD OF INSERT ON sqlq_resolve_ids
 BEGIN
     INSERT INTO sqlq_change_jobs
-    SELECT NEW.action, json_group_array(coalesce((SELECT job_id FROM sqlq_aliases a WHERE a.id = value), value)) FROM json_each(NEW.job_ids);
+    SELECT NEW.action, json_group_array(coalesce((SELECT job_id FROM sqlq_aliases a WHERE a.id = value), value))
+    FROM json_each(replace(NEW.job_ids, '"', ''));
 END;
