@@ -24,8 +24,9 @@ def test_one_node_writes_and_another_takes_over_when_it_is_lost(kind, site_on):
         assert f":{first.server.port}" in astray.log and "working on" not in astray.log
         astray.stop()
 
+        far_off = third.enqueue("nothing", wait=3600)
         with pytest.raises(ReadOnly, match=REFUSAL):
-            third.store.cancel([third.enqueue("nothing", queue="unserved")])
+            third.store.cancel([far_off])
         ids = [node.enqueue("limited_nap", [0.02, "key"]) for node in (first, second, third) * (JOBS // 3)]
         other = site.supervise().ready()
         site.wait_for_events("end", 10)
@@ -34,7 +35,7 @@ def test_one_node_writes_and_another_takes_over_when_it_is_lost(kind, site_on):
         wait_until(lambda: third.query("SHOW STATUS LIKE 'wsrep_cluster_size'")[0][1] == "2")
         ids.append(third.enqueue("nothing"))
 
-        wait_until(lambda: third.counts().get("finished") == len(ids), 120)
+        wait_until(lambda: third.counts() == {"finished": len(ids), "scheduled": 1}, 120)
         assert sorted(event["id"] for event in site.events("start")) == sorted(ids[:JOBS])
         assert site.most_at_once() == 1
         assert (main.stop(), other.stop()) == (0, 0)
