@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 def read_ledger(path):
     kinds = (str, int, int, int, str, str, float)
-    lines = path.read_text().splitlines() if path.exists() else []
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []  # A job may be writing the last one.
     return [Line(*(kind(field) for kind, field in zip(kinds, line.split(), strict=True))) for line in lines]
 
 

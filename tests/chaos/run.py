@@ -17,6 +17,7 @@ from pysqlq import DatabaseError, EnqueueError
 from pysqlq.values.records import UNENDED
 from tests.chaos import app
 from tests.chaos.ledger import THREADS, TICK, Evidence, Fault, Row, read_ledger
+from tests.support.database import wait_until
 from tests.support.proxy import Proxy
 from tests.support.site import Site
 
@@ -59,7 +60,8 @@ class Chaos:
         self.is_over = False
         self.awaited = {}
 
-    def run(self, jobs, faults, patience=120):
+    def run(self, jobs, faults, patience=120, until=None):
+        """After the last fault it waits for all jobs to end, or for the evidence to satisfy until."""
         self.db.query("CREATE TABLE orders (token integer PRIMARY KEY, job_id bigint, batch_id bigint)")
         self.db.query("CREATE TABLE payments (token integer)")
         with ExitStack() as cleanup:
@@ -69,7 +71,8 @@ class Chaos:
             if self.db.server:
                 self.proxies = [cleanup.enter_context(closing(Proxy(self.db.url))) for _ in range(4)]
             for index in range(3):
-                self.start(index).ready()
+                self.start(index)
+                self.wait_for_start(index).ready()
             producing = threads.submit(self.produce, jobs)
             for number in range(1, faults + 1):
                 if number == faults // 3 + 1:
@@ -81,7 +84,10 @@ class Chaos:
             waiting = "SELECT token, id FROM orders JOIN sqlq_jobs ON id = job_id WHERE task = 'journey'"
             for token, job_id in self.db.query(waiting):
                 self.db.store.signal(job_id, "go", str(token))
-            self.settle(patience)
+            self.settle(patience, until)
+        return self.evidence()
+
+    def evidence(self):
         columns = ", ".join(Row._fields)
         rows = [Row(*row) for row in self.db.query(f"SELECT {columns} FROM sqlq_jobs")]
         committed, kept = dict(self.db.query("SELECT token, job_id FROM orders")), {row.id for row in rows}
@@ -102,12 +108,28 @@ class Chaos:
         )
         return self.supervisors[index]
 
+    def wait_for_start(self, index):
+        """On a busy machine the short database_timeout can end a supervisor as it starts, so it is started again."""
+
+        def is_past_its_start():
+            supervisor = self.supervisors[index]
+            if supervisor.process.poll() is None:
+                return "started" in supervisor.log
+            if not supervisor.log.endswith("Error: database is locked\n"):
+                return True
+            self.start(index)
+            return False
+
+        wait_until(is_past_its_start)
+        return self.supervisors[index].wait_for_log("started")
+
     def deploy(self):
         """One host stays on the old release, and restarts with it. A fourth, which no fault ends, has the new one."""
         self.site.configure("deploy.toml")  # It has the default timeouts, since migrate doesn't try a call again.
         self.site.run("migrate", APP_RELEASE="new", PYSQLQ_CONFIG="deploy.toml")
         self.releases |= dict.fromkeys((0, 1, 3), "new")
-        self.start(3).ready()
+        self.start(3)
+        self.wait_for_start(3).ready()
         self.is_deployed = True
         for index in range(3):
             self.strike("term", index)
@@ -118,10 +140,10 @@ class Chaos:
             if supervisor.process.poll() is not None:
                 self.start(index)
 
-    def settle(self, patience):
+    def settle(self, patience, until):
         deadline = time.monotonic() + patience
         unfinished = f"SELECT 1 FROM sqlq_jobs WHERE state IN {UNENDED} AND args <> '[{TICK}]' LIMIT 1"
-        while self.db.query(unfinished) and time.monotonic() < deadline:
+        while self.db.query(unfinished) and time.monotonic() < deadline and not (until and until(self.evidence())):
             # An ordered job that faults have killed three times holds its key, until an operator lets it go.
             if holders := [turn.job_id for turn in self.db.store.list_turns() if turn.state == "failed"]:
                 self.db.store.cancel(holders)
@@ -181,7 +203,8 @@ class Chaos:
     def strike(self, name, index=None):
         self.revive()
         index = self.chance.randrange(3) if index is None else index
-        supervisor = self.supervisors[index]
+        # Until it has started it may ignore QUIT, as all do that a shell put in the background.
+        supervisor = self.wait_for_start(index) if name in ("term", "quit") else self.supervisors[index]
         # On SQLite, a process that is suspended in a write holds up all the others.
         widespread = name in ("crash database", "hold lock") or (name == "suspend" and not self.db.server)
         reach = (
@@ -202,9 +225,6 @@ class Chaos:
                     fault.victims.add(app.identity(child))
                     child.kill()
         elif name in ("term", "quit"):
-            supervisor.wait_for_log(
-                "started"
-            )  # until then it may ignore QUIT, as all do that a shell put in the background
             supervisor.stop(signal.SIGTERM if name == "term" else signal.SIGQUIT)
         elif name == "drop connections":
             self.proxies[index].drop_all()

@@ -36,11 +36,15 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     chaos = Chaos(private_db(), tmp_path, seed=3)
     chaos.site.environment |= faulty.environment | {"APP_HOLD": "0.1"}  # So that jobs overlap on a busy machine too.
     chaos.site.run("migrate")
-    # A job that waits for a lost one may never end, so the run is not left to settle for long.
-    evidence = chaos.run(jobs=2000, faults=2, patience=8)
-    problems = evidence.problems()
-    assert set(problems["lost"]) & {row.id for row in evidence.rows if row.state == "finished"}
-    assert {"over_limit", "lost", "doubled_ticks"} <= problems.keys()
+
+    def unseen_faults(evidence):
+        problems = evidence.problems()
+        # A job that has yet to run counts as lost too, so only one that passes for finished shows the fault.
+        problems["lost"] = set(problems.get("lost", ())) & {row.id for row in evidence.rows if row.state == "finished"}
+        return [name for name in ("over_limit", "lost", "doubled_ticks") if not problems.get(name)]
+
+    # A job that waits for a lost one may never end, so the run stops once every fault has shown.
+    assert unseen_faults(chaos.run(jobs=2000, faults=2, until=lambda evidence: not unseen_faults(evidence))) == []
 
 
 def test_the_checker_catches_a_rolled_back_run_and_a_rerun_without_a_fault():
