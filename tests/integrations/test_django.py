@@ -10,6 +10,7 @@ import pytest
 from pysqlq import Client
 from pysqlq.client import parts_of
 from pysqlq.db.url import parse_url
+from tests.support.slow_index import leave_a_slow_index_to_build
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
 
@@ -81,6 +82,15 @@ async def count(user):
     counted = blank_db.enqueue("count", [{"$type": "model", "value": ["auth.user", 1]}])
     manage(project, "pysqlq", "supervise", "--exit-on-complete", "--threads", "1")
     assert (blank_db.counts(), blank_db.job(counted).result) == ({"finished": 4}, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.only("postgres")
+def test_migrate_outlasts_a_timeout_on_the_role(blank_db, project):
+    manage(project, "migrate")
+    leave_a_slow_index_to_build(blank_db)
+    manage(project, "migrate")
+    assert blank_db.migrate() == 0
 
 
 def test_the_cases_pass_under_pytest_django(project):

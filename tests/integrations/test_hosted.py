@@ -4,9 +4,10 @@ from contextlib import closing, nullcontext
 
 import pytest
 
-from pysqlq import Client
+from pysqlq import Client, SchemaError
 from pysqlq.client.client import parts_of
 from tests.support.pgbouncer import behind_pgbouncer
+from tests.support.slow_index import leave_a_slow_index_to_build
 from tests.support.supabase import OPEN_TO, as_on_supabase
 
 
@@ -42,6 +43,18 @@ def test_a_timeout_on_the_role_cuts_none_of_our_calls_short(blank_db):
                 client.migrate()
                 with parts_of(client).connections.own_link() as link:
                     assert link.connection.call("slow", {"number": 1})[0][0] in ("", None, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.only("postgres")
+def test_an_index_that_outlasts_the_roles_timeout_behind_a_pooler_is_built_on_a_straight_url(blank_db):
+    db = blank_db
+    db.migrate()
+    leave_a_slow_index_to_build(db)
+    refusal = pytest.raises(SchemaError, match=r"statement_timeout.*straight to the server")
+    with behind_pgbouncer(db, 2) as pooled, closing(Client(pooled)) as client, refusal:
+        client.migrate()
+    assert [db.migrate(tell=lambda _: None) for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.only("postgres")

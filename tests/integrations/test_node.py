@@ -10,14 +10,20 @@ from tests.support.servers import NotInstalled, program
 pytestmark = [pytest.mark.slow, pytest.mark.only("postgres", "mysql")]
 
 
-def test_a_node_producer_and_worker_share_a_limit_with_python(blank_db, example):
-    db, site, node = blank_db, example("node"), program("node", "nodejs npm")
+@pytest.fixture
+def site(blank_db, example):
     modules = PROJECT / "examples/node/node_modules"
     if not modules.exists():
         raise NotInstalled("run npm install in examples/node")
-    site.environment |= {"DATABASE_URL": db.url, "PYSQLQ_DATABASE_URL": db.url, "PYSQLQ_APP": "jobs:client"}
+    site = example("node")
+    site.environment |= {"DATABASE_URL": blank_db.url, "PYSQLQ_DATABASE_URL": blank_db.url, "PYSQLQ_APP": "jobs:client"}
     site.environment["NODE_PATH"] = str(modules)
     site.run("migrate")
+    return site
+
+
+def test_a_node_producer_and_worker_share_a_limit_with_python(blank_db, site):
+    db, node = blank_db, program("node", "nodejs npm")
     for account in ("7", "-1"):
         subprocess.run([node, "producer.js", account], cwd=site.folder, env=site.environment, check=True)
     assert (db.query("SELECT * FROM orders"), db.counts()) == ([(7,)], {"ready": 1})
@@ -38,3 +44,26 @@ def test_a_node_producer_and_worker_share_a_limit_with_python(blank_db, example)
         most = max(most, running)
     assert (most, db.store.list_processes()) == (2, [])
     assert len((EXAMPLES / "node" / "worker.js").read_text().splitlines()) < 100
+
+
+WITH_IDS_AS_GIVEN = """
+async function main() {
+  const database = await require("./database")();
+  const enqueue = async (task, options) => (await database.call("enqueue", task, "[]", JSON.stringify(options)))[0].id;
+  const [parent, batch] = [await enqueue("parent", {}), await enqueue("pysqlq.batch", {})];
+  await enqueue("child", { after: [parent], batch });
+  await database.call("cancel", JSON.stringify([parent]));
+  console.log(typeof parent);
+  await database.close();
+}
+main();
+"""
+
+
+def test_ids_go_back_as_nodes_drivers_gave_them(blank_db, site):
+    db = blank_db
+    site.write("ids.js", WITH_IDS_AS_GIVEN)
+    run = site.launch([program("node", "nodejs npm"), "ids.js"])
+    assert (run.wait(), run.log) == (0, "string\n" if db.dialect == "postgres" else "number\n")
+    db.store.dispatch(100)
+    assert db.query("SELECT task, state FROM sqlq_jobs WHERE batch_id IS NOT NULL") == [("child", "cancelled")]

@@ -3,11 +3,15 @@
 import json
 import logging
 import sys
+from contextlib import closing
+from urllib.error import HTTPError
+from urllib.request import HTTPCookieProcessor, build_opener
 
 import pytest
 
 from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter
 from tests.support.database import wait_until
+from tests.support.proxy import Proxy
 
 APP = """
 import asyncio, logging, logging.config, warnings
@@ -194,3 +198,16 @@ def test_a_logger_with_a_console_of_its_own_is_not_printed_twice(local_site):
     local_site.run("enqueue", "chatty", '["once"]')
     log = local_site.drain().log
     assert (log.count("plain once"), log.count("(chatty) finished")) == (1, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.only("postgres")
+def test_the_dashboard_logs_in_the_configured_format(db, site):
+    site.configure(log_format="json", database_timeout=2)
+    with closing(Proxy(db.url)) as proxy:
+        server = site.launch([sys.executable, "-m", "pysqlq", "web", "--port", "0"], PYSQLQ_DATABASE_URL=proxy.url)
+        link = server.wait_for_log("dashboard is at").log.split()[-1]
+    with pytest.raises(HTTPError, match="503") as refusal:
+        build_opener(HTTPCookieProcessor).open(link)
+    refusal.value.close()
+    assert json.loads(server.log.splitlines()[-1]).items() >= {"process": "web", "level": "WARNING"}.items()

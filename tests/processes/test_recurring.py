@@ -114,3 +114,9 @@ def test_recurring_next_needs_no_database(local_site):
     arguments = ["every weekday at 8am Europe/Paris", "--after", "2028-06-16T06:00:00Z", "--count", 2]
     printed = local_site.run("recurring", "next", *arguments, PYSQLQ_DATABASE_URL="").stdout
     assert printed == "2028-06-19T06:00:00Z\n2028-06-20T06:00:00Z\n"
+
+
+def test_recurring_next_uses_the_zone_that_the_app_gives_its_client(local_site):
+    local_site.extend_app("client = Client(time_zone='Asia/Tokyo')")
+    printed = local_site.run("recurring", "next", "every day at 9am", "--after", "2028-06-16T06:00:00Z", "--count", 1)
+    assert printed.stdout == "2028-06-17T00:00:00Z\n"
