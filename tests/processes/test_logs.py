@@ -12,6 +12,7 @@ import pytest
 from pysqlq.runtime.log_formats import JsonFormatter, TextFormatter
 from tests.support.database import wait_until
 from tests.support.proxy import Proxy
+from tests.web.browser import serve
 
 APP = """
 import asyncio, logging, logging.config, warnings
@@ -202,11 +203,11 @@ def test_a_logger_with_a_console_of_its_own_is_not_printed_twice(local_site):
 
 @pytest.mark.slow
 @pytest.mark.only("postgres")
-def test_the_dashboard_logs_in_the_configured_format(db, site):
-    site.configure(log_format="json", database_timeout=2)
+def test_the_dashboard_logs_in_the_configured_format(db, site_on):
     with closing(Proxy(db.url)) as proxy:
-        server = site.launch([sys.executable, "-m", "pysqlq", "web", "--port", "0"], PYSQLQ_DATABASE_URL=proxy.url)
-        link = server.wait_for_log("dashboard is at").log.split()[-1]
+        site = site_on(proxy.url)
+        site.configure(log_format="json", database_timeout=2)
+        server, link = serve(site)
     with pytest.raises(HTTPError, match="503") as refusal:
         build_opener(HTTPCookieProcessor).open(link)
     refusal.value.close()
