@@ -2,6 +2,7 @@
 -- a debounced job that has not started also for those that it is still to be merged with. An id whose job is
 -- not committed stands for nothing, or a change could wait for its producer, or find the job only halfway through.
 -- SQLite: only aliases need a look, as an enqueue merges at once. It goes on to do the action to those jobs.
+-- The ids may be in quotes, and the caller has checked them with sqlq_read_ids.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_resolve_ids;
 CREATE VIEW sqlq_resolve_ids (action, job_ids) AS SELECT NULL, NULL WHERE 0;
