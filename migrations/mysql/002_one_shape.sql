@@ -1,6 +1,6 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
 -- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
--- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress. Limits and rates can be overridden.
 -- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
 SET @sqlq_change = IF(
@@ -42,13 +42,15 @@ EXECUTE sqlq_change;
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_processes' AND column_name = 'workflows'),
-    'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN workflows BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN jammed_at DATETIME(6)');
+    'DO 0', 'ALTER TABLE sqlq_processes ADD COLUMN workflows BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN jammed_at DATETIME(6),
+             ADD COLUMN is_draining BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 SET @sqlq_change = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'sqlq_job_rows' AND column_name = 'needs_workflows'),
-    'DO 0', 'ALTER TABLE sqlq_job_rows ADD COLUMN needs_workflows BOOLEAN NOT NULL DEFAULT FALSE');
+    'DO 0', 'ALTER TABLE sqlq_job_rows ADD COLUMN needs_workflows BOOLEAN NOT NULL DEFAULT FALSE,
+             ADD COLUMN was_held BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN cancelled_by VARCHAR(255)');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
 -- The routines name this index, so one statement replaces it. Until they are replaced too, the old ones sort a gate's waiters.
@@ -58,6 +60,14 @@ SET @sqlq_change = IF(
     'DO 0', 'ALTER TABLE sqlq_job_rows DROP KEY to_promote, ADD KEY to_promote (waits_on, queue, priority, fair_key, id)');
 PREPARE sqlq_change FROM @sqlq_change;
 EXECUTE sqlq_change;
+CREATE TABLE IF NOT EXISTS sqlq_changes (
+    id         BIGINT AUTO_INCREMENT PRIMARY KEY,
+    changed_at DATETIME(6) NOT NULL,
+    jobs       BIGINT,
+    who        VARCHAR(255) NOT NULL,
+    source     VARCHAR(255) NOT NULL,
+    what       TEXT NOT NULL
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 CREATE TABLE IF NOT EXISTS sqlq_joins (
     job_id    BIGINT,
     joined_id BIGINT,
@@ -69,6 +79,38 @@ CREATE TABLE IF NOT EXISTS sqlq_writer (
     id         INT PRIMARY KEY CHECK (id = 1),
     node       VARBINARY(300) NOT NULL,
     renewed_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB;
+
+SET @sqlq_change = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'sqlq_tasks' AND column_name = 'current_name'),
+    'DO 0', 'ALTER TABLE sqlq_tasks ADD COLUMN current_name VARBINARY(255), ADD COLUMN is_stopped BOOLEAN NOT NULL DEFAULT FALSE,
+             ADD COLUMN is_overridden BOOLEAN NOT NULL DEFAULT FALSE, ADD COLUMN declared_limit_to INT,
+             ADD COLUMN declared_rate_to INT, ADD COLUMN declared_rate_per DOUBLE');
+PREPARE sqlq_change FROM @sqlq_change;
+EXECUTE sqlq_change;
+CREATE TABLE IF NOT EXISTS sqlq_overrides (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    set_at       DATETIME(6) NOT NULL,
+    ends_at      DATETIME(6),
+    due_at       DATETIME(6) DEFAULT '1970-01-01',
+    per          DOUBLE,
+    capacity     INT,
+    layer        INT NOT NULL,
+    looks        INT NOT NULL DEFAULT 0,
+    kind         VARCHAR(8) CHARSET ascii NOT NULL,
+    name         VARBINARY(512) NOT NULL,
+    override_key VARBINARY(512),
+    subject      VARBINARY(780) NOT NULL,
+    gate         VARBINARY(520) NOT NULL,
+    KEY by_gate (gate),
+    KEY by_subject (subject),
+    KEY to_apply (due_at)
+) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS sqlq_capacities (
+    gate     VARBINARY(520) PRIMARY KEY,
+    capacity INT NOT NULL,
+    per      DOUBLE
 ) ENGINE = InnoDB;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
@@ -104,6 +146,7 @@ CALL sqlq_note_debounced(@sqlq_ids);
 
 -- statement: retired
 DROP PROCEDURE IF EXISTS sqlq_apply_settlements;
+DROP PROCEDURE IF EXISTS sqlq_change_given;
 DROP PROCEDURE IF EXISTS sqlq_count_jobs;
 DROP PROCEDURE IF EXISTS sqlq_decide_settlements;
 DROP PROCEDURE IF EXISTS sqlq_enqueue_ticks;

@@ -1,15 +1,25 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
 -- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
--- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress. Limits and rates can be overridden.
 -- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
-ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS workflows boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS jammed_at timestamptz;
-ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS needs_workflows boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS workflows boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS jammed_at timestamptz,
+    ADD COLUMN IF NOT EXISTS is_draining boolean NOT NULL DEFAULT false;
+ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS needs_workflows boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS was_held boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS cancelled_by text;
 ALTER TABLE sqlq_long_jobs ADD COLUMN IF NOT EXISTS earlier_steps integer, ADD COLUMN IF NOT EXISTS awaited_join text COLLATE "C",
     ADD COLUMN IF NOT EXISTS progress text;
 ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS batch text;
 ALTER TABLE sqlq_gate_locks ADD COLUMN IF NOT EXISTS cursors jsonb;
 ALTER TABLE sqlq_signals ADD COLUMN IF NOT EXISTS number integer;
+CREATE TABLE IF NOT EXISTS sqlq_changes (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    changed_at timestamptz NOT NULL,
+    jobs       bigint,
+    who        text NOT NULL,
+    source     text NOT NULL,
+    what       text NOT NULL
+);
 CREATE TABLE IF NOT EXISTS sqlq_joins (
     job_id    bigint,
     joined_id bigint,
@@ -21,6 +31,37 @@ CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number
 CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position) WHERE position > 0;
 -- The old routines need the old index, so this one takes its name only once they are gone.
 CREATE INDEX sqlq_jobs_to_promote_next ON sqlq_job_rows (waits_on, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
+
+ALTER TABLE sqlq_tasks
+    ADD COLUMN IF NOT EXISTS current_name text COLLATE "C",
+    ADD COLUMN IF NOT EXISTS is_stopped boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS is_overridden boolean NOT NULL DEFAULT false,
+    ADD COLUMN IF NOT EXISTS declared_limit_to integer,
+    ADD COLUMN IF NOT EXISTS declared_rate_to integer,
+    ADD COLUMN IF NOT EXISTS declared_rate_per double precision;
+CREATE TABLE IF NOT EXISTS sqlq_overrides (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    set_at       timestamptz NOT NULL,
+    ends_at      timestamptz,
+    due_at       timestamptz DEFAULT 'epoch',
+    per          double precision,
+    capacity     integer,
+    layer        integer NOT NULL,
+    looks        integer NOT NULL DEFAULT 0,
+    kind         text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    override_key text COLLATE "C",
+    subject      text COLLATE "C" NOT NULL,
+    gate         text COLLATE "C" NOT NULL
+);
+CREATE INDEX sqlq_overrides_by_gate ON sqlq_overrides (gate);
+CREATE INDEX sqlq_overrides_by_subject ON sqlq_overrides (subject);
+CREATE INDEX sqlq_overrides_to_apply ON sqlq_overrides (due_at, id) WHERE due_at IS NOT NULL;
+CREATE TABLE IF NOT EXISTS sqlq_capacities (
+    gate     text COLLATE "C" PRIMARY KEY,
+    capacity integer NOT NULL,
+    per      double precision
+);
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';

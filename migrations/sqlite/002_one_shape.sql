@@ -1,6 +1,6 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
 -- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
--- reads all that its job has stored, and jobs can have children, joins, stored errors and progress.
+-- reads all that its job has stored, and jobs can have children, joins, stored errors and progress. Limits and rates can be overridden.
 -- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: the write lock.
 ALTER TABLE sqlq_verdicts ADD COLUMN was_skipped INTEGER NOT NULL DEFAULT 0;
@@ -25,11 +25,22 @@ CREATE TABLE sqlq_aliases (
 CREATE INDEX sqlq_aliases_by_job ON sqlq_aliases (job_id);
 
 ALTER TABLE sqlq_job_rows ADD COLUMN needs_workflows INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_job_rows ADD COLUMN was_held INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_job_rows ADD COLUMN cancelled_by TEXT;
 ALTER TABLE sqlq_processes ADD COLUMN workflows INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sqlq_processes ADD COLUMN jammed_at REAL;
+ALTER TABLE sqlq_processes ADD COLUMN is_draining INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sqlq_long_jobs ADD COLUMN earlier_steps INTEGER;
 ALTER TABLE sqlq_long_jobs ADD COLUMN awaited_join TEXT;
 ALTER TABLE sqlq_long_jobs ADD COLUMN progress TEXT;
+CREATE TABLE sqlq_changes (
+    id         INTEGER PRIMARY KEY,
+    changed_at REAL NOT NULL,
+    jobs       INTEGER,
+    who        TEXT NOT NULL,
+    source     TEXT NOT NULL,
+    what       TEXT NOT NULL
+);
 CREATE TABLE sqlq_joins (
     job_id    INTEGER,
     joined_id INTEGER,
@@ -37,6 +48,35 @@ CREATE TABLE sqlq_joins (
     PRIMARY KEY (job_id, joined_id)
 ) WITHOUT ROWID;
 CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
+
+ALTER TABLE sqlq_tasks ADD COLUMN current_name TEXT;
+ALTER TABLE sqlq_tasks ADD COLUMN is_stopped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_tasks ADD COLUMN is_overridden INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sqlq_tasks ADD COLUMN declared_limit_to INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN declared_rate_to INTEGER;
+ALTER TABLE sqlq_tasks ADD COLUMN declared_rate_per REAL;
+CREATE TABLE sqlq_overrides (
+    id           INTEGER PRIMARY KEY,
+    set_at       REAL NOT NULL,
+    ends_at      REAL,
+    due_at       REAL DEFAULT 0,
+    per          REAL,
+    capacity     INTEGER,
+    layer        INTEGER NOT NULL,
+    kind         TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    override_key TEXT,
+    subject      TEXT NOT NULL,
+    gate         TEXT NOT NULL
+);
+CREATE INDEX sqlq_overrides_by_gate ON sqlq_overrides (gate);
+CREATE INDEX sqlq_overrides_by_subject ON sqlq_overrides (subject);
+CREATE INDEX sqlq_overrides_to_apply ON sqlq_overrides (due_at) WHERE due_at IS NOT NULL;
+CREATE TABLE sqlq_capacities (
+    gate     TEXT PRIMARY KEY,
+    capacity INTEGER NOT NULL,
+    per      REAL
+) WITHOUT ROWID;
 
 -- The driver of version 2 would read this row in place of "release", which is the only one that later drivers write.
 DELETE FROM sqlq_ledger WHERE part = 'exact release';

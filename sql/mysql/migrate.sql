@@ -1,4 +1,4 @@
--- The statements with which `pysqlq migrate` and `check` inspect and change an install. {name} is filled in as text.
+-- The statements with which `pysqlq migrate`, `check` and `uninstall` inspect and change an install. {name} is filled in as text.
 -- Locks: take_lock keeps other migrations out until the connection closes. The rest wait for a lock only briefly.
 
 -- statement: unfit
@@ -90,3 +90,22 @@ SELECT CONCAT('an open transaction', COALESCE(CONCAT(
            '; with the PROCESS privilege, migrate could tell which')
 FROM (SELECT id, time FROM information_schema.processlist
       WHERE db = DATABASE() AND id <> CONNECTION_ID() AND time >= 1 ORDER BY time DESC LIMIT 10) quiet;
+-- statement: live_processes
+-- This needs no routine, so it suits any release, and an install that is half removed.
+SELECT id, kind, hostname, pid FROM sqlq_processes WHERE TIMESTAMPDIFF(MICROSECOND, heartbeat_at, UTC_TIMESTAMP(6)) <= alive_threshold * 1e6
+ORDER BY supervisor_id IS NOT NULL, id;
+-- statement: lock_tables
+LOCK TABLES {tables};
+-- statement: unlock_tables
+UNLOCK TABLES;
+-- statement: count_unended
+SELECT count(*) FROM sqlq_job_rows WHERE state IN ('scheduled', 'ready', 'blocked', 'claimed');
+-- statement: dependents
+-- Each row has the sort and the name of something that may use the queue, and text that names what it uses.
+-- The server writes each name in a view with its database, so those that are not the queue's are spoilt here.
+SELECT 'view', IF(table_schema = DATABASE(), table_name, CONCAT(table_schema, '.', table_name)),
+       REPLACE(REPLACE(CONVERT(view_definition USING utf8mb4), 'sqlq_', '#'), REPLACE(CONCAT('`', DATABASE(), '`.`#'), 'sqlq_', '#'), ' sqlq_')
+FROM information_schema.views WHERE view_definition LIKE '%sqlq%';
+SELECT 'trigger', CONCAT(trigger_name, ' on ', event_object_table), CONCAT(CONVERT(event_object_table USING utf8mb4), ' ', CONVERT(action_statement USING utf8mb4))
+FROM information_schema.triggers WHERE trigger_schema = DATABASE();
+SELECT 'table', table_name, referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE();

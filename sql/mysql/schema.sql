@@ -57,6 +57,8 @@ CREATE TABLE IF NOT EXISTS sqlq_job_rows (
     run_time          DOUBLE,                          -- null after a success if its worker did not say
     earlier_runs      DOUBLE,                          -- the run time of this attempt before its last sleep or receive
     needs_workflows   BOOLEAN NOT NULL DEFAULT FALSE,  -- only a worker that has registered with "workflows" may claim it
+    was_held          BOOLEAN NOT NULL DEFAULT FALSE,  -- An override has held it back, so its limit must not discard it.
+    cancelled_by      VARCHAR(255),                    -- who asked for that, if they said; a retry clears it
     KEY to_serve (state, queue, priority, fair_key, id),
     KEY to_dispatch (due_at),
     KEY to_promote (waits_on, queue, priority, fair_key, id),
@@ -269,7 +271,8 @@ CREATE TABLE IF NOT EXISTS sqlq_processes (
     fair_cursors       MEDIUMTEXT,            -- the fair key that it served last in each queue and priority
     transactional      MEDIUMTEXT,            -- the names of the tasks whose claims get tokens, in hex, with commas between
     workflows          BOOLEAN NOT NULL DEFAULT FALSE,  -- it can run jobs with stored errors, joins and receive_any
-    jammed_at          DATETIME(6)            -- when its jobs last said that they all wait for others
+    jammed_at          DATETIME(6),           -- when its jobs last said that they all wait for others
+    is_draining        BOOLEAN NOT NULL DEFAULT FALSE
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- In a Galera cluster, the one node through which the queue is written. Elsewhere it has no row.
@@ -313,7 +316,7 @@ CREATE TABLE IF NOT EXISTS sqlq_declarations (
     PRIMARY KEY (subject, name, fingerprint)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
--- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
+-- These two tables and sqlq_settings hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE IF NOT EXISTS sqlq_queues (
     name     VARBINARY(255) PRIMARY KEY,
     priority INT
@@ -348,7 +351,42 @@ CREATE TABLE IF NOT EXISTS sqlq_tasks (
     rate_position       INT,
     limit_discards      BOOLEAN,         -- A job that finds the limit full is discarded.
     terms               BLOB,            -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
-    positions           MEDIUMTEXT CHARSET utf8mb4  -- the position from 0 of each parameter that has one, by its name
+    positions           MEDIUMTEXT CHARSET utf8mb4,  -- the position from 0 of each parameter that has one, by its name
+    current_name        VARBINARY(255),  -- set where name is one of a task's former names
+    -- sqlq_override_tasks puts overrides in limit_to, rate_to and rate_per, and keeps the declared values here meanwhile.
+    is_stopped          BOOLEAN NOT NULL DEFAULT FALSE,
+    is_overridden       BOOLEAN NOT NULL DEFAULT FALSE,
+    declared_limit_to   INT,
+    declared_rate_to    INT,
+    declared_rate_per   DOUBLE
+) ENGINE = InnoDB;
+
+-- What has been set at run time in place of the declared limits and rates. A setter only inserts, so nobody waits for one, and
+-- sqlq_apply_overrides deletes the rows that have ended or been replaced.
+CREATE TABLE IF NOT EXISTS sqlq_overrides (
+    id           BIGINT AUTO_INCREMENT PRIMARY KEY,
+    set_at       DATETIME(6) NOT NULL,
+    ends_at      DATETIME(6),
+    due_at       DATETIME(6) DEFAULT '1970-01-01',  -- when it must next be applied; the default marks a new row
+    per          DOUBLE,
+    capacity     INT,                                -- null in a row that unsets the earlier ones
+    layer        INT NOT NULL,                       -- 0 if it lasts, 1 if it is timed, and 2 for a paused key; the highest counts
+    looks        INT NOT NULL DEFAULT 0,             -- how often the running jobs have been counted against it
+    kind         VARCHAR(8) CHARSET ascii NOT NULL,  -- 'limit', 'rate' or 'throttle'
+    name         VARBINARY(512) NOT NULL,            -- a task, a group or a queue
+    override_key VARBINARY(512),
+    subject      VARBINARY(780) NOT NULL,            -- those three as KIND:NAME/KEY
+    gate         VARBINARY(520) NOT NULL,
+    KEY by_gate (gate),
+    KEY by_subject (subject),
+    KEY to_apply (due_at)
+) ENGINE = InnoDB;
+
+-- The override in force at each gate that has one. Only sqlq_apply_overrides writes here.
+CREATE TABLE IF NOT EXISTS sqlq_capacities (
+    gate     VARBINARY(520) PRIMARY KEY,
+    capacity INT NOT NULL,
+    per      DOUBLE
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS sqlq_settings (
@@ -420,6 +458,16 @@ CREATE TABLE IF NOT EXISTS sqlq_forms (
     uses     INT NOT NULL,
     reply    TEXT,  -- null until the action has ended
     PRIMARY KEY (form_key)
+) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- The last 10,000 changes that commands and the dashboard made.
+CREATE TABLE IF NOT EXISTS sqlq_changes (
+    id         BIGINT AUTO_INCREMENT PRIMARY KEY,
+    changed_at DATETIME(6) NOT NULL,
+    jobs       BIGINT,                 -- null for a change that is not made to jobs
+    who        VARCHAR(255) NOT NULL,
+    source     VARCHAR(255) NOT NULL,  -- the program, and where it ran or was called from
+    what       TEXT NOT NULL
 ) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.

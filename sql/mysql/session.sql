@@ -20,4 +20,5 @@ SELECT COALESCE(CURRENT_ROLE(), 'NONE') <> 'NONE' OR EXISTS (
 -- statement: begin
 START TRANSACTION;
 -- statement: identify
-SELECT LOWER(DATABASE()), CONCAT(@@hostname, ':', @@port);
+-- Hosted servers may all have one host name, so Oracle's MySQL also gives its own id.
+SELECT LOWER(DATABASE()), CONCAT(@@hostname, ':', @@port /*!80000 , ':', @@server_uuid */);

@@ -1,4 +1,4 @@
--- The statements with which `pysqlq migrate` and `check` inspect and change an install. {name} is filled in as text.
+-- The statements with which `pysqlq migrate`, `check` and `uninstall` inspect and change an install. {name} is filled in as text.
 -- Locks: take_lock keeps other migrations out until the connection closes. The rest wait for a lock only briefly.
 
 -- statement: unfit
@@ -69,7 +69,7 @@ WITH home AS (
 ), relations AS (
     SELECT c.oid, c.relname::text, c.relkind FROM pg_class c, home WHERE relnamespace = home.oid AND starts_with(relname, 'sqlq_')
 )
-SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' WHEN 'S' THEN 'sequence' ELSE 'table' END,
+SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'i' THEN 'index' WHEN 'S' THEN 'sequence' WHEN 'c' THEN 'type' ELSE 'table' END,
        relname, NULL, quote_ident(relname), NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = r.oid AND NOT indisvalid)
 FROM relations r
 UNION ALL
@@ -162,3 +162,32 @@ SELECT DISTINCT format('the transaction of process %s (%s)', b.pid, concat_ws(',
            'open for ' || round(date_part('epoch', clock_timestamp() - b.xact_start)) || ' s'))
 FROM pg_stat_activity m JOIN pg_stat_activity b ON b.pid = ANY (pg_blocking_pids(m.pid))
 WHERE m.datname = current_database() AND starts_with(m.query, '/* sqlq migrate */') AND m.wait_event_type = 'Lock';
+-- statement: live_processes
+-- This needs no routine, so it suits any release, and an install that is half removed.
+SELECT id, kind, hostname, pid FROM sqlq_processes WHERE date_part('epoch', clock_timestamp() - heartbeat_at) <= alive_threshold
+ORDER BY supervisor_id IS NOT NULL, id;
+-- statement: count_unended
+SELECT count(*) FROM sqlq_job_rows WHERE state IN ('scheduled', 'ready', 'blocked', 'claimed');
+-- statement: dependents
+-- Each row has the sort and the name of something that may use the queue, and text that names what it uses.
+WITH home AS (SELECT oid, nspname FROM pg_namespace WHERE nspname = current_schema()), used (class, id, name) AS (
+    SELECT 'pg_class'::regclass, c.oid, relname FROM pg_class c, home WHERE relnamespace = home.oid AND starts_with(relname, 'sqlq_')
+    UNION ALL SELECT 'pg_proc'::regclass, p.oid, proname FROM pg_proc p, home WHERE pronamespace = home.oid AND starts_with(proname, 'sqlq_')
+    UNION ALL SELECT 'pg_type'::regclass, t.oid, typname FROM pg_type t, home WHERE typnamespace = home.oid AND starts_with(typname, 'sqlq_')
+), depending AS (  -- A rule stands for its view, and a constraint or a default for its table.
+    SELECT used.name, CASE WHEN owner IS NULL THEN d.classid ELSE 'pg_class'::regclass END AS class, coalesce(owner, d.objid) AS id
+    FROM used JOIN pg_depend d ON (d.refclassid, d.refobjid) = (used.class, used.id) AND d.deptype = 'n', LATERAL (SELECT CASE d.classid
+        WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = d.objid)
+        WHEN 'pg_constraint'::regclass THEN (SELECT nullif(conrelid, 0) FROM pg_constraint WHERE oid = d.objid)
+        WHEN 'pg_attrdef'::regclass THEN (SELECT adrelid FROM pg_attrdef WHERE oid = d.objid) END AS owner) part
+)
+SELECT o.type, coalesce((SELECT name::text FROM used WHERE (class, id) = (d.class, d.id)), o.identity), d.name::text
+FROM depending d, pg_identify_object(d.class, d.id, 0) o
+UNION ALL
+-- The server does not know what a function's body names. A bare name may be that of another schema's queue.
+SELECT 'trigger', format('%I on %s', tgname, (pg_identify_object('pg_class'::regclass, c.oid, 0)).identity), concat_ws(' ',
+           CASE c.relnamespace WHEN home.oid THEN relname END, (
+               SELECT string_agg(named[2], ' ') FROM regexp_matches(lower(regexp_replace(prosrc, '--.*|"', '', 'gn')), '(?:(\w+)\.)?\m(sqlq_\w+)', 'g') named
+               WHERE coalesce(named[1] = lower(home.nspname), NOT EXISTS (
+                   SELECT FROM pg_class WHERE relname = 'sqlq_job_rows' AND relnamespace = c.relnamespace AND relnamespace <> home.oid))))
+FROM home, pg_trigger t JOIN pg_class c ON c.oid = tgrelid JOIN pg_proc p ON p.oid = tgfoid WHERE NOT tgisinternal;

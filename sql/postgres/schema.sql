@@ -56,7 +56,9 @@ CREATE TABLE sqlq_job_rows (
     is_long           boolean NOT NULL DEFAULT false,  -- it has steps, a checkpoint, progress or signals
     run_time          double precision,
     earlier_runs      double precision,                -- the run time of this attempt before its last sleep or receive
-    needs_workflows   boolean NOT NULL DEFAULT false   -- only a worker that has registered with "workflows" may claim it
+    needs_workflows   boolean NOT NULL DEFAULT false,  -- only a worker that has registered with "workflows" may claim it
+    was_held          boolean NOT NULL DEFAULT false,  -- An override has held it back, so its limit must not discard it.
+    cancelled_by      text                             -- who asked for that, if they said; a retry clears it
 ) WITH (
     -- Dead rows pile up at the head of each queue, so vacuum follows churn, not table size.
     autovacuum_vacuum_scale_factor = 0,
@@ -317,7 +319,8 @@ CREATE TABLE sqlq_processes (
     fair_cursors       jsonb,                 -- the fair key that it served last in each queue and priority
     transactional      jsonb,                 -- the names of the tasks whose claims get tokens
     workflows          boolean NOT NULL DEFAULT false,  -- it can run jobs with stored errors, joins and receive_any
-    jammed_at          timestamptz            -- when its jobs last said that they all wait for others
+    jammed_at          timestamptz,           -- when its jobs last said that they all wait for others
+    is_draining        boolean NOT NULL DEFAULT false
 ) WITH (fillfactor = 20, vacuum_truncate = off);
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -354,7 +357,7 @@ CREATE TABLE sqlq_declarations (
     PRIMARY KEY (subject, name, fingerprint)
 );
 
--- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
+-- These two tables and sqlq_settings hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE sqlq_queues (
     name     text COLLATE "C" PRIMARY KEY,
     priority integer
@@ -389,7 +392,42 @@ CREATE TABLE sqlq_tasks (
     rate_position       integer,
     limit_discards      boolean,           -- A job that finds the limit full is discarded.
     terms               jsonb,             -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
-    positions           jsonb              -- the position from 0 of each parameter that has one, by its name
+    positions           jsonb,             -- the position from 0 of each parameter that has one, by its name
+    current_name        text COLLATE "C",  -- set where name is one of a task's former names
+    -- sqlq_override_tasks puts overrides in limit_to, rate_to and rate_per, and keeps the declared values here meanwhile.
+    is_stopped          boolean NOT NULL DEFAULT false,
+    is_overridden       boolean NOT NULL DEFAULT false,
+    declared_limit_to   integer,
+    declared_rate_to    integer,
+    declared_rate_per   double precision
+);
+
+-- What has been set at run time in place of the declared limits and rates. A setter only inserts, so nobody waits for one, and
+-- sqlq_apply_overrides deletes the rows that have ended or been replaced.
+CREATE TABLE sqlq_overrides (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    set_at       timestamptz NOT NULL,
+    ends_at      timestamptz,
+    due_at       timestamptz DEFAULT 'epoch',  -- when it must next be applied; the default marks a new row
+    per          double precision,
+    capacity     integer,                      -- null in a row that unsets the earlier ones
+    layer        integer NOT NULL,             -- 0 if it lasts, 1 if it is timed, and 2 for a paused key; the highest counts
+    looks        integer NOT NULL DEFAULT 0,   -- how often the running jobs have been counted against it
+    kind         text COLLATE "C" NOT NULL,    -- 'limit', 'rate' or 'throttle'
+    name         text COLLATE "C" NOT NULL,    -- a task, a group or a queue
+    override_key text COLLATE "C",
+    subject      text COLLATE "C" NOT NULL,    -- those three as KIND:NAME/KEY
+    gate         text COLLATE "C" NOT NULL
+);
+CREATE INDEX sqlq_overrides_by_gate ON sqlq_overrides (gate);
+CREATE INDEX sqlq_overrides_by_subject ON sqlq_overrides (subject);
+CREATE INDEX sqlq_overrides_to_apply ON sqlq_overrides (due_at, id) WHERE due_at IS NOT NULL;
+
+-- The override in force at each gate that has one. Only sqlq_apply_overrides writes here.
+CREATE TABLE sqlq_capacities (
+    gate     text COLLATE "C" PRIMARY KEY,
+    capacity integer NOT NULL,
+    per      double precision
 );
 
 CREATE TABLE sqlq_settings (
@@ -466,6 +504,16 @@ CREATE TABLE sqlq_forms (
     uses     integer NOT NULL,
     reply    text,  -- null until the action has ended
     PRIMARY KEY (form_key)
+);
+
+-- The last 10,000 changes that commands and the dashboard made.
+CREATE TABLE sqlq_changes (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    changed_at timestamptz NOT NULL,
+    jobs       bigint,         -- null for a change that is not made to jobs
+    who        text NOT NULL,
+    source     text NOT NULL,  -- the program, and where it ran or was called from
+    what       text NOT NULL
 );
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.

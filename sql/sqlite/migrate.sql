@@ -1,4 +1,4 @@
--- The statements with which `pysqlq migrate` and `check` inspect and change an install. {name} is filled in as text.
+-- The statements with which `pysqlq migrate`, `check` and `uninstall` inspect and change an install. {name} is filled in as text.
 -- Locks: a whole migration is one transaction, under the write lock. Waiting for that holds up nobody else.
 
 -- statement: unfit
@@ -29,3 +29,13 @@ UNION ALL SELECT 'primary key', t.name, NULL, NULL, 1 FROM tables t, pragma_tabl
 SELECT 'sqlq_settings' WHERE NOT EXISTS (SELECT 1 FROM sqlq_settings)
 UNION ALL SELECT 'sqlq_samples' WHERE NOT EXISTS (SELECT 1 FROM sqlq_samples WHERE taken_at = 0)
 UNION ALL SELECT 'sqlq_scratch' WHERE NOT EXISTS (SELECT 1 FROM sqlq_scratch);
+-- statement: live_processes
+-- This needs no routine, so it suits any release, and an install that is half removed.
+SELECT id, kind, hostname, pid FROM sqlq_processes WHERE (julianday('now') - 2440587.5) * 86400 - heartbeat_at <= alive_threshold
+ORDER BY supervisor_id IS NOT NULL, id;
+-- statement: count_unended
+SELECT count(*) FROM sqlq_job_rows WHERE state IN ('scheduled', 'ready', 'blocked', 'claimed');
+-- statement: dependents
+-- Each row has the sort and the name of something that may use the queue, and text that names what it uses.
+SELECT type, name, sql FROM sqlite_schema WHERE type IN ('view', 'trigger')
+UNION ALL SELECT type, name, k.[table] FROM sqlite_schema, pragma_foreign_key_list(name) k WHERE type = 'table';

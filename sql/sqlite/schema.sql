@@ -56,7 +56,9 @@ CREATE TABLE sqlq_job_rows (
     earlier_runs      REAL,                        -- the run time of this attempt before its last sleep or receive
     latest_id         INTEGER,                     -- the debounced enqueue whose arguments it has, if not its own
     max_wait          REAL,
-    needs_workflows   INTEGER NOT NULL DEFAULT 0   -- only a worker that has registered with "workflows" may claim it
+    needs_workflows   INTEGER NOT NULL DEFAULT 0,  -- only a worker that has registered with "workflows" may claim it
+    was_held          INTEGER NOT NULL DEFAULT 0,  -- An override has held it back, so its limit must not discard it.
+    cancelled_by      TEXT                         -- who asked for that, if they said; a retry clears it
 );
 CREATE INDEX sqlq_jobs_to_claim ON sqlq_job_rows (queue, priority, fair_key) WHERE state = 'ready';
 CREATE INDEX sqlq_jobs_to_dispatch ON sqlq_job_rows (due_at) WHERE due_at IS NOT NULL;
@@ -228,7 +230,8 @@ CREATE TABLE sqlq_processes (
     fair_cursors       TEXT,           -- the fair key that it served last in each queue and priority
     transactional      TEXT,           -- the names of the tasks whose claims get tokens
     workflows          INTEGER NOT NULL DEFAULT 0,  -- it can run jobs with stored errors, joins and receive_any
-    jammed_at          REAL            -- when its jobs last said that they all wait for others
+    jammed_at          REAL,           -- when its jobs last said that they all wait for others
+    is_draining        INTEGER NOT NULL DEFAULT 0
 );
 
 -- A worker's queue patterns in order, each as the range of names that it matches.
@@ -265,7 +268,7 @@ CREATE TABLE sqlq_declarations (
     PRIMARY KEY (subject, name, fingerprint)
 ) WITHOUT ROWID;
 
--- The next three tables hold the rules in force, which sqlq_choose_rules takes from the declarations.
+-- These two tables and sqlq_settings hold the rules in force, which sqlq_choose_rules takes from the declarations.
 CREATE TABLE sqlq_queues (
     name     TEXT PRIMARY KEY,
     priority INTEGER
@@ -300,7 +303,41 @@ CREATE TABLE sqlq_tasks (
     rate_position       INTEGER,
     limit_discards      INTEGER,  -- A job that finds the limit full is discarded.
     terms               TEXT,     -- order, debounce, fairness and expiry, as sqlq_read_terms takes them
-    positions           TEXT  -- the position from 0 of each parameter that has one, by its name
+    positions           TEXT,  -- the position from 0 of each parameter that has one, by its name
+    current_name        TEXT,  -- set where name is one of a task's former names
+    -- sqlq_override_tasks puts overrides in limit_to, rate_to and rate_per, and keeps the declared values here meanwhile.
+    is_stopped          INTEGER NOT NULL DEFAULT 0,
+    is_overridden       INTEGER NOT NULL DEFAULT 0,
+    declared_limit_to   INTEGER,
+    declared_rate_to    INTEGER,
+    declared_rate_per   REAL
+) WITHOUT ROWID;
+
+-- What has been set at run time in place of the declared limits and rates. A setter only inserts, so nobody waits for one, and
+-- sqlq_apply_overrides deletes the rows that have ended or been replaced.
+CREATE TABLE sqlq_overrides (
+    id           INTEGER PRIMARY KEY,
+    set_at       REAL NOT NULL,
+    ends_at      REAL,
+    due_at       REAL DEFAULT 0,              -- when it must next be applied; the default marks a new row
+    per          REAL,
+    capacity     INTEGER,                     -- null in a row that unsets the earlier ones
+    layer        INTEGER NOT NULL,            -- 0 if it lasts, 1 if it is timed, and 2 for a paused key; the highest counts
+    kind         TEXT NOT NULL,               -- 'limit', 'rate' or 'throttle'
+    name         TEXT NOT NULL,               -- a task, a group or a queue
+    override_key TEXT,
+    subject      TEXT NOT NULL,               -- those three as KIND:NAME/KEY
+    gate         TEXT NOT NULL
+);
+CREATE INDEX sqlq_overrides_by_gate ON sqlq_overrides (gate);
+CREATE INDEX sqlq_overrides_by_subject ON sqlq_overrides (subject);
+CREATE INDEX sqlq_overrides_to_apply ON sqlq_overrides (due_at) WHERE due_at IS NOT NULL;
+
+-- The override in force at each gate that has one. Only sqlq_apply_overrides writes here.
+CREATE TABLE sqlq_capacities (
+    gate     TEXT PRIMARY KEY,
+    capacity INTEGER NOT NULL,
+    per      REAL
 ) WITHOUT ROWID;
 
 CREATE TABLE sqlq_settings (
@@ -373,6 +410,16 @@ CREATE TABLE sqlq_forms (
     reply    TEXT,  -- null until the action has ended
     PRIMARY KEY (form_key)
 ) WITHOUT ROWID;
+
+-- The last 10,000 changes that commands and the dashboard made.
+CREATE TABLE sqlq_changes (
+    id         INTEGER PRIMARY KEY,
+    changed_at REAL NOT NULL,
+    jobs       INTEGER,        -- null for a change that is not made to jobs
+    who        TEXT NOT NULL,
+    source     TEXT NOT NULL,  -- the program, and where it ran or was called from
+    what       TEXT NOT NULL
+);
 
 -- Recurring tasks. A configured one is active while a scheduler lists it, and keeps its cursor afterwards.
 CREATE TABLE sqlq_schedules (

@@ -1,6 +1,7 @@
 -- CALL sqlq_list_needs(supervisor_id): what the supervisor should see to, as rows (need, process_id):
 --   'spare'  suspects wait that this worker of the supervisor's would otherwise serve
 --   'prune'  this process has stopped its heartbeats
+--   'drain'  the supervisor itself is draining
 -- Locks: none.
 DROP PROCEDURE IF EXISTS sqlq_list_needs;
 CREATE PROCEDURE sqlq_list_needs(p_supervisor_id BIGINT)
@@ -11,5 +12,7 @@ SQL SECURITY INVOKER BEGIN
         WHERE j.waits_on = 'empty worker' AND j.queue BETWEEN s.first_name AND s.last_name
           AND j.priority BETWEEN s.min_priority AND s.max_priority AND j.queue NOT IN (SELECT queue FROM sqlq_pauses))
     UNION
-    SELECT 'prune', id FROM sqlq_prunable WHERE caller_id = p_supervisor_id;
+    SELECT 'prune', id FROM sqlq_prunable WHERE caller_id = p_supervisor_id
+    UNION
+    SELECT 'drain', id FROM sqlq_processes WHERE id = p_supervisor_id AND is_draining;
 END;

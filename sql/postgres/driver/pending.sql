@@ -1,5 +1,7 @@
 -- sqlq_pending(supervisor_id): whether any job that the supervisor's workers serve is due, waiting at a gate
--- or running, or waits for other jobs while any parent, member or ordered job is under way.
+-- or running, or waits for other jobs while any parent, member or ordered job is under way. A job at a gate that is set to 0
+-- counts as one in a paused queue does.
+-- A draining worker serves nothing, but the jobs that it holds count.
 -- Returns one row: pending.
 -- Locks: none. One statement, so a job can't slip between two states unseen.
 CREATE OR REPLACE FUNCTION sqlq_pending(supervisor_id bigint, OUT pending boolean)
@@ -14,7 +16,8 @@ BEGIN
         SELECT FROM sqlq_processes p JOIN sqlq_process_queues q ON q.process_id = p.id, (
             SELECT queue, priority, process_id FROM sqlq_job_rows WHERE state = 'claimed'
             UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE state = 'ready'
-            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate', 'suspect', 'producer')
+            UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows w
+                      WHERE wait_kind IN ('limit', 'rate', 'suspect', 'producer') AND (SELECT true FROM sqlq_closed_gates(w.id) LIMIT 1) IS NULL
             UNION ALL SELECT queue, priority, NULL FROM sqlq_job_rows WHERE due_at <= v_now) j
         WHERE p.supervisor_id = sqlq_pending.supervisor_id
           AND j.queue BETWEEN q.first_name AND q.last_name AND j.priority BETWEEN p.min_priority AND p.max_priority
@@ -23,6 +26,8 @@ BEGIN
     OR (SELECT true FROM sqlq_notes WHERE tries < 30 ORDER BY due_at LIMIT 1) IS NOT NULL
     OR (SELECT true FROM sqlq_terms t WHERE t.expires_at <= v_now AND (SELECT process_id IS NULL FROM sqlq_job_rows WHERE id = t.job_id)
         ORDER BY t.expires_at LIMIT 1) IS NOT NULL
+    OR EXISTS (SELECT FROM sqlq_processes p JOIN sqlq_job_rows j ON j.state = 'claimed' AND j.process_id = p.id
+               WHERE p.supervisor_id = sqlq_pending.supervisor_id AND p.is_draining)
     -- What a dependent waits for may be with another supervisor's workers.
     OR (EXISTS (SELECT FROM sqlq_processes p, sqlq_job_rows j
                 WHERE p.supervisor_id = sqlq_pending.supervisor_id AND j.wait_kind IN ('after', 'join', 'order')
@@ -34,7 +39,7 @@ BEGIN
                 UNION ALL SELECT queue, priority, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited
                 FROM sqlq_job_rows WHERE state = 'ready'
                 UNION ALL SELECT queue, priority, is_watched OR batch_id IS NOT NULL OR order_key IS NOT NULL AS is_awaited
-                FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate')) j
+                FROM sqlq_job_rows w WHERE wait_kind IN ('limit', 'rate') AND (SELECT true FROM sqlq_closed_gates(w.id) LIMIT 1) IS NULL) j
             WHERE j.is_awaited
               AND EXISTS (SELECT FROM sqlq_processes p WHERE sqlq_serves(p.id, j.queue, j.priority))));
 END $$;

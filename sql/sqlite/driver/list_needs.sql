@@ -1,6 +1,7 @@
 -- list_needs(supervisor_id): what the supervisor should see to, as rows (need, process_id):
 --   'spare'  suspects wait that this worker of the supervisor's would otherwise serve
 --   'prune'  this process has stopped its heartbeats
+--   'drain'  the supervisor itself is draining
 -- Locks: none.
 
 -- statement: read
@@ -10,4 +11,6 @@ WHERE p.supervisor_id = :supervisor_id AND p.suspects = 'never' AND EXISTS (
     WHERE j.wait_kind = 'suspect' AND j.queue BETWEEN s.first_name AND s.last_name
       AND j.priority BETWEEN s.min_priority AND s.max_priority AND j.queue NOT IN (SELECT queue FROM sqlq_pauses))
 UNION
-SELECT 'prune', id FROM sqlq_prunable WHERE caller_id = :supervisor_id;
+SELECT 'prune', id FROM sqlq_prunable WHERE caller_id = :supervisor_id
+UNION
+SELECT 'drain', id FROM sqlq_processes WHERE id = :supervisor_id AND is_draining;

@@ -8,5 +8,5 @@
 DROP PROCEDURE IF EXISTS sqlq_cancel;
 CREATE PROCEDURE sqlq_cancel(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_change_given('cancel', p_ids);
+    CALL sqlq_change_as(NULL, 'cancel', p_ids);
 END;

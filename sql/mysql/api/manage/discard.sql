@@ -4,5 +4,5 @@
 DROP PROCEDURE IF EXISTS sqlq_discard;
 CREATE PROCEDURE sqlq_discard(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_change_given('discard', p_ids);
+    CALL sqlq_change_as(NULL, 'discard', p_ids);
 END;

@@ -28,6 +28,7 @@ SQL SECURITY INVOKER BEGIN
         is_starting VARCHAR(5) PATH '$.starting', only_new VARCHAR(5) PATH '$.only_new')) given;
     CALL sqlq_begin_change(v_own);
     SELECT COUNT(*) INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
+    CALL sqlq_refuse_unfinished_copy();
     SELECT IF(v_fingerprint = '', 0, COALESCE(MAX(IF(fingerprint = v_fingerprint, release_order, NULL)), MAX(release_order) + 1, 1))
     INTO v_order FROM sqlq_declarations;
     SELECT GROUP_CONCAT(HEX(name)) INTO v_given_in_code FROM (

@@ -5,5 +5,5 @@
 DROP PROCEDURE IF EXISTS sqlq_restart;
 CREATE PROCEDURE sqlq_restart(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_change_given('restart', p_ids);
+    CALL sqlq_change_as(NULL, 'restart', p_ids);
 END;

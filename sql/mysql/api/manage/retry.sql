@@ -7,5 +7,5 @@
 DROP PROCEDURE IF EXISTS sqlq_retry;
 CREATE PROCEDURE sqlq_retry(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_change_given('retry', p_ids);
+    CALL sqlq_change_as(NULL, 'retry', p_ids);
 END;

@@ -6,5 +6,5 @@
 DROP PROCEDURE IF EXISTS sqlq_run_now;
 CREATE PROCEDURE sqlq_run_now(p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
-    CALL sqlq_change_given('run_now', p_ids);
+    CALL sqlq_change_as(NULL, 'run_now', p_ids);
 END;

@@ -16,6 +16,7 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_begin_change(v_own);
     CALL sqlq_size_limit('tallies per dispatch', v_tallies);
     CALL sqlq_fold_oldest(v_own, v_tallies, v_count);
+    CALL sqlq_apply_due_overrides(v_own, v_count);
     CALL sqlq_follow_due_notes(v_own, v_count);
     -- MariaDB keeps its lock on the last row read even if that is rejected, so the list ends with an id that no job has.
     SELECT CONCAT('[', GROUP_CONCAT(id), ',0]') INTO v_ids FROM (

@@ -42,7 +42,7 @@ SQL SECURITY INVOKER BEGIN
             SET v_from = CONCAT(v_queue, x'00');
         END WHILE;
     END WHILE;
-    SELECT IF(v_job_id IS NULL, GREATEST(TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), COALESCE(
-               LEAST(slot_at, note_at), slot_at, note_at)) / 1e6, 0), 0) AS wait
-    FROM (SELECT (SELECT MIN(expires_at) FROM sqlq_slots) AS slot_at, (SELECT MIN(due_at) FROM sqlq_notes) AS note_at) next;
+    SELECT IF(v_job_id IS NULL, GREATEST(TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(6), MIN(due_at)) / 1e6, 0), 0) AS wait
+    FROM (SELECT MIN(expires_at) AS due_at FROM sqlq_slots UNION ALL SELECT MIN(due_at) FROM sqlq_notes
+          UNION ALL SELECT MIN(due_at) FROM sqlq_overrides) next;
 END;

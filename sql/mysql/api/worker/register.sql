@@ -5,7 +5,8 @@
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
--- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
+-- The child of a supervisor that is draining starts out drained.
+-- Locks: the new rows, and shares its supervisor's. Then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 
 -- sqlq_note_cluster(): gives sqlq_writer its row if the server is in a Galera cluster, and otherwise takes it away.
 DROP PROCEDURE IF EXISTS sqlq_note_cluster;
@@ -33,7 +34,8 @@ CREATE PROCEDURE sqlq_register(p_process_id BIGINT, p_details LONGTEXT CHARSET u
 SQL SECURITY INVOKER BEGIN
     DECLARE v_now DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_queues LONGTEXT CHARSET utf8mb4 DEFAULT COALESCE(JSON_EXTRACT(p_details, '$.queues'), '["*"]');
-    DECLARE v_own, v_known, v_works, v_carries BOOLEAN;
+    DECLARE v_supervisor_id BIGINT;
+    DECLARE v_own, v_known, v_works, v_carries, v_is_draining BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
 
     IF JSON_TYPE(v_queues) <> 'ARRAY' THEN
@@ -71,7 +73,7 @@ SQL SECURITY INVOKER BEGIN
             alive_threshold DOUBLE PATH '$.alive_threshold',
             fingerprint TEXT CHARSET utf8mb4 PATH '$.fingerprint',
             suspects TEXT CHARSET utf8mb4 PATH '$.suspects')) given;
-        SELECT kind IN ('worker', 'inline'), fingerprint IS NOT NULL INTO v_works, v_carries
+        SELECT kind IN ('worker', 'inline'), fingerprint IS NOT NULL, supervisor_id INTO v_works, v_carries, v_supervisor_id
         FROM sqlq_processes WHERE id = p_process_id;
     END IF;
     IF v_works THEN
@@ -85,6 +87,12 @@ SQL SECURITY INVOKER BEGIN
             FROM JSON_TABLE(v_queues, '$[*]' COLUMNS (position FOR ORDINALITY, pattern TEXT CHARSET utf8mb4 PATH '$')) given
         ) patterns;
     END IF;
+    -- With the lock, a drain that is just beginning has either ended, or will see the new row.
+    SELECT MAX(is_draining) INTO v_is_draining FROM sqlq_processes WHERE id = v_supervisor_id LOCK IN SHARE MODE;
+    IF v_is_draining THEN
+        CALL sqlq_drain(p_process_id);
+    END IF;
+    CALL sqlq_refuse_unfinished_copy();  -- A copy that is just beginning has either seen the new row, or held it up.
     IF v_carries THEN
         CALL sqlq_choose_rules();
     END IF;

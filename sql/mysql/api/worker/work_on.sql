@@ -41,7 +41,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_began_at DATETIME(6) DEFAULT UTC_TIMESTAMP(6);
     DECLARE v_start_within DOUBLE;
     DECLARE v_suspects VARCHAR(40);
-    DECLARE v_own, v_inline, v_is_listed, v_any_holder BOOLEAN;
+    DECLARE v_own, v_inline, v_is_listed, v_any_holder, v_any_override BOOLEAN;
     DECLARE v_any_ready BOOLEAN DEFAULT TRUE;
     DECLARE CONTINUE HANDLER FOR NOT FOUND BEGIN END;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end_change(v_own, FALSE); RESIGNAL; END;
@@ -68,6 +68,13 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse('stale worker: a later call has been made');
     ELSEIF p_seq > v_seq THEN
         SET p_claims = NULL;
+        IF LOCATE('"pause_key"', CAST(p_outcomes AS BINARY)) AND JSON_VALID(p_outcomes) THEN
+            CALL sqlq_pause_keys(p_process_id, p_outcomes);
+        END IF;
+        SELECT MIN(due_at) <= v_began_at INTO v_any_override FROM sqlq_overrides;
+        IF v_any_override THEN
+            CALL sqlq_apply_overrides(v_followed);
+        END IF;
         CALL sqlq_task_filter(p_process_id, p_options, v_tasks, v_is_listed);
         IF v_transactional IS NOT NULL AND p_outcomes <> '[]' THEN
             CALL sqlq_close_tokens(p_process_id, p_outcomes, v_completed);

@@ -1,6 +1,6 @@
 -- sqlq_change_members(note_ids, page_size, OUT members_read): follows the notes that ask for a batch's members to be
 -- changed, a page at a time.
---   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys, in the name of whoever cancelled the batch.
 --   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
@@ -12,6 +12,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_index INT DEFAULT 0;
     DECLARE v_note_id, v_batch_id, v_after_id, v_busy_id BIGINT;
     DECLARE v_kind VARCHAR(10) CHARSET ascii;
+    DECLARE v_who VARCHAR(255) CHARSET utf8mb4;
     DECLARE v_applies BOOLEAN;
     DECLARE v_count, v_changed INT;
     DECLARE v_wanted, v_locked LONGTEXT CHARSET utf8mb4;
@@ -20,7 +21,8 @@ SQL SECURITY INVOKER BEGIN
     WHILE v_index < JSON_LENGTH(p_note_ids) AND p_read < p_page_size DO
         SET v_note_id = JSON_EXTRACT(p_note_ids, CONCAT('$[', v_index, ']')), v_index = v_index + 1;
         -- A cancel overtakes a retry that is still under way.
-        SELECT n.kind, n.subject_id, n.after_id, n.kind = 'cancel' OR NOT j.cancel_requested INTO v_kind, v_batch_id, v_after_id, v_applies
+        SELECT n.kind, n.subject_id, n.after_id, n.kind = 'cancel' OR NOT j.cancel_requested, IF(n.kind = 'cancel', j.cancelled_by, NULL)
+        INTO v_kind, v_batch_id, v_after_id, v_applies, v_who
         FROM sqlq_notes n LEFT JOIN sqlq_job_rows j ON j.id = n.subject_id WHERE n.id = v_note_id;
         SELECT COUNT(*), MAX(page.job_id), CONCAT('[', GROUP_CONCAT(IF(IF(v_kind = 'cancel',
                    j.state NOT IN ('finished', 'failed', 'cancelled') OR j.wait_kind = 'retry' OR (j.state = 'failed' AND j.keeps_turn),
@@ -35,6 +37,7 @@ SQL SECURITY INVOKER BEGIN
         INTO v_locked, v_busy_id FROM JSON_TABLE(v_wanted, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         LEFT JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id FOR UPDATE /*!80000 OF j */ SKIP LOCKED;
         IF v_locked IS NOT NULL THEN
+            CALL sqlq_sign_cancels(v_locked, v_who);
             CALL sqlq_change_jobs(CASE v_kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE v_kind END, v_locked, TRUE, v_changed);
         END IF;
 

@@ -1,7 +1,7 @@
 -- sqlq_change_jobs(action, job_ids, own, OUT changed): retries, restarts, cancels, discards or brings forward those of the
 -- jobs that the action applies to. A batch's members are left to a note.
 -- MySQL: job_ids is a sorted JSON array. Call it inside sqlq_begin, which gives own. The operations that take ids call it
--- through sqlq_change_given, below.
+-- through sqlq_change_as, below.
 -- Locks: to cancel or discard, as sqlq_withdraw. Otherwise it waits for the jobs, in id order.
 DROP PROCEDURE IF EXISTS sqlq_change_jobs;
 CREATE PROCEDURE sqlq_change_jobs(p_action VARBINARY(10), p_job_ids LONGTEXT CHARSET utf8mb4, p_own BOOLEAN, OUT p_changed INT)
@@ -95,11 +95,11 @@ SQL SECURITY INVOKER BEGIN
     END CASE;
 END;
 
--- sqlq_change_given(action, ids): checks a caller's JSON array of ids, and changes those jobs all together or not at all.
--- Returns one row: changed.
+-- sqlq_change_as(who, action, ids): checks a caller's JSON array of ids, and changes those jobs all together or not at all.
+-- who is null, or the name that a cancel is signed with. Returns one row: changed.
 -- Locks: as sqlq_change_jobs.
-DROP PROCEDURE IF EXISTS sqlq_change_given;
-CREATE PROCEDURE sqlq_change_given(p_action VARBINARY(10), p_ids LONGTEXT CHARSET utf8mb4)
+DROP PROCEDURE IF EXISTS sqlq_change_as;
+CREATE PROCEDURE sqlq_change_as(p_who LONGTEXT CHARSET utf8mb4, p_action VARBINARY(10), p_ids LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_changed INT;
     DECLARE v_own BOOLEAN;
@@ -108,6 +108,10 @@ SQL SECURITY INVOKER BEGIN
     CALL sqlq_begin_change(v_own);
     CALL sqlq_read_ids(p_ids);
     CALL sqlq_resolve_ids(p_ids);
+    IF p_who IS NOT NULL THEN
+        CALL sqlq_withdraw(p_ids);  -- This takes the locks in their proper order.
+        CALL sqlq_sign_cancels(p_ids, p_who);
+    END IF;
     CALL sqlq_change_jobs(p_action, p_ids, v_own, v_changed);
     CALL sqlq_end_change(v_own, TRUE);
     SELECT v_changed AS changed;

@@ -22,7 +22,7 @@ SQL SECURITY INVOKER BEGIN
 
     CALL sqlq_size_limit('read ahead args bytes', v_most_args_bytes);
     SELECT CONCAT('[', GROUP_CONCAT(DISTINCT CRC32(g.gate) & 4095), ']'), COUNT(g.unique_key) > 0 INTO v_lock_ids, v_any_key
-    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id;
+    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_gate_names g ON g.id = given.id;
     IF v_lock_ids IS NOT NULL THEN
         CALL sqlq_lock_gates(v_lock_ids, v_busy_locks);
     END IF;
@@ -34,7 +34,7 @@ SQL SECURITY INVOKER BEGIN
         SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY position), ']') INTO p_job_ids FROM (
             SELECT given.position, MIN(g.id) AS id
             FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
-            STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id GROUP BY given.position
+            STRAIGHT_JOIN sqlq_gate_names g ON g.id = given.id GROUP BY given.position
             HAVING MAX(FIND_IN_SET(CRC32(g.gate) & 4095, v_busy_locks) OR FIND_IN_SET(g.id, p_absorbing)) IS NOT TRUE) unobstructed;
     END IF;
 

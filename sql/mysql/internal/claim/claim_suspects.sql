@@ -30,7 +30,7 @@ SQL SECURITY INVOKER BEGIN
             ITERATE suspects;
         END IF;
         SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_reservations
-        FROM sqlq_job_gates g STRAIGHT_JOIN sqlq_slots s FORCE INDEX (to_count) ON s.gate = g.gate AND s.job_id = 0 WHERE g.id = v_id;
+        FROM sqlq_gate_names g STRAIGHT_JOIN sqlq_slots s FORCE INDEX (to_count) ON s.gate = g.gate AND s.job_id = 0 WHERE g.id = v_id;
         SELECT CONCAT('[', GROUP_CONCAT(s.id), ']') INTO v_reservations
         FROM JSON_TABLE(v_reservations, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id FOR UPDATE /*!80000 OF s */ SKIP LOCKED;

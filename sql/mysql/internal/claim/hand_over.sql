@@ -58,12 +58,12 @@ SQL SECURITY INVOKER body: BEGIN
             ITERATE jobs;
         END IF;
         SELECT COALESCE(IF(r.limit_key IS NULL, NULL, r.limit_duration), r.default_concurrency_control_period) INTO v_lasts
-        FROM sqlq_job_rules r
-        WHERE r.id = v_next_id AND NOT r.lacks_keys AND COALESCE(r.rate_key, r.unique_key) IS NULL AND (r.own_key IS NULL OR r.limit_key IS NULL)
+        FROM sqlq_job_rules r LEFT JOIN sqlq_capacities c ON c.gate = v_gate
+        WHERE r.id = v_next_id AND NOT r.lacks_keys AND COALESCE(r.rate_key, r.unique_key, r.hold_gate) IS NULL AND (r.own_key IS NULL OR r.limit_key IS NULL)
           AND r.expires_at IS NULL
           AND CONCAT('limit:', COALESCE(r.own_key, r.limit_key)) = v_gate
           AND (p_tasks IS NULL OR (FIND_IN_SET(HEX(r.task), p_tasks) > 0) = p_is_listed)
-          AND IF(r.own_key IS NULL, r.limit_to, r.own_limit) = (
+          AND IF(r.own_key IS NULL, COALESCE(c.capacity, r.limit_to), IF(c.gate IS NULL, r.own_limit, NULL)) = (
               SELECT SUM(s.places) FROM sqlq_slots s FORCE INDEX (to_count)
               WHERE s.gate = v_gate AND s.job_id IS NOT NULL AND (s.expires_at IS NULL OR s.expires_at > v_now))
           AND (SELECT TRUE FROM sqlq_serves s WHERE s.process_id = p_process_id AND v_queue BETWEEN s.first_name AND s.last_name

@@ -37,11 +37,12 @@ SQL SECURITY INVOKER BEGIN
 
     -- The rules are read apart from the UPDATE, which would lock them against a publish.
     SELECT CONCAT('[', GROUP_CONCAT(JSON_ARRAY(
-               r.id, r.lacks_keys + 0, (COALESCE(r.own_key, r.limit_key) IS NOT NULL) + 0, HEX(r.unique_key), HEX(r.rate_key),
-               ROUND((r.rate_per + GREATEST(COALESCE(p_start_within, 0), LEAST(r.rate_per * 0.02, 0.1))) * 1e6))), ']'),
-           COUNT(COALESCE(r.own_key, r.limit_key)) > 0, COUNT(r.rate_key) > 0, COUNT(r.unique_key) > 0
+               r.id, r.lacks_keys + 0, (COALESCE(r.own_key, r.limit_key, r.hold_gate) IS NOT NULL) + 0, HEX(r.unique_key), HEX(r.rate_key),
+               ROUND((COALESCE(c.per, r.rate_per) + GREATEST(COALESCE(p_start_within, 0), LEAST(COALESCE(c.per, r.rate_per) * 0.02, 0.1))) * 1e6))), ']'),
+           COUNT(COALESCE(r.own_key, r.limit_key, r.hold_gate)) > 0, COUNT(r.rate_key) > 0, COUNT(r.unique_key) > 0
     INTO v_claims, v_any_limit, v_any_rate, v_any_key
-    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_rules r ON r.id = given.id;
+    FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_rules r ON r.id = given.id
+    LEFT JOIN sqlq_capacities c ON c.gate = CONCAT('rate:', r.rate_key);
     UPDATE JSON_TABLE(v_claims, '$[*]' COLUMNS (
         id BIGINT PATH '$[0]', lacks_keys INT PATH '$[1]', has_limit INT PATH '$[2]', unique_key VARCHAR(1024) CHARSET ascii PATH '$[3]',
         rate_key VARCHAR(1024) CHARSET ascii PATH '$[4]', rate_lasts DOUBLE PATH '$[5]')) given

@@ -21,7 +21,10 @@ SQL SECURITY INVOKER BEGIN
            MAX(j.crashes > 0 OR j.unique_key IS NOT NULL OR j.concurrency_key IS NOT NULL OR LENGTH(j.args) > v_most_args_bytes
                OR (j.expires_at IS NOT NULL AND p_start_within IS NULL)
                OR j.task IN (SELECT name FROM sqlq_tasks
-                             WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted)) IS NOT TRUE
+                             WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR is_stopped OR NOT rerun_interrupted)
+               -- The first of these runs only once. "0" is the character after "/".
+               OR (EXISTS (SELECT 1 FROM sqlq_capacities WHERE gate > 'limit:pysqlq.queue/' AND gate < 'limit:pysqlq.queue0')
+                   AND (SELECT TRUE FROM sqlq_capacities WHERE gate = CONCAT('limit:pysqlq.queue/', j.queue)))) IS NOT TRUE
     INTO p_job_ids, v_are_plain FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (position FOR ORDINALITY, id BIGINT PATH '$')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
     -- Beside JSON_TABLE, MySQL needs FOR UPDATE OF; MariaDB lacks it, and skips the comment.

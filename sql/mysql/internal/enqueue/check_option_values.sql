@@ -95,7 +95,7 @@ SQL SECURITY INVOKER BEGIN
         ELSEIF v_exact_name IN ('run_at', 'expires_at') THEN
             CALL sqlq_read_time(v_text, v_moment);
             IF v_moment IS NULL THEN
-                SET v_expected = 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
+                SET v_expected = 'an ISO 8601 time with Z or an offset, in the years 1000 to 8999, such as 2027-01-31T09:00:00Z';
             END IF;
         ELSE
             CALL sqlq_size_limit('meta bytes', v_limit);

@@ -19,9 +19,8 @@ SQL SECURITY INVOKER BEGIN
     DECLARE v_wait, v_max_run_time DOUBLE;
     DECLARE v_run_at DATETIME(6);
     DECLARE v_mark VARCHAR(1) CHARSET ascii DEFAULT '';  -- This goes before the id of a job that has absorbed another.
-    DECLARE v_meta, v_terms TEXT CHARSET utf8mb4;
     DECLARE v_id, v_batch_id BIGINT;
-    DECLARE v_parent_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_meta, v_terms, v_parent_ids LONGTEXT CHARSET utf8mb4;
     DECLARE v_state, v_wait_kind VARCHAR(20) CHARSET ascii;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL sqlq_end(v_own, FALSE); RESIGNAL; END;
 
@@ -66,6 +65,9 @@ SQL SECURITY INVOKER BEGIN
     LEFT JOIN sqlq_tasks t ON t.name = v_task
     LEFT JOIN sqlq_queues q ON q.name = COALESCE(v_queue, t.queue, s.default_queue_name)
     WHERE s.id = 1;
+    IF v_follows_queue IS NULL THEN
+        CALL sqlq_refuse_unfinished_copy();
+    END IF;
 
     IF v_count IS NULL AND (v_task = 'pysqlq.batch' OR v_has_terms OR JSON_CONTAINS_PATH(p_options, 'one', '$.batch', '$.after', '$.child_of')) THEN
         CALL sqlq_begin(v_own);

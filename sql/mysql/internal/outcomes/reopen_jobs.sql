@@ -17,7 +17,7 @@ SQL SECURITY INVOKER BEGIN
     WHERE j.state IN ('failed', 'cancelled') FOR UPDATE /*!80000 OF j */;
     UPDATE JSON_TABLE(v_waits, '$[*]' COLUMNS (id BIGINT PATH '$[0]', kind VARCHAR(20) PATH '$[1]')) given
     STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-    SET j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE,
+    SET j.attempts = 0, j.crashes = 0, j.lone_crashes = 0, j.suspect_group = NULL, j.cancel_requested = FALSE, j.cancelled_by = NULL,
         j.started_at = IF(j.is_long, j.started_at, NULL), j.finished_at = NULL, j.unknown_since = NULL,
         j.state = CASE given.kind WHEN '' THEN 'ready' WHEN 'debounce' THEN 'scheduled' ELSE 'blocked' END, j.wait_kind = NULLIF(given.kind, ''),
         j.waits_on = CASE given.kind WHEN 'order' THEN CONCAT('order:', j.order_key) WHEN 'debounce' THEN 'earlier job' ELSE NULLIF(CAST(given.kind AS BINARY), '') END,

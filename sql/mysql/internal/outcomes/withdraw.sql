@@ -22,6 +22,6 @@ SQL SECURITY INVOKER BEGIN
     END IF;
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT DISTINCT g.gate, '1970-01-01' FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-    STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
+    STRAIGHT_JOIN sqlq_gate_names g ON g.id = given.id
     WHERE g.gate IS NOT NULL AND (g.state = 'ready' OR g.waits_on IS NOT NULL);
 END;

@@ -1,40 +1,40 @@
 -- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
 -- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
--- Every gate with waiters is looked at again, as its limit or its key may have changed. Where a rate's window gets
--- shorter, the places in use there last for one new window at most.
--- Locks: the rows written, which readers never wait for. To change any, the caller holds the settings row.
+-- Overrides go on lying over them, and one that was set by a task's name follows that task to a new name or group.
+-- Where a rate's window gets shorter, the places in use there last for one new window at most.
+-- Locks: waits for the settings row, and then the rows written, which readers never wait for.
 -- Then as sqlq_shorten_windows.
 
--- sqlq_shorten_windows(gate, is_prefix, ends_at): has the places at a task's rates end by that time. gate is one gate's name or, with
--- is_prefix, the start of several. A job that is handed back cancels its place with a row below zero, which must never
--- outlast that place. So the places go first, then the times that the claims hold, and then such rows as came meanwhile.
--- Locks: waits for the gates' slots, and for the jobs that are running there.
-DROP PROCEDURE IF EXISTS sqlq_shorten_windows;
-CREATE PROCEDURE sqlq_shorten_windows(p_gate VARBINARY(520), p_is_prefix BOOLEAN, p_ends_at DATETIME(6))
+-- Gives each override that was set by a task's name the name and the gate that the task has now.
+DROP PROCEDURE IF EXISTS sqlq_move_overrides;
+CREATE PROCEDURE sqlq_move_overrides()
 SQL SECURITY INVOKER BEGIN
-    DECLARE v_length INT DEFAULT LENGTH(p_gate) + (NOT p_is_prefix);
-    DECLARE v_pass INT DEFAULT 1;
-    DECLARE v_ids LONGTEXT CHARSET utf8mb4;
+    DECLARE v_id BIGINT;
+    DECLARE v_name, v_old_gate, v_gate VARBINARY(780);
+    DECLARE c_moved CURSOR FOR
+        SELECT id, new_name, old_gate, gate FROM (
+            SELECT o.id, o.name, g.current_name AS new_name, o.gate AS old_gate,
+                   IF(o.gate LIKE 'limit:pysqlq.task/%', g.task_gate, CONCAT_WS('/', g.gate, o.override_key)) AS gate
+            FROM sqlq_overrides o JOIN sqlq_task_groups g ON g.kind = CAST(o.kind AS BINARY) AND g.name = o.name WHERE o.layer < 2) m
+        WHERE (name <> new_name OR old_gate <> gate) AND LENGTH(gate) <= 520;
+    DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
 
-    CALL sqlq_allow_long_lists();
-    WHILE v_pass <= 2 DO
-        SELECT CONCAT('[', GROUP_CONCAT(id), ']') INTO v_ids FROM sqlq_slots
-        WHERE LEFT(gate, v_length) = p_gate AND job_id > 0 AND expires_at > p_ends_at AND (v_pass = 1 OR places < 0);
-        UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_slots s FORCE INDEX (PRIMARY) ON s.id = given.id SET s.expires_at = p_ends_at;
-        SELECT CONCAT('[', GROUP_CONCAT(id ORDER BY id), ']') INTO v_ids FROM sqlq_job_rows FORCE INDEX (to_serve)
-        WHERE v_pass = 1 AND state = 'claimed' AND LEFT(rate_gate, v_length) = p_gate;
-        UPDATE JSON_TABLE(v_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
-        STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id SET j.rate_until = LEAST(j.rate_until, p_ends_at);
-        SET v_pass = v_pass + 1;
-    END WHILE;
+    OPEN c_moved;
+    LOOP
+        FETCH c_moved INTO v_id, v_name, v_old_gate, v_gate;
+        UPDATE sqlq_overrides
+        SET name = v_name, subject = CONCAT(CAST(kind AS BINARY), ':', CONCAT_WS('/', v_name, override_key)), gate = v_gate, due_at = '1970-01-01'
+        WHERE id = v_id;
+        CALL sqlq_choose_capacity(v_old_gate);
+        CALL sqlq_choose_capacity(v_gate);
+    END LOOP;
 END;
 
 DROP PROCEDURE IF EXISTS sqlq_store_rules;
 CREATE PROCEDURE sqlq_store_rules(p_declarations LONGTEXT CHARSET utf8mb4)
 SQL SECURITY INVOKER BEGIN
     DECLARE v_gate VARBINARY(520);
-    DECLARE v_is_prefix BOOLEAN;
+    DECLARE v_locked, v_is_prefix BOOLEAN;
     DECLARE v_window DOUBLE;
     DECLARE c_shortened CURSOR FOR
         SELECT CONCAT('rate:', COALESCE(t.rate_key, CONCAT(COALESCE(t.rate_group, CAST(given.rate_group AS BINARY), t.name), '/'))),
@@ -42,8 +42,10 @@ SQL SECURITY INVOKER BEGIN
         FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
             name VARCHAR(255) CHARSET utf8mb4 PATH '$.name', rate_per DOUBLE PATH '$.rate_per',
             rate_group VARCHAR(255) CHARSET utf8mb4 PATH '$.rate_group')) given
-        STRAIGHT_JOIN sqlq_tasks t ON t.name = CAST(given.name AS BINARY) WHERE given.rate_per < t.rate_per;
+        STRAIGHT_JOIN sqlq_tasks t ON t.name = CAST(given.name AS BINARY) WHERE given.rate_per < t.rate_per
+          AND (SELECT per FROM sqlq_capacities WHERE gate = CONCAT('rate:', COALESCE(t.rate_key, t.rate_group, t.name))) IS NULL;
 
+    SELECT COUNT(*) INTO v_locked FROM sqlq_settings WHERE id = 1 FOR UPDATE;
     IF JSON_CONTAINS_PATH(p_declarations, 'one', '$.settings') THEN
         -- A setting that is not given goes back to the default that its column has.
         REPLACE INTO sqlq_settings (id) VALUES (1);
@@ -73,22 +75,22 @@ SQL SECURITY INVOKER BEGIN
     OPEN c_shortened;
     BEGIN
         DECLARE EXIT HANDLER FOR NOT FOUND CLOSE c_shortened;
-        LOOP  -- A job that has just been claimed may start a tenth of a second from now.
+        LOOP
             FETCH c_shortened INTO v_gate, v_is_prefix, v_window;
-            CALL sqlq_shorten_windows(v_gate, v_is_prefix, UTC_TIMESTAMP(6) + INTERVAL ROUND((v_window + 0.1) * 1e6) MICROSECOND);
+            CALL sqlq_shorten_windows(v_gate, v_is_prefix, v_window);
         END LOOP;
     END;
     REPLACE INTO sqlq_tasks (
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
         key_rule, unique_argument, unique_position,
-        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions)
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions, current_name)
     SELECT name, queue, priority, wait, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(run_at * 1e6) MICROSECOND,
            unique_key, max_attempts, destroy_failed_jobs IN ('true', '1'), rerun_interrupted IN ('true', '1'),
            wants_reports IN ('true', '1'), limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
            key_rule, unique_argument, unique_position,
            limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position,
-           limit_discards IN ('true', '1'), IF(LEFT(terms, 1) = '{', CONCAT(terms), NULL), CONCAT(positions)
+           limit_discards IN ('true', '1'), IF(LEFT(terms, 1) = '{', CONCAT(terms), NULL), CONCAT(positions), current_name
     FROM JSON_TABLE(p_declarations, '$.tasks[*]' COLUMNS (
         name TEXT CHARSET utf8mb4 PATH '$.name',
         queue TEXT CHARSET utf8mb4 PATH '$.queue',
@@ -117,14 +119,8 @@ SQL SECURITY INVOKER BEGIN
         rate_position INT PATH '$.rate_position',
         limit_discards VARCHAR(5) PATH '$.limit_discards',
         terms JSON PATH '$.terms',
-        positions JSON PATH '$.positions')) given;
-
-    SET v_gate = '';
-    gates: LOOP
-        CALL sqlq_next_waited_gate(v_gate);
-        IF v_gate IS NULL THEN
-            LEAVE gates;
-        END IF;
-        INSERT INTO sqlq_slots (gate, expires_at) VALUES (v_gate, '1970-01-01');
-    END LOOP;
+        positions JSON PATH '$.positions',
+        current_name TEXT CHARSET utf8mb4 PATH '$.current_name')) given;
+    CALL sqlq_move_overrides();
+    CALL sqlq_override_tasks();
 END;

@@ -10,10 +10,10 @@ SQL SECURITY INVOKER BEGIN
 
     INSERT INTO sqlq_slots (job_id, gate, expires_at, places)
     SELECT held.job_id, held.rate_gate, IF(sign < 0, held.rate_until, v_now + INTERVAL held.needed MICROSECOND), sign * held.jobs
-    FROM (SELECT MIN(j.id) AS job_id, COUNT(*) AS jobs, j.rate_gate, j.rate_until, ROUND(MAX(t.rate_per) * p_have_run * 1e6) AS needed
+    FROM (SELECT MIN(j.id) AS job_id, COUNT(*) AS jobs, j.rate_gate, j.rate_until, ROUND(MAX(COALESCE(c.per, t.rate_per)) * p_have_run * 1e6) AS needed
           FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given
           STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id
-          LEFT JOIN sqlq_tasks t ON t.name = j.task
+          LEFT JOIN sqlq_tasks t ON t.name = j.task LEFT JOIN sqlq_capacities c ON c.gate = j.rate_gate
           WHERE j.rate_until > v_now GROUP BY j.rate_until, j.rate_gate) held
     STRAIGHT_JOIN (SELECT -1 AS sign UNION ALL SELECT 1) signs
     WHERE TIMESTAMPDIFF(MICROSECOND, v_now, held.rate_until) > held.needed * 1.02

@@ -14,7 +14,7 @@ SQL SECURITY INVOKER BEGIN
     DECLARE c_lines CURSOR FOR
         SELECT * FROM (
             SELECT MIN(g.id) AS id, g.gate, g.queue, MIN(g.wait_kind IN ('limit', 'rate') IS TRUE) AS all_are_stopped
-            FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_job_gates g ON g.id = given.id
+            FROM JSON_TABLE(p_job_ids, '$[*]' COLUMNS (id BIGINT PATH '$')) given STRAIGHT_JOIN sqlq_gate_names g ON g.id = given.id
             WHERE g.gate IS NOT NULL AND NOT g.gate <=> g.waits_on GROUP BY g.gate, g.queue) line
         -- MariaDB would not use the index if this named the view's gate.
         WHERE (SELECT TRUE FROM sqlq_job_rows w FORCE INDEX (to_promote) WHERE w.waits_on = line.gate AND w.queue = line.queue LIMIT 1);

@@ -15,6 +15,7 @@ SQL SECURITY INVOKER BEGIN
         CALL sqlq_refuse(CONCAT('a signal needs a job''s id, and a name of 1 to ', v_name_bytes, ' bytes'));
     END IF;
     CALL sqlq_check_value(p_payload, 'the payload');
+    CALL sqlq_refuse_unfinished_copy();
     CALL sqlq_begin(v_own);
     -- At SERIALIZABLE even these reads would take locks that workers wait for.
     IF v_own OR /*M! @@tx_isolation */ /*!80000 @@transaction_isolation */ <> 'SERIALIZABLE' THEN

@@ -1,6 +1,6 @@
 -- sqlq_list_queues(cap): rows of counts for each queue and state, and a row with a null state for each pause.
--- oldest_wait is the seconds since the oldest ready job fell due. served is whether a worker that is not dead lists the queue.
--- Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
+-- oldest_wait is the seconds since the oldest ready job fell due. served is whether a worker that is not dead lists the queue,
+-- and is not draining. Ready and claimed jobs are all counted. In the other states counting stops near cap, and capped then says so.
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_queues(cap integer)
 RETURNS TABLE (queue text, state text, jobs bigint, capped boolean, oldest_wait double precision, served boolean)

@@ -17,6 +17,7 @@ DECLARE
     v_order bigint;
 BEGIN
     PERFORM FROM sqlq_settings FOR UPDATE;
+    PERFORM sqlq_refuse_unfinished_copy();
     SELECT CASE WHEN v_fingerprint = '' THEN 0
                 ELSE coalesce(max(release_order) FILTER (WHERE fingerprint = v_fingerprint), max(release_order) + 1, 1) END
     INTO v_order FROM sqlq_declarations;

@@ -16,6 +16,7 @@ BEGIN
         PERFORM sqlq_refuse('a signal needs a job''s id, and a name of 1 to ' || sqlq_size_limit('name bytes') || ' bytes');
     END IF;
     PERFORM sqlq_check_value(payload, 'the payload');
+    PERFORM sqlq_refuse_unfinished_copy();
     IF EXISTS (SELECT FROM sqlq_finished_rows WHERE id = v_job_id) THEN
         RETURN;
     ELSIF (v_signals < sqlq_size_limit('signals')) IS NOT TRUE THEN

@@ -17,7 +17,7 @@ BEGIN
                 v_filter.names, v_filter.is_listed, 1) c
             WHERE q.process_id = v_process.id AND c.ids IS NOT NULL
         ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed))
-          OR (SELECT min(due_at) FROM sqlq_notes) <= sqlq_now() THEN
+          OR least((SELECT min(due_at) FROM sqlq_notes), (SELECT min(due_at) FROM sqlq_overrides)) <= sqlq_now() THEN
             wait := 0;
             RETURN;
         END IF;
@@ -25,5 +25,6 @@ BEGIN
         PERFORM setval('sqlq_sleeping', 1);
     END LOOP;
     SELECT greatest(date_part('epoch', next_at - sqlq_now()), 0) INTO wait
-    FROM least((SELECT min(expires_at) FROM sqlq_slots), (SELECT min(due_at) FROM sqlq_notes)) next_at WHERE next_at IS NOT NULL;
+    FROM least((SELECT min(expires_at) FROM sqlq_slots), (SELECT min(due_at) FROM sqlq_notes), (SELECT min(due_at) FROM sqlq_overrides)) next_at
+    WHERE next_at IS NOT NULL;
 END $$;

@@ -5,7 +5,8 @@
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
--- Locks: the new rows, then for a supervisor or with a fingerprint, as sqlq_choose_rules.
+-- The child of a supervisor that is draining starts out drained.
+-- Locks: the new rows, and shares its supervisor's. Then for a supervisor or with a fingerprint, as sqlq_choose_rules.
 CREATE OR REPLACE FUNCTION sqlq_register(process_id bigint, details jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
@@ -38,6 +39,11 @@ BEGIN
                CASE WHEN right(pattern, 1) = '*' THEN left(pattern, -1) || repeat(chr(1114111), 64) ELSE pattern END
         FROM jsonb_array_elements_text(coalesce(details -> 'queues', '["*"]')) WITH ORDINALITY AS given (pattern, position);
     END IF;
+    -- With the lock, a drain that is just beginning has either ended, or will see the new row.
+    IF (SELECT is_draining FROM sqlq_processes WHERE id = v_given.supervisor_id FOR SHARE) THEN
+        PERFORM sqlq_drain(process_id);
+    END IF;
+    PERFORM sqlq_refuse_unfinished_copy();  -- A copy that is just beginning has either seen the new row, or held it up.
     IF v_fingerprint IS NOT NULL THEN
         PERFORM sqlq_choose_rules();
     END IF;

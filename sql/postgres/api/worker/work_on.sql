@@ -37,6 +37,12 @@ BEGIN
         PERFORM sqlq_refuse('stale worker: a later call has been made');
     ELSIF seq > v_process.seq THEN
         v_process.seq := seq;
+        IF outcomes @> '[{"pause_key": true}]' THEN
+            PERFORM sqlq_pause_keys(process_id, outcomes);
+        END IF;
+        IF (SELECT min(due_at) FROM sqlq_overrides) <= v_began_at THEN
+            PERFORM sqlq_apply_overrides();
+        END IF;
         v_filter := sqlq_task_filter(process_id, options);
         IF outcomes <> '[]' THEN
             IF v_process.transactional IS NOT NULL THEN

@@ -1,5 +1,5 @@
 -- sqlq_change_members(note_ids): follows the notes that ask for a batch's members to be changed, a page at a time.
---   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys, in the name of whoever cancelled the batch.
 --   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
@@ -32,6 +32,7 @@ BEGIN
                     v_note.kind IN ('restore', 'reset') OR (expires_at <= finished_at AND starts_with(error, 'Expired:')))) END);
         v_locked := ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_wanted) FOR UPDATE SKIP LOCKED);
         v_busy_id := (SELECT min(id) FROM (SELECT unnest(v_wanted) EXCEPT SELECT unnest(v_locked)) busy (id));
+        PERFORM sqlq_sign_cancels(v_locked, cancelled_by) FROM sqlq_job_rows WHERE id = v_note.subject_id AND v_note.kind = 'cancel';
         PERFORM sqlq_change_jobs(CASE v_note.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE v_note.kind END, v_locked);
 
         IF v_busy_id IS NULL AND cardinality(v_page) < v_page_size THEN

@@ -44,10 +44,9 @@ BEGIN
         WHERE (NOT met_busy_gate AND absorbing IS NULL) OR position NOT IN (
             SELECT position FROM unnest(v_needs.positions, v_needs.gates) need (position, gate)
             WHERE gate IN (SELECT unnest(v_busy_gates)) OR p_job_ids[position] IN (SELECT unnest(absorbing)))
-    ), counted AS (  -- Only the first job at each gate counts its slots.
+    ), counted AS (  -- Only the first job at each gate counts its slots. A WHERE would be applied after the counting.
         SELECT n.*, first_value(used.places) OVER (PARTITION BY gate ORDER BY position) AS used, used.slots
-        FROM numbered n LEFT JOIN LATERAL (
-            SELECT * FROM sqlq_places_in_use(n.gate, v_now) WHERE n.number = 1 AND n.gate IS NOT NULL) used ON true
+        FROM numbered n, sqlq_places_in_use(CASE WHEN n.number = 1 THEN n.gate END, v_now) used
     ), fitted AS (
         SELECT *, bool_and(gate IS NULL OR used + number <= capacity) OVER (PARTITION BY position) AS fits
         FROM counted

@@ -1,6 +1,6 @@
 -- sqlq_park_jobs(stopped, absorbing): takes jobs that sqlq_admit_jobs refused out of the claims' way. Each stopped job
 -- becomes a waiter at its full gate, or is discarded if that is its task's limit and the task says so. A job that resumes
--- its steps is never discarded, since its work is half done.
+-- its steps is never discarded, since its work is half done. Nor is one that a throttle or a gate at 0 has ever held.
 -- PostgreSQL: jobs whose unique keys an open transaction relies on stay ready, unless there are enough to slow every claim.
 -- Then they are put off, for longer the older they are.
 -- Locks: none beyond the jobs and the full gates, which the caller holds.
@@ -15,10 +15,15 @@ BEGIN
         UPDATE sqlq_job_rows
         SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
             state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
-        WHERE id = ANY (v_stopped_ids) RETURNING id, task, limit_key, waits_on, is_long AND started_at IS NOT NULL AS resumes)
-    SELECT array_agg(id) INTO v_discarded FROM parked j
-    WHERE NOT resumes AND task IN (SELECT name FROM sqlq_tasks WHERE limit_discards)
-      AND (SELECT j.waits_on = 'limit:' || coalesce(t.limit_key, j.limit_key) FROM sqlq_tasks t WHERE t.name = j.task);
+        WHERE id = ANY (v_stopped_ids) RETURNING id, task)
+    SELECT array_agg(id) INTO v_discarded FROM parked WHERE task IN (SELECT name FROM sqlq_tasks WHERE limit_discards);
+    IF v_discarded IS NOT NULL THEN
+        UPDATE sqlq_job_rows j SET was_held = true
+        WHERE id = ANY (v_discarded) AND (starts_with(waits_on, 'limit:pysqlq.') OR (SELECT true FROM sqlq_closed_gates(j.id) LIMIT 1));
+        SELECT array_agg(id) INTO v_discarded FROM sqlq_job_rows j
+        WHERE id = ANY (v_discarded) AND NOT was_held AND NOT (is_long AND started_at IS NOT NULL)
+          AND (SELECT j.waits_on = 'limit:' || coalesce(t.limit_key, j.limit_key) FROM sqlq_tasks t WHERE t.name = j.task);
+    END IF;
     IF cardinality(p_absorbing) >= 100 THEN
         UPDATE sqlq_job_rows
         SET state = 'scheduled', wait_kind = 'producer', waits_on = 'open transaction',

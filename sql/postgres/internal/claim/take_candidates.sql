@@ -22,7 +22,8 @@ BEGIN
                crashes > 0 OR unique_key IS NOT NULL OR concurrency_key IS NOT NULL OR (expires_at IS NOT NULL AND p_start_within IS NULL)
                    OR octet_length(args) > sqlq_size_limit('read ahead args bytes')
                    OR task IN (SELECT name FROM sqlq_tasks
-                               WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR NOT rerun_interrupted) AS is_special
+                               WHERE limit_to IS NOT NULL OR rate_to IS NOT NULL OR is_stopped OR NOT rerun_interrupted)
+                   OR queue IN (SELECT queue FROM sqlq_throttled_queues()) AS is_special
         FROM sqlq_job_rows
         -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
         WHERE id = ANY (p_job_ids) AND state || '' = 'ready' AND (expires_at <= v_start_by) IS NOT TRUE

@@ -23,7 +23,7 @@ BEGIN
             v_expected := 'text of 1 to ' || sqlq_size_limit('name bytes') || ' bytes';
         WHEN v_name IN ('run_at', 'expires_at') THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'string' AND sqlq_read_time(v_value #>> '{}') IS NOT NULL;
-            v_expected := 'an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z';
+            v_expected := 'an ISO 8601 time with Z or an offset, in the years 1000 to 8999, such as 2027-01-31T09:00:00Z';
         WHEN v_name = 'meta' THEN
             CONTINUE WHEN jsonb_typeof(v_value) = 'object' AND octet_length(v_value::text) <= sqlq_size_limit('meta bytes');
             v_expected := 'a JSON object of at most ' || sqlq_size_limit('meta bytes') || ' bytes';

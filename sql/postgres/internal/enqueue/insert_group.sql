@@ -65,6 +65,9 @@ BEGIN
         PERFORM sqlq_check_option_values(p_own_options);
     END IF;
     SELECT * INTO v_job FROM sqlq_apply_rules(p_task, v_options, v_now);
+    IF NOT FOUND THEN
+        PERFORM sqlq_refuse_unfinished_copy();
+    END IF;
     -- At SERIALIZABLE, reading the highest ids would make producers abort each other.
     IF current_setting('transaction_isolation') <> 'serializable' AND sqlq_job_ids_are_behind() THEN
         PERFORM sqlq_catch_up_job_ids();

@@ -10,7 +10,7 @@ BEGIN
     PERFORM sqlq_rejoin_terms(p_job_ids);
     WITH reopened AS (
         UPDATE sqlq_job_rows
-        SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false,
+        SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false, cancelled_by = NULL,
             started_at = CASE WHEN is_long THEN started_at END, finished_at = NULL, unknown_since = NULL,
             (state, wait_kind, waits_on, run_at, error) = (
                 SELECT CASE WHEN kind IS NULL THEN 'ready' WHEN kind = 'debounce' THEN 'scheduled' ELSE 'blocked' END, kind,

@@ -13,7 +13,8 @@ BEGIN
         SELECT min(id) AS job_id, count(*) AS jobs, task, rate_gate, rate_until
         FROM jsonb_to_recordset(p_holdings) j (id bigint, task text, rate_gate text, rate_until timestamptz) WHERE rate_until > v_now
         GROUP BY task, rate_gate, rate_until) held,
-    LATERAL (SELECT make_interval(secs => max(rate_per) * p_have_run::integer) AS span FROM sqlq_tasks WHERE name = held.task) needed,
+    LATERAL (SELECT make_interval(secs => coalesce((SELECT per FROM sqlq_capacities WHERE gate = held.rate_gate), max(rate_per))
+                                          * p_have_run::integer) AS span FROM sqlq_tasks WHERE name = held.task) needed,
     LATERAL (VALUES (held.rate_until, -held.jobs), (v_now + needed.span, held.jobs)) change (expires_at, places)
     WHERE held.rate_until > v_now + needed.span * 1.02
       AND (NOT p_have_run OR (SELECT id FROM sqlq_job_rows WHERE waits_on = held.rate_gate ORDER BY queue LIMIT 1) IS NOT NULL);

@@ -20,3 +20,8 @@ LANGUAGE sql STABLE AS $$
                                 THEN (SELECT t.max_attempts FROM sqlq_tasks t WHERE t.name = p_task) END,
                     (SELECT s.max_attempts FROM sqlq_settings s WHERE s.id = 1))
 $$;
+
+-- The names of throttles' gates lie together in the index, and "0" is the character after "/".
+CREATE OR REPLACE FUNCTION sqlq_throttled_queues() RETURNS TABLE (queue text) LANGUAGE sql STABLE AS $$
+    SELECT substr(gate, 20) FROM sqlq_capacities WHERE gate > 'limit:pysqlq.queue/' AND gate < 'limit:pysqlq.queue0'
+$$;

@@ -1,6 +1,6 @@
 -- get_wait(job_id): what keeps a job from running. It gives no row if the job is running, has ended or is gone.
 -- wait_kind is one of these, and waits_on names the gate of the first two:
---   'limit', 'rate'  a place at a gate
+--   'limit', 'rate'  a place at a gate, also for a ready job whose gate is set to 0
 --   'after'          its parents to end, of which waits_on may name one
 --   'members'        the members of this batch to end
 --   'order'          its turn at the order key that waits_on names
@@ -19,4 +19,7 @@
 -- Locks: none.
 
 -- statement: read
-SELECT wait_kind, waits_on FROM sqlq_job_waits WHERE id = coalesce((SELECT job_id FROM sqlq_aliases WHERE id = :job_id), :job_id);
+SELECT coalesce(substr(closed, 1, instr(closed, ':') - 1), wait_kind) AS wait_kind, coalesce(closed, waits_on) AS waits_on FROM (
+    SELECT *, (SELECT gate FROM sqlq_closed_gates c WHERE c.id = w.id AND w.wait_kind IN ('limit', 'rate', 'pause', 'worker', 'claim')
+               ORDER BY turn LIMIT 1) AS closed
+    FROM sqlq_job_waits w WHERE id = coalesce((SELECT job_id FROM sqlq_aliases WHERE id = :job_id), :job_id));

@@ -13,6 +13,7 @@ DROP VIEW IF EXISTS sqlq_publish;
 CREATE VIEW sqlq_publish (declarations) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_publish_call INSTEAD OF INSERT ON sqlq_publish
 BEGIN
+    INSERT INTO sqlq_refuse_unfinished_copy VALUES (NULL);
     INSERT INTO sqlq_publish_release
     SELECT NEW.declarations, given,
            iif(given = '', 0, coalesce((SELECT max(release_order) FROM sqlq_declarations WHERE fingerprint = given),

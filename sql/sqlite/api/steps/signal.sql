@@ -12,6 +12,7 @@ BEGIN
         WHEN length(CAST(NEW.payload AS BLOB)) > args_bytes THEN RAISE(ABORT, 'sqlq: the payload is larger than 2097152 bytes')
         WHEN NOT json_valid(coalesce(NEW.payload || '', 'null')) THEN RAISE(ABORT, 'sqlq: the payload is not valid JSON')
     END FROM sqlq_size_limits;
+    INSERT INTO sqlq_refuse_unfinished_copy VALUES (NULL);
     INSERT INTO sqlq_add_signal
     SELECT id, NEW.name || '', coalesce(NEW.payload || '', 'null'), now FROM sqlq_clock, sqlq_job_rows
     WHERE id = coalesce((SELECT a.job_id FROM sqlq_aliases a WHERE a.id = NEW.job_id), NEW.job_id) AND state <> 'finished'

@@ -6,6 +6,7 @@ CREATE VIEW sqlq_dispatch (batch_size) AS SELECT NULL WHERE 0;
 CREATE TRIGGER sqlq_dispatch_call INSTEAD OF INSERT ON sqlq_dispatch
 BEGIN
     INSERT INTO sqlq_fold_tallies SELECT tallies_per_dispatch FROM sqlq_size_limits WHERE EXISTS (SELECT 1 FROM sqlq_tallies);
+    INSERT INTO sqlq_apply_overrides SELECT now FROM sqlq_clock;
     INSERT INTO sqlq_follow_notes SELECT now FROM sqlq_clock;
     UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL WHERE id IN (
         SELECT id FROM sqlq_job_rows WHERE due_at <= (SELECT now FROM sqlq_clock)

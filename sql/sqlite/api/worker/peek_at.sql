@@ -1,11 +1,12 @@
 -- peek_at(process_id, options): does as sqlq_peek, for a call to sqlq_work_on with these options.
 -- Locks: none.
 
--- One row with the time at which a slot next expires or a note is due, or else null. peek reads it too.
+-- One row with the time at which a slot next expires or a note or an override is due, or else null. peek reads it too.
 DROP VIEW IF EXISTS sqlq_next_upkeep;
 CREATE VIEW sqlq_next_upkeep AS
 SELECT min(at) AS next_at FROM (
-    SELECT min(expires_at) AS at FROM sqlq_slots WHERE expires_at IS NOT NULL UNION ALL SELECT min(due_at) FROM sqlq_notes);
+    SELECT min(expires_at) AS at FROM sqlq_slots WHERE expires_at IS NOT NULL UNION ALL SELECT min(due_at) FROM sqlq_notes
+    UNION ALL SELECT min(due_at) FROM sqlq_overrides WHERE due_at IS NOT NULL);
 
 -- statement: read
 WITH RECURSIVE names (queue, last_name, min_priority, max_priority) AS (

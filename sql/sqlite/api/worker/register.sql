@@ -5,12 +5,14 @@
 -- carries. suspects is 'only' for a spare, and 'never' for a worker that leaves suspects to spares.
 -- transactional is an array of the tasks whose jobs may call sqlq_complete.
 -- workflows is true if the worker can replay stored errors, joins and receive_any. No other is given a job that has one.
+-- The child of a supervisor that is draining starts out drained.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_register;
 CREATE VIEW sqlq_register (process_id, details) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER sqlq_register_call INSTEAD OF INSERT ON sqlq_register
 WHEN NOT EXISTS (SELECT 1 FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
+    INSERT INTO sqlq_refuse_unfinished_copy VALUES (NULL);
     SELECT RAISE(ABORT, 'sqlq: "queues" must be a JSON array of names') WHERE json_type(NEW.details, '$.queues') <> 'array';
     SELECT RAISE(ABORT, 'sqlq: "transactional" must be a JSON array of names') WHERE json_type(NEW.details, '$.transactional') <> 'array';
     INSERT INTO sqlq_processes (
@@ -33,6 +35,7 @@ BEGIN
                substr(value, 1, length(value) - 1) || replace(hex(zeroblob(32)), '0', char(1114111)), value)
     FROM json_each(coalesce(NEW.details ->> 'queues', '["*"]'))
     WHERE coalesce(NEW.details ->> 'kind', 'worker') IN ('worker', 'inline');
+    INSERT INTO sqlq_drain SELECT NEW.process_id FROM sqlq_processes WHERE id = NEW.details ->> 'supervisor_id' AND is_draining;
     INSERT INTO sqlq_choose_rules SELECT started_at FROM sqlq_processes WHERE id = NEW.process_id AND fingerprint IS NOT NULL;
 END;
 

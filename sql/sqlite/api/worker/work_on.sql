@@ -25,6 +25,8 @@ CREATE VIEW sqlq_work_once (process_id, seq, outcomes, idle, ahead, options) AS 
 CREATE TRIGGER sqlq_work_once_call INSTEAD OF INSERT ON sqlq_work_once
 WHEN NEW.seq > (SELECT seq FROM sqlq_processes WHERE id = NEW.process_id)
 BEGIN
+    INSERT INTO sqlq_pause_keys VALUES (NEW.process_id, NEW.outcomes);
+    INSERT INTO sqlq_apply_overrides VALUES ((SELECT now FROM sqlq_clock));
     INSERT INTO sqlq_task_filter VALUES (NEW.process_id, NEW.options);
     INSERT INTO sqlq_close_tokens SELECT id, NEW.outcomes FROM sqlq_processes WHERE id = NEW.process_id AND transactional IS NOT NULL;
     INSERT INTO sqlq_hand_over VALUES (NEW.process_id, NEW.seq, NEW.outcomes, NEW.idle, NEW.options ->> 'start_within');

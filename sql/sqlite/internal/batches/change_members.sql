@@ -1,6 +1,6 @@
 -- sqlq_change_members(kind, batch_id, after_id, now): follows the notes that ask for a batch's members to be changed, a page
 -- at a time.
---   'cancel'   Cancels those that have not ended, or that hold their order keys.
+--   'cancel'   Cancels those that have not ended, or that hold their order keys, in the name of whoever cancelled the batch.
 --   'retry'    Retries those that failed or expired.
 --   'restore'  Also retries those that were cancelled, since the batch itself was.
 --   'restart' and 'reset' are as those two, and have the members forget their steps.
@@ -25,6 +25,7 @@ CREATE VIEW sqlq_change_page (kind, batch_id, now, job_ids, last_id) AS SELECT N
 CREATE TRIGGER sqlq_change_page_call INSTEAD OF INSERT ON sqlq_change_page
 BEGIN
     UPDATE sqlq_scratch SET allowance = allowance - json_array_length(NEW.job_ids);
+    INSERT INTO sqlq_sign_cancels SELECT NEW.job_ids, cancelled_by FROM sqlq_job_rows WHERE id = NEW.batch_id AND NEW.kind = 'cancel';
     INSERT INTO sqlq_change_jobs
     SELECT CASE NEW.kind WHEN 'restore' THEN 'retry' WHEN 'reset' THEN 'restart' ELSE NEW.kind END, json_group_array(id) FROM sqlq_job_rows
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids))

@@ -29,7 +29,8 @@ BEGIN
     FROM sqlq_scratch, sqlq_job_gates next
     WHERE sqlq_slots.id = NEW.slot_id
       AND next.id = (SELECT id FROM sqlq_job_rows WHERE waits_on = NEW.gate ORDER BY queue, priority, fair_key, id LIMIT 1)
-      AND next.gate = NEW.gate AND coalesce(next.rate_key, next.unique_key, next.expires_at) IS NULL AND (next.own_key IS NULL OR next.limit_key IS NULL)
+      AND next.gate = NEW.gate AND coalesce(next.rate_key, next.unique_key, next.expires_at, next.hold_gate) IS NULL
+      AND (next.own_key IS NULL OR next.limit_key IS NULL)
       AND (tasks IS NULL OR (next.task IN (SELECT value FROM json_each(tasks))) = is_listed)
       AND (tasks ->> '$[#-1]' IS NOT '' OR (SELECT NOT needs_workflows FROM sqlq_job_rows WHERE id = next.id))
       AND next.capacity = (SELECT sum(s.places) FROM sqlq_slots s WHERE s.gate = NEW.gate AND s.job_id IS NOT NULL

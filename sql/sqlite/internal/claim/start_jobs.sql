@@ -24,15 +24,15 @@ BEGIN
     SET state = 'claimed', process_id = NEW.process_id, claim_seq = NEW.seq, claim_rank = NEW.rank,
         attempts = attempts + 1, started_at = (SELECT now FROM sqlq_clock), freed_key = unique_key, unique_key = NULL,
         (holds_slot, rate_gate, rate_until) = (
-            SELECT coalesce(r.own_key, r.limit_key) IS NOT NULL, 'rate:' || r.rate_key,
-                   (SELECT now FROM sqlq_clock) + r.rate_per + max(coalesce(NEW.start_within, 0), min(r.rate_per * 0.02, 0.1))
-            FROM sqlq_job_rules r WHERE r.id = sqlq_job_rows.id)
+            SELECT coalesce(r.own_key, r.limit_key, r.hold_gate) IS NOT NULL, 'rate:' || r.rate_key,
+                   (SELECT now FROM sqlq_clock) + coalesce(c.per, r.rate_per) + max(coalesce(NEW.start_within, 0), min(coalesce(c.per, r.rate_per) * 0.02, 0.1))
+            FROM sqlq_job_rules r LEFT JOIN sqlq_capacities c ON c.gate = 'rate:' || r.rate_key WHERE r.id = sqlq_job_rows.id)
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids));
     UPDATE sqlq_scratch SET taken = taken + json_array_length(NEW.job_ids);
     INSERT INTO sqlq_slots (job_id, gate, expires_at)
     SELECT g.id, g.gate, (SELECT now FROM sqlq_clock) + g.lasts + coalesce(NEW.start_within, 0)
     FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_gates g ON g.id = given.value
-    WHERE coalesce(g.own_key, g.limit_key) IS NOT NULL AND NOT g.is_rate;
+    WHERE coalesce(g.own_key, g.limit_key, g.hold_gate) IS NOT NULL AND NOT g.is_rate;
     INSERT INTO sqlq_count_starts
     SELECT min(j.id), j.rate_gate, j.rate_until, count(*)
     FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_rows j ON j.id = given.value

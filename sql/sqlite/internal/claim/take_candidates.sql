@@ -12,7 +12,7 @@ BEGIN
     -- The reply says whether all the candidates are plain, and so can be claimed in one statement.
     UPDATE sqlq_scratch SET seen = seen + json_array_length(candidates), reply = json_array_length(candidates) <= wanted - taken AND NOT EXISTS (
         SELECT 1 FROM json_each(candidates) c CROSS JOIN sqlq_job_rules r ON r.id = c.value
-        WHERE NOT r.is_harmless OR r.rerun_interrupted IS 0 OR coalesce(r.unique_key, r.own_key, r.limit_to, r.rate_to) IS NOT NULL
+        WHERE NOT r.is_harmless OR r.rerun_interrupted IS 0 OR coalesce(r.unique_key, r.own_key, r.limit_to, r.rate_to, r.hold_gate) IS NOT NULL
            OR (NEW.start_within IS NULL AND r.expires_at IS NOT NULL));
     INSERT INTO sqlq_mark_claimed SELECT NEW.process_id, NEW.seq, NEW.rank, candidates, 0 FROM sqlq_scratch WHERE reply;
 

@@ -18,7 +18,10 @@ BEGIN
            1 + max(coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'sqlq_job_rows'), 0),
                    coalesce((SELECT max(id) FROM sqlq_job_rows), 0)),
            coalesce(NEW.options ->> 'queue', t.queue, s.default_queue_name),
-           coalesce(NEW.options ->> 'priority', t.priority), s.default_priority,
+           coalesce(NEW.options ->> 'priority', t.priority),
+           coalesce(s.default_priority, (
+               SELECT RAISE(ABORT, 'sqlq: this database holds an unfinished copy of a queue; let pysqlq copy finish, or run it again')
+               FROM sqlq_ledger WHERE part = 'unfinished copy')),
            coalesce(c.now + coalesce(NEW.options ->> 'wait', t.wait), t.run_at, c.now),
            coalesce(NEW.options ->> 'unique_key', t.unique_key), t.unique_argument IS NOT NULL,
            coalesce(NEW.options ->> 'limit_key', t.limit_key), coalesce(NEW.options ->> 'rate_key', t.rate_key),

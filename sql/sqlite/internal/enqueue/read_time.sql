@@ -9,8 +9,8 @@ CREATE TRIGGER sqlq_read_time_call INSTEAD OF INSERT ON sqlq_read_time
 WHEN instr(NEW.option_sets, '"' || NEW.option || '"')
 BEGIN
     SELECT iif(NEW.option = 'run_at',
-        RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'),
-        RAISE(ABORT, 'sqlq: option "expires_at" must be an ISO 8601 time with Z or an offset, such as 2027-01-31T09:00:00Z'))
+        RAISE(ABORT, 'sqlq: option "run_at" must be an ISO 8601 time with Z or an offset, in the years 1000 to 8999, such as 2027-01-31T09:00:00Z'),
+        RAISE(ABORT, 'sqlq: option "expires_at" must be an ISO 8601 time with Z or an offset, in the years 1000 to 8999, such as 2027-01-31T09:00:00Z'))
     FROM (SELECT substr(text, 1, 16) AS head, substr(text, 17, length(text) - 16 - length(zone)) AS seconds, zone
           FROM (SELECT text, ltrim(substr(text, 17), '0:.123456789') AS zone
                 FROM (SELECT iif(type = 'object', value ->> NEW.option, NULL) AS text FROM json_each(NEW.option_sets) LIMIT -1 OFFSET 0)

@@ -14,7 +14,7 @@ BEGIN
     WHERE id IN (SELECT value FROM json_each(NEW.job_ids)) AND +state IN ('failed', 'cancelled') AND order_key IS NOT NULL AND +place IS NULL
     ORDER BY id;
     UPDATE sqlq_job_rows
-    SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0,
+    SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = 0, cancelled_by = NULL,
         started_at = iif(is_long, started_at, NULL), finished_at = NULL, unknown_since = NULL,
         (state, wait_kind, waits_on, run_at, error) = (
             SELECT CASE WHEN kind IS NULL THEN 'ready' WHEN kind = 'debounce' THEN 'scheduled' ELSE 'blocked' END, kind,

@@ -1,19 +1,17 @@
 -- sqlq_store_rules(declarations): puts {"tasks": [...], "queues": [...], "settings": {...}} in force. Each part is
 -- optional. Tasks are replaced by name and never deleted, since their jobs may remain.
--- Every gate with waiters is looked at again, as its limit or its key may have changed. Where a rate's window gets
--- shorter, the places in use there last for one new window at most.
+-- Overrides go on lying over them, and one that was set by a task's name follows that task to a new name or group.
+-- Where a rate's window gets shorter, the places in use there last for one new window at most.
 -- Locks: the write lock.
 
--- sqlq_shorten_windows(gate, is_prefix, ends_at): has the places at a task's rates end by that time. gate is one gate's name
--- or, with is_prefix, the start of several.
-DROP VIEW IF EXISTS sqlq_shorten_windows;
-CREATE VIEW sqlq_shorten_windows (gate, is_prefix, ends_at) AS SELECT NULL, NULL, NULL WHERE 0;
-CREATE TRIGGER sqlq_shorten_windows_call INSTEAD OF INSERT ON sqlq_shorten_windows
+-- Gives an override that was set by a task's name the name and the gate that the task has now.
+DROP VIEW IF EXISTS sqlq_move_overrides;
+CREATE VIEW sqlq_move_overrides (id, name, old_gate, gate) AS SELECT NULL, NULL, NULL, NULL WHERE 0;
+CREATE TRIGGER sqlq_move_overrides_call INSTEAD OF INSERT ON sqlq_move_overrides
 BEGIN
-    UPDATE sqlq_slots SET expires_at = NEW.ends_at
-    WHERE substr(gate, 1, length(NEW.gate) + (NOT NEW.is_prefix)) = NEW.gate AND job_id > 0 AND expires_at > NEW.ends_at;
-    UPDATE sqlq_job_rows SET rate_until = NEW.ends_at
-    WHERE process_id IS NOT NULL AND substr(rate_gate, 1, length(NEW.gate) + (NOT NEW.is_prefix)) = NEW.gate AND rate_until > NEW.ends_at;
+    UPDATE sqlq_overrides SET name = NEW.name, subject = kind || ':' || NEW.name || coalesce('/' || override_key, ''), gate = NEW.gate, due_at = 0
+    WHERE id = NEW.id;
+    INSERT INTO sqlq_choose_capacity VALUES (NEW.old_gate), (NEW.gate);
 END;
 
 DROP VIEW IF EXISTS sqlq_store_rules;
@@ -36,16 +34,16 @@ BEGIN
     INSERT INTO sqlq_queues (name, priority)
     SELECT value ->> 'name', value ->> 'priority' FROM json_each(NEW.declarations, '$.queues');
 
-    -- A job that has just been claimed may start a tenth of a second from now.
     INSERT INTO sqlq_shorten_windows
     SELECT 'rate:' || coalesce(t.rate_key, coalesce(t.rate_group, value ->> 'rate_group', t.name) || '/'), t.rate_key IS NULL,
-           (SELECT now FROM sqlq_clock) + (value ->> 'rate_per') + 0.1
-    FROM json_each(NEW.declarations, '$.tasks') CROSS JOIN sqlq_tasks t ON t.name = value ->> 'name' WHERE value ->> 'rate_per' < t.rate_per;
+           value ->> 'rate_per'
+    FROM json_each(NEW.declarations, '$.tasks') CROSS JOIN sqlq_tasks t ON t.name = value ->> 'name' WHERE value ->> 'rate_per' < t.rate_per
+      AND (SELECT per FROM sqlq_capacities WHERE gate = 'rate:' || coalesce(t.rate_key, t.rate_group, t.name)) IS NULL;
     REPLACE INTO sqlq_tasks (
         name, queue, priority, wait, run_at, unique_key, max_attempts, destroy_failed_jobs, rerun_interrupted,
         wants_reports, limit_to, limit_key, limit_duration, rate_to, rate_per, rate_key,
         key_rule, unique_argument, unique_position,
-        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions)
+        limit_group, limit_argument, limit_position, rate_group, rate_argument, rate_position, limit_discards, terms, positions, current_name)
     SELECT value ->> 'name', value ->> 'queue', value ->> 'priority', value ->> 'wait', value ->> 'run_at_epoch',
            value ->> 'unique_key', value ->> 'max_attempts', value ->> 'destroy_failed_jobs',
            value ->> 'rerun_interrupted', value ->> 'wants_reports', value ->> 'limit_to', value ->> 'limit_key',
@@ -53,8 +51,12 @@ BEGIN
            value ->> 'key_rule', value ->> 'unique_argument', value ->> 'unique_position',
            value ->> 'limit_group', value ->> 'limit_argument', value ->> 'limit_position',
            value ->> 'rate_group', value ->> 'rate_argument', value ->> 'rate_position', value ->> 'limit_discards', value ->> 'terms',
-           value ->> 'positions'
+           value ->> 'positions', value ->> 'current_name'
     FROM json_each(NEW.declarations, '$.tasks');
-
-    INSERT INTO sqlq_slots (gate, expires_at) SELECT gate, 0 FROM sqlq_waited_gates;
+    INSERT INTO sqlq_move_overrides SELECT id, new_name, old_gate, gate FROM (
+        SELECT o.id, o.name, g.current_name AS new_name, o.gate AS old_gate,
+               iif(o.gate GLOB 'limit:pysqlq.task/*', g.task_gate, g.gate || coalesce('/' || o.override_key, '')) AS gate
+        FROM sqlq_overrides o JOIN sqlq_task_groups g USING (kind, name) WHERE o.layer < 2)
+    WHERE name <> new_name OR old_gate <> gate;
+    INSERT INTO sqlq_override_tasks VALUES (NULL);
 END;

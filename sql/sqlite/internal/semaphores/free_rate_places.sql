@@ -11,7 +11,8 @@ BEGIN
     INSERT INTO sqlq_slots (job_id, gate, expires_at, places)
     SELECT held.job_id, held.rate_gate, iif(sign.value < 0, held.rate_until, held.now + held.needed), sign.value * held.jobs
     FROM (SELECT min(j.id) AS job_id, count(*) AS jobs, j.rate_gate, j.rate_until, (SELECT now FROM sqlq_clock) AS now,
-                 (SELECT rate_per FROM sqlq_tasks WHERE name = j.task) * NEW.have_run AS needed
+                 coalesce((SELECT per FROM sqlq_capacities WHERE gate = j.rate_gate),
+                          (SELECT rate_per FROM sqlq_tasks WHERE name = j.task)) * NEW.have_run AS needed
           FROM json_each(NEW.job_ids) given CROSS JOIN sqlq_job_rows j ON j.id = given.value
           GROUP BY j.task, j.rate_gate, j.rate_until) held
     CROSS JOIN json_each('[-1, 1]') sign
