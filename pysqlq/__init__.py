@@ -1,6 +1,6 @@
 """A background job queue that lives in PostgreSQL, MySQL/MariaDB or SQLite."""
 
-from pysqlq.client import Client
+from pysqlq.client import Client, TaskSet
 from pysqlq.errors import (
     ArgumentError,
     CompletionRefused,
@@ -30,6 +30,7 @@ from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, PendingJob
 from pysqlq.tasks.task import Task
 from pysqlq.tasks.terms import Debounce, Order
+from pysqlq.values.overrides import Override
 from pysqlq.values.records import Job, Progress, Step
 
 __all__ = [
@@ -55,6 +56,7 @@ __all__ = [
     "JobTimeout",
     "Limit",
     "Order",
+    "Override",
     "PendingJob",
     "Progress",
     "PysqlqError",
@@ -67,5 +69,6 @@ __all__ = [
     "Step",
     "StepError",
     "Task",
+    "TaskSet",
     "current_job",
 ]

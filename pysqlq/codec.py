@@ -8,16 +8,18 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
+from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from pysqlq.errors import ArgumentError, ConfigError, PysqlqError, RecordGone, UnfitArguments
 from pysqlq.loops import wait_for, would_block_its_loop
+from pysqlq.values.plain import plain, to_json
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
@@ -25,23 +27,7 @@ _TOO_DEEP = f"the value is nested more than {MAX_DEPTH} levels deep"
 _LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
 _READABLE_KEY_LENGTH = 40  # With its digest, such a key fits in 255 bytes.
 
-_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), check_circular=False)
 _untagged = json.JSONDecoder()
-BUILT_IN = frozenset({str, int, float, bool, type(None)})
-
-
-def _json_writer() -> Callable[[Any], str]:
-    """JSONEncoder builds its C encoder anew for each value, which for a small one takes longer than the encoding."""
-    try:
-        make = json.encoder.c_make_encoder  # type: ignore[attr-defined]
-        encode = make(None, _encoder.default, json.encoder.encode_basestring, None, ":", ",", False, False, False)
-        encode([], 0)
-    except (AttributeError, TypeError):  # That function is not public, so a Python may lack it or change it.
-        return _encoder.encode
-    return lambda value: "".join(encode(value, 0))
-
-
-to_json = _json_writer()
 
 
 class PlainInt(int):
@@ -60,16 +46,10 @@ def _marked(stored: dict[str, Any]) -> dict[str, Any]:
     return StoredTag(stored) if "$type" in stored else stored
 
 
-def plain(value: Any) -> Any:
-    """The value of an enum member, or of any other subclass of str, int or float, whatever its str() says."""
-    cls = type(value)
-    if cls in BUILT_IN or not issubclass(cls, (str, int, float)):
-        return value
-    if isinstance(value, Enum) and isinstance(value.value, str | int | float):
-        return plain(value.value)
-    if isinstance(value, str):
-        return str.__str__(value)
-    return int.__int__(value) if isinstance(value, int) else float.__float__(value)
+def is_record(cls: object) -> bool:
+    """Whether it is a dataclass that its fields describe in full, as they don't a row of SQLAlchemy's or a list."""
+    is_class = isinstance(cls, type) and not issubclass(cls, str | int | float | list | tuple | set | dict)
+    return is_class and is_dataclass(cls) and not hasattr(cls, "__mapper__")
 
 
 def _dump_datetime(value: datetime) -> str:
@@ -104,7 +84,15 @@ _LOADERS: dict[str, Callable[[Any], Any]] = {
     "int": lambda text: int(text, 16),
     "tuple": tuple,
     "dict": dict,
+    "pysqlq.path": Path,  # An application may have registered a type as "path".
 }
+_LOCAL_PATH = type(Path())
+
+
+def untagged_form(cls: type) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+    """How the value in a built-in type's tag is written and read."""
+    name, dump = _DUMPERS[cls]
+    return dump, _LOADERS[name]
 
 
 def split_call(value: Any) -> tuple[Sequence[Any], dict[str, Any]]:
@@ -124,6 +112,7 @@ def split_call(value: Any) -> tuple[Sequence[Any], dict[str, Any]]:
 
 @dataclass(frozen=True)
 class _Registered:
+    cls: type
     name: str
     dump: Callable[[Any], Any]
     load: Callable[[Any], Any]
@@ -134,17 +123,31 @@ class Codec:
     def __init__(self) -> None:
         self._by_class: dict[type, _Registered] = {}
         self._by_name: dict[str, _Registered] = {}
+        self._own_names: set[str] = set()  # The other types have come with sets of tasks.
         self._tagged = json.JSONDecoder(object_hook=self._untag)
 
     def register(
         self, cls: type, name: str, dump: Callable[[Any], Any], load: Callable[[Any], Any], *, may_block: bool = True
     ) -> None:
         name = plain(name)
-        if name in _LOADERS or name in self._by_name:
-            raise ConfigError(f'two types are registered as "{name}"; give one of them name=')
+        if name in _LOADERS or name in self._own_names:
+            raise _two_types(name)
+        self._require_free(name, cls)
         if inspect.iscoroutinefunction(dump):
             raise ConfigError(f'the type "{name}": dump must be a plain function, though load may be async')
-        self._by_class[cls] = self._by_name[name] = _Registered(name, dump, load, may_block)
+        self._by_class[cls] = self._by_name[name] = _Registered(cls, name, dump, load, may_block)
+        self._own_names.add(name)
+
+    def include(self, other: "Codec") -> None:
+        """Takes on all of the other's types, or none. Where both have registered a class, this one's way stands."""
+        for name, registered in other._by_name.items():
+            self._require_free(name, registered.cls)
+        self._by_name = other._by_name | self._by_name
+        self._by_class = other._by_class | self._by_class
+
+    def _require_free(self, name: str, cls: type) -> None:
+        if name in self._by_name and self._by_name[name].cls is not cls:
+            raise _two_types(name)
 
     def is_registered(self, cls: type) -> bool:
         return bool(self._by_class) and not self._by_class.keys().isdisjoint(cls.__mro__)
@@ -208,9 +211,22 @@ class Codec:
         if serializer := getattr(type(value), "__pydantic_serializer__", None):
             return self.key_text(serializer.to_python(value, mode="json"))
         value = plain(value)
-        if type(value) in (int, UUID, Decimal, date):
+        if type(value) in (int, UUID, Decimal, date) or isinstance(value, PurePath):
             return str(value)
-        return json.dumps(self._tag(value, 1), sort_keys=True, separators=(",", ":"))
+        parts = self._field_keys(value) if is_dataclass(type(value)) else self._tag(value, 1)
+        return json.dumps(parts, sort_keys=True, separators=(",", ":"))
+
+    def _field_keys(self, value: Any) -> Any:
+        """Equal dataclasses give the same, in whatever order their sets and dictionaries are."""
+        if is_dataclass(value) and not self._find(value):
+            value = {each.name: getattr(value, each.name, None) for each in fields(value) if each.compare}
+        if type(value) is dict:
+            return {self.key_text(key): self._field_keys(item) for key, item in value.items()}
+        if type(value) in (set, frozenset):
+            return sorted(map(self.key_text, value))
+        if type(value) in (list, tuple):
+            return list(map(self._field_keys, value))
+        return None if value is None else self.key_text(value)
 
     def _has_slash(self, value: Any) -> bool:
         """Whether a part has a slash of its own, as against one that joins parts or lies inside quotes."""
@@ -219,7 +235,9 @@ class Codec:
         if isinstance(value, tuple | list):
             return any(map(self._has_slash, value))
         registered = self._find(value)
-        return registered is not None and self._has_slash(registered.dump(value))
+        return (
+            self._has_slash(registered.dump(value)) if registered else isinstance(value, PurePath) and "/" in str(value)
+        )
 
     def _key_parts(self, value: Any) -> Any:
         return list(map(self._key_parts, value)) if isinstance(value, tuple | list) else self.key_text(value)
@@ -254,8 +272,12 @@ class Codec:
             name, dump = registered.name, registered.dump
         elif isinstance(value, PlainInt):
             return int(value)
+        elif cls is _LOCAL_PATH:
+            name, dump = "pysqlq.path", str
         else:
-            can_be_typed = isinstance(value, Enum) or hasattr(cls, "__pydantic_validator__")
+            can_be_typed = (
+                isinstance(value, Enum | PurePath) or hasattr(cls, "__pydantic_validator__") or is_record(cls)
+            )
             remedy = "annotate the task with its exact class, convert it" if can_be_typed else "convert it"
             raise ArgumentError(f"a {cls.__qualname__} can't be stored; {remedy}, or see Client.register_type")
         stored = dump(value)
@@ -299,6 +321,10 @@ class Codec:
         if name not in self._by_name:
             raise UnfitArguments(f'the type tag "{name:.100}" is not registered in this application')
         return self._by_name[name].load
+
+
+def _two_types(name: str) -> ConfigError:
+    return ConfigError(f'two types are registered as "{name}"; give one of them name=')
 
 
 def _parse(decoder: json.JSONDecoder, text: str) -> Any:

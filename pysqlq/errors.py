@@ -5,6 +5,7 @@ import importlib
 import math
 import os
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from types import ModuleType
 
 from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
@@ -131,9 +132,14 @@ class JobStalled(JobStopped):
 
 
 class Snooze(Exception):
-    """Raise it in a job to run the job again later, at no cost in attempts."""
+    """Raise it in a job to run the job again later, at no cost in attempts. With pause_key, its key waits too."""
 
-    def __init__(self, seconds: Seconds) -> None:
+    def __init__(self, seconds: Seconds | datetime, *, pause_key: bool = False) -> None:
+        self.pause_key = bool(pause_key)
+        if isinstance(seconds, datetime):
+            if seconds.utcoffset() is None:
+                raise ValueError("Snooze needs a datetime with a time zone")
+            seconds = max((seconds - datetime.now(UTC)).total_seconds(), 0)
         number = in_seconds(seconds)
         self.seconds = math.nan if isinstance(number, str) else float(number)
         if not math.isfinite(self.seconds):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pysqlq.cli.shared import common_options, find_client
+from pysqlq.cli.shared import common_options, find_clients
 from pysqlq.cli.supervise import supervise_command, supervise_options
 from pysqlq.config import Settings
 from pysqlq.errors import PysqlqError
@@ -30,7 +30,7 @@ def _pidfile(flag: str | None, settings: Settings) -> Path:
 @_log_file_option
 def start(log_file: str, **flags: Any) -> None:
     """Start a supervisor in the background."""
-    _start(find_client(with_app=True).settings, Path(log_file), flags)
+    _start(find_clients(with_app=True)[0].settings, Path(log_file), flags)
 
 
 @click.command()
@@ -41,7 +41,7 @@ def stop(flag: str | None) -> None:
     if flag or pidfile.owner(Path("pysqlq.pid")):  # A broken app or configuration must not prevent a stop.
         _stop(_pidfile(flag, Settings()))
     else:
-        _stop(_pidfile(None, find_client().settings))
+        _stop(_pidfile(None, find_clients()[0].settings))
 
 
 @click.command()
@@ -49,7 +49,7 @@ def stop(flag: str | None) -> None:
 @_log_file_option
 def restart(log_file: str, **flags: Any) -> None:
     """Stop the background supervisor, then start one. An app that doesn't load leaves the old one running."""
-    settings = find_client(with_app=True).settings
+    settings = find_clients(with_app=True)[0].settings
     _stop(_pidfile(flags["pidfile"], settings))
     _start(settings, Path(log_file), flags)
 

@@ -2,9 +2,10 @@
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
-from pysqlq.client import parts_of
-from pysqlq.values.records import MAX_ID
+from pysqlq.cli.shards import report, tell
+from pysqlq.cli.shared import common_options, echo_table, json_option
+from pysqlq.client import Client, parts_of
+from pysqlq.values.records import MAX_ID, Progress
 
 
 @click.group()
@@ -20,12 +21,26 @@ def batches() -> None:
 @json_option
 def list_batches(limit: int, before: int | None, as_json: bool) -> None:
     """List batches with their progress, newest first."""
-    with parts_of(find_client()).connections.store() as store:
-        found = store.list_batches(limit + 1, high_id=before - 1 if before else MAX_ID)
-    page = found[:limit]
-    if as_json:
-        echo_json([{name: value for name, value in vars(batch).items() if name != "meta"} for batch in page])
-    elif page:
+
+    def read(client: Client) -> list[Progress]:
+        with parts_of(client).connections.store() as store:
+            found = store.list_batches(limit + 1, high_id=before - 1 if before else MAX_ID)
+        if len(found) > limit:
+            more[client] = f"There are more: add --before {found[limit - 1].id}."
+        return found[:limit]
+
+    more: dict[Client, str] = {}
+    report(read, lambda page: _echo(page, is_first=not before), as_json, _without_meta)
+    for client, text in more.items():
+        tell(client, text, err=True)
+
+
+def _without_meta(page: list[Progress]) -> object:
+    return [{name: value for name, value in vars(batch).items() if name != "meta"} for batch in page]
+
+
+def _echo(page: list[Progress], *, is_first: bool) -> None:
+    if page:
         echo_table(
             ["ID", "STATE", "TOTAL", "PENDING", "FINISHED", "FAILED", "CANCELLED", "CREATED", "NAME"],
             (
@@ -34,6 +49,4 @@ def list_batches(limit: int, before: int | None, as_json: bool) -> None:
             ),
         )
     else:
-        click.echo("There are no earlier batches." if before else "There are no batches.")
-    if len(found) > limit:
-        click.echo(f"There are more: add --before {page[-1].id}.", err=True)
+        click.echo("There are no batches." if is_first else "There are no earlier batches.")

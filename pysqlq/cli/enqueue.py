@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
+from pysqlq.cli.changes import operator_of
 from pysqlq.cli.shared import common_options, database_flag, duration, find_client
 from pysqlq.client import parts_of
-from pysqlq.codec import split_call, to_json
+from pysqlq.codec import split_call
 from pysqlq.errors import ArgumentError, PysqlqError, suggest
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import BATCH_TASK
 
 
@@ -80,6 +82,8 @@ def enqueue(task: str, args_json: str | None, **flags: Any) -> None:
             "To enqueue for another program's workers, give --database, which skips the app."
         )
     with parts_of(client).connections.store() as store:
-        click.echo(store.enqueue(task, args_json, to_json(options)))
+        click.echo(job_id := store.enqueue(task, args_json, to_json(options)))
+    # A user who may only enqueue can't write to the log, and has done nothing wrong.
+    operator_of(client, warns=False).log(f'Enqueued "{task}" as job {job_id}', 1)
     if task == BATCH_TASK:  # It is empty, and would otherwise stay open until a worker happened to see that.
         parts_of(client).jobs.follow_up()

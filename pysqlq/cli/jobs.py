@@ -8,12 +8,14 @@ from typing import Any, Unpack
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
+from pysqlq.cli.changes import operator_of
+from pysqlq.cli.shards import report, tell
+from pysqlq.cli.shared import common_options, echo_table, find_client, json_option
 from pysqlq.cli.show import show
-from pysqlq.client import parts_of
+from pysqlq.client import Client, parts_of
 from pysqlq.client.managing.changing import APPLIES_TO, BulkChange, Changer, Operation
 from pysqlq.client.managing.filters import Selection
-from pysqlq.client.parts import Parts
+from pysqlq.client.operator import Operator
 from pysqlq.errors import PysqlqError
 from pysqlq.readable import short_call
 from pysqlq.values.records import BATCH_TASK, STATES, JobSummary, fine_duration
@@ -73,17 +75,26 @@ def _filters(command: Any) -> Any:
 @json_option
 def list_jobs(limit: int, after: int, everything: bool, as_json: bool, **filters: Any) -> None:
     """List jobs, oldest first."""
-    matching = find_client().jobs(after_id=after, **filters)
-    found = list(matching if everything else itertools.islice(matching, limit))
-    if as_json:
-        echo_json(found)
-    elif found:
+
+    def read(client: Client) -> list[JobSummary]:
+        matching = client.jobs(after_id=after, **filters)
+        found = list(matching if everything else itertools.islice(matching, limit))
+        if next(matching, None):
+            more[client] = f"There are more: add --after {found[-1].id}, or --all."
+        return found
+
+    more: dict[Client, str] = {}
+    report(read, _echo, as_json)
+    for client, text in more.items():
+        tell(client, text, err=True)
+
+
+def _echo(found: list[JobSummary]) -> None:
+    if found:
         header = ["ID", "TASK", "QUEUE", "STATE", "PRIORITY", "ATTEMPTS", "DUE", "RUN TIME", "ARGUMENTS", "ERROR"]
         echo_table(header, map(_row, found))
     else:
         click.echo("No job matches.")
-    if next(matching, None):
-        click.echo(f"There are more: add --after {found[-1].id}, or --all.", err=True)
 
 
 def _row(job: JobSummary) -> tuple[object, ...]:
@@ -96,8 +107,8 @@ def _row(job: JobSummary) -> tuple[object, ...]:
 jobs.add_command(show)
 
 
-def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
-    manager = parts.jobs
+def _change_by_ids(operator: Operator, operation: Operation, past: str, ids: Sequence[int], given: Selection) -> None:
+    manager = operator.parts.jobs
     before = [manager.get(job_id) for job_id in dict.fromkeys(ids)]
     unsuited = [job for job in before if job.state not in APPLIES_TO[operation]]
     # Four changes reach jobs in other states: a failed job that holds its order is cancelled, a batch is retried
@@ -111,7 +122,7 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
     with_failures = [job for job in open_batches if manager.progress(job.id).failed]
     made_final = [job for job in unsuited if operation == "cancel" and (job.waits_on or "").startswith("retry:")]
     at_waits = {job.id: kind for job in unsuited if (kind := manager.wait_kind(job.id)) in ("signal", "join")}
-    changed = parts.changer.change(operation, ids, given)
+    changed = operator.change(operation, ids, given)
     click.echo(f"{past} {changed} of {len(before)} jobs.")
     _echo_still_running(sum(job.state == "claimed" for job in before) if operation == "cancel" else 0)
     for job in made_final:
@@ -132,11 +143,11 @@ def _change_by_ids(parts: Parts, operation: Operation, past: str, ids: Sequence[
             raise PysqlqError(f"job {job.id} is {job.state}, so it was left alone")
 
 
-def _restart_from(parts: Parts, step: str, ids: Sequence[int], given: Selection, *, is_whole: bool) -> None:
+def _restart_from(operator: Operator, step: str, ids: Sequence[int], given: Selection, *, is_whole: bool) -> None:
     if is_whole:
         raise PysqlqError("give --restart or --from-step, not both")
-    named = [parts.jobs.get(job_id) for job_id in dict.fromkeys(ids)]
-    changed = parts.changer.restart_from(step, ids, given)
+    named = [operator.parts.jobs.get(job_id) for job_id in dict.fromkeys(ids)]
+    changed = operator.restart_from(step, ids, given)
     click.echo(f"Retried {changed}{f' of {len(named)}' if named else ''} jobs.")
     if changed < len(named):
         raise PysqlqError(
@@ -172,20 +183,20 @@ def _add_change(name: Operation, past: str, summary: str) -> click.Command:
         **selection: Unpack[Selection],
     ) -> None:
         operation: Operation = "restart" if restart else name
-        parts = parts_of(find_client())
-        changer = parts.changer
+        operator = operator_of(find_client())
+        changer = operator.parts.changer
         if from_step is not None:
-            _restart_from(parts, from_step, ids, selection, is_whole=restart)
+            _restart_from(operator, from_step, ids, selection, is_whole=restart)
             return
         if ids:
-            _change_by_ids(parts, operation, past, ids, selection)
+            _change_by_ids(operator, operation, past, ids, selection)
             return
         bulk = changer.select(operation, selection)
         agreed = _confirm_discard(changer, bulk) if operation == "discard" and not yes else None
         # Only the progress bar needs the count, which takes a pass of its own.
         expected = agreed or (changer.preview(bulk)[0] if sys.stderr.isatty() else [])
         with click.progressbar(length=len(expected), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-            changed = changer.apply(bulk, bar.update) if agreed is None else changer.apply_to(bulk, agreed, bar.update)
+            changed = operator.apply(bulk, agreed, bar.update)
         click.echo(f"{past} {changed} jobs.")
         _echo_still_running(len(changer.still_running(bulk)))
 
@@ -208,6 +219,7 @@ def signal(job_id: int, name: str, payload: str) -> None:
         raise PysqlqError(f"job {job_id} has finished, so it takes no signal")
     with parts_of(client).connections.store() as store:
         store.signal(job_id, name, payload)
+    operator_of(client).log(f'Sent the signal "{name}" to job {job_id}', 1)
     parts_of(client).jobs.follow_up()
     click.echo(f"Sent the signal to job {job_id}.")
 

@@ -6,10 +6,11 @@ from datetime import datetime
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option, schedule_file_option
+from pysqlq.cli.shards import report
+from pysqlq.cli.shared import common_options, echo_table, find_clients, json_option, schedule_file_option
 from pysqlq.errors import PysqlqError
 from pysqlq.schedule import Schedule
-from pysqlq.values.records import iso, moment
+from pysqlq.values.records import RecurringTask, iso, moment
 
 
 @click.group()
@@ -24,10 +25,11 @@ def recurring() -> None:
 @json_option
 def list_recurring(as_json: bool) -> None:
     """Show each recurring task's last and next run."""
-    found = find_client().schedules()
-    if as_json:
-        echo_json(found)
-    elif found:
+    report(lambda client: client.schedules(), _echo, as_json)
+
+
+def _echo(found: list[RecurringTask]) -> None:
+    if found:
         echo_table(
             ["NAME", "SCHEDULE", "TASK", "SOURCE", "LAST RUN", "NEXT RUN", "DESCRIPTION"],
             (
@@ -54,7 +56,7 @@ def list_recurring(as_json: bool) -> None:
 @click.option("--count", type=click.IntRange(1, 10000), default=5, show_default=True)
 def next_ticks(schedule: str, after: str | None, count: int) -> None:
     """Print a schedule's next ticks, in UTC."""
-    ticks = Schedule(schedule, find_client().settings.time_zone).following(_epoch(after))
+    ticks = Schedule(schedule, find_clients()[0].settings.time_zone).following(_epoch(after))
     try:
         for tick in itertools.islice(ticks, count):
             click.echo(iso(moment(tick)))

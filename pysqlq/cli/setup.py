@@ -7,11 +7,21 @@ from urllib.parse import unquote_plus
 
 import click
 
-from pysqlq.cli.shared import common_options, database_flag, duration, find_client, schedule_file_option
+from pysqlq.cli.changes import operator_of
+from pysqlq.cli.shards import on_each, tell
+from pysqlq.cli.shared import (
+    common_options,
+    database_flag,
+    duration,
+    find_app,
+    find_client,
+    find_clients,
+    schedule_file_option,
+)
 from pysqlq.cli.stranded import unrunnable_jobs, unrunnable_schedules, unserved_queues
 from pysqlq.client import Client, parts_of
 from pysqlq.client.managing.installing import check_install, migrate_and_mend
-from pysqlq.codec import to_json
+from pysqlq.db.identity import identify
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
 from pysqlq.db.url import parse_url
@@ -21,6 +31,8 @@ from pysqlq.runtime.log_formats import printable
 from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.supervisor import health
 from pysqlq.tasks.recurring import load_recurring
+from pysqlq.values.plain import to_json
+from pysqlq.version import __version__
 
 # This is sought in the whole URL, since a password after a mistyped separator is a password still.
 _SECRET_OPTION = re.compile(r"(pass(word|wd|phrase)?\d?|pwd|secret|token|scram_\w+_key)\s*=", re.IGNORECASE)
@@ -99,19 +111,28 @@ def migrate(print_script: bool, from_version: int | None, timeout: float) -> Non
         return
     if from_version is not None:
         raise PysqlqError("--from goes with --print; without it, migrate finds the version by itself")
-    client = find_client(with_app=True)
+    on_each(find_clients(with_app=True), lambda client: _migrate(client, timeout))
+
+
+def _migrate(client: Client, timeout: float) -> None:
     connections = parts_of(client).connections
-    changed = migrate_and_mend(connections, timeout, lambda text: click.echo(printable(text), err=True))
-    click.echo(f"The schema in the {connections.pool.url} {'is now' if changed else 'was already'} up to date.")
+    changed = migrate_and_mend(connections, timeout, lambda text: tell(client, text, err=True))
+    tell(client, f"The schema in the {connections.pool.url} {'is now' if changed else 'was already'} up to date.")
+    if changed:
+        operator_of(client).log(f"Migrated the schema, with pysqlq {__version__}")
     if client.settings.app:
+        # Every host may migrate as it starts, and those entries would crowd out the others.
+        is_news = not parts_of(client).publisher.is_in_force()
         client.publish()
-        click.echo(f"Published {_tasks(client)}.")
-        _warn(parts_of(client).publisher.conflicts())
+        if is_news:
+            operator_of(client).log(f"Published the rules of {_tasks(client)}")
+        tell(client, f"Published {_tasks(client)}.")
+        _warn(client, parts_of(client).publisher.conflicts())
 
 
-def _warn(warnings: list[str]) -> None:
+def _warn(client: Client, warnings: list[str]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+        tell(client, f"Warning: {warning}", err=True)
 
 
 @click.command()
@@ -127,28 +148,40 @@ def check(local: bool, strict: bool) -> None:
             raise PysqlqError("; ".join(problems))
         click.echo("The supervisor and its children are running.")
         return
-    client = find_client(with_app=True)
-    parts, settings = parts_of(client), client.settings
+    clients, unknown_tasks = find_app(with_app=True)
+    settings = clients[0].settings
     for note in settings.notes:
         click.echo(f"Note: {printable(note)}", err=True)
     if settings.workers_to_run:  # An app that only enqueues may be patched.
         refuse_green_threads(settings)
-    second_import = find_second_import(client)
+    second_import = find_second_import(clients[0])
     if second_import and second_import.lost_tasks:
         raise ConfigError(str(second_import))
+    if lost := [str(each) for each in unknown_tasks if each.is_from_imports]:
+        raise ConfigError("; ".join(lost))
+    of_app = [str(each) for each in (second_import, *unknown_tasks) if each]
+    shards: dict[object, str | None] = {}
+    on_each(clients, lambda client: _check(client, list(of_app) if client is clients[0] else [], shards, strict=strict))
+
+
+def _check(client: Client, warnings: list[str], shards: dict[object, str | None], *, strict: bool) -> None:
+    """`shards` collects the name of the first shard that was found in each queue."""
+    parts, settings = parts_of(client), client.settings
     schedules, _ = load_recurring(parts.enqueuer, parts.registry)
     check_install(parts.connections)
+    queue = client.shard and identify(settings.database or "")
+    if queue and shards.setdefault(queue, client.shard) != client.shard:
+        raise ConfigError(f'its URL leads to the same queue as that of the shard "{shards[queue]}"')
     # These are only warnings, since workers that are configured elsewhere, or in another language, may do the work.
-    warnings = [str(second_import)] if second_import else []
     warnings += unserved_queues(parts.registry, schedules, settings)
     if settings.app:
         with parts.connections.store() as store:
             warnings += unrunnable_jobs(store, parts.registry, settings)
             warnings += unrunnable_schedules(store, parts.registry)
         warnings += parts.publisher.conflicts()
-    _warn(warnings)
+    _warn(client, warnings)
     summary = f"{len(warnings)} warning{'s' * (len(warnings) != 1)}" if warnings else "All is well"
     if warnings and strict:
         raise PysqlqError(f"{summary}, and --strict allows none")
     tasks = _tasks(client) if settings.app else "no app"
-    click.echo(f"{summary}: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")
+    tell(client, f"{summary}: {tasks}, {len(schedules)} recurring, and the {parts.connections.pool.url} is ready.")

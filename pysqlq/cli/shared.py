@@ -1,4 +1,4 @@
-"""What all commands share: their four options, finding the client, and output."""
+"""What all commands share: their options, finding the client, and output."""
 
 import dataclasses
 import json
@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -16,8 +16,9 @@ from pysqlq.config.files import settings_file
 from pysqlq.config.folders import anchored, current_folder
 from pysqlq.db.url import parse_url
 from pysqlq.errors import ConfigError, PysqlqError
-from pysqlq.runtime.app import import_all, load_app
+from pysqlq.runtime.app import check_shards_settings, chosen_clients, import_all, load_app
 from pysqlq.runtime.log_formats import printable
+from pysqlq.runtime.unknown_tasks import UnknownTasks, declared_so_far, find_unknown_tasks
 from pysqlq.values.durations import EXAMPLE, in_seconds
 from pysqlq.values.records import iso
 
@@ -64,9 +65,10 @@ schedule_file_option = click.option(
 
 def common_options(command: F) -> F:
     for names, metavar, variable, text in (
+        (["--shard"], "NAME", "PYSQLQ_SHARD", "One of the app's shards."),
         (["--env"], "NAME", "PYSQLQ_ENV", "The section of the configuration that overrides the rest."),
         (["-c", "--config"], "FILE", "PYSQLQ_CONFIG", "The configuration file, by default pysqlq.toml."),
-        (["--app"], "MODULE:ATTR", "PYSQLQ_APP", "The application's Client, or a function that returns it."),
+        (["--app"], "MODULE:ATTR", "PYSQLQ_APP", "The app's Client, a dict of shards, or a function."),
         (["--database"], "URL", "PYSQLQ_DATABASE_URL", "The database."),
     ):
         option = click.option(
@@ -83,31 +85,59 @@ def database_flag() -> str | None:
     return flag
 
 
-def find_client(*, with_app: bool = False, **overrides: Any) -> Client:
-    """The application's client if one is named. A command that needs only the database skips it, given --database."""
-    app = os.environ.get("PYSQLQ_APP") or load_settings({}, supervising=True).app
-    flag = database_flag()
-    if flag == "":
-        raise ConfigError("--database is empty")
+def find_client(*, with_app: bool = False) -> Client:
+    """For a command that works on one database."""
+    clients = find_app(with_app=with_app).clients
+    if len(clients) > 1:
+        names = ", ".join(str(client.shard) for client in clients)
+        raise ConfigError(f"this command works on one shard; choose with --shard, from {names}")
+    return clients[0]
+
+
+class Found(NamedTuple):
+    clients: list[Client]  # These are all of the app's shards, unless --shard has chosen one.
+    unknown_tasks: list[UnknownTasks]
+
+
+def find_clients(*, with_app: bool = False) -> list[Client]:
+    return find_app(with_app=with_app).clients
+
+
+def find_app(*, with_app: bool, **overrides: Any) -> Found:
+    """The application's clients if it is named. A command that needs only the database skips it, given --database."""
+    spec = os.environ.get("PYSQLQ_APP") or load_settings({}, supervising=True).app
+    flag, shard = database_flag(), os.environ.get("PYSQLQ_SHARD")
+    if "" in (flag, shard):
+        raise ConfigError(f"{'--database' if flag == '' else '--shard'} is empty")
     started_in = current_folder()  # The app may change folder as it is imported.
     if flag:
         flag = anchored(flag, started_in)
         _export_full_path(flag)
+    if shard and not spec:
+        raise ConfigError("--shard needs an app that is a dict of clients; name it with --app module:attr")
     try:
-        client = load_app(app) if app and (with_app or not flag) else Client()
+        app = load_app(spec) if spec and (with_app or shard or not flag) else Client()
     except ConfigError as error:
         raise ConfigError(f"{error}{'' if with_app else '; with --database URL, this command needs no app'}") from None
-    connections = parts_of(client).connections
-    given = {**connections.settings_in_code, "app": app, **({"database": flag} if flag else {}), **overrides}
-    # The client's folder comes last, so that the environment's URL means what it does to the app's other processes.
-    connections.use_settings(load_settings(given, supervising=True, folders=[started_in, connections.folder]))
+    clients = chosen_clients(app, shard)
+    if flag and len(clients) > 1:
+        raise ConfigError("--database can stand in for only one of the app's shards; choose it with --shard")
+    for connections in (parts_of(client).connections for client in clients):
+        given = {**connections.settings_in_code, "app": spec, **({"database": flag} if flag else {}), **overrides}
+        # The client's folder comes last, so that the environment's URL means what it does to the app's other processes.
+        connections.use_settings(load_settings(given, supervising=True, folders=[started_in, connections.folder]))
     if url := os.environ.get("PYSQLQ_DATABASE_URL"):
-        _export_full_path(flag or anchored(url, connections.folder))
+        _export_full_path(flag or anchored(url, parts_of(clients[0]).connections.folder))
+    unknown = []
+    if spec and (with_app or not flag):
+        check_shards_settings(app, clients)
     if with_app:
-        import_all(client.settings.imports)
+        imports, earlier = [module for client in clients for module in client.settings.imports], declared_so_far()
+        import_all(imports)
+        unknown = find_unknown_tasks(chosen_clients(app), imports, earlier) if spec else []
     if current_folder() != started_in and (path := settings_file(started_in)):
         os.environ["PYSQLQ_CONFIG"] = str(path)  # A worker reads it again if a job changes a setting.
-    return client
+    return Found(clients, unknown)
 
 
 def _export_full_path(url: str) -> None:

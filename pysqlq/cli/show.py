@@ -97,7 +97,7 @@ def _as_json(job: Relative) -> dict[str, Any]:
 
 
 def _echo_line(label: str, value: object) -> None:
-    click.echo(f"{label and label + ':':<{_INDENT}}{shown(value)}")
+    click.echo(f"{label and label + ': ':<{_INDENT}}{shown(value)}")
 
 
 def _echo_facts(job: Job, facts: dict[str, Any]) -> None:

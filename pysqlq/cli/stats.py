@@ -1,11 +1,13 @@
 """pysqlq stats."""
 
 import time
+from collections.abc import Sequence
 
 import click
 
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
-from pysqlq.client import parts_of
+from pysqlq.cli.shards import report
+from pysqlq.cli.shared import common_options, echo_table, json_option
+from pysqlq.client import Client, parts_of
 from pysqlq.client.managing.filters import epoch_of
 from pysqlq.values.records import fine_duration
 from pysqlq.values.stats import LONGEST_SPAN, TaskStats, summarize
@@ -27,11 +29,16 @@ def stats(since: str, as_json: bool) -> None:
     span = round(time.time() - start)
     if not 0 <= span <= LONGEST_SPAN:
         raise click.BadParameter("must be within the last 30 days", param_hint="--since")
-    with parts_of(find_client()).connections.store() as store:
-        found = summarize(store.list_task_stats(span))
-    if as_json:
-        echo_json(found)
-    elif found:
+    report(lambda client: _read(client, span), _echo, as_json)
+
+
+def _read(client: Client, span: int) -> Sequence[TaskStats]:
+    with parts_of(client).connections.store() as store:
+        return summarize(store.list_task_stats(span))
+
+
+def _echo(found: Sequence[TaskStats]) -> None:
+    if found:
         header = ["TASK", "FINISHED", "RETRIED", "FAILED", "RUN MEDIAN", "RUN P95", "WAIT MEDIAN", "WAIT P95"]
         echo_table(header, map(_row, found))
     else:

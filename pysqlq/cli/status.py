@@ -5,8 +5,14 @@ from collections.abc import Iterator
 
 import click
 
+from pysqlq.cli.changes import operator_of
+from pysqlq.cli.overrides import for_option, n_argument
 from pysqlq.cli.processes import echo_processes
-from pysqlq.cli.shared import common_options, echo_json, echo_table, find_client, json_option
+from pysqlq.cli.shards import report
+from pysqlq.cli.shared import common_options, echo_table, find_client, json_option
+from pysqlq.client import Client, parts_of
+from pysqlq.db.install import ledger
+from pysqlq.db.install.check import refuse_unfinished_copy
 from pysqlq.errors import suggest
 from pysqlq.runtime.log_formats import printable
 from pysqlq.values.health import Status
@@ -19,10 +25,21 @@ from pysqlq.values.records import STATES, duration
 @json_option
 def status(exact: bool, as_json: bool) -> None:
     """Show queues, processes, what jobs are waiting for, and old transactions."""
-    found = find_client().status(exact=exact)
-    if as_json:
-        echo_json(dataclasses.asdict(found) | {"unserved": found.unserved, "orphaned": found.orphaned})
-        return
+    report(lambda client: _read_status(client, exact=exact), _echo_status, as_json, _for_json)
+
+
+def _read_status(client: Client, *, exact: bool) -> Status:
+    found = client.status(exact=exact)
+    with parts_of(client).connections.store() as store:  # Half a copy would pass for a queue that has lost jobs.
+        refuse_unfinished_copy(ledger.read(store.link))
+    return found
+
+
+def _for_json(found: Status) -> object:
+    return dataclasses.asdict(found) | {"unserved": found.unserved, "orphaned": found.orphaned}
+
+
+def _echo_status(found: Status) -> None:
     _echo_queues(found)
     click.echo()
     echo_processes(found.processes)
@@ -42,6 +59,8 @@ def _alarms(found: Status) -> Iterator[str]:
                 f"The {process.name} is dead, and holds {process.claimed} jobs. A running supervisor releases them, "
                 f"or you can: pysqlq processes release {process.id}"
             )
+    for process, held in found.draining:
+        yield f"The {process.name} is draining, and holds {held} job{'s' * (held != 1)}. It claims no more."
     if found.deaths:
         yield f"Processes have died in the last day, most recently the {found.deaths[0].name}: see `processes list`."
     if found.lacks_dispatcher:
@@ -65,7 +84,9 @@ def _echo_queues(found: Status) -> None:
         ["QUEUE", *map(str.upper, STATES), "OLDEST WAIT"],
         (
             (
-                queue.name + (" (paused)" if queue.paused else ""),
+                queue.name
+                + (" (paused)" if queue.paused else "")
+                + (f" (throttled to {queue.throttle.n})" if queue.throttle else ""),
                 *(f"{jobs}+" if state in found.capped else jobs for state, jobs in queue.counts.items()),
                 None if queue.oldest_wait is None else duration(queue.oldest_wait),
             )
@@ -79,7 +100,7 @@ def _echo_queues(found: Status) -> None:
 @click.group()
 @common_options
 def queues() -> None:
-    """List, pause or resume queues."""
+    """List, pause or throttle queues."""
 
 
 @queues.command("list")
@@ -87,11 +108,7 @@ def queues() -> None:
 @json_option
 def list_queues(as_json: bool) -> None:
     """Count each queue's jobs by state."""
-    found = find_client().status()
-    if as_json:
-        echo_json(found.queues)
-    else:
-        _echo_queues(found)
+    report(lambda client: client.status(), _echo_queues, as_json, lambda found: found.queues)
 
 
 @queues.command()
@@ -100,11 +117,15 @@ def list_queues(as_json: bool) -> None:
 def pause(name: str) -> None:
     """Stop workers claiming from a queue. Its running jobs go on, and it still takes new ones."""
     client = find_client()
+    ending = _ending(client, name, ", which has no jobs")
+    operator_of(client).pause(name)
+    click.echo(printable(f'Paused "{name}"{ending}'))
+
+
+def _ending(client: Client, name: str, doubt: str) -> str:
+    """Any name is taken, so the reply must show up a misspelt one."""
     known = [queue.name for queue in client.status().queues]
-    client.pause(name)
-    click.echo(
-        printable(f'Paused "{name}"' + ("." if name in known else f", which has no jobs{suggest(name, known) or '.'}"))
-    )
+    return "." if name in known else doubt + (suggest(name, known) or ".")
 
 
 @queues.command()
@@ -112,5 +133,25 @@ def pause(name: str) -> None:
 @click.argument("name")
 def resume(name: str) -> None:
     """Let workers claim from a queue again."""
-    find_client().resume(name)
+    operator_of(find_client()).resume(name)
     click.echo(printable(f'Resumed "{name}".'))
+
+
+@queues.command()
+@common_options
+@click.argument("name")
+@n_argument
+@for_option
+def throttle(name: str, n: int, lasts: float | None) -> None:
+    """Let at most N of a queue's jobs run at once, on all hosts together."""
+    client = find_client()
+    ending = _ending(client, name, ". That queue has no jobs")
+    click.echo(printable(operator_of(client).override("throttle", name, n, duration=lasts) + ending))
+
+
+@queues.command()
+@common_options
+@click.argument("name")
+def unthrottle(name: str) -> None:
+    """Take a queue's throttle away."""
+    click.echo(printable(f"{operator_of(find_client()).override('throttle', name, None)}."))

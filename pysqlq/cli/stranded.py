@@ -49,7 +49,7 @@ def _misfit(store: Store, task: Definition, job_ids: Sequence[int]) -> Iterator[
 
 
 def _lost_command(store: Store, settings: Settings, job_ids: Sequence[int]) -> Iterator[str]:
-    configured = [[name] for name, entry in settings.recurring.items() if entry.command]
+    configured = [[name] for name, entry in settings.own_recurring.items() if entry.command]
     for job in filter(None, map(store.get_job, job_ids)):
         if job.args not in configured:
             yield f"job {job.id} is for the recurring command {json.dumps(job.args):.100}, which is not configured"

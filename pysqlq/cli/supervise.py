@@ -13,16 +13,18 @@ from typing import Any
 
 import click
 
-from pysqlq.cli.shared import F, common_options, database_flag, export, find_client, schedule_file_option
+from pysqlq.cli.shared import F, common_options, database_flag, export, find_app, schedule_file_option
 from pysqlq.client import parts_of
 from pysqlq.config import Settings, WorkerSettings, values
 from pysqlq.config.settings import check_fields
 from pysqlq.errors import ConfigError, import_extra
 from pysqlq.runtime.child import exit_now
 from pysqlq.runtime.logs import configure_logging
+from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.stop_signals import on_stop
 from pysqlq.runtime.supervisor import pidfile as pidfiles
-from pysqlq.runtime.supervisor.supervisor import Mode, Supervisor
+from pysqlq.runtime.supervisor.crew import Mode
+from pysqlq.runtime.supervisor.supervisor import Supervisor
 
 _WORKER_FLAGS = ("queues", "threads", "processes", "min_priority", "max_priority", "max_jobs", "max_memory")
 
@@ -87,13 +89,19 @@ def supervise(reload: bool, stop_with_stdin: bool, **flags: Any) -> None:
     if reload:
         _run_with_reload(flags)
         return
-    client = find_client(with_app=True, **({"supervisor_pidfile": flags["pidfile"]} if flags["pidfile"] else {}))
-    settings = dataclasses.replace(client.settings, workers=_workers(client.settings, flags))
+    pidfile = {"supervisor_pidfile": flags["pidfile"]} if flags["pidfile"] else {}
+    clients, unknown_tasks = find_app(with_app=True, **pidfile)
+    for client in clients:
+        workers = _workers(client.settings, flags)
+        parts_of(client).connections.use_settings(dataclasses.replace(client.settings, workers=workers))
+    settings = clients[0].settings
     if not settings.app and (settings.workers_to_run or settings.recurring):
         raise ConfigError("no app is set: name your Client with --app module:attr, in PYSQLQ_APP, or in pysqlq.toml")
-    parts_of(client).connections.use_settings(settings)
     configure_logging("supervisor", settings.log_format)
-    supervisor = Supervisor(client, Mode(flags["exit_on_complete"], flags["skip_recurring"], flags["single_process"]))
+    second_import = find_second_import(clients[0])
+    notes = [*settings.notes, *map(str, [second_import] if second_import else unknown_tasks)]
+    mode = Mode(flags["exit_on_complete"], flags["skip_recurring"], flags["single_process"])
+    supervisor = Supervisor(clients, mode, notes)
     with ExitStack() as held:
         if settings.supervisor_pidfile:
             held.enter_context(pidfiles.holding(Path(settings.supervisor_pidfile).absolute()))

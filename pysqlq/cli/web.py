@@ -6,7 +6,7 @@ import socket
 
 import click
 
-from pysqlq.cli.shared import common_options, find_client
+from pysqlq.cli.shared import common_options, find_clients
 from pysqlq.client import parts_of
 from pysqlq.db.install.migrate import check_schema
 from pysqlq.errors import ConfigError, import_extra
@@ -29,16 +29,18 @@ def web(host: str, port: int, read_only: bool) -> None:
         listener = socket.create_server(address[:2], family=family)
     except OSError as error:
         raise ConfigError(f"can't listen on {host}, port {port}: {error.strerror}") from None
-    client = find_client()
-    with parts_of(client).connections.pool.connection() as connection:
-        check_schema(connection)
-    configure_logging("web", client.settings.log_format)
+    clients = find_clients()
+    shards = {client.shard: client for client in clients if client.shard}
+    if not shards:  # A shard that is down is shown as such.
+        with parts_of(clients[0]).connections.pool.connection() as connection:
+            check_schema(connection)
+    configure_logging("web", clients[0].settings.log_format)
     token = secrets.token_urlsafe()
     authorize = dashboard.password_required(password) if password else dashboard.token_required(token)
     query = "" if password else f"?token={token}"
     name, bound_port = listener.getsockname()[:2]
     click.echo(f"The dashboard is at http://{f'[{name}]' if ':' in name else name}:{bound_port}/{query}")
-    app = dashboard.create_app(client, authorize=authorize, read_only=read_only)
+    app = dashboard.create_app(shards or clients[0], authorize=authorize, read_only=read_only)
     waitress.serve(
         app, sockets=[listener], ident="pysqlq", max_request_body_size=app.config["MAX_CONTENT_LENGTH"], _quiet=True
     )

@@ -1,5 +1,6 @@
-"""The application's one object, and the parts that do its work. Only `Client` is public."""
+"""The application's one object, and the parts that do its work. Only `Client` and `TaskSet` are public."""
 
 from pysqlq.client.client import Client, client_with, parts_of
+from pysqlq.client.task_set import TaskSet
 
-__all__ = ["Client", "client_with", "parts_of"]
+__all__ = ["Client", "TaskSet", "client_with", "parts_of"]

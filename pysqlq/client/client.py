@@ -2,12 +2,12 @@
 
 import logging
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager
-from types import ModuleType
-from typing import Any, ParamSpec, Protocol, Self, TypeVar, Unpack, overload
+from typing import Any, Self, Unpack
 
 from pysqlq.client.connections import Connections
+from pysqlq.client.declarations import Declarations
 from pysqlq.client.enqueueing.making import Arguments, make_job
 from pysqlq.client.enqueueing.new_batch import NewBatch
 from pysqlq.client.enqueueing.signals import send_signal
@@ -16,38 +16,39 @@ from pysqlq.client.managing.filters import Filters, Selection
 from pysqlq.client.managing.installing import migrate_and_mend
 from pysqlq.client.parts import Parts
 from pysqlq.client.running.working_off import WorkOff
+from pysqlq.client.task_set import TaskSet, router_of
 from pysqlq.config import Settings, values
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
-from pysqlq.errors import ScheduleError
+from pysqlq.errors import ConfigError, ScheduleError
 from pysqlq.tasks.batch import Batch
-from pysqlq.tasks.hooks import Event, H
-from pysqlq.tasks.options import EnqueueOptions, JobOrId, TaskOptions
+from pysqlq.tasks.options import EnqueueOptions, JobOrId
 from pysqlq.tasks.pending import JobHandle, PendingJob
-from pysqlq.tasks.task import AlwaysDelayed, Task
 from pysqlq.values.durations import Seconds
 from pysqlq.values.health import Status
+from pysqlq.values.overrides import Override
 from pysqlq.values.records import Job, JobSummary, Progress, RecurringTask, Step
 
-P = ParamSpec("P")
-R = TypeVar("R")
-Opened = TypeVar("Opened", bound=type | ModuleType)
 
-
-class TaskDecorator(Protocol):
-    @overload
-    def __call__(self, target: type[R], /) -> type[R]: ...  # type: ignore[overload-overlap]
-    @overload
-    def __call__(self, target: Callable[P, Coroutine[Any, Any, R]], /) -> Task[P, R, Coroutine[Any, Any, R]]: ...
-    @overload
-    def __call__(self, target: Callable[P, R], /) -> Task[P, R, R]: ...
-
-
-class Client:
+class Client(Declarations):
     """Declares tasks, enqueues jobs and manages them. It connects on first use, and is safe across threads and fork."""
 
     def __init__(self, url: str | None = None, **settings: Any) -> None:
-        self._parts = Parts(Connections())
+        self._use(Connections())
         self.configure(url, **settings)
+
+    def _use(self, connections: Connections) -> None:
+        self._parts = Parts(connections, self)
+        self._declarer = self._parts.declarer
+
+    def __repr__(self) -> str:
+        return f"<Client {self._parts.connections.description()}>"
+
+    def include(self, tasks: TaskSet, *, default: bool = False) -> Self:
+        """Takes on a set's tasks, hooks and types. With default, its jobs come here unless they say otherwise."""
+        if not isinstance(tasks, TaskSet):
+            raise ConfigError(f"include takes a TaskSet, not a {type(tasks).__name__}")
+        router_of(tasks).add(self._parts, is_default=default)
+        return self
 
     def configure(self, url: str | None = None, **settings: Any) -> Self:
         """Changes the URL or any setting, for applications that learn them after import."""
@@ -65,6 +66,11 @@ class Client:
         """The settings in force, from the code, the environment and the file."""
         return self._parts.connections.settings
 
+    @property
+    def shard(self) -> str | None:
+        """The client's name in the app's dict of shards, once a command or the dashboard has loaded that."""
+        return self._parts.connections.shard
+
     def close(self) -> None:
         """Closes idle connections. The client can still be used."""
         self._parts.connections.close()
@@ -80,77 +86,6 @@ class Client:
     def publish(self) -> None:
         """Stores the tasks' rules and the settings in the database. `supervise` does this as it starts."""
         self._parts.publisher.publish()
-
-    @overload
-    def task(self, target: type[R], /, **options: Unpack[TaskOptions]) -> type[R]: ...  # type: ignore[overload-overlap]
-    @overload
-    def task(
-        self, target: Callable[P, Coroutine[Any, Any, R]], /, **options: Unpack[TaskOptions]
-    ) -> Task[P, R, Coroutine[Any, Any, R]]: ...
-    @overload
-    def task(self, target: Callable[P, R], /, **options: Unpack[TaskOptions]) -> Task[P, R, R]: ...
-    @overload
-    def task(self, /, **options: Unpack[TaskOptions]) -> TaskDecorator: ...
-    def task(self, target: Any = None, /, **options: Any) -> Any:
-        """Declares a function, a method, or a dataclass with perform(), as a task."""
-        if target is None:
-            return lambda decorated: self.task(decorated, **options)
-        if isinstance(target, type):
-            self._parts.declarer.job_class(target, options)
-            return target
-        return Task(self._parts.declarer.function(target, options))
-
-    @overload
-    def handle_asynchronously(self, target: Callable[P, R], /) -> AlwaysDelayed[P, R]: ...
-    @overload
-    def handle_asynchronously(
-        self, /, **options: Unpack[TaskOptions]
-    ) -> Callable[[Callable[P, R]], AlwaysDelayed[P, R]]: ...
-    def handle_asynchronously(self, target: Any = None, /, **options: Any) -> Any:
-        """Like task, but a plain call enqueues, and .without_delay() runs it here."""
-        if target is None:
-            return lambda decorated: self.handle_asynchronously(decorated, **options)
-        return AlwaysDelayed(self._parts.declarer.function(target, options))
-
-    def register_type(
-        self,
-        cls: type[R],
-        *,
-        load: Callable[[Any], R | Awaitable[R | None] | None],
-        dump: Callable[[R], Any] = lambda record: record.id,  # type: ignore[attr-defined]
-        name: str | None = None,
-    ) -> None:
-        """Lets instances be arguments. `dump` gives what is stored; `load` a fresh object, or None if it is gone."""
-        self._parts.registry.codec.register(cls, name or cls.__qualname__, dump, load)
-
-    def allow_delay(self, target: Opened, /, **options: Unpack[TaskOptions]) -> Opened:
-        """Makes a task of each public function of a class or module, for client.delay()."""
-        self._parts.declarer.public_functions(target, options)
-        return target
-
-    def on(self, event: Event) -> Callable[[H], H]:
-        """Decorates a hook for every task's jobs."""
-        return self._parts.registry.hooks.on(event)
-
-    def around(self, hook: H) -> H:
-        """Decorates a generator, or a function that returns a context manager, to wrap every job."""
-        return self._parts.registry.hooks.around(hook)
-
-    def on_start(self, hook: H) -> H:
-        return self._parts.registry.hooks.add("start", hook)
-
-    def on_stop(self, hook: H) -> H:
-        return self._parts.registry.hooks.add("stop", hook)
-
-    def on_worker_start(self, hook: H) -> H:
-        return self._parts.registry.hooks.add("worker_start", hook)
-
-    def on_worker_stop(self, hook: H) -> H:
-        return self._parts.registry.hooks.add("worker_stop", hook)
-
-    def on_thread_error(self, hook: H) -> H:
-        """The hook is given each error that belongs to no job."""
-        return self._parts.registry.hooks.add("thread_error", hook)
 
     def job(self, task: object, args: Arguments = None, **options: Unpack[EnqueueOptions]) -> PendingJob:
         """A job that is not yet enqueued: of a task, a task's name, or an instance of a dataclass task."""
@@ -188,10 +123,6 @@ class Client:
 
     def progress(self, batch_id: JobOrId) -> Progress:
         return self._parts.batches.progress(self._id_of(batch_id))
-
-    def delay(self, target: object, /, **options: Unpack[EnqueueOptions]) -> Any:
-        """client.delay(user).activate(now=True) enqueues that call."""
-        return self._parts.declarer.delay_proxy(target, options)
 
     def signal(self, job_id: JobOrId, name: str, payload: Any = None, *, connection: object = None) -> None:
         """Sends what the job's `receive(name)` returns. It is kept if the job has not come to that yet."""
@@ -254,6 +185,78 @@ class Client:
 
     def resume(self, queue: str) -> None:
         self._parts.jobs.resume(queue)
+
+    def set_limit(
+        self,
+        task: object,
+        n: int | None,
+        *,
+        key: object = None,
+        duration: Seconds | None = None,
+        connection: object = None,
+    ) -> None:
+        """Overrides the limit of a task or a group, or of one of its keys. With None, the declared one returns."""
+        self._parts.overrides.set("limit", task, n, key, duration=duration, connection=connection)
+
+    async def aset_limit(
+        self,
+        task: object,
+        n: int | None,
+        *,
+        key: object = None,
+        duration: Seconds | None = None,
+        connection: object = None,
+    ) -> None:
+        await self._parts.connections.in_thread(
+            connection, lambda given: self.set_limit(task, n, key=key, duration=duration, connection=given)
+        )
+
+    def set_rate(
+        self,
+        task: object,
+        n: int | None,
+        per: Seconds | None = None,
+        *,
+        key: object = None,
+        duration: Seconds | None = None,
+        connection: object = None,
+    ) -> None:
+        """As set_limit, for a rate. Without per it keeps its window, or has one of a second."""
+        self._parts.overrides.set("rate", task, n, key, per, duration, connection=connection)
+
+    async def aset_rate(
+        self,
+        task: object,
+        n: int | None,
+        per: Seconds | None = None,
+        *,
+        key: object = None,
+        duration: Seconds | None = None,
+        connection: object = None,
+    ) -> None:
+        await self._parts.connections.in_thread(
+            connection, lambda given: self.set_rate(task, n, per, key=key, duration=duration, connection=given)
+        )
+
+    def throttle(
+        self, queue: str, n: int | None, *, duration: Seconds | None = None, connection: object = None
+    ) -> None:
+        """Lets at most n of the queue's jobs run at once, on all hosts. None unsets it."""
+        self._parts.overrides.set("throttle", queue, n, duration=duration, connection=connection)
+
+    async def athrottle(
+        self, queue: str, n: int | None, *, duration: Seconds | None = None, connection: object = None
+    ) -> None:
+        await self._parts.connections.in_thread(
+            connection, lambda given: self.throttle(queue, n, duration=duration, connection=given)
+        )
+
+    def controls(self) -> list[Override]:
+        """The overrides that have not ended, paused keys included, in the order that they were set."""
+        return self._parts.overrides.all()
+
+    async def acontrols(self) -> list[Override]:
+        return await self._parts.connections.off_loop(self.controls)
 
     def status(self, *, exact: bool = False) -> Status:
         """Ready and claimed jobs are all counted. Unless exact, counting the other states stops early."""
@@ -329,5 +332,5 @@ def parts_of(client: Client) -> Parts:
 
 def client_with(connections: Connections) -> Client:
     client = Client()
-    client._parts = Parts(connections)
+    client._use(connections)
     return client

@@ -3,10 +3,11 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 from pysqlq import loops
 from pysqlq.client.blocks import Block
@@ -16,12 +17,13 @@ from pysqlq.config.files import settings_file
 from pysqlq.config.folders import current_folder
 from pysqlq.config.published import published_settings
 from pysqlq.db.connect import borrow
-from pysqlq.db.home import WrongDatabase
+from pysqlq.db.home import Home, WrongDatabase
 from pysqlq.db.identity import is_same_queue
 from pysqlq.db.install.migrate import long_timeout, migrate
 from pysqlq.db.link import Link
 from pysqlq.db.pool import Pool, PooledLink
-from pysqlq.errors import import_extra
+from pysqlq.db.url import parse_url
+from pysqlq.errors import ConfigError, import_extra
 from pysqlq.store import Store
 from pysqlq.tasks.pending import ELSEWHERE, ForeignHandle, is_from
 
@@ -34,6 +36,9 @@ class Connections:
 
     def __init__(self) -> None:
         self.settings_in_code: dict[str, Any] = {}
+        self.shard: str | None = None
+        self._neighbours: WeakSet[Connections] = WeakSet()
+        self._real_home: Home | None = None
         self.folder = current_folder()  # The settings are read at the first use, when the process may be elsewhere.
         self._database_of_command: str | None = None
         self._throwaway_url: str | None = None
@@ -105,6 +110,38 @@ class Connections:
         if not (self.is_confined or is_from(job, self.url)):
             raise ForeignHandle
 
+    def name_shard(self, name: str) -> None:
+        if name != self.shard:
+            self.shard = name
+            self._reset(self._settings)
+
+    @staticmethod
+    def introduce(group: "Sequence[Connections]") -> None:
+        """Clients that share tasks refuse each other's connections, even where their servers look alike."""
+        for connections in group:
+            connections._neighbours.update(group)
+
+    def _neighbours_homes(self) -> list[Home]:
+        return [home for other in list(self._neighbours) if other is not self and (home := other.real_home())]
+
+    def real_home(self) -> Home | None:
+        """The database that the client has outside a test."""
+        return self._real_home if self.is_confined else self.destination().home
+
+    def leads_here(self, connection: object) -> bool:
+        """A framework may know this of its own connections. For any other, the databases are compared."""
+        return False
+
+    def description(self) -> str:
+        """It has no password. It reads no settings, which would fix them before the application has made them."""
+        if self.shard:
+            return f'"{self.shard}"'
+        url = self._settings.database if self._settings else self.settings_in_code.get("database")
+        try:
+            return f"on the {parse_url(url)}"
+        except ConfigError:
+            return "with no database yet"
+
     def use_settings(self, settings: Settings | None) -> None:
         """Takes settings that a command has resolved. Given None, it reads them again at the next use."""
         self._database_of_command = settings.database if settings else None
@@ -113,6 +150,8 @@ class Connections:
     def _reset(self, settings: Settings | None) -> None:
         if settings and self._throwaway_url:
             settings = dataclasses.replace(settings, database=self._throwaway_url)
+        if settings and settings.shard != self.shard:
+            settings = dataclasses.replace(settings, shard=self.shard)
         self._settings = settings
         self._note_change()
 
@@ -124,6 +163,8 @@ class Connections:
     def confined_to(self, url: str) -> Iterator[None]:
         """For a test: every job goes to this database, whatever connection is given or URL is configured meanwhile."""
         saved = dict(self.settings_in_code), self._callbacks, self._database_of_command, self._throwaway_url
+        with suppress(ConfigError):
+            self._real_home = self.real_home()
         resolved, self._throwaway_url = self._settings, url
         self._reset(None)
         try:
@@ -162,7 +203,7 @@ class Connections:
         has_database = self.settings_in_code.get("database") or os.environ.get("PYSQLQ_DATABASE_URL")
         if not has_database and not settings_file(self.folder) and settings_file(here := current_folder()):
             self.folder = here  # The program made its client first, and then moved to its project.
-        return load_settings(given, folders=[self.folder])
+        return load_settings(given | {"shard": self.shard}, folders=[self.folder])
 
     @property
     def pool(self) -> Pool:
@@ -226,7 +267,7 @@ class Connections:
             return None
         link = borrow(connection, loops.calling_loop())
         if home := self.destination().home:
-            home.require(link, connection)
+            home.require(link, connection, self._neighbours_homes)
         return link
 
     def commit_watcher(self, connection: object) -> Callable[[Callable[[], object]], None]:
@@ -239,6 +280,17 @@ class Connections:
         # A test's job whose commit comes only after the test must not go to the real database instead.
         run = self.bound(lambda action: throwaway_url in (None, self._throwaway_url) and action())
         return lambda action: link.on_commit(lambda: run(action))
+
+    def write_with(
+        self, connection: object, write: Callable[[Link | None], None], *, after_commit: bool = False
+    ) -> None:
+        """Takes the way that an enqueue would: in the connection's transaction, or else after that commits."""
+        connection = self.chosen(connection)
+        is_elsewhere = self.queue_is_elsewhere() and not self.is_confined
+        if connection is not None and (after_commit or is_elsewhere or self.settings.enqueue_after_transaction_commit):
+            self.commit_watcher(connection)(lambda: write(None))
+        else:
+            write(None if connection is None else self.application_link(connection))
 
     def work_off_link(self, connection: object, *, is_given: bool) -> Link | None:
         """is_given is false for the application's current connection."""

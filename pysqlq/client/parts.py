@@ -6,8 +6,10 @@ from pysqlq.client.enqueueing.batches import Batches
 from pysqlq.client.enqueueing.enqueuer import Enqueuer
 from pysqlq.client.enqueueing.own_types import register_own_types
 from pysqlq.client.managing.changing import Changer
+from pysqlq.client.managing.draining import Drainer
 from pysqlq.client.managing.finding import Finder
 from pysqlq.client.managing.jobs import JobManager
+from pysqlq.client.managing.overrides import Overrides
 from pysqlq.client.managing.results import Results
 from pysqlq.client.managing.schedules import ScheduleManager
 from pysqlq.client.publishing import Publisher
@@ -17,10 +19,12 @@ from pysqlq.tasks.registry import Registry
 
 
 class Parts:
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: Connections, client: object) -> None:
         self.connections = connections
-        self.registry = Registry()
+        self.registry = Registry(client)
         self.jobs = JobManager(connections)
+        self.drainer = Drainer(connections)
+        self.overrides = Overrides(self.registry, connections, self.jobs)
         self.finder = Finder(self.registry, connections)
         self.changer = Changer(connections, self.finder, self.jobs.follow_up)
         self.results = Results(self.registry, connections)

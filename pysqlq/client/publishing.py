@@ -29,6 +29,12 @@ class Publisher:
         with self._connections.store() as store:
             store.publish(self.declarations())
 
+    def is_in_force(self) -> bool:
+        fingerprint = self.declarations()["fingerprint"]
+        with self._connections.store() as store:
+            is_known = any(each == fingerprint for each, _ in store.list_declared())
+            return is_known and not store.list_overruled(fingerprint)
+
     def conflicts(self) -> list[str]:
         with self._connections.store() as store:
             return conflicts(store, self.declarations())

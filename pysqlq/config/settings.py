@@ -133,11 +133,12 @@ class RecurringEntry:
     fair_key: str | None = _setting(None, optional(values.key))
     catch_up: float | None = _setting(None, values.catch_up)
     description: str | None = _setting(None, optional(values.text))
+    shard: str | None = _setting(None, optional(values.name))
 
     @property
     def options(self) -> dict[str, Any]:
         """Those of each job that it enqueues."""
-        own = ("schedule", "task", "command", "args", "kwargs", "catch_up", "description")
+        own = ("schedule", "task", "command", "args", "kwargs", "catch_up", "description", "shard")
         return {name: value for name, value in vars(self).items() if name not in own and value is not None}
 
     def __post_init__(self) -> None:
@@ -220,6 +221,12 @@ class Settings:
     enqueue_after_transaction_commit: bool = _setting(False, flag)
     file: Path | None = None  # This is no setting, but the configuration file that was read.
     notes: tuple[str, ...] = ()  # Nor are these, which say what was passed over in the files.
+    shard: str | None = None  # Nor is this, the client's name among the app's shards.
+
+    @property
+    def own_recurring(self) -> dict[str, RecurringEntry]:
+        """Leaves out the recurring tasks that are for another shard."""
+        return {name: entry for name, entry in self.recurring.items() if entry.shard in (None, self.shard)}
 
     @property
     def heartbeat_interval(self) -> float:

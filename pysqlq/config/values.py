@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from os import PathLike, fspath
 from typing import Any
 
-from pysqlq.codec import plain
 from pysqlq.errors import ConfigError
 from pysqlq.values.durations import EXAMPLE, in_seconds
+from pysqlq.values.plain import plain
 
 Check = Callable[[Any], Any]
 INT_MAX = 2**31 - 1

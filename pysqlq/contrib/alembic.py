@@ -1,4 +1,4 @@
-"""`include_name` is for context.configure() in env.py, and `install()` is for a revision's upgrade()."""
+"""`include_name` is for context.configure() in env.py, and `install()` and `uninstall()` are for a revision."""
 
 import weakref
 from contextlib import nullcontext
@@ -14,6 +14,7 @@ from pysqlq.db.install.borrowed import migrate_on
 from pysqlq.db.install.check import refuse_unfit_server
 from pysqlq.db.install.migrate import DEFAULT_TIMEOUT
 from pysqlq.db.install.printing import printed_script
+from pysqlq.db.install.removing import remove_queue
 from pysqlq.db.install.survey import Survey
 from pysqlq.errors import ConfigError
 from pysqlq.values.durations import Seconds
@@ -48,6 +49,14 @@ def install(*, from_version: int | None = None, timeout: Seconds = DEFAULT_TIMEO
     # Alembic can't commit a transaction that env.py has begun.
     with context.autocommit_block() if should_commit and not context._in_external_transaction else nullcontext():
         migrate_on(link, values.checked("timeout", values.seconds(0), timeout))
+
+
+def uninstall(*, force: bool = False) -> None:
+    """Does as `pysqlq uninstall`, on the revision's own connection. It is for the downgrade() of the first install."""
+    context = op.get_context()
+    if context.as_sql:
+        raise ConfigError("with --sql there is no database to look at; for its script, run: pysqlq uninstall --print")
+    remove_queue(borrow(context.connection), force=force)
 
 
 def _print_once(context: MigrationContext, dialect: str, from_version: int | None) -> None:

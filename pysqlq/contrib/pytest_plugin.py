@@ -1,17 +1,19 @@
 """The pysqlq_queue fixture. pytest loads this module by itself."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pysqlq.client import Client, parts_of
-from pysqlq.codec import to_json
+from pysqlq.client.shards import checked_shards
 from pysqlq.config import load_settings
-from pysqlq.runtime.app import load_app
+from pysqlq.runtime.app import App, load_app
 from pysqlq.tasks.task import Task
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import Job
 
 
@@ -51,8 +53,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def pysqlq_client(pytestconfig: pytest.Config) -> Client:
-    """The application's client. Override this fixture, or name the client in pysqlq_app or in pysqlq.toml."""
+def pysqlq_client(pytestconfig: pytest.Config) -> App:
+    """The application's client or shards. Override this fixture, or name them in pysqlq_app or in pysqlq.toml."""
     app = pytestconfig.getini("pysqlq_app") or load_settings({}).app
     if not app:
         pytest.fail("pysqlq_queue needs your Client: set pysqlq_app, or define a pysqlq_client fixture", pytrace=False)
@@ -60,9 +62,21 @@ def pysqlq_client(pytestconfig: pytest.Config) -> Client:
 
 
 @pytest.fixture
-def pysqlq_queue(pysqlq_client: Client, tmp_path: Path) -> Iterator[ThrowawayQueue]:
-    """Points the client at an empty SQLite queue for one test. No job reaches any other database."""
-    with parts_of(pysqlq_client).connections.confined_to(f"sqlite:///{tmp_path / 'pysqlq.db'}"):
-        client = pysqlq_client.configure(connection=None, delay_jobs=True)
-        client.publish()
+def pysqlq_queue(pysqlq_client: App, tmp_path: Path) -> Iterator[ThrowawayQueue | dict[str, ThrowawayQueue]]:
+    """Points the client, or each shard, at an empty SQLite queue for one test. No job reaches any other database."""
+    with ExitStack() as queues:
+        if isinstance(pysqlq_client, Mapping):
+            shards = checked_shards(pysqlq_client).items()
+            yield {
+                name: queues.enter_context(_throwaway(client, tmp_path / f"pysqlq-{number}.db"))
+                for number, (name, client) in enumerate(shards)
+            }
+        else:
+            yield queues.enter_context(_throwaway(pysqlq_client, tmp_path / "pysqlq.db"))
+
+
+@contextmanager
+def _throwaway(client: Client, file: Path) -> Iterator[ThrowawayQueue]:
+    with parts_of(client).connections.confined_to(f"sqlite:///{file}"):
+        client.configure(connection=None, delay_jobs=True).publish()
         yield ThrowawayQueue(client)

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import os
 from typing import Any
 
 from pysqlq.db.link import Link, OwnConnection
@@ -21,6 +22,11 @@ _WRAPPERS = {
 def connect(url: Url, timeout: float) -> OwnConnection:
     connection: OwnConnection = import_extra(f"pysqlq.db.{url.dialect}", url.dialect).Connection(url, timeout)
     return connection
+
+
+def is_missing_file(url: Url) -> bool:
+    """Connecting would create it."""
+    return url.dialect == "sqlite" and not os.path.exists(url.database)
 
 
 def borrow(connection: Any, loop: asyncio.AbstractEventLoop | None = None) -> Link:

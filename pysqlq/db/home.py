@@ -4,8 +4,10 @@ import functools
 import os
 import re
 import sqlite3
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 from pysqlq.db.connect import borrow
@@ -38,16 +40,17 @@ class Home:
     def __init__(self, url: str, timeout: float, current_connection: Callable[[], object] | None) -> None:
         self._timeout = timeout
         self._identity: Sequence[object] | None = last_answers.get(url)
-        self._addresses: set[Address] = set()
+        self._addresses: set[Address] = set()  # Nothing says that these lead elsewhere.
+        self._proven_addresses: set[Address] = set()
         self._current_connection = current_connection
         self._url = url
         self._dialect = split_url(url)[0]
         self._file = sqlite_file(url) if self._dialect == "sqlite" else None
         self._spellings: set[str] = set()
 
-    def require(self, link: Link, connection: object) -> None:
+    def require(self, link: Link, connection: object, neighbours: "Callable[[], list[Home]]" = list) -> None:
         """The link is the one that wraps the connection. Its calls then keep to this queue, wherever it is pointed."""
-        if other := self._elsewhere(link, connection):
+        if other := self._elsewhere(link, connection, neighbours):
             raise self._refusal(other)
         if self._file is None:
             link.server_call = self._guarded_call if self._dialect == "postgres" else self._qualified_call
@@ -84,12 +87,12 @@ class Home:
         prefix = f"`{name}`." if name and name == self._plain_name else ""
         return link.run(server_statement("CALL", f"{prefix}sqlq_{operation}", tuple(parameters)), parameters)
 
-    def _elsewhere(self, link: Link, connection: object) -> str | None:
+    def _elsewhere(self, link: Link, connection: object, neighbours: "Callable[[], list[Home]]") -> str | None:
         """Names the connection's database, if that is certainly not the queue's."""
         if link.dialect != self._dialect:
             return f"a {_PRODUCTS.get(link.dialect, link.dialect)} database"
         if self._file is None:
-            return self._other_server_database(link)
+            return self._other_server_database(link, neighbours)
         try:
             link = _unwrapped(link, connection)
             file = link.main_file()
@@ -101,7 +104,7 @@ class Home:
             return _describe_file(file)
         return None if self._is_current(_unwrapped(link, connection)) else "another SQLite database in memory"
 
-    def _other_server_database(self, link: Link) -> str | None:
+    def _other_server_database(self, link: Link, neighbours: "Callable[[], list[Home]]") -> str | None:
         """Another address than the URL's may lead to the same server, so the servers are asked, once for each."""
         address = link.address()
         if address is None or address in self._addresses:
@@ -115,19 +118,23 @@ class Home:
                 self._identity = None  # The server may have been restarted since it was asked.
                 if _differ(theirs, self._own_identity(link)):
                     return f'another {_PRODUCTS[link.dialect]} database or schema, in "{theirs[0]}"'
+            # MySQL's shards often have one name, and so can be told apart only by their servers.
+            if link.dialect == "mysql" and (others := neighbours()):
+                found = homes_of(link, None, [self, *others])
+                if found and self not in found:
+                    return f"the {parse_url(found[0]._url)}"
         self._addresses.add(address)
         return None
 
     def _is_urls(self, address: Address) -> bool:
-        host, port, database = address
+        return _spelt_out(address, self._dialect) == self._address
+
+    @functools.cached_property
+    def _address(self) -> Address | None:
         with suppress(ConfigError):
-            url, usual = parse_url(self._url), _USUAL_PORTS[self._dialect]
-            return (host or None, str(port or usual), database or "") == (
-                url.host,
-                str(url.port or usual),
-                url.database,
-            )
-        return False
+            url = parse_url(self._url)
+            return _spelt_out((url.host, url.port, url.database), self._dialect)
+        return None
 
     def _own_identity(self, link: Link) -> Sequence[object]:
         identity = self._identity
@@ -167,6 +174,55 @@ class Home:
         except ConfigError:  # An async connection can't be asked from here.
             return True
         return getattr(current_link, "raw", None) is getattr(link, "raw", None)
+
+
+def homes_of(link: Link, connection: object, homes: Sequence[Home], *, may_ask: bool = True) -> list[Home]:
+    """Those of the homes that the connection certainly leads to. One that is down does not delay finding another."""
+    homes = [home for home in homes if home._dialect == link.dialect]
+    if link.dialect == "sqlite":
+        file = (link := _unwrapped(link, connection)).main_file()
+        found = [home for home in homes if file in home._spellings]
+        return (
+            found
+            or [home for home in homes if home._is_queues_file(file)]
+            or [home for home in homes if home._has_it_attached(link)]
+        )
+    address = _spelt_out(link.address() or (None, None, None), link.dialect)
+    known = [home for home in homes if address == home._address or address in home._proven_addresses]
+    if len({home._url for home in known}) == 1 or not (homes and may_ask):
+        return known
+    # Either the address is new, or it has several queues, each in a schema of its own.
+    theirs = tuple(link.run(link.session_statement("identify"))[0])
+    match = link.aside(lambda: _first_to_answer(known or homes, theirs))
+    if match is None and link.dialect == "mysql":  # Another node of a cluster has only the database's name in common.
+        namesakes = [home for home in homes if home._address and str(home._address[2]).lower() == theirs[0]]
+        match = namesakes[0] if len({home._url for home in namesakes}) == 1 else None
+    for home in homes:
+        if match and home._address == match._address:
+            home._proven_addresses.add(address)
+    return [home for home in homes if match and home._url == match._url]
+
+
+def _first_to_answer(homes: Sequence[Home], identity: Sequence[object]) -> Home | None:
+    for home in homes:
+        if home._identity == identity:
+            return home
+    answered: SimpleQueue[Home] = SimpleQueue()
+
+    def ask_one(home: Home) -> None:
+        try:
+            home._identity = ask(home._url, home._timeout) or None
+        finally:
+            answered.put(home)
+
+    for home in homes:
+        threading.Thread(target=ask_one, args=(home,), name="pysqlq-identify", daemon=True).start()
+    return next((home for _ in homes if (home := answered.get())._identity == identity), None)
+
+
+def _spelt_out(address: Address, dialect: str) -> Address:
+    host, port, database = address
+    return host or None, str(port or _USUAL_PORTS[dialect]), database or ""
 
 
 @functools.cache

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from pysqlq.db.connect import connect
-from pysqlq.db.url import parse_url
+from pysqlq.db.url import parse_url, split_url, sqlite_file
 from pysqlq.errors import ConfigError, DatabaseError
 
 _TIMEOUT = 10.0
@@ -21,9 +21,18 @@ def ask(url: str, timeout: float = _TIMEOUT) -> Sequence[object]:
     return ()
 
 
+def identify(url: str) -> Sequence[object]:
+    """Equal for two usable URLs exactly if they lead to one queue. It is empty for one that has no identity."""
+    if split_url(url)[0] == "sqlite":
+        return (os.path.realpath(file),) if (file := sqlite_file(url)) else ()
+    return tuple(ask(url))
+
+
 def is_same_queue(one: str, other: str | None) -> bool:
     if other is None or (one == other and getattr(one, "folder", None) == getattr(other, "folder", None)):
         return True
+    if any(split_url(url)[0] == "sqlite" and not sqlite_file(url) for url in (one, other)):
+        return one == other  # A database in memory has nothing else to be known by.
     first, second = parse_url(one), parse_url(other)
     if first == second or first.dialect != second.dialect:
         return first == second

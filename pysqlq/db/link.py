@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
-from pysqlq.codec import BUILT_IN, plain
 from pysqlq.db import scripts
 from pysqlq.errors import ConfigError, DatabaseError
+from pysqlq.values.plain import BUILT_IN, plain
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]

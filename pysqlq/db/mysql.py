@@ -29,10 +29,10 @@ class Borrowed(Link):
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Rows:
         if not parameters:
             return self._execute(statement)
-        literals = {name: self._literal(value) for name, value in parameters.items()}
+        literals = {name: self.literal(value) for name, value in parameters.items()}
         return self._execute(with_percent_parameters(statement) % literals)
 
-    def _literal(self, value: Any) -> str:
+    def literal(self, value: Any) -> str:
         if type(value) is not str:
             return str(self.connection.escape(value))
         # PyMySQL's own escaping looks up each character, which takes longer than the server needs to store the text.

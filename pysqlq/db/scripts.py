@@ -3,7 +3,7 @@
 import functools
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
@@ -36,6 +36,16 @@ def files(dialect: str) -> dict[str, Path]:
 @functools.cache
 def statements(dialect: str, file: str) -> dict[str, str]:
     return named_statements(files(dialect)[file])
+
+
+def filled(dialect: str, file: str, name: str, texts: Mapping[str, object]) -> str:
+    """A statement with each {name} filled in, or nothing if this dialect has no need of it."""
+    return re.sub(r"\{(\w+)\}", lambda match: str(texts[match[1]]), statements(dialect, file).get(name, ""))
+
+
+def split_queries(text: str) -> list[str]:
+    """For queries that each end their last line with a semicolon. They are given without it."""
+    return [query.strip() for query in re.split(r";$", text, flags=re.MULTILINE) if query.strip()]
 
 
 @functools.cache

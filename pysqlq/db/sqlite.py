@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from pysqlq.codec import to_json
 from pysqlq.db.failures import translate
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link, OwnConnection, Rows
@@ -17,6 +16,7 @@ from pysqlq.db.scripts import statements
 from pysqlq.db.url import Url
 from pysqlq.db.waiting import readable
 from pysqlq.errors import DatabaseError, SchemaError, Unreachable
+from pysqlq.values.plain import to_json
 
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.032

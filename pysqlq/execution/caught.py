@@ -15,11 +15,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pysqlq.codec import MAX_BYTES, to_json
+from pysqlq.codec import MAX_BYTES
 from pysqlq.errors import Snooze, StepError
 from pysqlq.execution.causes import causes_in
 from pysqlq.execution.siblings import Origin, OwnCode
 from pysqlq.execution.stored_errors import error_as_json, error_from_json
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import StepKind
 
 _REMEMBERED_ERRORS = 1000

@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
 from pysqlq.codec import split_call
 from pysqlq.config import values
@@ -24,6 +24,9 @@ from pysqlq.loops import in_thread
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, JobHandle
 from pysqlq.values.records import Claim, Step, moment
+
+if TYPE_CHECKING:
+    from pysqlq.client import Client
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -87,6 +90,12 @@ class RunningJob:
     @property
     def task(self) -> str:
         return self.claim.task
+
+    @property
+    def client(self) -> "Client":
+        """The client whose database the job is in."""
+        client: Client = self._services.registry.client
+        return client
 
     @property
     def queue(self) -> str:

@@ -96,7 +96,7 @@ class Executor:
                     job.resume_from(await asyncio.wrap_future(stored) if task.is_async else stored.result())
                 except BaseException as error:
                     return await self._ended_by(error, job, task)
-            if not (self._registry.hooks.by_event or task.hooks.by_event):
+            if not (self._registry.hooks.by_event or task.hooks.by_event or task.set_hooks.by_event):
                 return await self._perform(job, task, hooked=False)
             return await self._perform_inside_hooks(job, task)
         finally:
@@ -227,7 +227,7 @@ class Executor:
         if isinstance(error, JobSuspended) and job.steps and job.steps.awaited:
             return _after_run(job, "waiting", name=job.steps.awaited)
         if isinstance(error, Snooze):
-            return _after_run(job, "snoozed", wait=error.seconds)
+            return _after_run(job, "snoozed", wait=error.seconds, pause_key=error.pause_key or None)
         if isinstance(error, JobCancelled | JobInterrupted) and job.stop_requested:
             log.info("%s stopped: %s", job, error)
             return _after_run(job, "interrupted")

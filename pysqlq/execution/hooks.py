@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
 from typing import Any
@@ -19,16 +19,32 @@ log = logging.getLogger("pysqlq")
 
 def fire(registry: Registry, event: str, task: Definition | None = None, *arguments: Any) -> None:
     for hook in registry.hooks_for(event, task):
-        try:
-            if inspect.iscoroutine(result := hook(*arguments)):
-                wait_for(result)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            log_thread_error(registry, _blame(event, hook), error)
+        _call(registry, event, hook, *arguments)
+
+
+def fire_once_each(registries: Sequence[Registry], event: str) -> None:
+    """A hook that several shards have, as those of a set, runs once in the process."""
+    called: list[Hook] = []
+    for registry in registries:
+        hooks = [hook for hook in registry.hooks_for(event) if hook not in called]
+        for hook in hooks:
+            _call(registry, event, hook)
+        called += hooks
+
+
+def _call(registry: Registry, event: str, hook: Hook, *arguments: Any) -> None:
+    try:
+        if inspect.iscoroutine(result := hook(*arguments)):
+            wait_for(result)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        log_thread_error(registry, _blame(event, hook), error)
 
 
 def fire_enqueue(registry: Registry, job: PendingJob) -> None:
     task = registry.tasks.get(job.task)
-    if "enqueue" in registry.hooks.by_event or (task and "enqueue" in task.hooks.by_event):
+    if "enqueue" in registry.hooks.by_event or (
+        task and ("enqueue" in task.hooks.by_event or "enqueue" in task.set_hooks.by_event)
+    ):
         fire(registry, "enqueue", task, job)
 
 

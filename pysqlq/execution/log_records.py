@@ -1,14 +1,36 @@
-"""What pysqlq changes about logging itself: records name their job, and its own loggers can't be disabled."""
+"""What pysqlq changes about logging itself: records name their job and shard, and its own loggers can't be disabled."""
 
 import functools
 import logging
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from pysqlq.execution.context import running
 
 # These have the types of a job's values, so that a format such as %(attempt)d works on every record.
-OUTSIDE_A_JOB = {"job_id": 0, "task": "-", "queue": "-", "attempt": 0}
+OUTSIDE_A_JOB = {"shard": "-", "job_id": 0, "task": "-", "queue": "-", "attempt": 0}
 _OWN_LOGGERS = ("pysqlq", "pysqlq.jobs")
+
+shard_here: ContextVar[str | None] = ContextVar("pysqlq_shard", default=None)
+_shard_of_process: str | None = None
+
+
+def name_shard_of_process(name: str | None) -> None:
+    """A worker has one shard, which its application's own threads must name too."""
+    global _shard_of_process
+    _shard_of_process = name
+
+
+def keeping_shard(target: Callable[[], object]) -> Callable[[], None]:
+    """For a thread's target, since a new thread has none of its starter's context."""
+    shard = shard_here.get()
+
+    def run() -> None:
+        shard_here.set(shard)
+        target()
+
+    return run
 
 
 @functools.cache
@@ -19,8 +41,12 @@ def add_job_fields() -> None:
     @functools.wraps(make_record)
     def with_job_fields(*args: Any, **kwargs: Any) -> logging.LogRecord:
         record, job = make_record(*args, **kwargs), running.get(None)
-        fields = job and {"job_id": job.id, "task": job.task, "queue": job.queue, "attempt": job.attempt}
-        for name, value in (fields or OUTSIDE_A_JOB).items():
+        fields = dict(OUTSIDE_A_JOB)
+        if job:
+            fields.update(job_id=job.id, task=job.task, queue=job.queue, attempt=job.attempt)
+        if shard := (job and job.client.shard) or shard_here.get() or _shard_of_process:
+            fields["shard"] = shard
+        for name, value in fields.items():
             record.__dict__.setdefault(name, value)
         return record
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from pysqlq.codec import to_json
 from pysqlq.execution.tracebacks import format_error
+from pysqlq.values.plain import to_json
 
 _LONGEST_PART = 4000
 _LONGEST_TRACE = 14_000

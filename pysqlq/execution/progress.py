@@ -10,9 +10,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from pysqlq.codec import MAX_DEPTH, to_json
+from pysqlq.codec import MAX_DEPTH
 from pysqlq.errors import DatabaseError, StepError
 from pysqlq.execution.step_calls import StepStore, pause
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import StepAnswer
 
 MAX_PROGRESS_BYTES = 65536

@@ -12,7 +12,7 @@ from datetime import datetime
 from enum import Enum
 from typing import Any, NamedTuple
 
-from pysqlq.codec import Codec, to_json
+from pysqlq.codec import Codec
 from pysqlq.config import values
 from pysqlq.errors import (
     ArgumentError,
@@ -34,6 +34,7 @@ from pysqlq.execution.under_way import UnderWay, this_task
 from pysqlq.loops import threads_started
 from pysqlq.tasks.typed import ValueType
 from pysqlq.values.durations import Seconds, in_seconds
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import UNENDED, Step, StepAnswer, StepKind
 
 Duration = Seconds | datetime

@@ -11,8 +11,9 @@ from enum import Enum
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, cast
 
-from pysqlq.codec import Codec, plain
+from pysqlq.codec import Codec
 from pysqlq.errors import ArgumentError
+from pysqlq.values.plain import plain
 
 _LONGEST_TEXT = 4000
 _MOST_PARTS = 20  # This bounds the arguments, the attributes, a group's errors and the classes of one name.

@@ -17,7 +17,8 @@ from pysqlq.config import DispatcherSettings, Settings, WorkerSettings
 from pysqlq.db.waiting import readable
 from pysqlq.errors import PysqlqError
 from pysqlq.execution.hooks import fire, log_thread_error
-from pysqlq.runtime.app import import_all, load_app
+from pysqlq.execution.log_records import name_shard_of_process
+from pysqlq.runtime.app import chosen_clients, import_all, load_app
 from pysqlq.runtime.dispatcher import Dispatcher
 from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.log_relay import send_records
@@ -109,8 +110,9 @@ def _forget_signals() -> None:
 
 def _load_worker(settings: Settings) -> Client:
     assert settings.app
+    name_shard_of_process(settings.shard)
     try:
-        client = load_app(settings.app)
+        client = chosen_clients(load_app(settings.app), settings.shard)[0]
         parts_of(client).connections.use_settings(settings)
         import_all(settings.imports)
     finally:

@@ -9,7 +9,7 @@ import os
 import threading
 from contextlib import suppress
 
-from pysqlq.execution.log_records import OUTSIDE_A_JOB
+from pysqlq.execution.log_records import OUTSIDE_A_JOB, shard_here
 from pysqlq.runtime.log_formats import RELAYED_FROM, traceback_of
 
 _DRAIN_TIME = 1.0
@@ -37,8 +37,8 @@ class LogRelay:
     """The supervisor's end. It runs until every copy of `sending_end` is closed."""
 
     def __init__(self, kind: str) -> None:
-        self._kind = kind
         self._receiving_end, self.sending_end = os.pipe()
+        self._own_fields = {RELAYED_FROM: kind} | ({"shard": shard} if (shard := shard_here.get()) else {})
         self._thread = threading.Thread(target=self._receive, name="pysqlq-logs", daemon=True)
         self._thread.start()
 
@@ -51,6 +51,6 @@ class LogRelay:
             for line in lines:
                 # A killed child may leave half a line, and the application's filters and handlers may raise.
                 with suppress(Exception):
-                    record = logging.makeLogRecord(OUTSIDE_A_JOB | json.loads(line) | {RELAYED_FROM: self._kind})
+                    record = logging.makeLogRecord(OUTSIDE_A_JOB | json.loads(line) | self._own_fields)
                     if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
                         logger.handle(record)

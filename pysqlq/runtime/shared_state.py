@@ -8,7 +8,7 @@ import os
 import tempfile
 from typing import NamedTuple
 
-_HEADER_CELLS = 21
+_HEADER_CELLS = 22
 _ENTRY_CELLS = 5
 JOB, DEADLINE, HOLDS_SLOT, CANCELLED_JOB, THREAD = range(_ENTRY_CELLS)
 IS_RELIEVED = 18
@@ -58,6 +58,7 @@ class SharedState:
     is_relieved = _Cell(IS_RELIEVED)  # The supervisor gives its unstarted claims to others, so it must start none.
     asked_for = _Cell(19)  # A call that is under way may claim this many jobs, which `held` does not count yet.
     set_aside = _Cell(20)  # This counts the outcomes that have left the journal without being recorded.
+    claims = _Cell(21)  # This counts all the claims that the worker has ever kept.
 
     def __init__(self, descriptors: tuple[int, ...]) -> None:
         """The first file has the cells, and the next two are the journal's."""

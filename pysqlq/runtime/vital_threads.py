@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from pysqlq.execution.log_records import keeping_shard
 from pysqlq.runtime.wake_up import WakeUp
 
 
@@ -22,7 +23,7 @@ class VitalThreads:
             except BaseException as error:
                 self.note_death(name, error)
 
-        thread = threading.Thread(target=run, name=name, daemon=True)
+        thread = threading.Thread(target=keeping_shard(run), name=name, daemon=True)
         thread.start()
         return thread
 

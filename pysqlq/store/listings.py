@@ -6,8 +6,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pysqlq.codec import to_json, with_tags_marked
+from pysqlq.codec import with_tags_marked
 from pysqlq.store.calls import Calls
+from pysqlq.values.changes import Change
 from pysqlq.values.health import (
     Backlog,
     Death,
@@ -20,6 +21,8 @@ from pysqlq.values.health import (
     Turn,
     serves,
 )
+from pysqlq.values.overrides import THROTTLE_GATE, Override, gates_over, in_force
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import (
     MAX_ID,
     AttemptError,
@@ -149,13 +152,20 @@ class Listings(Calls):
                 declared.append(name)
                 continue
             if name not in queues:  # Its jobs lie beyond those that were counted, or have only just come.
-                patterns = (each for p in processes() if p.health != "dead" for each in p.queues)
+                patterns = (each for p in processes() if p.is_serving for each in p.queues)
                 queues[name] = QueueStatus(name, serves(patterns, name))
             if kind in ("overdue", "stranded"):
                 setattr(queues[name], kind, jobs)
             if oldest_wait is not None:
                 queues[name].oldest_wait = max(queues[name].oldest_wait or 0, oldest_wait)
+        self._add_throttles(queues)
         return sorted(queues.values(), key=lambda queue: queue.name), capped, sorted(declared)
+
+    def _add_throttles(self, queues: Mapping[str, QueueStatus]) -> None:
+        if queues and self.list_overrides(page_size=1):
+            for each in self.list_overrides([THROTTLE_GATE + name for name in queues], page_size=_INT_RANGE[1]):
+                queue = queues[each.name]
+                queue.throttle = in_force(each.gate, filter(None, (queue.throttle, each)))
 
     def list_task_stats(self, span: float | None) -> list[Bucket]:
         return [Bucket(*row) for row in self._rows("list_task_stats", len(Bucket._fields), span=span)]
@@ -173,11 +183,28 @@ class Listings(Calls):
         return [Gate(row[0], row[1], row[2], json.loads(row[3])) for row in self._call("list_gates", gate=gate)]
 
     def survey_gates(self) -> list[Gate]:
-        """As list_gates, with their capacities."""
-        gates = self.list_gates()
+        """As list_gates, with their capacities and overrides."""
+        gates = self.with_overrides(self.list_gates())
         rows = self._call("list_capacities", gates=to_json([gate.name for gate in gates])) if gates else []
         rules = {row[0]: {"capacity": row[1], "per": row[2]} for row in rows}
         return [dataclasses.replace(gate, **rules[gate.name]) for gate in gates]
+
+    def with_overrides(self, gates: list[Gate]) -> list[Gate]:
+        names = sorted({name for gate in gates for name in gates_over(gate.name)})
+        found = self.list_overrides(names, page_size=_INT_RANGE[1]) if names else []
+        return [dataclasses.replace(gate, override=in_force(gate.name, found)) for gate in gates]
+
+    def list_overrides(
+        self, gates: Sequence[str] | None = None, after_id: int = 0, page_size: int = 100
+    ) -> list[Override]:
+        names = None if gates is None else to_json(list(gates))
+        rows = self._rows("list_overrides", 10, gates=names, after_id=after_id, page_size=page_size)
+        return [
+            dataclasses.replace(
+                Override(*row), set_at=moment(row[6]), ends_at=row[7] and moment(row[7]), is_pause=bool(row[8])
+            )
+            for row in rows
+        ]
 
     def survey_processes(self) -> list[Process]:
         """As list_processes, with their health and priorities."""
@@ -191,19 +218,25 @@ class Listings(Calls):
         }
         return [dataclasses.replace(each, **facts.get(each.id, {})) for each in self.list_processes()]
 
+    def list_changes(self, page_size: int, high_id: int = MAX_ID) -> list[Change]:
+        rows = self._call("list_changes", high_id=high_id, page_size=page_size)
+        return [Change(row[0], moment(row[1]), row[2], row[3], row[4], row[5]) for row in rows]
+
     def list_deaths(self) -> list[Death]:
         rows = self._call("list_deaths")
         return [Death(row[0], row[1], row[2], row[3], row[4], moment(row[5]), moment(row[6])) for row in rows]
 
     def list_processes(self) -> list[Process]:
-        return [
-            Process(row[0], row[1], row[2], row[3], row[4], row[5], row[6], json.loads(row[7]), row[8], float(row[9]))
-            for row in self._call("list_processes")
-        ]
+        return list(map(_process, self._call("list_processes")))
 
     def list_holdbacks(self, min_seconds: float, min_transactions: int) -> list[Holdback]:
         rows = self._rows("list_holdbacks", 6, min_seconds=min_seconds, min_transactions=min_transactions)
         return [Holdback(*row) for row in rows]
+
+
+def _process(row: Sequence[Any]) -> Process:
+    fields: list[Any] = [*row[:7], json.loads(row[7]), row[8], float(row[9])]
+    return dataclasses.replace(Process(*fields), is_draining=bool(row[10]))
 
 
 def _summary(row: Sequence[Any]) -> JobSummary:

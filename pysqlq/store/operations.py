@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pysqlq.codec import to_json
 from pysqlq.db.link import Rows
 from pysqlq.store.listings import Listings
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import (
     Claim,
     FoundSchedule,
@@ -165,6 +165,17 @@ class Store(Listings):
     def pause(self, queue: str) -> None:
         self._call("pause", queue=queue)
 
+    def set_override(
+        self,
+        kind: str,
+        name: str,
+        key: str | None,
+        capacity: int | None,
+        per: float | None = None,
+        duration: float | None = None,
+    ) -> None:
+        self._call("set_override", kind=kind, name=name, key=key, capacity=capacity, per=per, duration=duration)
+
     def resume(self, queue: str) -> None:
         self._call("resume", queue=queue)
 
@@ -177,7 +188,9 @@ class Store(Listings):
     def restart_from(self, ids: Sequence[int], step: str) -> int:
         return self._number("restart_from", ids=to_json(ids), step=step)
 
-    def cancel(self, ids: Sequence[int]) -> int:
+    def cancel(self, ids: Sequence[int], who: str | None = None) -> int:
+        if who is not None:
+            return self._number("cancel_as", who=who, ids=to_json(ids))
         return self._number("cancel", ids=to_json(ids))
 
     def discard(self, ids: Sequence[int]) -> int:
@@ -187,11 +200,14 @@ class Store(Listings):
         return self._number("run_now", ids=to_json(ids))
 
     def change_matching(
-        self, action: str, selection: Mapping[str, Any], low_id: int, high_id: int
+        self, action: str, selection: Mapping[str, Any], low_id: int, high_id: int, who: str | None = None
     ) -> tuple[int, int | None]:
         """Does one page. Returns how many jobs changed, and the id to go on from, or None after the last page."""
-        page = {"low_id": low_id, "high_id": high_id}
-        changed, next_id = self._rows("change_matching", 2, action=action, selection=to_json(selection), **page)[0]
+        call = {"action": action, "selection": to_json(selection), "low_id": low_id, "high_id": high_id}
+        if who is None:
+            changed, next_id = self._rows("change_matching", 2, **call)[0]
+        else:
+            changed, next_id = self._rows("change_matching_as", 2, who=who, **call)[0]
         return int(changed), next_id
 
     def sample(self, oldest_wait: float) -> None:
@@ -204,6 +220,12 @@ class Store(Listings):
         """Returns the numbers of processes and of jobs."""
         processes, jobs = self._rows("release_process", 2, process_id=process_id)[0]
         return processes, jobs
+
+    def drain(self, process_id: int) -> None:
+        self._call("drain", process_id=process_id)
+
+    def log_change(self, who: str, source: str, what: str, jobs: int | None) -> None:
+        self._call("log_change", who=who, source=source, what=what, jobs=jobs)
 
     def use_form(self, form_key: str, reply: str | None = None) -> tuple[int, str | None]:
         uses, stored = self._rows("use_form", 2, form_key=form_key, reply=reply)[0]

@@ -11,7 +11,7 @@ from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.hooks import Hooks
 from pysqlq.tasks.key_rules import key_rule
 from pysqlq.tasks.limits import Limit, Rate, storable_key
-from pysqlq.tasks.options import PLACEMENT, check_task_options, overlaid, to_sql_options
+from pysqlq.tasks.options import PLACEMENT, check_task_options, overlaid, require_client, to_sql_options
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.signatures import position_of, positions_in, require_parameters, signature_of
 from pysqlq.tasks.terms import split_terms
@@ -28,6 +28,7 @@ class Definition:
         self.name: str = self.options["name"]
         self.names = tuple(dict.fromkeys((self.name, *self.options.get("aliases", ()))))
         self.hooks = Hooks()
+        self.set_hooks = Hooks()  # A task of a set has that set's here.
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = callers_signature(function)
         self.limit: Limit | None = self.options.get("limit")
@@ -170,6 +171,8 @@ class Definition:
 
     def _options(self, args: Sequence[Any], kwargs: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
         options = self._merged(overrides)
+        if "client" in options:
+            require_client(options, self.producer.client)
         for name, value in options.items():
             if callable(value) and name != "connection":
                 options[name] = self._apply(value, args, kwargs)

@@ -12,6 +12,8 @@ Event = Literal["enqueue", "before", "success", "error", "failure", "after"]
 EVENTS: tuple[str, ...] = get_args(Event)
 Hook = Callable[..., Any]
 H = TypeVar("H", bound=Hook)
+PROCESS_EVENTS = ("start", "stop", "worker_start", "worker_stop", "thread_error")
+CLOSING_EVENTS = ("success", "error", "failure", "after")
 # The hooks of a process's start and stop are given nothing.
 _GIVEN: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("enqueue", "before", "success", "after", "around"), ("job",)),

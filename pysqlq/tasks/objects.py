@@ -1,5 +1,6 @@
 """Objects as jobs: dataclasses with perform(), and classes or modules opened to client.delay()."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -12,12 +13,14 @@ from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.hooks import EVENTS, check_hook
 from pysqlq.tasks.options import PLACEMENT, TaskOptions
-from pysqlq.tasks.pending import JobHandle, PendingJob, Producer
+from pysqlq.tasks.pending import JobHandle, PendingJob
+from pysqlq.tasks.shared import SharedDefinition
 from pysqlq.tasks.signatures import require_parameters, signature_of
 from pysqlq.tasks.task import Task
 from pysqlq.tasks.terms import Debounce, Order
 from pysqlq.values.durations import in_seconds
 
+Define = Callable[[Callable[..., Any], str, Mapping[str, Any]], Definition]
 _PER_JOB = (*PLACEMENT, "max_attempts", "max_run_time", "fair_key")
 # An application may well use these names for other things, so such an attribute is an option only if it has the type.
 _COMMON_NAMES: dict[str, tuple[type, ...]] = {
@@ -41,7 +44,7 @@ class JobClass:
     """A dataclass whose fields are a job's arguments. Its other attributes may give options and hooks."""
 
     def __init__(
-        self, producer: Producer, cls: type, name: str, options: Mapping[str, Any], current_job: Callable[[], Any]
+        self, define: Define, cls: type, name: str, options: Mapping[str, Any], current_job: Callable[[], Any]
     ) -> None:
         if not dataclasses.is_dataclass(cls) or not callable(getattr(cls, "perform", None)):
             raise ConfigError(f"{cls.__qualname__} needs perform(), and @dataclass below @client.task")
@@ -60,7 +63,7 @@ class JobClass:
             require_parameters(f"{cls.__qualname__}.retry_in", retry_in, "self", "attempt", "error")
             own["retry_in"] = lambda attempt, error: retry_in(self._instance(current_job()), attempt, error)
         fixed = {option: value for option, value in own.items() if option not in self._computed}
-        self.definition = Definition(producer, self._performer(), name, {**fixed, **options})
+        self.definition = define(self._performer(), name, {**fixed, **options})
         self.definition.own_options = self._own_options if self._computed else None
         for event, method in hooks.items():
             self._add_hook(event, method)
@@ -104,6 +107,11 @@ class JobClass:
     def job(self, instance: object, overrides: Mapping[str, Any]) -> PendingJob:
         return self.definition.job((), {name: getattr(instance, name) for name in self._fields}, overrides, instance)
 
+    def with_definition(self, definition: Definition) -> "JobClass":
+        other = copy.copy(self)
+        other.definition = definition
+        return other
+
 
 def public_callables(target: type | ModuleType) -> Iterator[tuple[str, Callable[..., Any], bool]]:
     """(name, function, whether it needs an instance) for each function that client.delay() may enqueue."""
@@ -142,8 +150,9 @@ class DelayProxy:
     """What client.delay(target) returns: calling one of the target's methods on it enqueues that call."""
 
     def __init__(
-        self, target: object, methods: Mapping[str, tuple[Definition, bool]], options: Mapping[str, Any]
+        self, target: object, methods: Mapping[str, tuple[Definition, bool]], options: Mapping[str, Any], client: object
     ) -> None:
+        self.__client = client
         self.__target = target
         self.__methods = methods
         self.__options = options
@@ -153,7 +162,8 @@ class DelayProxy:
             raise AttributeError(name)
         if _is_task(inspect.getattr_static(self.__target, name, None)):
             task: Task[..., Any, Any] = getattr(self.__target, name)
-            return task.using(**self.__options).delay
+            is_shared = isinstance(task.definition, SharedDefinition)
+            return (task.using(client=self.__client) if is_shared else task).using(**self.__options).delay
         if name not in self.__methods:
             raise EnqueueError(
                 f'"{name}" is not a public function of anything given to allow_delay{suggest(name, self.__methods)}'

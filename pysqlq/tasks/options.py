@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict
 
-from pysqlq.codec import Codec, plain
+from pysqlq.codec import Codec
 from pysqlq.config import values
 from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
@@ -15,6 +15,7 @@ from pysqlq.tasks.pending import JobHandle, tie_to
 from pysqlq.tasks.signatures import require_parameters
 from pysqlq.tasks.terms import Debounce, Order
 from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
+from pysqlq.values.plain import plain
 
 JobOrId = JobHandle[Any] | int
 ErrorTypes = type[BaseException] | tuple[type[BaseException], ...]
@@ -45,6 +46,7 @@ class EnqueueOptions(_CommonOptions, total=False):
     fair_key: object
     expires_at: datetime | str | None
     connection: object
+    client: object
 
 
 class TaskOptions(_CommonOptions, total=False):
@@ -151,13 +153,21 @@ def overlaid(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
     return {name: value for name, value in defaults.items() if name not in replaced} | dict(given)
 
 
+def require_client(options: Mapping[str, Any], client: object) -> None:
+    if options.get("client") not in (None, client):
+        raise EnqueueError(
+            "client= names another client than the one that has the job; "
+            "only a task of a TaskSet can choose among clients, with using(client=...).delay(...)"
+        )
+
+
 def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
     """As JSON values, but for handles that have no id yet. Whether they are valid is for the database to say."""
     converted = {}
     for name, value in options.items():
         if name not in EnqueueOptions.__optional_keys__:
             raise EnqueueError(f'unknown option "{name}"{suggest(name, EnqueueOptions.__optional_keys__)}')
-        if value is None or name == "connection":
+        if value is None or name in ("connection", "client"):
             continue
         if name == "after":
             parents = value if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any, Generic, Protocol, TypeVar
 
 from pysqlq.codec import Codec, PlainInt
-from pysqlq.config import Settings
 from pysqlq.db.identity import is_same_queue
 from pysqlq.errors import EnqueueError, JobFailed, PysqlqError
 from pysqlq.values.durations import Seconds
@@ -71,13 +70,13 @@ class PendingJob:
 
 
 class Producer(Protocol):
-    """What tasks need from their client."""
+    """What tasks need from their client, or from their set."""
 
     @property
     def codec(self) -> Codec: ...
 
     @property
-    def settings(self) -> Settings: ...
+    def client(self) -> object: ...
 
     def submit(self, job: PendingJob) -> "JobHandle[Any]": ...
 
@@ -120,6 +119,7 @@ class Tie(PlainInt):
     """Among a job's options, the id that a handle gave."""
 
     origin: str | None
+    handle: "JobHandle[Any]"
 
 
 class JobHandle(Generic[R]):
@@ -134,6 +134,9 @@ class JobHandle(Generic[R]):
 
     def __repr__(self) -> str:
         return f"<JobHandle {self._id}>"
+
+    def comes_from(self, results: ResultSource) -> bool:
+        return self._results is results
 
     @property
     def has_id(self) -> bool:
@@ -173,6 +176,7 @@ class InlineId(PlainInt):
     """
 
     def __init__(self, _number: int = 0, /) -> None:
+        self.handle: JobHandle[Any] | None = None  # It is set once another job is tied to this one.
         self.state = "blocked"
         self.was_skipped = False
         self.pending: PendingJob | None = None  # A batch has none.
@@ -237,7 +241,9 @@ def tie_to(job: Any) -> Any:
         return job.id
     found = id_or_handle(job)
     if found is job or type(found) is not int:
+        if found is not job and isinstance(found, InlineId):
+            found.handle = job
         return found
     tie = Tie(found)
-    tie.origin = job.origin
+    tie.origin, tie.handle = job.origin, job
     return tie

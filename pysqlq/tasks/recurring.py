@@ -5,10 +5,9 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from pysqlq.codec import plain, to_json
-from pysqlq.config import RecurringEntry
+from pysqlq.config import RecurringEntry, Settings
 from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.errors import ConfigError, PysqlqError, ScheduleError, suggest
 from pysqlq.schedule import Schedule
@@ -16,6 +15,7 @@ from pysqlq.tasks.definition import Definition
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import signature_of
+from pysqlq.values.plain import plain, to_json
 from pysqlq.values.records import COMMAND_TASK, ScheduleDefinition
 
 # Ruby starts with a constant, or has more than a name in it.
@@ -34,10 +34,17 @@ def define(name: str, schedule: str, job: PendingJob, catch_up: float | None, ti
         raise ScheduleError(f"its options can't be stored as JSON: {error}") from None
 
 
-def load_recurring(producer: Producer, registry: Registry) -> tuple[list[ScheduleDefinition], dict[str, Definition]]:
+class ConfiguredProducer(Producer, Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+
+def load_recurring(
+    producer: ConfiguredProducer, registry: Registry
+) -> tuple[list[ScheduleDefinition], dict[str, Definition]]:
     """The schedules, and the commands by the arguments of their jobs. Raises ConfigError, naming the entry."""
     definitions, commands = [], {}
-    for name, entry in producer.settings.recurring.items():
+    for name, entry in producer.settings.own_recurring.items():
         try:
             if entry.command:
                 command = Definition(producer, _bind_command(entry), COMMAND_TASK, {"queue": COMMAND_QUEUE})
@@ -46,7 +53,9 @@ def load_recurring(producer: Producer, registry: Registry) -> tuple[list[Schedul
             elif task := registry.find(entry.task or ""):
                 job = task.job(entry.args, entry.kwargs, entry.options)
             else:
-                raise ConfigError(f'no task is named "{entry.task}"{suggest(entry.task or "", registry.tasks)}')
+                shard = producer.settings.shard
+                where = f' on the shard "{shard}"' if shard else ""
+                raise ConfigError(f'no task is named "{entry.task}"{where}{suggest(entry.task or "", registry.tasks)}')
             definitions.append(define(name, entry.schedule, job, entry.catch_up, producer.settings.time_zone))
         except PysqlqError as error:
             raise ConfigError(f'recurring task "{name}": {error}') from None

@@ -1,8 +1,4 @@
-"""What an annotation says about storing a value as plain JSON, and about building it again.
-
-Only enums and pydantic's classes have a shape, and the containers and unions that hold them.
-No message here quotes a value.
-"""
+"""Ways to store a value as plain JSON, and to build it again. No message here quotes a value."""
 
 import functools
 import operator
@@ -10,17 +6,16 @@ from abc import ABC, abstractmethod
 from collections import abc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from enum import Enum
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
-from uuid import UUID
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import PurePath
+from types import NoneType
+from typing import Any, get_origin
 
-from pysqlq.codec import Codec
+from pysqlq.codec import Codec, untagged_form
 from pysqlq.errors import import_extra
 
-_LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable)
-_SETS = {set: set, frozenset: frozenset, abc.Set: frozenset, abc.MutableSet: set}
-_DICTS = (dict, abc.Mapping, abc.MutableMapping)
+DICTS = (dict, abc.Mapping, abc.MutableMapping)
 _NAMED_FAULTS = 3
 
 
@@ -37,6 +32,10 @@ class Shape(ABC):
     def load(self, stored: Any) -> Any:
         """Raises Misfit."""
 
+    def resembles(self, stored: Any) -> bool:
+        """A glance that goes no deeper than a dataclass's keys, for telling the members of a union apart."""
+        return True
+
 
 class _AsItIs(Shape):
     def dump(self, value: Any) -> Any:
@@ -49,7 +48,7 @@ class _AsItIs(Shape):
 AS_IT_IS = _AsItIs()
 
 
-class _Class(Shape):
+class ClassShape(Shape):
     """A registered type is stored by its id instead, and so it arrives already built."""
 
     def __init__(self, classes: tuple[type, ...], codec: Codec) -> None:
@@ -72,7 +71,16 @@ class _Class(Shape):
     def _load(self, stored: Any) -> Any: ...
 
 
-class _Enum(_Class):
+class _SingleValue(ClassShape):
+    def resembles(self, stored: Any) -> bool:
+        try:
+            self.load(stored)
+        except Misfit:
+            return False
+        return True
+
+
+class EnumShape(_SingleValue):
     def _dump(self, value: Any) -> Any:
         return value.value
 
@@ -82,7 +90,37 @@ class _Enum(_Class):
         raise Misfit(f"is not a value of {self._name}")
 
 
-class _Models(_Class):
+class PathShape(_SingleValue):
+    def _dump(self, value: Any) -> Any:
+        # A path of another class is left to the codec, which tags it or refuses it.
+        return str(value) if type(value) is type(self.classes[0](value)) else value
+
+    def load(self, stored: Any) -> Any:
+        return stored if isinstance(stored, PurePath) else super().load(stored)
+
+    def _load(self, stored: Any) -> Any:
+        if not isinstance(stored, str) or not stored:  # Empty text would become the working directory.
+            raise Misfit("is not a path")
+        return self.classes[0](stored)
+
+
+class UntaggedShape(_SingleValue):
+    """A datetime, a UUID or the like, as the value that its type tag would hold."""
+
+    def _dump(self, value: Any) -> Any:
+        return untagged_form(type(value))[0](value) if type(value) in self.classes else value
+
+    def _load(self, stored: Any) -> Any:
+        cls, is_number = self.classes[0], type(stored) in (int, float)
+        with suppress(ValueError, TypeError, ArithmeticError, LookupError, OSError):
+            if is_number and cls in (timedelta, Decimal):
+                return timedelta(seconds=stored) if cls is timedelta else Decimal(str(stored))
+            if type(stored) is (list if cls is timedelta else str):
+                return untagged_form(cls)[1](stored)
+        raise Misfit(f"is not a valid {self._name}")
+
+
+class ModelsShape(ClassShape):
     """The pydantic classes of one union go together, so that pydantic can choose the one that fits best."""
 
     def __init__(self, annotations: tuple[Any, ...], codec: Codec) -> None:
@@ -134,7 +172,7 @@ def _without_unset_nulls(whole: Any, only_set: Any) -> Any:
     return {key: _without_unset_nulls(whole[key], only_set.get(key)) for key in kept}
 
 
-class _Key(Shape):
+class KeyShape(Shape):
     """An int or a UUID as the key of a typed dictionary, which JSON holds as text."""
 
     def __init__(self, cls: type) -> None:
@@ -149,7 +187,7 @@ class _Key(Shape):
         raise Misfit(f"has a key that is no {self._cls.__name__}")
 
 
-class _Items(Shape):
+class ItemsShape(Shape):
     def __init__(self, build: Callable[[Iterable[Any]], Any] | None, shapes: list[Shape], *, repeats: bool) -> None:
         """Without `build`, a list stays a list and a tuple a tuple."""
         self._build = build
@@ -173,9 +211,11 @@ class _Items(Shape):
             return (self._build or type(stored))(shape.load(item) for shape, item in pairs)
         except Misfit as misfit:
             raise Misfit(f"has an item that {misfit}") from None
+        except TypeError:
+            raise Misfit("has an item that can't be in a set") from None
 
 
-class _Dict(Shape):
+class DictShape(Shape):
     def __init__(self, keys: Shape, values: Shape) -> None:
         self._keys = keys
         self._values = values
@@ -187,6 +227,8 @@ class _Dict(Shape):
 
     def _dump_key(self, key: Any) -> Any:
         stored = self._keys.dump(key)
+        if type(stored) in (dict, list):
+            raise Misfit(f"has a {type(key).__qualname__} as a key, where JSON has only text")
         return str(stored) if stored is not key and type(stored) is int else stored  # JSON's keys are text.
 
     def load(self, stored: Any) -> Any:
@@ -206,12 +248,12 @@ class _Dict(Shape):
         return self._keys.load(int(key))
 
 
-class _Union(Shape):
+class UnionShape(Shape):
     def __init__(self, shapes: list[Shape], rest: list[Any]) -> None:
         """rest are the members that have no shape, and let values through as they are."""
         self._shapes = shapes
         self._others = tuple(member if member in (NoneType, str, int, bool) else object for member in rest)
-        self._takes_dicts = any((get_origin(member) or member) in (*_DICTS, Any, object) for member in rest)
+        self._takes_dicts = any((get_origin(member) or member) in (*DICTS, Any, object) for member in rest)
 
     def dump(self, value: Any) -> Any:
         for shape in self._shapes:
@@ -238,42 +280,3 @@ def _drops_keys(loaded: Any, stored: Any) -> bool:
     """By default a pydantic class takes any dictionary that has its required fields, and ignores the rest."""
     taken = getattr(loaded, "model_fields_set", getattr(type(loaded), "__pydantic_fields__", stored))
     return type(stored) is dict and len(taken) < len(stored)
-
-
-def shape_of(annotation: Any, codec: Codec, enclosing: tuple[Any, ...] = ()) -> Shape:
-    """enclosing has the named types that are being read, since one may refer to itself."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return shape_of(arguments[0], codec, enclosing)
-    if isinstance(annotation, NewType):
-        return shape_of(annotation.__supertype__, codec, enclosing)
-    named = origin or annotation
-    if type(named).__name__ == "TypeAliasType":
-        if named in enclosing:
-            return AS_IT_IS
-        return shape_of(named.__value__[arguments] if origin else named.__value__, codec, (*enclosing, named))
-    if origin is Literal:
-        return shape_of(functools.reduce(operator.or_, map(type, arguments)), codec)
-    if isinstance(named, type) and issubclass(named, Enum):
-        return _Enum((named,), codec) if named.__members__ else AS_IT_IS
-    if isinstance(named, type) and hasattr(named, "__pydantic_core_schema__"):
-        return AS_IT_IS if named.__qualname__ == "BaseModel" else _Models((annotation,), codec)
-    parts = [shape_of(argument, codec, enclosing) for argument in arguments if argument is not ...]
-    if all(part is AS_IT_IS for part in parts):
-        return AS_IT_IS
-    if origin in (Union, UnionType):
-        return _union_of(arguments, parts, codec)
-    if origin in _LISTS or origin in _SETS:
-        return _Items(_SETS.get(origin), parts, repeats=True)
-    if origin is tuple:
-        return _Items(tuple, parts, repeats=... in arguments)
-    if origin in _DICTS:
-        return _Dict(_Key(arguments[0]) if arguments[0] in (int, UUID) else parts[0], parts[1])
-    return AS_IT_IS
-
-
-def _union_of(members: tuple[Any, ...], parts: list[Shape], codec: Codec) -> Shape:
-    models = tuple(each for part in parts if isinstance(part, _Models) for each in part.annotations)
-    shapes = [part for part in parts if part is not AS_IT_IS and not isinstance(part, _Models)]
-    rest = [member for member, part in zip(members, parts, strict=True) if part is AS_IT_IS]
-    return _Union([*shapes, _Models(models, codec)] if models else shapes, rest)

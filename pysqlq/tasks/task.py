@@ -6,6 +6,7 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from pysqlq.tasks.definition import Definition
@@ -80,6 +81,10 @@ class Task(Generic[P, R, Direct]):
 
     def without_delay(self, /, *args: P.args, **kwargs: P.kwargs) -> Direct:
         return Task.__call__(self, *args, **kwargs)
+
+    def plain_function(self) -> Callable[..., Any]:
+        function = self.definition.function
+        return MethodType(function, *self._receiver) if self._receiver else function
 
     def on(self, event: Event) -> Callable[[H], H]:
         """Decorates a hook for this task's jobs."""

@@ -6,13 +6,16 @@ import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from enum import Enum
-from types import SimpleNamespace
-from typing import Any, get_origin, get_type_hints
+from pathlib import Path
+from typing import Any, get_origin
 
-from pysqlq.codec import BUILT_IN, MAX_DEPTH, Codec, to_json
+from pysqlq.codec import MAX_DEPTH, Codec
 from pysqlq.errors import ArgumentError, StepError, UnfitArguments
-from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape, shape_of
+from pysqlq.tasks.changes import first_change
+from pysqlq.tasks.hints import resolved
+from pysqlq.tasks.shape_reader import ShapeReader
+from pysqlq.tasks.shapes import AS_IT_IS, Misfit, Shape
+from pysqlq.values.plain import BUILT_IN, to_json
 
 log = logging.getLogger("pysqlq")
 
@@ -91,7 +94,7 @@ class Annotations:
 
     def _applied(self, slot: _Slot, action: Callable[[Any], Any], value: Any) -> Any:
         try:
-            return action(value)
+            return _within_depth(action, value)
         except Misfit as misfit:
             if slot is self._result:
                 raise ArgumentError(f"the result of {self._task} {misfit}") from None
@@ -107,17 +110,20 @@ class ValueType:
 
     def dump(self, value: Any) -> Any:
         try:
-            stored = self._shape.dump(value)
-            _require_unchanged((self._shape, "it"), value, None if stored is None else self._shape.load(stored))
+            stored = _within_depth(self._shape.dump, value)
+            _require_unchanged((self._shape, "it"), value, self._load(stored))
         except Misfit as misfit:
             raise ArgumentError(f"it {misfit}") from None
         return stored
 
     def load(self, stored: Any, name: str) -> Any:
         try:
-            return None if stored is None else self._shape.load(stored)
+            return self._load(stored)
         except Misfit as misfit:
             raise StepError(f'the value of "{name}" {misfit}') from None
+
+    def _load(self, stored: Any) -> Any:
+        return None if stored is None else _within_depth(self._shape.load, stored)
 
     def load_step(self, stored: Any, name: str) -> Any:
         """Python does not hold a function to its annotation, and the step can't be run again for a value that fits."""
@@ -168,14 +174,21 @@ class ValueTypes:
 
 
 def by_own_type(value: Any, codec: Codec, depth: int = 0) -> Any:
-    """Makes plain JSON of the enums and models in a value that has no annotation, as a signal's payload has none."""
-    if type(value) in BUILT_IN or depth > MAX_DEPTH:
+    """Makes plain JSON of the enums, models and dataclasses in a value with no annotation, such as a payload."""
+    if type(value) in BUILT_IN or isinstance(value, Path) or depth > MAX_DEPTH:
         return value
     if type(value) is dict:
         return {key: by_own_type(item, codec, depth + 1) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(by_own_type(item, codec, depth + 1) for item in value)
-    return ValueType(shape_of(type(value), codec)).dump(value)
+    return ValueType(ShapeReader(codec).read(type(value))).dump(value)
+
+
+def _within_depth(action: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        return action(value)
+    except RecursionError:
+        raise Misfit("contains itself, or is nested too deeply") from None
 
 
 def _original(function: Any) -> Any:
@@ -189,45 +202,13 @@ def _names_around(function: Any) -> dict[str, Any]:
 
 
 def _shape(annotation: Any, names: dict[str, Any], codec: Codec, *, takes_none: bool = False) -> Shape:
-    try:
-        hint = get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), names)["it"]
-        return shape_of(hint | None if takes_none else hint, codec)
-    except Exception:  # It may name something that is imported only for type checkers, or be no type at all.
-        return AS_IT_IS
+    return ShapeReader(codec).read(resolved(annotation, names), takes_none=takes_none)
 
 
 def _require_unchanged(slot: _Slot, given: Any, rebuilt: Any) -> None:
-    if slot[0] is not AS_IT_IS and (path := _first_change(given, rebuilt)) is not None:
+    if slot[0] is not AS_IT_IS and (path := first_change(given, rebuilt)) is not None:
         raise ArgumentError(
             f"{slot[1]} would not come back from JSON as it is{f', at {path[1:]}' if path else ''}; the usual causes "
-            "are a secret or excluded field, a subclass of the annotated class, and members of a union that look alike"
+            "are a secret or excluded field, a subclass of the annotated class, members of a union that look alike, "
+            "and a field that its annotation or __post_init__ turns into something else"
         )
-
-
-def _first_change(given: Any, rebuilt: Any, *, is_field: bool = False) -> str | None:
-    """The path, maybe empty, to what an enum or a pydantic object has lost on its way through JSON.
-
-    Plain values around them are meant to come back as something else.
-    """
-    if given is rebuilt or (not isinstance(given, Enum) and given == rebuilt):
-        return None
-    parts: list[tuple[str, Any, Any]]
-    if hasattr(type(given), "__pydantic_fields__"):
-        if type(given) is not type(rebuilt):
-            return ""
-        # Private attributes are left out, as they are no part of the object's data.
-        names = [*type(given).__pydantic_fields__, *(getattr(given, "__pydantic_extra__", None) or ())]
-        parts, is_field = (
-            [(f".{name}", getattr(given, name, None), getattr(rebuilt, name, None)) for name in names],
-            True,
-        )
-    elif type(given) is type(rebuilt) is dict and (not is_field or list(given) == list(rebuilt)):
-        parts = [("", *pair) for pair in zip(given.values(), rebuilt.values(), strict=False)]
-    elif type(given) is type(rebuilt) and type(given) in (list, tuple) and len(given) == len(rebuilt):
-        parts = [("", *pair) for pair in zip(given, rebuilt, strict=True)]
-    else:
-        return "" if (given != rebuilt if is_field else isinstance(given, Enum)) else None
-    for name, one, other in parts:
-        if (path := _first_change(one, other, is_field=is_field)) is not None:
-            return name + path
-    return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from pysqlq.values.overrides import Override
 from pysqlq.values.records import STATES, duration
 
 
@@ -17,6 +18,7 @@ class QueueStatus:
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATES, 0))
     overdue: int = 0  # These are scheduled jobs whose time has come.
     stranded: int = 0  # These are ready jobs at a priority that none of the queue's workers takes.
+    throttle: Override | None = None
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,31 @@ class Gate:
     holders: list[int]
     capacity: int | None = None
     per: float | None = None  # These are the seconds in a rate's window.
+    override: Override | None = None
 
     @property
     def explanation(self) -> str:
+        if not self.override:
+            return self._use
+        if self.override.n == 0 or not self.holders:
+            return self.override.explanation
+        if self.override.kind == "throttle":
+            return f"{self.override.explanation}, and is running {self._holders}"
+        return f"{self._use}, and {self.override.explanation}"
+
+    @property
+    def _holders(self) -> str:
+        ids = ", ".join(map(str, self.holders[:10])) + (" and others" if self.used > 10 else "")
+        return f"job{'s' * (self.used > 1 or self.name.startswith('rate:'))} {ids}"
+
+    @property
+    def _use(self) -> str:
         kind, _, key = self.name.partition(":")
-        holders = ", ".join(map(str, self.holders[:10])) + (" and others" if self.used > 10 else "")
         if not self.holders:
             return f'the {kind} "{key}" has room, and the next job in line has yet to take it'
         if kind == "rate":
-            return f'the rate "{key}" is used up for now, by jobs {holders}'
-        return f'the limit "{key}" is held by job{"s" * (self.used > 1)} {holders}'
+            return f'the rate "{key}" is used up for now, by {self._holders}'
+        return f'the limit "{key}" is held by {self._holders}'
 
 
 @dataclass(frozen=True)
@@ -77,12 +94,18 @@ class Process:
     health: Literal["alive", "late", "dead"] = "alive"
     min_priority: int | None = None
     max_priority: int | None = None
+    is_draining: bool = False
 
     @property
     def name(self) -> str:
         return _process_name(self.kind, self.id, self.hostname, self.pid)
 
+    @property
+    def is_serving(self) -> bool:
+        return self.health != "dead" and not self.is_draining
+
     def would_claim(self, queue: str, priority: int) -> bool:
+        """If it were not draining."""
         is_too_low = self.min_priority is not None and priority < self.min_priority
         is_too_high = self.max_priority is not None and priority > self.max_priority
         return self.health != "dead" and not (is_too_low or is_too_high) and serves(self.queues, queue)
@@ -112,6 +135,10 @@ class Death:
     @property
     def name(self) -> str:
         return _process_name(self.kind, self.process_id, self.hostname, self.pid)
+
+
+def family_of(process_id: int, processes: Iterable[Process]) -> list[Process]:
+    return [each for each in processes if process_id in (each.id, each.supervisor_id)]
 
 
 def _process_name(kind: str, process_id: int, hostname: str | None, pid: int | None) -> str:
@@ -154,6 +181,7 @@ class Status:
     deaths: list[Death] = field(default_factory=list)
     has_schedules: bool = False
     declared_queues: list[str] = field(default_factory=list)  # The published rules name these, with or without jobs.
+    overrides: list[Override] = field(default_factory=list)  # These are the first hundred.
 
     @property
     def unserved(self) -> list[str]:
@@ -164,6 +192,13 @@ class Status:
     @property
     def dead(self) -> list[Process]:
         return [process for process in self.processes if process.health == "dead"]
+
+    @property
+    def draining(self) -> list[tuple[Process, int]]:
+        """Each live process that was drained, with the number of jobs that it and its children still hold."""
+        drained = {each.id: each for each in self.processes if each.is_draining and each.health != "dead"}
+        heads = [each for each in drained.values() if each.supervisor_id not in drained]
+        return [(head, sum(each.claimed for each in family_of(head.id, self.processes))) for head in heads]
 
     @property
     def orphaned(self) -> int:

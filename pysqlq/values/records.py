@@ -128,6 +128,7 @@ class Job:
     is_stopping: bool = False  # It was cancelled, and is still running.
     is_orphaned: bool = False  # It is claimed by a process that is dead.
     progress: Any = None  # This is the last value that it gave to `set_progress`.
+    cancelled_by: str | None = None  # This is who cancelled it with a command or in the dashboard.
 
     @property
     def skipped(self) -> bool:

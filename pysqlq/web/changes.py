@@ -8,8 +8,9 @@ from werkzeug.wrappers import Response
 
 from pysqlq.client.managing.changing import Operation
 from pysqlq.errors import JobNotFound
+from pysqlq.values.health import family_of
 from pysqlq.values.records import BATCH_TASK
-from pysqlq.web.context import client, open_store, parts
+from pysqlq.web.context import client, open_store, operator, parts
 from pysqlq.web.forms import ASKED_TO_STOP, act_once, way_back
 from pysqlq.web.id_lists import pack, unpack
 from pysqlq.web.searching import as_filters, given_filters
@@ -53,11 +54,11 @@ def change_many(action: Operation) -> str | Response:
         packed, count = pack(ids)
         facts = {"ids": packed, "count": count, "is_complete": is_complete and count == len(ids)}
         return render_template("confirm_many.html", action=action, where=where, back=back, **facts)
-    ids = unpack(request.form["ids"])
+    ids, asked_for = unpack(request.form["ids"]), dict(bulk.selection)
     bulk.selection.pop("since", None)  # A span such as "the last hour" has moved on since the jobs were counted.
 
     def apply() -> str:
-        changed = changer.apply_to(bulk, ids)
+        changed = operator().apply(bulk, ids, asked_for=asked_for)
         running = min(len(set(ids).intersection(changer.still_running(bulk))), changed)
         asked = f"{_jobs(running, 'running ')} {'was' if running == 1 else 'were'} {ASKED_TO_STOP}."
         done = f"{ACTIONS[action].past} {_jobs(changed - running)}."
@@ -67,7 +68,7 @@ def change_many(action: Operation) -> str | Response:
 
 
 @blueprint.route(f"/jobs/<int:job_id>/{_ANY_ACTION}", methods=["GET", "POST"])
-def change_one(job_id: int, action: str) -> str | Response:
+def change_one(job_id: int, action: Operation) -> str | Response:
     own_page = url_for("pages.job", job_id=job_id)
     if request.method != "POST":
         job = client().get(job_id)
@@ -78,10 +79,9 @@ def change_one(job_id: int, action: str) -> str | Response:
     )
 
 
-def _change_one(job_id: int, action: str) -> str:
+def _change_one(job_id: int, action: Operation) -> str:
     job = client().get(job_id)
-    details = {"restart": "restart" in request.args} if action == "retry" else {}
-    changed = getattr(client(), action)(job_id, **details)
+    changed = operator().change("restart" if action == "retry" and "restart" in request.args else action, [job_id], {})
     if job.task == BATCH_TASK:
         return f"{ACTIONS[action].past} the batch." if changed else "The batch was left as it is."
     if action == "cancel" and job.state == "cancelled":
@@ -100,7 +100,7 @@ def _change_one(job_id: int, action: str) -> str:
 @blueprint.post("/queues/<any(pause, resume):action>")
 def change_queue(action: str) -> Response:
     def change() -> str:
-        getattr(client(), action)(_name())
+        getattr(operator(), action)(_name())
         return f'{action.capitalize()}d the queue "{_name()}".'
 
     return act_once(change, way_back(url_for("pages.overview")))
@@ -109,7 +109,9 @@ def change_queue(action: str) -> Response:
 @blueprint.post("/recurring/run")
 def run_recurring() -> Response:
     def run() -> str:
-        return f'Enqueued "{_name()}" as job {client().run_schedule(_name()).id}.'
+        job_id = client().run_schedule(_name()).id
+        operator().log(f'Enqueued the recurring task "{_name()}" as job {job_id}', 1)
+        return f'Enqueued "{_name()}" as job {job_id}.'
 
     return act_once(run, way_back(url_for("pages.recurring")))
 
@@ -117,7 +119,7 @@ def run_recurring() -> Response:
 @blueprint.route("/processes/<int(signed=True):process_id>/release", methods=["GET", "POST"])
 def release_process(process_id: int) -> str | Response:
     with open_store() as store:
-        family = [each for each in store.survey_processes() if process_id in (each.id, each.supervisor_id)]
+        family = family_of(process_id, store.survey_processes())
     back = way_back(url_for("pages.processes"))
     if request.method != "POST":
         return render_template("confirm_release.html", family=family, back=back)
@@ -127,10 +129,24 @@ def release_process(process_id: int) -> str | Response:
             return "That process has already gone."
         if any(each.health == "alive" for each in family):
             return "It has sent a heartbeat, or one of its children has, so nothing was released."
-        processes, jobs = parts().jobs.release_process(process_id)
+        processes, jobs = operator().release_process(process_id, family)
         return f"Gave up {processes:,} process{'es' * (processes != 1)}, and released {_jobs(jobs)}."
 
     return act_once(release, back)
+
+
+@blueprint.route("/processes/<int(signed=True):process_id>/drain", methods=["GET", "POST"])
+def drain_process(process_id: int) -> str | Response:
+    found, back = parts().drainer.find(process_id), way_back(url_for("pages.processes"))
+    if request.method != "POST":
+        return render_template("confirm_drain.html", process=found, back=back)
+
+    def drain() -> str:
+        if not found:
+            return "That process has already gone."
+        return f"The {found.name} is draining, and holds {_jobs(operator().drain(found))}."
+
+    return act_once(drain, back)
 
 
 def _jobs(count: int, sort: str = "") -> str:

@@ -11,18 +11,20 @@ from flask import Flask, Response, g, redirect, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from pysqlq.errors import DatabaseError
-from pysqlq.web.context import open_store
+from pysqlq.web.context import open_store, root
 
 _COOKIE = "pysqlq_banner"
 _WAIT_FOR_FIRST = 20.0
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_STEP_UP = re.compile(r"[^?#]*[/\\](\.|%2e){2}([/\\?#]|$)", re.IGNORECASE)  # A browser reads each of these as "/../".
 ASKED_TO_STOP = "asked to stop"
 
 
 def way_back(default: str) -> str:
-    """The page that the request names, if it is one of this dashboard's."""
+    """The page that the request names, if it is one of this dashboard's, and of this shard's."""
     given = request.values.get("back", "")
-    return given if _LOCAL_PATH.fullmatch(given) and given.startswith(f"{quote(request.script_root)}/") else default
+    is_ours = _LOCAL_PATH.fullmatch(given) and given.startswith(f"{quote(root())}/") and not _STEP_UP.match(given)
+    return given if is_ours else default
 
 
 def act_once(action: Callable[[], str], then: str) -> AnyResponse:
@@ -31,7 +33,7 @@ def act_once(action: Callable[[], str], then: str) -> AnyResponse:
     key = hashlib.sha256(f"{nonce} {request.full_path}".encode(errors="replace")).hexdigest()
     banner = _first_or_repeat(key, action) if nonce else action()
     response = redirect(then, 303)
-    path = request.script_root or "/"
+    path = root() or "/"
     response.set_cookie(
         _COOKIE, quote(banner[:400]), 60, path=path, httponly=True, samesite="Lax", secure=request.is_secure
     )
@@ -66,7 +68,7 @@ def install(app: Flask) -> None:
         # A refresh in another tab must not use it up.
         if (
             request.method == "GET"
-            and request.endpoint not in (None, "static", "metrics.metrics")
+            and request.endpoint not in (None, "static", "metrics", "all_shards")
             and "X-Refresh" not in request.headers
         ):
             g.banner = unquote(request.cookies.get(_COOKIE, ""))
@@ -74,5 +76,5 @@ def install(app: Flask) -> None:
     @app.after_request
     def forget_banner(response: Response) -> Response:
         if g.get("banner") and not response.location:
-            response.delete_cookie(_COOKIE, path=request.script_root or "/")
+            response.delete_cookie(_COOKIE, path=root() or "/")
         return response

@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
 from flask import Flask, Request, Response, abort, g, redirect, request
@@ -81,6 +82,18 @@ def password_required(password: str) -> Authorize:
         )
 
     return authorize
+
+
+def login_of(request: Request) -> str | None:
+    if name := request.remote_user:
+        with suppress(UnicodeError):  # A WSGI server passes on bytes as Latin-1.
+            return name.encode("latin-1").decode()
+        return name
+    basic = request.authorization
+    # Some clients send a secret as the user name, with no password or with the same again.
+    if basic and basic.type == "basic" and basic.password and basic.password != basic.username:
+        return basic.username
+    return None
 
 
 def _same(one: str, other: str) -> bool:

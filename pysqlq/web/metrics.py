@@ -2,19 +2,20 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from flask import Blueprint, Response, current_app
+from flask import Flask, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from pysqlq.client import Client, parts_of
 from pysqlq.values.health import QueueStatus, Status, serves
 from pysqlq.values.records import STATES
 from pysqlq.values.stats import OUTCOMES, Bucket, by_task
-from pysqlq.web.context import client, open_store
-
-blueprint = Blueprint("metrics", __name__)
+from pysqlq.web import context
+from pysqlq.web.asking import Answer, ask_all
+from pysqlq.web.shard import Shard
 
 _REMEMBER_QUEUES = 86400
 _REMEMBER_TASKS = 2 * 86400  # A task that no release declares has series for this long after its last attempt.
@@ -22,23 +23,70 @@ _REMEMBER_TASKS = 2 * 86400  # A task that no release declares has series for th
 _BOUNDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 100, 300, 600, 2000, 4000, 20_000, 90_000)
 
 
-class _QueueCollector(Collector):
-    def collect(self) -> Iterator[Metric]:
-        status = client().status()
-        with open_store() as store:
+def install(app: Flask, shards: Mapping[str, Shard]) -> None:
+    reader = _Reader()
+    questions = {name: shard.question(_Reader()) for name, shard in shards.items()}
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        registry = CollectorRegistry()
+        registry.register(_Collected(_of_shards(ask_all(questions)) if shards else reader(context.client())))
+        return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
+
+
+class _Collected(Collector):
+    def __init__(self, families: list[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> list[Metric]:
+        return self._families
+
+
+class _Reader:
+    """Reads one database's metrics, and remembers the queues that it has seen there."""
+
+    def __init__(self) -> None:
+        self._last_seen: dict[str, float] = {}
+
+    def __call__(self, client: Client) -> list[Metric]:
+        status = client.status()
+        with parts_of(client).connections.store() as store:
             totals, buckets = store.list_samples(0)[-1], store.list_task_stats(None)
             current = {bucket.task for bucket in store.list_task_stats(_REMEMBER_TASKS)}
             current.update(*store.list_declared().values())
-        yield from _of_queues(status)
-        yield from _of_processes(status)
         outcomes = CounterMetricFamily("pysqlq_outcomes", "Outcomes of attempts.", labels=["outcome"])
         for outcome in OUTCOMES:
             outcomes.add_metric([outcome], getattr(totals, outcome))
-        yield outcomes
-        yield from _of_tasks([bucket for bucket in buckets if bucket.task in current])
+        return [
+            *_of_queues(status, self._empty_queues(status)),
+            *_of_processes(status),
+            outcomes,
+            *_of_tasks([bucket for bucket in buckets if bucket.task in current]),
+        ]
+
+    def _empty_queues(self, status: Status) -> list[QueueStatus]:
+        """Those that are declared, named by a worker or lately seen, since a series that vanished would not read 0."""
+        now, listed = time.monotonic(), {queue.name for queue in status.queues}
+        recent = {name: at for name, at in self._last_seen.items() if now - at < _REMEMBER_QUEUES}
+        self._last_seen = recent | dict.fromkeys(listed, now)
+        patterns = {pattern for process in status.processes if process.is_serving for pattern in process.queues}
+        names = {*recent, *status.declared_queues, *(each for each in patterns if not each.endswith("*"))}
+        return [QueueStatus(name, serves(patterns, name)) for name in sorted(names - listed)]
 
 
-def _of_queues(status: Status) -> Iterator[Metric]:
+def _of_shards(answers: Mapping[str, Answer[list[Metric]]]) -> list[Metric]:
+    """A shard that is down has no other series, since a 0 would tell an autoscaler that nothing waits there."""
+    up = GaugeMetricFamily("pysqlq_shard_up", "1 if the shard's database answers.", labels=["shard"])
+    merged: dict[str, Metric] = {}
+    for shard, answer in answers.items():
+        up.add_metric([shard], answer.error is None)
+        for family in answer.value or ():
+            whole = merged.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+            whole.samples += [each._replace(labels=each.labels | {"shard": shard}) for each in family.samples]
+    return [up, *merged.values()]
+
+
+def _of_queues(status: Status, empty: list[QueueStatus]) -> Iterator[Metric]:
     jobs = GaugeMetricFamily("pysqlq_jobs", "Kept jobs. Overdue ones count as ready.", labels=["queue", "state"])
     wait = GaugeMetricFamily("pysqlq_oldest_wait_seconds", "The longest wait of a job that is due.", labels=["queue"])
     paused = GaugeMetricFamily("pysqlq_queue_paused", "1 if the queue is paused.", labels=["queue"])
@@ -46,7 +94,7 @@ def _of_queues(status: Status) -> Iterator[Metric]:
     stranded = GaugeMetricFamily(
         "pysqlq_stranded_jobs", "Ready jobs outside all workers' priorities.", labels=["queue"]
     )
-    for queue in [*status.queues, *_empty_queues(status)]:
+    for queue in [*status.queues, *empty]:
         # Only a dispatcher makes them ready, and an autoscaler that has stopped every process must still see them.
         due = {
             "ready": queue.counts["ready"] + queue.overdue,
@@ -62,17 +110,6 @@ def _of_queues(status: Status) -> Iterator[Metric]:
     for state in STATES:
         capped.add_metric([state], state in status.capped)
     yield from (jobs, capped, wait, paused, served, stranded)
-
-
-def _empty_queues(status: Status) -> list[QueueStatus]:
-    """Those that are declared, named by a worker or lately seen, since a series that vanished would not read as 0."""
-    now, listed = time.monotonic(), {queue.name for queue in status.queues}
-    last_seen: dict[str, float] = current_app.extensions.get("pysqlq_queues", {})
-    last_seen = {name: at for name, at in last_seen.items() if now - at < _REMEMBER_QUEUES} | dict.fromkeys(listed, now)
-    current_app.extensions["pysqlq_queues"] = last_seen
-    patterns = {pattern for process in status.processes if process.health != "dead" for pattern in process.queues}
-    names = {*last_seen, *status.declared_queues, *(each for each in patterns if not each.endswith("*"))}
-    return [QueueStatus(name, serves(patterns, name)) for name in sorted(names - listed)]
 
 
 def _of_processes(status: Status) -> Iterator[Metric]:
@@ -105,10 +142,3 @@ def _cumulative(buckets: Sequence[Bucket]) -> list[tuple[str, float]]:
         for bound in _BOUNDS
     ]
     return [*below, ("+Inf", sum(bucket.jobs for bucket in buckets))]
-
-
-@blueprint.get("/metrics")
-def metrics() -> Response:
-    registry = CollectorRegistry()
-    registry.register(_QueueCollector())
-    return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)

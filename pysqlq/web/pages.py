@@ -1,4 +1,4 @@
-"""The overview, a job's page, and the pages of failures, processes, recurring tasks and limits. They only read."""
+"""The overview, a job's page, and the pages of failures, processes, recurring tasks and changes. They only read."""
 
 from flask import Blueprint, render_template, request, url_for
 
@@ -104,7 +104,10 @@ def recurring() -> str:
     return render_template("recurring.html", entries=client().schedules(), has_scheduler=has_scheduler)
 
 
-@blueprint.get("/limits")
-def limits() -> str:
+@blueprint.get("/changes")
+def changes() -> str:
+    high_id = min(max(request.args.get("from", MAX_ID, type=int), 0), MAX_ID)
     with open_store() as store:
-        return render_template("limits.html", gates=store.survey_gates(), turns=store.list_turns())
+        found = store.list_changes(PAGE_SIZE + 1, high_id)
+    older = found.pop().id if len(found) > PAGE_SIZE else None
+    return render_template("changes.html", changes=found, older=older, is_newest=high_id == MAX_ID)

@@ -1,8 +1,12 @@
 from django.contrib.auth.models import User
-from django.tasks import task
 
 from pysqlq import Rate
 from pysqlq.contrib.django import client, rules
+
+try:
+    from django.tasks import task
+except ImportError:  # Django 5.2 needs the backport: pip install django-tasks
+    from django_tasks import task
 
 
 @task(queue_name="mail", priority=10)

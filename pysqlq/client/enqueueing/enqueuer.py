@@ -30,6 +30,7 @@ class Enqueuer:
         self, registry: Registry, connections: Connections, results: ResultSource, inline: InlineRunner
     ) -> None:
         self.registry, self.codec, self.refusal = registry, registry.codec, registry.refusal
+        self.client: object = registry.client
         self.connections = connections
         self.results = results
         self.inline = inline

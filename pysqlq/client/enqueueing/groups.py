@@ -4,9 +4,9 @@ import marshal
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pysqlq.codec import to_json
 from pysqlq.errors import EnqueueError
 from pysqlq.tasks.pending import PendingJob
+from pysqlq.values.plain import to_json
 
 # In sqlq_enqueue_all, the jobs of one group may differ in these options.
 _OWN_OPTIONS = frozenset(

@@ -15,7 +15,6 @@ from pysqlq.values.records import MAX_ID, Job, JobSummary
 def send_signal(
     connections: Connections, codec: Codec, job: object, name: str, payload: Any, connection: object
 ) -> None:
-    """It takes the way that an enqueue would: in the connection's transaction, or after that commits."""
     name, encoded = checked("the signal's name", values.name, name), codec.encode(by_own_type(payload, codec))
 
     def job_id() -> object:
@@ -29,11 +28,4 @@ def send_signal(
     is_held_back = isinstance(job, JobHandle) and not job.has_id
     if not is_held_back and isinstance(job_id(), InlineId):  # That job has already ended.
         return
-    connection = connections.chosen(connection)
-    is_elsewhere = connections.queue_is_elsewhere() and not connections.is_confined
-    if connection is not None and (
-        is_held_back or is_elsewhere or connections.settings.enqueue_after_transaction_commit
-    ):
-        connections.commit_watcher(connection)(lambda: write(None))
-    else:
-        write(None if connection is None else connections.application_link(connection))
+    connections.write_with(connection, write, after_commit=is_held_back)

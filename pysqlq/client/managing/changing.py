@@ -15,6 +15,7 @@ from pysqlq.values.records import MAX_ID, STATES, Job, JobSummary
 
 Operation = Literal["retry", "restart", "cancel", "discard", "run_now"]
 Jobs = int | JobHandle[Any] | Iterable[int | JobHandle[Any]]
+OnProgress = Callable[[int], object]
 
 _PAGE_SIZE = 1000
 # The states in which each operation does anything.
@@ -27,6 +28,10 @@ APPLIES_TO = {
 }
 
 
+def unwatched(_count: int) -> None:
+    """For a caller that does not follow a change page by page."""
+
+
 class BulkChange(NamedTuple):
     """An operation on the jobs that pass a selection, among those whose ids are in a range."""
 
@@ -34,6 +39,7 @@ class BulkChange(NamedTuple):
     selection: dict[str, Any]
     low_id: int
     high_id: int
+    who: str | None = None
 
 
 class Changer:
@@ -54,30 +60,32 @@ class Changer:
 
     def preview(self, bulk: BulkChange, seconds: float = math.inf) -> tuple[list[int], bool]:
         """The ids of the jobs that the change would reach now, and whether there was time to look at all."""
-        return self._finder.ids(*bulk, seconds)
+        return self._finder.ids(bulk.operation, bulk.selection, bulk.low_id, bulk.high_id, seconds)
 
-    def apply_to(
-        self, bulk: BulkChange, ids: Sequence[int], on_progress: Callable[[int], object] = lambda _count: None
-    ) -> int:
+    def apply_to(self, bulk: BulkChange, ids: Sequence[int], on_progress: OnProgress = unwatched) -> int:
         """Changes those of a preview's jobs that still match, and no other."""
         pages = (list(ids[start : start + _PAGE_SIZE]) for start in range(0, len(ids), _PAGE_SIZE))
-        parts = (BulkChange(bulk.operation, bulk.selection | {"ids": page}, page[0], page[-1]) for page in pages)
+        parts = (
+            bulk._replace(selection=bulk.selection | {"ids": page}, low_id=page[0], high_id=page[-1]) for page in pages
+        )
         total = sum(self._apply(part, on_progress) for part in parts)
         self._follow_up()
         return total
 
-    def apply(self, bulk: BulkChange, on_progress: Callable[[int], object] = lambda _count: None) -> int:
+    def apply(self, bulk: BulkChange, on_progress: OnProgress = unwatched) -> int:
         total = self._apply(bulk, on_progress)
         self._follow_up()
         return total
 
-    def _apply(self, bulk: BulkChange, on_progress: Callable[[int], object]) -> int:
+    def _apply(self, bulk: BulkChange, on_progress: OnProgress) -> int:
         """The database applies the filters, to each job as it changes it."""
         total = 0
         next_id: int | None = bulk.low_id
         while next_id is not None:
             with self._store() as store:
-                changed, next_id = store.change_matching(bulk.operation, bulk.selection, next_id, bulk.high_id)
+                changed, next_id = store.change_matching(
+                    bulk.operation, bulk.selection, next_id, bulk.high_id, bulk.who
+                )
             total += changed
             on_progress(changed)
         return total
@@ -88,16 +96,29 @@ class Changer:
             return []
         return self._finder.ids(None, bulk.selection | {"state": "claimed"}, bulk.low_id, bulk.high_id)[0]
 
-    def change(self, operation: Operation, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
+    def change(
+        self,
+        operation: Operation,
+        ids: Sequence[Jobs],
+        given: Mapping[str, Any],
+        on_progress: OnProgress = unwatched,
+        who: str | None = None,
+    ) -> int:
         if not ids:
-            return self.apply(self.select(operation, given))
-        return self._change_each(self._listed(ids, given), lambda store, page: getattr(store, operation)(page))
+            return self.apply(self.select(operation, given)._replace(who=who), on_progress)
 
-    def restart_from(self, step: str, ids: Sequence[Jobs], given: Mapping[str, Any]) -> int:
+        def change_page(store: Store, page: list[int]) -> int:
+            return store.cancel(page, who) if operation == "cancel" else getattr(store, operation)(page)
+
+        return self._change_each(self._listed(ids, given), change_page, on_progress)
+
+    def restart_from(
+        self, step: str, ids: Sequence[Jobs], given: Mapping[str, Any], on_progress: OnProgress = unwatched
+    ) -> int:
         """Jobs that have not stored the step are left alone. If that leaves none, the name may be a mistake."""
         name = values.checked("the name of the step", values.name, step)
         listed = self._listed(ids, given) if ids else self.preview(self.select("retry", given))[0]
-        changed = self._change_each(listed, lambda store, page: store.restart_from(page, name))
+        changed = self._change_each(listed, lambda store, page: store.restart_from(page, name), on_progress)
         with self._store() as store:
             for job in (store.get_job(job_id) for job_id in ([] if changed else listed[:_PAGE_SIZE])):
                 if job and job.state in APPLIES_TO["retry"]:
@@ -112,13 +133,15 @@ class Changer:
         listed = dict.fromkeys(id_of(job, self._connections) for jobs in ids for job in _as_list(jobs))
         return [job_id for job_id in listed if 0 < job_id <= MAX_ID]
 
-    def _change_each(self, ids: list[int], change: Callable[[Store, list[int]], int]) -> int:
+    def _change_each(self, ids: list[int], change: Callable[[Store, list[int]], int], on_progress: OnProgress) -> int:
         self._follow_up()  # A debounced enqueue is merged first, so that its job is counted once.
         remaining = iter(ids)
         changed = 0
         while page := list(itertools.islice(remaining, _PAGE_SIZE)):
             with self._store() as store:
-                changed += change(store, page)
+                more = change(store, page)
+            changed += more
+            on_progress(more)
         self._follow_up()
         return changed
 

@@ -8,7 +8,6 @@ from datetime import datetime
 from enum import Enum
 from typing import Any, TypedDict
 
-from pysqlq.codec import plain
 from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.errors import PysqlqError, Refused, suggest
@@ -18,6 +17,7 @@ from pysqlq.tasks.registry import Registry
 from pysqlq.tasks.signatures import positions_in
 from pysqlq.tasks.task import Task
 from pysqlq.values.durations import Seconds, in_seconds
+from pysqlq.values.plain import plain
 from pysqlq.values.records import MAX_ID, STATES
 
 _LONGEST_TEXT = 1000
@@ -48,7 +48,7 @@ def for_sql(filters: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
         raise TypeError(f'unknown argument "{name}"{suggest(name, Selection.__optional_keys__)}')
     readers: dict[str, Callable[[str, Any], Any]] = {"since": epoch_of, "until": epoch_of, "batch": _batch_id}
     readers["args"] = lambda _name, given: _arguments(given, registry)
-    readers["task"] = lambda name, given: _text(name, _task_name(given, registry))
+    readers["task"] = lambda name, given: _text(name, task_name(given, registry))
     readers["error_class"] = lambda name, given: _text(name, class_name(given) if isinstance(given, type) else given)
     found = {name: readers.get(name, _text)(name, value) for name, value in filters.items() if value not in (None, {})}
     if (state := found.get("state", "ready")) not in STATES:
@@ -62,7 +62,7 @@ def for_sql(filters: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
     return found
 
 
-def _task_name(task: object, registry: Registry) -> object:
+def task_name(task: object, registry: Registry) -> object:
     if isinstance(task, type) and task in registry.job_classes:
         return registry.job_classes[task].definition.name
     return task.name if isinstance(task, Task) else task

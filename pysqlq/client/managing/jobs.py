@@ -10,7 +10,7 @@ from pysqlq.config import values
 from pysqlq.config.values import checked
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, JobNotFound, PysqlqError
-from pysqlq.values.health import Gate, Status, Turn
+from pysqlq.values.health import Gate, Process, Status, Turn
 from pysqlq.values.records import MAX_ID, UNENDED, Job, Progress, Relative, Step, Terms
 
 COUNT_CAP = 50_000
@@ -60,7 +60,7 @@ class JobManager:
         return (found.pop(0) if found and found[0].kind == "checkpoint" else None), found
 
     def follow_up(self, link: Link | None = None) -> None:
-        """Has a change reach batches and dependents now, even where no worker runs. Workers do whatever is left."""
+        """Has a change reach gates, batches and dependents now, even where no worker runs. Workers do the rest."""
         deadline = time.monotonic() + _FOLLOW_UP_SECONDS
         with suppress(DatabaseError), self._store(link) as store:
             # In the application's transaction, it would hold locks on other jobs.
@@ -90,8 +90,9 @@ class JobManager:
                 store.list_holdbacks(OLD_SECONDS, OLD_TRANSACTIONS),
                 store.list_turns(),
                 store.list_deaths(),
-                bool(self._connections.settings.recurring) or store.peek_schedules().next_at is not None,
+                bool(self._connections.settings.own_recurring) or store.peek_schedules().next_at is not None,
                 declared,
+                store.list_overrides(),
             )
 
     def release_process(self, process_id: int) -> tuple[int, int]:
@@ -106,7 +107,9 @@ class JobManager:
     def gate(self, name: str) -> Gate | None:
         """The limit or rate that a job's waits_on names, with the jobs that hold it."""
         with self._store() as store:
-            return next(iter(store.list_gates(name)), None)
+            in_use = store.list_gates(name)
+            (gate,) = store.with_overrides(in_use or [Gate(name, 0, 0, [])])
+        return gate if in_use or gate.override else None
 
     def terms(self, job_id: int) -> Terms:
         with self._store() as store:
@@ -143,7 +146,9 @@ class JobManager:
             return "it waits until no other job with its debounce key is running or partway through its steps"
         if wait.waits_on and (gate := self.gate(wait.waits_on)):
             return gate.explanation
-        if wait.wait_kind == "worker" and self._is_served(job):
+        if wait.wait_kind == "worker" and (workers := self._workers_for(job)):
+            if all(each.is_draining for each in workers):
+                return f'every worker that would serve queue "{job.queue}" at priority {job.priority} is draining'
             return "it has a stored error, a join or a receive_any, and no worker of its queue is new enough for that"
         reasons = {
             "suspect": "it may have crashed or stalled its process, so it waits to run apart from other jobs",
@@ -157,9 +162,9 @@ class JobManager:
         }
         return reasons.get(wait.wait_kind, "it is in line for a worker")
 
-    def _is_served(self, job: Job) -> bool:
+    def _workers_for(self, job: Job) -> list[Process]:
         with self._store() as store:
-            return any(process.would_claim(job.queue, job.priority) for process in store.survey_processes())
+            return [each for each in store.survey_processes() if each.would_claim(job.queue, job.priority)]
 
     def _step_awaited(self, job: Job, wait_kind: str, line: str) -> str:
         """The line has the name of a sleep or a receive, and for a join, one of the jobs."""

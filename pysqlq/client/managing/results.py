@@ -8,11 +8,11 @@ from typing import Any
 
 from pysqlq.client.connections import Connections
 from pysqlq.client.managing.jams import JamGuard
-from pysqlq.codec import to_json
 from pysqlq.errors import JobFailed, JobNotFound, PysqlqError
 from pysqlq.tasks.pending import InlineId
 from pysqlq.tasks.registry import Registry
 from pysqlq.values.durations import EXAMPLE, Seconds, in_seconds
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import MAX_ID, UNENDED, Job
 
 _WATCH_EVERY = 0.04

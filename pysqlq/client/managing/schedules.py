@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from pysqlq.client.connections import Connections
-from pysqlq.codec import to_json
 from pysqlq.config import RecurringEntry, values
 from pysqlq.config.settings import COMMAND_QUEUE
 from pysqlq.config.values import checked
@@ -18,6 +17,7 @@ from pysqlq.tasks.pending import PendingJob
 from pysqlq.tasks.recurring import define
 from pysqlq.tasks.registry import Registry
 from pysqlq.values.durations import Seconds
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import COMMAND_TASK, RecurringTask, ScheduleDefinition, ScheduleRow, moment
 
 
@@ -43,7 +43,7 @@ class ScheduleManager:
         return self._connections.store(None if connection is None else self._connections.application_link(connection))
 
     def describe_all(self) -> list[RecurringTask]:
-        configured = self._connections.settings.recurring
+        configured = self._connections.settings.own_recurring
         with self._connections.store() as store:
             rows = {row.definition.name: row for row in store.list_schedules()}
         time_zone = self._connections.settings.time_zone
@@ -54,7 +54,7 @@ class ScheduleManager:
         ]
 
     def _describe(self, name: str, row: ScheduleRow | None, parse: Callable[[str], Schedule]) -> RecurringTask:
-        entry = self._connections.settings.recurring.get(name)
+        entry = self._connections.settings.own_recurring.get(name)
         if row and row.active:
             text, task = row.definition.schedule, row.definition.task
         else:
@@ -72,7 +72,7 @@ class ScheduleManager:
 
     def enqueue_now(self, name: str) -> int:
         """What a live scheduler would enqueue comes first, since this process may have an older configuration."""
-        entry = self._connections.settings.recurring.get(name)
+        entry = self._connections.settings.own_recurring.get(name)
         with self._connections.store() as store:
             row = next((row for row in store.list_schedules() if row.definition.name == name), None) if entry else None
             is_scheduled = row and row.active and (row.stored or _has_scheduler(store))

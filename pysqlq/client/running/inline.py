@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from typing import Any
 
 from pysqlq.client.connections import Connections
-from pysqlq.codec import to_json
 from pysqlq.errors import EnqueueError, JobFailed, StepError
 from pysqlq.execution.executor import Executor
 from pysqlq.execution.reports import UNSTARTED, Report
@@ -17,6 +16,7 @@ from pysqlq.execution.step_calls import at_once
 from pysqlq.tasks.batch import Batch
 from pysqlq.tasks.pending import InlineId, PendingJob
 from pysqlq.tasks.registry import Registry
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import Claim, Joined, Step, StepAnswer
 
 _REMEMBERED_BATCHES = 1000

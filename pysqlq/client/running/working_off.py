@@ -24,8 +24,7 @@ from pysqlq.execution.seats import Seats
 from pysqlq.execution.services import Host, Services
 from pysqlq.loops import in_thread
 from pysqlq.store import Store
-from pysqlq.tasks.pending import Producer
-from pysqlq.tasks.recurring import load_recurring
+from pysqlq.tasks.recurring import ConfiguredProducer, load_recurring
 from pysqlq.tasks.registry import Registry
 from pysqlq.values.records import REPORT_TASK, Claim, JobSummary
 
@@ -44,7 +43,7 @@ class WorkOff(NamedTuple):
 class Runner:
     registry: Registry
     connections: Connections
-    producer: Producer
+    producer: ConfiguredProducer
     publisher: Publisher
     get_batch: GetBatch
 

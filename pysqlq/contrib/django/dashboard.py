@@ -8,6 +8,7 @@ from django.apps import apps
 from django.conf import global_settings, settings
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
+from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import NoReverseMatch, reverse
 from django.utils.encoding import escape_uri_path
@@ -15,7 +16,7 @@ from django.views.decorators.csrf import csrf_exempt
 from flask import Flask
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 
-from pysqlq.contrib.django.queue import client
+from pysqlq.contrib.django.shards import project_app
 from pysqlq.web import create_app
 
 
@@ -31,7 +32,7 @@ def dashboard(request: HttpRequest, page: str = "", **_from_the_mount: Any) -> H
     if user.is_active and getattr(user, "is_staff", False):
         may_change = user.has_perm("pysqlq.change_dashboard")
         if may_change or user.has_perm("pysqlq.view_dashboard"):
-            return _respond(_app(read_only=not may_change), _environ(request, page))
+            return _respond(_app(read_only=not may_change), _environ(request, page, user.get_username()))
     raise PermissionDenied("The dashboard is for staff who have the permission pysqlq.view_dashboard.")
 
 
@@ -45,12 +46,14 @@ def _login_url() -> str | None:
 
 @functools.cache
 def _app(*, read_only: bool) -> Flask:
-    app = create_app(client, authorize=lambda _request: True, read_only=read_only)
+    app = create_app(
+        project_app(), authorize=lambda _request: True, read_only=read_only, leave_thread=connections.close_all
+    )
     app.config["PROPAGATE_EXCEPTIONS"] = True  # Django reports them as it does the project's own.
     return app
 
 
-def _environ(request: HttpRequest, page: str) -> dict[str, Any]:
+def _environ(request: HttpRequest, page: str, login: object) -> dict[str, Any]:
     """It is built anew, since there is none under ASGI, and middleware may have read the body."""
     mount = escape_uri_path(request.path.removesuffix(page).rstrip("/"))
     replaced = ("host", "content-type", "content-length", "transfer-encoding")
@@ -62,6 +65,7 @@ def _environ(request: HttpRequest, page: str) -> dict[str, Any]:
         headers=[(name, value) for name, value in request.headers.items() if name.lower() not in replaced],
         content_type="application/x-www-form-urlencoded",
         data=request.POST.urlencode(),
+        environ_overrides={"REMOTE_USER": str(login), "REMOTE_ADDR": request.META.get("REMOTE_ADDR")},
     ).get_environ()
 
 

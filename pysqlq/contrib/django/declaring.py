@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, Unpack
 
-from django.tasks import DEFAULT_TASK_QUEUE_NAME
-
 from pysqlq.contrib.django.queue import queue_connections
 from pysqlq.errors import ConfigError
 from pysqlq.tasks.decorated import callers_signature
@@ -46,7 +44,7 @@ def rules_of(function: Callable[..., Any]) -> Mapping[str, Any]:
 
 def options_of(task: Any) -> dict[str, Any]:
     options = dict(rules_of(task.func))
-    queue = None if task.queue_name == DEFAULT_TASK_QUEUE_NAME else task.queue_name
+    queue = None if task.queue_name == "default" else task.queue_name
     # Django runs a higher priority first, and the queue a lower one.
     for option, given in (("queue", queue), ("priority", -int(task.priority) or None)):
         if options.get(option) is None:

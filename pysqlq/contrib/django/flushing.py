@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.color import no_style
 
 from pysqlq.contrib.django.link import DjangoLink
-from pysqlq.contrib.django.queue import queue_connections
+from pysqlq.contrib.django.shards import clients, connections_of
 from pysqlq.db.install.sources import parts
 from pysqlq.store import Store
 
@@ -32,7 +32,7 @@ def flush_empties_queue(connection: Any) -> Iterator[None]:
             if schedule.stored:
                 store.remove_schedule(schedule.definition.name)
 
-    if connection.alias == queue_connections.alias and not queue_connections.queue_is_elsewhere():
+    if connection.alias in clients and not connections_of(clients[connection.alias]).queue_is_elsewhere():
         connection.ops.execute_sql_flush = execute_with_queue
     try:
         yield

@@ -1,4 +1,4 @@
-"""The project's one client, which follows Django's settings and connections."""
+"""The project's client, which follows Django's settings and connections."""
 
 import threading
 from collections.abc import Callable
@@ -10,15 +10,18 @@ from django.apps import apps
 from django.conf import settings as django_settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, Error, connections, router
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
+from django.utils.connection import ConnectionProxy
 
-from pysqlq.client import client_with, parts_of
+from pysqlq.client import parts_of
 from pysqlq.client.connections import Connections
 from pysqlq.client.destination import Destination
 from pysqlq.config.settings import set_default_time_zone
 from pysqlq.contrib.django.language import default_language_and_zone
 from pysqlq.contrib.django.link import DjangoLink
-from pysqlq.contrib.django.url import database_url
+from pysqlq.contrib.django.project_client import ProjectClient
+from pysqlq.contrib.django.url import IN_MEMORY, database_url
 from pysqlq.db.install.applying import install_in_transaction
 from pysqlq.db.link import Link
 from pysqlq.errors import ConfigError, RecordGone
@@ -34,11 +37,11 @@ class DjangoConnections(Connections):
 
     def read_django_settings(self) -> None:
         given = dict(getattr(django_settings, "PYSQLQ", {}))
-        self.alias = given.pop("using", DEFAULT_DB_ALIAS)
+        given.pop("using", None)
         connection = connections[self.alias]
         self._database_name = connection.settings_dict["NAME"]
         try:
-            self._url = None if given.get("database") else database_url(connection)
+            self._url = None if given.get("database") else self._url_of_alias()
         except ConfigError as error:
             raise ImproperlyConfigured(f'settings.DATABASES["{self.alias}"]: {error}') from None
         if self._url and connection.vendor == "sqlite":
@@ -51,6 +54,14 @@ class DjangoConnections(Connections):
             raise ImproperlyConfigured(f"settings.PYSQLQ: {error}") from None
         self.read_time_zone()
 
+    def _url_of_alias(self) -> str:
+        url = database_url(connections[self.alias])
+        # A handle knows its queue by the URL, which a test's databases in memory would all share.
+        return f"{url}?shard={self.shard}" if self.shard and url == IN_MEMORY else url
+
+    def leads_here(self, connection: Any) -> bool:
+        return _is_djangos(connection) and connection.alias == self.alias
+
     def read_time_zone(self) -> None:
         # PYSQLQ's own zone is passed on too, for the commands that read the settings without this client.
         set_default_time_zone(self.settings_in_code.get("time_zone") or django_settings.TIME_ZONE or "UTC")
@@ -60,7 +71,7 @@ class DjangoConnections(Connections):
         if self._url and self._database_name != (name := connections[self.alias].settings_dict["NAME"]):
             # A test run has swapped the database, and the queue follows unless it was pointed elsewhere.
             following = self.settings_in_code["database"] == self._url
-            self._database_name, self._url = name, database_url(connections[self.alias])
+            self._database_name, self._url = name, self._url_of_alias()
             if following:
                 self.configure(self._url)
         return super().destination()
@@ -88,13 +99,22 @@ class DjangoConnections(Connections):
         return self.application_link(connection) if is_given else None
 
     async def in_thread(self, connection: Any, action: Callable[[object], T]) -> T:
-        if connection is not None:
+        if connection is None:
+            return await self.off_loop(lambda: action(None))
+        if not _is_djangos(connection):
             return await super().in_thread(connection, action)
-        return await self.off_loop(lambda: action(None))
+        # What a coroutine gets from `connections` is never opened, and so stands only for its alias.
+        return await self.off_loop(
+            lambda: action(connection if connection.connection else connections[connection.alias])
+        )
 
     async def off_loop(self, action: Callable[[], T], *, is_long: bool = False) -> T:
         with on_behalf_of_this_loop():
             return await sync_to_async(action)()  # This runs it on the thread that has this request's connection.
+
+
+def _is_djangos(connection: object) -> bool:
+    return isinstance(connection, BaseDatabaseWrapper | ConnectionProxy)
 
 
 def close_stale_connections() -> None:
@@ -147,7 +167,7 @@ class _AsARequest:
 
 
 queue_connections = DjangoConnections()
-client = client_with(queue_connections)
+client = ProjectClient(queue_connections)
 codec = parts_of(client).registry.codec
 client.register_type(Model, name="model", load=_load_model, dump=_dump_model)
 client.around(default_language_and_zone)

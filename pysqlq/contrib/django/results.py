@@ -6,13 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.tasks import TaskResult, TaskResultStatus
-from django.tasks.base import TaskError
 from django.utils import timezone
 
-from pysqlq.codec import to_json
 from pysqlq.contrib.django.queue import codec
+from pysqlq.contrib.django.tasks_api import TaskError, TaskResult, TaskResultStatus
 from pysqlq.execution.outcomes import UNSTORED_RESULT
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import Job
 
 _STATUSES = {
@@ -48,6 +47,12 @@ def update(result: Any, **fields: Any) -> Any:
     return result
 
 
+def changed_task(task: Any, **changes: Any) -> Any:
+    """Unlike using(), it validates nothing, as a stored job may well have a queue that its backend does not list."""
+    fields = {field.name: getattr(task, field.name) for field in dataclasses.fields(task)}
+    return update(object.__new__(type(task)), **fields | changes)
+
+
 def task_error(text: str) -> TaskError:
     """An exception is stored as its class, a colon and its message. The queue's own errors name no class."""
     name = text.partition("\n")[0].partition(":")[0]
@@ -61,13 +66,12 @@ def _local(when: datetime | None) -> datetime | None:
     return when if when is None or settings.USE_TZ or timezone.is_naive(when) else timezone.make_naive(when)
 
 
-def stored_result(task: Any, job: Job, alias: str) -> Any:
+def stored_result(task: Any, job: Job, result_id: str, alias: str) -> Any:
     run_after, enqueued_at = (
         _local(datetime.fromisoformat(job.meta[name])) if name in job.meta else None
         for name in ("run_after", "enqueued_at")
     )
-    enqueued_as = dataclasses.replace(task, backend=alias)
-    update(enqueued_as, priority=-job.priority, queue_name=job.queue, run_after=run_after)
+    enqueued_as = changed_task(task, backend=alias, priority=-job.priority, queue_name=job.queue, run_after=run_after)
     errors = [each.error for each in job.errors]
     # The latest error is also kept at full length, which replaces its listed form.
     if job.error and job.state != "finished":
@@ -79,7 +83,7 @@ def stored_result(task: Any, job: Job, alias: str) -> Any:
         status = TaskResultStatus.FAILED  # Success would say that the task had returned None.
         errors.append(f"pysqlq.errors.ArgumentError: {job.error}")
     return update(
-        new_result(enqueued_as, str(job.id), *codec.decode_call(to_json(job.args)), alias),
+        new_result(enqueued_as, result_id, *codec.decode_call(to_json(job.args)), alias),
         status=status,
         enqueued_at=enqueued_at or _local(job.created_at),
         started_at=_local(job.started_at),

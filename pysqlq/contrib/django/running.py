@@ -5,14 +5,20 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
-from django.tasks import TaskContext, TaskResultStatus
-from django.tasks.signals import task_finished, task_started
 from django.utils import timezone
-from django.utils.json import normalize_json
 
 from pysqlq.contrib.django.declaring import options_of, signature_for
 from pysqlq.contrib.django.queue import client, codec
-from pysqlq.contrib.django.results import WORKER, new_result, stored_result, task_error, update
+from pysqlq.contrib.django.results import WORKER, changed_task, new_result, stored_result, task_error, update
+from pysqlq.contrib.django.shards import is_sharded
+from pysqlq.contrib.django.tasks_api import (
+    TaskContext,
+    TaskResultStatus,
+    backend_named,
+    is_heard,
+    normalize_json,
+    signals_named,
+)
 from pysqlq.contrib.django.values import storable
 from pysqlq.errors import JobNotFound
 from pysqlq.execution.context import RunningJob, current_job
@@ -38,7 +44,7 @@ class DjangoTask:
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result = self._result(current_job())
-        task_started.send_robust(type(self._backend), task_result=result)
+        self._send("task_started", result)
         context: list[Any] = [TaskContext(task_result=result)] if self.task.takes_context else []
         value = storable(normalize_json(self.task.call(*context, *args, **kwargs)))
         if value is not None:
@@ -46,22 +52,37 @@ class DjangoTask:
         return value
 
     def _result(self, job: RunningJob) -> Any:
-        # Reading the whole job costs a query, which is saved when only Django's own logging is listening.
-        watched = self.task.takes_context or len(task_started.receivers) > 1 or len(task_finished.receivers) > 1
-        if job.instance is None and watched and job.id:
-            with suppress(JobNotFound):  # The job may have been destroyed when it failed.
-                job.instance = stored_result(self.task, client.get(job.id), self._backend.alias)
         if job.instance is None:
-            result = None if job.id else being_enqueued.get()  # An inline job fills in the one that its caller gets.
-            if result is None or result.status != TaskResultStatus.READY or result.task.func is not self.task.func:
-                result = new_result(self.task, str(job.id), job.args, job.kwargs, self._backend.alias)
-            times = dict.fromkeys(("started_at", "last_attempted_at"), timezone.now())
-            job.instance = update(result, status=TaskResultStatus.RUNNING, worker_ids=[WORKER] * job.attempt, **times)
+            job.instance = self._new_result(job)
         return job.instance
+
+    def _new_result(self, job: RunningJob) -> Any:
+        backend = self._backend_of(job)
+        result_id = backend.result_id(job.client, job.id)
+        # Reading the whole job costs a query, which is saved when only Django's own logging is listening.
+        if job.id and (self.task.takes_context or is_heard("task_started", "task_finished")):
+            with suppress(JobNotFound):  # The job may have been destroyed when it failed.
+                return stored_result(self.task, job.client.get(job.id), result_id, backend.alias)
+        result = None if job.id else being_enqueued.get()  # An inline job fills in the one that its caller gets.
+        if result is None or result.status != TaskResultStatus.READY or result.task.func is not self.task.func:
+            task = self.task if backend is self._backend else changed_task(self.task, backend=backend.alias)
+            result = new_result(task, result_id, job.args, job.kwargs, backend.alias)
+        times = dict.fromkeys(("started_at", "last_attempted_at"), timezone.now())
+        return update(result, status=TaskResultStatus.RUNNING, worker_ids=[WORKER] * job.attempt, **times)
+
+    def _backend_of(self, job: RunningJob) -> Any:
+        """Among shards, a result's id has its meaning only for the backend that the job was enqueued with."""
+        alias = job.meta.get("backend") if is_sharded() else None
+        found = backend_named(alias) if isinstance(alias, str) and alias != self._backend.alias else None
+        return found if hasattr(found, "result_id") else self._backend
 
     def _finish(self, status: TaskResultStatus, job: RunningJob, error: BaseException | None = None) -> None:
         result = self._result(job)
         if error and result.status == TaskResultStatus.RUNNING:
             result.errors.append(task_error(describe(error).text))
         update(result, status=status, finished_at=timezone.now(), _return_value=job.result)
-        task_finished.send_robust(type(self._backend), task_result=result)
+        self._send("task_finished", result)
+
+    def _send(self, name: str, result: Any) -> None:
+        for signal in signals_named(name):
+            signal.send_robust(type(self._backend), task_result=result)

@@ -13,6 +13,7 @@ from pysqlq.errors import ConfigError, import_extra
 
 # Django and psycopg keep these to themselves.
 _NOT_FOR_LIBPQ = "pool isolation_level server_side_binding autocommit context prepare_threshold".split()
+IN_MEMORY = "sqlite:///:memory:"  # Tests use this through Django's connection, and a worker refuses it.
 _SQLITE_URI = re.compile(r"file:(?://[^/]*)?([^?#]*)\??([^#]*)")
 
 
@@ -97,7 +98,7 @@ def _sqlite_url(name: str) -> str:
     if uri := _SQLITE_URI.match(name):
         name, query = unquote(uri[1], errors="surrogateescape"), dict(parse_qsl(uri[2]))
     if name in ("", ":memory:") or query.get("mode") == "memory" or query.get("vfs") == "memdb":
-        return "sqlite:///:memory:"  # Tests use this through Django's connection, and a worker refuses it.
+        return IN_MEMORY
     for option, harmless in (("vfs", "unix"), ("nolock", "0 no false off"), ("immutable", "0 no false off")):
         if option in query and query[option].lower() not in harmless.split():
             raise ConfigError(f"with {option}={query[option]} in NAME, Django would not heed the workers' locks")

@@ -3,10 +3,11 @@
 import copy
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
-from pysqlq.codec import plain
-from pysqlq.contrib.django.queue import codec
+from pysqlq.contrib.django.queue import client
+from pysqlq.values.plain import plain
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -42,11 +43,12 @@ def storable(value: Any) -> Any:
 
 
 # Each is loaded as the plain type.
-codec.register(_AnyKeys, "django.dict", lambda value: list(map(list, value.items())), dict)
-codec.register(_NotFinite, "django.float", repr, float)
-codec.register(
+_register: Callable[..., None] = client.register_type
+_register(_AnyKeys, name="django.dict", dump=lambda value: list(map(list, value.items())), load=dict)
+_register(_NotFinite, name="django.float", dump=repr, load=float)
+_register(
     _NotUnicode,
-    "django.str",
-    lambda text: text.encode(errors="surrogatepass"),
-    lambda stored: stored.decode(errors="surrogatepass"),
+    name="django.str",
+    dump=lambda text: text.encode(errors="surrogatepass"),
+    load=lambda stored: stored.decode(errors="surrogatepass"),
 )

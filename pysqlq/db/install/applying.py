@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from pysqlq.db.install.check import check_later_release, refuse_unfit_server
+from pysqlq.db.install.check import check_later_release, refuse_unfinished_copy, refuse_unfit_server
 from pysqlq.db.install.plan import Change, Plan, in_short, next_plan
 from pysqlq.db.install.survey import Survey
 from pysqlq.db.link import Link
@@ -14,6 +14,7 @@ log = logging.getLogger("pysqlq")
 
 def surveyed_plan(survey: Survey) -> Plan:
     """A later release's install is left as it is."""
+    refuse_unfinished_copy(survey.ledger)
     if survey.is_from_later_release:
         check_later_release(survey)
         return Plan()

@@ -19,9 +19,15 @@ def migrate_on(link: Link, timeout: float) -> int:
         return _MigrationInTransaction(link, timeout, log.warning, has_own_session=False).run()
     if link.dialect != "mysql":
         return Migration(link, timeout, log.warning, has_own_session=False).run()
+    with keeping_mysql_settings(link):
+        return Migration(link, timeout, log.warning, has_own_session=True).run()
+
+
+@contextmanager
+def keeping_mysql_settings(link: Link) -> Iterator[None]:
     link.run(sources.statement("mysql", "save_settings"))
     try:
-        return Migration(link, timeout, log.warning, has_own_session=True).run()
+        yield
     finally:
         with suppress(ConnectionLost):  # The settings and the lock have then gone with the session.
             link.run(sources.statement("mysql", "restore_settings"))

@@ -1,10 +1,11 @@
 """Says whether this release can work with what a database has."""
 
 from pysqlq.db.install import sources
+from pysqlq.db.install.ledger import Ledger
 from pysqlq.db.install.plan import in_short
 from pysqlq.db.install.survey import Survey
 from pysqlq.db.link import Link
-from pysqlq.errors import ConfigError, SchemaError
+from pysqlq.errors import ConfigError, PysqlqError, SchemaError
 
 _REMEDIES = {
     "binlog_format": "it needs READ COMMITTED, so set that to ROW or MIXED",
@@ -27,6 +28,20 @@ def refuse_unfit_server(link: Link) -> None:
             raise SchemaError(problem)
 
 
+def refuse_unfinished_copy(ledger: Ledger) -> None:
+    if ledger.has_unfinished_copy:
+        raise SchemaError("this database holds an unfinished copy of a queue; let pysqlq copy finish, or run it again")
+
+
+def refuse_live_processes(link: Link, place: str) -> None:
+    if found := link.run(sources.statement(link.dialect, "live_processes")):
+        names = [f"{kind} {number}" + f" (pid {pid} on {host})" * bool(host) for number, kind, host, pid in found]
+        raise PysqlqError(
+            f"the queue in {place} has live processes: {in_short(names)}. Stop them first. For one that was killed, "
+            "run pysqlq processes release ID on that database"
+        )
+
+
 def check_later_release(survey: Survey) -> None:
     """In a rolling deploy the older release works with what the later one installed, but can't judge all of it."""
     needed, known = survey.ledger.oldest_working_version, sources.schema_version(survey.dialect)
@@ -45,6 +60,7 @@ def check_later_release(survey: Survey) -> None:
 
 
 def check_installed(survey: Survey) -> None:
+    refuse_unfinished_copy(survey.ledger)
     if survey.is_from_later_release:
         check_later_release(survey)
         return

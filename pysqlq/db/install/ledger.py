@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from packaging.version import Version
 
 from pysqlq.db.install import sources
+from pysqlq.db.link import Link
 from pysqlq.version import __version__
 
 # A driver refuses a database whose "schema" row is above its own version of the schema. So that row holds the oldest
@@ -12,6 +13,7 @@ from pysqlq.version import __version__
 _OLDEST_WORKING_VERSION = 2
 _OLDEST, _ALTERED, _COMPLETED = "schema", "schema altered", "schema completed"
 _RELEASE = "release"
+UPGRADED_AT, UNFINISHED_COPY = "upgraded at", "unfinished copy"
 
 
 class Ledger:
@@ -22,6 +24,8 @@ class Ledger:
         self.altered_version = int(rows.get(_ALTERED, self.oldest_working_version))
         self.completed_version = int(rows.get(_COMPLETED, self.oldest_working_version))
         self.release = Version(rows.get(_RELEASE, "0"))
+        self.upgraded_at = rows.get(UPGRADED_AT)
+        self.has_unfinished_copy = UNFINISHED_COPY in rows
         self.checksums = {name: checksum for name, checksum in rows.items() if name.startswith("sqlq_")}
 
     def is_from_this_release(self) -> bool:
@@ -31,24 +35,28 @@ class Ledger:
         return self.release > Version(__version__) or self.altered_version > sources.schema_version(dialect)
 
 
-def _write(dialect: str, rows: Mapping[str, object]) -> str:
+def read(link: Link) -> Ledger:
+    return Ledger({row[0]: row[1] for row in link.run(sources.statement(link.dialect, "read_ledger"))})
+
+
+def record(dialect: str, rows: Mapping[str, object]) -> str:
     return sources.statement(dialect, "write_ledger", rows=", ".join(f"('{a}', '{b}')" for a, b in rows.items()))
 
 
 def record_altered(dialect: str, version: int, *, completed: int) -> str:
-    return _write(dialect, {_OLDEST: _OLDEST_WORKING_VERSION, _ALTERED: version, _COMPLETED: completed})
+    return record(dialect, {_OLDEST: _OLDEST_WORKING_VERSION, _ALTERED: version, _COMPLETED: completed})
 
 
 def record_completed(dialect: str, version: int) -> str:
-    return _write(dialect, {_COMPLETED: version})
+    return record(dialect, {_COMPLETED: version})
 
 
 def record_loaded(dialect: str, routine: sources.Routine) -> str:
-    return _write(dialect, {each.name: routine.checksum for each in routine.objects})
+    return record(dialect, {each.name: routine.checksum for each in routine.objects})
 
 
 def record_release(dialect: str) -> str:
-    return _write(dialect, {_RELEASE: __version__})
+    return record(dialect, {_RELEASE: __version__})
 
 
 def forget(dialect: str, names: Collection[str]) -> str:

@@ -4,7 +4,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TypeVar
 
 from pysqlq.db.connect import connect
@@ -26,6 +26,9 @@ _LONGEST_STATEMENT = 86400.0  # Building an index on a large table may take hour
 # The queue stands still while a migration asks for a lock, so it is left alone for longer than that in between.
 _PAUSE = 2.0
 _LOCK_POLL = 0.2
+# On MySQL each definition makes every connection compile its routines anew, and on Oracle's a call may find one
+# missing. Workers would fall ever further behind a long run of those, so after each stretch they get a rest.
+_STRETCH, _REST = 0.25, 0.5
 _LOCK_TIMEOUT = {"postgres": 0.5, "mysql": 1.0, "sqlite": 1.0}  # These are set in migrate.sql.
 
 
@@ -63,6 +66,7 @@ class Migration:
         self._purpose = ""
         self._blockers: list[str] = []
         self._applied: set[Change] = set()
+        self._rest_at = time.monotonic() + _STRETCH
 
     def _statement(self, name: str) -> str:
         return sources.statement(self._link.dialect, name)
@@ -124,10 +128,18 @@ class Migration:
         self._purpose, self._blockers = change.purpose, []
         if self._link.dialect != "postgres":
             self._link.run_script(change.script)
+            self._let_workers_catch_up()
         elif change.in_transaction:
             self._apply_in_transaction(change)
         else:
             self._apply_outside_transaction(change)
+
+    def _let_workers_catch_up(self) -> None:
+        if time.monotonic() >= self._rest_at:
+            with suppress(DatabaseError):  # The table of processes may be among what is still to be mended.
+                if self._link.run(self._statement("live_processes")):
+                    time.sleep(_REST)
+            self._rest_at = time.monotonic() + _STRETCH
 
     def _apply_in_transaction(self, change: Change) -> None:
         with self._transaction():

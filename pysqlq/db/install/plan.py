@@ -35,6 +35,11 @@ def in_short(flaws: Sequence[str]) -> str:
     return "; ".join(flaws[:3]) + (f"; and {len(flaws) - 3} more" if len(flaws) > 3 else "")
 
 
+def in_lock_order(tables: Iterable[str]) -> list[str]:
+    ranks = {f"sqlq_{name}": rank for rank, name in enumerate(_LOCK_ORDER)}
+    return sorted(tables, key=lambda name: (ranks.get(name, len(ranks)), name))
+
+
 def _joined(*scripts: str) -> str:
     return "\n".join(filter(None, scripts))
 

@@ -14,7 +14,7 @@ def printed_script(dialect: str, from_version: int | None = None) -> str:
     latest = sources.schema_version(dialect)
     routines = plan.loading_routines(dialect, ((each, each.script) for each in sources.routines(dialect)))
     if from_version is None:
-        return _as_text(dialect, f"Installs pysqlq {__version__}.", [plan.creating_tables(dialect), *routines])
+        return as_text(dialect, f"Installs pysqlq {__version__}.", [plan.creating_tables(dialect), *routines])
     if not 1 <= from_version <= latest:
         raise ConfigError(f"--from must be a version of the schema from 1 to {latest}, not {from_version}")
 
@@ -30,10 +30,10 @@ def printed_script(dialect: str, from_version: int | None = None) -> str:
         "error, so give sqlite3 -bail.\n-- If it stops because a lock was not free, run it again."
     )
     # Without this, psql would go on to load routines that use a column which it has failed to add.
-    return "\\set ON_ERROR_STOP on\n" * (dialect == "postgres") + _as_text(dialect, heading, changes)
+    return "\\set ON_ERROR_STOP on\n" * (dialect == "postgres") + as_text(dialect, heading, changes)
 
 
-def _as_text(dialect: str, heading: str, changes: list[Change]) -> str:
+def as_text(dialect: str, heading: str, changes: list[Change]) -> str:
     if dialect == "mysql":
         scripts = [sources.statement(dialect, "prepare"), *(change.script for change in changes)]
         body = "DELIMITER //\n" + "".join(f"{script.removesuffix(';')}\n//\n" for script in scripts) + "DELIMITER ;"

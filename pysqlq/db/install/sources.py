@@ -82,8 +82,7 @@ def names_in(script: str) -> list[str]:
 
 def statement(dialect: str, name: str, **texts: object) -> str:
     """One of migrate.sql's statements, or nothing if this dialect has no need of it."""
-    template = scripts.statements(dialect, "migrate").get(name, "")
-    return re.sub(r"\{(\w+)\}", lambda match: str(texts[match[1]]), template)
+    return scripts.filled(dialect, "migrate", name, texts)
 
 
 def ledger_table(dialect: str) -> str:

@@ -5,8 +5,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from pysqlq.db.install import sources
-from pysqlq.db.install.ledger import Ledger
+from pysqlq.db.install import ledger, sources
 from pysqlq.db.install.sources import Object, Part, Routine
 from pysqlq.db.link import Link, Rows
 from pysqlq.errors import Busy, ConnectionLost, DatabaseError, Refused
@@ -32,7 +31,7 @@ class Survey:
             self.objects[Object(sort, name)].append(Installed(*details))
         self.objects = dict(self.objects)
         has_ledger = Object("table", "sqlq_ledger") in self.objects
-        self.ledger = Ledger({row[0]: row[1] for row in self._run("read_ledger")} if has_ledger else {})
+        self.ledger = ledger.read(link) if has_ledger else ledger.Ledger({})
         self.has_tables = any(part.object in self.objects for part in sources.parts(self.dialect))
         self.is_from_later_release = self.ledger.is_from_later_release(self.dialect)
         self._runs_comment = functools.cache(lambda marker: bool(self._run("runs_comment", marker=marker)[0][0]))
@@ -54,7 +53,8 @@ class Survey:
             if part.object.sort != "first row" and (part.inside is None or part.inside in self.objects)
             if not any(each.is_usable for each in self.objects.get(part.object, ()))
         ]
-        if any(part.object.sort in ("table", "column") for part in missing):
+        # A copy brings the first rows with it.
+        if self.ledger.has_unfinished_copy or any(part.object.sort in ("table", "column") for part in missing):
             return missing
         emptied = {Object("first row", row[0]) for row in self._run("missing_rows")}
         return missing + [part for part in parts if part.object in emptied]
@@ -117,6 +117,14 @@ class Survey:
         if flaws or len(recorded) < len(routines):
             return flaws
         return [(routine, failure) for routine in routines if (failure := self.failure_of(routine))]
+
+    def names_to_drop(self, each: Object) -> list[str]:
+        """One for each overload, except those that the application has added."""
+        installed = self.objects[each]
+        for routine in sources.routines(self.dialect) if len(installed) > 1 else ():
+            if 0 < routine.objects.count(each) < len(installed) and self.is_recorded(routine):
+                installed = [one for one in installed if _essence(one.definition or "") in _essence(routine.script)]
+        return [one.name_to_drop for one in installed if one.name_to_drop]
 
     def retired_names(self) -> list[str]:
         """What an earlier migration loaded, and this release no longer has. The application's own are never listed."""

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from pysqlq.client import Client
 from pysqlq.config import WorkerSettings
+from pysqlq.execution.log_records import keeping_shard
 from pysqlq.runtime.app import STARTED_IN
 from pysqlq.runtime.child import HELD_BACK_SIGNALS, run_assignment
 from pysqlq.runtime.log_relay import LogRelay
@@ -145,7 +146,8 @@ class ThreadChild(Child):
         self.pid = os.getpid()
         self._role: Role | None = None
         self._status = 1
-        self._thread = threading.Thread(target=self._run, args=(assignment, client), name=self.kind, daemon=True)
+        run = keeping_shard(lambda: self._run(assignment, client))
+        self._thread = threading.Thread(target=run, name=self.kind, daemon=True)
         self._thread.start()
 
     def _run(self, assignment: Assignment, client: Client) -> None:

@@ -11,8 +11,10 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pysqlq.config import Settings
+from pysqlq.errors import Refused
 from pysqlq.runtime.reconnecting import GaveUp, ReconnectingConnection
 from pysqlq.runtime.role import Duty, pid_scope, process_details
 from pysqlq.runtime.supervisor.aftermath import Aftermath
@@ -27,6 +29,15 @@ log = logging.getLogger("pysqlq")
 _POLL = 0.5
 _SCHEDULE_POLL = 2.0
 _PAUSE_AFTER_ERROR = 1.0
+_ids_in_this_process: set[int] = set()  # A supervisor is registered once for each of its shards.
+
+
+class Quiet(NamedTuple):
+    """No job was due, blocked or running between these times. After one look, `until` is still before `since`."""
+
+    since: float
+    until: float
+    claims: dict[int, float]  # This has how many each child had made by then.
 
 
 class Heartbeats:
@@ -40,6 +51,7 @@ class Heartbeats:
     ) -> None:
         self._settings = settings
         self._process_id = process_id
+        _ids_in_this_process.add(process_id)
         self._fingerprint = fingerprint
         self._on_registered = on_registered
         self._on_error = on_error
@@ -56,15 +68,17 @@ class Heartbeats:
         # Set by the supervisor.
         self.children: list[Child] = []
         self.watch_for_schedules = False
+        self.must_drain = False
         self.workers_to_complete: Callable[[], set[int] | None] = lambda: None
         # Read by it.
         self.contact = time.monotonic()  # This is when the last successful heartbeat was sent.
         self.is_registered = False
+        self.is_draining = False
         self.pruned: set[int] = set()
         self.cancelled: set[int] = set()
         self.duties_with_suspects: list[Duty] = []
         self.has_stored_schedules = False
-        self.complete = False
+        self.quiet: Quiet | None = None
 
     def start(self, threads: VitalThreads) -> None:
         self._thread = threads.start("pysqlq-heartbeats", self._run)
@@ -79,10 +93,12 @@ class Heartbeats:
         self._to_record.append(news)
         self._wake_up.send()
 
-    def finish(self, patience: float) -> None:
+    def begin_to_finish(self, patience: float) -> None:
         """Deregisters everything, for as long as that makes progress. What is left, other supervisors prune later."""
         self._finish_by, self._patience = time.monotonic() + patience, patience
         self._wake_up.send()
+
+    def finish(self) -> None:
         if self._thread and not self._thread.is_alive():  # The thread has died, so this one does its work.
             self._run()
         while self._thread and self._thread.is_alive() and not self._out_of_time():
@@ -140,17 +156,25 @@ class Heartbeats:
             self._due["poll"] = now + _POLL
         if is_beat:
             self._prune(store)
-            _deregister_dead_on_this_host(store, self._process_id)
+            _deregister_dead_on_this_host(store)
             self._due["heartbeat"] = now + self._settings.heartbeat_interval
         if self.watch_for_schedules and self._is_due("schedules"):
             self.has_stored_schedules = store.peek_schedules().next_at is not None
             self._due["schedules"] = now + _SCHEDULE_POLL
         if (workers := self.workers_to_complete()) is not None:
-            # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
-            has_work = store.pending(self._process_id) or store.break_all_waits()
-            self.complete = not has_work and store.heartbeat(workers) == workers
+            self.quiet = self._look_for_quiet(store, workers)
             return min(0.1, self._due["heartbeat"] - now)
         return min(self._due["heartbeat"], self._due["poll"]) - time.monotonic()
+
+    def _look_for_quiet(self, store: Store, workers: set[int]) -> Quiet | None:
+        asked_at = time.monotonic()
+        # Nothing is pending for a worker that has been forgotten, so each must still be known afterwards.
+        if store.pending(self._process_id) or store.break_all_waits() or store.heartbeat(workers) != workers:
+            return None
+        # A job may have come and gone since the last look, and have enqueued on another shard.
+        claims = {child.process_id: child.shared.claims for child in self.children}
+        since = self.quiet.since if self.quiet and self.quiet.claims == claims else time.monotonic()
+        return Quiet(since, asked_at, claims)
 
     def _beat(self, store: Store) -> None:
         sent_at = time.monotonic()
@@ -164,6 +188,8 @@ class Heartbeats:
                 log.warning("this supervisor was given up for dead; joining again")
             details = process_details("supervisor", self._settings) | {"fingerprint": self._fingerprint}
             store.register(self._process_id, details)
+            if self.must_drain:
+                store.drain(self._process_id)
             self.is_registered = self._has_ever_registered = True
             self._on_registered()
 
@@ -172,6 +198,10 @@ class Heartbeats:
         self.cancelled = store.list_cancelled(self._process_id) if busy else set()
         needs = store.list_needs(self._process_id)
         self.duties_with_suspects = [child.duty for child in self.children if needs.get(child.process_id) == "spare"]
+        self.is_draining = needs.get(self._process_id) == "drain"
+        if self.must_drain and not self.is_draining:
+            with suppress(Refused):  # It was given up for dead, and drains as it joins again.
+                store.drain(self._process_id)
         if "prune" in needs.values():
             self._prune(store)
 
@@ -180,11 +210,11 @@ class Heartbeats:
             log.warning("%s %s:%s stopped its heartbeats; %d of its jobs were released", kind, hostname, pid, count)
 
 
-def _deregister_dead_on_this_host(store: Store, supervisor_id: int) -> None:
+def _deregister_dead_on_this_host(store: Store) -> None:
     """On this host a death is plain to see, so nobody waits for missed heartbeats."""
     scope = pid_scope()
     for process in store.list_processes():
-        ours = supervisor_id in (process.id, process.supervisor_id)
+        ours = not _ids_in_this_process.isdisjoint((process.id, process.supervisor_id))
         if scope and process.pid_scope == scope and process.pid and not ours and _is_gone(process.pid):
             if process.supervisor_id and _supervisor_lives(store, process.supervisor_id):
                 continue  # Its own supervisor will deregister it, and knows which jobs it was running.

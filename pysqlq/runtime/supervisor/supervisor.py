@@ -1,247 +1,169 @@
-"""The supervisor: starts children, replaces them, and stops them. It runs no jobs."""
+"""The supervisor: one process, with one set of signals and one probe, and a crew for each database. It runs no jobs."""
 
-import functools
 import logging
-import secrets
+import resource
 import signal
 import threading
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from pysqlq.client import Client, parts_of
-from pysqlq.client.publishing import conflicts
-from pysqlq.config import WorkerSettings
-from pysqlq.db.install.migrate import check_schema
-from pysqlq.errors import ConfigError, PysqlqError, Refused
-from pysqlq.execution.hooks import fire, log_thread_error
+from pysqlq.config import Settings
+from pysqlq.errors import PysqlqError
+from pysqlq.execution.hooks import fire_once_each, log_thread_error
+from pysqlq.execution.log_records import shard_here
 from pysqlq.runtime.green_threads import refuse_green_threads
 from pysqlq.runtime.logs import follow_logging_changes
-from pysqlq.runtime.role import Assignment, kind_of
-from pysqlq.runtime.second_import import find_second_import
 from pysqlq.runtime.stop_signals import on_stop
-from pysqlq.runtime.supervisor.aftermath import Aftermath
-from pysqlq.runtime.supervisor.children import Child, ProcessChild, ThreadChild
+from pysqlq.runtime.supervisor.crew import STOP_HOOK_TIME, Crew, Mode
 from pysqlq.runtime.supervisor.health import HealthFile
-from pysqlq.runtime.supervisor.heartbeats import Heartbeats
-from pysqlq.runtime.supervisor.restart_policy import RestartPolicy
-from pysqlq.runtime.supervisor.spares import Spares
-from pysqlq.runtime.supervisor.watchdog import Watchdog
 from pysqlq.runtime.vital_threads import ThreadDied, VitalThreads
 from pysqlq.runtime.wake_up import WakeUp
-from pysqlq.runtime.worker.worker import WIND_DOWN_TIME
-from pysqlq.tasks.recurring import load_recurring
 
+T = TypeVar("T")
 log = logging.getLogger("pysqlq")
 
-_STOP_HOOK_TIME = 2.0
-_DEREGISTER_TIME = 3.0
-
-
-@dataclass(frozen=True)
-class Mode:
-    exit_on_complete: bool = False
-    skip_recurring: bool = False
-    single_process: bool = False
-
-
-def _new_process_id() -> int:
-    return secrets.randbelow(2**53 - 1) + 1  # An id this small is exact in any language's JSON.
+_WAIT_FOR_SHARDS = 2.0  # A shard that takes longer to answer joins the others later.
+_FILES_PER_CHILD = 10
 
 
 class Supervisor:
-    def __init__(self, client: Client, mode: Mode) -> None:
-        self._client = client
-        parts = parts_of(client)
-        self._registry, self._connections = parts.registry, parts.connections
-        self._settings = settings = client.settings
+    def __init__(self, clients: Sequence[Client], mode: Mode, notes: Sequence[str]) -> None:
+        self._settings = [client.settings for client in clients]
+        self._registries = [parts_of(client).registry for client in clients]
         self._mode = mode
-        self._id = _new_process_id()
+        self._notes = notes
         self._wake_up = WakeUp()
         self._vital_threads = VitalThreads(self._wake_up)
-        self._declarations = parts.publisher.declarations()
-        self._fingerprint: str = self._declarations["fingerprint"]
-        on_error = functools.partial(log_thread_error, self._registry)
-        self._heartbeats = Heartbeats(settings, self._id, self._fingerprint, self._wake_up.send, on_error)
-        self._watchdog = Watchdog(settings, self._heartbeats.record_soon)
         self._health = HealthFile()
-        self._children: list[Child] = []
-        self._policies = [RestartPolicy(duty) for duty in settings.workers_to_run for _ in range(duty.processes)]
-        self._policies += [RestartPolicy(duty) for duty in settings.dispatchers_to_run]
-        self._spares = [] if mode.single_process else [Spares(duty) for duty in settings.workers_to_run]
-        self._schedules = [] if mode.skip_recurring else load_recurring(parts.enqueuer, parts.registry)[0]
-        self._has_booted = False
+        _allow_open_files(self._settings)
+        self._crews = [Crew(client, mode, self._wake_up) for client in clients]
         self._stop_requested = self._quit_requested = False
+        self._shutdown_timeout = max(settings.shutdown_timeout for settings in self._settings)
         # Often enough to kill slot holders in the last quarter of the threshold.
-        self._tick = min(0.2, settings.process_alive_threshold / 10)
+        self._tick = min(0.2, *(settings.process_alive_threshold / 10 for settings in self._settings))
 
     def run(self) -> None:
         """Call it in the main thread, which alone can handle signals."""
-        refuse_green_threads(self._settings)
-        self._prepare_database()
-        fire(self._registry, "start")
+        refuse_green_threads(self._settings[0])
+        self._prepare()
+        fire_once_each(self._registries, "start")
         follow_logging_changes()
-        refuse_green_threads(self._settings)  # A hook may have patched.
-        for note in filter(None, [*self._settings.notes, find_second_import(self._client)]):
+        refuse_green_threads(self._settings[0])  # A hook may have patched.
+        for note in self._notes:
             log.warning("%s", note)
         self._handle_signals()
-        log.info("started, on the %s", self._connections.pool.url)
-        self._heartbeats.watch_for_schedules = not self._mode.skip_recurring
-        if self._mode.exit_on_complete:
-            self._heartbeats.workers_to_complete = self._workers_at_work
-        self._heartbeats.start(self._vital_threads)
         try:
-            while not (self._stop_requested or self._heartbeats.complete):
+            self._begin_prepared(is_late=False)
+            while not (self._stop_requested or self._is_complete()):
                 self._vital_threads.check()
-                self._reap()
-                self._inspect()
-                # Until then, another supervisor would take a dead worker for an orphan, and rerun its successes.
-                if self._heartbeats.is_registered:
-                    self._start_missing_children()
-                self._write_health()
+                self._spread_drain()
+                self._begin_prepared(is_late=bool(self._at_work()))
+                _each(self._at_work(), Crew.tend)
+                problems = [problem for crew in self._at_work() for problem in crew.problems()]
+                self._health.update(problems if self._at_work() else ["no shard has started yet"])
                 self._wake_up.wait(self._tick)
         except ThreadDied as error:
-            log_thread_error(self._registry, "the supervisor can't go on", error)
+            log_thread_error(self._registries[0], "the supervisor can't go on", error)
             raise PysqlqError(f"the supervisor stopped, as {error}") from error
         finally:
+            was_asked = self._stop_requested
             self._shut_down()
+        if not was_asked and len(self._at_work()) < len(self._crews):
+            raise self._failure_to_start()
 
-    def _prepare_database(self) -> None:
-        with self._connections.pool.connection() as connection:
-            check_schema(connection)
-        with self._connections.store() as store:
-            if self._settings.app:
-                store.publish(self._declarations | {"starting": True})
-                for conflict in conflicts(store, self._declarations):
-                    log.warning("%s", conflict)
-            for definition in self._schedules:
-                try:
-                    store.put_schedule(definition, stored=False)
-                except Refused as error:
-                    raise ConfigError(f'recurring task "{definition.name}": {error}') from None
-        self._client.close()
+    def _prepare(self) -> None:
+        if len(self._crews) == 1:
+            _each(self._crews, Crew.prepare)
+            return
+        _each(self._crews, lambda crew: self._vital_threads.start("pysqlq-prepare", crew.keep_preparing))
+        deadline = time.monotonic() + _WAIT_FOR_SHARDS
+        while time.monotonic() < deadline and not all(crew.is_prepared or crew.trouble for crew in self._crews):
+            self._wake_up.wait(deadline - time.monotonic())
+        if all(crew.trouble for crew in self._crews):
+            raise self._failure_to_start()
+
+    def _failure_to_start(self) -> PysqlqError:
+        troubles = [f'the shard "{crew.shard}" did not start: {crew.trouble}' for crew in self._crews if crew.trouble]
+        return PysqlqError("; ".join(troubles) or "a shard started too late to do its work")
+
+    def _at_work(self) -> list[Crew]:
+        return [crew for crew in self._crews if crew.has_begun]
+
+    def _begin_prepared(self, *, is_late: bool) -> None:
+        prepared = [crew for crew in self._crews if crew.is_prepared and not crew.has_begun]
+        _each(prepared, lambda crew: crew.begin(self._vital_threads, is_late=is_late))
+
+    def _spread_drain(self) -> None:
+        """A drain in one shard holds in all, and in any that the supervisor joins later, or joins again."""
+        beats = [crew.heartbeats for crew in self._crews]
+        if not beats[0].must_drain and any(each.is_draining for each in beats):
+            log.info("draining: running jobs go on, and no more are claimed until this supervisor is restarted")
+            for each in beats:
+                each.must_drain = True
+
+    def _is_complete(self) -> bool:
+        """A job may enqueue on another shard, so all must have been quiet at one moment."""
+        if not self._mode.exit_on_complete:
+            return False
+        looks = [crew.heartbeats.quiet for crew in self._crews if crew.has_begun or not crew.trouble]
+        quiet = [each for each in looks if each]
+        if len(quiet) < len(looks):
+            return False
+        return len(quiet) <= 1 or max(each.since for each in quiet) <= min(each.until for each in quiet)
 
     def _handle_signals(self) -> None:
         def stop(number: int, _frame: object) -> None:
             self._stop_requested = True
             self._quit_requested |= number == signal.SIGQUIT
+            for crew in self._crews:
+                crew.is_stopping = True
 
         signal.set_wakeup_fd(self._wake_up.sending_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)  # A handler is needed only so that the loop is woken.
         on_stop(stop, signal.SIGQUIT)
 
-    def _workers_at_work(self) -> set[int] | None:
-        """The workers' ids, once every configured worker is at work."""
-        workers = [policy.child for policy in self._policies if isinstance(policy.duty, WorkerSettings)]
-        at_work = {
-            child.process_id for child in workers if child and child.shared.registered and not child.shared.retiring
-        }
-        return at_work if len(at_work) == len(workers) else None
-
-    def _start_missing_children(self) -> None:
-        wants_scheduler = self._schedules or self._heartbeats.has_stored_schedules
-        if wants_scheduler and not any(policy.duty is self._schedules for policy in self._policies):
-            self._policies.append(RestartPolicy(self._schedules))
-            self._heartbeats.watch_for_schedules = False
-        for policy in self._all_policies():
-            if policy.child and policy.child.shared.retiring:
-                policy.child_ended(failed=False)
-        due = [policy for policy in self._policies if policy.is_due()]
-        due += filter(None, (spares.adjust(self._heartbeats.duties_with_suspects) for spares in self._spares))
-        for policy in due:
-            if not self._stop_requested:
-                self._start_child(policy)
-
-    def _all_policies(self) -> list[RestartPolicy]:
-        return [*self._policies, *(policy for spares in self._spares for policy in spares.policies)]
-
-    def _start_child(self, policy: RestartPolicy) -> None:
-        assignment = Assignment(_new_process_id(), self._id, self._settings, policy.duty, self._fingerprint)
-        try:
-            if self._mode.single_process:
-                policy.child = ThreadChild(assignment, self._client)
-            else:
-                policy.child = ProcessChild(replace(assignment, suspects="only" if policy.is_spare else "never"))
-        except OSError as error:
-            log.error("a %s can't be started: %s", kind_of(policy.duty), error)
-            policy.child_ended(failed=True)
-            return
-        self._heartbeats.children = self._children = [*self._children, policy.child]
-
-    def _reap(self) -> None:
-        for child in self._children:
-            status = child.exit_status()
-            if status is None:
-                continue
-            shared, aftermath = child.shared, Aftermath(child)
-            shared.close()
-            self._heartbeats.children = self._children = [other for other in self._children if other is not child]
-            self._heartbeats.record_soon(aftermath)
-            for policy in self._all_policies():
-                if policy.child is child and not self._stop_requested:
-                    # A job that kills its worker is dealt with in SQL, and must not slow the other jobs.
-                    crashed_by_itself = (
-                        aftermath.crashed and not shared.held and time.monotonic() < child.started_at + 5
-                    )
-                    pause = policy.child_ended(failed=not shared.booted or crashed_by_itself)
-                    ending = f"exited with status {status}" if status >= 0 else f"ended on signal {-status}"
-                    if policy.is_spare and not shared.retiring:
-                        log.warning("%s, which ran suspects, %s", child, ending)
-                    elif not shared.retiring:
-                        log.warning("%s %s; starting another%s", child, ending, f" in {pause:g} s" if pause else "")
-
-    def _inspect(self) -> None:
-        self._watchdog.note_cancels(self._heartbeats.cancelled)
-        # This is read before `pruned`, which the other thread writes first, so a fresh contact never hides a prune.
-        contact = self._heartbeats.contact
-        for child in self._children:
-            if child.process_id in self._heartbeats.pruned and not child.killed_at:
-                if child.kill():
-                    log.warning("%s was given up for dead, and its jobs have gone to others; killed it", child)
-                else:
-                    child.shared.retiring = 1
-            elif not child.shared.booted and time.monotonic() > child.started_at + self._settings.start_timeout:
-                if not child.killed_at and child.can_be_killed:
-                    log.error("%s did not start within start_timeout; killing it", child)
-                    child.kill()
-            else:
-                any_is_retiring = any(each.shared.retiring for each in self._children)
-                self._watchdog.inspect(child, contact, any_is_retiring=any_is_retiring)
-
-    def _write_health(self) -> None:
-        problems = [problem for policy in self._policies if (problem := policy.problem(self._has_booted))]
-        self._has_booted |= not problems
-        self._health.update([*problems, *filter(None, [self._heartbeats.problem()])])
-
     def _shut_down(self) -> None:
-        self._stop_requested = True
-        timeout = self._settings.shutdown_timeout
+        for crew in self._crews:
+            crew.is_stopping = True
+        crews, timeout = self._at_work(), self._shutdown_timeout
         log.info("stopping at once" if self._quit_requested else f"stopping; running jobs have {timeout:g} s to end")
-        kill_at = time.monotonic() + timeout + WIND_DOWN_TIME + _STOP_HOOK_TIME
-        for child in self._children:
-            child.stop()
-        while self._children and not self._quit_requested and time.monotonic() < kill_at:
-            self._wake_up.wait(0.02)
-            self._reap()
-            self._inspect()
+        _each(crews, Crew.stop)
+        while not self._quit_requested and any(_each(crews, Crew.wind_down)):
             self._health.update([])
-            for child in self._children:
-                if child.kind != "worker" and time.monotonic() > kill_at - timeout - _STOP_HOOK_TIME:
-                    child.kill()  # It can only be waiting on the database, and has nothing to finish.
-            if all(isinstance(child, ThreadChild) and child.has_stopped_working() for child in self._children):
-                break
-        for child in self._children:
-            child.kill()
-        while any(child.can_be_killed for child in self._children):
             self._wake_up.wait(0.02)
-            self._reap()
-        self._run_stop_hooks_and_leave()
-
-    def _run_stop_hooks_and_leave(self) -> None:
+        _each(crews, Crew.kill)
+        while any(_each(crews, Crew.has_processes)):
+            self._wake_up.wait(0.02)
         self._health.remove()
-        hooks = threading.Thread(target=fire, args=(self._registry, "stop"), daemon=True)
+        hooks = threading.Thread(target=fire_once_each, args=(self._registries, "stop"), daemon=True)
         hooks.start()
-        hooks.join(_STOP_HOOK_TIME if self._quit_requested else max(self._settings.shutdown_timeout, _STOP_HOOK_TIME))
-        for child in self._children:  # Only threads are left, and their jobs will end with this process in a moment.
-            self._heartbeats.record_soon(Aftermath(child, has_exited=False))
-        self._heartbeats.finish(_DEREGISTER_TIME)
+        hooks.join(STOP_HOOK_TIME if self._quit_requested else max(timeout, STOP_HOOK_TIME))
+        _each(crews, Crew.leave)
+        _each(crews, lambda crew: crew.heartbeats.finish())
         log.info("stopped")
+
+
+def _allow_open_files(shards: Sequence[Settings]) -> None:
+    """The usual soft limit of 1,024 is too low for some thirty shards."""
+    workers = sum(duty.processes for settings in shards for duty in settings.workers_to_run)
+    # A worker may have a spare or a successor beside it, and a shard also has a dispatcher and a scheduler.
+    wanted = _FILES_PER_CHILD * (2 * workers + 3 * len(shards))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):  # A child that then can't be started says why.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+
+
+def _each(crews: Sequence[Crew], action: Callable[[Crew], T]) -> list[T]:
+    """What the action logs, and the threads that it starts, name the crew's shard."""
+    results = []
+    for crew in crews:
+        token = shard_here.set(crew.shard)
+        try:
+            results.append(action(crew))
+        finally:
+            shard_here.reset(token)
+    return results

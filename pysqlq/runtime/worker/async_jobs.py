@@ -131,6 +131,7 @@ class AsyncJobs:
             self._threads.note_death("pysqlq-async", error)
             return
         if job.error:
+            self._lane.note_error(job.error)
             job.forget_error()
         entry.leave()
         self._free.append(entry)

@@ -43,6 +43,7 @@ class JobThreads:
             result = outcome(claim.id, "errored", error=describe(error).text)
         self._journal.add(result)
         if job.error:
+            self._lane.note_error(job.error)
             job.forget_error()
         self._lane.run_times.append(entry.leave())
         self._lane.on_end()

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from pysqlq.codec import to_json
+from pysqlq.errors import Snooze
 from pysqlq.execution.context import RunningJob
 from pysqlq.runtime.worker.pacing import Paced, Pacing
+from pysqlq.values.plain import to_json
 from pysqlq.values.records import Claim
 
 
@@ -28,6 +29,7 @@ class Lane(Paced):
         self._waiting: SimpleQueue[tuple[Claim, float] | None] = SimpleQueue()
         self.count_unstarted = self._waiting.qsize
         self._late: deque[Claim] = deque()
+        self.recalled: deque[Claim] = deque()  # Unlike the late ones, these say nothing about the promise.
         self._given = 0
         # Each entry is when some claims came, and the value of _given after them.
         self._arrivals: deque[tuple[float, int]] = deque()
@@ -66,6 +68,11 @@ class Lane(Paced):
             return late
 
         job.is_late = is_late
+
+    def note_error(self, error: BaseException) -> None:
+        """Among the claims that were read ahead may be some with the key that this job is about to pause."""
+        if isinstance(error, Snooze) and error.pause_key:
+            self.recalled.extend(self.take_back())
 
     def end_waits(self) -> None:
         for _ in range(self.size):

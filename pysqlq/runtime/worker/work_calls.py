@@ -59,7 +59,7 @@ class WorkCalls:
             if not is_outage(error):
                 self._shared.stalled_since = self._shared.stalled_since or time.monotonic()
             # If only the answer was lost, this gives its claims. If not, it keeps a late copy from taking effect.
-            claims = self._repeat_empty()
+            claims = self._repeat_empty(options)
             if not claims and outcomes:
                 self._record_apart(outcomes, is_first_try=True)
             elif not claims:
@@ -89,9 +89,10 @@ class WorkCalls:
         self._shared.seq = SEQ_AFTER_RELIEF  # The supervisor has made later calls in this worker's name.
         return self._call(outcomes, 0, 0, tries)
 
-    def _repeat_empty(self) -> list[Claim]:
+    def _repeat_empty(self, options: str | None = None) -> list[Claim]:
+        """Only a call with options is told which of its claims have steps, or a time to start by."""
         try:
-            return self._call([], 0, 0, float("inf"))
+            return self._call([], 0, 0, float("inf"), options)
         except Refused as error:  # The call has nothing in it to object to, so it is the caller that is refused.
             raise StaleWorker from error
 

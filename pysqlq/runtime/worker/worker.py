@@ -187,6 +187,7 @@ class Worker(Role):
         is_live_loop = lane is self._loop_lane and not self._async_jobs.is_blocked()
         is_overdue = self._pacing.is_overdue(lane, lane.longest_wait(), is_live_loop=is_live_loop)
         surplus = lane.take_back() if leaving or is_overdue else []
+        late += [lane.recalled.popleft() for _ in range(len(lane.recalled))]
         if late or surplus:
             self._hand_back(lane, late + surplus, is_stalled=bool(surplus))
 
@@ -207,7 +208,7 @@ class Worker(Role):
         self.shared.set_aside = self._calls.set_aside
         self._journal.confirm()
         self.shared.contact = sent_at
-        self.shared.held = pacing.kept - pacing.reported
+        self.shared.held, self.shared.claims = pacing.kept - pacing.reported, pacing.kept
         self.shared.asked_for = 0
         if lane and claims:
             self._start(lane, claims, pacing.start_by(sent_at, promise))
