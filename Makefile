@@ -23,7 +23,7 @@ test: compiled examples/node/node_modules
 
 # Random programs against the reference model, for a minute on each database in each mode unless ARGS says otherwise.
 model: compiled
-	$(BIN)/pytest -q -n 2 --timeout 0 tests/model/test_programs.py $(or $(ARGS),--model-seconds 60)
+	$(BIN)/pytest -q -n 2 --timeout 0 tests/model/test_programs.py tests/model/test_copies.py $(or $(ARGS),--model-seconds 60)
 
 compiled: $(VENV)/ready
 	$(BIN)/python -m compileall -q pysqlq

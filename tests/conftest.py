@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from pysqlq import Client
+from tests.support import commands
 from tests.support.database import Database, private_queue
 from tests.support.databases import Databases, missing
-from tests.support.servers import NotInstalled
+from tests.support.servers import NotInstalled, OwnServer
 from tests.support.site import Site
 
 pytest_plugins = ["pytester"]
@@ -39,10 +40,29 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "kind" in metafunc.fixturenames:
-        only = metafunc.definition.get_closest_marker("only")
-        kinds = metafunc.config.getoption("databases").split(",")
-        wanted = [kind for kind in kinds if not only or {kind, kind.replace("mariadb", "mysql")} & set(only.args)]
-        metafunc.parametrize("kind", wanted)
+        metafunc.parametrize("kind", kinds_for(metafunc.definition))
+
+
+def kinds_for(test):
+    only = test.get_closest_marker("only")
+    kinds = test.config.getoption("databases").split(",")
+    return [kind for kind in kinds if not only or {kind, kind.replace("mariadb", "mysql")} & set(only.args)]
+
+
+def kind_of(item):
+    return item.callspec.params.get("kind") if hasattr(item, "callspec") else None
+
+
+def runs_on_one_database(item):
+    is_spread = item.config.getoption("spread") and not item.nodeid.startswith(TESTS_OF_THE_SQL)
+    return is_spread or item.get_closest_marker("any_database")
+
+
+def shortcuts_for(item):
+    kinds = kinds_for(item) if kind_of(item) and not runs_on_one_database(item) else []
+    if len(kinds) < 2 or "sqlite" not in kinds:
+        return ()
+    return commands.ON_SQLITE if kind_of(item) == "sqlite" else commands.IN_A_REPEAT
 
 
 def pytest_collection_finish():
@@ -50,6 +70,7 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_setup(item):
+    commands.shortcuts = shortcuts_for(item)
     for name in [name for name in os.environ if name.startswith("PYSQLQ_") and not name.startswith("PYSQLQ_TEST_")]:
         del os.environ[name]
 
@@ -76,6 +97,15 @@ def databases():
 
 
 @pytest.fixture
+def no_authorities(kind):
+    """PyMySQL reads all of the system's certificates for each connection, though none signed a server of our own."""
+    with pytest.MonkeyPatch.context() as patch:
+        if kind in ("mariadb", "mysql") and f"PYSQLQ_TEST_{kind.upper()}_URL" not in os.environ:
+            patch.setenv("SSL_CERT_FILE", os.devnull)
+        yield
+
+
+@pytest.fixture
 def blank_db(kind, databases):
     """A new database with no schema."""
     database = Database(kind, databases.create(kind), databases.server(kind))
@@ -84,11 +114,22 @@ def blank_db(kind, databases):
 
 
 @pytest.fixture
-def db(kind, databases, request):
+def db(kind, databases, request, no_authorities):
     """An empty queue. A test for SQLite alone may be about the file itself, so it gets one of its own."""
     only = request.node.get_closest_marker("only")
     with databases.empty_queue(kind, in_own_file=bool(only) and only.args == ("sqlite",)) as database:
         yield database
+
+
+@pytest.fixture
+def only_real_deadlocks(db):
+    """MariaDB's detector can take SKIP LOCKED for a wait. Without it, only a real deadlock fails, by a timeout."""
+    is_misled = db.kind == "mariadb" and isinstance(db.server, OwnServer)
+    if is_misled:
+        db.server.admin("SET GLOBAL innodb_deadlock_detect = OFF")
+    yield
+    if is_misled:
+        db.server.admin("SET GLOBAL innodb_deadlock_detect = ON")
 
 
 @pytest.fixture
@@ -131,15 +172,10 @@ def site_on(tmp_path):
         yield lambda url: cleanup.enter_context(closing(Site(tmp_path, url)))
 
 
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     """A test that applies to none of the chosen databases is left out, so that every skip means something."""
     items[:] = [item for item in items if "NOTSET" not in item.name]
-    spread = config.getoption("spread")
-    surplus = all_but_one_database(
-        item
-        for item in items
-        if item.get_closest_marker("any_database") or (spread and not item.nodeid.startswith(TESTS_OF_THE_SQL))
-    )
+    surplus = all_but_one_database(filter(runs_on_one_database, items))
     items[:] = [item for item in items if item not in surplus]
 
 
@@ -147,7 +183,7 @@ def all_but_one_database(items):
     """A test's cases take the databases in turn, and its name decides where they begin."""
     cases, seen = defaultdict(list), Counter()
     for item in items:
-        if kind := hasattr(item, "callspec") and item.callspec.params.get("kind"):
+        if kind := kind_of(item):
             test = item.nodeid.partition("[")[0]
             seen[test, kind] += 1
             cases[test, seen[test, kind]].append(item)

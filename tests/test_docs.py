@@ -14,12 +14,12 @@ from pysqlq.schedule import Schedule
 from tests.support.manual import MANUAL, PROJECT, blocks
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+RUNNABLE = ["python", "limits", "recurring", "batches", "long-jobs"]
+if MANUAL == PROJECT:  # The last release's manual lacks this page.
+    RUNNABLE.append("growing")
 
 
-@pytest.mark.parametrize(
-    "page",
-    ["README.md", "docs/python.md", "docs/limits.md", "docs/recurring.md", "docs/batches.md", "docs/long-jobs.md"],
-)
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in RUNNABLE)])
 def test_the_python_examples_run(local_site, page):
     local_site.write("page.py", "\n".join([*blocks(page, "python"), "client.work_off(future=True)"]))
     run = local_site.launch([sys.executable, "page.py"])

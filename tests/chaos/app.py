@@ -11,11 +11,12 @@ from contextlib import closing, suppress
 
 import psutil
 
-from pysqlq import Client, Debounce, JobFailed, Limit, Order, Rate, current_job
+from pysqlq import Client, Debounce, JobFailed, Limit, Order, Rate, Snooze, current_job
 from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
 
 LIMIT = 2
+PAUSE = 1.5
 HOLD = float(os.environ.get("APP_HOLD", "0.01"))  # A limited job runs for this long.
 IS_NEW = os.environ.get("APP_RELEASE") == "new"
 
@@ -163,6 +164,17 @@ def redrawn(token, key):
     limited(token, "redrawn")
 
 
+@client.task(limit=Limit(LIMIT, key="key"))
+def refused(token, key):
+    """Now and then one of these pauses its key."""
+    if token % 8 == 0 and not current_job().last_checkpoint:
+        current_job().checkpoint(1)
+        raise Snooze(PAUSE, pause_key=True)
+    limited(token, key)
+
+
+client.task(plain.definition.function, name="stoppable")
+client.task(limited.definition.function, name="report", queue="reports")
 client.task(plain.definition.function, name="debounced", debounce=Debounce(0.3, max_wait=1))
 client.task(plain.definition.function, name="fair", fair_key=lambda token: token % 5)
 client.task(

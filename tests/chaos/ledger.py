@@ -56,6 +56,8 @@ class Evidence:
     batches: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # By id: state, total and finished.
     members: dict[int, list[int]] = field(default_factory=dict)  # By a batch's id: their tokens.
     payments: list[int] = field(default_factory=list)  # The tokens that transactional jobs have written.
+    closed: list[tuple[str, float, float]] = field(default_factory=list)  # A task was stopped or paused for this time.
+    claims: list[tuple[str, int, float]] = field(default_factory=list)  # These are the last claims of such tasks' jobs.
 
     def problems(self):
         checks = (
@@ -77,6 +79,7 @@ class Evidence:
             self.repeated_steps,
             self.wrong_payloads,
             self.wrong_joins,
+            self.claimed_while_closed,
         )
         return {check.__name__: found for check in checks if (found := list(check()))}
 
@@ -115,6 +118,14 @@ class Evidence:
             child, _, result = line.key.partition(":")
             if line.event == "joined" and (result != str(line.token) or first_ends.get(int(child), math.inf) > line.at):
                 yield line
+
+    def claimed_while_closed(self):
+        """On a busy machine, a claim that was under way as the gate closed may take half a second."""
+        return [
+            job_id
+            for task, job_id, at in self.claims
+            if any(task == closed and since + 0.5 < at < until - 0.5 for closed, since, until in self.closed)
+        ]
 
     def must_expire(self):
         """Those with even tokens expire before they are due."""
@@ -225,7 +236,7 @@ class Evidence:
             running = 0
             for at, step in sorted(steps):
                 running += step
-                if running > LIMIT:
+                if running > (1 if key == "narrow" else LIMIT):  # An override has lowered that key's limit.
                     yield key, at
 
     def reruns(self):

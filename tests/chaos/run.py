@@ -22,6 +22,7 @@ from tests.support.proxy import Proxy
 from tests.support.site import Site
 
 THRESHOLD = 4
+STOP = 3
 PER_TRANSACTION = 50
 TIED_PER_TRANSACTION = 10
 JOBS_PER_CRASHER = 2520  # It is a whole number of transactions.
@@ -59,6 +60,7 @@ class Chaos:
         self.is_deployed = False
         self.is_over = False
         self.awaited = {}
+        self.stops = []
 
     def run(self, jobs, faults, patience=120, until=None):
         """After the last fault it waits for all jobs to end, or for the evidence to satisfy until."""
@@ -73,11 +75,16 @@ class Chaos:
             for index in range(3):
                 self.start(index)
                 self.wait_for_start(index).ready()
+            self.db.store.set_override("throttle", "reports", None, app.LIMIT)
+            self.db.store.set_override("limit", "limited", "narrow", 1)
+            self.db.store.follow_up()
             producing = threads.submit(self.produce, jobs)
             for number in range(1, faults + 1):
                 if number == faults // 3 + 1:
                     self.deploy()
                 self.progress = number / faults
+                if number % 4 == 1:
+                    self.stop_a_task()
                 time.sleep(self.chance.uniform(0.2, 1.0))
                 self.strike(self.chance.choice(PROCESS_FAULTS + (SERVER_FAULTS if self.db.server else ["hold lock"])))
             producing.result()
@@ -100,7 +107,23 @@ class Chaos:
         batches = {row[0]: row[1:] for row in self.db.query("SELECT id, state, total, finished FROM sqlq_batches")}
         lines = read_ledger(self.site.folder / "ledger")
         payments = [row[0] for row in self.db.query("SELECT token FROM payments")]
-        return Evidence(lines, committed, rows, self.faults, self.awaited, batches, members, payments)
+        ties = self.awaited, batches, members
+        return Evidence(lines, committed, rows, self.faults, *ties, payments, *self.closings(rows))
+
+    def stop_a_task(self):
+        """The stop ends by itself, whatever faults come meanwhile."""
+        self.db.store.set_override("limit", "stoppable", None, 0, duration=STOP)
+        self.db.store.follow_up()
+        self.stops += [each.ends_at.timestamp() for each in self.db.store.list_overrides() if each.name == "stoppable"]
+
+    def closings(self, rows):
+        """When each task was closed, and when its jobs were last claimed, all by the database's clock."""
+        jobs = [self.db.job(row.id) for row in rows if row.task in ("stoppable", "refused")]
+        closed = [("stoppable", ends_at - STOP, ends_at) for ends_at in self.stops]
+        for job in jobs:  # A job that has snoozed is due when its pause ends, unless a crash has moved it.
+            if job.task == "refused" and (job.run_at - job.created_at).total_seconds() >= app.PAUSE and not job.crashes:
+                closed.append(("refused", job.run_at.timestamp() - app.PAUSE, job.run_at.timestamp()))
+        return closed, [(job.task, job.id, job.started_at.timestamp()) for job in jobs if job.started_at]
 
     def start(self, index):
         self.supervisors[index] = self.site.supervise(
@@ -278,4 +301,8 @@ def mixed_job(token, chance, is_deployed):
         return app.client.job(chance.choice(["paying", "paying", "journey"]), [token])
     if 0.73 < roll < 0.76:
         return app.redrawn.job(token, f"d{chance.randrange(3)}")
+    if 0.76 < roll < 0.78:
+        return chance.choice([app.client.job("report", [token, "reports"]), app.limited.job(token, "narrow")])
+    if 0.78 < roll < 0.8:
+        return app.client.job("stoppable", [token]) if roll < 0.795 else app.refused.job(token, "api")
     return app.plain.job(token)

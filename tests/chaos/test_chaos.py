@@ -9,13 +9,14 @@ def test_a_short_run_keeps_every_promise(private_db, tmp_path):
     evidence = Chaos(private_db(), tmp_path, seed=3).run(jobs=3000, faults=8)
     assert evidence.problems() == {}
     assert len(evidence.committed) >= 3000 and evidence.ticks()
+    assert {task for task, *_ in evidence.closed} == {"stoppable", "refused"}
     assert any(line.event == "joined" for line in evidence.lines)
     ran = {(row.task, row.state) for row in evidence.rows}
     assert {
         ("crasher", "failed"),
         ("expiring", "cancelled"),
         *((task, "finished") for task in ("ordered", "debounced", "fair", "expiring", "paying", "journey")),
-        *((task, "finished") for task in ("blended", "redrawn")),
+        *((task, "finished") for task in ("blended", "redrawn", "stoppable", "report", "refused")),
         *((task, "finished") for task in ("awaited", "new_task", "newly_limited", "merge", "pysqlq.batch")),
     } <= ran
 
@@ -26,7 +27,7 @@ def test_the_checker_catches_broken_routines(private_db, tmp_path):
     # A supervisor refuses routines that were edited in the database, so the faults come as a release.
     faulty = MadeUpRelease(tmp_path / "faulty", "sqlite")
     for routine, right, wrong in (
-        ("job_gates", "WHEN 2 THEN min(limit_to,", "WHEN 2 THEN 1 + min(limit_to,"),
+        ("job_gates", "WHEN 2 THEN limit_to ELSE", "WHEN 2 THEN 1 + limit_to ELSE"),
         ("dispatch", "state = 'ready'", "state = 'finished'"),
         ("tick_all", "FROM sqlq_schedules, sqlq_scratch", "FROM sqlq_schedules, sqlq_scratch, json_each('[1, 2]')"),
     ):
@@ -126,3 +127,15 @@ def test_the_checker_catches_a_join_that_is_early_or_has_the_wrong_result():
         return Evidence(lines, {1: 1}, [], []).problems().keys() - {"lost"}
 
     assert (problems(6, 1), problems(4, 1), problems(6, None)) == (set(), {"wrong_joins"}, {"wrong_joins"})
+
+
+def test_the_checker_catches_a_claim_at_a_closed_gate_and_an_override_that_is_exceeded():
+    def problems(*claims):
+        return Evidence([], {}, [], [], closed=[("refused", 10, 20)], claims=claims).problems()
+
+    assert problems(("refused", 1, 9), ("refused", 2, 21), ("stoppable", 3, 15)) == {}
+    assert problems(("refused", 4, 15)) == {"claimed_while_closed": [4]}
+    runs = [("start", 1), ("start", 2), ("end", 1), ("end", 2)]
+    for key, is_over in (("hot", False), ("narrow", True)):
+        lines = [Line(event, job, 1, job, key, 10, at) for at, (event, job) in enumerate(runs)]
+        assert ("over_limit" in Evidence(lines, {1: 1, 2: 2}, [], []).problems()) == is_over

@@ -37,6 +37,19 @@ CATALOG = {
         "SELECT sql FROM sqlite_schema WHERE type <> 'table'",
     ],
 }
+EVERYTHING = {
+    "postgres": "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace "
+    "UNION ALL SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = 'public'::regnamespace "
+    "UNION ALL SELECT typname FROM pg_type WHERE typnamespace = 'public'::regnamespace",
+    "mysql": "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() "
+    "UNION ALL SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()",
+    # SQLite makes this table by itself, and lets nobody drop it.
+    "sqlite": "SELECT name FROM sqlite_schema WHERE name <> 'sqlite_sequence'",
+}
+
+
+def everything(db):
+    return sorted(name for (name,) in db.query(EVERYTHING[db.dialect]))
 
 
 def catalog(db):

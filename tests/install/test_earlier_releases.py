@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pysqlq import Client
-from pysqlq.db.install import applying
+from pysqlq.db.install import applying, ledger
 from pysqlq.db.install.migrate import check_schema
 from tests.install.helpers import catalog, run_a_job_of_each_sort, shell
 from tests.install.stored import (
@@ -16,6 +16,7 @@ from tests.install.stored import (
     stored_columns,
     stored_values,
 )
+from tests.support.database import wait_until
 from tests.support.pgbouncer import behind_pgbouncer
 from tests.support.supabase import OPEN_TO, as_on_supabase
 
@@ -77,6 +78,20 @@ def test_what_0_2_0_stored_opens_whole_and_its_driver_goes_on(blank_db, site, la
     run_to_the_end(blank_db, stored)
 
 
+def test_a_worker_of_0_2_0_is_bound_by_overrides(blank_db, site, last_release):
+    db = blank_db
+    db.migrate()
+    site.supervise("--single-process", **last_release).ready()
+    db.store.set_override("limit", "mark", None, 0)
+    db.store.set_override("throttle", "default", None, 1)
+    wait_until(lambda: db.query("SELECT count(*) FROM sqlq_capacities") == [(2,)])
+    stopped, naps = db.enqueue("mark"), db.enqueue_many(5, "nap")
+    db.wait_for(naps[-1], "finished")
+    assert (db.state(stopped), site.most_at_once()) == ("blocked", 1)
+    db.store.set_override("limit", "mark", None, None)
+    db.wait_for(stopped, "finished")
+
+
 def test_a_worker_of_0_2_0_leaves_workflows_to_newer_ones(blank_db, site, last_release):
     db = blank_db
     db.migrate()
@@ -98,6 +113,17 @@ def test_a_worker_of_0_2_0_leaves_workflows_to_newer_ones(blank_db, site, last_r
     assert {db.state(job_id) for job_id in workflows} == {"ready"}
     site.work_off()
     assert db.counts() == {"finished": len(entries) + 1}
+
+
+def test_a_worker_of_0_2_0_is_drained_and_only_polls(blank_db, site, last_release):
+    db = blank_db
+    db.migrate()
+    site.configure(silence_polling=False, workers=[{"polling_interval": 0.02}], dispatchers=[])
+    supervisor = site.supervise("--single-process", **last_release).wait_for_log("nothing to do")
+    db.store.drain(next(each.id for each in db.store.list_processes() if each.kind == "supervisor"))
+    job_id, calls = db.enqueue("nothing"), db.query("SELECT max(seq) FROM sqlq_processes")
+    supervisor.wait_for_log("nothing to do", supervisor.log.count("nothing to do") + 3)
+    assert (db.state(job_id), db.query("SELECT max(seq) FROM sqlq_processes")) == ("ready", calls)
 
 
 def test_debounced_jobs_that_0_2_0_left_side_by_side_are_merged(blank_db, site, last_release):
@@ -132,12 +158,15 @@ def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_r
     def apply_plans(make_plan, apply, *rest):
         def apply_and_try(change):
             apply(change)
-            run_a_job_of_each_sort(blank_db)
-            finish_a_job_and_leave()
+            # A new routine does nothing until one of the old ones has been replaced and calls it.
+            if not change.purpose.startswith("load the procedure") or change.purpose.split()[-1] in old_routines:
+                run_a_job_of_each_sort(blank_db)
+                finish_a_job_and_leave()
 
         applying.apply_plans(make_plan, apply_and_try, *rest)
 
     site.run("migrate", **last_release)
+    old_routines = ledger.read(blank_db.link).checksums
     monkeypatch.setattr("pysqlq.db.install.migrate.apply_plans", apply_plans)
     assert blank_db.migrate() >= 3
     check_schema(blank_db.link)

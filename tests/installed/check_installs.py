@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from pysqlq import Client
 from tests.integrations.conftest import ASYNC_DRIVERS, with_driver
+from tests.support.database import private_queue, wait_until
 
 PROJECT = Path(__file__).parents[2]
 pytestmark = pytest.mark.timeout(900)
@@ -76,6 +78,35 @@ def test_the_fastapi_example_passes_its_own_tests_and_logs_json(fastapi_tools, b
     (shipped,) = [record for record in records if record["logger"] == "shop"]
     assert (shipped["job_id"], shipped["task"], shipped["order"], shipped["country"]) == (job_id, "ship", 7, "GB")
     assert blank_db.job(job_id).result == {"message": "tea is on its way", "days": 1}
+
+
+def test_the_example_of_shards_runs_through_a_stuck_file(fastapi_tools, tmp_path):
+    output = run(fastapi_tools / "python", PROJECT / "examples/shards/run.py", folder=tmp_path)
+    before, after = output.split("Now asia is back")
+    assert (before.count("Charged"), before.count("Customer 5 must try again")) == (4, 1)
+    assert "Charged 500 cents from customer 2, on asia" in after
+
+
+def test_three_kinds_of_shard_go_on_through_the_crash_of_one(fastapi_tools, databases, tmp_path, site_on):
+    site = site_on("")
+    shutil.copytree(PROJECT / "examples/shards", site.folder, dirs_exist_ok=True)
+    with private_queue("postgres", tmp_path) as lost:
+        urls = {"eu": lost.url, "us": databases.create("mariadb"), "asia": databases.create("sqlite")}
+        variables = {f"{name.upper()}_URL": url for name, url in urls.items()}
+        run(fastapi_tools / "pysqlq", "migrate", folder=site.folder, **variables)
+        supervisor = site.launch([fastapi_tools / "pysqlq", "supervise"], **variables).ready(3)
+        eu, *others = map(Client, urls.values())
+        waiting = eu.enqueue("billing.charge", [0, 500], wait=3600)
+        wait_until(lambda: site.run("check", "--local", status=None).returncode == 0)
+        lost.server.crash()
+        results = [client.enqueue("billing.charge", [1, 500]).wait(60) for client in others]
+        assert [result.rpartition(" ")[2] for result in results] == ["us", "asia"]
+        run(fastapi_tools / "pysqlq", "check", "--local", folder=site.folder)
+        lost.server.start()
+        eu.close()
+        eu.run_now(waiting)
+        assert waiting.wait(60).endswith("on eu")
+        assert supervisor.stop() == 0
 
 
 def test_the_wheel_carries_its_types_and_pages(wheel):

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.support.django_project import database_entry
 from tests.support.manual import MANUAL
 
 EXAMPLES = MANUAL / "examples"
@@ -28,3 +29,12 @@ def example(blank_db, site_on):
         return site
 
     return copy
+
+
+@pytest.fixture
+def project(blank_db, example):
+    """The Django example, on this test's database."""
+    site, databases = example("django_shop"), {"default": database_entry(blank_db.url)}
+    with (site.folder / "settings.py").open("a") as settings:
+        settings.write(f"import pymysql\npymysql.install_as_MySQLdb()\nDATABASES = {databases!r}\n")
+    return site

@@ -16,8 +16,6 @@ from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, models, transaction
-from django.tasks import TaskResultStatus, default_task_backend, signals, task
-from django.tasks.exceptions import TaskResultDoesNotExist
 from django.test import AsyncClient
 from django.test import Client as Browser
 from django.urls import include, path, reverse
@@ -28,6 +26,13 @@ from django.utils.safestring import mark_safe
 from pysqlq import ConfigError, Limit, Rate, RecordGone, current_job
 from pysqlq.client import parts_of
 from pysqlq.contrib.django import client, rules
+
+try:
+    from django.tasks import TaskResultStatus, default_task_backend, signals, task
+    from django.tasks.exceptions import TaskResultDoesNotExist
+except ImportError:
+    from django_tasks import TaskResultStatus, default_task_backend, signals, task
+    from django_tasks.exceptions import TaskResultDoesNotExist
 
 pytestmark = pytest.mark.django_db
 
@@ -542,6 +547,8 @@ def test_changes_need_their_permission_and_the_dashboards_own_form():
     ]
     assert [each.status_code for each in refusals] == [403] * 3
     assert "Cancelled 1 job" in changer.post(page, {"token": token}, follow=True).text
+    login = User.objects.get(pk=changer.session["_auth_user_id"]).username
+    assert f'data-label="Who">{login}</td>' in viewer.get("/queue/changes").text
 
 
 @pytest.mark.parametrize("browser", [Browser, AsyncClient])
@@ -575,5 +582,5 @@ def test_the_permissions_model_disturbs_no_command(capsys):
     call_command("makemigrations", "pysqlq", check=True, verbosity=0)
     call_command("dumpdata", "pysqlq")
     call_command("dumpdata", "pysqlq", all=True)
-    assert capsys.readouterr().out.split() == ["[]", "[]"]
+    assert capsys.readouterr().out.replace("\n", "") == "[][]"
     assert "pysqlq_dashboard" not in connection.introspection.table_names()

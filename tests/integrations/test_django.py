@@ -9,14 +9,12 @@ import pytest
 
 from pysqlq import Client
 from pysqlq.client import parts_of
-from pysqlq.db.url import parse_url
+from tests.support.django_project import manage
 from tests.support.slow_index import leave_a_slow_index_to_build
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
-
-ENGINES = {"postgres": "postgresql", "mysql": "mysql", "sqlite": "sqlite3"}
 SETTINGS_OF_THE_CASES = """
-TASKS["old"] = {"BACKEND": "django.tasks.backends.immediate.ImmediateBackend"}
+import django
+TASKS["old"] = {"BACKEND": f"django{'.' if django.VERSION >= (6,) else '_'}tasks.backends.immediate.ImmediateBackend"}
 DATABASES["other"] = {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}
 SECRET_KEY = "only for tests"
 ROOT_URLCONF = "test_cases"
@@ -28,24 +26,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
 ]
 """
-
-
-@pytest.fixture
-def project(blank_db, example):
-    site, url = example("django_shop"), parse_url(blank_db.url)
-    database = {"ENGINE": f"django.db.backends.{ENGINES[url.dialect]}", "NAME": url.database}
-    if url.host:
-        database |= {"USER": url.user, "PASSWORD": url.password, "HOST": url.host, "PORT": url.port}
-        database["TEST"] = {"NAME": url.database}  # the user may not create another
-    with (site.folder / "settings.py").open("a") as settings:
-        settings.write(f"import pymysql\npymysql.install_as_MySQLdb()\nDATABASES = {{'default': {database!r}}}\n")
-    return site
-
-
-def manage(site, *arguments):
-    process = site.launch([sys.executable, "manage.py", *arguments])
-    assert process.wait() == 0, process.log
-    return process.log
 
 
 def test_the_example_runs_through_manage_py(blank_db, project):

@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
-
 PROJECT = """
 import django, pytest
 from django.conf import settings
@@ -29,7 +27,10 @@ settings.configure(
 django.setup()
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.tasks import signals, task
+try:
+    from django.tasks import signals, task
+except ImportError:
+    from django_tasks import signals, task
 from django.test import override_settings
 from pysqlq.contrib.django import client
 """

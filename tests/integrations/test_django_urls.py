@@ -5,7 +5,6 @@ import itertools
 import os
 import sqlite3
 import ssl
-import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,8 +19,6 @@ from pysqlq.db import postgres
 from pysqlq.db.url import parse_url
 from pysqlq.errors import Unreachable
 from tests.support.django_url import url_for
-
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
 
 
 @pytest.mark.parametrize(

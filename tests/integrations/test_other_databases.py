@@ -201,7 +201,6 @@ assert client.work_off() == 4
 """
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
 @pytest.mark.parametrize("name", ["{}.db", "file:memorydb_{}?mode=memory&cache=shared"])
 def test_djangos_client_refuses_another_alias(local_site, name):
     local_site.write("main.py", DJANGO_PROGRAM.format(names={each: name.format(each) for each in ("default", "other")}))

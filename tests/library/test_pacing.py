@@ -4,7 +4,9 @@ import random
 
 import pytest
 
+from pysqlq import Snooze
 from pysqlq.config import WorkerSettings
+from pysqlq.runtime.worker.lane import Lane
 from pysqlq.runtime.worker.pacing import Paced, Pacing
 from pysqlq.values.records import Claim
 
@@ -252,3 +254,11 @@ def test_only_without_hints_do_looks_come_sooner_after_a_claim(quiet_for, interv
     assert worker.pacing.interval(gives_hints=False, hears_every_change=False) == pytest.approx(interval)
     assert worker.pacing.interval(gives_hints=True, hears_every_change=False) == 0.1
     assert worker.pacing.interval(gives_hints=True, hears_every_change=True) == 0.5
+
+
+@pytest.mark.parametrize(("error", "recalled"), [(Snooze(30, pause_key=True), 3), (Snooze(30), 0), (ValueError(), 0)])
+def test_what_was_read_ahead_is_recalled_as_soon_as_a_job_pauses_its_key(error, recalled):
+    lane = Lane(1, {}, Worker().pacing, lambda: None)
+    lane.give([Claim(1, "task", "default", "[]", None, 1, 0, False, False, 1, None)] * 3, start_by=0)
+    lane.note_error(error)
+    assert (len(lane.recalled), lane.count_unstarted()) == (recalled, 3 - recalled)

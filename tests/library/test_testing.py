@@ -1,7 +1,6 @@
 """What applications use in their own tests."""
 
 import asyncio
-import sys
 
 import pytest
 from sqlalchemy import create_engine
@@ -147,7 +146,6 @@ def test_under_the_fixture_a_job_that_waits_for_a_commit_still_does(client, sess
     task.delay("committed after the test")
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="MISSING: Django 6 needs Python 3.12 or later")
 def test_under_the_fixture_djangos_connections_lead_to_the_tests_queue(pytester):
     pytester.makeini("[pytest]\npysqlq_app = pysqlq.contrib.django:client\npythonpath = .")
     pytester.makepyfile(

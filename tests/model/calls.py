@@ -76,6 +76,10 @@ def outcomes_for(job_ids, outcomes, first):
     return [{"id": job_id, "result": f"[{job_id}]", **outcome} for job_id, outcome in paired]
 
 
+def declare_other_tasks(store):
+    store.publish({"tasks": [{"name": "recurring"}, {"name": "keyed", "limit_to": 1, "limit_group": "accounts"}]})
+
+
 def publish_limit(store, fingerprint, limit, starting):
     task = {"name": "limited", "limit_to": limit, "limit_key": "group"}
     store.publish({"tasks": [task], "fingerprint": fingerprint or None, "starting": starting})

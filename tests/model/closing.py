@@ -36,6 +36,8 @@ def operations(db):
         yield "lose", {"worker": index, "how": "stop"}
     for (queue,) in db.query("SELECT queue FROM sqlq_pauses"):
         yield "pause_or_resume", {"queue": queue.decode() if isinstance(queue, bytes) else queue}
+    while lasting := [each for each in db.store.list_overrides() if not each.is_pause]:
+        yield "set_override", {"kind": lasting[0].kind, "name": lasting[0].name, "key": lasting[0].key, "n": None}
     before, idle_rounds = None, 0
     while waiting := [row for row in list_rows(db.store) if row.state not in ENDED]:
         idle_rounds = idle_rounds + 1 if waiting == before else 0

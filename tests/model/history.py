@@ -35,6 +35,7 @@ class Process:
     id: int
     has_workflows: bool
     lost_at: float = math.inf  # From then on, its jobs may have gone to others.
+    drained_at: float = math.inf  # No call that begins later claims a job.
 
 
 @dataclass(eq=False)
@@ -74,6 +75,16 @@ class Save:
 
 
 @dataclass
+class Setting:
+    """An override, which was certainly in force between these times."""
+
+    subject: tuple  # These are the kind, the name and the key.
+    n: int
+    since: float = math.inf
+    until: float = math.inf
+
+
+@dataclass
 class History:
     enqueues: list = field(default_factory=list)
     runs: list = field(default_factory=list)
@@ -85,5 +96,6 @@ class History:
     )  # The ids that each of an operator's actions was given.
     limits: list = field(default_factory=list)  # These three have every rule that was published.
     rates: list = field(default_factory=list)
+    overrides: list = field(default_factory=list)
     settings: list = field(default_factory=list)
     cleared: set = field(default_factory=set)  # These are the states whose jobs were cleared at some time.

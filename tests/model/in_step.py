@@ -21,7 +21,7 @@ class InStep:
 
     def run(self, program):
         self.db.empty()
-        self.db.declare("recurring")
+        calls.declare_other_tasks(self.store)
         self.clock.set(START)
         self.model = Model(START, free_key_rows=None if self.db.dialect == "sqlite" else set())
         self.process_ids = itertools.count(1)
@@ -40,6 +40,9 @@ class InStep:
         getattr(self, name)(**arguments)
         if self.model.releases.changes != rules_before:
             self.forget_unknown("limited")
+        self.finish_operation()
+
+    def finish_operation(self):
         turns = self.settle()
         self.compare_jobs()
         self.compare_turns(turns)
@@ -51,6 +54,7 @@ class InStep:
                 break
             assert round_number < 100, "the notes never ran out"
         turns = self.list_turns()
+        self.model.apply_overrides()
         waits.settle(self.model, {turn.key: turn.job_id for turn in turns})
         return turns
 
@@ -107,7 +111,7 @@ class InStep:
         elif "debounce_key" in options:
             job = debouncing.enqueue(self.model, job_id, task, args, options)
             self.settle()
-            assert self.store.get_job(job_id).id == job.id
+            assert self.store.get_job(job_id).id == self.model.ever(job.id).id
         else:
             enqueueing.add(self.model, job_id, task, args, options)
 
@@ -138,7 +142,12 @@ class InStep:
 
         worker.heartbeat_at = model.now
         were_ready = {job for job in model.kept() if job.state == "ready" and job.id not in at_rate}
-        freed = {gate for each in sent if each["outcome"] == "finished" for gate in model.jobs[each["id"]].gates}
+        freed = {
+            gate
+            for each in sent
+            if each["outcome"] == "finished"
+            for gate in model.jobs[each["id"]].slots | set(model.jobs[each["id"]].gates)
+        }
         self.record(worker, sent)
         jobs = [model.jobs[claim.id] for claim in claimed]
         claims.claim(model, claims.Call(worker, idle, ahead, options or {}, were_ready, freed), jobs)
@@ -150,7 +159,9 @@ class InStep:
                 assert inputs == [(given, self.shown_state(parent), parent.result) for given, parent in parents]
 
     def shown_state(self, job):
-        return self.store.get_job(job.id).state if job.state == "ready" and job.gates else job.state
+        return (
+            self.store.get_job(job.id).state if job.state == "ready" and (job.gates or job.former_gates) else job.state
+        )
 
     def record(self, worker, sent):
         """The call that records an outcome also claims whatever that lets run."""
@@ -228,15 +239,20 @@ class InStep:
         for worker in living:
             worker.heartbeat_at = self.model.now
         self.compare_figures()
-        assert self.store.list_needs(pruner.id) == {dead.id: "prune"}
+        needs = {dead.id: "prune"} | ({pruner.id: "drain"} if pruner.is_draining else {})
+        assert self.store.list_needs(pruner.id) == needs
         return pruner.id
 
     # An operator's operations.
 
     def change(self, action, jobs):
         jobs = list(dict.fromkeys(job for each in jobs if (job := pick(self.model.kept(), each))))
-        changed = getattr(self.store, action)([self.any_id(job) for job in jobs])
-        assert changed == changes.change(self.model, action, jobs)
+        ids, who = [self.any_id(job) for job in jobs], self.operator()
+        changed = self.store.cancel(ids, who) if action == "cancel" else getattr(self.store, action)(ids)
+        assert changed == changes.change(self.model, action, jobs, who)
+
+    def operator(self):
+        return (None, "ann", "bob")[self.model.moment % 3]
 
     def restart_from(self, jobs, name):
         jobs = list(dict.fromkeys(job for each in jobs if (job := pick(self.model.kept(), each))))
@@ -250,12 +266,29 @@ class InStep:
         assert [job.id for job in found] == [job.id for job in matching]
         reached = [job.id for job in found if job.state in changes.ACTIONS[action]]
         assert self.store.count_matching(action, selection, *ids) == (reached, None)
-        changed = changes.change(self.model, action, [job for job in matching if job.id in reached])
-        assert self.store.change_matching(action, selection, *ids) == (changed, None)
+        who = self.operator()
+        changed = changes.change(self.model, action, [job for job in matching if job.id in reached], who)
+        assert self.store.change_matching(action, selection, *ids, who) == (changed, None)
 
     def pause_or_resume(self, queue):
         (self.store.resume if queue in self.model.paused else self.store.pause)(queue)
         self.model.paused ^= {queue}
+
+    def drain(self, worker, with_siblings):
+        real, worker = self.worker(worker)
+        self.store.drain(calls.SUPERVISOR if with_siblings else real.id)
+        for each in self.model.workers if with_siblings else [worker]:
+            each.is_draining = True
+        draining = {each.id for each in self.store.list_processes() if each.is_draining}
+        assert draining == {each.id for each in self.model.workers if each.is_draining}
+
+    def set_override(self, kind, name, key, n, per=None, duration=None, commits=True, lingers=0):
+        with calls.transaction(self.store, commits):
+            self.store.set_override(kind, name, key, n, per, duration)
+        if commits:
+            self.model.overrides.set(self.model.now, kind, name, key, n, per, duration)
+        listed = {(each.kind, each.name, each.key, each.n, each.per) for each in self.store.list_overrides()}
+        assert listed == {(*each.subject, each.n, each.per) for each in self.model.overrides.entries}
 
     def delete_by_hand(self, job):
         """What mending does to batches and dependents has tests of its own."""
@@ -313,9 +346,6 @@ class InStep:
 
     def publish_rate(self, starts, seconds):
         calls.publish_rate(self.store, starts, seconds)
-        if seconds < self.model.rate[1]:
-            for place in self.model.rate_places:
-                place.until = min(place.until, self.model.now + seconds)
         self.model.rate = starts, seconds
         self.model.releases.publish(self.model.now)
         self.forget_unknown("rated")
@@ -457,7 +487,12 @@ class InStep:
 
     def compare_rules(self):
         releases = self.model.releases
-        assert self.db.query("SELECT max(limit_to) FROM sqlq_tasks") == [(releases.limit,)]
+        limit = self.model.overrides.capacity("limited", releases.limit)
+        assert self.db.query("SELECT limit_to FROM sqlq_tasks WHERE name = 'limited'") == [(limit,)]
+        self.compare_overruled()
+
+    def compare_overruled(self):
+        releases = self.model.releases
         fingerprint, limit = list(releases.limits.items())[-1]
         assert bool(self.store.list_overruled(fingerprint)) == (limit != releases.limit)
 
@@ -476,6 +511,10 @@ class InStep:
         assert {row.queue: row.jobs for row in store.list_backlogs(9999) if row.kind == "overdue"} == waits.overdue(
             model
         )
+        signed = "SELECT id, cancelled_by FROM sqlq_job_rows WHERE cancelled_by IS NOT NULL AND state <> 'finished'"
+        assert dict(self.db.query(signed)) == {
+            job.id: job.cancelled_by for job in model.kept() if job.cancelled_by and job.ending != "finished"
+        }
         tallies, totals = Counter(), Counter()
         for bucket in store.list_task_stats(None):
             tallies[bucket.task, bucket.measure] += bucket.jobs * (bucket.measure != "wait")

@@ -8,6 +8,7 @@ resolves as the program runs. Any part of a program is therefore a program too.
 import json
 import random
 
+from tests.model.reference.overrides import GROUPS
 from tests.model.reference.state import BATCH
 
 QUEUES = ("a", "ab", "b")
@@ -55,6 +56,8 @@ TOPICS = [
     ("debounce", "steps", "order", "parents"),
     ("workflows", "order", "debounce", "batches", "parents"),
     ("workflows", "history", "batches", "unique"),
+    ("overrides", "limits"),
+    ("overrides", "limits", "queues", "rules", "crashes"),
 ]
 FEATURES = sorted({feature for topic in TOPICS for feature in topic})
 
@@ -110,7 +113,9 @@ class Generator:
             self.sweep: 3,
             self.delete_by_hand: 0.7,
             self.pause_or_resume: 2 * self.uses("queues"),
+            self.set_override: 12 * self.uses("overrides"),
             self.lose: 0.5 + 4 * self.uses("crashes"),
+            self.drain: 0.1 + 1 * self.uses("crashes"),
             self.save: 20 * self.uses("steps"),
             self.go_on: 25 * self.uses("workflows"),
             self.restart_from: 3 * self.uses("workflows"),
@@ -145,6 +150,9 @@ class Generator:
             self.has_batch = True
             return {"task": BATCH, "numbers": [next(self.numbers)], **options}
         task = self.one_of("plain", "limited", "rated") if self.uses("limits", 0.7) else "plain"
+        if self.uses("overrides", 0.4):
+            task = self.one_of("keyed", "recurring")
+            options |= {"limit_key": self.one_of("accounts/x", "accounts/y")} if task == "keyed" else {}
         options["queue"] = self.one_of(*QUEUES) if self.uses("queues") else "a"
         options["priority"] = self.one_of(-1, 0, 1, 2) if self.uses("ranges") else self.one_of(0, 0, 0, 0, 1, -1)
         if self.uses("parents", 0.45):
@@ -174,6 +182,8 @@ class Generator:
         rare = ["snoozed", "discarded", "will retry", "gave up", "timed out", "interrupted"]
         troubles = ["stalled", "stalled", "unknown", "unknown", "unfit", "released"] * self.uses("crashes")
         outcome = self.one_of(*usual, *rare, *troubles, *["waiting"] * 20 * self.uses("steps"))
+        if self.uses("overrides", 0.15):
+            return {"outcome": "snoozed", "wait": self.one_of(0, 2, 4), "pause_key": True}
         if outcome == "snoozed" or (outcome in ("errored", "will retry") and self.chance.random() < 0.6):
             return {"outcome": outcome, "wait": self.one_of(0, 4)}
         if outcome == "finished" and self.uses("steps", 0.1):
@@ -293,8 +303,24 @@ class Generator:
     def pause_or_resume(self):
         return "pause_or_resume", {"queue": self.one_of(*QUEUES)}
 
+    def set_override(self):
+        kind, name = self.one_of(*GROUPS, ("throttle", "a"), ("throttle", self.one_of(*QUEUES)))
+        n = self.one_of(None, None, 0, 1, 2, 3)
+        return "set_override", {
+            "kind": kind,
+            "name": name,
+            "key": self.one_of(None, "x", "y") if name in ("keyed", "accounts") else None,
+            "n": n,
+            "per": self.one_of(None, 10, 20) if kind == "rate" and n is not None else None,
+            "duration": None if n is None else self.one_of(None, None, 2, 9),
+            **self.transaction(),
+        }
+
     def lose(self):
         return "lose", {"worker": self.worker(), "how": self.one_of("prune", "prune", "release", "crash", "stop")}
+
+    def drain(self):
+        return "drain", {"worker": self.worker(), "with_siblings": self.chance.random() < 0.2}
 
     def publish_settings(self):
         settings = {

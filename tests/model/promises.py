@@ -37,6 +37,7 @@ class Promises:
         self.each_success_is_final_and_counted()
         self.nothing_overlaps()
         self.rates_hold()
+        self.stops_and_throttles_hold()
         self.orders_hold()
         self.dependents_wait()
         self.expired_jobs_never_start()
@@ -73,6 +74,9 @@ class Promises:
             return (job.error or "").startswith("Circle of waits")
         return any(save.entry["kind"] == "join" for save in self.history.saves)
 
+    def drops_failed(self):
+        return "failed" in self.history.cleared or any(each["destroy_failed_jobs"] for each in self.history.settings)
+
     def may_be_cancelled(self, enqueue):
         ids = self.ids_of(enqueue)
         options = {name for each in self.committed if each.id in ids for name in each.options}
@@ -87,7 +91,6 @@ class Promises:
         drops_finished = "finished" in self.history.cleared or not all(
             each["preserve_finished_jobs"] for each in settings
         )
-        drops_failed = "failed" in self.history.cleared or any(each["destroy_failed_jobs"] for each in settings)
         for enqueue in self.committed:
             ids, job = self.ids_of(enqueue), self.rows.get(enqueue.id)
             if enqueue.debounce_line:
@@ -102,7 +105,7 @@ class Promises:
                 ids & self.history.named["discard"]
                 or any(run.outcome.get("outcome") == "discarded" for run in runs)
                 or (drops_finished and may_end["finished"])
-                or (drops_failed and may_end["failed"])
+                or (self.drops_failed() and may_end["failed"])
                 or ("cancelled" in self.history.cleared and may_end["cancelled"])
             )
             assert may_end[job.state] if job else may_be_gone, f"nothing explains why {enqueue} is {job}"
@@ -118,7 +121,8 @@ class Promises:
         for line in {each.debounce_line for each in self.committed} - {None}:
             *others, last = sorted((each for each in self.committed if each.debounce_line == line), key=_returned_at)
             may_be_cleared = "cancelled" in self.history.cleared and self.may_be_cancelled(last)
-            may_be_gone = may_be_cleared or self.was_named(last, "discard")
+            may_be_destroyed = self.drops_failed() and self.may_have_been_in_a_circle(last)  # It then never ran.
+            may_be_gone = may_be_cleared or may_be_destroyed or self.was_named(last, "discard")
             if all(_comes_before(other, last) for other in others) and not may_be_gone:
                 assert last.args in seen, f"{last} was merged away"
 
@@ -156,7 +160,9 @@ class Promises:
             if key := enqueue.options.get("concurrency_key"):
                 capacities["limit", key] = LIMITS[key]
             if enqueue.task == "limited":
-                capacities["task", "limited"] = max(self.history.limits)
+                capacities["task", "limited"] = max(self.history.limits + self.ever_set("limited", "group"))
+            if key := enqueue.options.get("limit_key"):
+                capacities["limit", key] = max([1, *self.ever_set("keyed", "accounts")])
             if enqueue.debounce_line:
                 capacities["debounce", enqueue.debounce_line] = 1
             for gate in capacities.items():
@@ -165,6 +171,32 @@ class Promises:
             for run in runs:
                 together = [other.id for other in runs if other.started_at <= run.started_at < other.held_until]
                 assert len(together) <= capacity, f"the jobs {together} held {gate} together"
+
+    def ever_set(self, *names):
+        return [each.n for each in self.history.overrides if each.subject[0] == "limit" and each.subject[1] in names]
+
+    def stops_and_throttles_hold(self):
+        """They bind every claim that begins once they are in force."""
+        for setting in self.history.overrides:
+            kind, name, key = setting.subject
+            bound = [
+                run
+                for run in self.history.runs
+                if setting.since < (run.asked_at or 0) and run.started_at < setting.until
+            ]
+            if kind == "throttle":
+                runs = [run for run in bound if self.enqueue_of(run).options.get("queue") == name]
+            else:
+                runs = [
+                    run
+                    for run in bound
+                    if (kind, key, setting.n, self.enqueue_of(run).task) == ("limit", None, 0, name)
+                ]
+            for run in runs:
+                together = [
+                    other.id for other in runs if other is run or other.started_at <= run.started_at < other.held_until
+                ]
+                assert len(together) <= setting.n, f"the jobs {together} ran in spite of {setting}"
 
     def rates_hold(self):
         starts, seconds = max(each[0] for each in self.history.rates), min(each[1] for each in self.history.rates)

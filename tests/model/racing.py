@@ -6,6 +6,7 @@ itself.
 """
 
 import itertools
+import math
 import re
 import threading
 import time
@@ -18,15 +19,16 @@ from pysqlq.store import Store
 from pysqlq.values.records import Tick
 from tests.model import calls, closing
 from tests.model.closing import Row, list_rows
-from tests.model.history import Enqueue, History, Message, Process, Run, Save, Transaction
+from tests.model.history import Enqueue, History, Message, Process, Run, Save, Setting, Transaction
 from tests.model.programs import OPENING, SCHEDULES, WORKERS, pick
 from tests.model.promises import Promises
-from tests.support.database import SqlWorker
+from tests.support.database import SqlWorker, wait_until
 
 ACTORS = ("producer 0", "producer 1", "worker 0", "worker 1", "operator", "dispatcher")
 SECOND = 0.005  # A program's second lasts this long in a race.
 LEAD = 5  # An operation may begin once all but this many of those before it have.
 LONGEST_LINGER = 0.05
+UNAPPLIED = "SELECT 1 FROM sqlq_overrides WHERE due_at < set_at"
 EXPECTED_REFUSALS = "the batch has ended|names no batch|can't wait|no longer holds it"
 
 
@@ -70,7 +72,7 @@ class Racing:
     def run(self, program):
         db = self.db
         db.empty()
-        db.declare("recurring")
+        calls.declare_other_tasks(db.store)
         self.clock.set(None)
         self.history, self.process_ids = History(), itertools.count(2)
         self.workers, self.supervisor_ids, self.paused, self.scheduled = {}, [], set(), set()
@@ -192,6 +194,7 @@ class Racing:
                 worker.held.pop(each["id"]).outcome = each
             for claim in claims:
                 assert claim.id not in worker.held, f"job {claim.id} was claimed by the worker that holds it"
+                assert asked_at < worker.process.drained_at, f"job {claim.id} was claimed by a draining worker"
                 run = Run(claim.id, claim.args, worker.process, None if self.clock.now else asked_at, time.monotonic())
                 worker.held[claim.id] = run
                 self.history.runs.append(run)
@@ -268,7 +271,8 @@ class Racing:
         rows = list_rows(self.store) + self.open_rows
         ids = [row.id for each in jobs if (row := pick(rows, each))]
         self.history.named[action].update(ids)
-        assert getattr(self.store, action)(ids) <= len(self.history.enqueues)
+        changed = self.store.cancel(ids, "ann") if action == "cancel" and jobs[1:] else getattr(self.store, action)(ids)
+        assert changed <= len(self.history.enqueues)
 
     def restart_from(self, jobs, name):
         rows = list_rows(self.store)
@@ -280,11 +284,37 @@ class Racing:
         ids, _ = self.store.count_matching(action, selection, 1, 2**62)
         if ids:
             self.history.named[action].update(ids)
-            assert self.store.change_matching(action, selection | {"ids": ids}, min(ids), max(ids))[1] is None
+            assert self.store.change_matching(action, selection | {"ids": ids}, min(ids), max(ids), "bob")[1] is None
 
     def pause_or_resume(self, queue):
         (self.store.resume if queue in self.paused else self.store.pause)(queue)
         self.paused ^= {queue}
+
+    def drain(self, worker, with_siblings):
+        workers = [each for index, each in list(self.workers.items()) if with_siblings or index == worker]
+        if workers:
+            try:
+                self.store.drain(calls.SUPERVISOR if with_siblings else workers[0].real.id)
+            except Refused:
+                assert all(each.process.lost_at < time.monotonic() for each in workers)
+            for each in workers:
+                each.process.drained_at = min(each.process.drained_at, time.monotonic())
+
+    def set_override(self, kind, name, key, n, per=None, duration=None, commits=True, lingers=0):
+        history, setting = self.history, Setting((kind, name, key), n)
+        for earlier in history.overrides:
+            if earlier.subject == setting.subject:
+                earlier.until = min(earlier.until, time.monotonic())
+        is_covered = any(each.subject == setting.subject and each.since == math.inf for each in history.overrides)
+        if n is not None:
+            history.overrides.append(setting)
+        if kind == "rate":
+            history.rates.append((n or 0, (per or math.inf) * SECOND))
+        with self.transaction(commits, lingers):
+            self.store.set_override(kind, name, key, n, per and per * SECOND, duration and duration * SECOND)
+        if commits and not (duration or is_covered):
+            wait_until(lambda: not (self.store.follow_up() or self.store.link.run(UNAPPLIED)), self.patience)
+            setting.since = time.monotonic()
 
     def delete_by_hand(self, job):
         """Nothing is promised of a job that is deleted in a race, so this only mends what is not broken."""

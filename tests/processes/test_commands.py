@@ -183,8 +183,8 @@ def test_reload_restarts_on_a_change(local_site):
 def test_delay_is_type_checked_like_a_direct_call(local_site):
     local_site.write(
         "typed.py",
-        """from pysqlq import Client
-client = Client()
+        """from pysqlq import Client, TaskSet, current_job
+client, tasks = Client(), TaskSet()
 
 @client.task(queue="mail")
 async def send(to: str) -> int:
@@ -200,8 +200,16 @@ text: str = Device().deliver.delay(1).wait()
 send.delay(1)
 Device().deliver.delay("x")
 send.using(qeue="a")
+
+@tasks.task(queue="mail")
+def shared(to: str) -> Client:
+    return current_job().client
+
+own: Client = shared.using(client=client.include(tasks)).delay("a").wait()
+shared.delay(1)
+wrong: int = shared.delay("a").wait()
 """,
     )
     checker = local_site.launch([sys.executable, "-m", "mypy", "--strict", "--cache-dir", os.devnull, "typed.py"])
     checker.wait()
-    assert [line.split(":")[1] for line in checker.log.splitlines() if ": error:" in line] == ["15", "16", "17"]
+    assert [int(line.split(":")[1]) for line in checker.log.splitlines() if ": error:" in line] == [15, 16, 17, 24, 25]

@@ -32,6 +32,7 @@ def test_one_outcome_that_cannot_be_recorded_holds_up_no_other(db, site):
     supervisor = site.supervise().wait_for_log(f"the outcome of job {ids[50]} can't be recorded")
     ids.append(db.enqueue("mark"))
     wait_until(lambda: db.counts() == {"finished": 101, "claimed": 1})
+    wait_until(lambda: "starting" not in site.run("check", "--local", status=None).stderr)
     site.run("check", "--local")
     db.query(lift)
     db.wait_for(ids[50], "finished")

@@ -152,7 +152,8 @@ from pysqlq.store import Store
 def register(store, process_id, details, register=Store.register):
     if details["kind"] == "supervisor":
         time.sleep(0.3)
-        note("registering", children=len(psutil.Process().children()))
+        # The nursery belongs to the tests, and is no child that the supervisor has started.
+        note("registering", children=sum(each.cmdline()[:1] != ["nursery"] for each in psutil.Process().children()))
     register(store, process_id, details)
 
 Store.register = register

@@ -65,6 +65,25 @@ def test_a_dropped_work_call_is_repeated_harmlessly(site, db, proxy, when):
     assert db.query("SELECT DISTINCT state, attempts FROM sqlq_jobs") == [("finished", 1)]
 
 
+HAS_A_STEP = """
+@client.task
+def resumed():
+    return current_job().step("first", note, "again")
+"""
+
+
+@on_servers
+def test_a_job_keeps_its_steps_however_often_the_answer_with_its_claim_is_lost(site, db, client, proxy):
+    site.extend_app(HAS_A_STEP)
+    job, worker = client.enqueue("resumed"), db.worker()
+    worker.save(*worker.claim(), name="first", kind="step", value='"stored"')
+    db.store.deregister(worker.id)
+    for _ in range(2):
+        proxy.drop_at(b"start_within", "after")
+    site.drain("--database", proxy.url)
+    assert (job.wait(timeout=0), site.events("again"), proxy.has_traps()) == ("stored", [], False)
+
+
 READS_INPUTS = """
 @client.task(max_attempts=1)
 def total():

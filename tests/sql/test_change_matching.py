@@ -32,6 +32,19 @@ def end_all(worker, outcome):
         worker.work([{"id": job_id, "outcome": outcome} for job_id in claims])
 
 
+def add_finished(db, worker, count):
+    if db.is_emulated:  # Running the jobs would take a minute, and leave the same rows.
+        now = "UTC_TIMESTAMP(6)"
+        db.query(
+            "INSERT INTO sqlq_job_rows (state, queue, task, priority, args, created_at, run_at, finished_at, "
+            f"succeeded_at) SELECT 'finished', 'default', 'task', 0, '[]', {now}, {now}, {now}, {now} "
+            f"FROM JSON_TABLE('{[0] * count}', '$[*]' COLUMNS (number FOR ORDINALITY)) numbers"
+        )
+    else:
+        db.enqueue_many(count)
+        end_all(worker, "finished")
+
+
 def one_in_each_state(db):
     worker = db.worker()
     ids = {state: db.enqueue() for state in ("finished", "failed", "cancelled")}
@@ -136,11 +149,9 @@ def test_a_call_costs_no_more_as_the_table_grows(blank_db):
             for action in ("discard", "cancel", "run_now")
         ]
 
-    db.enqueue_many(11_000)
-    end_all(worker, "finished")
+    add_finished(db, worker, 11_000)
     smaller = efforts()
-    db.enqueue_many(11_000)
-    end_all(worker, "finished")
+    add_finished(db, worker, 11_000)
     assert [found <= 1.2 * float(before) for found, before in zip(efforts(), smaller, strict=True)] == [True] * 3
 
     last = db.enqueue("last", wait=999)

@@ -11,6 +11,7 @@ import pytest
 
 from pysqlq.db.connect import borrow
 from pysqlq.store import Store
+from tests.support.database import wait_until
 
 LIMITS = {"hot": 1, "warm": 3} | {f"cold {number}": 1 for number in range(30)}
 
@@ -74,6 +75,7 @@ class Rush:
             self.over.wait(pause_after(polled_at))
 
 
+@pytest.mark.usefixtures("only_real_deadlocks")
 @pytest.mark.parametrize(
     ("isolation", "history"), [("REPEATABLE READ", 0), ("READ COMMITTED", 0), ("REPEATABLE READ", 20000)]
 )
@@ -106,3 +108,22 @@ def test_no_limit_is_exceeded_nothing_strands_and_nothing_deadlocks(db, isolatio
             helper.result()
     assert db.counts()["finished"] == len(rush.committed)
     assert rush.runs == Counter(rush.committed)
+
+
+@pytest.mark.only("mysql")
+def test_the_driver_repeats_a_call_that_the_server_undid_to_break_a_deadlock(db):
+    first, second = db.enqueue(), db.enqueue()
+    worker = db.worker(own_connection=True)
+    worker.work([], 1)
+    application = db.application_connection()
+    # The server undoes the transaction that has written less.
+    db.store_on(application).enqueue_all(json.dumps([{"task": "ballast", "args": ["[]"] * 200}]))
+    application.cursor().execute(f"SELECT id FROM sqlq_job_rows WHERE id = {first} FOR UPDATE")
+
+    with ThreadPoolExecutor(1) as threads:
+        call = threads.submit(worker.work, [{"id": first, "outcome": "finished"}], 1)
+        wait_until(lambda: not db.query("SELECT id FROM sqlq_processes FOR UPDATE SKIP LOCKED"))
+        application.cursor().execute("SELECT id FROM sqlq_processes FOR UPDATE")
+        application.rollback()
+        assert [claim.id for claim in call.result()] == [second]
+    assert db.job(first).state == "finished"

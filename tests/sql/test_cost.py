@@ -140,6 +140,19 @@ def test_many_full_keys_do_not_slow_a_claim(db):
     assert ran == [True, True]
 
 
+def test_a_claim_counts_the_slots_of_a_wide_limit_once_and_not_for_each_job(db):
+    def measure(running):
+        db.enqueue_many(running + BATCH, concurrency_key="wide", concurrency_limit=1000)
+        worker = db.worker()
+        assert len(worker.claim(running)) == running
+        return lambda: counts.append(len(worker.claim(BATCH)))
+
+    counts = []
+    small, large = at_two_sizes(db, 50, measure)
+    assert large - small < 450 * BATCH / 3  # Counting for each job would read 450 more slots, BATCH times.
+    assert counts == [BATCH, BATCH]
+
+
 def test_a_claim_counts_a_long_window_in_few_rows(db):
     def measure(calls):
         db.declare(rate_to=calls * 5 + 1, rate_per=3600, rate_key="r")

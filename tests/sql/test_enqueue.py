@@ -51,6 +51,7 @@ def test_empty_options_mean_defaults(db, nothing):
         ('{"run_at": "2027-01-01T24:00:00Z"}', '"run_at" must be an ISO 8601 time'),
         ('{"run_at": "2027-01-01T10:00:00Z\\n"}', '"run_at" must be an ISO 8601 time'),
         ('{"run_at": 5}', '"run_at" must be an ISO 8601 time'),
+        ('{"expires_at": "9999-12-31T00:00:00Z"}', "in the years 1000 to 8999"),
         ('{"wait": 1, "run_at": "2027-01-01T10:00:00Z"}', "not both"),
         ('{"concurrency_limit": 2}', 'needs a "concurrency_key"'),
         ('{"meta": [1]}', '"meta" must be a JSON object'),

@@ -220,6 +220,7 @@ def test_nothing_of_a_batch_runs_before_its_commit_or_after_its_rollback(db):
     assert db.rows_left() == []
 
 
+@pytest.mark.usefixtures("only_real_deadlocks")
 @pytest.mark.parametrize("preserve", [True, False])
 def test_with_eight_workers_each_job_runs_once_and_after_all_that_it_waits_for(db, preserve):
     db.store.publish({"settings": {"preserve_finished_jobs": preserve}})

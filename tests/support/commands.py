@@ -1,7 +1,11 @@
 """Starts programs, each in a session of its own.
 
 Imports are most of what `python -m pysqlq` and `python manage.py` cost, so in tests they are forked from a process that
-has done many of them. Each is still a real process, and a supervisor's children are fresh interpreters.
+has done many of them. Each is still a real process.
+
+A supervisor's children are fresh interpreters, and processes end as any Python program does. But no database affects
+those two things, so a test that runs on SQLite and on the servers takes shortcuts. On SQLite only workers are fresh,
+and other children are forked. On the servers all are forked, and processes end without freeing their modules.
 """
 
 import functools
@@ -24,6 +28,11 @@ MANAGE = [sys.executable, "manage.py"]
 TIMEOUT = 120
 # Python or the C library reads these as a process starts, so a fork can't have values of its own.
 READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ")
+ON_SQLITE = ("dispatcher", "scheduler")
+IN_A_REPEAT = (*ON_SQLITE, "worker", "teardown")
+
+shortcuts = ()  # Each test has one of the two lists above, or none.
+earlier_releases = set()  # These are folders for PYTHONPATH in which nothing changes.
 
 _FIRST_ENVIRONMENT = dict(os.environ)
 _one_request_at_a_time = threading.Lock()
@@ -31,11 +40,8 @@ _one_request_at_a_time = threading.Lock()
 
 def start(command, folder, environment, stdin, stdout, stderr):
     """The streams are open files."""
-    starts_alike = _read_at_start(environment) == _read_at_start(_FIRST_ENVIRONMENT)
-    in_a_test = "PYTEST_CURRENT_TEST" in os.environ  # A benchmark must pay what a user pays.
-    is_common = command[:3] == PYSQLQ or command[:2] == MANAGE
-    if in_a_test and is_common and starts_alike and not (folder / "pysqlq").exists():
-        return Forked(command, folder, environment, [stdin, stdout, stderr])
+    if server := _server_for(command, folder, environment):
+        return Forked(server, command, folder, environment, [stdin, stdout, stderr])
     return subprocess.Popen(
         command, cwd=folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
     )
@@ -60,13 +66,14 @@ def run(command, folder, environment, typed):
 class Forked:
     """The part of Popen that tests use."""
 
-    def __init__(self, command, folder, environment, streams):
+    def __init__(self, server, command, folder, environment, streams):
         self.args = command
         self.returncode = None
         self._answers, theirs = os.pipe()
-        request = json.dumps([command[1:], folder, environment], default=str).encode()
+        allowed = () if environment.get("PYTHONPATH") in earlier_releases else shortcuts
+        request = json.dumps([command[1:], folder, environment, allowed], default=str).encode()
         with _one_request_at_a_time:
-            socket.send_fds(_fork_server()[1], [request], [*(stream.fileno() for stream in streams), theirs])
+            socket.send_fds(server, [request], [*(stream.fileno() for stream in streams), theirs])
             os.close(theirs)
             self.pid = self._next_answer()
 
@@ -96,14 +103,26 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
+def _server_for(command, folder, environment):
+    """The socket to a process whose fork can stand for the command, if there can be one."""
+    in_a_test = "PYTEST_CURRENT_TEST" in os.environ  # A benchmark must pay what a user pays.
+    sort = "pysqlq" if command[:3] == PYSQLQ else "django" if command[:2] == MANAGE else None
+    own = {"PYTHONPATH": path} if (path := environment.get("PYTHONPATH")) in earlier_releases else {}
+    starts_alike = _read_at_start(environment) == _read_at_start(_FIRST_ENVIRONMENT | own)
+    if in_a_test and sort and starts_alike and not (folder / "pysqlq").exists():
+        return _fork_server("earlier" if own else sort, **own)[1]
+    return None
+
+
 @functools.cache
-def _fork_server():
+def _fork_server(sort, **variables):
     """The process and the socket to it. The process ends when the socket closes."""
     ours, theirs = socket.socketpair()
-    program = [sys.executable, Path(__file__).with_name("fork_server.py")]
+    room_to_rename = " " * 1000
+    program = [sys.executable, Path(__file__).with_name("fork_server.py"), sort, room_to_rename]
     with theirs:
         streams = {"stdin": theirs, "stdout": subprocess.DEVNULL}
-        return subprocess.Popen(program, env=_FIRST_ENVIRONMENT, start_new_session=True, **streams), ours
+        return subprocess.Popen(program, env=_FIRST_ENVIRONMENT | variables, start_new_session=True, **streams), ours
 
 
 def _read_at_start(environment):

@@ -22,14 +22,15 @@ START = 1_800_000_000  # 2027-01-15T08:00:00Z
 
 
 def wait_until(condition, timeout=60):
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
     while True:
         asked_at = time.monotonic()
         if result := condition():
             return result
-        assert time.monotonic() < deadline, "the condition never came true"
+        assert time.monotonic() < started + timeout, "the condition never came true"
         # A costly condition, such as a count of many jobs, must leave the processor to the work that it waits for.
-        time.sleep(min(max(4 * (time.monotonic() - asked_at), 0.01), 0.1))
+        # So must a long wait.
+        time.sleep(min(max(4 * (time.monotonic() - asked_at), min((asked_at - started) / 10, 0.05), 0.01), 0.1))
 
 
 class Database:
@@ -115,8 +116,19 @@ class Database:
         return self._link
 
     def empty(self):
-        tables = ["job_rows", "slots", "processes", "process_queues", "pauses", "queues", "tasks", "schedules"]
+        tables = [
+            "job_rows",
+            "slots",
+            "processes",
+            "process_queues",
+            "pauses",
+            "queues",
+            "tasks",
+            "schedules",
+            "changes",
+        ]
         tables += ["declarations", "unknown_tasks", "tallies", "task_stats", "deaths", "forms", *self._tie_tables()]
+        tables += ["overrides", "capacities"]
         tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
         if self.dialect == "mysql" and self.query("SELECT 1 FROM sqlq_job_rows LIMIT 1 OFFSET 2000"):
             self._link.run_script(

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from tests.support import commands
 from tests.support.manual import PROJECT
 
 FIRST_RELEASE, LAST_RELEASE = "0.1.0", "0.2.0"
@@ -20,6 +21,7 @@ def unpack_release(version, folder):
     environment = {"PYTHONPATH": str(folder)}
     command = [sys.executable, "-m", "pysqlq", "--version"]
     assert subprocess.check_output(command, cwd=folder.parent, env=environment, text=True).split()[-1] == version
+    commands.earlier_releases.add(str(folder))
     return environment
 
 

@@ -23,7 +23,8 @@ from pysqlq.db.url import parse_url
 NOT_DURABLE = {
     "postgres": ["--fsync=off", "--full_page_writes=off"],
     "mariadb": ["--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0"],
-    "mysql": ["--innodb-flush-log-at-trx-commit=0"],
+    # The binary log stays on, with all that it forbids an ordinary user, but no row is written to it.
+    "mysql": ["--innodb-flush-log-at-trx-commit=0", "--binlog-do-db=none"],
 }
 MEMORY = Path("/dev/shm")
 ROOM_FOR_BACKLOGS = 12 * 2**30

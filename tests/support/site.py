@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from pysqlq import Client
-from tests.support import commands
+from tests.support import commands, nursery
 from tests.support.database import wait_until
 
 APP = Path(__file__).with_name("app.py")
@@ -51,7 +51,8 @@ class Supervisor:
         found = []
         for child in psutil.Process(self.pid).children():
             with contextlib.suppress(psutil.Error):
-                if is_alive(child) and kind in (None, *child.cmdline()[-1:]):
+                words = [word for word in child.cmdline() if word]
+                if is_alive(child) and words != [nursery.NAME] and kind in (None, *words[-1:]):
                     found.append(child)
         return found
 

@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from contextlib import ExitStack
 
 import flask
 import jinja2
@@ -20,6 +21,13 @@ def compile_templates_once(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def web(client):
     return create_app(client, authorize=lambda request: True).test_client()
+
+
+@pytest.fixture
+def new_queue(databases):
+    """Makes a queue in a SQLite file of its own."""
+    with ExitStack() as opened:
+        yield lambda: opened.enter_context(databases.empty_queue("sqlite", in_own_file=True))
 
 
 def post(web, path, **query):
@@ -56,6 +64,7 @@ def jobs(db):
         "catch_up": None,
     }
     db.link.call("add_schedule", definition)
+    db.store.log_change(HOSTILE, HOSTILE, HOSTILE, 1)
     return ids
 
 

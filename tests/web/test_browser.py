@@ -1,12 +1,17 @@
 """An incident, handled in a real browser."""
 
+import itertools
 import signal
-from contextlib import closing
+import threading
+from contextlib import ExitStack, closing
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from werkzeug.serving import make_server
 
+from pysqlq import Client
+from pysqlq.web import create_app, loopback_only
 from tests.support.database import wait_until
 from tests.web.browser import Tab, chromium, emulate, serve
 from tests.web.conftest import fail_all
@@ -42,11 +47,15 @@ def test_every_page_fits_a_phone_and_a_laptop(tab, browser, db, client, jobs):
     client.add_schedule(LONG_NAME, "every day at 9am America/Argentina/Buenos_Aires", LONG_NAME)
     db.enqueue_many(2, LONG_NAME, queue=LONG_NAME, concurrency_key=LONG_NAME)
     db.worker(hostname=LONG_NAME, queues=[LONG_NAME], alive_threshold=0.001).claim()
+    client.throttle(LONG_NAME, 1000, duration="1h")
+    client.set_rate(LONG_NAME, 1000, per=3600)
+    db.worker(kind="supervisor", hostname=LONG_NAME)
     assert browser.current_url == tab.address
     backgrounds = set()
     for width, scheme in ((1280, "light"), (390, "dark")):
         emulate(browser, width, 800, scheme)
-        lists = ("", "jobs", "tasks", "batches", "failures", "processes", "recurring", "limits")
+        lists = ("", "jobs", "tasks", "batches", "failures", "processes", "recurring", "limits", "changes")
+        lists += ("overrides/rate",)
         for path in (*lists, f"jobs/{failed}", f"batches/{batch.id}", f"jobs/retry?task={LONG_NAME}"):
             tab.open(path)
             assert browser.title.endswith("pysqlq")
@@ -63,6 +72,34 @@ def test_every_page_fits_a_phone_and_a_laptop(tab, browser, db, client, jobs):
     tab.refresh()
     ActionChains(browser).send_keys(Keys.ENTER).perform()
     tab.wait_for("Retried 1 job")
+
+
+@pytest.mark.any_database
+def test_many_shards_fit_and_can_be_switched(browser, db, client, jobs, new_queue):
+    other = new_queue()
+    other.enqueue(queue=LONG_NAME)
+    shards = {"eu": client, LONG_NAME: Client(other.url)} | {f"away-{n}": Client("none://") for n in range(38)}
+    server = make_server("127.0.0.1", 0, create_app(shards, authorize=loopback_only), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with ExitStack() as opened:
+        opened.callback(server.shutdown)
+        tab = opened.enter_context(closing(Tab(browser, server, f"http://127.0.0.1:{server.port}/")))
+        tab.wait_for("38 of 40 shards are down")
+        for width, path in itertools.product((390, 1280), ("", f"shards/{LONG_NAME}/jobs")):
+            emulate(browser, width, 800, "light")
+            tab.open(path)
+            browser.find_element(By.CSS_SELECTOR, ".shards summary").click()
+            assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+            assert browser.execute_script(OFF_SCREEN) == []
+        browser.find_element(By.LINK_TEXT, "eu").click()
+        wait_until(lambda: browser.title == "Jobs · eu · pysqlq")
+        db.enqueue("brand new")
+        tab.refresh()
+        assert "brand new" in tab.text()
+        tab.open(f"shards/eu/jobs/{jobs['failed']}")
+        tab.click("Retry")
+        tab.wait_for("Retried 1 job")
+        assert browser.current_url.endswith(f"/shards/eu/jobs/{jobs['failed']}") and browser.get_log("browser") == []
 
 
 def test_finding_and_fixing_failures(tab, browser, db):

@@ -11,7 +11,7 @@ from pysqlq.web import create_app
 from tests.support.servers import free_port
 from tests.web.conftest import HOSTILE, listed, post
 
-PAGES = ["/", "/?span=day", "/jobs", "/tasks", "/failures", "/processes", "/recurring", "/limits"]
+PAGES = ["/", "/?span=day", "/jobs", "/tasks", "/failures", "/processes", "/recurring", "/limits", "/changes"]
 
 
 def test_every_page_has_an_empty_state(web):

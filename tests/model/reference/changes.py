@@ -11,7 +11,7 @@ ACTIONS = {
 }  # A selection reaches jobs in these states. By their ids, some others can be changed too.
 
 
-def change(model, action, jobs):
+def change(model, action, jobs, who=None):
     """Returns how many of the jobs changed. That leaves out the members of a batch that change with it."""
     model.moment += 1
     changed = sum(_counts_as_changed(action, job) for job in jobs)
@@ -19,8 +19,10 @@ def change(model, action, jobs):
     for job in sorted(jobs, key=lambda job: job.id):
         if action in ("retry", "restart"):
             retry(model, job, forgets=action == "restart")
+        elif action == "cancel":
+            cancel(model, job, who)
         else:
-            {"cancel": cancel, "discard": discard, "run_now": run_now}[action](model, job)
+            {"discard": discard, "run_now": run_now}[action](model, job)
     return changed
 
 
@@ -56,7 +58,9 @@ def restart_from(model, jobs, name):
     return change(model, "retry", jobs)
 
 
-def cancel(model, job):
+def cancel(model, job, who=None):
+    if job.cause or not job.ending or job.holds_order:
+        job.cancelled_by = job.cancelled_by or who
     job.cause = None
     if job.ending and not job.holds_order:
         return
@@ -65,7 +69,7 @@ def cancel(model, job):
     else:
         endings.end(model, job, "cancelled")
     for member in job.members:
-        cancel(model, member)
+        cancel(model, member, job.cancelled_by)
 
 
 def discard(model, job):
@@ -114,7 +118,7 @@ def clear_ended(model, states):
 
 def delete_by_hand(model, job):
     """Returns the damage that this leaves, other than to ties."""
-    slots = sum(gate != "rated" for gate in job.gates) if job.holder else 0
+    slots = len(job.slots)
     # On SQLite a unique key is an entry in an index, and goes with its job.
     keys = int(job.unique_key is not None and model.free_key_rows is not None)
     endings.delete(model, job)

@@ -62,9 +62,12 @@ def _full_gates(model, job):
         used = model.reserved_until.get(gate, 0) > model.now
         if gate == "rated":
             # Each place is held for a little longer than its window, and the clock moves by whole seconds.
-            return used + sum(place.until >= model.now for place in model.rate_places) >= model.rate[0]
-        used += sum(gate in other.gates for other in model.kept() if other.holder)
-        return used >= (model.releases.limit if gate == "limited" else job.options["concurrency_limit"])
+            return used + sum(place.until >= model.now for place in model.rate_places) >= model.overrides.capacity(
+                gate, model.rate[0]
+            )
+        used += sum(gate in other.slots for other in model.kept())
+        declared = job.options["concurrency_limit"] if gate.startswith("key ") else 1
+        return used >= model.overrides.capacity(gate, model.releases.limit if gate == "limited" else declared)
 
     return [gate for gate in job.gates if is_full(gate)]
 
@@ -78,10 +81,11 @@ def _start(model, worker, job):
         model.latest_started[job.debounce_line] = job.latest
     job.holder, job.freed_key, job.unique_key = worker, job.unique_key, None
     job.attempts += 1
+    job.slots = set(job.gates) - {"rated"}
     if job.freed_key and model.free_key_rows is not None:
         model.free_key_rows.add((job.task, job.freed_key))
     if job.task == "rated":
-        job.rate_place = RatePlace(model.now + model.rate[1])
+        job.rate_place = RatePlace(model.now + model.window)
         model.rate_places.append(job.rate_place)
 
 
@@ -167,10 +171,14 @@ def _must_start(call, job):
 
 def _may_lag(model, call, job):
     """Whether the job may still be a waiter although its gates have room, since their places went to another waiter."""
-    rivals = [other for other in model.kept() if not other.ending and set(other.gates) & set(job.gates)]
+    gates = job.former_gates | set(job.gates)
+    rivals = [other for other in model.kept() if not other.ending and gates & (other.former_gates | set(other.gates))]
     # A waiter that its second gate stops passes its place on in the next call. One that this worker's range of
     # priorities leaves out keeps it for another worker.
-    if any(len(other.gates) > 1 or not call.worker.serves(job.queue, other.priority) for other in rivals):
+    if any(
+        len(other.former_gates | set(other.gates)) > 1 or not call.worker.serves(job.queue, other.priority)
+        for other in rivals
+    ):
         return True
     if not all(map(call.worker.understands, rivals)):
         return True

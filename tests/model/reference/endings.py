@@ -24,7 +24,7 @@ def delete(model, job):
 def reopen(model, job):
     if job.order_key and not job.holds_order:
         join_order(model, job, job.enqueued_at if job.cause and job.cause.is_kept else None)
-    job.ending = job.cause = job.suspect_group = job.unknown_since = None
+    job.ending = job.cause = job.cancelled_by = job.suspect_group = job.unknown_since = None
     job.attempts = job.crashes = job.lone_crashes = 0
     job.is_cancelling = job.has_expired = False
     job.is_held, job.has_started = (

@@ -34,7 +34,7 @@ def absorb(model, task, options):
 def add(model, job_id, task, args, options):
     assert job_id not in model.jobs
     model.moment += 1
-    job = model.jobs[job_id] = Job(job_id, task, args, options, model.now, model.now, ids=[job_id])
+    job = model.jobs[job_id] = Job(job_id, task, args, options, model.now, model.now, model.overrides, ids=[job_id])
     job.unique_key = options.get("unique_key")
     model.drop_key_row(task, job.unique_key)
     job.parents = [model.find(parent_id) for parent_id in options.get("after", ())]
@@ -49,5 +49,5 @@ def add(model, job_id, task, args, options):
         job.batch = model.jobs[options["batch"]]
         job.batch.members.append(job)
         if job.batch.is_cancelling:
-            changes.cancel(model, job)
+            changes.cancel(model, job, job.batch.cancelled_by)
     return job

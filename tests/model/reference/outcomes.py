@@ -23,9 +23,16 @@ def record(model, worker, outcomes):
     """Each outcome is as a worker sends it."""
     model.moment += 1
     ended = [(model.jobs[each["id"]], each) for each in outcomes]
+    pauses = [
+        (job, each["wait"]) for job, each in ended if job.holder is worker and each.get("pause_key") and each["wait"]
+    ]
+    for job, wait in pauses:
+        model.overrides.pause(job, model.now + wait)
+    model.apply_overrides()
     ended = [(job, _overrule(job, given)) for job, given in ended if job.holder is worker]
     for job, given in sorted(ended, key=lambda pair: pair[0].id):
-        if given["outcome"] == "unknown" and job.task != "plain":  # Only the other tasks are published.
+        # The task "plain" is not published, so the database knows of it only while it is paused.
+        if given["outcome"] == "unknown" and (job.task != "plain" or model.overrides.at("task plain")):
             worker.unknown_tasks[job.task] = job.queue, job.priority
 
     def turn(pair):
@@ -65,6 +72,7 @@ def _give_back(model, job, has_run):
         model.rate_places.remove(job.rate_place)
     model.drop_key_row(job.task, job.freed_key)
     job.freed_key = job.rate_place = None
+    job.slots = set()
 
 
 def _decide(model, worker, job, outcome):

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.model.reference.overrides import Overrides
 from tests.model.reference.releases import Releases
 from tests.model.reference.schedules import Schedules
 
@@ -29,6 +30,7 @@ class Job:
     options: dict
     created_at: float
     run_at: float
+    overrides: Overrides
     due_at: float | None = None  # A dispatcher must make it ready then.
     ids: list = field(default_factory=list)  # Its own, and those of the enqueues that were merged into it.
 
@@ -37,12 +39,15 @@ class Job:
     result: str | None = None
     attempts: int = 0
     is_cancelling: bool = False
+    cancelled_by: str | None = None
 
     # These are about its claim, and what earlier claims have left.
     holder: "Worker | None" = None
     is_completed: bool = False
     freed_key: str | None = None
     rate_place: "RatePlace | None" = None
+    slots: set = field(default_factory=set)
+    former_gates: set = field(default_factory=set)  # It may still wait at any gate that it has had.
     crashes: int = 0
     lone_crashes: int = 0
     suspect_group: int | None = None
@@ -118,9 +123,11 @@ class Job:
 
     @property
     def gates(self):
-        """Its own concurrency key, and then its task's limit or rate, which goes by the task's name."""
-        own = [self.options["concurrency_key"]] if "concurrency_key" in self.options else []
-        return own + [self.task] * (self.task in ("limited", "rated"))
+        """Its task's stop or else its queue's throttle, its own concurrency key, and then its task's limit or rate."""
+        held = [gate for gate in (f"task {self.task}", f"queue {self.queue}") if self.overrides.at(gate)][:1]
+        own = [self.options[name] for name in ("concurrency_key", "limit_key") if name in self.options]
+        has_gate = self.task in ("limited", "rated") or (self.task == "recurring" and self.overrides.at("recurring"))
+        return held + own + [self.task] * bool(has_gate)
 
     @property
     def is_batch(self):
@@ -167,6 +174,7 @@ class Worker:
     details: dict  # It registered with these.
     heartbeat_at: float
     jammed_at: float = 0
+    is_draining: bool = False
     unknown_tasks: dict = field(default_factory=dict)  # Each has the queue and the priority of the last such job.
     cursors: dict = field(default_factory=dict)  # The fair key that it served last in each line, where that is certain.
 
@@ -192,7 +200,7 @@ class Worker:
         is_in_range = (
             self.details.get("min_priority", priority) <= priority <= self.details.get("max_priority", priority)
         )
-        return is_in_range and self.rank(queue) is not None
+        return is_in_range and self.rank(queue) is not None and not self.is_draining
 
 
 @dataclass
@@ -210,6 +218,8 @@ class Model:
 
     settings: dict = field(default_factory=dict)
     rate: tuple[int, float] = (0, 0)  # So many starts in so many seconds.
+    overrides: Overrides = field(default_factory=Overrides)
+    window: float = 0  # These are the rate's seconds, as they were last in force.
     rate_places: list = field(default_factory=list)
     reserved_until: dict = field(default_factory=dict)  # A suspect has reserved these gates' next places.
     releases: Releases = field(default_factory=Releases)
@@ -217,6 +227,18 @@ class Model:
 
     tallies: Counter = field(default_factory=Counter)  # By task and outcome.
     deaths: list = field(default_factory=list)  # Each is a process and the number of jobs that it held.
+
+    def apply_overrides(self):
+        self.overrides.expire(self.now)
+        window = self.overrides.window(self.rate[1])
+        for place in self.rate_places if window < self.window else ():
+            place.until = min(place.until, self.now + window)
+        self.window = window
+        for job in self.kept():
+            job.former_gates |= set(job.gates)
+            if job.holder:
+                made = [f"queue {job.queue}", *["recurring"] * (job.task == "recurring")]
+                job.slots |= {gate for gate in made if any(each.n for each in self.overrides.at(gate))}
 
     def kept(self):
         return [job for job in self.jobs.values() if job.is_kept]

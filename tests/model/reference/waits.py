@@ -62,7 +62,7 @@ def _decide(model, job):
     follows_skips = job.when == "succeeded" and all(parent.is_skipped for parent in job.parents)
     if cause and job.when == "succeeded":
         endings.end(model, job, "cancelled")
-        job.cause = cause
+        job.cause = cause if cause.is_kept else None
     elif (not cause and job.when == "failed") or follows_skips:
         job.is_skipped = True
         endings.end(model, job, "finished")
@@ -171,5 +171,5 @@ def wait_kinds(model, job):
         worker.serves(job.queue, job.priority) and model.is_alive(worker) and worker.understands(job)
         for worker in model.workers
     )
-    at_gates = {"rate" if gate == "rated" else "limit" for gate in job.gates}
+    at_gates = {"rate" if gate == "rated" else "limit" for gate in job.former_gates | set(job.gates)}
     return at_gates | {"pause" if job.queue in model.paused else "claim" if is_served else "worker"}
