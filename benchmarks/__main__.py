@@ -10,6 +10,8 @@ from contextlib import closing
 from benchmarks import (
     applications,
     chart,
+    controls,
+    copying,
     enqueueing,
     features,
     incident,
@@ -36,6 +38,8 @@ SUITES = {
     "incident": incident,
     "soak": soak,
     "upgrade": upgrade,
+    "controls": controls,
+    "copy": copying,
 }
 
 if sys.argv[1:2] == ["paired"]:  # It has options and a table of its own.

@@ -151,3 +151,10 @@ def writing(value, completes=False):
 
 
 completing = client.task(writing.definition.function, name="completing", transactional=True)
+
+
+@client.task
+def stamped(_number):
+    with open("starts", "a") as starts:
+        starts.write(f"{time.monotonic()}\n")
+    time.sleep(0.001)
