@@ -189,6 +189,10 @@ class Listings(Calls):
         rules = {row[0]: {"capacity": row[1], "per": row[2]} for row in rows}
         return [dataclasses.replace(gate, **rules[gate.name]) for gate in gates]
 
+    def list_groups(self) -> dict[str, bool]:
+        """The gates of whole limits and rates, and whether each is divided by a key."""
+        return {gate: bool(has_key) for gate, has_key in self._rows("list_groups", 2)}
+
     def with_overrides(self, gates: list[Gate]) -> list[Gate]:
         names = sorted({name for gate in gates for name in gates_over(gate.name)})
         found = self.list_overrides(names, page_size=_INT_RANGE[1]) if names else []

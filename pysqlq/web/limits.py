@@ -1,14 +1,15 @@
 """The page of limits, and the forms that set and unset overrides."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from pysqlq.config.values import checked, seconds
 from pysqlq.errors import DatabaseError, PysqlqError, Refused
-from pysqlq.values.health import Gate
-from pysqlq.values.overrides import STOP_GATE, THROTTLE_GATE, Kind
+from pysqlq.values.overrides import STOP_GATE, THROTTLE_GATE, Kind, gates_over
 from pysqlq.values.records import MAX_ID
 from pysqlq.web.context import PAGE_SIZE, open_store, operator
 from pysqlq.web.forms import act_once, way_back
@@ -24,7 +25,7 @@ def limits() -> str:
     names = [prefix + sought for prefix in ("limit:", "rate:", STOP_GATE, THROTTLE_GATE)] if sought else None
     after_id = min(max(request.args.get("after", 0, type=int), 0), MAX_ID)
     with open_store() as store:
-        gates, turns = store.survey_gates(), store.list_turns()
+        gates, turns, groups = store.survey_gates(), store.list_turns(), store.list_groups()
         overrides = store.list_overrides(names, after_id, PAGE_SIZE + 1)
     waiters: Counter[int] = Counter()
     for gate in gates:
@@ -32,7 +33,7 @@ def limits() -> str:
             waiters[gate.override.id] += gate.waiters
     return render_template(
         "limits.html",
-        gates=[(gate, *_subject(gate)) for gate in gates],
+        gates=[(gate, _subject(gate.name, groups)) for gate in gates],
         turns=turns,
         overrides=overrides[:PAGE_SIZE],
         has_more=len(overrides) > PAGE_SIZE,
@@ -42,14 +43,22 @@ def limits() -> str:
     )
 
 
-def _subject(gate: Gate) -> tuple[str, str, str | None]:
-    """The kind, the name and the key to offer in its form. They are a guess where a group has a slash in its name."""
+class _Subject(NamedTuple):
+    kind: str
+    name: str
+    key: str | None = None
+    can_be_set: bool = True
+
+
+def _subject(gate: str, groups: Mapping[str, bool]) -> _Subject:
+    """What to fill the gate's form with. Only the groups can tell which of its slashes comes before the key."""
     for kind, prefix in (("throttle", THROTTLE_GATE), ("limit", STOP_GATE)):
-        if gate.name.startswith(prefix):
-            return kind, gate.name.removeprefix(prefix), None
-    kind, _, rest = gate.name.partition(":")
-    name, slash, key = rest.partition("/")
-    return kind, name, key if slash else None
+        if gate.startswith(prefix):
+            return _Subject(kind, gate.removeprefix(prefix))
+    kind, _, name = gate.partition(":")
+    if group := next((each for each in gates_over(gate)[1:] if groups.get(each)), None):
+        return _Subject(kind, group.partition(":")[2], gate[len(group) + 1 :])
+    return _Subject(kind, name, can_be_set=gate in groups)
 
 
 @blueprint.route(f"/overrides/{_ANY_KIND}", methods=["GET", "POST"])

@@ -44,6 +44,30 @@ def test_a_key_in_use_gets_another_limit_and_loses_it_again(web, db, client, key
     ]
 
 
+@pytest.mark.parametrize("name", ["mail", "api/eu"])
+def test_each_form_that_is_offered_sets_its_own_row(web, db, client, name):
+    db.store.publish(
+        {
+            "tasks": [
+                {"name": "keyed", "limit_to": 1, "limit_group": name, "limit_argument": "account", "limit_position": 0},
+                {"name": "whole", "rate_to": 1, "rate_per": 60, "rate_key": name},
+            ]
+        }
+    )
+    db.enqueue("keyed", ["7/a"])
+    db.enqueue("whole")
+    db.enqueue(concurrency_key="own/7")
+    assert len(db.worker().claim(3)) == 3
+    page = web.get("/limits")
+    assert "own/7" in page.text
+    for link in links(page, "Set…"):
+        assert fill_in(web, link, n="4").status_code == 200
+    assert {(each.kind, each.name, each.key) for each in client.controls()} == {
+        ("limit", name, "7/a"),
+        ("rate", name, None),
+    }
+
+
 def test_the_empty_key_is_not_taken_for_every_key(web, db, client, keyed):
     db.store.set_override("limit", "sync", "", 0)
     fill_in(web, *links(web.get("/limits"), "Change…"), n="9")
