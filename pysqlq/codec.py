@@ -2,13 +2,12 @@
 
 import asyncio
 import base64
-import hashlib
 import inspect
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -25,7 +24,6 @@ MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 30
 _TOO_DEEP = f"the value is nested more than {MAX_DEPTH} levels deep"
 _LARGEST_PLAIN_INT = 10**300  # MySQL calls a longer number invalid JSON.
-_READABLE_KEY_LENGTH = 40  # With its digest, such a key fits in 255 bytes.
 
 _untagged = json.JSONDecoder()
 
@@ -121,7 +119,7 @@ class _Registered:
 
 class Codec:
     def __init__(self) -> None:
-        self._by_class: dict[type, _Registered] = {}
+        self.by_class: dict[type, _Registered] = {}
         self._by_name: dict[str, _Registered] = {}
         self._own_names: set[str] = set()  # The other types have come with sets of tasks.
         self._tagged = json.JSONDecoder(object_hook=self._untag)
@@ -135,7 +133,7 @@ class Codec:
         self._require_free(name, cls)
         if inspect.iscoroutinefunction(dump):
             raise ConfigError(f'the type "{name}": dump must be a plain function, though load may be async')
-        self._by_class[cls] = self._by_name[name] = _Registered(cls, name, dump, load, may_block)
+        self.by_class[cls] = self._by_name[name] = _Registered(cls, name, dump, load, may_block)
         self._own_names.add(name)
 
     def include(self, other: "Codec") -> None:
@@ -143,14 +141,14 @@ class Codec:
         for name, registered in other._by_name.items():
             self._require_free(name, registered.cls)
         self._by_name = other._by_name | self._by_name
-        self._by_class = other._by_class | self._by_class
+        self.by_class = other.by_class | self.by_class
 
     def _require_free(self, name: str, cls: type) -> None:
         if name in self._by_name and self._by_name[name].cls is not cls:
             raise _two_types(name)
 
     def is_registered(self, cls: type) -> bool:
-        return bool(self._by_class) and not self._by_class.keys().isdisjoint(cls.__mro__)
+        return bool(self.by_class) and not self.by_class.keys().isdisjoint(cls.__mro__)
 
     def encode_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
         """A JSON array or object where one will do, else the envelope that holds both."""
@@ -162,6 +160,10 @@ class Codec:
 
     def decode_call(self, text: str) -> tuple[Sequence[Any], dict[str, Any]]:
         return split_call(self.decode(text))
+
+    def tagged(self, value: Any) -> Any:
+        """The value in JSON's own types."""
+        return self._tag(value, 1)
 
     def encode(self, value: Any) -> str:
         text = to_json(self._tag(value, 1))
@@ -191,60 +193,9 @@ class Codec:
             return type(value)(self.loaded(item, depth + 1) for item in value)
         return {key: self.loaded(item, depth + 1) for key, item in value.items()} if type(value) is dict else value
 
-    def key_text(self, value: Any) -> str:
-        """A value as part of a key: 7 and "7" agree, and a registered model gives its type and id."""
-        if isinstance(value, str):
-            return str(plain(value))
-        if type(value) is int and int not in self._by_class:
-            return str(value)
-        if isinstance(value, tuple | list):
-            joined = "/".join(map(self.key_text, value))
-            if joined.count("/") < len(value) or not self._has_slash(value):
-                return joined
-            # A tuple without a slash could spell any escape, but none spells a digest by chance.
-            digest = hashlib.sha256(json.dumps(self._key_parts(value)).encode()).hexdigest()
-            return f"{joined[:_READABLE_KEY_LENGTH]}#{digest[:32]}"
-        if registered := self._find(value):
-            return f"{registered.name}:{self.key_text(registered.dump(value))}"
-        if isinstance(value, Enum):
-            return self.key_text(value.value)
-        if serializer := getattr(type(value), "__pydantic_serializer__", None):
-            return self.key_text(serializer.to_python(value, mode="json"))
-        value = plain(value)
-        if type(value) in (int, UUID, Decimal, date) or isinstance(value, PurePath):
-            return str(value)
-        parts = self._field_keys(value) if is_dataclass(type(value)) else self._tag(value, 1)
-        return json.dumps(parts, sort_keys=True, separators=(",", ":"))
-
-    def _field_keys(self, value: Any) -> Any:
-        """Equal dataclasses give the same, in whatever order their sets and dictionaries are."""
-        if is_dataclass(value) and not self._find(value):
-            value = {each.name: getattr(value, each.name, None) for each in fields(value) if each.compare}
-        if type(value) is dict:
-            return {self.key_text(key): self._field_keys(item) for key, item in value.items()}
-        if type(value) in (set, frozenset):
-            return sorted(map(self.key_text, value))
-        if type(value) in (list, tuple):
-            return list(map(self._field_keys, value))
-        return None if value is None else self.key_text(value)
-
-    def _has_slash(self, value: Any) -> bool:
-        """Whether a part has a slash of its own, as against one that joins parts or lies inside quotes."""
-        if isinstance(value, str):
-            return "/" in plain(value)
-        if isinstance(value, tuple | list):
-            return any(map(self._has_slash, value))
-        registered = self._find(value)
-        return (
-            self._has_slash(registered.dump(value)) if registered else isinstance(value, PurePath) and "/" in str(value)
-        )
-
-    def _key_parts(self, value: Any) -> Any:
-        return list(map(self._key_parts, value)) if isinstance(value, tuple | list) else self.key_text(value)
-
-    def _find(self, value: Any) -> _Registered | None:
+    def registration(self, value: Any) -> _Registered | None:
         # Unlike type(), __class__ lets a lazy proxy count as what it stands for.
-        return next((self._by_class[cls] for cls in value.__class__.__mro__ if cls in self._by_class), None)
+        return next((self.by_class[cls] for cls in value.__class__.__mro__ if cls in self.by_class), None)
 
     def _tag(self, value: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
@@ -268,7 +219,7 @@ class Codec:
             return {key: self._tag(item, depth + 1) for key, item in value.items()}
         if cls in _DUMPERS:
             name, dump = _DUMPERS[cls]
-        elif registered := self._find(value):
+        elif registered := self.registration(value):
             name, dump = registered.name, registered.dump
         elif isinstance(value, PlainInt):
             return int(value)

@@ -10,7 +10,8 @@ from pysqlq.errors import ArgumentError, ConfigError, EnqueueError, UnfitArgumen
 from pysqlq.tasks.decorated import callers_signature
 from pysqlq.tasks.hooks import Hooks
 from pysqlq.tasks.key_rules import key_rule
-from pysqlq.tasks.limits import Limit, Rate, storable_key
+from pysqlq.tasks.keys import storable_key
+from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.options import PLACEMENT, check_task_options, overlaid, require_client, to_sql_options
 from pysqlq.tasks.pending import PendingJob, Producer
 from pysqlq.tasks.signatures import position_of, positions_in, require_parameters, signature_of
@@ -100,7 +101,7 @@ class Definition:
         group = rule.group or self.name
         if rule.key is None:
             return group
-        return storable_key(self.producer.codec.key_text(self._key_value(rule.key, args, kwargs)), f"{group}/")
+        return storable_key(self.producer.codec, self._key_value(rule.key, args, kwargs), f"{group}/")
 
     def _key_value(self, source: str | Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         return self._argument(source, args, kwargs) if isinstance(source, str) else self._apply(source, args, kwargs)
@@ -111,7 +112,7 @@ class Definition:
             if option not in options:
                 value = self._key_value(source, args, kwargs)
                 if value is not None or option != "fair_key":
-                    options[option] = storable_key(self.producer.codec.key_text(value), prefix)
+                    options[option] = storable_key(self.producer.codec, value, prefix)
 
     @property
     def has_term_keys(self) -> bool:
@@ -160,7 +161,7 @@ class Definition:
                 self.add_term_keys(options, args, kwargs)
             if self.unique_argument and "unique_key" not in options:
                 value = self._argument(self.unique_argument, args, kwargs)
-                options["unique_key"] = storable_key(self.producer.codec.key_text(value))
+                options["unique_key"] = storable_key(self.producer.codec, value)
         except (ArgumentError, EnqueueError) as error:
             raise self.producer.refusal(self.name, error) from None
         return PendingJob(self.name, args, kwargs, encoded, options, overrides.get("connection"))

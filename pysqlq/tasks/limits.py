@@ -1,6 +1,5 @@
-"""Concurrency limits and rates as declared. The database enforces them; only their keys are computed here."""
+"""Concurrency limits and rates as declared. The database enforces them."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,7 +10,6 @@ from pysqlq.errors import ConfigError
 from pysqlq.values.durations import Seconds
 
 Key = str | Callable[..., Any] | None
-_MAX_KEY_BYTES = 512
 
 
 def check_key(rule: str, key: Key, group: str | None) -> str | None:
@@ -57,11 +55,3 @@ class Rate:
         object.__setattr__(self, "n", checked("a Rate's count", values.integer(1), self.n))
         object.__setattr__(self, "group", check_key("a Rate", self.key, self.group))
         object.__setattr__(self, "per", checked("a Rate's per", values.seconds(0.001), self.per))
-
-
-def storable_key(key: str, prefix: str = "") -> str:
-    """A key that the database could not hold is replaced by its digest."""
-    data = key.encode(errors="surrogatepass")
-    if not 0 < len(prefix.encode()) + len(data) <= _MAX_KEY_BYTES or not key.isprintable():
-        key = hashlib.sha256(data).hexdigest()
-    return prefix + key

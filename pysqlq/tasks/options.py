@@ -10,6 +10,7 @@ from pysqlq.config import values
 from pysqlq.config.values import Check, checked
 from pysqlq.errors import ConfigError, EnqueueError, suggest
 from pysqlq.tasks.backoff import Backoff
+from pysqlq.tasks.keys import key_text
 from pysqlq.tasks.limits import Limit, Rate
 from pysqlq.tasks.pending import JobHandle, tie_to
 from pysqlq.tasks.signatures import require_parameters
@@ -177,7 +178,7 @@ def to_sql_options(options: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
             converted[name] = tie_to(value)
             continue
         if name.endswith("_key"):
-            value = codec.key_text(value)
+            value = key_text(codec, value)
         elif name in _DURATIONS:
             if isinstance(value := in_seconds(value), str):
                 raise EnqueueError(f'option "{name}" must be a number of seconds, or {EXAMPLE}, not {value!r:.60}')

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from pysqlq import ArgumentError, RecordGone
 from pysqlq.codec import Codec
+from pysqlq.tasks.keys import key_text
 
 LEAVES = st.one_of(
     st.none(),
@@ -104,7 +105,7 @@ def test_a_registered_type_is_stored_by_id_and_loaded_fresh():
     codec.register(Account, "Account", lambda account: account.id, accounts.__getitem__)
     text = codec.encode(Account(7))
     assert codec.decode(text) is accounts[7]
-    assert [codec.key_text(value) for value in (7, "7", Account(7), (1, "a"))] == ["7", "7", "Account:7", "1/a"]
+    assert [key_text(codec, value) for value in (7, "7", Account(7), (1, "a"))] == ["7", "7", "Account:7", "1/a"]
     accounts.clear()
     with pytest.raises(RecordGone, match=r"^the Account that was stored by its id no longer exists$"):
         codec.decode(text)
@@ -124,10 +125,10 @@ def test_tuples_whose_parts_have_a_slash_get_keys_of_their_own():
     tuples = [each for size in (1, 2, 3) for each in itertools.product(parts, repeat=size)]
     tuples += [(("a/b", "c"), "d"), ("a/b", ("c", "d")), (("a", "b/c"), "d"), (Account(("a/b", "c")),)]
     tuples += [(Account(("a", "b/c")),), ("é" * 999, "a/b"), ("é" * 999, "a/c")]
-    assert len({codec.key_text(each) for each in tuples}) == len(tuples)
-    assert codec.key_text((7, "a/b")) == codec.key_text(["7", "a/b"])
+    assert len({key_text(codec, each) for each in tuples}) == len(tuples)
+    assert key_text(codec, (7, "a/b")) == key_text(codec, ["7", "a/b"])
     # Stored keys outlive a release, so this text must stay as it is.
-    assert codec.key_text(("a/b", "c")) == "a/b/c#bd74e7a93e0671f4c4bba154fa42a1f6"
+    assert key_text(codec, ("a/b", "c")) == "a/b/c#bd74e7a93e0671f4c4bba154fa42a1f6"
 
 
 @pytest.mark.parametrize(
@@ -142,4 +143,10 @@ def test_tuples_whose_parts_have_a_slash_get_keys_of_their_own():
     ],
 )
 def test_other_keys_are_their_parts_joined_by_slashes(value, text):
-    assert keying_codec().key_text(value) == text
+    assert key_text(keying_codec(), value) == text
+
+
+def test_a_type_for_all_objects_leaves_the_keys_of_numbers_as_they_are():
+    codec = Codec()
+    codec.register(object, "any", repr, str)
+    assert key_text(codec, (7, "a")) == "7/a"

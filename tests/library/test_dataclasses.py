@@ -21,6 +21,7 @@ from pydantic import BaseModel
 
 from pysqlq import Client, EnqueueError, Limit, PysqlqError, current_job
 from pysqlq.codec import Codec
+from pysqlq.tasks.keys import key_text
 from tests.library.test_typed import identity
 
 if TYPE_CHECKING:
@@ -401,8 +402,8 @@ def test_a_key_is_the_same_from_python_and_from_sql(db, client):
 def test_values_that_differ_have_keys_that_differ():
     values = [Point(1, 23), Point(12, 3), Named(None), Named("null"), Named(["a", "b"]), Named(["a/b"])]
     values += [(Path("a/b"), "c"), (Path("a"), "b", "c")]
-    assert len({Codec().key_text(each) for each in values}) == len(values)
-    assert Codec().key_text(Point(1)) == '{"x":"1","y":"0"}'  # Stored keys outlive a release.
+    assert len({key_text(Codec(), each) for each in values}) == len(values)
+    assert key_text(Codec(), Point(1)) == '{"x":"1","y":"0"}'  # Stored keys outlive a release.
 
 
 def test_a_stored_job_that_does_not_fit_waits_for_a_deploy(db, client):

@@ -8,6 +8,7 @@ import pytest
 from pysqlq import Client, Limit, Rate
 from pysqlq.client import parts_of
 from pysqlq.codec import Codec
+from pysqlq.tasks.keys import key_text
 
 
 class Lane(str, enum.Enum):  # noqa: UP042
@@ -93,7 +94,7 @@ def test_classes_and_types_are_named_by_the_value(mail):
 
     client.allow_delay(Letter, name=mail)
     codec.register(Letter, mail, lambda _: 1, lambda _: Letter())
-    assert f"{client.job(Letter()).task} {codec.key_text(Letter())}" == "mail mail:1"
+    assert f"{client.job(Letter()).task} {key_text(codec, Letter())}" == "mail mail:1"
     assert list(parts_of(client).registry.tasks) == ["mail", "mail.perform"]
 
 

@@ -9,7 +9,7 @@ from pysqlq.config import values
 from pysqlq.config.values import checked, optional
 from pysqlq.db.link import Link
 from pysqlq.errors import DatabaseError, Refused, suggest
-from pysqlq.tasks.limits import storable_key
+from pysqlq.tasks.keys import storable_key
 from pysqlq.tasks.registry import Registry
 from pysqlq.values.durations import Seconds
 from pysqlq.values.overrides import Kind, Override
@@ -58,7 +58,7 @@ class Overrides:
         task = self._registry.find(name)
         rule = task and (task.rate if kind == "rate" else task.limit)
         prefix = f"{(rule and rule.group) or (task.name if task else name)}/"
-        return storable_key(self._registry.codec.key_text(key), prefix).removeprefix(prefix)
+        return storable_key(self._registry.codec, key, prefix).removeprefix(prefix)
 
     def _hint(self, name: str) -> str:
         if self._registry.find(name):
