@@ -15,8 +15,9 @@ FROM (
     SELECT r.*, turn.value AS turn,
            CASE WHEN lacks_keys THEN NULL WHEN turn.value = 0 THEN hold_gate WHEN turn.value = 3 THEN 'rate:' || rate_key
                 ELSE 'limit:' || iif(turn.value = 1, own_key, limit_key) END AS gate
-    FROM sqlq_job_rules r CROSS JOIN json_each(iif(r.hold_gate IS NULL, '[1, 2, 3]', '[0, 1, 2, 3]')) turn
-    -- A job's own key can name its task's gate, and then one place serves for both.
-    WHERE iif(lacks_keys OR coalesce(limit_key, own_key, rate_key, hold_gate) IS NULL, turn.value = 1,
-              CASE turn.value WHEN 0 THEN hold_gate WHEN 1 THEN nullif(own_key, limit_key) WHEN 2 THEN limit_key ELSE rate_key END IS NOT NULL)) g
+    -- Listing a job's turns is cheaper than trying all four. Its own key can name its task's gate, and then one place serves for both.
+    FROM sqlq_job_rules r CROSS JOIN json_each(CASE
+        WHEN coalesce(own_key, rate_key, hold_gate) IS NULL OR lacks_keys THEN '[2]'
+        ELSE '[' || substr(iif(hold_gate IS NULL, '', ',0') || iif(nullif(own_key, limit_key) IS NULL, '', ',1')
+                           || iif(limit_key IS NULL, '', ',2') || iif(rate_key IS NULL, '', ',3'), 2) || ']' END) turn) g
 LEFT JOIN sqlq_capacities c ON c.gate = g.gate;
