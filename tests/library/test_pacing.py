@@ -230,9 +230,14 @@ def test_outcomes_gather_only_if_the_jobs_are_nearly_done_or_the_threads_are_sto
 def test_empty_claims_back_off_up_to_the_interval_until_there_is_work():
     worker = Worker()
     pauses = [worker.pacing.pause_after_empty_claim(0.005, 0.5) for _ in range(4)]
-    assert pauses == pytest.approx([0.02, 0.0405, 0.0815, 0.1])
+    assert pauses == pytest.approx([0.02, 0.0405, 0.0815, 0.095])
     worker.claim()
     assert worker.pacing.pause_after_empty_claim(0.001, 0.5) == pytest.approx(0.004)
+
+
+@pytest.mark.parametrize(("seconds", "pause"), [(0.04, 0.06), (0.09, 0.05), (3, 0.05)])
+def test_a_slow_empty_claim_counts_for_up_to_half_the_interval(seconds, pause):
+    assert Worker().pacing.pause_after_empty_claim(seconds, 0.5) == pytest.approx(pause)
 
 
 def test_false_hints_back_off_up_to_20_ms_until_a_sleep_runs_out():

@@ -260,7 +260,9 @@ class Pacing(Generic[L]):
     def pause_after_empty_claim(self, seconds: float, interval: float) -> float:
         """Other workers are claiming the ready jobs, or those have just become waiters."""
         self._fruitless_pause = max(self._fruitless_pause, _REST_AFTER_EMPTY_CLAIM * seconds)
-        return self._back_off(min(interval, self._duty.polling_interval))
+        # A claim that parks a backlog is slow, and misses changes meanwhile, so it counts for up to half the interval.
+        longest = min(interval, self._duty.polling_interval)
+        return self._back_off(max(longest - seconds, longest / 2))
 
     def pause_after_empty_look(self, interval: float) -> float | None:
         """How long to heed no hint. A flood of jobs for other workers must not keep this one spinning."""
