@@ -43,3 +43,8 @@ def describe(error: BaseException) -> Description:
     if len(trace) > _LONGEST_TRACE:
         trace = "... (the start of this traceback is cut)\n" + trace[-_LONGEST_TRACE:].partition("\n")[2]
     return Description(f"{headline(error)}\n\n{trace}", any(len(part) > _LONGEST_PART for part in parts))
+
+
+def any_pauses_key(outcomes: list[str]) -> bool:
+    """It searches the text, which is far quicker than parsing it, so a result with a member of that name counts too."""
+    return '"pause_key"' in "".join(outcomes)

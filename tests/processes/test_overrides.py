@@ -41,3 +41,27 @@ def test_no_job_starts_after_the_one_that_pauses_its_key(site, db):
     calls = [db.enqueue("call_api", [number >= 3]) for number in range(15)]
     site.drain("--single-process")
     assert [event["id"] for event in site.events("call")] == calls[:4]
+
+
+NOTED_CALLS = """
+from pysqlq.store import Store
+
+def noting_work(store, process_id, seq, outcomes, idle, ahead, options, work=Store.work):
+    if outcomes:
+        note("outcomes", names=[json.loads(each)["outcome"] for each in outcomes], asked_for=idle + ahead)
+    return work(store, process_id, seq, outcomes, idle, ahead, options)
+
+Store.work = noting_work
+"""
+
+
+def test_a_pause_commits_without_waiting_for_a_claim_and_other_keys_go_on(site, db):
+    site.extend_app(APP + NOTED_CALLS)
+    site.configure(workers=[{"threads": 1, "read_ahead": 0}])
+    site.release()
+    for task, argument in [("call_api", True), ("call_api", False), ("sync", 7)]:
+        db.enqueue(task, [argument])
+    site.drain("--single-process")
+    asked_for = {name: event["asked_for"] for event in site.events("outcomes") for name in event["names"]}
+    assert (asked_for["snoozed"], asked_for["finished"]) == (0, 1)
+    assert db.counts() == {"scheduled": 1, "blocked": 1, "finished": 1}

@@ -10,7 +10,7 @@ from pysqlq.client.running.relatives import StoredRelatives
 from pysqlq.config import WorkerSettings
 from pysqlq.db.url import parse_url
 from pysqlq.execution.executor import Executor
-from pysqlq.execution.outcomes import outcome
+from pysqlq.execution.outcomes import any_pauses_key, outcome
 from pysqlq.execution.seats import Seats
 from pysqlq.execution.services import Host, Services
 from pysqlq.runtime.journal import CALL_BYTES, Journal
@@ -157,8 +157,10 @@ class Worker(Role):
         outcomes = self._journal.take() if has_outcomes else []
         pacing.took_outcomes(len(outcomes))
         is_backed_up = has_outcomes and self._journal.untaken_bytes() > CALL_BYTES
+        # Other workers learn of a pause at the commit, which a claim would put off while it parked the key's backlog.
+        is_pausing = any_pauses_key(outcomes)
         pacing.measure_room(
-            may_claim=self._calls.may_claim and not leaving and not is_backed_up,
+            may_claim=self._calls.may_claim and not (leaving or is_backed_up or is_pausing),
             set_aside=self._calls.set_aside,
             blocked=self._loop_lane if self._async_jobs.is_blocked() else None,
         )
