@@ -1,10 +1,11 @@
 """The application of the workloads."""
 
+import os
 import random
 import threading
 import time
 
-from pysqlq import Client, Debounce, Limit, Order, Rate, current_job
+from pysqlq import Client, Debounce, Limit, Order, Rate, Snooze, current_job
 from pysqlq.db.connect import connect
 from pysqlq.db.url import parse_url
 
@@ -155,6 +156,19 @@ completing = client.task(writing.definition.function, name="completing", transac
 
 @client.task
 def stamped(_number):
-    with open("starts", "a") as starts:
-        starts.write(f"{time.monotonic()}\n")
+    began = time.monotonic()
     time.sleep(0.001)
+    with open("runs", "a") as runs:
+        runs.write(f"{began} {time.monotonic()}\n")
+
+
+@client.task
+def refusable(number):
+    """The first job to find the file named refuse pauses the task, as one would that got a 429."""
+    try:
+        os.remove("refuse")
+    except FileNotFoundError:
+        return stamped(number)
+    with open("refused", "w") as refused:
+        refused.write(str(time.monotonic()))
+    raise Snooze(60, pause_key=True)

@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from contextlib import contextmanager
+from itertools import pairwise
 
 from benchmarks import app
 from benchmarks.bench import fresh_database
@@ -39,27 +41,70 @@ def beside_none(name, job_of, prepare):
     return measure
 
 
-def delays(db, folder):
-    """From the commit of the application's transaction, with jobs so short that the worker reads far ahead."""
-    starts, raised, lowered = folder / "starts", [], []
+def runs(folder):
+    """When each job began and ended, since the last call."""
+    path = folder / "runs"
+    found = sorted(tuple(map(float, line.split())) for line in path.read_text().splitlines())
+    path.write_text("")
+    return found
+
+
+def in_ms(found):
+    hows = (statistics.median, max)
+    return {f"{name}, {how.__name__} ms": 1000 * how(each) for name, each in found.items() for how in hows}
+
+
+@contextmanager
+def stopped_backlog(db, folder, task, workers):
+    """Gives a function that commits a limit and says when. The jobs are so short that workers read far ahead."""
+
+    def set_limit(n, then_wait):
+        app.client.set_limit(task, n, connection=connection)
+        connection.commit()
+        committed_at = time.monotonic()
+        time.sleep(then_wait)
+        return committed_at
+
     with deployed(db, folder) as site:
-        app.client.set_limit(app.stamped, 0)
-        app.client.enqueue_all(map(app.stamped.job, range(TRIES * 1500)))
-        site.supervise().ready()
+        app.client.set_limit(task, 0)
+        app.client.enqueue_all(map(task.job, range(TRIES * 2000 * workers)))
+        site.supervise("--processes", workers).ready(workers)
         connection = db.application_connection()
+        yield set_limit
+
+
+def stopping(db, folder):
+    raised, stopped = [], []
+    with stopped_backlog(db, folder, app.stamped, workers=1) as set_limit:
         for _ in range(TRIES):
-            starts.write_text("")
-            times = []
-            for limit, pause in ((None, 0.37), (0, 0.6)):
-                app.client.set_limit(app.stamped, limit, connection=connection)
-                connection.commit()
-                times.append(time.monotonic())
-                time.sleep(pause)
-            stamps = list(map(float, starts.read_text().split()))
-            raised.append(1000 * (min(stamps) - times[0]))
-            lowered.append(1000 * (max(stamps) - times[1]))
-    found = {"raised to the first start": raised, "set to 0 to the last start": lowered}
-    return {f"{name}, {how.__name__} ms": how(each) for name, each in found.items() for how in (statistics.median, max)}
+            raised_at, stopped_at = set_limit(None, then_wait=0.37), set_limit(0, then_wait=0.6)
+            (first, _), *_, (last, _) = runs(folder)
+            raised.append(first - raised_at)
+            stopped.append(last - stopped_at)
+    return in_ms({"raised to the first start": raised, "set to 0 to the last start": stopped})
+
+
+def lowering(db, folder):
+    lowered = []
+    with stopped_backlog(db, folder, app.stamped, workers=2) as set_limit:
+        for _ in range(TRIES):
+            set_limit(None, then_wait=0.37)
+            lowered_at = set_limit(1, then_wait=0.6)
+            beside_another = [began for (_, ended), (began, _) in pairwise(runs(folder)) if began < ended]
+            lowered.append(beside_another[-1] - lowered_at)
+    return in_ms({"lowered to 1 to the last start beside another": lowered})
+
+
+def pausing(db, folder):
+    paused = []
+    with stopped_backlog(db, folder, app.refusable, workers=2) as set_limit:
+        for _ in range(TRIES):
+            set_limit(None, then_wait=0.37)
+            (folder / "refuse").touch()
+            time.sleep(0.6)
+            assert not (folder / "refuse").exists()
+            paused.append(runs(folder)[-1][0] - float((folder / "refused").read_text()))
+    return in_ms({"a paused key to the last start": paused})
 
 
 def measurements():
@@ -67,4 +112,5 @@ def measurements():
         limited = beside_none("100,000 overrides", lambda n: app.two_at_once.job(n % 1000 * 100), many_keys)
         yield "overrides", kind, "pysqlq", limited
         yield "throttle", kind, "pysqlq", beside_none("a throttle that isn't reached", app.nothing.job, throttled)
-        yield "delays", kind, "pysqlq", delays
+        for delays in (stopping, lowering, pausing):
+            yield delays.__name__, kind, "pysqlq", delays
