@@ -1,16 +1,16 @@
 -- From version 2 of the schema to version 3: the dialects' routines share one shape, outcomes are counted only in the
 -- tallies, a verdict says whether its job was skipped, and fair keys take turns at gates. Neither a signal nor a resumed job
 -- reads all that its job has stored, and jobs can have children, joins, stored errors and progress. Limits and rates can be overridden.
+-- Rows have generations.
 -- Every table and column stays, since the driver of version 2 looks for them as it starts.
 -- Locks: each altered table for a moment, one row of the ledger, and the new row. Indexes are built beside the running queue.
 ALTER TABLE sqlq_processes ADD COLUMN IF NOT EXISTS workflows boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS jammed_at timestamptz,
-    ADD COLUMN IF NOT EXISTS is_draining boolean NOT NULL DEFAULT false;
+    ADD COLUMN IF NOT EXISTS is_draining boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS has_calls boolean NOT NULL DEFAULT false;
 ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS needs_workflows boolean NOT NULL DEFAULT false,
     ADD COLUMN IF NOT EXISTS was_held boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS cancelled_by text;
 ALTER TABLE sqlq_long_jobs ADD COLUMN IF NOT EXISTS earlier_steps integer, ADD COLUMN IF NOT EXISTS awaited_join text COLLATE "C",
     ADD COLUMN IF NOT EXISTS progress text;
 ALTER TABLE sqlq_verdicts ADD COLUMN IF NOT EXISTS was_skipped boolean NOT NULL DEFAULT false, ADD COLUMN IF NOT EXISTS batch text;
-ALTER TABLE sqlq_gate_locks ADD COLUMN IF NOT EXISTS cursors jsonb;
 ALTER TABLE sqlq_signals ADD COLUMN IF NOT EXISTS number integer;
 CREATE TABLE IF NOT EXISTS sqlq_changes (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -29,8 +29,58 @@ CREATE TABLE IF NOT EXISTS sqlq_joins (
 CREATE INDEX sqlq_joins_by_joined ON sqlq_joins (joined_id);
 CREATE INDEX sqlq_signals_to_count ON sqlq_signals (job_id, number) WHERE number > 0;
 CREATE INDEX sqlq_steps_in_order ON sqlq_steps (job_id, position) WHERE position > 0;
--- The old routines need the old index, so this one takes its name only once they are gone.
-CREATE INDEX sqlq_jobs_to_promote_next ON sqlq_job_rows (waits_on, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
+CREATE TABLE IF NOT EXISTS sqlq_gate_cursors (
+    lock_id integer,
+    number  bigint,
+    cursors jsonb NOT NULL,
+    PRIMARY KEY (lock_id, number)
+) WITH (vacuum_truncate = off);
+
+CREATE SEQUENCE IF NOT EXISTS sqlq_generation MINVALUE -1 START 0;
+CREATE SEQUENCE IF NOT EXISTS sqlq_waste MINVALUE -9223372036854775807 START 0;
+CREATE SEQUENCE IF NOT EXISTS sqlq_moving_since;
+CREATE TABLE IF NOT EXISTS sqlq_calls (
+    process_id   bigint,
+    seq          bigint,
+    called_at    timestamptz NOT NULL,
+    fair_cursors jsonb,
+    PRIMARY KEY (process_id, seq)
+) WITH (vacuum_truncate = off);
+CREATE TABLE IF NOT EXISTS sqlq_censuses (
+    id           bigint PRIMARY KEY,
+    generation   bigint NOT NULL,
+    canary_id    bigint NOT NULL,
+    taken_at     timestamptz NOT NULL,
+    history_from timestamptz,
+    is_settled   boolean NOT NULL,
+    lists        jsonb NOT NULL,
+    writers      bigint[] NOT NULL,
+    written      bigint[] NOT NULL
+) WITH (vacuum_truncate = off);
+CREATE TABLE IF NOT EXISTS sqlq_canaries (id bigint PRIMARY KEY);
+-- The rows that are there get a constant, so that no table is rewritten.
+ALTER TABLE sqlq_job_rows ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEFAULT 0,
+    ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
+ALTER TABLE sqlq_slots ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEFAULT 0,
+    ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
+ALTER TABLE sqlq_terms ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEFAULT 0,
+    ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
+ALTER TABLE sqlq_notes ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEFAULT 0,
+    ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
+ALTER TABLE sqlq_tallies ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEFAULT 0,
+    ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
+CREATE INDEX sqlq_tallies_to_fold ON sqlq_tallies (generation, id);
+-- The old routines need the old indexes, so these take their names only once they are gone.
+CREATE INDEX sqlq_jobs_to_claim_next ON sqlq_job_rows (generation, queue, priority, fair_key, id) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_to_dispatch_next ON sqlq_job_rows (generation, due_at, id) WHERE due_at IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_promote_next ON sqlq_job_rows (waits_on, generation, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_by_wait_next ON sqlq_job_rows (wait_kind, generation, waits_on) WHERE wait_kind IS NOT NULL;
+CREATE INDEX sqlq_slots_to_count_next ON sqlq_slots (generation, gate);
+CREATE INDEX sqlq_slots_to_sweep_next ON sqlq_slots (generation, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX sqlq_terms_in_order_next ON sqlq_terms (generation, order_key, place, place_offset) WHERE order_key IS NOT NULL;
+CREATE INDEX sqlq_terms_to_merge_next ON sqlq_terms (generation, debounce_line) WHERE debounce_line IS NOT NULL;
+CREATE INDEX sqlq_terms_to_expire_next ON sqlq_terms (generation, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX sqlq_notes_to_follow_next ON sqlq_notes (generation, due_at);
 
 ALTER TABLE sqlq_tasks
     ADD COLUMN IF NOT EXISTS current_name text COLLATE "C",
@@ -125,10 +175,14 @@ DROP FUNCTION IF EXISTS sqlq_settle_long_jobs;
 DROP FUNCTION IF EXISTS sqlq_summarize;
 DROP FUNCTION IF EXISTS sqlq_tick;
 DO $$
+DECLARE
+    v_name text;
 BEGIN
-    IF to_regclass('sqlq_jobs_to_promote_next') IS NOT NULL THEN
-        LOCK TABLE sqlq_job_rows;
-        DROP INDEX IF EXISTS sqlq_jobs_to_promote;
-        ALTER INDEX sqlq_jobs_to_promote_next RENAME TO sqlq_jobs_to_promote;
-    END IF;
+    FOR v_name IN
+        SELECT relname FROM pg_class
+        WHERE relnamespace = quote_ident(current_schema())::regnamespace AND relkind = 'i' AND relname ~ '^sqlq_(jobs|slots|terms|notes)_.*_next$'
+    LOOP
+        LOCK TABLE sqlq_processes, sqlq_job_rows, sqlq_slots, sqlq_terms, sqlq_notes;
+        EXECUTE format('DROP INDEX IF EXISTS %1$I; ALTER INDEX %2$I RENAME TO %1$I', left(v_name, -5), v_name);
+    END LOOP;
 END $$;

@@ -129,7 +129,8 @@ class Database:
         ]
         tables += ["declarations", "unknown_tasks", "tallies", "task_stats", "deaths", "forms", *self._tie_tables()]
         tables += ["overrides", "capacities"]
-        tables += {"postgres": ["finished_rows", "unique_keys"], "mysql": ["unique_keys"], "sqlite": []}[self.dialect]
+        tables += ["unique_keys"] * (self.dialect != "sqlite")
+        tables += ["finished_rows", "gate_cursors", "calls", "censuses"] * (self.dialect == "postgres")
         if self.dialect == "mysql" and self.query("SELECT 1 FROM sqlq_job_rows LIMIT 1 OFFSET 2000"):
             self._link.run_script(
                 "TRUNCATE sqlq_job_rows"
@@ -137,7 +138,9 @@ class Database:
         self._link.run_script(
             "\n".join([*(f"DELETE FROM sqlq_{table};" for table in tables), "DROP TABLE IF EXISTS orders;"])
         )
-        if self.dialect != "sqlite" and self.query("SELECT 1 FROM sqlq_fairness WHERE is_used"):
+        if self.dialect == "postgres":
+            self.query("SELECT setval('sqlq_generation', 0), setval('sqlq_waste', 0)")
+        if self.dialect == "mysql" and self.query("SELECT 1 FROM sqlq_fairness WHERE is_used"):
             self.query("UPDATE sqlq_gate_locks SET cursors = NULL WHERE cursors IS NOT NULL")
         self.query("UPDATE sqlq_fairness SET is_used = FALSE, cursors = NULL")
         if self.dialect == "sqlite":

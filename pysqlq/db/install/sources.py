@@ -24,8 +24,8 @@ _OPENS = re.compile(
 _CLOSING_COMMENT = re.compile(r"(\n(--.*)?)+\Z")
 _CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|SEQUENCE) (?:IF NOT EXISTS )?(\w+)")
 _INSERTS = re.compile(r"INSERT (?:OR )?(?:IGNORE )?INTO (\w+)")
-# This splits a table's definition at the commas that are outside parentheses.
-_TABLE_ITEM = re.compile(r"(?:[^,()]|\((?:[^()]|\([^()]*\))*\))+")
+# This splits a table's definition at the commas that are outside parentheses, which may be three deep.
+_TABLE_ITEM = re.compile(r"(?:[^,()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+")
 
 
 class Object(NamedTuple):

@@ -15,6 +15,10 @@ PARTS_OF = {"job_rows": ["job_rows", "finished_rows"]}
 
 NOT_COPIED = {
     "gate_locks": "locks, which every install has",
+    "gate_cursors": "fair keys start their round again",
+    "censuses": "the target gives each row a generation of its own",
+    "canaries": "it is always empty",
+    "calls": "only a live worker needs them",
     "scratch": "the variables of a call",
     "writer": "a node of this cluster",
     "process_queues": "only a live worker needs them",

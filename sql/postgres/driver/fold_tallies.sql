@@ -16,11 +16,15 @@ BEGIN
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         RETURN;
     END IF;
-    PERFORM FROM sqlq_tallies WHERE id = (SELECT min(id) FROM sqlq_tallies) AND abs(v_now - taken_at) >= 10 FOR UPDATE SKIP LOCKED;
+    PERFORM FROM sqlq_tallies WHERE abs(v_now - taken_at) >= 10 AND id = (
+        SELECT min((SELECT id FROM sqlq_tallies WHERE generation BETWEEN live AND live ORDER BY generation, id LIMIT 1))
+        FROM unnest(sqlq_live_generations('tallies')) live) FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    v_ids := ARRAY(SELECT id FROM sqlq_tallies ORDER BY id LIMIT least(most, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED);
+    v_ids := ARRAY(
+        SELECT id FROM sqlq_tallies WHERE generation = ANY (sqlq_live_generations('tallies'))
+        ORDER BY generation, id LIMIT least(most, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED);
     INSERT INTO sqlq_task_stats AS s (grain, period_at, task, measure, bucket, jobs, seconds, shortest, longest)
     SELECT grain, period_at, task, measure, bucket, sum(jobs), sum(seconds), min(shortest), max(longest)
     FROM sqlq_unfolded WHERE id = ANY (v_ids) GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5

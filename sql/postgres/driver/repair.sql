@@ -16,7 +16,7 @@ BEGIN
         SELECT k.ctid FROM sqlq_lost_keys() lost JOIN sqlq_unique_keys k USING (task, unique_key, job_id) FOR UPDATE OF k SKIP LOCKED));
 
     -- A gate with slots in use promotes by itself when they end.
-    v_gates := ARRAY(SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.gate = w.gate));
+    v_gates := ARRAY(SELECT w.gate FROM sqlq_waited_gates() w WHERE NOT EXISTS (SELECT FROM sqlq_slots s WHERE s.generation = ANY (sqlq_live_generations('slots')) AND s.gate = w.gate));
     promoted := sqlq_promote_waiters(ARRAY(SELECT unnest(v_gates) EXCEPT SELECT unnest(sqlq_lock_gates(v_gates))), true);
     PERFORM sqlq_free_expired_slots();
 END $$;

@@ -11,20 +11,22 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off
     WITH clock AS MATERIALIZED (SELECT sqlq_now() AS now), ranges AS MATERIALIZED (SELECT * FROM sqlq_live_ranges())
     SELECT queue, kind, count(*), date_part('epoch', (SELECT now FROM clock) - min(since)) FROM (
         (SELECT queue, CASE state WHEN 'scheduled' THEN 'overdue' ELSE 'held' END AS kind, due_at AS since FROM sqlq_job_rows
-         WHERE due_at <= (SELECT now FROM clock) ORDER BY due_at LIMIT cap)
+         WHERE generation = ANY (sqlq_live_generations('scheduled')) AND due_at <= (SELECT now FROM clock) ORDER BY generation, due_at LIMIT cap)
         UNION ALL
         (SELECT queue, 'held', greatest(run_at, created_at) FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'rate', 'order', 'suspect', 'producer', 'debounce') LIMIT cap)
         UNION ALL
         (SELECT queue, 'held', greatest(run_at, created_at) FROM sqlq_job_rows WHERE waits_on = 'after' LIMIT cap)
         UNION ALL
-        SELECT j.queue, 'held', n.due_at FROM (SELECT * FROM sqlq_notes ORDER BY due_at LIMIT cap) n,
+        SELECT j.queue, 'held', n.due_at FROM (
+            SELECT * FROM sqlq_notes WHERE generation = ANY (sqlq_live_generations('notes')) ORDER BY generation, due_at LIMIT cap) n,
             LATERAL (SELECT queue, wait_kind FROM sqlq_job_rows WHERE id = n.subject_id AND n.kind = 'signal' LIMIT 1) j
         WHERE j.wait_kind = 'signal') waiting
     WHERE since <= (SELECT now FROM clock) GROUP BY queue, kind
     UNION ALL
     SELECT queue, 'stranded', sum(jobs)::bigint, NULL FROM (
         SELECT queue, priority, count(*) AS jobs FROM sqlq_job_rows
-        WHERE state = 'ready' AND EXISTS (SELECT FROM ranges WHERE min_priority > -2147483648 OR max_priority < 2147483647)
+        WHERE state = 'ready' AND generation = ANY (sqlq_live_generations('ready'))
+          AND EXISTS (SELECT FROM ranges WHERE min_priority > -2147483648 OR max_priority < 2147483647)
         GROUP BY queue, priority) line
     WHERE (SELECT NOT bool_or(priority BETWEEN min_priority AND max_priority) FROM ranges WHERE queue BETWEEN first_name AND last_name)
     GROUP BY queue

@@ -7,8 +7,8 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT SET enable_seqscan = off SET ji
                SELECT min(g.capacity) FROM sqlq_job_rows j, sqlq_job_gates(j, t) g WHERE j.id = example.id AND g.gate = given.name) END,
            CASE WHEN starts_with(given.name, 'rate:') THEN coalesce(c.per, t.rate_per) END
     FROM jsonb_array_elements_text(gates) given (name)
-    CROSS JOIN LATERAL (SELECT coalesce((SELECT id FROM sqlq_job_rows WHERE waits_on = given.name LIMIT 1),
-                                        (SELECT max(job_id + 0) FROM sqlq_slots s WHERE s.gate = given.name)) AS id OFFSET 0) example
+    CROSS JOIN LATERAL (SELECT coalesce((SELECT id FROM sqlq_waiters(given.name, 1) LIMIT 1),
+                                        (SELECT max(job_id + 0) FROM sqlq_slots s WHERE s.generation = ANY (sqlq_live_generations('slots')) AND s.gate = given.name)) AS id OFFSET 0) example
     LEFT JOIN sqlq_capacities c ON c.gate = given.name
     LEFT JOIN sqlq_tasks t ON t.name = (SELECT task FROM sqlq_jobs WHERE id = example.id)
 $$;

@@ -11,11 +11,12 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off SET enable_seqscan = off
            EXISTS (SELECT FROM ranges q WHERE c.queue BETWEEN q.first_name AND q.last_name)
     FROM (
         SELECT queue, 'ready' AS state, count(*) AS jobs, false AS capped, min(id) AS first_id
-        FROM sqlq_job_rows WHERE state = 'ready' GROUP BY queue
+        FROM sqlq_job_rows WHERE state = 'ready' AND generation = ANY (sqlq_live_generations('ready')) GROUP BY queue
         UNION ALL SELECT queue, 'claimed', count(*), false, NULL FROM sqlq_job_rows WHERE state = 'claimed' GROUP BY queue
         UNION ALL
         SELECT queue, state, count(*), sum(count(*)) OVER (PARTITION BY part) >= cap, NULL FROM (
-            (SELECT 1 AS part, queue, state FROM sqlq_job_rows WHERE due_at IS NOT NULL AND state <> 'blocked' ORDER BY due_at LIMIT cap)
+            (SELECT 1 AS part, queue, state FROM sqlq_job_rows
+             WHERE generation = ANY (sqlq_live_generations('scheduled')) AND due_at IS NOT NULL AND state <> 'blocked' ORDER BY generation, due_at LIMIT cap)
             UNION ALL (SELECT 2, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('limit', 'after', 'join', 'members', 'order', 'signal') LIMIT cap)
             UNION ALL (SELECT 3, queue, state FROM sqlq_job_rows WHERE wait_kind IN ('rate', 'suspect', 'debounce') AND due_at IS NULL LIMIT cap)
             UNION ALL (SELECT 4, queue, state FROM sqlq_job_rows WHERE state = 'failed' ORDER BY id DESC LIMIT cap)

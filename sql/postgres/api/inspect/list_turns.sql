@@ -9,7 +9,7 @@ BEGIN
     RETURN QUERY
     SELECT keys.order_key, j.id, j.task, j.queue, j.state, keys.waiters FROM (
         SELECT order_key, count(*) - 1 AS waiters, min(job_id) FILTER (WHERE place = 0) AS holder_id FROM sqlq_terms
-        WHERE order_key IS NOT NULL AND (p_order_key IS NULL OR order_key = p_order_key) GROUP BY order_key) keys
+        WHERE generation = ANY (sqlq_live_generations('terms')) AND order_key IS NOT NULL AND (p_order_key IS NULL OR order_key = p_order_key) GROUP BY order_key) keys
     JOIN sqlq_job_rows j ON j.id = keys.holder_id
     WHERE p_order_key IS NOT NULL OR keys.waiters > 0 OR j.state = 'failed'
     ORDER BY j.state <> 'failed', keys.waiters DESC, keys.order_key LIMIT 100;

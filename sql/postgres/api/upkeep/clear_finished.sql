@@ -15,6 +15,7 @@ DECLARE
 BEGIN
     v_ids := ARRAY(
         SELECT id FROM sqlq_finished_rows WHERE finished_at <= v_cutoff
+          AND finished_at >= coalesce((SELECT history_from FROM sqlq_last_census()), '-infinity')
         ORDER BY finished_at LIMIT least(batch_size, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED);
     v_left := ARRAY(
         SELECT job_id FROM (SELECT job_id, sum(steps) OVER (ORDER BY job_id) - steps AS before FROM sqlq_long_jobs WHERE job_id = ANY (v_ids)) long

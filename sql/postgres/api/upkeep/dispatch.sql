@@ -1,5 +1,6 @@
 -- sqlq_dispatch(batch_size): makes ready up to batch_size (at most 10,000) scheduled jobs that are due, earliest first.
 -- Before that it adds old tallies to the tasks' figures, and does as sqlq_follow_up. Returns one row: dispatched.
+-- PostgreSQL: while there are generations, it also takes a census, so that they end even on an idle queue.
 -- Locks: as sqlq_fold_tallies and sqlq_follow_up, and then tries the jobs.
 CREATE OR REPLACE FUNCTION sqlq_dispatch(batch_size integer, OUT dispatched integer)
 LANGUAGE plpgsql SET search_path FROM CURRENT
@@ -8,15 +9,24 @@ SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why
 AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_most constant integer := least(batch_size, sqlq_size_limit('jobs per call'));
+    -- Logical replication brings rows in their generations, but leaves the sequence at 0.
+    v_takes_census constant boolean := CASE
+        WHEN pg_sequence_last_value('sqlq_generation') <> 0 OR (SELECT generation FROM sqlq_censuses ORDER BY id DESC LIMIT 1) <> 0
+        THEN sqlq_begin_census(false) END;
 BEGIN
     PERFORM sqlq_fold_tallies(sqlq_size_limit('tallies per dispatch'));
     PERFORM sqlq_follow_up(NULL);
-    UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL
+    UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, due_at = NULL, wait_kind = NULL, waits_on = NULL
     WHERE id = ANY (ARRAY(
-        SELECT id FROM sqlq_job_rows WHERE due_at <= v_now
-        ORDER BY due_at, id LIMIT least(batch_size, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED));
+        SELECT id FROM unnest(sqlq_live_generations('scheduled')) live, LATERAL (
+            SELECT id, due_at FROM sqlq_job_rows WHERE generation = live AND due_at <= v_now ORDER BY due_at, id LIMIT v_most FOR UPDATE SKIP LOCKED) due
+        ORDER BY due_at, id LIMIT v_most));
     GET DIAGNOSTICS dispatched = ROW_COUNT;
     IF dispatched > 0 THEN
         PERFORM sqlq_wake();
+    END IF;
+    IF v_takes_census THEN
+        PERFORM sqlq_end_census(false);
     END IF;
 END $$;

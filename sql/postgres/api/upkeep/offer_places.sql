@@ -21,16 +21,17 @@ BEGIN
         next := sqlq_next_waited_gate(next);
         EXIT WHEN next IS NULL;
         v_read := v_read + 50;  -- A gate costs as much as fifty waiters.
-        SELECT * INTO v_head FROM sqlq_job_rows WHERE waits_on = next ORDER BY queue, priority, fair_key, id LIMIT 1;
+        SELECT * INTO v_head FROM sqlq_job_rows
+        WHERE id = (SELECT id FROM sqlq_waiters(next, 1) ORDER BY queue COLLATE "C", priority, fair_key COLLATE "C", id LIMIT 1);
         CONTINUE WHEN (SELECT g.capacity FROM (SELECT) one LEFT JOIN sqlq_tasks t ON t.name = v_head.task, sqlq_job_gates(v_head, t) g WHERE g.gate = next)
                       <= (SELECT places FROM sqlq_places_in_use(next, v_now));
         INSERT INTO sqlq_slots (gate, expires_at) VALUES (next, 'epoch');
         PERFORM sqlq_wake();
         SELECT count(*), CASE WHEN min(task) < max(task) THEN array_agg(id) FILTER (WHERE number <= 100) END INTO v_count, v_ids FROM (
             SELECT id, task, row_number() OVER (PARTITION BY task ORDER BY priority, id) AS number FROM (
-                SELECT id, task, priority FROM sqlq_job_rows WHERE waits_on = next ORDER BY queue, priority, fair_key, id LIMIT 10000) waiters) numbered;
+                SELECT id, task, priority FROM sqlq_waiters(next, 10000) ORDER BY queue COLLATE "C", priority, fair_key COLLATE "C", id LIMIT 10000) waiters) numbered;
         v_read := v_read + v_count;
-        UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL
+        UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, wait_kind = NULL, waits_on = NULL
         WHERE id = ANY (ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND coalesce(waits_on, '') = next FOR UPDATE SKIP LOCKED));
         GET DIAGNOSTICS v_count = ROW_COUNT;
         offered := offered + v_count;

@@ -11,12 +11,15 @@ AS $$
 DECLARE
     v_ids bigint[];
     v_running bigint[];
-    v_fingerprint text;
-    v_cursors jsonb;
+    v_process sqlq_processes;
     v_outcomes jsonb;
     v_by_id jsonb;
 BEGIN
-    SELECT fingerprint, fair_cursors INTO v_fingerprint, v_cursors FROM sqlq_processes WHERE id = process_id FOR UPDATE;
+    SELECT * INTO v_process FROM sqlq_processes WHERE id = process_id FOR UPDATE;
+    IF v_process.has_calls THEN
+        v_process := sqlq_with_last_call(v_process);
+        DELETE FROM sqlq_calls c WHERE c.process_id = v_process.id AND c.seq = v_process.seq;
+    END IF;
     DELETE FROM sqlq_process_queues q WHERE q.process_id = sqlq_deregister.process_id;
     v_ids := ARRAY(
         SELECT j.id FROM sqlq_job_rows j
@@ -32,12 +35,12 @@ BEGIN
         PERFORM sqlq_close_tokens(process_id, v_outcomes);
         PERFORM sqlq_settle_claims(process_id, v_by_id);
     END IF;
-    UPDATE sqlq_fairness SET cursors = v_cursors
-    WHERE v_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
+    UPDATE sqlq_fairness SET cursors = v_process.fair_cursors
+    WHERE v_process.fair_cursors IS NOT NULL AND id = (SELECT id FROM sqlq_fairness WHERE id = 1 FOR UPDATE SKIP LOCKED);
     INSERT INTO sqlq_deaths (process_id, kind, hostname, pid, heartbeat_at, noticed_at, released)
     SELECT id, kind, hostname, pid, heartbeat_at, sqlq_now(), released FROM sqlq_processes WHERE id = process_id AND crashed;
     DELETE FROM sqlq_processes WHERE id = process_id;
-    IF v_fingerprint IS NOT NULL THEN
+    IF v_process.fingerprint IS NOT NULL THEN
         PERFORM sqlq_choose_rules();
     END IF;
     PERFORM sqlq_wake();

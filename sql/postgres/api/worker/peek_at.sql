@@ -8,6 +8,7 @@ AS $$
 DECLARE
     v_filter record := sqlq_task_filter(process_id, options);
     v_process sqlq_processes;
+    v_next_at timestamptz;
 BEGIN
     SELECT * INTO v_process FROM sqlq_processes WHERE id = process_id;
     FOR v_look IN 1..2 LOOP  -- It looks again after asking for a wake-up, as a job may have come just before that.
@@ -16,15 +17,16 @@ BEGIN
                 q.first_name, q.last_name, v_process.max_priority, v_process.min_priority, 0,
                 v_filter.names, v_filter.is_listed, 1) c
             WHERE q.process_id = v_process.id AND c.ids IS NOT NULL
-        ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed))
-          OR least((SELECT min(due_at) FROM sqlq_notes), (SELECT min(due_at) FROM sqlq_overrides)) <= sqlq_now() THEN
+        ) OR EXISTS (SELECT FROM sqlq_open_suspects(v_process, v_filter.names, v_filter.is_listed)) THEN
             wait := 0;
             RETURN;
         END IF;
-        EXIT WHEN pg_sequence_last_value('sqlq_sleeping') = 1;
+        v_next_at := least(
+            (SELECT min((SELECT min(expires_at) FROM sqlq_slots WHERE generation = live)) FROM unnest(sqlq_live_generations('slots')) live),
+            (SELECT min((SELECT min(due_at) FROM sqlq_notes WHERE generation = live)) FROM unnest(sqlq_live_generations('notes')) live),
+            (SELECT min(due_at) FROM sqlq_overrides));
+        EXIT WHEN v_next_at <= sqlq_now() OR pg_sequence_last_value('sqlq_sleeping') = 1;
         PERFORM setval('sqlq_sleeping', 1);
     END LOOP;
-    SELECT greatest(date_part('epoch', next_at - sqlq_now()), 0) INTO wait
-    FROM least((SELECT min(expires_at) FROM sqlq_slots), (SELECT min(due_at) FROM sqlq_notes), (SELECT min(due_at) FROM sqlq_overrides)) next_at
-    WHERE next_at IS NOT NULL;
+    wait := CASE WHEN v_next_at IS NOT NULL THEN greatest(date_part('epoch', v_next_at - sqlq_now()), 0) END;
 END $$;

@@ -4,6 +4,7 @@
 --                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
 -- Its rows end with two more columns. is_timed is true for a job that has a rate or an expiry, and is_long for one of which
 -- sqlq_list_steps may have something.
+-- PostgreSQL: once the calls have stepped over many dead entries, one of them takes a census.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
 CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, options jsonb)
 RETURNS TABLE (
@@ -20,6 +21,9 @@ DECLARE
     v_filter record;
     v_handed integer;
     v_fair_order bigint[];
+    v_last_seq bigint;
+    v_dead bigint;
+    v_takes_census boolean;
     v_began_at constant timestamptz := sqlq_now();
     v_start_within constant double precision := options ->> 'start_within';
 BEGIN
@@ -28,15 +32,21 @@ BEGIN
     ELSIF v_start_within NOT BETWEEN 0 AND 3600 THEN
         PERFORM sqlq_refuse('start_within must be from 0 to 3600 seconds');
     END IF;
+    v_takes_census := CASE WHEN pg_sequence_last_value('sqlq_waste') > sqlq_size_limit('waste per census') THEN sqlq_begin_census(true) END;
     SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
-    IF NOT FOUND THEN
+    IF v_process.has_calls THEN
+        v_process := sqlq_with_last_call(v_process);
+    END IF;
+    IF v_process.id IS NULL THEN
         PERFORM sqlq_refuse('stale worker: the process is not registered');
     ELSIF current_setting('transaction_isolation') <> 'read committed' AND v_process.kind <> 'inline' THEN
         PERFORM sqlq_refuse('a call for work must run at READ COMMITTED: an older snapshot would miss slots in use');
     ELSIF seq < v_process.seq THEN
         PERFORM sqlq_refuse('stale worker: a later call has been made');
     ELSIF seq > v_process.seq THEN
+        v_last_seq := v_process.seq;
         v_process.seq := seq;
+        v_dead := CASE WHEN seq % 7 = 1 THEN sqlq_dead_entries(NULL) END;  -- Counting in every call would cost too much.
         IF outcomes @> '[{"pause_key": true}]' THEN
             PERFORM sqlq_pause_keys(process_id, outcomes);
         END IF;
@@ -63,10 +73,17 @@ BEGIN
                 sqlq_claim_suspects(v_process, idle, v_start_within, v_filter.names, v_filter.is_listed), v_process.suspect_id);
         END IF;
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only' THEN
-            PERFORM sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
+            v_process.fair_cursors := sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
         END IF;
         IF v_process.transactional IS NOT NULL THEN
             PERFORM sqlq_issue_tokens(v_process);
+        END IF;
+        IF v_takes_census THEN
+            PERFORM sqlq_end_census(true);
+        ELSIF v_dead IS NOT NULL THEN
+            -- Even with no old snapshot, each job leaves a few entries that are stepped over before they can be marked.
+            v_dead := sqlq_dead_entries(NULL) - v_dead - 10 * (idle + ahead + coalesce(jsonb_array_length(outcomes), 0) + 10);
+            PERFORM setval('sqlq_waste', coalesce(pg_sequence_last_value('sqlq_waste'), 0) + 7 * v_dead) WHERE v_dead > 0;
         END IF;
         -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
         IF v_start_within IS NULL AND idle > 0 THEN
@@ -75,9 +92,7 @@ BEGIN
                 SELECT j.id FROM sqlq_job_rows j
                 WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = seq AND j.rate_gate IS NOT NULL));
         END IF;
-        UPDATE sqlq_processes p
-        SET seq = v_process.seq, suspect_id = v_process.suspect_id, heartbeat_at = sqlq_now()
-        WHERE p.id = v_process.id RETURNING p.fair_cursors INTO v_process.fair_cursors;
+        PERFORM sqlq_save_call(v_process, v_last_seq);
     END IF;
 
     IF v_process.fair_cursors IS NOT NULL THEN

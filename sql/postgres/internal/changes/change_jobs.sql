@@ -67,7 +67,7 @@ BEGIN
             SELECT (SELECT s.ctid FROM sqlq_steps s WHERE s.job_id = j.id AND s.name = CASE j.wait_kind
                 WHEN 'join' THEN (SELECT awaited_join FROM sqlq_long_jobs WHERE job_id = j.id) ELSE substr(j.waits_on, length(j.wait_kind) + 2) END)
             FROM sqlq_job_rows j WHERE j.id = ANY (v_timed) AND coalesce(j.wait_kind, '') IN ('sleep', 'signal', 'join')));
-        UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now() WHERE id = ANY (v_timed);
+        UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now() WHERE id = ANY (v_timed);
         GET DIAGNOSTICS v_changed = ROW_COUNT;
         WITH unmerged AS (  -- These become ready as they are merged.
             UPDATE sqlq_job_rows SET run_at = sqlq_now() WHERE id = ANY (p_job_ids) AND coalesce(wait_kind, '') = 'debounce' RETURNING id)

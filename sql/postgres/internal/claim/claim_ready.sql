@@ -2,10 +2,11 @@
 -- queue patterns: up to idle to start now, and up to ahead more. Each round finds the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
+-- PostgreSQL: it returns the worker's fair cursors.
 -- Locks: tries jobs, unique keys and gates. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_claim_ready(
     p_process sqlq_processes, p_idle integer, p_ahead integer, p_start_within double precision, p_tasks text[], p_is_listed boolean)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     v_pattern record;
     v_after_priority integer;
@@ -37,8 +38,9 @@ BEGIN
                 v_took := sqlq_take_in_turns(
                     p_process, v_pattern.position, v_candidates.ids, p_idle - v_taken, p_idle + p_ahead - v_taken, p_start_within,
                     p_tasks, p_is_listed, v_taken = 0 AND v_round >= 3, v_cursors);
-                v_cursors := v_took.cursors;
                 v_has_rotated := v_took.has_rotated;
+                p_process.fair_cursors := CASE WHEN v_has_rotated THEN v_took.cursors ELSE p_process.fair_cursors END;
+                v_cursors := CASE WHEN NOT v_took.gives_up THEN v_took.cursors END;
             END IF;
             v_seen := v_seen + v_took.seen;
             v_taken := v_taken + v_took.taken;
@@ -61,4 +63,5 @@ BEGIN
             END IF;
         END LOOP;
     END LOOP;
+    RETURN p_process.fair_cursors;
 END $$;

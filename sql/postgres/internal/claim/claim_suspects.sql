@@ -19,7 +19,7 @@ BEGIN
           AND (expires_at <= sqlq_now() + make_interval(secs => coalesce(p_start_within, 0))) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;
         UPDATE sqlq_slots SET job_id = NULL, expires_at = 'epoch' WHERE id = ANY (ARRAY(
-            SELECT id FROM sqlq_slots WHERE job_id = 0 AND gate = ANY (ARRAY(
+            SELECT id FROM sqlq_slots WHERE job_id = 0 AND generation = ANY (sqlq_live_generations('slots')) AND gate = ANY (ARRAY(
                 SELECT g.gate FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task, sqlq_job_gates(j, t) g
                 WHERE j.id = v_open.id))
             FOR UPDATE SKIP LOCKED));

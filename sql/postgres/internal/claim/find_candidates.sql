@@ -8,34 +8,36 @@
 -- Locks: none.
 
 -- Gives the candidates as rows when several queues have ready jobs. It skips through their names and merges their heads.
+-- A queue counts once for each generation that it has jobs in.
 CREATE OR REPLACE FUNCTION sqlq_merge_queues(
     p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
     p_tasks text[], p_is_listed boolean, p_wanted integer)
 RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE names AS (
-        (SELECT j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
-         WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
-         ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1)
+        SELECT first.* FROM unnest(sqlq_live_generations('ready')) live, LATERAL (
+            SELECT j.generation, j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.generation = live AND j.queue >= p_first_name AND j.queue <= p_last_name
+            ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) first
         UNION ALL
         SELECT next.* FROM names, LATERAL (
-            SELECT j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue > names.queue AND j.queue <= p_last_name
+            SELECT j.generation, j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.generation = names.generation AND j.queue > names.queue AND j.queue <= p_last_name
             ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) next
     ), open_names AS (
         SELECT *, (priority, id) > (p_after_priority, p_after_id) AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed) AS is_next
         FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
     ), firsts AS (
-        SELECT queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
+        SELECT generation, queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
         UNION ALL
         SELECT head.* FROM open_names n, LATERAL (
-            SELECT j.queue, j.priority, j.id FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue = n.queue AND j.priority <= p_max_priority
+            SELECT j.generation, j.queue, j.priority, j.id FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.generation = n.generation AND j.queue = n.queue AND j.priority <= p_max_priority
               AND (j.priority, j.fair_key, j.id) > (p_after_priority, '', p_after_id)
               AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT 1) head
         WHERE NOT n.is_next
     ), heads AS MATERIALIZED (
-        SELECT queue, priority, id AS first_id, oldest_id, coalesce(oldest_id, id) AS id FROM firsts, LATERAL (
+        SELECT generation, queue, priority, id AS first_id, oldest_id, coalesce(oldest_id, id) AS id FROM firsts, LATERAL (
             SELECT CASE WHEN (SELECT is_used FROM sqlq_fairness WHERE id = 1) THEN sqlq_oldest_ready(queue, priority, p_tasks, p_is_listed) END
             OFFSET 0) fair (oldest_id)
     ), run AS MATERIALIZED (
@@ -58,7 +60,7 @@ RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
         FROM shares s, LATERAL (
             SELECT j.id, j.priority, row_number() OVER (ORDER BY j.priority, j.fair_key, j.id ROWS CURRENT ROW) AS position
             FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.queue = s.queue AND j.priority <= p_max_priority
+            WHERE j.state = 'ready' AND j.generation = s.generation AND j.queue = s.queue AND j.priority <= p_max_priority
               AND (j.priority, j.fair_key, j.id) >= (s.priority, '', s.first_id)
               AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed)
             ORDER BY j.priority, j.fair_key, j.id LIMIT s.share) job
@@ -78,20 +80,29 @@ CREATE OR REPLACE FUNCTION sqlq_find_candidates(
     OUT ids bigint[], OUT last_priority integer, OUT more_may_follow boolean)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    v_generation bigint;
+    v_first record;
     v_head record;
+    v_queues integer := 0;
 BEGIN
-    SELECT j.queue, j.priority, j.id, (
-        SELECT queue FROM sqlq_job_rows WHERE state = 'ready' AND queue > j.queue AND queue <= p_last_name
-        ORDER BY queue LIMIT 1) AS next_queue
-    INTO v_head FROM sqlq_job_rows j
-    WHERE j.state = 'ready' AND j.queue >= p_first_name AND j.queue <= p_last_name
-    ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1;
+    FOREACH v_generation IN ARRAY sqlq_live_generations('ready') LOOP
+        SELECT j.generation, j.queue, j.priority, j.id, (
+            SELECT queue FROM sqlq_job_rows WHERE state = 'ready' AND generation = j.generation AND queue > j.queue AND queue <= p_last_name
+            ORDER BY queue LIMIT 1) AS next_queue
+        INTO v_first FROM sqlq_job_rows j
+        WHERE j.state = 'ready' AND j.generation = v_generation AND j.queue >= p_first_name AND j.queue <= p_last_name
+        ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1;
+        CONTINUE WHEN NOT FOUND;
+        v_head := v_first;
+        v_queues := v_queues + num_nonnulls(v_head.queue, v_head.next_queue);
+        EXIT WHEN v_queues > 1;
+    END LOOP;
 
-    IF v_head.next_queue IS NOT NULL THEN
+    IF v_queues > 1 THEN
         SELECT array_agg(id), max(priority), true INTO ids, last_priority, more_may_follow
         FROM sqlq_merge_queues(
             p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_tasks, p_is_listed, p_wanted);
-    ELSIF FOUND THEN  -- One queue is read directly, because starting the merge's plan costs more than a small claim.
+    ELSIF v_queues = 1 THEN  -- One queue is read directly, because starting the merge's plan costs more than a small claim.
         -- Starting at the head that was just found avoids stepping over the dead rows before it again.
         IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN
             p_after_priority := v_head.priority;
@@ -99,7 +110,8 @@ BEGIN
         END IF;
         SELECT array_agg(id), max(priority) INTO ids, last_priority FROM (
             SELECT id, priority FROM sqlq_job_rows
-            WHERE state = 'ready' AND queue = v_head.queue AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = v_head.queue)
+            WHERE state = 'ready' AND generation = v_head.generation AND queue = v_head.queue
+              AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = v_head.queue)
               AND priority <= p_max_priority AND (priority, fair_key, id) > (p_after_priority, '', p_after_id)
               AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed)
             ORDER BY priority, fair_key, id LIMIT p_wanted) best;

@@ -25,7 +25,7 @@ BEGIN
         WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o WHERE o ->> 'outcome' = 'finished'))
           AND process_id + 0 = p_process.id AND holds_slot AND NOT is_watched AND NOT has_terms
           AND coalesce(rate_gate, freed_key, unique_key) IS NULL
-          AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' ORDER BY queue LIMIT 1) IS NULL
+          AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' AND generation = ANY (sqlq_live_generations('ready')) ORDER BY generation LIMIT 1) IS NULL
           AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'));
     IF cardinality(v_ids) < jsonb_array_length(p_outcomes) THEN
         RETURN 0;
@@ -39,17 +39,22 @@ BEGIN
         WHERE l.id = hashtext(v_slot.gate) & 4095 AND s.id = v_slot.id AND (s.expires_at <= v_now) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;
         SELECT j.id, g.lasts, q.position INTO v_next
-        FROM (SELECT w AS whole, w.* FROM sqlq_job_rows w WHERE waits_on = v_slot.gate ORDER BY queue, priority, fair_key, id LIMIT 1) j
+        FROM (SELECT w AS whole, w.* FROM sqlq_job_rows w WHERE id = (
+                  -- The waiters must all be in one queue, and those of the best priority must have one fair key.
+                  SELECT (array_agg(head.id ORDER BY head.priority, head.id))[1] FROM unnest(sqlq_live_generations('waiters')) live, LATERAL (
+                      SELECT id, queue, priority, fair_key, coalesce(
+                                 (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND generation = live AND queue > h.queue ORDER BY queue LIMIT 1),
+                                 (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND generation = live AND queue = h.queue
+                                    AND priority = h.priority AND fair_key > h.fair_key ORDER BY fair_key LIMIT 1), false) AS has_rivals
+                      FROM sqlq_job_rows h WHERE waits_on = v_slot.gate AND generation = live ORDER BY queue, priority, fair_key, id LIMIT 1) head
+                  HAVING min(head.queue) = max(head.queue) AND min(head.fair_key) = max(head.fair_key) AND NOT bool_or(head.has_rivals)) OFFSET 0) j
         LEFT JOIN sqlq_tasks t ON t.name = j.task,
         LATERAL (SELECT count(*) AS gates, min(gate) AS gate, min(capacity) AS capacity, min(lasts) AS lasts FROM sqlq_job_gates(j.whole, t)) g,
         LATERAL (SELECT position FROM sqlq_process_queues
                  WHERE process_id = p_process.id AND j.queue BETWEEN first_name AND last_name ORDER BY position LIMIT 1) q
         WHERE g.gates = 1 AND g.gate = v_slot.gate AND g.capacity = (SELECT places FROM sqlq_places_in_use(v_slot.gate, v_now))
           AND j.unique_key IS NULL AND j.expires_at IS NULL AND j.priority BETWEEN p_process.min_priority AND p_process.max_priority
-          AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue)
-          AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue > j.queue ORDER BY queue LIMIT 1) IS NULL
-          AND (SELECT true FROM sqlq_job_rows WHERE waits_on = v_slot.gate AND queue = j.queue AND priority = j.priority AND fair_key > j.fair_key
-               ORDER BY fair_key LIMIT 1) IS NULL;
+          AND sqlq_passes_filter(j.task, j.needs_workflows, p_tasks, p_is_listed) AND NOT EXISTS (SELECT FROM sqlq_pauses WHERE queue = j.queue);
         CONTINUE WHEN NOT FOUND;
         UPDATE sqlq_job_rows
         SET state = 'claimed', process_id = p_process.id, claim_seq = p_process.seq, claim_rank = v_next.position,

@@ -13,7 +13,7 @@ DECLARE
 BEGIN
     WITH parked AS (
         UPDATE sqlq_job_rows
-        SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1),
+        SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1), generation = DEFAULT,
             state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
         WHERE id = ANY (v_stopped_ids) RETURNING id, task)
     SELECT array_agg(id) INTO v_discarded FROM parked WHERE task IN (SELECT name FROM sqlq_tasks WHERE limit_discards);
@@ -26,7 +26,7 @@ BEGIN
     END IF;
     IF cardinality(p_absorbing) >= 100 THEN
         UPDATE sqlq_job_rows
-        SET state = 'scheduled', wait_kind = 'producer', waits_on = 'open transaction',
+        SET state = 'scheduled', wait_kind = 'producer', waits_on = 'open transaction', generation = DEFAULT,
             due_at = v_now + greatest(least((v_now - greatest(run_at, created_at)) / 2, interval '15 s'), interval '1 s')
         WHERE id = ANY (p_absorbing);
     END IF;

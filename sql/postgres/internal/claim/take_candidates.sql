@@ -3,7 +3,7 @@
 -- before it expires. Candidates are plain if none has a gate, a unique key or a reason not to be read ahead, and those need
 -- no admission. ends is as sqlq_admit_jobs gives it.
 -- PostgreSQL: jobs go by priority and id, unless keeps_order. It returns how many it has seen and taken, ends, and whether
--- another call held a gate.
+-- another call held a gate. The claim ends if a census holds some of the jobs.
 -- Locks: tries the jobs, then as sqlq_admit_jobs.
 CREATE OR REPLACE FUNCTION sqlq_take_candidates(
     p_process sqlq_processes, p_rank integer, p_job_ids bigint[], p_keeps_order boolean, p_idle integer, p_wanted integer,
@@ -14,10 +14,12 @@ DECLARE
     v_ids bigint[];
     v_rows tid[];  -- These addresses hold while the rows are locked.
     v_are_plain boolean;
+    v_must_yield boolean;
     v_admitted record;
 BEGIN
     seen := cardinality(p_job_ids);
-    SELECT coalesce(array_agg(id), '{}'), array_agg(ctid), bool_or(is_special) IS NOT TRUE INTO v_ids, v_rows, v_are_plain FROM (
+    SELECT coalesce(array_agg(id), '{}'), array_agg(ctid), bool_or(is_special) IS NOT TRUE, CASE WHEN count(*) < seen THEN sqlq_is_moving() END
+    INTO v_ids, v_rows, v_are_plain, v_must_yield FROM (
         SELECT id, ctid,
                crashes > 0 OR unique_key IS NOT NULL OR concurrency_key IS NOT NULL OR (expires_at IS NOT NULL AND p_start_within IS NULL)
                    OR octet_length(args) > sqlq_size_limit('read ahead args bytes')
@@ -28,7 +30,11 @@ BEGIN
         -- Joining the state to '' keeps the planner on the primary key, and off the index of ready jobs.
         WHERE id = ANY (p_job_ids) AND state || '' = 'ready' AND (expires_at <= v_start_by) IS NOT TRUE
         ORDER BY priority, id FOR UPDATE SKIP LOCKED) locked;
-    IF p_keeps_order THEN
+    IF v_must_yield THEN
+        taken := 0;
+        ends := 'claim';
+        RETURN;
+    ELSIF p_keeps_order THEN
         SELECT coalesce(array_agg(id ORDER BY position), '{}'), array_agg(address ORDER BY position) INTO v_ids, v_rows FROM (
             SELECT id, max(position) AS position, max(address) AS address FROM (  -- It groups, as a join would be quadratic.
                 SELECT id, position, NULL::tid AS address FROM unnest(p_job_ids) WITH ORDINALITY given (id, position)

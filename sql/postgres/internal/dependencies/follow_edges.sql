@@ -19,7 +19,7 @@ LANGUAGE sql STABLE AS $$
         WHEN parent.state = 'finished' OR (SELECT true FROM sqlq_aliases WHERE sqlq_aliases.id = p_subject_id) THEN ARRAY['job:', 'retry:']
         WHEN parent.state IN ('scheduled', 'ready', 'blocked', 'claimed') THEN ARRAY['retry:'] ELSE ARRAY['job:'] END) line,
     LATERAL (SELECT j.id, j.wait_kind FROM sqlq_job_rows j WHERE j.waits_on = line || p_subject_id::text
-             ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT sqlq_size_limit('notes per round')) watcher
+             ORDER BY j.generation, j.queue, j.priority, j.fair_key, j.id LIMIT sqlq_size_limit('notes per round')) watcher
     WHERE p_kind = 'parent'
 $$;
 

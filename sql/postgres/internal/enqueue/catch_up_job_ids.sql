@@ -19,8 +19,10 @@ CREATE OR REPLACE FUNCTION sqlq_compare_job_ids() RETURNS TABLE (are_behind bool
 LANGUAGE sql STABLE AS $$
     -- With the statistics of a drained table, max or a sort would read the whole index, so callers turn sorting off.
     -- One statement reads the sequence after taking its snapshot, so a busy producer can't make it seem behind.
-    SELECT greatest((SELECT id FROM sqlq_job_rows ORDER BY id DESC LIMIT 1), (SELECT id FROM sqlq_finished_rows ORDER BY id DESC LIMIT 1), 0)
-           > coalesce(pg_sequence_last_value('sqlq_job_rows_id_seq'), sqlq_restart_point('sqlq_job_rows_id_seq'))
+    -- Each search starts at the sequence, so it passes none of the dead entries that an old snapshot keeps below that.
+    SELECT coalesce((SELECT id FROM sqlq_job_rows WHERE id > last_id ORDER BY id LIMIT 1),
+                    (SELECT id FROM sqlq_finished_rows WHERE id > last_id ORDER BY id LIMIT 1)) IS NOT NULL
+    FROM (SELECT coalesce(pg_sequence_last_value('sqlq_job_rows_id_seq'), sqlq_restart_point('sqlq_job_rows_id_seq'))) given (last_id)
 $$;
 
 -- sqlq_job_ids_are_behind(): what sqlq_compare_job_ids says, for a caller with any planner settings.

@@ -107,7 +107,7 @@ BEGIN
             id, task, args, queue, priority, created_at, run_at, state, due_at, unique_key, limit_key, rate_key,
             key_rule, concurrency_key, concurrency_limit, max_attempts, max_run_time, meta,
             batch_id, awaited_parents, wait_kind, waits_on,
-            has_terms, awaits_turn, keeps_turn, order_key, debounce_key, fair_key, max_wait, expires_at)
+            has_terms, awaits_turn, keeps_turn, order_key, debounce_key, fair_key, max_wait, expires_at, generation)
         SELECT coalesce(new_id, nextval('sqlq_job_rows_id_seq')), p_task, coalesce(nullif(args, 'null'), '[]'), queue,
                coalesce((own ->> 'priority')::integer, v_job.priority,
                         CASE WHEN queue = v_job.queue THEN (SELECT priority FROM sqlq_queues WHERE name = v_job.queue)
@@ -124,7 +124,7 @@ BEGIN
                v_job.max_attempts, v_job.max_run_time, v_job.meta,
                v_batch_id, cardinality(v_parent_ids), wait_kind, CASE wait_kind WHEN 'order' THEN 'order:' || order_key ELSE wait_kind END,
                num_nonnulls(order_key, debounce_key, v_expires_at) > 0, order_key IS NOT NULL, order_key IS NOT NULL AND v_keeps_turn,
-               order_key, debounce_key, coalesce(fair_key, ''), v_max_wait, v_expires_at
+               order_key, debounce_key, coalesce(fair_key, ''), v_max_wait, v_expires_at, (SELECT sqlq_own_generation())
         FROM given RETURNING id, run_at
     )
     SELECT coalesce(v_ids, array_agg(id), '{}'), min(run_at) INTO v_ids, v_earliest FROM added;

@@ -10,8 +10,9 @@ BEGIN
         WITH lines AS MATERIALIZED (
             SELECT j.queue, j.priority, array_agg(given.position) AS positions, array_agg(given.id) AS ids,
                    (SELECT fair_key > '' FROM sqlq_job_rows
-                    WHERE state = 'ready' AND queue = j.queue AND priority = j.priority AND fair_key > ''
-                    ORDER BY fair_key LIMIT 1) AS is_fair
+                    WHERE state = 'ready' AND generation = ANY (sqlq_live_generations('ready'))
+                      AND queue = j.queue AND priority = j.priority AND fair_key > ''
+                    ORDER BY generation, fair_key LIMIT 1) AS is_fair
             FROM unnest(p_job_ids) WITH ORDINALITY given (id, position),
                  LATERAL (SELECT queue, priority FROM sqlq_job_rows WHERE id = given.id OFFSET 0) j
             GROUP BY j.queue, j.priority

@@ -19,7 +19,7 @@ BEGIN
         v_read := v_read + 10 + coalesce(json_array_length(v_ids::json), 0);  -- A join costs as much as ten of its jobs.
         v_awaited_id := sqlq_awaited_join(v_ids);
         IF v_awaited_id IS NULL THEN
-            UPDATE sqlq_job_rows SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now() WHERE id = v_job_id;
+            UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = sqlq_now() WHERE id = v_job_id;
             PERFORM sqlq_wake();
         ELSE
             UPDATE sqlq_job_rows SET is_watched = true

@@ -25,7 +25,7 @@ DECLARE
     v_taken integer := 0;
     v_changed integer := 0;
 BEGIN
-    IF (SELECT min(expires_at) FROM sqlq_terms) <= v_due_by THEN
+    IF (SELECT true FROM sqlq_terms WHERE generation = ANY (sqlq_live_generations('terms')) AND expires_at <= v_due_by ORDER BY generation, expires_at LIMIT 1) THEN
         v_taken := sqlq_expire_jobs();
     END IF;
     FOR v_round IN 1..50 LOOP
@@ -38,8 +38,10 @@ BEGIN
                array_agg(id) FILTER (WHERE kind = 'commit') AS of_commits, array_agg(id) FILTER (WHERE kind = 'expiry') AS of_expiries,
                array_agg(id) FILTER (WHERE kind = 'joins') AS of_joins
         INTO v_notes FROM (
-            SELECT id, kind, due_at FROM sqlq_notes WHERE due_at <= v_due_by
-            ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) due;
+            SELECT n.* FROM unnest(sqlq_live_generations('notes')) live, LATERAL (
+                SELECT id, kind, due_at FROM sqlq_notes WHERE generation = live AND due_at <= v_due_by
+                ORDER BY due_at LIMIT sqlq_size_limit('notes per round') FOR UPDATE SKIP LOCKED) n
+            ORDER BY due_at LIMIT sqlq_size_limit('notes per round')) due;
         EXIT WHEN v_notes.taken = 0;
         v_taken := v_taken + v_notes.taken;
 

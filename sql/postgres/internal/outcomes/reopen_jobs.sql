@@ -11,7 +11,7 @@ BEGIN
     WITH reopened AS (
         UPDATE sqlq_job_rows
         SET attempts = 0, crashes = 0, lone_crashes = 0, suspect_group = NULL, cancel_requested = false, cancelled_by = NULL,
-            started_at = CASE WHEN is_long THEN started_at END, finished_at = NULL, unknown_since = NULL,
+            started_at = CASE WHEN is_long THEN started_at END, finished_at = NULL, unknown_since = NULL, generation = DEFAULT,
             (state, wait_kind, waits_on, run_at, error) = (
                 SELECT CASE WHEN kind IS NULL THEN 'ready' WHEN kind = 'debounce' THEN 'scheduled' ELSE 'blocked' END, kind,
                        CASE kind WHEN 'order' THEN 'order:' || order_key WHEN 'debounce' THEN 'earlier job' ELSE kind END,

@@ -18,7 +18,7 @@ BEGIN
     END IF;
     DELETE FROM sqlq_capacities WHERE gate = p_gate;
     INSERT INTO sqlq_capacities SELECT (v_new).* WHERE v_new.capacity IS NOT NULL;
-    INSERT INTO sqlq_slots (gate, expires_at) SELECT p_gate, 'epoch' FROM sqlq_job_rows WHERE waits_on = p_gate ORDER BY queue LIMIT 1;
+    INSERT INTO sqlq_slots (gate, expires_at) SELECT p_gate, 'epoch' FROM sqlq_waiters(p_gate, 1) LIMIT 1;
     IF v_old.per IS DISTINCT FROM v_new.per THEN
         PERFORM sqlq_shorten_windows(CASE WHEN is_prefix THEN p_gate || '/' ELSE p_gate END, is_prefix, max(coalesce(v_new.per, per))) FROM (
             SELECT g.gate = p_gate AND g.has_key AS is_prefix, CASE WHEN g.gate = p_gate THEN coalesce(g.per, 1) ELSE t.rate_per END AS per

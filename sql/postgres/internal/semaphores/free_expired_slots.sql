@@ -4,7 +4,8 @@ CREATE OR REPLACE FUNCTION sqlq_free_expired_slots() RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
-    v_ids constant bigint[] := ARRAY(SELECT id FROM sqlq_slots WHERE expires_at <= v_now ORDER BY expires_at LIMIT 1000);
+    v_ids constant bigint[] := ARRAY(
+        SELECT id FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND expires_at <= v_now ORDER BY generation, expires_at LIMIT 1000);
 BEGIN
     IF v_ids <> '{}' THEN
         PERFORM sqlq_free_slots(v_ids);

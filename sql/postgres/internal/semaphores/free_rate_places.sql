@@ -17,5 +17,5 @@ BEGIN
                                           * p_have_run::integer) AS span FROM sqlq_tasks WHERE name = held.task) needed,
     LATERAL (VALUES (held.rate_until, -held.jobs), (v_now + needed.span, held.jobs)) change (expires_at, places)
     WHERE held.rate_until > v_now + needed.span * 1.02
-      AND (NOT p_have_run OR (SELECT id FROM sqlq_job_rows WHERE waits_on = held.rate_gate ORDER BY queue LIMIT 1) IS NOT NULL);
+      AND (NOT p_have_run OR EXISTS (SELECT FROM sqlq_waiters(held.rate_gate, 1)));
 END $$;

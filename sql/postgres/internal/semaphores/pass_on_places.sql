@@ -13,8 +13,8 @@ BEGIN
         FROM sqlq_job_rows j LEFT JOIN sqlq_tasks t ON t.name = j.task, sqlq_job_gates(j, t) g
         WHERE j.id = ANY (p_job_ids) AND g.gate IS DISTINCT FROM j.waits_on
         ORDER BY g.gate, j.queue, is_stopped) one
-    WHERE (SELECT true FROM (
-               SELECT * FROM sqlq_job_rows WHERE waits_on = one.gate AND queue = one.queue ORDER BY priority, fair_key, id LIMIT 1000) w
+    WHERE (SELECT true FROM unnest(sqlq_live_generations('waiters')) live, LATERAL (
+               SELECT * FROM sqlq_job_rows WHERE waits_on = one.gate AND generation = live AND queue = one.queue ORDER BY priority, fair_key, id LIMIT 1000) w
            WHERE NOT one.is_stopped OR (w.task, w.concurrency_key, w.concurrency_limit, w.limit_key, w.rate_key)
                  IS DISTINCT FROM (one.task, one.concurrency_key, one.concurrency_limit, one.limit_key, one.rate_key)
            LIMIT 1);

@@ -33,14 +33,17 @@ DECLARE
     v_promoted integer;
     v_fair_lines jsonb;
 BEGIN
-    WITH RECURSIVE lines AS (  -- There is a row for the first waiter in each queue at each gate.
-        SELECT gate, 1 AS number, head.* FROM unnest(p_gates) gate, LATERAL (
-            SELECT queue, id FROM sqlq_job_rows WHERE waits_on = gate ORDER BY queue, priority, fair_key, id LIMIT 1) head
+    WITH RECURSIVE lines AS (  -- There is a row for the first waiter in each generation and queue at each gate.
+        SELECT gate, live, head.* FROM unnest(sqlq_live_generations('waiters')) live, unnest(p_gates) gate, LATERAL (
+            SELECT queue, priority, fair_key, id FROM sqlq_job_rows
+            WHERE waits_on = gate AND generation = live ORDER BY queue, priority, fair_key, id LIMIT 1) head
         UNION ALL
-        SELECT line.gate, line.number + 1, head.* FROM lines line, LATERAL (
-            SELECT queue, id FROM sqlq_job_rows
-            WHERE waits_on = line.gate AND queue > line.queue ORDER BY queue, priority, fair_key, id LIMIT 1) head)
-    SELECT array_agg(id), max(number) INTO v_head_ids, v_most_lines FROM lines;
+        SELECT line.gate, line.live, head.* FROM lines line, LATERAL (
+            SELECT queue, priority, fair_key, id FROM sqlq_job_rows
+            WHERE waits_on = line.gate AND generation = line.live AND queue > line.queue ORDER BY queue, priority, fair_key, id LIMIT 1) head)
+    SELECT array_agg(id), max(queues) INTO v_head_ids, v_most_lines FROM (
+        SELECT id, count(*) OVER (PARTITION BY gate) AS queues
+        FROM (SELECT DISTINCT ON (gate, queue) gate, id FROM lines ORDER BY gate, queue, priority, fair_key, id) heads) counted;
     IF v_head_ids IS NULL THEN
         RETURN 0;
     ELSIF v_most_lines > 8 AND NOT p_flood THEN
@@ -49,8 +52,8 @@ BEGIN
 
     WITH lines AS MATERIALIZED (
         SELECT j.waits_on AS gate, j.queue, j.priority, j.fair_key, j.id, room.free,
-               NOT p_flood AND (SELECT true FROM sqlq_job_rows w WHERE w.waits_on = j.waits_on AND w.queue = j.queue AND w.priority = j.priority
-                                  AND w.fair_key > j.fair_key ORDER BY w.fair_key LIMIT 1) IS NOT NULL AS takes_turns
+               NOT p_flood AND EXISTS (SELECT FROM sqlq_waiters(j.waits_on, 1, j.queue, j.priority, j.fair_key, 9223372036854775807) w
+                                       WHERE w.queue = j.queue AND w.priority = j.priority) AS takes_turns
         FROM unnest(v_head_ids, v_ranks) head (id, rank),
         LATERAL (SELECT w AS whole, w.* FROM sqlq_job_rows w WHERE w.id = head.id AND coalesce(w.wait_kind, '') IN ('limit', 'rate') OFFSET 0) j
         LEFT JOIN sqlq_tasks t ON t.name = j.task, LATERAL (
@@ -60,10 +63,10 @@ BEGIN
             FROM sqlq_places_in_use(j.waits_on, v_now) used OFFSET 0) room
         WHERE room.free > 0
     ), chosen AS MATERIALIZED (
-        SELECT line.gate, line.queue, line.free, locked.id, locked.lacks_keys FROM lines line, LATERAL (
-            SELECT id FROM sqlq_job_rows
-            WHERE waits_on = line.gate AND queue = line.queue AND (priority, fair_key, id) >= (line.priority, line.fair_key, line.id)
-            ORDER BY priority, fair_key, id LIMIT CASE WHEN line.takes_turns THEN 0 WHEN p_flood THEN v_share ELSE least(line.free, v_share) END) waiter
+        SELECT line.gate, line.queue, line.free, locked.id, locked.lacks_keys
+        FROM (SELECT *, (CASE WHEN p_flood THEN v_share ELSE least(free, v_share) END)::integer AS most FROM lines WHERE NOT takes_turns) line, LATERAL (
+            SELECT id FROM sqlq_waiters(line.gate, line.most, line.queue, line.priority, line.fair_key, line.id - 1)
+            WHERE queue = line.queue ORDER BY priority, fair_key COLLATE "C", id LIMIT line.most) waiter
         LEFT JOIN LATERAL (
             SELECT j.id, (SELECT sqlq_lacks_keys(j, t) FROM sqlq_tasks t WHERE t.name = j.task) AS lacks_keys FROM sqlq_job_rows j
             -- coalesce keeps the planner on the primary key, and off the index of waiters.
@@ -74,7 +77,7 @@ BEGIN
         SELECT DISTINCT gate, timestamptz 'epoch' FROM chosen GROUP BY gate, queue
         HAVING count(id) < count(*) OR bool_or(lacks_keys) OR (count(*) = v_share AND max(free) > v_share)
     ), promoted AS (
-        UPDATE sqlq_job_rows SET state = 'ready', wait_kind = NULL, waits_on = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))
+        UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, wait_kind = NULL, waits_on = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))
     SELECT (SELECT count(id) FROM chosen), jsonb_agg(lines) INTO v_promoted, v_fair_lines FROM lines WHERE takes_turns;
     IF v_fair_lines IS NOT NULL THEN
         SELECT v_promoted + sum(sqlq_promote_in_turns(gate, queue, priority, free, v_share)) INTO v_promoted

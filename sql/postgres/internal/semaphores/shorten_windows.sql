@@ -9,7 +9,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     v_ends_at constant timestamptz := sqlq_now() + make_interval(secs => p_window + 0.1);
     v_gates constant text[] := ARRAY(
-        SELECT DISTINCT gate FROM sqlq_slots s WHERE left(gate, length(p_gate) + (NOT p_is_prefix)::integer) = p_gate AND expires_at > v_ends_at
+        SELECT DISTINCT gate FROM sqlq_slots s
+        WHERE generation = ANY (sqlq_live_generations('slots')) AND left(gate, length(p_gate) + (NOT p_is_prefix)::integer) = p_gate AND expires_at > v_ends_at
           AND (NOT p_is_prefix OR (SELECT per FROM sqlq_capacities c WHERE c.gate = s.gate) IS NULL));
 BEGIN
     UPDATE sqlq_slots SET expires_at = v_ends_at WHERE gate = ANY (v_gates) AND job_id > 0 AND expires_at > v_ends_at;

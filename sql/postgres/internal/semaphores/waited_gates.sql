@@ -3,8 +3,8 @@
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_next_waited_gate(p_gate text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce((SELECT min(waits_on) FROM sqlq_job_rows WHERE wait_kind = 'limit' AND waits_on > coalesce(p_gate, '')),
-                    (SELECT min(waits_on) FROM sqlq_job_rows WHERE wait_kind = 'rate' AND waits_on > coalesce(p_gate, '')));
+    RETURN (SELECT min((SELECT min(waits_on) FROM sqlq_job_rows WHERE wait_kind = kind AND generation = live AND waits_on > coalesce(p_gate, '')))
+            FROM unnest('{limit,rate}'::text[]) kind, unnest(sqlq_live_generations('waiters')) live);
 END $$;
 
 CREATE OR REPLACE FUNCTION sqlq_waited_gates() RETURNS TABLE (gate text) LANGUAGE sql STABLE AS $$

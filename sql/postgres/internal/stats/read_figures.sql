@@ -11,5 +11,5 @@ LANGUAGE sql STABLE AS $$
     SELECT * FROM sqlq_task_stats WHERE grain = (SELECT grain FROM wanted) AND period_at > (SELECT after_at FROM wanted)
     UNION ALL
     SELECT grain, period_at, task, measure, bucket, jobs, seconds, shortest, longest FROM sqlq_unfolded
-    WHERE grain = (SELECT grain FROM wanted) AND period_at > (SELECT after_at FROM wanted)
+    WHERE generation = ANY (sqlq_live_generations('tallies')) AND grain = (SELECT grain FROM wanted) AND period_at > (SELECT after_at FROM wanted)
 $$;

@@ -11,5 +11,5 @@ LANGUAGE sql AS $$
            coalesce(sum(jobs) FILTER (WHERE outcome = 'failed'), 0)::bigint
                + coalesce((SELECT failed FROM sqlq_samples WHERE taken_at = -1), 0)
     FROM (SELECT measure AS outcome, jobs FROM sqlq_task_stats WHERE grain = 0 AND measure <> 'wait'
-          UNION ALL SELECT outcome, jobs FROM sqlq_tallies) counted
+          UNION ALL SELECT outcome, jobs FROM sqlq_tallies WHERE generation = ANY (sqlq_live_generations('tallies'))) counted
 $$;

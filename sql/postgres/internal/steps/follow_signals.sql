@@ -24,7 +24,7 @@ BEGIN
             SELECT unnest((array_agg(id ORDER BY id))[2:]) AS id FROM sqlq_signals
             WHERE job_id = n.subject_id AND name >= coalesce(n.line, '')
               AND name <= coalesce(n.line, (SELECT max(name) FROM sqlq_signals WHERE job_id = n.subject_id)) GROUP BY name) repeats));
-    UPDATE sqlq_job_rows j SET state = 'ready', due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = v_now
+    UPDATE sqlq_job_rows j SET state = 'ready', generation = DEFAULT, due_at = NULL, wait_kind = NULL, waits_on = NULL, run_at = v_now
     WHERE id = ANY (v_locked) AND coalesce(wait_kind, '') = 'signal'
       AND (SELECT sqlq_received(j.id, kind, name, value) IS NOT NULL FROM sqlq_steps WHERE job_id = j.id AND name = substr(j.waits_on, length('signal:') + 1));
     IF FOUND THEN

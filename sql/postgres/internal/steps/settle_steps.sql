@@ -10,7 +10,7 @@ DECLARE
     v_joining bigint[];
 BEGIN
     WITH parked AS (
-        UPDATE sqlq_job_rows j SET (state, wait_kind, waits_on, due_at, run_at) = (
+        UPDATE sqlq_job_rows j SET generation = DEFAULT, (state, wait_kind, waits_on, due_at, run_at) = (
             SELECT CASE kind WHEN 'sleep' THEN 'scheduled' ELSE 'blocked' END, CASE WHEN kind IN ('sleep', 'join') THEN kind ELSE 'signal' END,
                    CASE kind WHEN 'join' THEN 'after' WHEN 'sleep' THEN 'sleep:' || name ELSE 'signal:' || name END, s.due_at, coalesce(s.due_at, j.run_at)
             FROM sqlq_steps s WHERE job_id = j.id AND name = p_outcomes -> j.id::text ->> 'name')
@@ -30,6 +30,6 @@ BEGIN
             SELECT job_id FROM sqlq_long_jobs WHERE job_id = ANY (p_job_ids) AND expires_at IS NOT NULL
               AND p_settlements -> job_id::text ->> 'fate' IN ('retry', 'failed', 'no rerun', 'culprit')))
         RETURNING id)
-    UPDATE sqlq_terms t SET expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = t.job_id)
+    UPDATE sqlq_terms t SET generation = DEFAULT, expires_at = (SELECT expires_at FROM sqlq_long_jobs WHERE job_id = t.job_id)
     WHERE job_id = ANY (ARRAY(SELECT id FROM restored));
 END $$;

@@ -18,6 +18,8 @@ CREATE OR REPLACE FUNCTION sqlq_size_limit(p_name text) RETURNS integer LANGUAGE
         WHEN 'remembered releases' THEN 50
         WHEN 'jobs per call' THEN 10000
         WHEN 'tallies per dispatch' THEN 3000
+        WHEN 'waste per census' THEN 40000  -- Stepping over so many dead entries costs about as much as a census.
+        WHEN 'moves per census' THEN 2000
         WHEN 'parents' THEN 10000
         WHEN 'steps' THEN 50000  -- This and the next two are for one job.
         WHEN 'step bytes' THEN 67108864

@@ -9,8 +9,8 @@ DECLARE
         SELECT j.id FROM sqlq_terms t, LATERAL (
             SELECT id FROM sqlq_job_rows WHERE id = t.job_id AND process_id IS NULL AND expires_at <= v_now FOR UPDATE SKIP LOCKED) j
         -- A later enqueue that is still to be merged may bring a later expiry.
-        WHERE t.expires_at <= v_now AND sqlq_awaits_merge(t.debounce_line) IS NOT TRUE
-        ORDER BY t.expires_at LIMIT sqlq_size_limit('notes per round'));
+        WHERE t.generation = ANY (sqlq_live_generations('terms')) AND t.expires_at <= v_now AND sqlq_awaits_merge(t.debounce_line) IS NOT TRUE
+        ORDER BY t.generation, t.expires_at LIMIT sqlq_size_limit('notes per round'));
 BEGIN
     IF v_ids = '{}' THEN
         RETURN 0;

@@ -12,7 +12,8 @@ DECLARE
 BEGIN
     SELECT j.id, j.is_held, (j.order_key = v_key) IS NOT TRUE AS holds_others INTO v_first
     FROM sqlq_terms t, sqlq_debounced_jobs(t.job_id) j
-    WHERE t.debounce_line = p_line AND j.ends_first AND (NOT j.is_held OR (NOT j.awaits_turn AND j.id = ANY (p_job_ids)))
+    WHERE t.generation = ANY (sqlq_live_generations('terms')) AND t.debounce_line = p_line
+      AND j.ends_first AND (NOT j.is_held OR (NOT j.awaits_turn AND j.id = ANY (p_job_ids)))
     ORDER BY j.is_held, j.id LIMIT 1;
     IF v_first.is_held THEN
         PERFORM sqlq_unblock_jobs(ARRAY[v_first.id], 'debounce');

@@ -11,5 +11,6 @@ BEGIN
     INSERT INTO sqlq_notes (kind, line) SELECT 'turn', order_key FROM gone WHERE order_key IS NOT NULL
     UNION SELECT 'debounce', debounce_line FROM gone WHERE debounce_line IS NOT NULL AND (
         current_setting('transaction_isolation') <> 'read committed'
-        OR (SELECT true FROM sqlq_terms t WHERE t.debounce_line = gone.debounce_line ORDER BY t.debounce_line LIMIT 1 OFFSET 1));
+        OR (SELECT true FROM sqlq_terms t WHERE t.generation = ANY ((SELECT sqlq_live_generations('terms'))::bigint[]) AND t.debounce_line = gone.debounce_line
+            ORDER BY t.generation, t.debounce_line LIMIT 1 OFFSET 1));
 END $$;

@@ -12,8 +12,8 @@
 CREATE OR REPLACE FUNCTION sqlq_awaits_merge(p_line text) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 10000 AS $$
 BEGIN
-    RETURN (SELECT true FROM sqlq_terms t WHERE t.debounce_line = p_line
-              AND (SELECT waits_on = 'debounce' FROM sqlq_job_rows WHERE id = t.job_id) ORDER BY t.debounce_line LIMIT 1) IS NOT NULL;
+    RETURN (SELECT true FROM sqlq_terms t WHERE t.generation = ANY (sqlq_live_generations('terms')) AND t.debounce_line = p_line
+              AND (SELECT waits_on = 'debounce' FROM sqlq_job_rows WHERE id = t.job_id) ORDER BY t.generation, t.debounce_line LIMIT 1) IS NOT NULL;
 END $$;
 
 -- sqlq_unblock_lone_jobs(note_ids): a shortcut for the 'debounce' notes whose lines have one job or none, and so nothing to
@@ -25,7 +25,8 @@ DECLARE
     v_job_ids bigint[];
 BEGIN
     SELECT array_agg(n.id), array_agg(j.id) FILTER (WHERE j.id IS NOT NULL) INTO p_note_ids, v_job_ids FROM sqlq_notes n CROSS JOIN
-        LATERAL (SELECT ARRAY(SELECT job_id FROM sqlq_terms WHERE debounce_line = n.line ORDER BY debounce_line LIMIT 2) AS ids OFFSET 0) line
+        LATERAL (SELECT ARRAY(SELECT job_id FROM sqlq_terms WHERE generation = ANY ((SELECT sqlq_live_generations('terms'))::bigint[]) AND debounce_line = n.line
+                              ORDER BY generation, debounce_line LIMIT 2) AS ids OFFSET 0) line
         LEFT JOIN LATERAL (SELECT id FROM sqlq_job_rows
                            WHERE id = line.ids[1] AND cardinality(line.ids) = 1 AND coalesce(waits_on, '') = 'debounce' FOR UPDATE SKIP LOCKED) j ON true
     WHERE n.id = ANY (p_note_ids) AND (j.id IS NOT NULL OR line.ids = '{}');
@@ -87,10 +88,10 @@ BEGIN
         EXIT WHEN v_read >= v_page_size;
         v_ids := ARRAY(
             SELECT j.id FROM sqlq_terms t, sqlq_debounced_jobs(t.job_id) j
-            WHERE t.debounce_line = v_noted.line AND (NOT j.is_overdue OR j.ends_first OR (
+            WHERE t.generation = ANY (sqlq_live_generations('terms')) AND t.debounce_line = v_noted.line AND (NOT j.is_overdue OR j.ends_first OR (
                 SELECT count(DISTINCT coalesce(other.order_key, '')) > 1 FROM sqlq_terms o, sqlq_debounced_jobs(o.job_id) other
-                WHERE o.debounce_line = v_noted.line))
-            ORDER BY t.debounce_line LIMIT v_page_size);
+                WHERE o.generation = ANY (sqlq_live_generations('terms')) AND o.debounce_line = v_noted.line))
+            ORDER BY t.generation, t.debounce_line LIMIT v_page_size);
         v_read := v_read + greatest(cardinality(v_ids), 5);  -- A line costs as much as five jobs.
         IF cardinality(ARRAY(SELECT id FROM sqlq_job_rows WHERE id = ANY (v_ids) AND finished_at IS NULL FOR UPDATE SKIP LOCKED)) < cardinality(v_ids) THEN
             PERFORM sqlq_put_off_notes(v_noted.note_ids, true);

@@ -13,7 +13,7 @@ BEGIN
     FOR v_failed IN
         SELECT line, j.id, j.batch_id FROM unnest(p_order_keys) line, LATERAL (
             SELECT id, batch_id, state FROM sqlq_job_rows WHERE id = (
-                SELECT job_id FROM sqlq_terms WHERE order_key = line ORDER BY order_key, place, place_offset LIMIT 1) OFFSET 0) j
+                SELECT job_id FROM sqlq_order_heads(line) ORDER BY place, place_offset LIMIT 1) OFFSET 0) j
         WHERE j.state = 'failed'
     LOOP
         WITH RECURSIVE enclosing (id, batch_id) AS (

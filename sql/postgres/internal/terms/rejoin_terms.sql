@@ -12,8 +12,10 @@ BEGIN
                CASE j.wait_kind WHEN 'retry' THEN 0 ELSE coalesce(last.place_offset, 0) + row_number() OVER (PARTITION BY j.order_key ORDER BY j.id) END,
                j.order_key, length(j.task) || ':' || j.task || j.debounce_key, j.expires_at
         FROM sqlq_job_rows j LEFT JOIN LATERAL (
-            SELECT place, place_offset FROM sqlq_terms WHERE order_key = j.order_key
-            ORDER BY order_key DESC, place DESC, place_offset DESC LIMIT 1) last ON true
+            SELECT tail.* FROM unnest(sqlq_live_generations('terms')) live, LATERAL (
+                SELECT place, place_offset FROM sqlq_terms WHERE generation = live AND order_key = j.order_key
+                ORDER BY place DESC, place_offset DESC LIMIT 1) tail
+            ORDER BY place DESC, place_offset DESC LIMIT 1) last ON true
         WHERE j.id = ANY (p_job_ids) AND j.has_terms
         ON CONFLICT DO NOTHING RETURNING job_id, order_key
     ), noted AS (

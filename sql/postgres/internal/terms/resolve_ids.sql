@@ -16,6 +16,6 @@ BEGIN
             SELECT DISTINCT debounce_line FROM sqlq_terms t WHERE job_id = ANY (p_job_ids) AND num_nulls(debounce_line) = 0
               AND (SELECT coalesce(started_at, finished_at) IS NULL FROM sqlq_job_rows WHERE id = t.job_id)
               AND sqlq_awaits_merge(debounce_line)) lines,
-            LATERAL (SELECT job_id FROM sqlq_terms WHERE debounce_line = lines.debounce_line OFFSET 0) other
+            LATERAL (SELECT job_id FROM sqlq_terms WHERE generation = ANY (sqlq_live_generations('terms')) AND debounce_line = lines.debounce_line OFFSET 0) other
         WHERE (SELECT coalesce(started_at, finished_at) IS NULL FROM sqlq_job_rows WHERE id = other.job_id));
 END $$;

@@ -13,7 +13,7 @@ BEGIN
         SELECT line, j.id, (SELECT true FROM sqlq_job_rows WHERE id = j.id AND coalesce(waits_on, '') = j.waits_on FOR UPDATE SKIP LOCKED) AS is_held
         FROM unnest(p_order_keys) line, LATERAL (
             SELECT id, wait_kind, waits_on FROM sqlq_job_rows WHERE id = (
-                SELECT job_id FROM sqlq_terms WHERE order_key = line ORDER BY order_key, place, place_offset LIMIT 1) OFFSET 0) j
+                SELECT job_id FROM sqlq_order_heads(line) ORDER BY place, place_offset LIMIT 1) OFFSET 0) j
         WHERE CASE WHEN j.wait_kind = 'after' AND starts_with(j.waits_on, 'job:') THEN (SELECT order_key FROM sqlq_terms WHERE job_id = substr(j.waits_on, 5)::bigint) END = line
     )
     SELECT array_agg(id) FILTER (WHERE is_held), array_agg(line) FILTER (WHERE is_held IS NULL) INTO v_ids, v_busy FROM stuck;

@@ -11,10 +11,11 @@ RETURNS TABLE (id bigint, wait_kind text, holds_order boolean, awaited_id bigint
            j.state = 'failed' AND j.keeps_turn, CASE
                WHEN starts_with(j.waits_on, 'job:') AND j.due_at IS NULL THEN substr(j.waits_on, 5)::bigint
                WHEN j.wait_kind IN ('order', 'debounce') AND j.awaits_turn THEN (
-                   SELECT t.job_id FROM sqlq_terms t WHERE t.order_key = j.order_key AND t.place = 0 ORDER BY t.order_key, t.place LIMIT 1)
+                   SELECT t.job_id FROM sqlq_order_heads(j.order_key) t WHERE t.place = 0 LIMIT 1)
                WHEN j.waits_on = 'earlier job' THEN (
-                   SELECT t.job_id FROM sqlq_terms t WHERE t.debounce_line = (SELECT debounce_line FROM sqlq_terms WHERE job_id = j.id)
-                     AND (SELECT w.wait_kind = 'join' FROM sqlq_job_rows w WHERE w.id = t.job_id) ORDER BY t.debounce_line LIMIT 1)
+                   SELECT t.job_id FROM sqlq_terms t
+                   WHERE t.generation = ANY (sqlq_live_generations('terms')) AND t.debounce_line = (SELECT debounce_line FROM sqlq_terms WHERE job_id = j.id)
+                     AND (SELECT w.wait_kind = 'join' FROM sqlq_job_rows w WHERE w.id = t.job_id) ORDER BY t.generation, t.debounce_line LIMIT 1)
                WHEN j.wait_kind = 'members' THEN (
                    SELECT m.job_id FROM sqlq_members m
                    WHERE m.batch_id = j.id AND (
