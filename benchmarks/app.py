@@ -81,6 +81,26 @@ def retried(value):
 
 
 @client.task
+def timed(key, sent_at=None):
+    if sent_at:
+        pickup = time.monotonic() - sent_at
+        with open("pickups", "a") as pickups:
+            pickups.write(f"{pickup}\n")
+
+
+timed_limited = client.task(timed.definition.function, name="timed_limited", limit=Limit(2, key="key"))
+timed_ordered = client.task(timed.definition.function, name="timed_ordered", order=Order("key"))
+timed_alone = client.task(timed.definition.function, name="timed_alone", limit=Limit(1))
+
+
+@client.task(retry_in=0.01)
+def timed_retried(key, sent_at=None):
+    if current_job().attempt == 1:
+        timed.definition.function(key, sent_at)
+        raise ValueError(FIRST_ATTEMPT)
+
+
+@client.task
 def callback():
     pass
 

@@ -46,6 +46,10 @@ CREATE TABLE IF NOT EXISTS sqlq_calls (
     fair_cursors jsonb,
     PRIMARY KEY (process_id, seq)
 ) WITH (vacuum_truncate = off);
+DO $$ BEGIN
+    CREATE TYPE sqlq_range AS (generation bigint, first_name text COLLATE "C", last_name text COLLATE "C", priority integer, id bigint);
+EXCEPTION WHEN duplicate_object THEN
+END $$;
 CREATE TABLE IF NOT EXISTS sqlq_censuses (
     id           bigint PRIMARY KEY,
     generation   bigint NOT NULL,
@@ -54,6 +58,7 @@ CREATE TABLE IF NOT EXISTS sqlq_censuses (
     history_from timestamptz,
     is_settled   boolean NOT NULL,
     lists        jsonb NOT NULL,
+    ranges       sqlq_range[] NOT NULL,
     writers      bigint[] NOT NULL,
     written      bigint[] NOT NULL
 ) WITH (vacuum_truncate = off);
@@ -71,16 +76,16 @@ ALTER TABLE sqlq_tallies ADD COLUMN IF NOT EXISTS generation bigint NOT NULL DEF
     ALTER generation SET DEFAULT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0));
 CREATE INDEX sqlq_tallies_to_fold ON sqlq_tallies (generation, id);
 -- The old routines need the old indexes, so these take their names only once they are gone.
-CREATE INDEX sqlq_jobs_to_claim_next ON sqlq_job_rows (generation, queue, priority, fair_key, id) WHERE state = 'ready';
-CREATE INDEX sqlq_jobs_to_dispatch_next ON sqlq_job_rows (generation, due_at, id) WHERE due_at IS NOT NULL;
-CREATE INDEX sqlq_jobs_to_promote_next ON sqlq_job_rows (waits_on, generation, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
-CREATE INDEX sqlq_jobs_by_wait_next ON sqlq_job_rows (wait_kind, generation, waits_on) WHERE wait_kind IS NOT NULL;
-CREATE INDEX sqlq_slots_to_count_next ON sqlq_slots (generation, gate);
-CREATE INDEX sqlq_slots_to_sweep_next ON sqlq_slots (generation, expires_at) WHERE expires_at IS NOT NULL;
-CREATE INDEX sqlq_terms_in_order_next ON sqlq_terms (generation, order_key, place, place_offset) WHERE order_key IS NOT NULL;
-CREATE INDEX sqlq_terms_to_merge_next ON sqlq_terms (generation, debounce_line) WHERE debounce_line IS NOT NULL;
-CREATE INDEX sqlq_terms_to_expire_next ON sqlq_terms (generation, expires_at) WHERE expires_at IS NOT NULL;
-CREATE INDEX sqlq_notes_to_follow_next ON sqlq_notes (generation, due_at);
+CREATE INDEX sqlq_jobs_to_claim_v3 ON sqlq_job_rows (generation, queue, priority, fair_key, id) WHERE state = 'ready';
+CREATE INDEX sqlq_jobs_to_dispatch_v3 ON sqlq_job_rows (generation, due_at, id) WHERE due_at IS NOT NULL;
+CREATE INDEX sqlq_jobs_to_promote_v3 ON sqlq_job_rows (waits_on, generation, queue, priority, fair_key, id) WHERE waits_on IS NOT NULL;
+CREATE INDEX sqlq_jobs_by_wait_v3 ON sqlq_job_rows (wait_kind, generation, waits_on) WHERE wait_kind IS NOT NULL;
+CREATE INDEX sqlq_slots_to_count_v3 ON sqlq_slots (generation, gate);
+CREATE INDEX sqlq_slots_to_sweep_v3 ON sqlq_slots (generation, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX sqlq_terms_in_order_v3 ON sqlq_terms (generation, order_key, place, place_offset) WHERE order_key IS NOT NULL;
+CREATE INDEX sqlq_terms_to_merge_v3 ON sqlq_terms (generation, debounce_line) WHERE debounce_line IS NOT NULL;
+CREATE INDEX sqlq_terms_to_expire_v3 ON sqlq_terms (generation, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX sqlq_notes_to_follow_v3 ON sqlq_notes (generation, due_at);
 
 ALTER TABLE sqlq_tasks
     ADD COLUMN IF NOT EXISTS current_name text COLLATE "C",
@@ -180,9 +185,9 @@ DECLARE
 BEGIN
     FOR v_name IN
         SELECT relname FROM pg_class
-        WHERE relnamespace = quote_ident(current_schema())::regnamespace AND relkind = 'i' AND relname ~ '^sqlq_(jobs|slots|terms|notes)_.*_next$'
+        WHERE relnamespace = quote_ident(current_schema())::regnamespace AND relkind = 'i' AND relname ~ '^sqlq_(jobs|slots|terms|notes)_.*_v3$'
     LOOP
         LOCK TABLE sqlq_processes, sqlq_job_rows, sqlq_slots, sqlq_terms, sqlq_notes;
-        EXECUTE format('DROP INDEX IF EXISTS %1$I; ALTER INDEX %2$I RENAME TO %1$I', left(v_name, -5), v_name);
+        EXECUTE format('DROP INDEX IF EXISTS %1$I; ALTER INDEX %2$I RENAME TO %1$I', left(v_name, -3), v_name);
     END LOOP;
 END $$;

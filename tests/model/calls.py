@@ -1,11 +1,12 @@
 """Turns parts of a program into calls to the database, in the same way for both runners."""
 
 import json
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from pysqlq.values.records import ScheduleDefinition
 from tests.model.programs import SCHEDULES, WORKERS, pick
 from tests.model.reference.steps import TRANSACTIONAL
+from tests.support import holders
 from tests.support.database import SqlWorker
 
 SUPERVISOR = 999
@@ -92,3 +93,22 @@ def publish_rate(store, starts, seconds):
 def schedule(name):
     task, options = SCHEDULES[name]
     return ScheduleDefinition(name, "every second", task, None, json.dumps(options), None)
+
+
+class Reader:
+    """A long report, which begins and ends in turn."""
+
+    def __init__(self):
+        self._stack = None
+
+    def hold_or_let_go(self, db):
+        if self._stack:
+            self.let_go()
+        else:
+            self._stack = ExitStack()
+            self._stack.enter_context(holders.report(db))
+
+    def let_go(self):
+        if self._stack:
+            self._stack.close()
+        self._stack = None

@@ -49,6 +49,7 @@ class Copied(InStep):
         source, model = self.db, self.model
         self.moves += 1
         self._use(*self._places[self.moves % len(self._places)])
+        self.reader.let_go()
         self.db.empty()
         self.clock.set(model.now)
         source.query("UPDATE sqlq_processes SET alive_threshold = -1e10")  # They all die, whatever the time.

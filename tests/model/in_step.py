@@ -12,14 +12,17 @@ from tests.model import calls, closing
 from tests.model.programs import OPENING, SCHEDULES, WORKERS, pick
 from tests.model.reference import changes, claims, debouncing, enqueueing, outcomes, steps, stuck, waits
 from tests.model.reference.state import ALIVE_THRESHOLD, BATCH, Model, Worker
+from tests.support import holders
 from tests.support.database import START
 
 
 class InStep:
     def __init__(self, db, clock):
         self.db, self.store, self.clock = db, db.store, clock
+        self.reader = calls.Reader()
 
     def run(self, program):
+        self.reader.let_go()
         self.db.empty()
         calls.declare_other_tasks(self.store)
         self.clock.set(START)
@@ -34,6 +37,7 @@ class InStep:
             self.do(*operation)
         self.compare_figures()
         closing.check_nothing_is_left(self.db, self.clock)
+        self.reader.let_go()
 
     def do(self, name, arguments):
         rules_before = self.model.releases.changes
@@ -102,6 +106,9 @@ class InStep:
             else:
                 for number, job_id in zip(group["numbers"], calls.enqueue(self.store, group, options), strict=True):
                     self.add(job_id, task, f"[{number}]", options)
+
+    def enqueue_late(self, groups, lingers):
+        self.enqueue(groups)
 
     def add(self, job_id, task, args, options):
         if (parent := self.model.jobs.get(options.get("child_of"))) and parent.is_kept:
@@ -402,6 +409,12 @@ class InStep:
         ages = [-1 if state in ended else None for state in ("cancelled", "failed")]
         assert self.store.clear_ended(*ages) == (changes.clear_ended(self.model, ended), None)
         assert self.store.clear_finished(-1, 1000) == changes.clear_finished(self.model)
+
+    def hold_or_let_go(self):
+        self.reader.hold_or_let_go(self.db)
+
+    def age(self):
+        holders.age(self.store)
 
     def repair(self):
         self.store.repair()

@@ -73,7 +73,8 @@ def pick(jobs, wanted):
 
 def generate(seed, length):
     generator = Generator(seed)
-    return [generator.publish_settings(), *(generator.operation() for _ in range(length))]
+    opening = [generator.publish_settings(), *[generator.hold_or_let_go()] * generator.ages]
+    return [*opening, *(generator.operation() for _ in range(length))]
 
 
 class Generator:
@@ -86,6 +87,7 @@ class Generator:
         # Some programs build up a backlog, some fail most of their jobs, and some crowd them into one order.
         self.diligence, self.failures = self.one_of(13, 26), self.one_of(4, 4, 14)
         self.order_keys = self.one_of("m", "mn")
+        self.ages = self.chance.random() < 0.5  # Any topic may run beside old snapshots.
 
     def uses(self, feature, odds=1):
         return feature in self.features and self.chance.random() < odds
@@ -128,6 +130,9 @@ class Generator:
             self.start_supervisor: 1.5 * self.uses("rules"),
             self.stop_supervisors: 1.5 * self.uses("rules"),
             self.put_or_remove_schedule: 2 * self.uses("schedules"),
+            self.hold_or_let_go: 2 * self.ages,
+            self.age: 14 * self.ages,
+            self.enqueue_late: 2 * self.ages,
             self.tick: 4 * self.uses("schedules"),
             self.run_schedule: 1 * self.uses("schedules"),
         }
@@ -140,6 +145,17 @@ class Generator:
     def enqueue(self):
         groups = [self.group() for _ in range(self.one_of(1, 1, 2, 4 if self.uses("batches") else 2))]
         return "enqueue", {"groups": groups, "producer": self.one_of(0, 1), **self.transaction()}
+
+    def enqueue_late(self):
+        """In a race, its transaction outlasts many censuses, and writes again near its end."""
+        groups = [{name: value for name, value in self.group().items() if name != "unique_key"} for _ in range(2)]
+        return "enqueue_late", {"groups": groups, "lingers": self.one_of(5, 10, 30)}
+
+    def hold_or_let_go(self):
+        return "hold_or_let_go", {}
+
+    def age(self):
+        return "age", {}
 
     def group(self):
         """Each of its jobs has a number of its own as its argument."""

@@ -1,4 +1,4 @@
-"""Runs a program as a race between two producers, two workers, an operator and a dispatcher.
+"""Runs a program as a race between three producers, two workers, an operator, a dispatcher and a long reader.
 
 Each is a thread with a connection of its own, and does its share of the operations in order. It may run ahead of the
 others by a few operations, so that neighbours in the program meet in the database. The database's clock runs by
@@ -22,9 +22,10 @@ from tests.model.closing import Row, list_rows
 from tests.model.history import Enqueue, History, Message, Process, Run, Save, Setting, Transaction
 from tests.model.programs import OPENING, SCHEDULES, WORKERS, pick
 from tests.model.promises import Promises
+from tests.support import holders
 from tests.support.database import SqlWorker, wait_until
 
-ACTORS = ("producer 0", "producer 1", "worker 0", "worker 1", "operator", "dispatcher")
+ACTORS = ("producer 0", "producer 1", "late producer", "worker 0", "worker 1", "operator", "dispatcher")
 SECOND = 0.005  # A program's second lasts this long in a race.
 LEAD = 5  # An operation may begin once all but this many of those before it have.
 LONGEST_LINGER = 0.05
@@ -37,7 +38,9 @@ def actor_of(name, arguments):
         return f"producer {arguments.get('producer', arguments.get('worker', 0)) % 2}"
     if name in ("work", "save", "go_on", "note_jam") or (name == "lose" and arguments["how"] in ("crash", "stop")):
         return f"worker {arguments['worker'] % 2}"
-    return "dispatcher" if name in ("wait", "clear", "repair", "sweep", "tick") else "operator"
+    if name == "enqueue_late":
+        return "late producer"
+    return "dispatcher" if name in ("age", "hold_or_let_go", "wait", "clear", "repair", "sweep", "tick") else "operator"
 
 
 def scaled(options):
@@ -64,6 +67,7 @@ class Racing:
         )  # At the server's isolation.
         self.own = threading.local()
         self.progress = threading.Condition()
+        self.reader = calls.Reader()
 
     @property
     def store(self):
@@ -71,17 +75,19 @@ class Racing:
 
     def run(self, program):
         db = self.db
+        self.reader.let_go()
         db.empty()
         calls.declare_other_tasks(db.store)
         self.clock.set(None)
         self.history, self.process_ids = History(), itertools.count(2)
         self.workers, self.supervisor_ids, self.paused, self.scheduled = {}, [], set(), set()
         self.open_rows = []  # These jobs have been enqueued by transactions that are still open.
-        self.begun, self.done, self.working, self.has_failed = set(), 0, set(), False
+        self.begun, self.ended, self.working, self.has_failed = set(), set(), set(), False
         db.store.register(1, {"kind": "scheduler"})
         for name, arguments in OPENING:
             getattr(self, name)(**arguments)
 
+        self.program = program
         with ThreadPoolExecutor(len(ACTORS)) as threads:
             list(threads.map(self.play, ACTORS, itertools.repeat(program)))
 
@@ -93,6 +99,7 @@ class Racing:
         closing.follow_all_notes(db, self.clock)
         Promises(db, self.history).check_at_the_end()
         closing.check_nothing_is_left(db, self.clock)
+        self.reader.let_go()
 
     def play(self, actor, program):
         self.own.store = self.stores[actor]
@@ -100,7 +107,8 @@ class Racing:
             if actor_of(name, arguments) != actor:
                 continue
             with self.progress:
-                earlier = range(index - LEAD)
+                # Nobody waits for the late producer to begin, as it may still be in its last transaction.
+                earlier = [each for each in range(index - LEAD) if program[each][0] != "enqueue_late"]
                 self.progress.wait_for(lambda earlier=earlier: self.has_failed or self.begun.issuperset(earlier))
                 if self.has_failed:
                     return
@@ -114,7 +122,7 @@ class Racing:
                 raise
             finally:
                 with self.progress:
-                    self.done += 1
+                    self.ended.add(index)
                     self.progress.notify_all()
 
     @contextmanager
@@ -137,8 +145,8 @@ class Racing:
         if not operations or self.db.dialect == "sqlite":  # There the others could only wait for the write lock.
             return
         with self.progress:
-            target = self.done + operations
-            self.progress.wait_for(lambda: self.done >= target, LONGEST_LINGER)
+            target = len(self.ended) + operations
+            self.progress.wait_for(lambda: len(self.ended) >= target, LONGEST_LINGER)
             # An operator may wait for a unique key, so only without one must every call for work get through.
             under_way = set() if has_unique_key else set(self.working)
             assert self.progress.wait_for(lambda: not under_way & self.working, self.patience), "a worker waits for us"
@@ -155,13 +163,30 @@ class Racing:
         rows, added = list_rows(self.store), []
         with self.transaction(commits, lingers, any("unique_key" in group for group in groups)) as transaction:
             for group in groups:
-                options = scaled(calls.options_of(group, rows + added))
-                ids = calls.enqueue(self.store, group, options)
-                for number, job_id in zip(group["numbers"], map(abs, ids), strict=True):
-                    self.note_enqueue(job_id, group["task"], f"[{number}]", options, transaction)
-                    added.append(Row(job_id, group["task"], "ready", None, None, None, f"[{number}]"))
+                added += self.add_group(group, rows + added, transaction)
                 self.open_rows = added
         self.open_rows = []
+
+    def enqueue_late(self, groups, lingers):
+        """The transaction stays open for as long as the others take, so any that waits for it fails the test."""
+        rows = list_rows(self.store)
+        others = {index for index, (name, _) in enumerate(self.program) if name != "enqueue_late"}
+        with self.transaction(commits=True, lingers=0) as transaction:
+            for group in groups:
+                self.add_group(group, rows, transaction)
+                with self.progress:
+                    target = len(self.ended) + lingers * (self.db.dialect != "sqlite")
+                    assert self.progress.wait_for(
+                        lambda target=target: self.has_failed or len(self.ended) >= target or others <= self.ended,
+                        self.patience,
+                    ), "the others wait for us"
+
+    def add_group(self, group, rows, transaction):
+        options, added = scaled(calls.options_of(group, rows)), []
+        for number, job_id in zip(group["numbers"], map(abs, calls.enqueue(self.store, group, options)), strict=True):
+            self.note_enqueue(job_id, group["task"], f"[{number}]", options, transaction)
+            added.append(Row(job_id, group["task"], "ready", None, None, None, f"[{number}]"))
+        return added
 
     def note_enqueue(self, job_id, task, args, options, transaction):
         self.history.enqueues.append(Enqueue(job_id, task, args, options, transaction, time.monotonic()))
@@ -378,6 +403,14 @@ class Racing:
         self.history.cleared.update(("finished", *ended))
         self.store.clear_ended(*(-1 if state in ended else None for state in ("cancelled", "failed")))
         self.store.clear_finished(-1, 1000)
+
+    def hold_or_let_go(self):
+        self.reader.hold_or_let_go(self.db)
+
+    def age(self):
+        holders.age(self.store)
+        if self.db.dialect == "postgres":
+            assert self.store.link.run("SELECT sqlq_count_lost_rows()")[0][0] == 0
 
     def repair(self):
         self.store.repair()

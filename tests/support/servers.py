@@ -238,6 +238,10 @@ class OwnServer(Server):
                 assert self._process.poll() is None, (self.folder / "log").read_text()
                 time.sleep(0.05)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def crash(self):
         self._process.send_signal(signal.SIGSTOP)  # so that it starts no child meanwhile
         family = psutil.Process(self._process.pid).children(recursive=True)

@@ -10,6 +10,7 @@ from pysqlq.errors import SchemaError
 _DAMAGE = {
     "id sequences": "an id sequence has fallen behind the ids in use",
     "reused ids": "jobs have the id of an earlier job, from a sequence that had fallen behind ({})",
+    "generations": "jobs or their rows lie where no search looks, after a change by hand ({})",
     "unique keys": "unique keys belong to jobs that are gone ({})",
     "slots": "slots are held by jobs that are gone ({})",
     "ties": "batches or dependents are tied to jobs that are gone ({})",

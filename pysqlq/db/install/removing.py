@@ -30,7 +30,7 @@ class Removal:
             raise SchemaError(
                 f"a later release has installed this queue; uninstall with pysqlq {survey.ledger.release}"
             )
-        parts = {part.object for part in sources.parts(link.dialect) if part.object.sort in ("table", "sequence")}
+        parts = {each for each, *_ in sources.parts(link.dialect) if each.sort in ("table", "sequence", "type")}
         names = sources.routine_names(link.dialect) | survey.ledger.checksums.keys() | self._retired_names()
         self.objects = [
             each
@@ -85,8 +85,8 @@ class Removal:
             for sort in ("view", "function", "procedure", "type", "sequence")
         )
         if self._link.dialect == "postgres":  # One statement may drop things that depend on each other.
-            groups = [("VIEW", views), ("ROUTINE", functions + procedures), ("TYPE", types), ("TABLE", self.tables)]
-            groups.append(("SEQUENCE", sequences))
+            groups = [("VIEW", views), ("ROUTINE", functions + procedures), ("TABLE", self.tables)]
+            groups += [("TYPE", types), ("SEQUENCE", sequences)]
         elif self._link.dialect == "mysql":
             groups = [("TABLE", self.tables), ("VIEW", views), *(("PROCEDURE", [name]) for name in procedures)]
         else:  # A view takes its triggers with it.

@@ -22,7 +22,7 @@ _OPENS = re.compile(
     re.MULTILINE,
 )
 _CLOSING_COMMENT = re.compile(r"(\n(--.*)?)+\Z")
-_CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|SEQUENCE) (?:IF NOT EXISTS )?(\w+)")
+_CREATES = re.compile(r"CREATE (?:UNIQUE )?(TABLE|INDEX|SEQUENCE|TYPE) (?:IF NOT EXISTS )?(\w+)")
 _INSERTS = re.compile(r"INSERT (?:OR )?(?:IGNORE )?INTO (\w+)")
 # This splits a table's definition at the commas that are outside parentheses, which may be three deep.
 _TABLE_ITEM = re.compile(r"(?:[^,()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+")

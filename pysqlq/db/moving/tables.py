@@ -25,10 +25,11 @@ NOT_COPIED = {
     "unknown_tasks": "only a live worker needs them",
 }
 COLUMNS_NOT_COPIED = {
-    "job_rows": {"producer", "claim_seq", "claim_rank"},  # These name a connection or a call.
+    "job_rows": {"producer", "claim_seq", "claim_rank", "generation"},  # These name a connection, a call or a census.
+    **{table: {"generation"} for table in ("slots", "terms", "notes", "tallies")},
     "unique_keys": {"requests", "owner_unseen"},
     # A process comes only to be given up. No release is carried or awaited, so the rules in force stay as they are.
-    "processes": {"schedules", "claims", "fair_cursors", "transactional", "fingerprint"},
+    "processes": {"schedules", "claims", "fair_cursors", "transactional", "fingerprint", "has_calls"},
     "overrides": {"looks"},
     "declarations": {"awaited_until"},
     "fairness": {"cursors", "gate_cursors"},  # Fair keys start their round again.

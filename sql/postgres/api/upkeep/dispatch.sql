@@ -17,7 +17,7 @@ DECLARE
 BEGIN
     PERFORM sqlq_fold_tallies(sqlq_size_limit('tallies per dispatch'));
     PERFORM sqlq_follow_up(NULL);
-    UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, due_at = NULL, wait_kind = NULL, waits_on = NULL
+    UPDATE sqlq_job_rows SET state = 'ready', generation = (SELECT sqlq_own_generation()), due_at = NULL, wait_kind = NULL, waits_on = NULL
     WHERE id = ANY (ARRAY(
         SELECT id FROM unnest(sqlq_live_generations('scheduled')) live, LATERAL (
             SELECT id, due_at FROM sqlq_job_rows WHERE generation = live AND due_at <= v_now ORDER BY due_at, id LIMIT v_most FOR UPDATE SKIP LOCKED) due

@@ -8,6 +8,7 @@
 --   'unique keys'   unique keys of jobs that are gone
 --   'id sequences'  sequences that would give out ids which are in use
 --   'reused ids'    jobs that have the id of a job in the history
+--   'generations'   jobs and other rows that lie where no search looks
 -- Locks: none.
 CREATE OR REPLACE FUNCTION sqlq_list_damage() RETURNS TABLE (damage text, found bigint)
 LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
@@ -17,6 +18,7 @@ LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
             WHERE id > (SELECT coalesce(pg_sequence_last_value('sqlq_slots_id_seq'), sqlq_restart_point('sqlq_slots_id_seq')))
         )::integer),
         ('reused ids', (SELECT count(*) FROM sqlq_job_rows JOIN sqlq_finished_rows USING (id))),
+        ('generations', sqlq_count_lost_rows()),
         ('unique keys', (SELECT count(*) FROM sqlq_lost_keys() WHERE job_id <> 0)),
         ('slots', (SELECT count(*) FROM sqlq_lost_slots() WHERE expires_at IS NULL)),
         ('ties', (SELECT count(*) FROM sqlq_broken_ties)),

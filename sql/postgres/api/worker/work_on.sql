@@ -6,6 +6,20 @@
 -- sqlq_list_steps may have something.
 -- PostgreSQL: once the calls have stepped over many dead entries, one of them takes a census.
 -- Locks: waits for the process's row and its own jobs. Everything else is only tried.
+
+-- sqlq_due_upkeep(): whether there are expired slots, notes or expiries that are due, and suspects. Most calls find none, and
+-- this one statement costs less than those that would do the work.
+CREATE OR REPLACE FUNCTION sqlq_due_upkeep(OUT has_slots boolean, OUT has_notes boolean, OUT has_suspects boolean) LANGUAGE plpgsql AS $$
+DECLARE
+    v_now constant timestamptz := sqlq_now();
+BEGIN
+    SELECT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'),
+           (SELECT true FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND expires_at <= v_now ORDER BY generation, expires_at LIMIT 1),
+           coalesce((SELECT true FROM sqlq_notes WHERE generation = ANY (sqlq_live_generations('notes')) AND due_at <= v_now ORDER BY generation, due_at LIMIT 1),
+                    (SELECT true FROM sqlq_terms WHERE generation = ANY (sqlq_live_generations('terms')) AND expires_at <= v_now ORDER BY generation, expires_at LIMIT 1))
+    INTO has_suspects, has_slots, has_notes;
+END $$;
+
 CREATE OR REPLACE FUNCTION sqlq_work_on(process_id bigint, seq bigint, outcomes jsonb, idle integer, ahead integer, options jsonb)
 RETURNS TABLE (
     id bigint, task text, queue text, args text, meta text, attempt integer,
@@ -19,7 +33,10 @@ AS $$
 DECLARE
     v_process sqlq_processes;
     v_filter record;
-    v_handed integer;
+    v_handed integer := 0;
+    v_claimed record;
+    v_has_claims boolean := true;
+    v_due record;
     v_fair_order bigint[];
     v_last_seq bigint;
     v_dead bigint;
@@ -46,34 +63,46 @@ BEGIN
     ELSIF seq > v_process.seq THEN
         v_last_seq := v_process.seq;
         v_process.seq := seq;
-        v_dead := CASE WHEN seq % 7 = 1 THEN sqlq_dead_entries(NULL) END;  -- Counting in every call would cost too much.
+        v_dead := CASE WHEN seq % 11 = 1 THEN sqlq_dead_entries(NULL) END;  -- Counting in every call would cost too much.
         IF outcomes @> '[{"pause_key": true}]' THEN
             PERFORM sqlq_pause_keys(process_id, outcomes);
         END IF;
         IF (SELECT min(due_at) FROM sqlq_overrides) <= v_began_at THEN
             PERFORM sqlq_apply_overrides();
         END IF;
-        v_filter := sqlq_task_filter(process_id, options);
+        v_filter := sqlq_task_filter(v_process, options);
         IF outcomes <> '[]' THEN
             IF v_process.transactional IS NOT NULL THEN
                 PERFORM sqlq_close_tokens(process_id, outcomes);
             END IF;
             v_handed := sqlq_hand_over(v_process, outcomes, idle, v_start_within, v_filter.names, v_filter.is_listed);
             idle := idle - v_handed;
-            PERFORM sqlq_record_outcomes(process_id, outcomes);
-            v_filter := sqlq_task_filter(process_id, options);  -- An outcome may have added an unknown task.
+            IF sqlq_record_outcomes(process_id, outcomes) < jsonb_array_length(outcomes) THEN
+                v_filter := sqlq_task_filter(v_process, options);  -- An outcome may have added an unknown task.
+            END IF;
         END IF;
-        PERFORM sqlq_free_expired_slots(), sqlq_follow_notes();
+        v_due := sqlq_due_upkeep();
+        IF v_due.has_slots THEN
+            PERFORM sqlq_free_expired_slots();
+        END IF;
+        IF v_due.has_notes THEN
+            PERFORM sqlq_follow_notes();
+        END IF;
         IF v_process.suspect_id IS NOT NULL THEN
             SELECT max(j.id + 0) INTO v_process.suspect_id FROM sqlq_job_rows j
             WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.suspect_group IS NOT NULL;
         END IF;
-        IF idle > 0 AND v_process.suspects IS DISTINCT FROM 'never' THEN
+        IF v_due.has_suspects AND idle > 0 AND v_process.suspects IS DISTINCT FROM 'never' THEN
             v_process.suspect_id := coalesce(
                 sqlq_claim_suspects(v_process, idle, v_start_within, v_filter.names, v_filter.is_listed), v_process.suspect_id);
         END IF;
-        IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only' THEN
-            v_process.fair_cursors := sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
+        v_has_claims := v_handed > 0 OR v_process.suspect_id IS NOT NULL;
+        -- A hand-over has seen that no job was ready, and if it took every place that was freed, only upkeep can have changed that.
+        IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only'
+                AND (v_handed = 0 OR v_handed < jsonb_array_length(outcomes) OR v_due.has_slots OR v_due.has_notes) THEN
+            v_claimed := sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
+            v_process.fair_cursors := v_claimed.fair_cursors;
+            v_has_claims := v_has_claims OR v_claimed.taken > 0;
         END IF;
         IF v_process.transactional IS NOT NULL THEN
             PERFORM sqlq_issue_tokens(v_process);
@@ -83,7 +112,7 @@ BEGIN
         ELSIF v_dead IS NOT NULL THEN
             -- Even with no old snapshot, each job leaves a few entries that are stepped over before they can be marked.
             v_dead := sqlq_dead_entries(NULL) - v_dead - 10 * (idle + ahead + coalesce(jsonb_array_length(outcomes), 0) + 10);
-            PERFORM setval('sqlq_waste', coalesce(pg_sequence_last_value('sqlq_waste'), 0) + 7 * v_dead) WHERE v_dead > 0;
+            PERFORM setval('sqlq_waste', coalesce(pg_sequence_last_value('sqlq_waste'), 0) + 11 * v_dead) WHERE v_dead > 0;
         END IF;
         -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
         IF v_start_within IS NULL AND idle > 0 THEN
@@ -95,7 +124,9 @@ BEGIN
         PERFORM sqlq_save_call(v_process, v_last_seq);
     END IF;
 
-    IF v_process.fair_cursors IS NOT NULL THEN
+    IF NOT v_has_claims THEN
+        RETURN;
+    ELSIF v_process.fair_cursors IS NOT NULL THEN
         v_fair_order := sqlq_rank_in_laps(v_process.id, v_process.seq);
     END IF;
 

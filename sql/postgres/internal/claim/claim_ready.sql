@@ -2,11 +2,12 @@
 -- queue patterns: up to idle to start now, and up to ahead more. Each round finds the next candidates and takes them.
 -- Jobs with gates or unique keys are read ahead only for a worker that starts or hands back each within start_within.
 -- A call passes over about 1,000 jobs at most, or 10,000 while it has claimed none, and leaves the rest to the next.
--- PostgreSQL: it returns the worker's fair cursors.
+-- PostgreSQL: it returns how many it claimed, and the worker's fair cursors.
 -- Locks: tries jobs, unique keys and gates. Never waits.
 CREATE OR REPLACE FUNCTION sqlq_claim_ready(
-    p_process sqlq_processes, p_idle integer, p_ahead integer, p_start_within double precision, p_tasks text[], p_is_listed boolean)
-RETURNS jsonb LANGUAGE plpgsql AS $$
+    p_process sqlq_processes, p_idle integer, p_ahead integer, p_start_within double precision, p_tasks text[], p_is_listed boolean,
+    OUT taken integer, OUT fair_cursors jsonb)
+LANGUAGE plpgsql AS $$
 DECLARE
     v_pattern record;
     v_after_priority integer;
@@ -63,5 +64,6 @@ BEGIN
             END IF;
         END LOOP;
     END LOOP;
-    RETURN p_process.fair_cursors;
+    taken := v_taken;
+    fair_cursors := p_process.fair_cursors;
 END $$;

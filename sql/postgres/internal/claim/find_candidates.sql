@@ -10,22 +10,12 @@
 -- Gives the candidates as rows when several queues have ready jobs. It skips through their names and merges their heads.
 -- A queue counts once for each generation that it has jobs in.
 CREATE OR REPLACE FUNCTION sqlq_merge_queues(
-    p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
+    p_ranges sqlq_range[], p_first_name text, p_last_name text, p_max_priority integer, p_after_priority integer, p_after_id bigint,
     p_tasks text[], p_is_listed boolean, p_wanted integer)
 RETURNS TABLE (id bigint, priority integer) LANGUAGE sql STABLE AS $$
-    WITH RECURSIVE names AS (
-        SELECT first.* FROM unnest(sqlq_live_generations('ready')) live, LATERAL (
-            SELECT j.generation, j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.generation = live AND j.queue >= p_first_name AND j.queue <= p_last_name
-            ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) first
-        UNION ALL
-        SELECT next.* FROM names, LATERAL (
-            SELECT j.generation, j.queue, j.priority, j.id, j.task, j.needs_workflows FROM sqlq_job_rows j
-            WHERE j.state = 'ready' AND j.generation = names.generation AND j.queue > names.queue AND j.queue <= p_last_name
-            ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1) next
-    ), open_names AS (
+    WITH open_names AS (
         SELECT *, (priority, id) > (p_after_priority, p_after_id) AND sqlq_passes_filter(task, needs_workflows, p_tasks, p_is_listed) AS is_next
-        FROM names WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
+        FROM sqlq_ready_heads(p_ranges, p_first_name, p_last_name) WHERE queue <> ALL (ARRAY(SELECT queue FROM sqlq_pauses))
     ), firsts AS (
         SELECT generation, queue, priority, id FROM open_names WHERE is_next AND priority <= p_max_priority
         UNION ALL
@@ -80,28 +70,33 @@ CREATE OR REPLACE FUNCTION sqlq_find_candidates(
     OUT ids bigint[], OUT last_priority integer, OUT more_may_follow boolean)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_generation bigint;
+    v_ranges constant sqlq_range[] := sqlq_ready_ranges();
+    v_range sqlq_range;
     v_first record;
     v_head record;
     v_queues integer := 0;
 BEGIN
-    FOREACH v_generation IN ARRAY sqlq_live_generations('ready') LOOP
-        SELECT j.generation, j.queue, j.priority, j.id, (
-            SELECT queue FROM sqlq_job_rows WHERE state = 'ready' AND generation = j.generation AND queue > j.queue AND queue <= p_last_name
-            ORDER BY queue LIMIT 1) AS next_queue
-        INTO v_first FROM sqlq_job_rows j
-        WHERE j.state = 'ready' AND j.generation = v_generation AND j.queue >= p_first_name AND j.queue <= p_last_name
+    FOREACH v_range IN ARRAY v_ranges LOOP
+        SELECT j.generation, j.queue, j.priority, j.id INTO v_first FROM sqlq_job_rows j
+        WHERE j.state = 'ready' AND j.generation = v_range.generation AND j.queue <= least(v_range.last_name, p_last_name)
+          AND (j.queue, j.priority, j.fair_key, j.id) >= (greatest(v_range.first_name, p_first_name), v_range.priority, '', v_range.id)
         ORDER BY j.queue, j.priority, j.fair_key, j.id LIMIT 1;
         CONTINUE WHEN NOT FOUND;
         v_head := v_first;
-        v_queues := v_queues + num_nonnulls(v_head.queue, v_head.next_queue);
+        v_queues := v_queues + 1;
+        IF v_head.queue < least(v_range.last_name, p_last_name) THEN
+            PERFORM FROM sqlq_job_rows
+            WHERE state = 'ready' AND generation = v_head.generation AND queue > v_head.queue AND queue <= least(v_range.last_name, p_last_name)
+            ORDER BY queue LIMIT 1;
+            v_queues := v_queues + FOUND::integer;
+        END IF;
         EXIT WHEN v_queues > 1;
     END LOOP;
 
     IF v_queues > 1 THEN
         SELECT array_agg(id), max(priority), true INTO ids, last_priority, more_may_follow
         FROM sqlq_merge_queues(
-            p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_tasks, p_is_listed, p_wanted);
+            v_ranges, p_first_name, p_last_name, p_max_priority, p_after_priority, p_after_id, p_tasks, p_is_listed, p_wanted);
     ELSIF v_queues = 1 THEN  -- One queue is read directly, because starting the merge's plan costs more than a small claim.
         -- Starting at the head that was just found avoids stepping over the dead rows before it again.
         IF (v_head.priority, v_head.id) > (p_after_priority, p_after_id) THEN

@@ -24,17 +24,21 @@ BEGIN
         SELECT id FROM sqlq_job_rows
         WHERE id = ANY (ARRAY(SELECT (o ->> 'id')::bigint FROM jsonb_array_elements(p_outcomes) o WHERE o ->> 'outcome' = 'finished'))
           AND process_id + 0 = p_process.id AND holds_slot AND NOT is_watched AND NOT has_terms
-          AND coalesce(rate_gate, freed_key, unique_key) IS NULL
-          AND (SELECT true FROM sqlq_job_rows WHERE state = 'ready' AND generation = ANY (sqlq_live_generations('ready')) ORDER BY generation LIMIT 1) IS NULL
-          AND NOT EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect'));
+          AND coalesce(rate_gate, freed_key, unique_key) IS NULL);
     IF cardinality(v_ids) < jsonb_array_length(p_outcomes) THEN
+        RETURN 0;
+    ELSIF EXISTS (SELECT FROM sqlq_job_rows WHERE wait_kind = 'suspect') OR (
+            SELECT true FROM unnest(sqlq_ready_ranges()) r, LATERAL (
+                SELECT FROM sqlq_job_rows WHERE state = 'ready' AND generation = r.generation AND queue <= r.last_name
+                  AND (queue, priority, fair_key, id) >= (r.first_name, r.priority, '', r.id) ORDER BY queue LIMIT 1) first LIMIT 1) THEN
         RETURN 0;
     END IF;
     PERFORM FROM sqlq_job_rows WHERE id = ANY (v_ids) ORDER BY id FOR UPDATE;
 
     FOREACH v_job_id IN ARRAY v_ids LOOP
-        SELECT min(id) AS id, min(gate) AS gate, count(*) AS slots INTO v_slot FROM sqlq_slots WHERE job_id = v_job_id;
-        CONTINUE WHEN v_slot.slots <> 1;
+        SELECT min(id) AS id, min(gate) AS gate, count(*) AS slots, bool_or(EXISTS (SELECT FROM sqlq_waiters(gate, 1))) AS has_waiters
+        INTO v_slot FROM sqlq_slots WHERE job_id = v_job_id;
+        CONTINUE WHEN v_slot.slots <> 1 OR NOT v_slot.has_waiters;
         PERFORM FROM sqlq_gate_locks l, sqlq_slots s
         WHERE l.id = hashtext(v_slot.gate) & 4095 AND s.id = v_slot.id AND (s.expires_at <= v_now) IS NOT TRUE FOR UPDATE SKIP LOCKED;
         CONTINUE WHEN NOT FOUND;

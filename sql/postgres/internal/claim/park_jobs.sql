@@ -13,7 +13,7 @@ DECLARE
 BEGIN
     WITH parked AS (
         UPDATE sqlq_job_rows
-        SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1), generation = DEFAULT,
+        SET waits_on = p_stopped ->> id::text, wait_kind = split_part(p_stopped ->> id::text, ':', 1), generation = (SELECT sqlq_own_generation()),
             state = CASE WHEN starts_with(p_stopped ->> id::text, 'rate:') THEN 'scheduled' ELSE 'blocked' END
         WHERE id = ANY (v_stopped_ids) RETURNING id, task)
     SELECT array_agg(id) INTO v_discarded FROM parked WHERE task IN (SELECT name FROM sqlq_tasks WHERE limit_discards);

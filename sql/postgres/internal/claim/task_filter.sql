@@ -1,4 +1,4 @@
--- sqlq_task_filter(process_id, options): the tasks that a call may claim: those that it names if is_listed, and else all
+-- sqlq_task_filter(process, options): the tasks that a call may claim: those that it names if is_listed, and else all
 -- the others. It joins the caller's choice, as sqlq_work_on takes it, with sqlq_left_tasks. Null names let every task pass.
 -- For a worker without workflows the names include an empty one, which leaves out the jobs that need those.
 -- Locks: none.
@@ -9,11 +9,10 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT p_tasks IS NULL OR ((p_task = ANY (p_tasks)) = p_is_listed AND NOT (p_needs_workflows AND '' = ANY (p_tasks)))
 $$;
 
-CREATE OR REPLACE FUNCTION sqlq_task_filter(p_process_id bigint, p_options jsonb, OUT names text[], OUT is_listed boolean)
+CREATE OR REPLACE FUNCTION sqlq_task_filter(p_process sqlq_processes, p_options jsonb, OUT names text[], OUT is_listed boolean)
 LANGUAGE plpgsql AS $$
 DECLARE
     v_given constant jsonb := coalesce(p_options -> 'only', p_options -> 'except');
-    v_worker record;
 BEGIN
     IF jsonb_typeof(p_options) <> 'object' OR jsonb_typeof(v_given) <> 'array' THEN
         PERFORM sqlq_refuse('options must be a JSON object, in which "only" or "except" is an array of names');
@@ -22,13 +21,11 @@ BEGIN
     IF v_given IS NOT NULL THEN
         names := ARRAY(SELECT jsonb_array_elements_text(v_given));
     END IF;
-    SELECT workflows, EXISTS (SELECT FROM sqlq_unknown_tasks WHERE process_id = p_process_id) AS lacks_tasks
-    INTO v_worker FROM sqlq_processes WHERE id = p_process_id;
-    IF v_worker.lacks_tasks THEN  -- This test costs far less than the list.
-        names := CASE WHEN is_listed THEN ARRAY(SELECT unnest(names) EXCEPT SELECT * FROM sqlq_left_tasks(p_process_id))
-                      ELSE ARRAY(SELECT unnest(names) UNION SELECT * FROM sqlq_left_tasks(p_process_id)) END;
+    IF EXISTS (SELECT FROM sqlq_unknown_tasks WHERE process_id = p_process.id) THEN  -- This test costs far less than the list.
+        names := CASE WHEN is_listed THEN ARRAY(SELECT unnest(names) EXCEPT SELECT * FROM sqlq_left_tasks(p_process.id))
+                      ELSE ARRAY(SELECT unnest(names) UNION SELECT * FROM sqlq_left_tasks(p_process.id)) END;
     END IF;
-    IF NOT v_worker.workflows THEN
+    IF NOT p_process.workflows THEN
         names := names || ''::text;
     ELSIF NOT is_listed THEN
         names := nullif(names, '{}');

@@ -3,29 +3,28 @@
 -- The answer is exact only within that statement. A caller that keeps it may miss rows that are written or moved later.
 -- Locks: none.
 
--- sqlq_own_generation(): the generation of the rows that this transaction writes. It is the default of each such column too.
+-- sqlq_own_generation(): the generation of the rows that this transaction writes. It is the default of each such column too,
+-- but a statement that writes many rows calls this once instead.
 -- The transaction takes its id before it reads the sequence, so a census knows of every writer that read an older value.
 -- One that is older than the newest generation has its id for a generation, so that it keeps no later one open.
 CREATE OR REPLACE FUNCTION sqlq_own_generation() RETURNS bigint LANGUAGE sql VOLATILE AS $$
     SELECT least(pg_current_xact_id()::text::bigint, greatest(pg_sequence_last_value('sqlq_generation'), 0))
 $$;
 
--- sqlq_aging_indexes(): the indexes that have a generation, each with its list and its condition. A line is a run of entries
--- that is used up from its head. line and rest are the columns after the generation, and most_dead is how many dead entries
--- its searches can afford.
-CREATE OR REPLACE FUNCTION sqlq_aging_indexes()
-RETURNS TABLE (list text, table_name text, index_name text, condition text, line text, rest text, most_dead integer)
+-- sqlq_aging_indexes(): the indexes that lead with a generation, each with its list, its condition and its other columns.
+-- most_dead is how many dead entries the list's searches can afford, which is more where only the dispatcher searches.
+CREATE OR REPLACE FUNCTION sqlq_aging_indexes() RETURNS TABLE (list text, table_name text, condition text, columns text, most_dead integer)
 LANGUAGE sql IMMUTABLE AS $$
-    VALUES ('ready', 'sqlq_job_rows', 'sqlq_jobs_to_claim', 'state = ''ready''', 'queue, priority', 'fair_key, id', 500),
-           ('waiters', 'sqlq_job_rows', 'sqlq_jobs_by_wait', 'wait_kind = ''limit''', 'waits_on', NULL, 500),
-           ('waiters', 'sqlq_job_rows', 'sqlq_jobs_by_wait', 'wait_kind = ''rate''', 'waits_on', NULL, 500),
-           ('slots', 'sqlq_slots', 'sqlq_slots_to_count', 'true', NULL, 'gate', 500),
-           ('terms', 'sqlq_terms', 'sqlq_terms_in_order', 'order_key IS NOT NULL', 'order_key', 'place, place_offset', 500),
-           ('terms', 'sqlq_terms', 'sqlq_terms_to_merge', 'debounce_line IS NOT NULL', NULL, 'debounce_line', 500),
-           ('terms', 'sqlq_terms', 'sqlq_terms_to_expire', 'expires_at IS NOT NULL', NULL, 'expires_at', 500),
-           ('notes', 'sqlq_notes', 'sqlq_notes_to_follow', 'true', NULL, 'due_at', 500),
-           ('tallies', 'sqlq_tallies', 'sqlq_tallies_to_fold', 'true', NULL, 'id', 10000),
-           ('scheduled', 'sqlq_job_rows', 'sqlq_jobs_to_dispatch', 'due_at IS NOT NULL', NULL, 'due_at, id', 10000)
+    VALUES ('ready', 'sqlq_job_rows', 'state = ''ready''', 'queue, priority, fair_key, id', 500),
+           ('waiters', 'sqlq_job_rows', 'wait_kind = ''limit''', 'waits_on', 500),
+           ('waiters', 'sqlq_job_rows', 'wait_kind = ''rate''', 'waits_on', 500),
+           ('slots', 'sqlq_slots', 'true', 'gate', 500),
+           ('terms', 'sqlq_terms', 'order_key IS NOT NULL', 'order_key, place, place_offset', 500),
+           ('terms', 'sqlq_terms', 'debounce_line IS NOT NULL', 'debounce_line', 500),
+           ('terms', 'sqlq_terms', 'expires_at IS NOT NULL', 'expires_at', 500),
+           ('notes', 'sqlq_notes', 'true', 'due_at', 500),
+           ('tallies', 'sqlq_tallies', 'true', 'id', 10000),
+           ('scheduled', 'sqlq_job_rows', 'due_at IS NOT NULL', 'due_at, id', 10000)
 $$;
 
 -- sqlq_last_census(): the census in force, if there is one. A census from another server, which a restore or logical
@@ -53,14 +52,16 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION sqlq_read_census(p_list text, p_newest bigint) RETURNS bigint[]
+-- sqlq_read_census(list, newest, with_old): does as sqlq_live_generations, given the value of sqlq_generation. Unless with_old, it
+-- gives only those that may have got rows since the census.
+CREATE OR REPLACE FUNCTION sqlq_read_census(p_list text, p_newest bigint, p_with_old boolean) RETURNS bigint[]
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
 DECLARE
     v_census sqlq_censuses;
     v_generations bigint[];
 BEGIN
     SELECT * INTO v_census FROM sqlq_last_census();
-    v_generations := v_census.lists ->> p_list;
+    v_generations := CASE WHEN p_with_old THEN (v_census.lists ->> p_list)::bigint[] ELSE ARRAY[greatest(v_census.generation, 0)] END;
     IF v_census.writers = '{}' AND v_census.generation = p_newest THEN
         RETURN v_generations;
     END IF;
@@ -86,5 +87,5 @@ CREATE OR REPLACE FUNCTION sqlq_live_generations(p_list text) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN CASE WHEN pg_sequence_last_value('sqlq_generation') <> 0
-                THEN sqlq_read_census(p_list, pg_sequence_last_value('sqlq_generation')) ELSE '{0}' END;
+                THEN sqlq_read_census(p_list, pg_sequence_last_value('sqlq_generation'), true) ELSE '{0}' END;
 END $$;

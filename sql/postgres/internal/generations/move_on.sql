@@ -2,14 +2,16 @@
 -- leave those out. They go to the list's home, which is a generation below 1 that only lasting rows are in. Once that has
 -- many dead entries, a new home takes its place. The previous generation is spared, since most of its rows will soon be gone.
 -- Each generation may move a few rows, and spare is how many more they may move together. It returns how many of those were
--- spent, and the generations that the list has from now on.
+-- spent, the generations that the list has from now on and, for ready jobs, the ranges of the old ones.
 -- Locks: tries the rows. The caller holds the lock of the census.
 
--- sqlq_inhabited(list, generations): those of the generations that have a row.
+-- sqlq_inhabited(list, generations, ranges): those of the generations that have a row, in order. Narrowed ranges already say so.
 -- Here and below, the generation is a range and is sorted on, which leaves the planner only the index that leads with it.
-CREATE OR REPLACE FUNCTION sqlq_inhabited(p_list text, p_generations bigint[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION sqlq_inhabited(p_list text, p_generations bigint[], p_ranges sqlq_range[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
 BEGIN
-    IF p_generations <> '{}' THEN
+    IF p_ranges IS NOT NULL THEN
+        RETURN ARRAY(SELECT DISTINCT generation FROM unnest(p_ranges) ORDER BY 1);
+    ELSIF p_generations <> '{}' THEN
         EXECUTE format('SELECT ARRAY(SELECT g FROM unnest($1) g WHERE %s ORDER BY g)', (
             SELECT string_agg(format('(SELECT true FROM %I WHERE %s AND generation BETWEEN g AND g ORDER BY generation LIMIT 1)', table_name, condition), ' OR ')
             FROM sqlq_aging_indexes() WHERE list = p_list))
@@ -18,33 +20,39 @@ BEGIN
     RETURN p_generations;
 END $$;
 
--- sqlq_is_littered(list, generation): whether the searches in a generation meet too many dead entries. It reads as they do: the
--- first 1,000 rows of an index, or the heads of as many lines.
-CREATE OR REPLACE FUNCTION sqlq_is_littered(p_list text, p_generation bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+-- sqlq_is_littered(list, generation, ranges): whether the searches in a generation meet too many dead entries. It reads much as
+-- they do, but only the first few hundred rows, gates or keys. The column ctid makes it fetch each live row, since an entry
+-- that leads to no fetch counts as dead.
+CREATE OR REPLACE FUNCTION sqlq_is_littered(p_list text, p_generation bigint, p_ranges sqlq_range[]) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
+    v_dead constant bigint := sqlq_dead_entries(NULL);
     v_index record;
-    v_dead bigint;
 BEGIN
-    FOR v_index IN SELECT * FROM sqlq_aging_indexes() WHERE list = p_list LOOP
-        v_dead := sqlq_dead_entries(ARRAY[v_index.index_name]);
-        -- The column ctid makes it fetch each live row, as an entry that leads to no fetch counts as dead.
-        EXECUTE format(CASE WHEN v_index.line IS NULL THEN
-            'SELECT count(ctid) FROM (SELECT ctid FROM %1$I WHERE %2$s AND generation BETWEEN $1 AND $1 ORDER BY generation LIMIT 1000) first'
-            ELSE $query$
-            WITH RECURSIVE heads AS (
-                (SELECT ctid, %3$s FROM %1$I WHERE %2$s AND generation BETWEEN $1 AND $1 ORDER BY generation, %3$s LIMIT 1)
+    IF p_list = 'ready' THEN
+        PERFORM (SELECT count(ctid) FROM (
+            SELECT ctid FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.generation = p_generation AND j.queue = h.queue AND (j.priority, j.fair_key, j.id) >= (h.priority, '', h.id)
+            ORDER BY j.priority, j.fair_key, j.id LIMIT 200) first)
+        FROM (SELECT * FROM sqlq_ready_heads(p_ranges) WHERE generation = p_generation LIMIT 20) h;
+    ELSIF p_list = 'waiters' THEN
+        PERFORM (SELECT ctid FROM sqlq_job_rows WHERE waits_on = gate AND generation = p_generation ORDER BY queue, priority, fair_key, id LIMIT 1)
+        FROM (SELECT gate FROM sqlq_waited_gates() LIMIT 100) gates;
+    ELSE
+        FOR v_index IN SELECT * FROM sqlq_aging_indexes() WHERE list = p_list LOOP
+            EXECUTE format('SELECT count(ctid) FROM (SELECT ctid FROM %I WHERE %s AND generation BETWEEN $1 AND $1 ORDER BY generation LIMIT 1000) first',
+                           v_index.table_name, v_index.condition) USING p_generation;
+        END LOOP;
+    END IF;
+    IF p_list = 'terms' THEN
+        PERFORM FROM (
+            WITH RECURSIVE heads (order_key, address) AS (
+                SELECT '' COLLATE "C", NULL::tid
                 UNION ALL
                 SELECT next.* FROM heads, LATERAL (
-                    SELECT ctid, %3$s FROM %1$I WHERE %2$s AND (generation, %3$s) > ($1, %4$s) AND generation <= $1
-                    ORDER BY generation, %3$s LIMIT 1) next)
-            SELECT count(ctid) FROM (SELECT ctid FROM heads LIMIT 1000) first $query$ END,
-            v_index.table_name, v_index.condition, v_index.line, regexp_replace(v_index.line, '\w+', 'heads.\&', 'g'))
-        USING p_generation;
-        IF sqlq_dead_entries(ARRAY[v_index.index_name]) - v_dead > v_index.most_dead THEN
-            RETURN true;
-        END IF;
-    END LOOP;
-    RETURN false;
+                    SELECT order_key, ctid FROM sqlq_terms WHERE generation = p_generation AND order_key > heads.order_key ORDER BY order_key LIMIT 1) next)
+            SELECT * FROM heads LIMIT 200) first;
+    END IF;
+    RETURN sqlq_dead_entries(NULL) - v_dead > (SELECT min(most_dead) FROM sqlq_aging_indexes() WHERE list = p_list);
 END $$;
 
 -- sqlq_move_rows(list, from, to, most): moves the last rows of a generation, so that it leaves no dead entry before the others.
@@ -55,18 +63,33 @@ DECLARE
     v_count integer;
     v_moved integer := 0;
 BEGIN
-    IF p_list = 'ready' THEN
-        PERFORM setval('sqlq_moving_since', (date_part('epoch', clock_timestamp()) * 1000)::bigint - 1);
-    END IF;
     FOR v_index IN SELECT * FROM sqlq_aging_indexes() WHERE list = p_list LOOP
         EXECUTE format($query$
             UPDATE %1$I SET generation = $2 WHERE ctid = ANY (ARRAY(
                 SELECT ctid FROM %1$I WHERE %2$s AND generation BETWEEN $1 AND $1 ORDER BY %3$s DESC LIMIT $3 FOR UPDATE SKIP LOCKED)) $query$,
-            v_index.table_name, v_index.condition, replace(concat_ws(', ', 'generation', v_index.line, v_index.rest), ',', ' DESC,'))
+            v_index.table_name, v_index.condition, replace('generation, ' || v_index.columns, ',', ' DESC,'))
         USING p_from, p_to, p_most - v_moved;
         GET DIAGNOSTICS v_count = ROW_COUNT;
         v_moved := v_moved + v_count;
     END LOOP;
+    RETURN v_moved;
+END $$;
+
+-- sqlq_move_ready(ranges, from, to, most): does the same for ready jobs. It leaves any that has been committed outside the ranges
+-- since, as those are to show where the moved jobs are.
+CREATE OR REPLACE FUNCTION sqlq_move_ready(p_ranges sqlq_range[], p_from bigint, p_to bigint, p_most integer) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    v_moved integer;
+BEGIN
+    PERFORM setval('sqlq_moving_since', (date_part('epoch', clock_timestamp()) * 1000)::bigint - 1);
+    UPDATE sqlq_job_rows SET generation = p_to WHERE ctid = ANY (ARRAY(
+        SELECT last.ctid FROM unnest(p_ranges) r, LATERAL (
+            SELECT ctid FROM sqlq_job_rows j
+            WHERE j.state = 'ready' AND j.generation = r.generation AND j.queue <= r.last_name
+              AND (j.queue, j.priority, j.fair_key, j.id) >= (r.first_name, r.priority, '', r.id)
+            ORDER BY j.queue DESC, j.priority DESC, j.fair_key DESC, j.id DESC LIMIT p_most FOR UPDATE SKIP LOCKED) last
+        WHERE r.generation = p_from LIMIT p_most));
+    GET DIAGNOSTICS v_moved = ROW_COUNT;
     RETURN v_moved;
 END $$;
 
@@ -83,24 +106,40 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION sqlq_move_on(
-    p_list text, p_census_id bigint, p_newest bigint, p_previous bigint, p_spare integer, OUT spent integer, OUT generations bigint[])
+    p_list text, p_census_id bigint, p_newest bigint, p_previous bigint, p_spare integer,
+    OUT spent integer, OUT generations bigint[], OUT ranges sqlq_range[])
 LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     v_few constant integer := sqlq_size_limit('moves per census') / 10;
     v_current constant bigint := greatest(p_newest, 0);
-    v_old constant bigint[] := sqlq_inhabited(p_list, array_remove(sqlq_live_generations(p_list), v_current));
-    v_home bigint := CASE WHEN p_newest <= 0 THEN 0 ELSE least(-p_census_id, v_old[1] - 1) END;
+    v_home bigint := 0;
+    v_sources bigint[];
     v_from bigint;
-    v_moved integer;
 BEGIN
-    IF p_newest > 0 AND v_old[1] <= 0 THEN
-        v_home := CASE WHEN sqlq_is_littered(p_list, v_old[1]) THEN v_home ELSE v_old[1] END;
+    IF p_list = 'ready' THEN
+        ranges := sqlq_narrow_ranges(ARRAY(SELECT r FROM unnest(sqlq_ready_ranges()) r WHERE r.generation <> v_current));
     END IF;
+    generations := sqlq_inhabited(p_list, array_remove(sqlq_live_generations(p_list), v_current), ranges);
+    IF p_newest > 0 THEN
+        v_home := CASE WHEN generations[1] <= 0 AND NOT sqlq_is_littered(p_list, generations[1], ranges) THEN generations[1]
+                       ELSE least(-p_census_id, generations[1] - 1) END;
+    END IF;
+
     spent := 0;
-    generations := v_old || v_current;
-    FOREACH v_from IN ARRAY array_remove(array_remove(v_old, v_home), p_previous) LOOP
-        v_moved := sqlq_move_rows(p_list, v_from, v_home, v_few + p_spare - spent);
-        spent := spent + greatest(v_moved - v_few, 0);
-        generations := array_remove(array_remove(generations, v_home), v_from) || v_home || sqlq_inhabited(p_list, ARRAY[v_from]);
+    v_sources := array_remove(array_remove(generations, v_home), p_previous);
+    FOREACH v_from IN ARRAY v_sources LOOP
+        spent := greatest(spent, spent - v_few + CASE p_list
+            WHEN 'ready' THEN sqlq_move_ready(ranges, v_from, v_home, v_few + p_spare - spent)
+            ELSE sqlq_move_rows(p_list, v_from, v_home, v_few + p_spare - spent) END);
     END LOOP;
+    IF v_sources <> '{}' AND v_home <> v_current THEN
+        generations := array_remove(generations, v_home) || v_home;
+        ranges := ranges || ARRAY(
+            SELECT ROW(v_home, first_name, last_name, priority, id)::sqlq_range FROM unnest(ranges) WHERE generation = ANY (v_sources));
+    END IF;
+    IF v_sources <> '{}' THEN
+        ranges := CASE WHEN p_list = 'ready' THEN sqlq_narrow_ranges(ranges) END;
+        generations := sqlq_inhabited(p_list, generations, ranges);
+    END IF;
+    generations := generations || v_current;
 END $$;

@@ -82,6 +82,7 @@ BEGIN
         v_left := sqlq_move_on(v_list, v_new.id, v_new.generation, greatest(v_last.generation, 0), v_spare - v_moved);
         v_moved := v_moved + v_left.spent;
         v_new.lists := v_new.lists || jsonb_build_object(v_list, v_left.generations::text);
+        v_new.ranges := coalesce(v_left.ranges, v_new.ranges);
         v_new.is_settled := v_new.is_settled AND v_left.generations = '{0}';
     END LOOP;
     PERFORM setval('sqlq_waste', CASE WHEN v_new.generation > 0 THEN v_debt - 150 * v_moved ELSE 0 END);

@@ -83,6 +83,9 @@ BEGIN
         END IF;
         EXIT WHEN v_taken + v_changed > 5 * sqlq_size_limit('notes per round');
         v_due_by := 'epoch';
+        -- This costs far less than starting a round that finds nothing.
+        PERFORM FROM sqlq_notes WHERE generation = ANY (sqlq_live_generations('notes')) AND due_at <= v_due_by ORDER BY generation, due_at LIMIT 1;
+        EXIT WHEN NOT FOUND;
     END LOOP;
     RETURN v_taken;
 END $$;

@@ -10,7 +10,7 @@ DECLARE
 BEGIN
     UPDATE sqlq_job_rows j
     SET process_id = NULL, claim_seq = NULL, claim_rank = NULL, holds_slot = false, needs_keys = false,
-        freed_key = NULL, rate_gate = NULL, rate_until = NULL, generation = DEFAULT,
+        freed_key = NULL, rate_gate = NULL, rate_until = NULL, generation = (SELECT sqlq_own_generation()),
         (state, suspect_group, wait_kind, waits_on, attempts, crashes, lone_crashes, run_at, due_at, started_at, unknown_since,
          run_time, earlier_runs, error, errors) = (
         SELECT CASE WHEN s.ending IS NOT NULL THEN j.state

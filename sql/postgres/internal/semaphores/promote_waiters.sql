@@ -77,7 +77,7 @@ BEGIN
         SELECT DISTINCT gate, timestamptz 'epoch' FROM chosen GROUP BY gate, queue
         HAVING count(id) < count(*) OR bool_or(lacks_keys) OR (count(*) = v_share AND max(free) > v_share)
     ), promoted AS (
-        UPDATE sqlq_job_rows SET state = 'ready', generation = DEFAULT, wait_kind = NULL, waits_on = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))
+        UPDATE sqlq_job_rows SET state = 'ready', generation = (SELECT sqlq_own_generation()), wait_kind = NULL, waits_on = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))
     SELECT (SELECT count(id) FROM chosen), jsonb_agg(lines) INTO v_promoted, v_fair_lines FROM lines WHERE takes_turns;
     IF v_fair_lines IS NOT NULL THEN
         SELECT v_promoted + sum(sqlq_promote_in_turns(gate, queue, priority, free, v_share)) INTO v_promoted

@@ -6,10 +6,12 @@
 -- Locks: the caller holds the jobs.
 CREATE OR REPLACE FUNCTION sqlq_leave_terms(p_job_ids bigint[]) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    v_generation constant bigint := sqlq_own_generation();
 BEGIN
     WITH gone AS (DELETE FROM sqlq_terms WHERE job_id = ANY (p_job_ids) RETURNING order_key, debounce_line)
-    INSERT INTO sqlq_notes (kind, line) SELECT 'turn', order_key FROM gone WHERE order_key IS NOT NULL
-    UNION SELECT 'debounce', debounce_line FROM gone WHERE debounce_line IS NOT NULL AND (
+    INSERT INTO sqlq_notes (generation, kind, line) SELECT v_generation, 'turn', order_key FROM gone WHERE order_key IS NOT NULL
+    UNION SELECT v_generation, 'debounce', debounce_line FROM gone WHERE debounce_line IS NOT NULL AND (
         current_setting('transaction_isolation') <> 'read committed'
         OR (SELECT true FROM sqlq_terms t WHERE t.generation = ANY ((SELECT sqlq_live_generations('terms'))::bigint[]) AND t.debounce_line = gone.debounce_line
             ORDER BY t.generation, t.debounce_line LIMIT 1 OFFSET 1));

@@ -15,8 +15,8 @@ BEGIN
     END IF;
     WITH heads AS MATERIALIZED (
         SELECT head.*, (SELECT true FROM sqlq_job_rows WHERE id = head.job_id FOR UPDATE SKIP LOCKED) AS is_held
-        FROM (SELECT DISTINCT ON (order_key) * FROM (SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)) keys (order_key), sqlq_order_heads(order_key)
-              ORDER BY order_key, place, place_offset) head
+        FROM (SELECT DISTINCT ON (order_key) * FROM (SELECT unnest(v_lines) COLLATE "C" EXCEPT SELECT unnest(v_busy)) keys (order_key),
+                  sqlq_order_heads(order_key) ORDER BY order_key, place, place_offset) head
         WHERE head.place > 0
     ), granted AS (  -- A row that has changed since it was read has another address.
         UPDATE sqlq_terms SET place = 0 WHERE ctid = ANY (ARRAY(SELECT address FROM heads WHERE is_held)) RETURNING job_id, order_key, debounce_line

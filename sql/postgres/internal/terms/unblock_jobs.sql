@@ -8,7 +8,7 @@ DECLARE
     v_now constant timestamptz := sqlq_now();
 BEGIN
     UPDATE sqlq_job_rows
-    SET generation = DEFAULT, awaits_turn = awaits_turn AND p_wait_kind <> 'order',
+    SET generation = (SELECT sqlq_own_generation()), awaits_turn = awaits_turn AND p_wait_kind <> 'order',
         awaited_parents = CASE WHEN p_wait_kind <> 'after' THEN awaited_parents END,
         run_at = CASE p_wait_kind WHEN 'after' THEN greatest(run_at, v_now) ELSE run_at END,
         state = CASE WHEN wait_kind IS DISTINCT FROM p_wait_kind THEN state WHEN awaits_turn AND p_wait_kind <> 'order' THEN 'blocked'
