@@ -34,12 +34,10 @@ def open_enqueue(db):
 
 @contextmanager
 def dump(db):
-    """A real pg_dump, which stalls in an application's table until its output is read."""
-    db.query("CREATE TABLE orders AS SELECT repeat('x', 1000) AS item FROM generate_series(1, 10000)")
+    """A real pg_dump, which stalls since nobody reads its output."""
     with subprocess.Popen([program("pg_dump", "postgresql"), db.url], stdout=subprocess.PIPE, text=True) as process:
         try:
-            copying = "SELECT 1 FROM pg_stat_activity WHERE usename = user AND starts_with(query, 'COPY public.orders')"
-            wait_until(lambda: db.query(copying))
+            process.stdout.read(1)  # It writes nothing until it has its snapshot and its locks.
             yield process
         finally:
             process.kill()

@@ -8,7 +8,7 @@ SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why
 AS $$
 DECLARE
     v_now constant bigint := floor(date_part('epoch', sqlq_now()));
-    v_ids bigint[];
+    v_rows tid[];  -- These addresses hold while the rows are locked.
     v_grain record;
 BEGIN
     folded := 0;
@@ -22,18 +22,18 @@ BEGIN
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    v_ids := ARRAY(
-        SELECT id FROM sqlq_tallies WHERE generation = ANY (sqlq_live_generations('tallies'))
+    v_rows := ARRAY(
+        SELECT ctid FROM sqlq_tallies WHERE generation = ANY (sqlq_live_generations('tallies'))
         ORDER BY generation, id LIMIT least(most, sqlq_size_limit('jobs per call')) FOR UPDATE SKIP LOCKED);
     INSERT INTO sqlq_task_stats AS s (grain, period_at, task, measure, bucket, jobs, seconds, shortest, longest)
     SELECT grain, period_at, task, measure, bucket, sum(jobs), sum(seconds), min(shortest), max(longest)
-    FROM sqlq_unfolded WHERE id = ANY (v_ids) GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+    FROM sqlq_unfolded WHERE address = ANY (v_rows) GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
     ON CONFLICT (grain, period_at, task, measure, bucket) DO UPDATE
     SET jobs = s.jobs + excluded.jobs, seconds = s.seconds + excluded.seconds,
         shortest = least(s.shortest, excluded.shortest), longest = greatest(s.longest, excluded.longest);
-    DELETE FROM sqlq_tallies WHERE id = ANY (v_ids);
+    DELETE FROM sqlq_tallies WHERE ctid = ANY (v_rows);
     FOR v_grain IN SELECT * FROM sqlq_grains WHERE grain > 0 LOOP  -- A join could read every period.
         DELETE FROM sqlq_task_stats WHERE grain = v_grain.grain AND period_at < v_now - v_grain.longest_span - v_grain.grain;
     END LOOP;
-    folded := cardinality(v_ids);
+    folded := cardinality(v_rows);
 END $$;

@@ -4,8 +4,9 @@
 --                 holds_slot or is_timed. Such jobs, and unique ones, are then read ahead too.
 -- Its rows end with two more columns. is_timed is true for a job that has a rate or an expiry, and is_long for one of which
 -- sqlq_list_steps may have something.
--- PostgreSQL: once the calls have stepped over many dead entries, one of them takes a census.
--- Locks: waits for the process's row and its own jobs. Everything else is only tried.
+-- PostgreSQL: once the calls have stepped over many dead entries, one of them takes a census, as the very first does.
+-- Locks: waits for the process's row and its own jobs, and for a census that is moving their slots or terms.
+-- Everything else is only tried.
 
 -- sqlq_due_upkeep(): whether there are expired slots, notes or expiries that are due, and suspects. Most calls find none, and
 -- this one statement costs less than those that would do the work.
@@ -35,7 +36,7 @@ DECLARE
     v_filter record;
     v_handed integer := 0;
     v_claimed record;
-    v_has_claims boolean := true;
+    v_claims integer;
     v_due record;
     v_fair_order bigint[];
     v_last_seq bigint;
@@ -49,7 +50,8 @@ BEGIN
     ELSIF v_start_within NOT BETWEEN 0 AND 3600 THEN
         PERFORM sqlq_refuse('start_within must be from 0 to 3600 seconds');
     END IF;
-    v_takes_census := CASE WHEN pg_sequence_last_value('sqlq_waste') > sqlq_size_limit('waste per census') THEN sqlq_begin_census(true) END;
+    v_takes_census := CASE WHEN (pg_sequence_last_value('sqlq_waste') <= sqlq_size_limit('waste per census')) IS NOT TRUE
+                           THEN sqlq_begin_census(true) END;
     SELECT * INTO v_process FROM sqlq_processes p WHERE p.id = process_id FOR UPDATE;
     IF v_process.has_calls THEN
         v_process := sqlq_with_last_call(v_process);
@@ -96,13 +98,13 @@ BEGIN
             v_process.suspect_id := coalesce(
                 sqlq_claim_suspects(v_process, idle, v_start_within, v_filter.names, v_filter.is_listed), v_process.suspect_id);
         END IF;
-        v_has_claims := v_handed > 0 OR v_process.suspect_id IS NOT NULL;
+        v_claims := v_handed + num_nonnulls(v_process.suspect_id);
         -- A hand-over has seen that no job was ready, and if it took every place that was freed, only upkeep can have changed that.
         IF v_process.suspect_id IS NULL AND idle + ahead > 0 AND v_process.suspects IS DISTINCT FROM 'only'
                 AND (v_handed = 0 OR v_handed < jsonb_array_length(outcomes) OR v_due.has_slots OR v_due.has_notes) THEN
             v_claimed := sqlq_claim_ready(v_process, idle, ahead, v_start_within, v_filter.names, v_filter.is_listed);
             v_process.fair_cursors := v_claimed.fair_cursors;
-            v_has_claims := v_has_claims OR v_claimed.taken > 0;
+            v_claims := v_claims + v_claimed.taken;
         END IF;
         IF v_process.transactional IS NOT NULL THEN
             PERFORM sqlq_issue_tokens(v_process);
@@ -111,20 +113,21 @@ BEGIN
             PERFORM sqlq_end_census(true);
         ELSIF v_dead IS NOT NULL THEN
             -- Even with no old snapshot, each job leaves a few entries that are stepped over before they can be marked.
-            v_dead := sqlq_dead_entries(NULL) - v_dead - 10 * (idle + ahead + coalesce(jsonb_array_length(outcomes), 0) + 10);
+            v_dead := sqlq_dead_entries(NULL) - v_dead - 10 * (v_claims + coalesce(jsonb_array_length(outcomes), 0) + 5);
             PERFORM setval('sqlq_waste', coalesce(pg_sequence_last_value('sqlq_waste'), 0) + 11 * v_dead) WHERE v_dead > 0;
         END IF;
         -- Jobs start only after this call returns, so without a promise each rate's window moves by the call's duration.
         IF v_start_within IS NULL AND idle > 0 THEN
-            UPDATE sqlq_slots s SET expires_at = expires_at + (sqlq_now() - v_began_at)
-            WHERE s.places > 0 AND starts_with(s.gate, 'rate:') AND s.job_id = ANY (ARRAY(
-                SELECT j.id FROM sqlq_job_rows j
-                WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = seq AND j.rate_gate IS NOT NULL));
+            UPDATE sqlq_slots SET expires_at = expires_at + (sqlq_now() - v_began_at) WHERE sqlq_slots.id = ANY (ARRAY(
+                SELECT s.id FROM sqlq_slots s WHERE s.places > 0 AND starts_with(s.gate, 'rate:') AND s.job_id = ANY (ARRAY(
+                    SELECT j.id FROM sqlq_job_rows j
+                    WHERE j.state = 'claimed' AND j.process_id = v_process.id AND j.claim_seq = seq AND j.rate_gate IS NOT NULL))
+                FOR UPDATE SKIP LOCKED));
         END IF;
         PERFORM sqlq_save_call(v_process, v_last_seq);
     END IF;
 
-    IF NOT v_has_claims THEN
+    IF v_claims = 0 THEN
         RETURN;
     ELSIF v_process.fair_cursors IS NOT NULL THEN
         v_fair_order := sqlq_rank_in_laps(v_process.id, v_process.seq);

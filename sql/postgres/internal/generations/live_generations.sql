@@ -27,12 +27,13 @@ LANGUAGE sql IMMUTABLE AS $$
            ('scheduled', 'sqlq_job_rows', 'due_at IS NOT NULL', 'due_at, id', 10000)
 $$;
 
--- sqlq_last_census(): the census in force, if there is one. A census from another server, which a restore or logical
+-- sqlq_last_census(): the census in force, or null. A census from another server, which a restore or logical
 -- replication has brought, speaks of other transactions. It is known by having been written under another id than its own.
-CREATE OR REPLACE FUNCTION sqlq_last_census() RETURNS SETOF sqlq_censuses LANGUAGE sql STABLE AS $$
-    SELECT (last.census).* FROM (SELECT c AS census, c.xmin AS written_by FROM sqlq_censuses c ORDER BY c.id DESC LIMIT 1) last
-    WHERE written_by::text::bigint = (last.census).id % 4294967296
-$$;
+CREATE OR REPLACE FUNCTION sqlq_last_census() RETURNS sqlq_censuses
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
+BEGIN
+    RETURN (SELECT CASE WHEN c.xmin::text::bigint = c.id % 4294967296 THEN c END FROM sqlq_censuses c ORDER BY c.id DESC LIMIT 1);
+END $$;
 
 -- sqlq_search_generations(list): finds the generations in the indexes themselves. It steps over every dead entry, so it is
 -- only for when no census can say.
@@ -52,32 +53,34 @@ BEGIN
     END LOOP;
 END $$;
 
--- sqlq_read_census(list, newest, with_old): does as sqlq_live_generations, given the value of sqlq_generation. Unless with_old, it
--- gives only those that may have got rows since the census.
-CREATE OR REPLACE FUNCTION sqlq_read_census(p_list text, p_newest bigint, p_with_old boolean) RETURNS bigint[]
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_sort = off SET jit = off AS $$
+-- sqlq_read_census(census, newest, list, old): the generations that the last census has listed, which are given as old, and those
+-- that may have got rows since. newest is the value of sqlq_generation.
+CREATE OR REPLACE FUNCTION sqlq_read_census(p_census sqlq_censuses, p_newest bigint, p_list text, p_old bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_census sqlq_censuses;
-    v_generations bigint[];
+    v_generations bigint[] := array_remove(p_old, greatest(p_census.generation, 0)) || greatest(p_census.generation, 0);
 BEGIN
-    SELECT * INTO v_census FROM sqlq_last_census();
-    v_generations := CASE WHEN p_with_old THEN (v_census.lists ->> p_list)::bigint[] ELSE ARRAY[greatest(v_census.generation, 0)] END;
-    IF v_census.writers = '{}' AND v_census.generation = p_newest THEN
+    IF p_census.writers = '{}' AND p_census.generation = p_newest THEN
         RETURN v_generations;
-    END IF;
+    -- The sequence is null until the first census, and also after logical replication, which brings the rows without it.
+    ELSIF p_newest IS NULL AND NOT EXISTS (SELECT FROM sqlq_censuses WHERE generation <> 0) THEN
+        RETURN '{0}';
     -- The next census has begun, so writers may have left this one's generation for either of the two that can follow it.
-    IF v_census.generation <> p_newest THEN
-        v_generations := v_generations || v_census.id || CASE v_census.id WHEN p_newest THEN p_newest ELSE 0 END;
-        v_census.written := v_census.written || v_census.writers;
-        v_census.writers := v_census.writers || v_census.writers;
+    ELSIF p_census.generation <> p_newest THEN
+        v_generations := v_generations || p_census.id || CASE p_census.id WHEN p_newest THEN p_newest ELSE 0 END;
+        p_census.written := p_census.written || p_census.writers;
+        p_census.writers := p_census.writers || p_census.writers;
     END IF;
     -- A generation that only open transactions have rows in is left out until one of them ends.
     v_generations := ARRAY(
         SELECT unnest(v_generations)
         UNION
-        SELECT generation FROM unnest(v_census.writers::text[]::xid8[], v_census.written) awaited (writer, generation)
+        SELECT generation FROM unnest(p_census.writers::text[]::xid8[], p_census.written) awaited (writer, generation)
         WHERE pg_visible_in_snapshot(writer, pg_current_snapshot()) OR writer = pg_current_xact_id_if_assigned());
-    IF v_census.id IS NULL OR array_position(v_generations, NULL) IS NOT NULL THEN
+    -- Under an older snapshot, this transaction's own rows may be in any of the generations since.
+    IF p_census.id IS NULL OR p_newest IS NULL OR array_position(v_generations, NULL) IS NOT NULL OR (
+            p_census.generation <> p_newest AND current_setting('transaction_isolation') <> 'read committed'
+            AND pg_current_xact_id_if_assigned() IS NOT NULL) THEN
         RETURN ARRAY(SELECT sqlq_search_generations(p_list) UNION SELECT greatest(p_newest, 0));
     END IF;
     RETURN v_generations;
@@ -85,7 +88,13 @@ END $$;
 
 CREATE OR REPLACE FUNCTION sqlq_live_generations(p_list text) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_newest constant bigint := pg_sequence_last_value('sqlq_generation');
+    v_census sqlq_censuses;
 BEGIN
-    RETURN CASE WHEN pg_sequence_last_value('sqlq_generation') <> 0
-                THEN sqlq_read_census(p_list, pg_sequence_last_value('sqlq_generation'), true) ELSE '{0}' END;
+    IF v_newest = 0 THEN
+        RETURN '{0}';
+    END IF;
+    v_census := sqlq_last_census();
+    RETURN sqlq_read_census(v_census, v_newest, p_list, (v_census.lists ->> p_list)::bigint[]);
 END $$;

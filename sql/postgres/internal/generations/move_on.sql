@@ -100,7 +100,7 @@ DECLARE
     v_since constant timestamptz := to_timestamp(pg_sequence_last_value('sqlq_moving_since') / 1000.0);
 BEGIN
     IF v_since BETWEEN clock_timestamp() - interval '1 s' AND clock_timestamp() THEN
-        RETURN NOT EXISTS (SELECT FROM sqlq_last_census() WHERE taken_at >= v_since);
+        RETURN ((sqlq_last_census()).taken_at >= v_since) IS NOT TRUE;
     END IF;
     RETURN false;
 END $$;

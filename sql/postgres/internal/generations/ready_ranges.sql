@@ -11,13 +11,15 @@ $$;
 CREATE OR REPLACE FUNCTION sqlq_ready_ranges() RETURNS sqlq_range[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_newest constant bigint := pg_sequence_last_value('sqlq_generation');
+    v_census sqlq_censuses;
     v_open bigint[];
 BEGIN
-    IF v_newest <> 0 THEN
-        v_open := sqlq_read_census('ready', v_newest, false);
-        RETURN ARRAY(SELECT sqlq_whole_range(unnest(v_open)) UNION ALL SELECT r FROM sqlq_last_census() c, unnest(c.ranges) r WHERE r.generation <> ALL (v_open));
+    IF v_newest = 0 THEN
+        RETURN ARRAY[sqlq_whole_range(0)];
     END IF;
-    RETURN ARRAY[sqlq_whole_range(0)];
+    v_census := sqlq_last_census();
+    v_open := sqlq_read_census(v_census, v_newest, 'ready', '{}');
+    RETURN ARRAY(SELECT sqlq_whole_range(unnest(v_open)) UNION ALL SELECT r FROM unnest(v_census.ranges) r WHERE r.generation <> ALL (v_open));
 END $$;
 
 -- sqlq_ready_heads(ranges, first_name, last_name): the first ready job of each of these queues in each range, found by skipping

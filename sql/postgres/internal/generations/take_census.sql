@@ -28,11 +28,12 @@ BEGIN
     ELSIF NOT pg_try_advisory_xact_lock(hashtext('sqlq census'), 'sqlq_censuses'::regclass::oid::integer) THEN
         RETURN false;
     END IF;
-    v_newest := coalesce(pg_sequence_last_value('sqlq_generation'), 0);
-    SELECT * INTO v_last FROM sqlq_last_census();
+    v_newest := pg_sequence_last_value('sqlq_generation');
+    v_last := sqlq_last_census();
     PERFORM setval('sqlq_generation', CASE
         -- Rows that came from another server may be in any generation.
-        WHEN v_last.id IS NULL THEN CASE WHEN v_newest <> 0 OR EXISTS (SELECT FROM sqlq_censuses WHERE generation <> 0) THEN -1 ELSE 0 END
+        WHEN v_last.id IS NULL OR v_newest IS NULL
+            THEN CASE WHEN v_newest <> 0 OR EXISTS (SELECT FROM sqlq_censuses WHERE generation <> 0) THEN -1 ELSE 0 END
         WHEN v_newest <> v_last.generation THEN v_newest  -- A census that was rolled back has chosen already.
         WHEN NOT sqlq_is_kept(v_last.canary_id) THEN CASE WHEN v_last.is_settled THEN 0 ELSE -1 END
         WHEN v_newest <= 0 AND NOT p_is_wasteful THEN v_newest
@@ -67,7 +68,7 @@ DECLARE
     v_spare integer;
     v_moved integer := 0;
 BEGIN
-    SELECT * INTO v_last FROM sqlq_last_census();
+    v_last := sqlq_last_census();
     v_new.id := pg_current_xact_id()::text;
     v_new.generation := pg_sequence_last_value('sqlq_generation');
     -- Writers come before rows, so that one which commits meanwhile is counted twice, and not missed.

@@ -21,6 +21,7 @@ SET plan_cache_mode = force_generic_plan SET jit = off  -- sqlq_work_on says why
 AS $$
 DECLARE
     v_now constant timestamptz := sqlq_now();
+    v_first_id constant bigint := CASE WHEN p_process_id IS NULL THEN 0 ELSE p_job_ids[1] END;  -- Earlier jobs' dead edges are not read.
     v_preserve boolean;
     v_changed integer;
     v_key_owners bigint[];
@@ -48,9 +49,9 @@ BEGIN
                    outcome ->> 'result', left(outcome ->> 'error', sqlq_size_limit('error characters')), errors, batch_id, run_time
             FROM done, LATERAL (SELECT CASE WHEN p_outcomes IS NOT NULL THEN p_outcomes -> id::text END AS outcome) given
             -- With history off, a job that may have ties still passes through it, for sqlq_delete_jobs to undo them.
-            WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges) AND (
+            WHERE v_preserve OR is_long OR batch_id IS NOT NULL OR task = 'pysqlq.batch' OR debounce_key IS NOT NULL OR (id <= (SELECT max(job_id) FROM sqlq_edges WHERE job_id >= v_first_id) AND (
                 SELECT true FROM sqlq_edges WHERE job_id = done.id
-                UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1)) OR ((SELECT max(joined_id) FROM sqlq_joins) IS NOT NULL AND (
+                UNION ALL SELECT true FROM sqlq_edges WHERE parent_id = done.id LIMIT 1)) OR ((SELECT sqlq_may_have_joins()) AND (
                 (SELECT true FROM sqlq_joins WHERE joined_id = done.id ORDER BY joined_id LIMIT 1)
                 OR (SELECT true FROM sqlq_joins WHERE job_id = done.id ORDER BY job_id, joined_id LIMIT 1)))
             RETURNING id, task

@@ -7,7 +7,7 @@ DECLARE
     v_now constant timestamptz := sqlq_now();
 BEGIN
     WITH old AS (
-        DELETE FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND gate = p_gate AND job_id > 0 AND (expires_at > v_now) IS TRUE
+        DELETE FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND gate = p_gate AND job_id + 0 > 0 AND (expires_at > v_now) IS TRUE
         RETURNING job_id, places, expires_at, date_part('epoch', expires_at - v_now) AS remaining)
     INSERT INTO sqlq_slots (job_id, gate, expires_at, places)
     SELECT min(job_id), p_gate, max(expires_at), sum(places)

@@ -4,5 +4,6 @@
 CREATE OR REPLACE FUNCTION sqlq_places_in_use(p_gate text, p_now timestamptz) RETURNS TABLE (places bigint, slots bigint)
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(sum(s.places) FILTER (WHERE s.expires_at IS NULL OR s.expires_at > p_now), 0), count(*)
-    FROM sqlq_slots s WHERE s.generation = ANY ((SELECT sqlq_live_generations('slots'))::bigint[]) AND s.gate = p_gate AND s.job_id IS NOT NULL
+    FROM sqlq_slots s  -- Adding 0 keeps the planner off the index of jobs.
+    WHERE s.generation = ANY ((SELECT sqlq_live_generations('slots'))::bigint[]) AND s.gate = p_gate AND s.job_id + 0 IS NOT NULL
 $$;

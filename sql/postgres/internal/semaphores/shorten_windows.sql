@@ -13,8 +13,10 @@ DECLARE
         WHERE generation = ANY (sqlq_live_generations('slots')) AND left(gate, length(p_gate) + (NOT p_is_prefix)::integer) = p_gate AND expires_at > v_ends_at
           AND (NOT p_is_prefix OR (SELECT per FROM sqlq_capacities c WHERE c.gate = s.gate) IS NULL));
 BEGIN
-    UPDATE sqlq_slots SET expires_at = v_ends_at WHERE gate = ANY (v_gates) AND job_id > 0 AND expires_at > v_ends_at;
+    UPDATE sqlq_slots SET expires_at = v_ends_at WHERE id = ANY (ARRAY(
+        SELECT id FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND gate = ANY (v_gates) AND job_id + 0 > 0)) AND (expires_at > v_ends_at) IS TRUE;
     UPDATE sqlq_job_rows SET rate_until = v_ends_at WHERE id = ANY (ARRAY(
         SELECT id FROM sqlq_job_rows WHERE state = 'claimed' AND rate_gate = ANY (v_gates) AND rate_until > v_ends_at ORDER BY id FOR UPDATE));
-    UPDATE sqlq_slots SET expires_at = v_ends_at WHERE gate = ANY (v_gates) AND places < 0 AND expires_at > v_ends_at;
+    UPDATE sqlq_slots SET expires_at = v_ends_at WHERE id = ANY (ARRAY(
+        SELECT id FROM sqlq_slots WHERE generation = ANY (sqlq_live_generations('slots')) AND gate = ANY (v_gates) AND places < 0)) AND (expires_at > v_ends_at) IS TRUE;
 END $$;

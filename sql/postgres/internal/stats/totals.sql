@@ -2,7 +2,7 @@
 -- or not, and what was counted before those figures began.
 -- Locks: none. It is one statement, so a tally that is folded meanwhile is counted once.
 CREATE OR REPLACE FUNCTION sqlq_totals() RETURNS TABLE (taken_at bigint, finished bigint, retried bigint, failed bigint)
-LANGUAGE sql AS $$
+LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     SELECT floor(date_part('epoch', sqlq_now()))::bigint,
            coalesce(sum(jobs) FILTER (WHERE outcome = 'finished'), 0)::bigint
                + coalesce((SELECT finished FROM sqlq_samples WHERE taken_at = -1), 0),

@@ -9,7 +9,8 @@ DECLARE
     v_busy text[] := ARRAY(SELECT substr(unnest(sqlq_lock_gates(ARRAY(SELECT 'order:' || unnest(v_lines)))), 7));
     v_granted bigint[];
 BEGIN
-    IF (SELECT max(job_id) FROM sqlq_edges) IS NOT NULL THEN
+    -- Beside an old snapshot, finding that there is no edge could mean stepping over many dead ones.
+    IF pg_sequence_last_value('sqlq_generation') > 0 OR (SELECT max(job_id) FROM sqlq_edges) IS NOT NULL THEN
         v_busy := v_busy || sqlq_yield_turns(ARRAY(SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)));
         v_busy := v_busy || sqlq_pass_failures(ARRAY(SELECT unnest(v_lines) EXCEPT SELECT unnest(v_busy)));
     END IF;
