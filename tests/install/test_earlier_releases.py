@@ -7,6 +7,8 @@ import pytest
 from pysqlq import Client
 from pysqlq.db.install import applying, ledger
 from pysqlq.db.install.migrate import check_schema
+from pysqlq.db.install.plan import next_plan
+from pysqlq.db.install.survey import Survey
 from tests.install.helpers import catalog, run_a_job_of_each_sort, shell
 from tests.install.stored import (
     assert_same_counts,
@@ -171,6 +173,24 @@ def test_the_queue_works_after_every_change_of_an_upgrade(blank_db, site, last_r
     assert blank_db.migrate() >= 3
     check_schema(blank_db.link)
     assert totals == sorted(totals) and totals[0] < totals[-1]
+
+
+@pytest.mark.only("postgres")
+def test_an_upgrade_that_stops_between_indexes_ends_whole_however_it_goes_on(
+    blank_db, site, last_release, fresh_catalog
+):
+    site.run("migrate", **last_release)
+    changes = list(next_plan(Survey(blank_db.link)).changes)
+    next_build = next(change for change in changes if "sqlq_slots_to_count_v3" in change.script)
+    for change in changes[: changes.index(next_build)]:
+        blank_db.link.run_script(change.script)
+    blank_db.migrate()
+    assert catalog(blank_db) == fresh_catalog
+
+    blank_db.link.run_script(next_build.script)  # Behind a pooler, the first migration may have been only slow.
+    assert catalog(blank_db) != fresh_catalog
+    blank_db.migrate()
+    assert catalog(blank_db) == fresh_catalog
 
 
 @pytest.mark.only("postgres")

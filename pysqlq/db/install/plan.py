@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pysqlq.db.install import ledger, sources
-from pysqlq.db.install.sources import MigrationStep, Routine
+from pysqlq.db.install.sources import MigrationStep, Object, Part, Routine
 from pysqlq.db.install.survey import Survey
 
 # Workers and producers lock the tables in this order, so a migration that follows it can't deadlock with them.
@@ -101,8 +101,21 @@ def _alter_tables(survey: Survey) -> Plan:
     return Plan()
 
 
+def _stand_ins(survey: Survey, *, of_completed_steps: bool) -> list[Part]:
+    """On PostgreSQL, an index that replaces another has a name that schema.sql lacks until its step is completed."""
+    known = {part.object for part in sources.parts(survey.dialect)}
+    return [
+        Part(index, found[0])
+        for step in sources.migration_steps(survey.dialect)
+        if survey.dialect == "postgres" and (step.version <= survey.ledger.completed_version) == of_completed_steps
+        for found in _CREATE_INDEX.finditer(step.tables)
+        if (index := Object("index", found[2])) not in known
+    ]
+
+
 def _mend_tables(survey: Survey) -> Plan:
     missing = survey.missing_parts()
+    missing += [part for part in _stand_ins(survey, of_completed_steps=False) if not survey.can_use(part.object)]
     changes = [
         change
         for part in missing
@@ -166,7 +179,12 @@ def _complete_migration_steps(survey: Survey) -> Plan:
 
 
 def _drop_retired(survey: Survey) -> Plan:
-    changes = []
+    # Behind a pooler, one migration may build an index again after another has completed the step.
+    changes = [
+        Change(f"drop {part.object}", f"DROP INDEX CONCURRENTLY IF EXISTS {part.object.name};", in_transaction=False)
+        for part in _stand_ins(survey, of_completed_steps=True)
+        if part.object in survey.objects
+    ]
     for name in survey.retired_names():
         drops = [
             f"DROP {each.sort.upper()} IF EXISTS {one.name_to_drop};"

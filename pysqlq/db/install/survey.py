@@ -44,6 +44,9 @@ class Survey:
     def is_mariadb(self) -> bool:
         return self.dialect == "mysql" and self._runs_comment("M!")
 
+    def can_use(self, wanted: Object) -> bool:
+        return any(each.is_usable for each in self.objects.get(wanted, ()))
+
     def missing_parts(self) -> list[Part]:
         """What schema.sql has and the database lacks. An index whose build was cut short counts as missing."""
         parts = sources.parts(self.dialect)
@@ -51,7 +54,7 @@ class Survey:
             part
             for part in parts
             if part.object.sort != "first row" and (part.inside is None or part.inside in self.objects)
-            if not any(each.is_usable for each in self.objects.get(part.object, ()))
+            if not self.can_use(part.object)
         ]
         # A copy brings the first rows with it.
         if self.ledger.has_unfinished_copy or any(part.object.sort in ("table", "column") for part in missing):
