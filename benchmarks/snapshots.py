@@ -68,7 +68,7 @@ def run_many(db, task, count):
 
 def aged(db, folder, name, holder, paused=0):
     task = TASKS[name]
-    count = AGE // (10 if name == "single calls" else 1) // (1 if db.dialect == "postgres" else 5)
+    count = AGE // (10 if name == "single calls" else 1) // (5 if db.dialect == "mysql" else 1)
     with deployed(db, folder) as site:
         db.store.pause("paused")
         db.enqueue_many(paused, "nothing", queue="paused")

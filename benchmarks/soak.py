@@ -2,23 +2,26 @@
 
 import os
 import time
+from contextlib import ExitStack
 
 from benchmarks import app
 from benchmarks.draining import deployed
+from tests.support import holders
 
-MINUTES = int(os.environ.get("BENCH_SOAK_MINUTES", "10"))
+MINUTES = int(os.environ.get("BENCH_SOAK_MINUTES", "30"))
 OFFERED = 5000  # jobs a second
 MOST_BEHIND = 50_000
 
 
 def soak(db, folder, old_snapshot):
-    with deployed(db, folder) as site:
+    with deployed(db, folder) as site, ExitStack() as held:
         # History is cleared after half a minute rather than a day, so that the run reaches its steady state.
         site.write("pysqlq.toml", 'app = "app:client"\nclear_finished_jobs_after = 30')
         (worker,) = site.supervise().ready().children("worker")
         if old_snapshot:
-            db.connect().run_script("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        found, sent = {}, []
+            held.enter_context(holders.report(db))
+        found, sent, counts = {}, [], []
+        name = f"soak{', old snapshot' * old_snapshot}"
         for minute in range(1, MINUTES + 1):
             started, count = time.monotonic(), 0
             while (elapsed := time.monotonic() - started) < 60:
@@ -28,14 +31,15 @@ def soak(db, folder, old_snapshot):
                 else:
                     sent.append(app.client.enqueue_all(app.nothing.job(n) for n in range(100))[-1])
                     count += 100
-            if minute in (1, 2, 5, MINUTES):
+            counts.append(count)
+            if minute in (1, 10, 20, MINUTES):
                 ((size,),) = db.query(
                     "SELECT pg_total_relation_size('sqlq_job_rows') + pg_total_relation_size('sqlq_finished_rows')"
                 )
-                label = f"soak{', old snapshot' * old_snapshot}, minute {minute}"
+                label = f"{name}, minute {minute}"
                 found |= {f"{label}, jobs/s": count / 60, f"{label}, tables MB": size / 1e6}
                 found[f"{label}, worker MB"] = worker.memory_info().rss / 1e6
-        return found
+        return found | {f"{name}, slowest minute, jobs/s": min(counts) / 60}
 
 
 def measurements():

@@ -8,7 +8,6 @@ import time
 import timeit
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import psutil
 
@@ -29,22 +28,6 @@ def short_jobs(db, site):
 def one_key(db, site):
     rate, per_job = drain(db, site, (app.limited.job(0) for _ in range(3000)))
     return {"one key at limit 1, jobs/s": rate, "one key at limit 1, commits/job": per_job}
-
-
-def old_snapshot(db, site):
-    """The same drains again and again, while a snapshot keeps every dead row."""
-    with closing(db.application_connection(autocommit=True)) as report:
-        report.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        found = {}
-        for turn in (1, 2, 3):
-            found[f"old snapshot, one key, 2,000 jobs, run {turn}, jobs/s"] = drain(
-                db, site, (app.limited.job(0) for _ in range(2000))
-            )[0]
-        for turn in (1, 2, 3):
-            found[f"old snapshot, 100,000 plain jobs, run {turn}, jobs/s"] = drain(
-                db, site, map(app.nothing.job, range(100_000))
-            )[0]
-    return found
 
 
 def behind_a_full_key(db, site):
@@ -183,6 +166,6 @@ def measurements():
             return workload(db, site)
 
     everywhere = (short_jobs, one_key, behind_a_full_key, idle, big_tables)
-    for workload in (*everywhere, old_snapshot, wake_ups, bulk_memory):
+    for workload in (*everywhere, wake_ups, bulk_memory):
         for kind in ("postgres", "sqlite", "mariadb") if workload in everywhere else ("postgres",):
             yield workload.__name__, kind, "pysqlq", lambda db, folder, w=workload: run(w, db, folder)
