@@ -47,7 +47,7 @@ def _echo_status(found: Status) -> None:
     notes += [f"{_waiting(gate.waiters)}: {gate.explanation}." for gate in found.gates[:20] if gate.waiters]
     notes += [f"{_waiting(turn.waiters)}: {turn.explanation}." for turn in found.turns[:20]]
     notes += [f'No worker serves queue "{name}".' for name in found.unserved]
-    notes += [f"Dead rows can't be removed, which slows the queue: {each.explanation}." for each in found.holdbacks]
+    notes += [f"Dead rows can't be removed, so the database grows: {each.explanation}." for each in found.holdbacks]
     if notes:
         click.echo("\n" + "\n".join(map(printable, notes)))
 
