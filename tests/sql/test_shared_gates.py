@@ -133,5 +133,19 @@ def test_fair_keys_share_a_window_that_frees_many_places_at_once(db):
     windows = []
     for _ in range(2):
         db.advance(2)
-        windows.append("".join(sorted(keys[job] for job in worker.claim() + worker.claim())))
+        windows.append("".join(sorted(keys[job] for job in worker.claim())))
     assert windows == ["!!aabc", "aaabbb"]
+
+
+def test_fair_waiters_of_every_priority_start_before_a_less_urgent_job(db):
+    db.set_clock()
+    db.declare(rate_to=6, rate_per=1, rate_key="k")
+    worker = db.worker()
+    db.enqueue_many(6)
+    assert len(worker.claim()) == 6
+    waiters = [db.enqueue(priority=priority, fair_key=key) for priority in range(3) for key in "ab"]
+    assert worker.claim() == []
+
+    db.advance(2)
+    db.enqueue("other", priority=9)
+    assert sorted(worker.claim(6)) == waiters

@@ -1,6 +1,7 @@
 -- sqlq_promote_in_turns(gate, queue, priority, free, share): makes ready up to so many of a gate's
--- waiters of one queue and priority, taking one from each fair key in turn. The gate keeps a cursor of its own, since a
--- worker's is also moved by other jobs. The gate promotes again if these were too few, or if one may go elsewhere.
+-- waiters of one queue, from that priority on. Within a priority it takes one from each fair key in turn. The gate keeps
+-- cursors of its own, since a worker's are also moved by other jobs. The gate promotes again if these were too few, or if one
+-- may go elsewhere.
 -- SQLite: the cursors are in sqlq_fairness.
 -- Locks: the write lock.
 DROP VIEW IF EXISTS sqlq_promote_in_turns;
@@ -10,13 +11,13 @@ BEGIN
     INSERT INTO sqlq_slots (gate, expires_at)
     SELECT NEW.gate, 0 FROM (
         SELECT count(*) AS waiters, max(lacks_keys) AS any_lacks_keys FROM (
-            SELECT lacks_keys FROM sqlq_job_rules WHERE waits_on = NEW.gate AND queue = NEW.queue AND priority = NEW.priority
-            LIMIT min(NEW.free, NEW.share)))
+            SELECT lacks_keys FROM sqlq_job_rules WHERE waits_on = NEW.gate AND queue = NEW.queue AND priority >= NEW.priority
+            ORDER BY priority LIMIT min(NEW.free, NEW.share)))
     WHERE any_lacks_keys OR waiters < NEW.free;
     UPDATE sqlq_fairness SET gate_cursors = '{}' WHERE (length(gate_cursors) < (SELECT cursors_bytes FROM sqlq_size_limits)) IS NOT TRUE;
     INSERT INTO sqlq_promote_next  -- There is a row for each turn.
-    SELECT NEW.gate, NEW.queue, NEW.priority, '$."' || NEW.priority || ':' || hex(NEW.queue) || ':' || hex(NEW.gate) || '"'
-    FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = NEW.queue AND priority = NEW.priority LIMIT min(NEW.free, NEW.share);
+    SELECT NEW.gate, NEW.queue, priority, '$."' || priority || ':' || hex(NEW.queue) || ':' || hex(NEW.gate) || '"'
+    FROM sqlq_job_rows WHERE waits_on = NEW.gate AND queue = NEW.queue AND priority >= NEW.priority ORDER BY priority LIMIT min(NEW.free, NEW.share);
 END;
 
 DROP VIEW IF EXISTS sqlq_promote_next;
