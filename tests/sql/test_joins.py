@@ -82,6 +82,19 @@ def test_a_circle_through_a_join_is_broken(db, tie):
     assert "ircle" in db.job(child).error
 
 
+def test_a_debounced_job_that_fails_in_a_circle_and_holds_its_order_lets_the_newer_start(db):
+    first, worker = claimed(db, order_key="k", debounce_key="d")
+    assert worker.save(first, "step", "one", value="1")[0] == "done"
+    assert join(worker, first, [first]) == "waiting"
+    newer = db.enqueue(queue="parents", debounce_key="d")
+    db.follow_up()
+    assert worker.claim() == []
+
+    assert db.store.break_all_waits()
+    db.follow_up()
+    assert (db.state(first), worker.claim()) == ("failed", [newer])
+
+
 def test_the_first_signal_to_come_is_taken_and_any_of_them_wakes_the_job(db):
     job_id, worker = claimed(db)
     names = json.dumps(["a", "B"])

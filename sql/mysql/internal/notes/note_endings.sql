@@ -34,7 +34,8 @@ SQL SECURITY INVOKER BEGIN
     ELSEIF v_moving_ids IS NOT NULL THEN
         CALL sqlq_leave_terms(v_moving_ids);
     END IF;
-    IF v_holders IS NOT NULL THEN  -- A handler may be waiting to pass such a job.
+    IF v_holders IS NOT NULL THEN  -- A handler may be waiting to pass such a job, and a newer job of its debounce key for it to end.
+        CALL sqlq_note_debounced(v_holders);
         INSERT INTO sqlq_notes (kind, line) SELECT 'turn', j.order_key FROM JSON_TABLE(v_holders, '$[*]' COLUMNS (id BIGINT PATH '$')) given
         STRAIGHT_JOIN sqlq_job_rows j FORCE INDEX (PRIMARY) ON j.id = given.id;
     END IF;

@@ -83,9 +83,11 @@ BEGIN
             SET state = p_ending, finished_at = v_now, due_at = NULL, unique_key = NULL,
                 wait_kind = CASE wait_kind WHEN 'retry' THEN wait_kind END, waits_on = CASE wait_kind WHEN 'retry' THEN waits_on END
             WHERE id = ANY (p_job_ids) AND process_id IS NULL AND state NOT IN ('failed', 'cancelled')
-            RETURNING id, task, batch_id, is_watched, has_terms, order_key, p_ending = 'failed' AND keeps_turn AS stays_in_line
-        ), noted AS (  -- A handler may be waiting to pass it.
+            RETURNING id, task, batch_id, is_watched, has_terms, order_key, debounce_key, p_ending = 'failed' AND keeps_turn AS stays_in_line
+        ), noted AS (  -- A handler may be waiting to pass it, and a newer job of its debounce key for it to end.
             INSERT INTO sqlq_notes (kind, line) SELECT 'turn', order_key FROM ended WHERE stays_in_line
+            UNION ALL SELECT 'debounce', (SELECT debounce_line FROM sqlq_terms WHERE job_id = ended.id) FROM ended
+            WHERE stays_in_line AND debounce_key IS NOT NULL
         )
         SELECT count(*), array_agg(batch_id) FILTER (WHERE batch_id IS NOT NULL), array_agg(id) FILTER (WHERE is_watched),
                array_agg(id) FILTER (WHERE has_terms AND NOT stays_in_line),
