@@ -12,6 +12,7 @@ from benchmarks import (
     chart,
     controls,
     copying,
+    day,
     enqueueing,
     features,
     incident,
@@ -29,6 +30,7 @@ from benchmarks.paired import pairs
 
 SUITES = {
     "peers": peers,
+    "day": day,
     "kinds": kinds,
     "ties": ties,
     "long": long_jobs,

@@ -1,4 +1,4 @@
-"""What every measurement stands on: a fresh database, a folder, and a count of commits."""
+"""What every measurement stands on: a fresh database, a folder, and counts of commits and of processor time."""
 
 import compileall
 import os
@@ -9,7 +9,10 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
+
 import pysqlq
+from benchmarks.redis_server import own_redis
 from tests.support.database import Database
 from tests.support.servers import find_server
 
@@ -24,9 +27,17 @@ class Bench:
             server.remove()
 
     def fresh(self, kind):
+        if kind == "redis":
+            return fresh_redis()
         if kind != "sqlite" and kind not in self._servers:
             self._servers[kind] = find_server(kind)
         return fresh_database(kind, self._servers.get(kind))
+
+
+@contextmanager
+def fresh_redis():
+    with tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder, own_redis(folder) as redis:
+        yield redis, Path(folder)
 
 
 @contextmanager
@@ -47,8 +58,21 @@ def fresh_database(kind, server):
                 server.drop_database(name)
 
 
+def processor_seconds(root):
+    """That of a process and all its children, living or not."""
+    total = 0
+    for process in (root, *root.children(recursive=True)):
+        try:
+            total += sum(process.cpu_times()[:4])
+        except psutil.NoSuchProcess:
+            continue  # Its parent has its time by now, or will soon.
+    return total
+
+
 def commits(db):
     """Transactions that wrote, so far."""
+    if db.dialect == "redis":
+        return 0
     if db.dialect == "postgres":
         return db.query("SELECT txid_snapshot_xmax(txid_current_snapshot())")[0][0]
     if db.dialect == "mysql":

@@ -1,6 +1,6 @@
 """The chart of drain rates."""
 
-KINDS = {"postgres": "PostgreSQL", "sqlite": "SQLite", "mariadb": "MariaDB"}
+KINDS = {"postgres": "PostgreSQL", "sqlite": "SQLite", "mariadb": "MariaDB", "redis": "Redis"}
 
 
 def draw(rates, path):

@@ -1,4 +1,4 @@
-"""pysqlq beside other database queues: draining, enqueueing and idle pickup."""
+"""pysqlq beside other queues: draining, enqueueing and idle pickup."""
 
 import json
 import os
@@ -23,16 +23,23 @@ class Contender(NamedTuple):
     kind: str
     script: str
     drain_jobs: int
-    unrecorded: str  # gives a row while an outcome is missing
+    unrecorded: str | None  # gives a row while an outcome is missing
     measures: tuple[str, ...] = ("drain",)
 
 
-EVERYTHING = ("drain", "single", "pickup")
+EVERYTHING = ("drain", "single", "pickup", "day")
 OURS = "SELECT 1 FROM sqlq_job_rows WHERE {} LIMIT 1"
 ALL = [
     Contender("pysqlq", "postgres", "with_pysqlq.py", 200_000, OURS.format("state = 'claimed'"), EVERYTHING),
     Contender("PgQueuer", "postgres", "with_pgqueuer.py", 100_000, "SELECT 1 FROM pgqueuer LIMIT 1", EVERYTHING),
-    Contender("graphile-worker", "postgres", "with_graphile.js", 200_000, "SELECT 1 FROM graphile_worker.jobs LIMIT 1"),
+    Contender(
+        "graphile-worker",
+        "postgres",
+        "with_graphile.js",
+        200_000,
+        "SELECT 1 FROM graphile_worker.jobs LIMIT 1",
+        ("drain", "day"),
+    ),
     Contender(
         "Procrastinate",
         "postgres",
@@ -51,6 +58,8 @@ ALL = [
     Contender("Huey", "sqlite", "with_huey.py", 10_000, "SELECT 1 FROM task LIMIT 1", EVERYTHING),
     Contender("pysqlq", "mariadb", "with_pysqlq.py", 100_000, OURS.format("state = 'claimed'"), EVERYTHING),
     Contender("Huey", "mariadb", "with_huey.py", 3000, "SELECT 1 FROM task LIMIT 1", EVERYTHING),
+    Contender("Celery", "redis", "with_celery.py", 10_000, None, EVERYTHING),
+    Contender("Dramatiq", "redis", "with_dramatiq.py", 10_000, None, EVERYTHING),
 ]
 
 
@@ -69,11 +78,10 @@ class Trial:
         self._environment |= environment
         self.do("install")
 
-    def do(self, action):
+    def do(self, action, **environment):
         """Returns the seconds that it took."""
-        done = subprocess.run(
-            [*self._command, action], cwd=self._folder, env=self._environment, capture_output=True, text=True
-        )
+        command, environment = [*self._command, action], self._environment | environment
+        done = subprocess.run(command, cwd=self._folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return float(done.stdout.split()[-1])
 
@@ -81,12 +89,15 @@ class Trial:
     def working(self):
         worker = Supervisor([*self._command, "work"], self._folder, self._environment, self._folder / "log")
         try:
-            yield lambda: wait_until(lambda: (self._folder / "done").exists() or worker.process.poll() is not None, 600)
+            yield worker
             assert worker.process.poll() is None, worker.log
             time.sleep(0.5)  # for a job that runs twice to show itself
         finally:
             worker.signal_tree(9)
             worker.wait()
+
+    def wait_for_last_start(self, worker):
+        wait_until(lambda: (self._folder / "done").exists() or worker.process.poll() is not None, 600)
 
     def drain(self):
         """The seconds from the first start to the last recorded outcome, and the commits made."""
@@ -94,9 +105,9 @@ class Trial:
         if db.dialect == "postgres":
             db.query("VACUUM ANALYZE")  # as autovacuum soon would; some peers plan badly without it
         before = commits(db)
-        with self.working() as wait_for_last_start:
-            wait_for_last_start()
-            while db.query(self._contender.unrecorded):
+        with self.working() as worker:
+            self.wait_for_last_start(worker)
+            while self._contender.unrecorded and db.query(self._contender.unrecorded):
                 time.sleep(0.002)
             ended_at, used = time.time(), commits(db) - before
         runs = self.runs()
@@ -113,7 +124,7 @@ def drain(contender, db, folder):
     bulk_seconds = trial.do("bulk")
     seconds, used = trial.drain()
     found = {"drain, jobs/s": jobs / seconds, "drain, commits/job": used / jobs}
-    has_bulk_call = contender.name not in ("Huey", "steady-queue")
+    has_bulk_call = contender.name not in ("Huey", "steady-queue", "Celery", "Dramatiq")
     return found | ({"bulk enqueue, jobs/s": jobs / bulk_seconds} if has_bulk_call else {})
 
 
@@ -124,9 +135,9 @@ def single(contender, db, folder):
 
 def pickup(contender, db, folder):
     trial = Trial(contender, db, folder, 50)
-    with trial.working() as wait_for_last_start:
+    with trial.working() as worker:
         trial.do("trickle")
-        wait_for_last_start()
+        trial.wait_for_last_start(worker)
     return {"idle pickup, median ms": 1000 * statistics.median(started - sent for sent, started in trial.runs())}
 
 

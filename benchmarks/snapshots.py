@@ -8,6 +8,7 @@ import time
 import psutil
 
 from benchmarks import app
+from benchmarks.bench import processor_seconds
 from benchmarks.draining import deployed
 from tests.support import holders
 from tests.support.database import wait_until
@@ -24,17 +25,6 @@ TASKS = {
     "retried": app.timed_retried,
     "single calls": app.timed_alone,
 }
-
-
-def processor_seconds(root):
-    """That of a process and all its children, living or not."""
-    total = 0
-    for process in (root, *root.children(recursive=True)):
-        try:
-            total += sum(process.cpu_times()[:4])
-        except psutil.NoSuchProcess:
-            continue  # Its parent has its time by now, or will soon.
-    return total
 
 
 def wait_for_all(db, ids):

@@ -9,12 +9,17 @@ from pathlib import Path
 
 URL = os.environ["BENCH_URL"]
 JOBS = int(os.environ["BENCH_JOBS"])
+RATE = int(os.environ.get("BENCH_RATE", "0"))  # This is set on an ordinary day, when each job's value is its time.
 ACTION = sys.argv[-1]
 
 _runs = []
+_pickups = os.open("pickups", os.O_WRONLY | os.O_APPEND | os.O_CREAT) if RATE else None
 
 
 def record(value):
+    if RATE:  # Several processes may be working.
+        os.write(_pickups, b"%f\n" % (time.time() - value))
+        return
     _runs.append((value, time.time()))
     if len(_runs) >= JOBS:
         Path("done").touch()
@@ -22,9 +27,11 @@ def record(value):
 
 
 def gaps():
-    """Between jobs that are to find the worker idle."""
-    chance = random.Random(1)
-    return [2, *(chance.uniform(0.1, 0.3) for _ in range(JOBS - 1))]
+    """The time to wait before each job. Without a rate, each is to find the worker idle."""
+    chance, due_at = random.Random(1), time.monotonic()
+    for number in range(JOBS):
+        due_at += chance.expovariate(RATE) if RATE else chance.uniform(0.1, 0.3) if number else 2
+        yield max(due_at - time.monotonic(), 0)
 
 
 def act(install, enqueue, enqueue_all, work):

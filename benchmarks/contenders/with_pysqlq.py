@@ -3,18 +3,20 @@ import sys
 
 import probe
 
-from pysqlq import Client
+from pysqlq import Client, Limit, Order
 
 client = Client(probe.URL)
+RULES = {"plain": {}, "limited": {"limit": Limit(2, key="value")}, "ordered": {"order": Order("value")}}
 
 
-@client.task
+@client.task(**RULES[os.environ.get("BENCH_SORT", "plain")])
 def job(value):
     probe.record(value)
 
 
 def work():
-    os.execv(sys.executable, [sys.executable, "-m", "pysqlq", "supervise", "--app", "with_pysqlq:client"])
+    flags = "--app", "with_pysqlq:client", "--processes", os.environ.get("BENCH_WORKERS", "1")
+    os.execv(sys.executable, [sys.executable, "-m", "pysqlq", "supervise", *flags])
 
 
 if __name__ == "__main__":
