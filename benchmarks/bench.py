@@ -1,6 +1,7 @@
 """What every measurement stands on: a fresh database, a folder, and counts of commits and of processor time."""
 
 import compileall
+import math
 import os
 import secrets
 import struct
@@ -12,7 +13,7 @@ from pathlib import Path
 import psutil
 
 import pysqlq
-from benchmarks.redis_server import own_redis
+from benchmarks.redis_server import fresh_redis
 from tests.support.database import Database
 from tests.support.servers import find_server
 
@@ -32,12 +33,6 @@ class Bench:
         if kind != "sqlite" and kind not in self._servers:
             self._servers[kind] = find_server(kind)
         return fresh_database(kind, self._servers.get(kind))
-
-
-@contextmanager
-def fresh_redis():
-    with tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder, own_redis(folder) as redis:
-        yield redis, Path(folder)
 
 
 @contextmanager
@@ -72,7 +67,7 @@ def processor_seconds(root):
 def commits(db):
     """Transactions that wrote, so far."""
     if db.dialect == "redis":
-        return 0
+        return math.nan  # It has none to count.
     if db.dialect == "postgres":
         return db.query("SELECT txid_snapshot_xmax(txid_current_snapshot())")[0][0]
     if db.dialect == "mysql":

@@ -2,7 +2,9 @@
 
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.database import wait_until
@@ -21,12 +23,15 @@ def answers(port):
 
 
 @contextmanager
-def own_redis(folder):
+def fresh_redis():
     port = free_port()
     command = [program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
+    with (
+        tempfile.TemporaryDirectory(prefix="pysqlq-bench-") as folder,
+        subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server,
+    ):
         try:
             wait_until(lambda: answers(port))
-            yield Redis(f"redis://127.0.0.1:{port}/0", server)
+            yield Redis(f"redis://127.0.0.1:{port}/0", server), Path(folder)
         finally:
             server.kill()

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 
 from benchmarks import app
-from benchmarks.bench import fresh_database
+from benchmarks.bench import fresh_database, processor_seconds
 from benchmarks.draining import deployed, drain
 from pysqlq.values.records import STATES
 from pysqlq.web import create_app
@@ -140,10 +140,10 @@ def idle(db, site):
     supervisor = site.supervise().ready()
     time.sleep(2)
     tree = [psutil.Process(supervisor.pid), *supervisor.children()]
-    before = sum(sum(process.cpu_times()[:2]) for process in tree)
+    before = processor_seconds(tree[0])
     time.sleep(20)
     return {
-        "idle, % of a core": 5 * (sum(sum(process.cpu_times()[:2]) for process in tree) - before),
+        "idle, % of a core": 5 * (processor_seconds(tree[0]) - before),
         "idle, MB (sum of RSS)": sum(process.memory_info().rss for process in tree) / 1e6,
         "idle, MB (sum of PSS)": sum(process.memory_full_info().pss for process in tree) / 1e6,
     }

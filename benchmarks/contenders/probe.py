@@ -30,7 +30,10 @@ def gaps():
     """The time to wait before each job. Without a rate, each is to find the worker idle."""
     chance, due_at = random.Random(1), time.monotonic()
     for number in range(JOBS):
-        due_at += chance.expovariate(RATE) if RATE else chance.uniform(0.1, 0.3) if number else 2
+        if RATE:
+            due_at += chance.expovariate(RATE)
+        else:
+            due_at += chance.uniform(0.1, 0.3) if number else 2
         yield max(due_at - time.monotonic(), 0)
 
 

@@ -119,12 +119,17 @@ def test_fair_keys_take_turns_at_a_gate_whatever_else_the_worker_runs(db, gate):
     assert "".join(ran) == "abc-ab-aa"
 
 
-def test_fair_keys_share_a_window_that_frees_many_places_at_once(db):
+def worker_that_used_up_a_rate_of_six(db):
     db.set_clock()
     db.declare(rate_to=6, rate_per=1, rate_key="k")
     worker = db.worker()
     db.enqueue_many(6)
     assert len(worker.claim()) == 6
+    return worker
+
+
+def test_fair_keys_share_a_window_that_frees_many_places_at_once(db):
+    worker = worker_that_used_up_a_rate_of_six(db)
     keys = {job: key for key, count in (("a", 20), ("b", 20), ("c", 1)) for job in db.enqueue_many(count, fair_key=key)}
     keys[db.enqueue(priority=-1, fair_key="a")] = "!"
     keys[db.enqueue(priority=-1, fair_key="b")] = "!"
@@ -138,11 +143,7 @@ def test_fair_keys_share_a_window_that_frees_many_places_at_once(db):
 
 
 def test_fair_waiters_of_every_priority_start_before_a_less_urgent_job(db):
-    db.set_clock()
-    db.declare(rate_to=6, rate_per=1, rate_key="k")
-    worker = db.worker()
-    db.enqueue_many(6)
-    assert len(worker.claim()) == 6
+    worker = worker_that_used_up_a_rate_of_six(db)
     waiters = [db.enqueue(priority=priority, fair_key=key) for priority in range(3) for key in "ab"]
     assert worker.claim() == []
 
